@@ -1,0 +1,132 @@
+"""What an Ask is. These shapes are stored in Redis: add fields with defaults, and rename none."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from sayso_approvals.times import DAY
+
+KEPT = 7 * DAY
+"""How long a closed Ask stays readable."""
+LONGEST_TIMEOUT = 7 * DAY
+LONGEST_TITLE = 200
+LONGEST_REASON = 1000
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    ALLOWED = "allowed"
+    DENIED = "denied"
+    EXPIRED = "expired"
+    UNDELIVERABLE = "undeliverable"
+    CANCELLED = "cancelled"
+
+
+class Choice(StrEnum):
+    ALLOW = "allow"
+    DENY = "deny"
+
+
+class Explanation(Struct, frozen=True, kw_only=True):
+    summary: str
+    what: str
+    why_risky: str
+    normal_use: str
+    suggested_action: str
+
+
+class Subject(Struct, frozen=True, kw_only=True):
+    """What people are asked about. Its text is masked already, and never changes."""
+
+    title: str
+    body: str = ""
+    """The whole call, or a plain Ask's detail."""
+    tool: str = ""
+    """Empty for a plain Ask."""
+    flagged: tuple[str, ...] = ()
+    """The parts of `body` that caused the Ask."""
+    fields: tuple[tuple[str, str], ...] = ()
+    link: str = ""
+    topic: str = ""
+    agent: str = ""
+    host: str = ""
+    cwd: str = ""
+    rules: tuple[str, ...] = ()
+    explanation: Explanation | None = None
+
+
+class Route(Struct, frozen=True, kw_only=True):
+    """Who may answer, and how many must agree. People are named by id."""
+
+    quorum: int = 1
+    group: str = ""
+    people: tuple[str, ...] = ()
+    """With no group and no people, everyone enrolled may answer."""
+    barred: tuple[str, ...] = ()
+
+
+class Vote(Struct, frozen=True, kw_only=True):
+    person_id: str
+    person: str
+    choice: Choice
+    channel: str
+    at: int
+    reason: str = ""
+
+
+class Reach(StrEnum):
+    WAITING = "waiting"
+    SENT = "sent"
+    FAILED = "failed"
+    NOBODY = "nobody"
+    """The channel has no one to show this Ask to."""
+
+
+class Delivery(Struct, frozen=True, kw_only=True):
+    """How far the prompt got on one channel."""
+
+    channel: str
+    status: Reach = Reach.WAITING
+    to: tuple[str, ...] = ()
+    problem: str = ""
+
+
+class Ask(Struct, frozen=True, kw_only=True):
+    id: str
+    code: str
+    subject: Subject
+    route: Route
+    caller: str
+    """The token's name, or `local`."""
+    caller_id: str
+    """Unlike the name, never reused."""
+    session: str = ""
+    digest: str
+    """Keyed digest of the exact request."""
+    key: str = ""
+    """Keyed digest of the caller's id and idempotency key."""
+    detached: bool = False
+    created: int
+    deadline: int
+    state: State = State.PENDING
+    closed: int = 0
+    reason: str = ""
+    votes: tuple[Vote, ...] = ()
+    deliveries: tuple[Delivery, ...] = ()
+    attachment: int = 0
+    """Raised by each wait."""
+    abandon_at: int = 0
+    revision: int = 0
+    """Raised by each change that people or the caller can see."""
+
+    @property
+    def pending(self) -> bool:
+        return self.state is State.PENDING
+
+    @property
+    def due(self) -> int:
+        """When the sweeper must next look."""
+        return min(self.deadline, self.abandon_at or self.deadline)
+
+    def delivery(self, channel: str) -> Delivery | None:
+        return next((each for each in self.deliveries if each.channel == channel), None)

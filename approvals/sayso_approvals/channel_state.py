@@ -1,0 +1,93 @@
+"""What Redis holds for one channel: its lease, the messages it has sent, and the events it has dealt with."""
+
+from msgspec import Struct
+
+from sayso_approvals.asks import KEPT, Ask
+from sayso_approvals.ledger import index_by_deadline
+from sayso_approvals.store import Plan, Store
+from sayso_approvals.stored import dump, load
+from sayso_approvals.times import SECOND
+
+LEASE = 8 * SECOND
+
+
+class Copy(Struct, frozen=True, kw_only=True):
+    """One message that shows an Ask, or a part of it."""
+
+    place: str
+    ref: str
+    part: int = 0
+    """The number of a leading part. 0 is the card's last or only message, the one that is kept up to date."""
+    shows: str = ""
+    """Stands for the state of the Ask that it shows. Empty when that is not known."""
+    problem: str = ""
+    """Set when the platform took the message, and said later that it did not arrive."""
+
+
+class ChannelState:
+    def __init__(self, store: Store, channel: str) -> None:
+        self._store = store
+        self._keys = store.keys
+        self._channel = channel
+
+    async def hold_lease(self, holder: str) -> bool:
+        """Take the lease if it is free, or extend it if it is ours."""
+        key = self._keys.lease(self._channel)
+        present = await self._store.call("SET", key, holder, "NX", "GET", "PX", LEASE)
+        return present is None or (present == holder and await self._as_holder(holder, "PEXPIRE", key, LEASE))
+
+    async def release_lease(self, holder: str) -> None:
+        await self._as_holder(holder, "DEL", self._keys.lease(self._channel))
+
+    async def _as_holder(self, holder: str, *command: str | int) -> bool:
+        plan = Plan()
+        plan.expect("lease", ("GET", self._keys.lease(self._channel)), holder)
+        plan.write(*command)
+        return not await self._store.commit(plan)
+
+    async def unfinished(self) -> list[str]:
+        return list(await self._store.call("ZRANGE", self._keys.unfinished(self._channel), 0, -1))
+
+    async def finish(self, ask_id: str, copies: int | None = None) -> None:
+        """Stop looking at an Ask, unless it has more than `copies` by now."""
+        plan = Plan()
+        if copies is not None:
+            plan.limit("copies", ("HLEN", self._keys.copies(self._channel, ask_id)), copies + 1)
+        plan.write("ZREM", self._keys.unfinished(self._channel), ask_id)
+        await self._store.commit(plan)
+
+    async def copies(self, ask_id: str) -> list[Copy]:
+        return [load(each, Copy) for each in await self._store.call("HVALS", self._keys.copies(self._channel, ask_id))]
+
+    async def remember(self, ask: Ask, copy: Copy, now: int, *, announce: bool = False) -> None:
+        """With `announce`, the channel's sender is told to look, whichever process that is."""
+        key, message = self._keys.copies(self._channel, ask.id), _message(copy.place, copy.ref)
+        until = max(ask.deadline, now) + KEPT
+        plan = Plan(changes=[ask.id] if announce else [])
+        plan.write("HSET", key, message, dump(copy))
+        plan.write("PEXPIREAT", key, until)
+        plan.write("SET", self._keys.message(self._channel, message), ask.id, "PXAT", until)
+        index_by_deadline(plan, self._keys.unfinished(self._channel), ask, now)
+        await self._store.commit(plan)
+
+    async def ask_shown_by(self, place: str, ref: str) -> str | None:
+        ask_id: str | None = await self._store.call("GET", self._keys.message(self._channel, _message(place, ref)))
+        return ask_id
+
+    async def has_seen(self, event_id: str) -> bool:
+        return bool(await self._store.call("EXISTS", self._keys.seen(self._channel, event_id)))
+
+    async def mark_seen(self, event_id: str) -> bool:
+        """False if another worker got there first."""
+        return bool(await self._store.call("SET", self._keys.seen(self._channel, event_id), 1, "NX", "PX", KEPT))
+
+    async def recall(self, name: str) -> str | None:
+        value: str | None = await self._store.call("GET", self._keys.memory(self._channel, name))
+        return value
+
+    async def keep(self, name: str, value: str, life: int) -> None:
+        await self._store.call("SET", self._keys.memory(self._channel, name), value, "PX", life)
+
+
+def _message(place: str, ref: str) -> str:
+    return f"{place} {ref}"

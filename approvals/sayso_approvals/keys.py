@@ -1,0 +1,99 @@
+"""Every Redis key. One hash tag a namespace, so that a commit can touch any of them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Keys:
+    namespace: str
+
+    def _key(self, *parts: str) -> str:
+        return f"{{{self.namespace}}}:" + ":".join(parts)
+
+    # Kept until removed.
+
+    def fingerprint(self) -> str:
+        """String: names the `secrets.key` that every role must share."""
+        return self._key("fingerprint")
+
+    def people(self) -> str:
+        """Hash: person id to Person."""
+        return self._key("people")
+
+    def tokens(self) -> str:
+        """Hash: token id to Token."""
+        return self._key("tokens")
+
+    def enrolment(self) -> str:
+        """String: a new random stamp with each change to people or tokens."""
+        return self._key("enrolment")
+
+    # Trimmed.
+
+    def audit(self) -> str:
+        """Stream of records."""
+        return self._key("audit")
+
+    def changes(self) -> str:
+        """Stream of the ids of Asks to look at."""
+        return self._key("changes")
+
+    def due(self) -> str:
+        """Sorted set: every pending Ask's id, by when the sweeper must look."""
+        return self._key("due")
+
+    def roles(self) -> str:
+        """Hash: running role to its last Heartbeat."""
+        return self._key("roles")
+
+    # Expire with their Ask.
+
+    def ask(self, ask_id: str) -> str:
+        """Hash: `version`, `subject` (written once) and `ask` (the rest)."""
+        return self._key("ask", ask_id)
+
+    def code(self, code: str) -> str:
+        """String: the id of the Ask with this code."""
+        return self._key("code", code)
+
+    def idempotency(self, key: str) -> str:
+        """String: the id of the Ask opened under this key."""
+        return self._key("key", key)
+
+    def pending(self, scope: str) -> str:
+        """Sorted set: the pending Asks of one caller or session, by deadline."""
+        return self._key("pending", scope)
+
+    def unfinished(self, channel: str) -> str:
+        """Sorted set: Asks whose messages on this channel may still need work, by deadline."""
+        return self._key("channel", channel, "unfinished")
+
+    def copies(self, channel: str, ask_id: str) -> str:
+        """Hash: message to Copy."""
+        return self._key("channel", channel, "copies", ask_id)
+
+    def message(self, channel: str, message: str) -> str:
+        """String: the id of the Ask that this message shows."""
+        return self._key("channel", channel, "message", message)
+
+    # Expire by themselves.
+
+    def lease(self, channel: str) -> str:
+        """String: the worker that sends on this channel."""
+        return self._key("channel", channel, "lease")
+
+    def seen(self, channel: str, event_id: str) -> str:
+        """String: marks an inbound event as dealt with."""
+        return self._key("channel", channel, "seen", event_id)
+
+    def memory(self, channel: str, name: str) -> str:
+        """String: something a channel must remember across restarts, such as a cursor."""
+        return self._key("channel", channel, "memory", name)
+
+    def guesses(self, channel: str, account: str = "") -> str:
+        """Counter: recent pairing attempts on a channel, or by one account on it."""
+        return self._key("channel", channel, "guesses", account)
+
+    def pairing(self, digest: str) -> str:
+        """String: the Invitation behind a pairing code."""
+        return self._key("pairing", digest)

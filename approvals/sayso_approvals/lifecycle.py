@@ -1,0 +1,174 @@
+"""Every transition of an Ask: `step(ask, event, now) -> (ask, effects)`. No Redis, no clock.
+
+    pending ── enough people allow ──────────────────────────► allowed
+            ── one person denies ────────────────────────────► denied
+            ── the deadline ─────────────────────────────────► expired
+            ── the deadline, and no channel got through ─────► undeliverable
+            ── opened with too few people for the quorum ────► undeliverable
+            ── the caller cancels, or stays away ────────────► cancelled
+
+Time is applied before every event. So an overdue Ask closes whatever happens to it next, and that event then meets
+a closed Ask. Nothing changes a closed Ask.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import assert_never
+
+from msgspec.structs import replace
+
+from sayso_approvals.asks import Ask, Choice, Delivery, Reach, State, Vote
+from sayso_approvals.records import Record, ask_record, whole_record
+from sayso_approvals.roster import Person
+from sayso_approvals.times import spell_duration
+
+
+@dataclass(frozen=True)
+class Opened:
+    eligible: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Voted:
+    person: Person | None
+    """None for a stranger."""
+    eligible: frozenset[str]
+    """Ids of those who may answer now. Earlier votes by anyone else no longer count."""
+    choice: Choice
+    channel: str
+    account: str = ""
+    reason: str = ""
+    shown_whole: bool = True
+
+
+@dataclass(frozen=True)
+class Delivered:
+    delivery: Delivery
+
+
+@dataclass(frozen=True)
+class Attached:
+    """The caller began a wait."""
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """The caller's end of a wait went away."""
+
+    attachment: int
+    grace: int
+
+
+@dataclass(frozen=True)
+class Cancelled:
+    pass
+
+
+@dataclass(frozen=True)
+class Ticked:
+    """Nothing happened but time."""
+
+
+Event = Opened | Voted | Delivered | Attached | Dropped | Cancelled | Ticked
+
+
+class Receipt(StrEnum):
+    """What became of a vote."""
+
+    DECIDED = "decided"
+    COUNTED = "counted"
+    REPEATED = "repeated"
+    CLOSED = "closed"
+    STRANGER = "stranger"
+    BARRED = "barred"
+    INELIGIBLE = "ineligible"
+    UNSEEN = "unseen"
+
+
+Effect = Record | Receipt
+_Step = tuple[Ask, list[Effect]]
+
+
+def step(ask: Ask, event: Event, now: int) -> _Step:
+    aged, first = _age(ask, now)
+    after, then = _vote(aged, event, now) if isinstance(event, Voted) else _apply(aged, event, now)
+    if (after.state, after.votes, after.deliveries) != (ask.state, ask.votes, ask.deliveries):
+        after = replace(after, revision=ask.revision + 1)
+    return after, first + then
+
+
+def _age(ask: Ask, now: int) -> _Step:
+    if not ask.pending or now < ask.due:
+        return ask, []
+    if ask.due < ask.deadline:
+        return _close(ask, State.CANCELLED, "The caller went away.", now)
+    tried = [each for each in ask.deliveries if each.status is not Reach.NOBODY]
+    if tried and all(each.status is not Reach.SENT for each in tried):
+        causes = "; ".join(f"{each.channel}: {each.problem or 'its worker sent nothing'}" for each in tried)
+        return _close(ask, State.UNDELIVERABLE, f"No channel could show the prompt ({causes}).", now)
+    waited = spell_duration(ask.deadline - ask.created)
+    if ask.votes:
+        return _close(ask, State.EXPIRED, f"Only {len(ask.votes)} of {ask.route.quorum} allowed within {waited}.", now)
+    return _close(ask, State.EXPIRED, f"Nobody answered within {waited}.", now)
+
+
+def _apply(ask: Ask, event: Opened | Delivered | Attached | Dropped | Cancelled | Ticked, now: int) -> _Step:
+    if not ask.pending:
+        return ask, []
+    match event:
+        case Opened(eligible):
+            opened = whole_record("ask.opened", ask)
+            if len(eligible) >= ask.route.quorum:
+                return ask, [opened]
+            cause = f"It needs {ask.route.quorum} to allow, and {len(eligible)} can. Enrol people with `sayso pair`."
+            closed, effects = _close(ask, State.UNDELIVERABLE, cause, now)
+            return closed, [opened, *effects]
+        case Delivered(delivery) if delivery != ask.delivery(delivery.channel):
+            by_channel = {each.channel: each for each in (*ask.deliveries, delivery)}
+            ask = replace(ask, deliveries=tuple(by_channel.values()))
+            return ask, [ask_record("ask.delivery", ask, delivery=delivery)]
+        case Attached() if not ask.detached:
+            return replace(ask, attachment=ask.attachment + 1, abandon_at=0), []
+        case Dropped(attachment, grace) if not ask.detached and attachment == ask.attachment:
+            return replace(ask, abandon_at=now + grace), []
+        case Cancelled():
+            return _close(ask, State.CANCELLED, "The caller withdrew it.", now)
+        case Delivered() | Attached() | Dropped() | Ticked():
+            return ask, []
+    assert_never(event)
+
+
+def _vote(ask: Ask, event: Voted, now: int) -> _Step:
+    person = event.person
+    who = {"person": person.name if person else None, "channel": event.channel, "account": event.account}
+
+    def refuse(receipt: Receipt) -> _Step:
+        return ask, [ask_record("vote.refused", ask, **who, choice=event.choice, cause=receipt), receipt]
+
+    if person is None:
+        return refuse(Receipt.STRANGER)
+    if person.id not in event.eligible:
+        return refuse(Receipt.BARRED if person.id in ask.route.barred else Receipt.INELIGIBLE)
+    if not ask.pending:
+        return refuse(Receipt.CLOSED)
+    standing = [vote for vote in ask.votes if vote.person_id in event.eligible]
+    if event.choice is Choice.ALLOW:
+        if not event.shown_whole:
+            return refuse(Receipt.UNSEEN)
+        if any(vote.person_id == person.id for vote in standing):
+            return refuse(Receipt.REPEATED)
+
+    vote = Vote(
+        person_id=person.id, person=person.name, choice=event.choice, channel=event.channel, at=now, reason=event.reason
+    )
+    voted = replace(ask, votes=(*(each for each in standing if each.person_id != person.id), vote))
+    record = ask_record("vote", voted, **who, person_id=person.id, choice=event.choice, reason=event.reason)
+    if event.choice is Choice.ALLOW and len(voted.votes) < ask.route.quorum:
+        return voted, [record, Receipt.COUNTED]
+    closed, effects = _close(voted, State.ALLOWED if event.choice is Choice.ALLOW else State.DENIED, event.reason, now)
+    return closed, [record, *effects, Receipt.DECIDED]
+
+
+def _close(ask: Ask, state: State, reason: str, now: int) -> _Step:
+    closed = replace(ask, state=state, reason=reason, closed=now, abandon_at=0)
+    return closed, [whole_record("ask.closed", closed)]

@@ -1,0 +1,122 @@
+"""Finds secrets in text and hides them, without ever hiding code.
+
+A value is taken for a secret by its form (a GitHub token) or by its place (after `password=`). An agent chooses its
+own text, so it could put a command or a path in such a place to keep it from the approver. So a value found by place
+stays visible if it expands, reads as a path or a command, or is a variable that the text goes on to use.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+
+MASK = "[masked]"
+
+
+class Found(Enum):
+    BY_FORM = auto()
+    BY_NAME = auto()
+    AFTER_FLAG = auto()
+
+
+@dataclass(frozen=True)
+class Span:
+    start: int
+    end: int
+    found: Found
+    lead: int
+    """Where the name or flag that gave it away starts."""
+
+
+_FORMS = re.compile(
+    r"""(?<![A-Za-z0-9_-])(?:
+      gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | glpat-[\w-]{20,}
+    | xox[abeprs]-[A-Za-z0-9-]{10,} | xapp-[A-Za-z0-9-]{10,}
+    | sk-(?=[\w-]{0,200}[0-9])[\w-]{20,} | [rs]k_(?:live|test)_[A-Za-z0-9]{16,} | whsec_[A-Za-z0-9+=]{16,}
+    | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{35} | npm_[A-Za-z0-9]{36} | pypi-[\w-]{50,} | hf_[A-Za-z0-9]{30,}
+    | eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,} | sayso_[0-9a-f]{48}
+    ) | (?<![0-9])[0-9]{8,10}:AA[\w-]{33}
+      | (?<=hooks\.slack\.com/services/)[A-Z0-9]+/[A-Z0-9]+/[A-Za-z0-9]+""",
+    re.VERBOSE | re.ASCII,
+)
+_KEY_BLOCK = re.compile(r"PRIVATE KEY-----((?:(?:\r?\n|\\n)[ \t]*[A-Za-z0-9+/=]{4,}+(?=\r?\n|\\n|\Z))+)")
+_KEY_LINE = re.compile(r"(?:\n|\\n)[ \t]*([A-Za-z0-9+/=]+)")
+
+_SECRET_WORD = (
+    r"(?:token|secret|pass(?:word|wd|phrase)|(?<![a-z])pass|(?<=_)pwd|credentials?"
+    r"|(?:api|access|secret|private|auth|signing|encryption|master|license|sayso)[_-]?key)"
+)
+_SECRET_NAME = re.compile(rf"{_SECRET_WORD}\Z", re.IGNORECASE)
+_BARE = r"""[^\s'"`$;|&<>(){}\[\]*?\\,]++(?![`$({\[*?\\])"""
+_VALUE = rf"""(?:'(?P<single>[^'\n]{{1,500}})'|"(?P<double>[^"\n`$\\]{{1,500}})"|(?P<bare>{_BARE}))"""
+_PLACES = (
+    (Found.BY_NAME, re.compile(rf"""{_SECRET_WORD}(?:=|["']?(?:: ?| = ?)(?=["'])|: (?=\S*[0-9])){_VALUE}""", re.I)),
+    (
+        Found.BY_NAME,
+        re.compile(rf"(?:authorization: ?(?:bearer|basic|token|bot) |\bbearer (?=\S{{16}})){_VALUE}", re.I),
+    ),
+    (Found.BY_NAME, re.compile(r"""://[^\s/:@'"]{0,200}:(?P<bare>[^\s/@'"`$;|&<>()\\]{1,500})@""")),
+    (Found.AFTER_FLAG, re.compile(rf"(?<!\S)--[a-z-]{{0,30}}?{_SECRET_WORD} (?!-){_VALUE}", re.I)),
+    (Found.AFTER_FLAG, re.compile(rf"""\bcurl [^\n;|&]{{0,300}}?(?<= )(?:-u ?|--user[ =])["']?[\w.@-]+:{_VALUE}""")),
+    (Found.AFTER_FLAG, re.compile(rf"\b(?:mysql\w*|mariadb) [^\n;|&]{{0,300}}?(?<= )-p{_VALUE}")),
+)
+_AWS_SECRET = re.compile(r"(?=.*[A-Z])(?=.*[0-9])[A-Za-z0-9+/]{40}")
+_PATH_OR_CODE = re.compile(r"\A[/~.=-]|\.\.|://|\$[({]|`|\s.*[-/;|&<>$=.]|[/;|&<>$].*\s")
+_PLAIN_WORDS = frozenset({"true", "false", "none", "null", "yes", "no", "0", "1", MASK})
+_NAME_BEFORE = re.compile(r"\w{0,100}\Z")
+_USE = re.compile(
+    rf"(?P<as_secret>(?:bearer |basic |{_SECRET_WORD}(?:=|: ?| )|://[\w.-]+:|-u \"?[\w.@-]+:)\"?)?"
+    r"(?:\$\{?|printenv )(?P<name>\w+)",
+    re.IGNORECASE,
+)
+
+
+def mask(text: str) -> str:
+    return hide(text, find_secrets(text))
+
+
+def is_secret_field(name: str, value: str) -> bool:
+    """Whether a named value, such as a tool's argument, should be hidden whole."""
+    return bool(_SECRET_NAME.search(name[-40:])) and len(value) <= 500 and _could_be_secret(value)
+
+
+def hide(text: str, spans: Iterable[Span]) -> str:
+    pieces, done = [], 0
+    for span in sorted(spans, key=lambda span: span.start):
+        if span.start >= done:
+            pieces += [text[done : span.start], MASK]
+        done = max(done, span.end)
+    return "".join(pieces) + text[done:]
+
+
+def find_secrets(text: str) -> Iterator[Span]:
+    for match in _FORMS.finditer(text):
+        yield Span(*match.span(), Found.BY_FORM, match.start())
+    for block in _KEY_BLOCK.finditer(text):
+        for line in _KEY_LINE.finditer(text, *block.span(1)):
+            # A short line could as well be a command.
+            if len(line[1]) >= 16:
+                yield Span(*line.span(1), Found.BY_FORM, line.start(1))
+    used: set[str] | None = None
+    for found, pattern in _PLACES:
+        for match in pattern.finditer(text):
+            group = match.lastgroup or ""
+            if not _could_be_secret(match[group]):
+                continue
+            if used is None:
+                used = {use["name"] for use in _USE.finditer(text) if not use["as_secret"]}
+            if _variable(text, match) not in used:
+                yield Span(*match.span(group), found, match.start())
+
+
+def _could_be_secret(value: str) -> bool:
+    if _AWS_SECRET.fullmatch(value):
+        return True
+    return bool(value) and value.lower() not in _PLAIN_WORDS and not _PATH_OR_CODE.search(value)
+
+
+def _variable(text: str, match: re.Match[str]) -> str:
+    """The whole name in `NAME=value`."""
+    end = match.start() + len(match[0].partition("=")[0])
+    name = _NAME_BEFORE.search(text[max(0, end - 100) : end])
+    return name[0] if name else ""

@@ -1,0 +1,121 @@
+"""Pairing codes: how a chat account comes to belong to a person."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sayso_approvals.codes import bare_pairing_code, new_pairing_code
+from sayso_approvals.errors import BadInput
+from sayso_approvals.people import People, check_name
+from sayso_approvals.records import Record
+from sayso_approvals.roster import Account, Person, Roster
+from sayso_approvals.store import Plan, Store
+from sayso_approvals.stored import dump, load
+from sayso_approvals.times import HOUR, MINUTE, iso
+
+DEFAULT_LIFE = 10 * MINUTE
+LONGEST_LIFE = 72 * HOUR
+GUESSES_AN_ACCOUNT = 5
+GUESSES_A_CHANNEL = 100
+GUESS_WINDOW = 10 * MINUTE
+
+
+class Invitation(Struct, frozen=True):
+    person_id: str
+
+
+class Minted(Struct, frozen=True):
+    code: str
+    person: Person
+    expires: int
+
+
+class Paired(StrEnum):
+    DONE = "done"
+    WRONG = "wrong"
+    """Mistyped, used, expired or revoked. A guesser is not told which."""
+    TAKEN = "taken"
+    LOCKED = "locked"
+
+
+class Pairing:
+    def __init__(self, store: Store, people: People) -> None:
+        self._store = store
+        self._people = people
+
+    async def mint(self, name: str, *, groups: Sequence[str] = (), life: int = DEFAULT_LIFE, by: str) -> Minted:
+        if life > LONGEST_LIFE:
+            raise BadInput("A pairing code lives 72 hours at most. Choose a shorter --ttl.")
+        wanted = {check_name("group", group) for group in groups}
+        code = new_pairing_code()
+
+        async def change(roster: Roster, plan: Plan, now: int) -> Minted:
+            person = self._people.find_or_add(roster, plan, now, name, by)
+            person = replace(person, groups=tuple(sorted({*person.groups, *wanted})))
+            about = {"person": person.name, "person_id": person.id, "groups": person.groups}
+            plan.record(Record("pairing.minted", {**about, "expires": iso(now + life), "by": by}))
+            self._people.put(plan, person)
+            plan.write("SET", self._key(code), dump(Invitation(person.id)), "PXAT", now + life)
+            return Minted(code, person, now + life)
+
+        return await self._people.amend(change)
+
+    async def redeem(self, code: str, account: Account) -> tuple[Paired, Person | None]:
+        """With DONE comes the person paired; with TAKEN, the one who has this account already."""
+        # Counted before the look-up and given back on success, so that guesses sent together cannot outrun the limit.
+        keys = self._store.keys
+        counters = keys.guesses(account.channel, account.id), keys.guesses(account.channel)
+        for counter, limit in zip(counters, (GUESSES_AN_ACCOUNT, GUESSES_A_CHANNEL), strict=True):
+            count, _ = await self._store.batch(("INCR", counter), ("PEXPIRE", counter, GUESS_WINDOW, "NX"))
+            if count > limit:
+                if count == limit + 1:
+                    await self._store.commit(_refusal(Plan(), account, Paired.LOCKED))
+                return Paired.LOCKED, None
+
+        key = self._key(code)
+
+        async def change(roster: Roster, plan: Plan, now: int) -> tuple[Paired, Person | None]:
+            stored = await self._store.call("GET", key)
+            plan.expect("code", ("GET", key), stored)
+            person = roster.people.get(load(stored, Invitation).person_id) if stored else None
+            if person is None:
+                _refusal(plan, account, Paired.WRONG)
+                return Paired.WRONG, None
+            if (holder := roster.holder(account)) and holder.id != person.id:
+                _refusal(plan, account, Paired.TAKEN)
+                return Paired.TAKEN, holder
+            others = (each for each in person.accounts if each.identity != account.identity)
+            person = replace(person, accounts=(*others, replace(account, paired=now)))
+            plan.record(Record("pairing.done", {"person": person.name, "person_id": person.id, **_about(account)}))
+            self._people.put(plan, person)
+            plan.write("DEL", key, counters[0])
+            plan.write("DECR", counters[1])
+            plan.write("PEXPIRE", counters[1], GUESS_WINDOW, "NX")
+            return Paired.DONE, person
+
+        return await self._people.amend(change)
+
+    async def burn(self, code: str, account: Account) -> bool:
+        """End a code that others may have seen. True if it was live."""
+        key = self._key(code)
+        if not (stored := await self._store.call("GET", key)):
+            return False
+        plan = Plan()
+        plan.expect("code", ("GET", key), stored)
+        plan.record(Record("pairing.burnt", _about(account)))
+        plan.write("DEL", key)
+        return not await self._store.commit(plan)
+
+    def _key(self, code: str) -> str:
+        return self._store.keys.pairing(self._store.keyring.digest("pairing", bare_pairing_code(code).encode()))
+
+
+def _about(account: Account) -> dict[str, object]:
+    return {"channel": account.channel, "account": account.id}
+
+
+def _refusal(plan: Plan, account: Account, cause: Paired) -> Plan:
+    plan.record(Record("pairing.refused", {**_about(account), "cause": cause}))
+    return plan

@@ -1,0 +1,66 @@
+"""What the audit log holds, and the Ask as the outside sees it. Both shapes are public: add keys, rename none."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from sayso_approvals.asks import Ask, State
+from sayso_approvals.times import iso
+
+_RECORDED_DETAIL = 16 * 1024
+_UNRECORDED = frozenset({"id", "revision", "explanation", "flagged"})
+
+
+@dataclass(frozen=True)
+class Record:
+    event: str
+    fields: Mapping[str, object]
+
+
+def ask_view(ask: Ask) -> dict[str, Any]:
+    subject = ask.subject
+    return {
+        "id": ask.id,
+        "code": ask.code,
+        "state": ask.state.value,
+        "allowed": ask.state is State.ALLOWED,
+        "title": subject.title,
+        "created": iso(ask.created),
+        "deadline": iso(ask.deadline),
+        "closed": iso(ask.closed) if ask.closed else None,
+        "quorum": ask.route.quorum,
+        "votes": [
+            {"person": v.person, "choice": v.choice.value, "channel": v.channel, "at": iso(v.at), "reason": v.reason}
+            for v in ask.votes
+        ],
+        "reason": ask.reason,
+        "deliveries": msgspec.to_builtins(ask.deliveries),
+        "tool": subject.tool,
+        "detail": subject.body,
+        "flagged": list(subject.flagged),
+        "fields": dict(subject.fields),
+        "link": subject.link,
+        "topic": subject.topic,
+        "rules": list(subject.rules),
+        "explanation": msgspec.to_builtins(subject.explanation),
+        "caller": ask.caller,
+        "agent": subject.agent,
+        "host": subject.host,
+        "cwd": subject.cwd,
+        "session": ask.session,
+        "detached": ask.detached,
+        "revision": ask.revision,
+    }
+
+
+def ask_record(event: str, ask: Ask, /, **fields: object) -> Record:
+    return Record(event, {"ask": ask.id, "code": ask.code, **fields})
+
+
+def whole_record(event: str, ask: Ask) -> Record:
+    """A record of an Ask that can be read without any other."""
+    view = {key: value for key, value in ask_view(ask).items() if key not in _UNRECORDED}
+    view |= {"detail": ask.subject.body[:_RECORDED_DETAIL], "cut": len(ask.subject.body) > _RECORDED_DETAIL}
+    return ask_record(event, ask, **view, digest=ask.digest)

@@ -1,0 +1,85 @@
+"""Who is enrolled at one moment. Authority is always read from a present roster, never remembered."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from msgspec import Struct
+
+from sayso_approvals.asks import Route
+
+OWNER = "owner"
+
+
+class Account(Struct, frozen=True, kw_only=True):
+    channel: str
+    platform: str
+    id: str
+    """The platform's stable id, never a display name."""
+    place: str = ""
+    """The direct chat in which it paired, where its prompts go."""
+    paired: int = 0
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        return self.channel, self.platform, self.id
+
+
+class Person(Struct, frozen=True, kw_only=True):
+    id: str
+    name: str
+    groups: tuple[str, ...] = ()
+    accounts: tuple[Account, ...] = ()
+    enrolled: int = 0
+    enrolled_by: str = ""
+
+
+class Role(StrEnum):
+    CALLER = "caller"
+    APPROVER = "approver"
+    AUDITOR = "auditor"
+    ADMIN = "admin"
+
+    @property
+    def answers(self) -> bool:
+        return self in (Role.APPROVER, Role.ADMIN)
+
+
+class Token(Struct, frozen=True, kw_only=True):
+    id: str
+    """SHA-256 of the secret."""
+    name: str
+    role: Role = Role.CALLER
+    person_id: str = ""
+    topics: tuple[str, ...] = ()
+    created: int = 0
+    created_by: str = ""
+
+
+class Roster:
+    def __init__(self, stamp: str = "", people: Iterable[Person] = (), tokens: Iterable[Token] = ()) -> None:
+        self.stamp = stamp
+        """Changes with every change to enrolment, so that a commit can tell that this roster is stale."""
+        self.people = {person.id: person for person in people}
+        self.tokens = {token.id: token for token in tokens if not token.person_id or token.person_id in self.people}
+        self._accounts = {account.identity: person for person in self.people.values() for account in person.accounts}
+        answer_by_token = {token.person_id for token in self.tokens.values() if token.role.answers}
+        self._able = [
+            person
+            for person in self.people.values()
+            if person.accounts or person.id in answer_by_token or person.name == OWNER
+        ]
+
+    def named(self, name: str) -> Person | None:
+        return next((person for person in self.people.values() if person.name.casefold() == name.casefold()), None)
+
+    def holder(self, account: Account) -> Person | None:
+        return self._accounts.get(account.identity)
+
+    def eligible(self, route: Route) -> dict[str, Person]:
+        """The people whom the route admits and who have some way to answer, by id."""
+        everyone = not route.group and not route.people
+        return {
+            person.id: person
+            for person in self._able
+            if person.id not in route.barred and (everyone or person.id in route.people or route.group in person.groups)
+        }

@@ -1,0 +1,152 @@
+"""Reads TOML files into structs, with errors that name the file, the key and the nearest valid spelling."""
+
+import codecs
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from sayso_approvals.errors import BadInput
+from sayso_approvals.times import parse_duration
+
+T = TypeVar("T")
+
+
+class Secret:
+    """A string, `{ env = "NAME" }` or `{ file = "path" }`. Only the roles that need one ever read it."""
+
+    def __init__(self, value: str = "", *, env: str = "", file: Path | None = None) -> None:
+        self._value, self._env, self._file = value, env, file
+
+    def __repr__(self) -> str:
+        return "Secret(…)"
+
+    def reveal(self) -> str:
+        if self._env:
+            value, lack = os.environ.get(self._env, ""), f"The environment variable {self._env} is not set. Set it."
+        elif self._file:
+            value, lack = read_text(self._file), f"{self._file} is empty. Put the secret in it."
+        else:
+            value, lack = self._value, "It is empty. Fill it in, or leave the key out."
+        if not value.strip():
+            raise BadInput(lack)
+        return value.strip()
+
+
+class Duration(int):
+    """Milliseconds, from any spelling of a duration."""
+
+
+class Id(str):
+    """A platform's id, which people write as a number or as a string."""
+
+    __slots__ = ()
+
+
+def read_text(path: Path) -> str:
+    """Text as any editor saves it: UTF-8 or UTF-16, with or without a byte-order mark, with any line ending."""
+    try:
+        data = path.read_bytes()
+        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read ({error.strerror}). Check the path and its permissions.") from error
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{path}: line {line} is not UTF-8 text. Save the file as UTF-8.") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """A file that is not there is an empty one."""
+    if not os.path.lexists(path):
+        return {}
+    text = read_text(path)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        cure = "Use straight quotes, not curly ones." if re.search("=.?[“”‘’]", text) else "Correct that line."
+        raise BadInput(f"{path} is not valid TOML: {error}. {cure}") from error
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    known = sorted(known)
+    if close := difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.6):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(known)}." if known else "Remove it."
+
+
+def shape(data: object, into: type[T], *, source: str, at: str = "", folder: Path = Path()) -> T:
+    """Check `data`, found under the key `at`, and build it. A secret's file is looked for from `folder`."""
+
+    def build(kind: type, value: object) -> object:
+        if kind is Duration:
+            return Duration(parse_duration(value))
+        if kind is Id and isinstance(value, str | int) and not isinstance(value, bool):
+            return Id(str(value).strip())
+        if kind is Secret:
+            return _secret(value, folder)
+        raise TypeError("Expected a number or a string")
+
+    def build_or_refuse(kind: type, value: object) -> object:
+        try:
+            return build(kind, value)
+        except BadInput as error:
+            raise ValueError(str(error)) from error
+
+    try:
+        return msgspec.convert(_tidy(data, inspect.type_info(into), at), into, strict=False, dec_hook=build_or_refuse)
+    except BadInput as error:
+        raise BadInput(f"{source}: {error}") from error
+    except msgspec.ValidationError as error:
+        message, _, path = str(error).partition(" - at `$")
+        key = (at + path.rstrip("`")).lstrip(".")
+        message = message.replace("Object missing required field", "Add the missing key").replace(" | null", "")
+        raise BadInput(
+            f"{source}: {key + ': ' if key else ''}{message.rstrip('.')}{'' if message[-1] == '?' else '.'}"
+        ) from error
+
+
+def secrets_in(settings: msgspec.Struct) -> Iterator[tuple[str, Secret]]:
+    for name, value in msgspec.structs.asdict(settings).items():
+        if isinstance(value, Secret):
+            yield name, value
+
+
+def _secret(value: object, folder: Path) -> Secret:
+    match value:
+        case Secret():
+            return value
+        case str():
+            return Secret(value)
+        case {"env": str(name), **rest} if name and not rest:
+            return Secret(env=name)
+        case {"file": str(path), **rest} if path and not rest:
+            return Secret(file=folder / Path(path).expanduser())
+    raise BadInput('A secret is a string, { env = "NAME" } or { file = "path" }.')
+
+
+def _tidy(data: object, info: inspect.Type, at: str) -> object:
+    """Refuse unknown keys and choices by name, and let one value stand for a list of one."""
+    match info:
+        case inspect.StructType(fields=fields) if isinstance(data, Mapping):
+            known = {field.encode_name: field.type for field in fields}
+            paths = {key: f"{at}.{key}".lstrip(".") for key in data}
+            for key in data.keys() - known.keys():
+                raise BadInput(f"unknown key '{paths[key]}'. {nearest(key, known)}")
+            return {key: _tidy(value, known[key], paths[key]) for key, value in data.items()}
+        case inspect.DictType(value_type=inner) if isinstance(data, Mapping):
+            return {key: _tidy(value, inner, f"{at}.{key}") for key, value in data.items()}
+        case inspect.VarTupleType(item_type=inner):
+            return [_tidy(item, inner, at) for item in (data if isinstance(data, list | tuple) else [data])]
+        case inspect.EnumType(cls=choices) if isinstance(data, str):
+            names = [str(choice.value) for choice in choices]
+            if data.strip().lower() not in names:
+                raise BadInput(f"{at}: {data!r:.60} is not a choice here. {nearest(data, names)}")
+            return data.strip().lower()
+    return data

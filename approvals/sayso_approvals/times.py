@@ -1,0 +1,64 @@
+"""Durations as people write them, and moments as they read them. Moments are milliseconds since the epoch."""
+
+import math
+import re
+from datetime import UTC, datetime
+
+from sayso_approvals.errors import BadInput
+
+SECOND = 1000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+_UNITS = {
+    name: length
+    for names, length in (
+        ("ms", 1),
+        ("s sec secs second seconds", SECOND),
+        ("m min mins minute minutes", MINUTE),
+        ("h hr hrs hour hours", HOUR),
+        ("d day days", DAY),
+    )
+    for name in names.split()
+}
+_NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,9})?"
+_TERM = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
+
+
+def parse_duration(value: object) -> int:
+    """Milliseconds in `90`, `"90s"`, `"1h30m"` or `"5 min"`. A bare number is seconds."""
+    length = 0.0
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        length = value * SECOND if abs(value) < 1e12 else math.nan
+    elif isinstance(value, str):
+        text = value.strip().lower()
+        terms = _TERM.findall(text)
+        if re.fullmatch(_NUMBER, text):
+            length = float(text) * SECOND
+        elif not _TERM.sub("", text) and all(unit in _UNITS for _, unit in terms):
+            length = sum(float(number) * _UNITS[unit] for number, unit in terms)
+    if not length >= 1:
+        raise BadInput(f'{value!r:.60} is not a duration above zero. Write it like 90, "90s", "5m" or "1h30m".')
+    return round(length)
+
+
+def spell_duration(length: int) -> str:
+    """The two largest units, such as `1h 30m`."""
+    left = max(0, round(length / SECOND)) * SECOND
+    terms = []
+    for unit in "dhms":
+        count, left = divmod(left, _UNITS[unit])
+        if count:
+            terms.append(f"{count}{unit}")
+    return " ".join(terms[:2]) or "0s"
+
+
+def iso(moment: int) -> str:
+    return datetime.fromtimestamp(moment / SECOND, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def clock(moment: int, *, seen_from: int) -> str:
+    """Time of day in this host's zone, with the date if that is not the day of `seen_from`."""
+    then, base = (datetime.fromtimestamp(each // SECOND).astimezone() for each in (moment, seen_from))
+    return then.strftime("%H:%M:%S %Z" if then.date() == base.date() else "%d %b %H:%M:%S %Z")

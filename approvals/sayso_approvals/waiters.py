@@ -1,0 +1,81 @@
+"""Callers who wait for an outcome. One reader of `changes` wakes them all."""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import NoReturn
+
+from sayso_approvals.asks import Ask
+from sayso_approvals.changes import EVERYTHING, follow_changes
+from sayso_approvals.errors import NotFound, StoreDown
+from sayso_approvals.ledger import Ledger
+from sayso_approvals.lifecycle import Attached, Dropped
+from sayso_approvals.store import Store
+from sayso_approvals.times import SECOND
+
+# Closing is the sweeper's job. A waiter looks for itself only when that is this many seconds overdue.
+_OVERDUE = 2.0
+_RETRY = 1.0
+
+
+class Waiters:
+    def __init__(self, store: Store, ledger: Ledger) -> None:
+        self._store = store
+        self._ledger = ledger
+        self._bells: dict[str, set[asyncio.Event]] = {}
+        self._dropped: asyncio.Queue[tuple[str, Dropped]] = asyncio.Queue()
+        self._stopping = False
+
+    async def run(self) -> NoReturn:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(follow_changes(self._store, "The gateway", self._ring))
+            while True:
+                ask_id, event = await self._dropped.get()
+                # If this is lost, the Ask runs on to its deadline.
+                with suppress(StoreDown, NotFound):
+                    await self._ledger.apply(ask_id, event)
+
+    def stop(self) -> None:
+        """From here on a wait that breaks off is our doing, and abandons nothing."""
+        self._stopping = True
+
+    async def wait(self, ask_id: str, *, seconds: float, grace: int, revision: int | None = None) -> Ask:
+        """The Ask once it closes or leaves `revision`, or as it stands after `seconds`.
+
+        A Redis outage is sat out until the deadline. If this task is cancelled the caller is taken to have gone,
+        and has `grace` to come back.
+        """
+        bell = asyncio.Event()
+        bells = self._bells.setdefault(ask_id, set())
+        bells.add(bell)
+        attachment = None
+        try:
+            reading = await self._ledger.apply(ask_id, Attached())
+            ask, attachment = reading.ask, reading.ask.attachment
+            give_up = time.monotonic() + seconds
+            overdue = time.monotonic() + (ask.deadline - reading.now) / SECOND + _OVERDUE
+            while ask.pending and revision in (None, ask.revision) and (now := time.monotonic()) < give_up:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(min(give_up - now, max(overdue - now, _RETRY))):
+                        await bell.wait()
+                bell.clear()
+                try:
+                    ask = await self._ledger.get(ask_id)
+                except StoreDown:
+                    if time.monotonic() >= overdue:
+                        raise
+                    asyncio.get_running_loop().call_later(_RETRY, bell.set)
+            return ask
+        except asyncio.CancelledError:
+            if attachment is not None and len(bells) == 1 and not self._stopping:
+                self._dropped.put_nowait((ask_id, Dropped(attachment, grace)))
+            raise
+        finally:
+            bells.discard(bell)
+            if not bells:
+                del self._bells[ask_id]
+
+    def _ring(self, ask_id: str) -> None:
+        for bells in self._bells.values() if ask_id == EVERYTHING else [self._bells.get(ask_id, set())]:
+            for bell in bells:
+                bell.set()
