@@ -76,8 +76,9 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def nearest(word: str, known: Iterable[str]) -> str:
     known = sorted(known)
-    if close := difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.6):
-        return f"Did you mean '{close[0]}'?"
+    spellings = {each.lower(): each for each in known}
+    if close := difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=0.6):
+        return f"Did you mean '{spellings[close[0]]}'?"
     return f"Choose from: {', '.join(known)}." if known else "Remove it."
 
 

@@ -1,0 +1,1 @@
+"""Call in, verdict out, Ask published. Private to Sayso."""

@@ -1,0 +1,98 @@
+"""Writes a call out for people: all of it, with its secrets masked and its code in plain sight."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from sayso_approvals.asks import Subject
+from sayso_approvals.masking import MASK, Found, Span, find_secrets, hide, is_secret_field, mask
+from sayso_engine.calls import Call
+from sayso_engine.judge import Judge
+from sayso_engine.shell import LONGEST_COMMAND
+from sayso_engine.verdicts import Verdict
+
+_EXCERPT = 2000
+_MOST_FLAGGED = 5
+# The agent's own account of a command proves nothing, and these change only how long it may take.
+_NOT_SHOWN = frozenset({"command", "description", "timeout", "run_in_background"})
+
+
+def subject_of(call: Call, verdict: Verdict, judge: Judge) -> Subject:
+    fields: tuple[tuple[str, str], ...] = ()
+    flagged: tuple[str, ...] = ()
+    if call.tool == "Bash":
+        command = call.text("command")
+        spans = _shell_secrets(call, judge)
+        body = hide(command, spans)
+        excerpts = dict.fromkeys(finding.excerpt for finding in verdict.findings if finding.excerpt)
+        flagged = tuple(_masked_part(command, spans, each) for each in list(excerpts)[:_MOST_FLAGGED])
+        fields = tuple((mask(key), _written(key, call.input[key])) for key in call.input if key not in _NOT_SHOWN)
+    else:
+        body = "\n".join([call.tool, *_inputs(call)])
+    return Subject(
+        title=verdict.explanation.summary,
+        body=body,
+        tool=call.tool,
+        flagged=flagged,
+        fields=fields,
+        agent=mask(call.agent),
+        host=mask(call.host),
+        cwd=mask(call.cwd),
+        rules=verdict.rules,
+        explanation=verdict.explanation,
+    )
+
+
+def excerpt_of(call: Call, judge: Judge) -> tuple[str, bool]:
+    """The start of a call, masked, for the record of one that nobody is asked about, and whether there is more."""
+    command = call.text("command") if call.tool == "Bash" else ""
+    if command and len(command) <= LONGEST_COMMAND:
+        text = hide(command, _shell_secrets(call, judge))
+    else:
+        # Twice the excerpt is masked, so that the cut cannot leave half a secret unrecognised.
+        text = "\n".join(_inputs(call, longest=2 * _EXCERPT))
+    return text[:_EXCERPT], len(text) > _EXCERPT
+
+
+def _inputs(call: Call, longest: int | None = None) -> Iterator[str]:
+    for key, value in list(call.input.items())[:longest]:
+        text = _written(key, value, longest)
+        # Each line of a value is set in, so that none can pass for another input.
+        yield f"{mask(key)}: {text}" if "\n" not in text else f"{mask(key)}:\n  " + text.replace("\n", "\n  ")
+
+
+def _written(key: str, value: object, longest: int | None = None) -> str:
+    if isinstance(value, str):
+        return MASK if is_secret_field(key, value) else mask(value[:longest])
+    return mask(json.dumps(value, ensure_ascii=False)[:longest])
+
+
+def _shell_secrets(call: Call, judge: Judge) -> list[Span]:
+    """Of what looks secret, only what the shell would treat as data inside a single word."""
+    command = call.text("command")
+    spans = list(find_secrets(command))
+    if not spans:
+        return []
+    script = judge.script(call)
+    # With these, any variable may become code without ever being named.
+    if script.problem or re.search(r"\$\{!", command):
+        return [span for span in spans if span.found is Found.BY_FORM]
+
+    def is_data(span: Span) -> bool:
+        if span.found is Found.AFTER_FLAG and " -- " in command[: span.lead + 1]:
+            return False
+        first = span.lead if span.found is Found.BY_NAME else span.start
+        start, end = len(command[:first].encode()), len(command[: span.end].encode())
+        return any(left <= start and end <= right for left, right in script.words)
+
+    return [span for span in spans if span.found is Found.BY_FORM or is_data(span)]
+
+
+def _masked_part(command: str, spans: list[Span], part: str) -> str:
+    """A part of the command, masked just as it is in the whole."""
+    start = command.find(part)
+    if start < 0:
+        return mask(part)
+    end = start + len(part)
+    inside = (span for span in spans if span.start < end and start < span.end)
+    return hide(part, (Span(max(span.start - start, 0), span.end - start, span.found, 0) for span in inside))

@@ -1,0 +1,88 @@
+"""Findings, and the one function that resolves them: Deny > Ask > Allow."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+
+from sayso_approvals.asks import Explanation
+
+
+class Level(StrEnum):
+    ALLOW = "allow"
+    ASK = "ask"
+    DENY = "deny"
+
+
+_STRICTNESS = {Level.ALLOW: 0, Level.ASK: 1, Level.DENY: 2}
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    level: Level
+    explanation: Explanation
+    excerpt: str = ""
+    """The part of the call that it is about."""
+    clearable: bool = False
+    """Whether an allow rule of the user's may remove it. That holds only for a catalog Ask."""
+    covered: bool = False
+    """Whether one does cover it."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    level: Level
+    explanation: Explanation
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def rules(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(finding.rule for finding in self.findings))
+
+    def view(self) -> dict[str, Any]:
+        return {
+            "verdict": self.level.value,
+            "rules": list(self.rules),
+            "explanation": msgspec.to_builtins(self.explanation),
+        }
+
+
+_NOTHING_FOUND = Explanation(
+    summary="No rule objects to this call",
+    what="Sayso compared the call with its catalog and your own rules.",
+    why_risky="No risk was found. That is no proof that there is none.",
+    normal_use="Everyday work such as building, testing and editing.",
+    suggested_action="Go ahead.",
+)
+_CLEARED = Explanation(
+    summary="One of your allow rules covers this call",
+    what="The catalog would ask about it, and `permissions.allow` in policy.toml says not to.",
+    why_risky="It carries the risk of the catalog rule that it matched, which you chose to accept.",
+    normal_use="Work that you have decided needs no second look.",
+    suggested_action="Go ahead. Remove the allow rule to be asked again.",
+)
+
+
+def resolve(findings: Iterable[Finding]) -> Verdict:
+    """The strictest finding wins, and of those the first explains the verdict."""
+    found = list(findings)
+    standing = [each for each in found if not (each.level is Level.ASK and each.clearable and each.covered)]
+    if not standing:
+        return Verdict(Level.ALLOW, _CLEARED if found else _NOTHING_FOUND)
+    standing.sort(key=lambda finding: -_STRICTNESS[finding.level])
+    return Verdict(standing[0].level, standing[0].explanation, tuple(standing))
+
+
+def failure(rule: str, cause: str) -> Verdict:
+    """The Deny that stands in for a verdict which could not be reached or recorded."""
+    explanation = Explanation(
+        summary="Sayso could not clear this call",
+        what=cause,
+        why_risky="A call that was not judged and recorded could be anything, so it does not run.",
+        normal_use="This says nothing about the call itself.",
+        suggested_action="Deal with the cause, then make the call again.",
+    )
+    return resolve([Finding(rule, Level.DENY, explanation)])
