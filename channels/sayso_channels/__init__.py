@@ -1,0 +1,37 @@
+"""The plug-in API for channel types. What is exported here is public; the modules behind it are not."""
+
+from sayso_approvals.settings import Id, Secret
+from sayso_channels.adapter import Context, Controls, Inbox, Notifier, Traits, TwoWay
+from sayso_channels.failures import ChannelError, Permanent, Retryable, RetryAfter, Unauthorized
+from sayso_channels.inbound import Inbound, Reaction, Tap, Typed
+from sayso_channels.messages import Action, Block, Button, Message, Style, utf16_length
+from sayso_channels.options import NotifierSettings, TwoWaySettings, check_url
+
+__all__ = [
+    "Action",
+    "Block",
+    "Button",
+    "ChannelError",
+    "Context",
+    "Controls",
+    "Id",
+    "Inbound",
+    "Inbox",
+    "Message",
+    "Notifier",
+    "NotifierSettings",
+    "Permanent",
+    "Reaction",
+    "RetryAfter",
+    "Retryable",
+    "Secret",
+    "Style",
+    "Tap",
+    "Traits",
+    "TwoWay",
+    "TwoWaySettings",
+    "Typed",
+    "Unauthorized",
+    "check_url",
+    "utf16_length",
+]

@@ -1,0 +1,55 @@
+"""What a card says about the request itself, with hidden characters made visible."""
+
+from collections.abc import Sequence
+
+from sayso_approvals.asks import Subject
+from sayso_approvals.tokens import LOCAL
+from sayso_approvals.visible import clip, reveal, reveal_line
+from sayso_channels.messages import Block, Style
+
+_HEADING_TITLE = 100
+_FLAGGED = 300
+_A_GLANCE = 120
+
+
+def short_title(title: str) -> str:
+    return clip(reveal_line(title), _HEADING_TITLE)
+
+
+def content(subject: Subject, caller: str) -> list[Block]:
+    """Everything that a person must see before allowing, most telling first."""
+    title = reveal_line(subject.title)
+    blocks = [Block(Style.TEXT, title if len(title) > _HEADING_TITLE else "")]
+    # A plain Ask's detail is set as code too: it is the caller's text, and must not pass for Sayso's.
+    blocks.append(Block(Style.CODE, reveal(subject.body)))
+    if len(subject.body) > _A_GLANCE or "\n" in subject.body:
+        flagged = [clip(reveal(part), _FLAGGED) for part in subject.flagged if part != subject.body.strip()]
+        blocks += [Block(Style.TEXT, "The flagged part:"), Block(Style.CODE, "\n".join(flagged))] if flagged else []
+    fields = (f"{reveal_line(name)}: {reveal_line(value)}" for name, value in subject.fields)
+    blocks.append(Block(Style.TEXT, "\n".join(fields)))
+    link = reveal_line(subject.link)
+    blocks.append(Block(Style.LINK if link.isascii() and " " not in link else Style.TEXT, link))
+    if subject.explanation:
+        blocks.append(Block(Style.TEXT, f"Why it is risky: {reveal_line(subject.explanation.why_risky)}"))
+    blocks.append(Block(Style.NOTE, _origin(subject, caller)))
+    return [block for block in blocks if block.text.strip()]
+
+
+def _origin(subject: Subject, caller: str) -> str:
+    # A caller says for itself what its agent and host are called. Only the token's name is proven.
+    if caller == LOCAL:
+        who = subject.agent or "a local process"
+    else:
+        who = f"{subject.agent} (token {caller})" if subject.agent else caller
+    where = (("on", subject.host), ("in", subject.cwd), ("· topic", subject.topic))
+    return reveal_line(" ".join([f"From {who}", *(f"{word} {value}" for word, value in where if value)]))
+
+
+def clipped_blocks(blocks: Sequence[Block], length: int) -> list[Block]:
+    """Half a link is no link, so one that is cut becomes text."""
+    return [
+        Block(
+            Style.TEXT if each.style is Style.LINK and len(each.text) > length else each.style, clip(each.text, length)
+        )
+        for each in blocks
+    ]

@@ -1,0 +1,228 @@
+"""Decides what each tap, reaction and typed message means, and who may mean it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sayso_approvals.approvals import Approvals
+from sayso_approvals.asks import Ask, Choice
+from sayso_approvals.channel_state import ChannelState, Copy
+from sayso_approvals.codes import PAIRING_CODE
+from sayso_approvals.errors import NotFound, StoreDown, Unreadable
+from sayso_approvals.ledger import Reading
+from sayso_approvals.lifecycle import Receipt
+from sayso_approvals.pairing import Paired
+from sayso_approvals.roster import Account, Person
+from sayso_approvals.visible import clip, reveal_line
+from sayso_channels import grammar, wording
+from sayso_channels.card import Card, read_button
+from sayso_channels.failures import Retryable
+from sayso_channels.grammar import Answer, Pair, Word
+from sayso_channels.inbound import Inbound, Reaction, Tap, Typed
+from sayso_channels.line import Line
+from sayso_channels.messages import Action, Block, Message, Style
+from sayso_channels.outbox import Outbox, Urgency
+from sayso_channels.reconciler import places_for
+
+_LISTED = 10
+_GONE = "Sayso has no such Ask, so nothing was decided. An Ask is kept for 7 days after it closes."
+
+
+class ChannelInbox:
+    def __init__(self, approvals: Approvals, state: ChannelState, line: Line, outbox: Outbox) -> None:
+        self._approvals = approvals
+        self._ledger = approvals.ledger
+        self._state = state
+        self._line = line
+        self._outbox = outbox
+        self._traits = line.adapter.traits
+
+    def listening(self) -> None:
+        self._line.hears()
+
+    async def receive(self, event: Inbound) -> str:
+        try:
+            if await self._state.has_seen(event.id):
+                return ""
+            reply = await self._handle(event)
+            # The mark follows the commit: a crash between the two repeats a vote, which cannot count twice.
+            if reply is None or not await self._state.mark_seen(event.id):
+                return ""
+        except (StoreDown, Unreadable) as error:
+            raise Retryable(f"An answer could not be recorded. {error}") from error
+        if not (isinstance(event, Tap) and self._traits.toasts):
+            self._say(event, reply)
+        return reply
+
+    async def _handle(self, event: Inbound) -> str | None:
+        """The reply, or None for an event that was no business of ours."""
+        try:
+            match event:
+                case Tap():
+                    return await self._tapped(event)
+                case Reaction():
+                    return await self._reacted(event)
+                case Typed():
+                    return await self._typed(event)
+        except NotFound:
+            return None if isinstance(event, Reaction) else _GONE
+        return None
+
+    async def _tapped(self, tap: Tap) -> str:
+        button = read_button(tap.data)
+        shown = await self._state.ask_shown_by(tap.place, tap.ref)
+        # Some platforms let a client send any data from any message.
+        if button is None or shown not in (None, button[1]):
+            return "That is not this message's button, so nothing was decided."
+        choice, ask_id = button
+        try:
+            reading = await self._vote(tap, ask_id, choice, tap.reason)
+        except NotFound:
+            self._retire(tap)
+            raise
+        if shown is None and tap.ref and self._traits.edits and tap.place in self._places(reading):
+            await self._state.remember(reading.ask, Copy(place=tap.place, ref=tap.ref), reading.now, announce=True)
+        return self._brief_receipt(reading, toast=self._traits.toasts)
+
+    async def _reacted(self, reaction: Reaction) -> str | None:
+        ask_id = await self._state.ask_shown_by(reaction.place, reaction.ref)
+        if ask_id is None:
+            return None
+        choice = Choice.ALLOW if reaction.action is Action.ALLOW else Choice.DENY
+        return self._brief_receipt(await self._vote(reaction, ask_id, choice), toast=False)
+
+    def _brief_receipt(self, reading: Reading, *, toast: bool) -> str:
+        """A tap that counted needs no message of its own, as the card will show it."""
+        on_card = reading.receipt is Receipt.DECIDED or (reading.receipt is Receipt.COUNTED and self._traits.edits)
+        return "" if on_card and not toast else wording.receipt(reading.ask, reading.receipt)
+
+    async def _typed(self, typed: Typed) -> str | None:
+        command = grammar.parse(typed.text)
+        if not typed.direct and (warning := await self._burn_codes(typed, command)):
+            return warning
+        if isinstance(command, Pair):
+            return await self._pair(typed, command.code) if typed.direct else None
+        if command is None and not typed.direct:
+            return None
+
+        person = (await self._approvals.people.roster()).holder(self._account(typed))
+        prompt = await self._state.ask_shown_by(typed.place, typed.reply_to) if typed.reply_to else None
+        if isinstance(command, Answer) and (prompt or command.code):
+            reply = await self._answer(typed, command, prompt)
+            return (reply or "") if person else ("" if reply else None)
+        # People talk in rooms, and a bare "no" or "help" there is seldom meant for the bot.
+        if person is None or not (typed.direct or prompt or command in (Word.DENY_ALL, Word.PENDING)):
+            return None
+        match command:
+            case Word.DENY_ALL:
+                return await self._deny_all(typed, person)
+            case Word.PENDING if not typed.direct:
+                home = next(each.place for each in person.accounts if each.identity == self._account(typed).identity)
+                self._say(replace(typed, place=home, reply_to=""), _listing(await self._waiting_for(person)))
+                return ""
+            case Word.PENDING:
+                return _listing(await self._waiting_for(person))
+            case Answer():
+                advice = "Nothing was decided: reply to the prompt itself, or name its code."
+                return f"{advice}\n{_listing(await self._waiting_for(person))}"
+            case Word.MUDDLED_ALLOW:
+                return f"Nothing was decided: an allow cannot have anything after it.\n{grammar.HELP}"
+            case _:
+                return grammar.HELP
+
+    async def _answer(self, typed: Typed, answer: Answer, prompt: str | None) -> str | None:
+        try:
+            named = await self._ledger.id_for(answer.code) if answer.code else prompt
+        except NotFound:
+            if not prompt or answer.choice is Choice.ALLOW:
+                unknown = f"No Ask has the code {answer.code}, so nothing was decided.\n{grammar.HELP}"
+                return unknown if typed.direct or prompt else None
+            named, answer = prompt, replace(answer, reason=answer.rest)
+        if named is None or prompt not in (None, named):
+            return f"Nothing was decided: you replied to one prompt and named another.\n{grammar.HELP}"
+        reading = await self._vote(typed, named, answer.choice, answer.reason)
+        return wording.receipt(reading.ask, reading.receipt)
+
+    async def _vote(self, event: Inbound, ask_id: str, choice: Choice, reason: str = "") -> Reading:
+        account = self._account(event)
+        return await self._ledger.vote(
+            ask_id,
+            lambda roster: roster.holder(account),
+            choice,
+            channel=self._line.name,
+            account=event.account,
+            reason=reason,
+            shown_whole=choice is Choice.DENY or await self._shown_whole(ask_id, event.place),
+        )
+
+    async def _shown_whole(self, ask_id: str, place: str) -> bool:
+        card = Card.on(self._line.adapter, await self._ledger.get(ask_id))
+        if not card.leading:
+            return card.whole
+        arrived = {copy.part for copy in await self._state.copies(ask_id) if copy.place == place and not copy.problem}
+        return arrived >= {*range(1, card.leading + 1)}
+
+    async def _deny_all(self, typed: Typed, person: Person) -> str:
+        readings = [await self._vote(typed, ask.id, Choice.DENY) for ask in await self._waiting_for(person)]
+        codes = [reading.ask.code for reading in readings if reading.receipt is Receipt.DECIDED]
+        return f"Denied {len(codes)}: {', '.join(codes)}" if codes else _listing([])
+
+    async def _waiting_for(self, person: Person) -> list[Ask]:
+        roster = await self._approvals.people.roster()
+        return [ask for ask in await self._ledger.pending() if person.id in roster.eligible(ask.route)]
+
+    async def _pair(self, typed: Typed, code: str) -> str:
+        if not code:
+            return "Send the word pair and then your code. Whoever runs Sayso makes one with: sayso pair"
+        result, person = await self._approvals.pairing.redeem(code, self._account(typed))
+        name = person.name if person else ""
+        return {
+            Paired.DONE: f"Paired. You are {name}, and Asks will come to this chat.\n{grammar.HELP}",
+            Paired.WRONG: "That code is wrong, used or expired. Ask for a new one.",
+            Paired.TAKEN: f"This account is paired as {name} already, and can belong to only one person.",
+            Paired.LOCKED: "There have been too many wrong codes. Try again in 10 minutes.",
+        }[result]
+
+    async def _burn_codes(self, typed: Typed, command: object) -> str:
+        codes = PAIRING_CODE.findall(typed.text)[:3]
+        attempt = isinstance(command, Pair)
+        burnt = [
+            await self._approvals.pairing.burn(code, self._account(typed))
+            for code in {*codes, *([command.code] if isinstance(command, Pair) else [])}
+        ]
+        if any(burnt):
+            return "Others can read this room, so that code no longer works. Get a new one, and send it to me directly."
+        return "Pairing works only in a direct message to me." if attempt and codes else ""
+
+    def _account(self, event: Inbound) -> Account:
+        platform = self._line.adapter.settings.type
+        return Account(channel=self._line.name, platform=platform, id=event.account, place=event.place)
+
+    def _places(self, reading: Reading) -> dict[str, str]:
+        return places_for(reading, self._line.name, self._line.adapter.settings)
+
+    def _say(self, event: Inbound, text: str) -> None:
+        if not text:
+            return
+        while self._line.adapter.measure(message := _plain(text)) > self._traits.size:
+            text = clip(text, len(text) * 3 // 4)
+        key = self._line.key("reply", event.id)
+        self._outbox.send_once(event.place, key, Urgency.REPLY, lambda: self._line.reply(event, message, key))
+
+    def _retire(self, tap: Tap) -> None:
+        """Take the buttons off a message whose Ask is no longer kept."""
+        if tap.ref and self._traits.edits:
+            gone = _plain("This Ask is no longer kept.")
+            self._outbox.send_once(
+                tap.place, f"retire {tap.ref}", Urgency.EDIT, lambda: self._line.update(tap.place, tap.ref, gone)
+            )
+
+
+def _plain(text: str) -> Message:
+    return Message(blocks=(Block(Style.TEXT, text),), summary=clip(text.partition("\n")[0], 100))
+
+
+def _listing(asks: Sequence[Ask]) -> str:
+    if not asks:
+        return "Nothing is waiting for you."
+    lines = [f"{ask.code}: {clip(reveal_line(ask.subject.title), 60)}" for ask in asks[:_LISTED]]
+    return "\n".join(["Waiting for you:", *lines, *([f"and {len(asks) - _LISTED} more"] if asks[_LISTED:] else [])])

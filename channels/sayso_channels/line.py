@@ -1,0 +1,124 @@
+"""An adapter as the rest of the worker sees it: bounded in time, failing only in known ways, and watched for health."""
+
+import asyncio
+import hashlib
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from sayso_approvals.masking import MASK, mask
+from sayso_approvals.settings import secrets_in
+from sayso_approvals.visible import clip, reveal_line
+from sayso_channels.adapter import Notifier, TwoWay
+from sayso_channels.failures import ChannelError, Permanent, Retryable, RetryAfter
+from sayso_channels.inbound import Inbound
+from sayso_channels.messages import Message
+
+_log = logging.getLogger(__name__)
+_PATIENCE = 30.0
+_REMEMBERED = 600.0
+_CONNECTING = "Connecting."
+
+
+class Line:
+    def __init__(self, name: str, adapter: Notifier) -> None:
+        self.name = name
+        self.adapter = adapter
+        self._secrets = [secret.reveal() for _, secret in secrets_in(adapter.settings)]
+        self._attempted = asyncio.Event()
+        self._closed = _CONNECTING
+        self._deaf = ""
+        self._failing: dict[str, tuple[str, float]] = {}
+
+    @property
+    def is_open(self) -> bool:
+        return not self._closed
+
+    @property
+    def problem(self) -> str:
+        recent = (problem for problem, when in self._failing.values() if time.monotonic() - when < _REMEMBERED)
+        return self._closed or self._deaf or next(recent, "")
+
+    def key(self, *parts: object) -> str:
+        return hashlib.sha256(repr((self.name, *parts)).encode()).hexdigest()[:24]
+
+    async def open(self) -> None:
+        try:
+            async with self.guarded():
+                await self.adapter.open()
+        except ChannelError as error:
+            self._closed = self._report(self._closed, str(error))
+            raise
+        else:
+            self._closed, self._deaf = "", _CONNECTING if isinstance(self.adapter, TwoWay) else ""
+        finally:
+            self._attempted.set()
+
+    async def close(self) -> None:
+        if self.is_open:
+            self._closed = _CONNECTING
+            self._attempted.clear()
+        try:
+            async with self.guarded(5):
+                await self.adapter.close()
+        except ChannelError as error:
+            _log.warning("Channel %s did not close cleanly. %s", self.name, error)
+
+    def hears(self, problem: str = "") -> None:
+        self._deaf = self._report(self._deaf, problem)
+
+    async def post(self, place: str, message: Message, key: str) -> str:
+        async with self._sending(place):
+            return await self.adapter.post(place, message, key)
+
+    async def update(self, place: str, ref: str, message: Message) -> None:
+        async with self._sending(place):
+            await self.adapter.update(place, ref, message)
+
+    async def reply(self, event: Inbound, message: Message, key: str) -> None:
+        assert isinstance(self.adapter, TwoWay)
+        # A stranger who has blocked the bot is no fault of the channel's.
+        async with self._sending(event.place, overlook=(RetryAfter, Permanent)):
+            await self.adapter.reply(event, message, key)
+
+    @asynccontextmanager
+    async def guarded(self, seconds: float | None = _PATIENCE) -> AsyncIterator[None]:
+        """The border with an adapter's code. Only a ChannelError crosses it, and with no credential in it."""
+        try:
+            async with asyncio.timeout(seconds):
+                yield
+        except ChannelError as error:
+            error.args = (self.scrub(str(error)),)
+            raise
+        except TimeoutError:
+            raise Retryable("The platform did not answer in time.") from None
+        except Exception as error:
+            _log.exception("Channel %s failed unexpectedly", self.name)
+            raise Retryable(f"The adapter failed ({type(error).__name__}). See its worker's log.") from None
+
+    def scrub(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        return clip(reveal_line(mask(text)), 300)
+
+    @asynccontextmanager
+    async def _sending(self, place: str, overlook: tuple[type[Exception], ...] = (RetryAfter,)) -> AsyncIterator[None]:
+        await self._attempted.wait()
+        if self._closed:
+            raise Retryable(self._closed)
+        try:
+            async with self.guarded():
+                yield
+        except ChannelError as error:
+            if not isinstance(error, overlook):
+                self._failing[place] = self._report(self._failing.get(place, ("",))[0], str(error)), time.monotonic()
+            raise
+        self._failing.pop(place, None)
+
+    def _report(self, before: str, problem: str) -> str:
+        if problem and problem != before:
+            _log.warning("Channel %s: %s", self.name, problem)
+        elif before and not problem:
+            _log.info("Channel %s is connected.", self.name)
+        return problem

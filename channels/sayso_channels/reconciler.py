@@ -1,0 +1,217 @@
+"""Makes each place's message match the Ask as it is now.
+
+Nothing here reacts to what happened. It compares what should be shown with the copies on record, does one send,
+records it, and looks again. So replays, reordering and restarts are all the same case.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NoReturn
+
+from msgspec.structs import replace
+
+from sayso_approvals.approvals import Approvals
+from sayso_approvals.asks import Ask, Delivery, Reach
+from sayso_approvals.backoff import through_outages
+from sayso_approvals.changes import EVERYTHING, follow_changes
+from sayso_approvals.channel_state import ChannelState, Copy
+from sayso_approvals.errors import NotFound, StoreDown, Unreadable
+from sayso_approvals.ledger import Reading
+from sayso_approvals.lifecycle import Delivered
+from sayso_approvals.times import DAY, HOUR
+from sayso_channels.card import Card
+from sayso_channels.failures import ChannelError, Permanent
+from sayso_channels.line import Line
+from sayso_channels.options import ChannelSettings, Told, TwoWaySettings
+from sayso_channels.outbox import Outbox, Sent, Urgency
+
+_log = logging.getLogger(__name__)
+_NEWS = HOUR
+"""For this long, the outcome of an Ask whose prompt never arrived is still worth posting."""
+_PERSEVERANCE = DAY
+_FRESH = "pending"
+
+
+def places_for(reading: Reading, name: str, settings: ChannelSettings) -> dict[str, str]:
+    """Where an Ask belongs on one channel, and what to call each place."""
+    if not isinstance(settings, TwoWaySettings):
+        return {"": ""}
+    direct = {
+        account.place: person.name
+        for person in reading.roster.eligible(reading.ask.route).values()
+        for account in person.accounts
+        if (account.channel, account.platform) == (name, settings.type)
+        and account.paired <= (reading.ask.closed or reading.now)
+    }
+    return direct | {str(room): f"room {room}" for room in settings.rooms}
+
+
+@dataclass(frozen=True)
+class _Setback:
+    problem: str
+    given_up_at: str = ""
+    """What the Ask showed when the platform refused it for good. It is tried once more when that changes."""
+
+
+class Reconciler:
+    def __init__(self, approvals: Approvals, state: ChannelState, line: Line, outbox: Outbox) -> None:
+        self._approvals = approvals
+        self._state = state
+        self._line = line
+        self._outbox = outbox
+        self._settings: ChannelSettings = line.adapter.settings
+        self._edits = line.adapter.traits.edits
+        self._to_look_at: dict[str, None] = {}
+        self._stirred = asyncio.Event()
+        self._setbacks: dict[str, dict[str, _Setback]] = {}
+        self._running = False
+
+    async def run(self) -> NoReturn:
+        name = f"Channel {self._line.name}"
+        self._running = True
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(follow_changes(self._approvals.store, name, self._note))
+                await through_outages(name, self._keep_looking)
+        finally:
+            self._running = False
+
+    def _note(self, ask_id: str) -> None:
+        self._to_look_at[ask_id] = None
+        self._stirred.set()
+
+    async def _keep_looking(self) -> None:
+        self._note(EVERYTHING)
+        while True:
+            await self._stirred.wait()
+            self._stirred.clear()
+            ids, self._to_look_at = self._to_look_at, {}
+            if EVERYTHING in ids:
+                del ids[EVERYTHING]
+                ids |= dict.fromkeys([*await self._approvals.ledger.pending_ids(), *await self._state.unfinished()])
+            for ask_id in ids:
+                await self._look(ask_id)
+
+    async def _look(self, ask_id: str) -> None:
+        try:
+            reading, copies = await self._read(ask_id)
+            ask, work = reading.ask, self._work(reading, copies)
+            for place in work:
+                urgency = Urgency.PROMPT if ask.pending and work[place] is None else Urgency.EDIT
+                self._outbox.submit(place, ask_id, urgency, partial(self._send, ask_id, place), since=ask.created)
+            if ask.pending and (delivery := self._delivery(reading, copies)) != ask.delivery(delivery.channel):
+                await self._approvals.ledger.apply(ask_id, Delivered(delivery))
+            elif not ask.pending and not work:
+                await self._finish(ask_id, len(copies))
+        except NotFound:
+            await self._finish(ask_id, None)
+        except Unreadable as error:
+            _log.error("Channel %s must leave Ask %s alone. %s", self._line.name, ask_id, error)
+
+    async def _read(self, ask_id: str) -> tuple[Reading, list[Copy]]:
+        return await self._approvals.ledger.read(ask_id), await self._state.copies(ask_id)
+
+    async def _finish(self, ask_id: str, copies: int | None) -> None:
+        self._setbacks.pop(ask_id, None)
+        await self._state.finish(ask_id, copies)
+
+    def _shows(self, ask: Ask) -> str:
+        """Changes exactly when a message about the Ask should."""
+        voters = [vote.person_id for vote in ask.votes] if ask.pending and self._edits else []
+        return " ".join([ask.state, *voters])
+
+    def _work(self, reading: Reading, copies: Sequence[Copy]) -> dict[str, Copy | None]:
+        """For each place that is behind: a copy that is out of date, or None where there is no card yet."""
+        ask, shows = reading.ask, self._shows(reading.ask)
+        age = reading.now - ask.closed if ask.closed else 0
+        if age > _PERSEVERANCE or not self._settings.tells(Told.ASK if ask.pending else Told.OUTCOME):
+            return {}
+        cards = [copy for copy in copies if not copy.part]
+        work: dict[str, Copy | None] = {}
+        if age <= _NEWS:
+            wanted = {*places_for(reading, self._line.name, self._settings)}
+            wanted |= set() if ask.pending else {copy.place for copy in copies}
+            refused = {place for place, each in self._setbacks.get(ask.id, {}).items() if each.given_up_at == shows}
+            work = dict.fromkeys(wanted - refused - {card.place for card in cards})
+        return work | {card.place: card for card in cards if card.shows != shows}
+
+    def _delivery(self, reading: Reading, copies: Sequence[Copy]) -> Delivery:
+        places = places_for(reading, self._line.name, self._settings) if self._settings.tells(Told.ASK) else {}
+        problems = {place: each.problem for place, each in self._setbacks.get(reading.ask.id, {}).items()}
+        problems |= {copy.place: copy.problem for copy in copies if copy.problem}
+        reached = {copy.place for copy in copies if not copy.part} - {copy.place for copy in copies if copy.problem}
+        missed = [(places[place], problems[place]) for place in places if place in problems and place not in reached]
+        return Delivery(
+            channel=self._line.name,
+            status=Reach.SENT if reached else Reach.FAILED if missed else Reach.WAITING if places else Reach.NOBODY,
+            to=tuple(sorted({places[place] for place in reached if places.get(place)})),
+            problem=" ".join(f"{f'To {who}: ' if who else ''}{problem}" for who, problem in missed[:1]),
+        )
+
+    async def _send(self, ask_id: str, place: str) -> Sent:
+        """One send towards bringing a place up to date."""
+        try:
+            reading, copies = await self._read(ask_id)
+        except (NotFound, Unreadable):
+            return Sent.NOTHING
+        work = self._work(reading, copies)
+        if not self._running or place not in work:
+            return Sent.NOTHING
+        ask, stale = reading.ask, work[place]
+        card = Card.on(self._line.adapter, ask)
+        missing = sorted({*range(1, card.leading + 1)} - {copy.part for copy in copies if copy.place == place})
+        try:
+            copy = await (self._refresh(ask, card, stale, missing) if stale else self._post(ask, card, place, missing))
+            self._setbacks.get(ask_id, {}).pop(place, None)
+            await self._remember(reading, copy)
+            return Sent.SOME if copy.part else Sent.ALL
+        except Permanent as error:
+            self._setbacks.setdefault(ask_id, {})[place] = _Setback(str(error), self._shows(ask))
+            return Sent.ALL
+        except ChannelError as error:
+            self._setbacks.setdefault(ask_id, {})[place] = _Setback(str(error))
+            raise
+        finally:
+            self._note(ask_id)
+
+    async def _post(self, ask: Ask, card: Card, place: str, missing: list[int]) -> Copy:
+        part = missing[0] if ask.pending and missing else 0
+        message = card.part(part) if part else card.brief() if missing else card.last()
+        shows = self._shows(ask)
+        # Where messages can be edited, a card keeps one key for life. An attempt whose reply was lost may then be
+        # handed back in place of this one, showing an older state: so only a fresh card is taken on trust.
+        key = self._line.key(ask.id, place, part, "" if self._edits else shows)
+        ref = await self._line.post(place, message, key)
+        return Copy(place=place, ref=ref, part=part, shows="" if self._edits and shows != _FRESH else shows)
+
+    async def _refresh(self, ask: Ask, card: Card, copy: Copy, missing: list[int]) -> Copy:
+        """Edit the copy. Failing that, take the buttons off it, and failing that, follow it up."""
+        shows = self._shows(ask)
+        edit = partial(self._line.update, copy.place, copy.ref)
+        follow_up = partial(self._line.post, copy.place, key=self._line.key(ask.id, copy.place, copy.ref, shows))
+        ways: list[Callable[[], Awaitable[object]]]
+        if ask.pending:
+            ways = [partial(edit, card.last())] if self._edits else []
+        elif self._edits:
+            full = card.brief() if missing else card.last()
+            ways = [partial(edit, full), partial(edit, card.bare()), partial(follow_up, card.bare())]
+        else:
+            ways = [partial(follow_up, card.brief()), partial(follow_up, card.bare())]
+        for way in ways:
+            try:
+                await way()
+                break
+            except Permanent:
+                continue
+        return replace(copy, shows=shows)
+
+    async def _remember(self, reading: Reading, copy: Copy) -> None:
+        """The message exists now. Starting the job over would send it twice, so this waits for Redis instead."""
+        while True:
+            try:
+                return await self._state.remember(reading.ask, copy, reading.now)
+            except StoreDown:
+                await asyncio.sleep(0.5)

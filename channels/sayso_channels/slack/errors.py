@@ -1,0 +1,48 @@
+"""Slack's failures as Sayso's. Most of them arrive inside an HTTP 200."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import aiohttp
+from slack_sdk.errors import SlackApiError
+
+from sayso_channels import ChannelError, Permanent, Retryable, RetryAfter, Unauthorized
+
+_CREDENTIALS = frozenset(
+    {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type"}
+)
+_PASSING = frozenset({"service_unavailable", "request_timeout", "fatal_error", "internal_error"})
+_CURES = {
+    "not_in_channel": "Invite the bot to that room.",
+    "channel_not_found": "Check the room's id, and invite the bot to it.",
+    "is_archived": "Take that room out of `rooms`.",
+    "messages_tab_disabled": "Turn on the Messages tab under App Home.",
+}
+
+
+@contextmanager
+def translated(token: str = "bot_token") -> Iterator[None]:
+    try:
+        yield
+    except SlackApiError as error:
+        raise _failure(error, token) from None
+    except (aiohttp.ClientError, OSError) as error:
+        raise Retryable(f"Slack cannot be reached ({str(error) or type(error).__name__}).") from None
+
+
+def _failure(error: SlackApiError, token: str) -> ChannelError:
+    # When the body is not JSON, the SDK may hand over aiohttp's response instead of its own.
+    response = error.response
+    data = getattr(response, "data", None)
+    name = str(data.get("error", "")) if isinstance(data, dict) else ""
+    status = getattr(response, "status_code", None) or getattr(response, "status", 0)
+    if status == 429 or name in ("ratelimited", "rate_limited"):
+        wait = str(response.headers.get("Retry-After", ""))
+        return RetryAfter(int(wait) if wait.isdecimal() else 30)
+    if name in _CREDENTIALS:
+        return Unauthorized(f"Slack refused the {token} ({name}). Copy a fresh one from the app's settings.")
+    if name == "missing_scope":
+        return Unauthorized(f"The {token} lacks a scope. Compare the app with Sayso's manifest, and reinstall it.")
+    if not name or name in _PASSING:
+        return Retryable(f"Slack is failing ({name or f'HTTP {status}'}).")
+    return Permanent(f"Slack refused the message ({name}). {_CURES.get(name, '')}".strip())

@@ -1,0 +1,65 @@
+"""What Sayso says about an Ask's state and about a vote, wherever it says it."""
+
+from sayso_approvals.asks import Ask, Choice, State
+from sayso_approvals.lifecycle import Receipt
+from sayso_approvals.times import clock
+from sayso_approvals.visible import reveal_line
+
+HEADINGS = {
+    State.PENDING: "Approval needed",
+    State.ALLOWED: "✅ Allowed",
+    State.DENIED: "⛔ Denied",
+    State.EXPIRED: "⌛ Expired",
+    State.UNDELIVERABLE: "📭 Undeliverable",
+    State.CANCELLED: "🚫 Cancelled",
+}
+
+STRANGER = "You are not enrolled, so nothing was decided. Ask whoever runs Sayso for a pairing code."
+
+
+def outcome(ask: Ask) -> str:
+    """How a closed Ask ended, by whom and when."""
+    when = clock(ask.deadline if ask.state is State.EXPIRED else ask.closed, seen_from=ask.created)
+    reason = reveal_line(ask.reason)
+    stopped = "It did not run." if ask.subject.tool else "It was not allowed."
+    match ask.state:
+        case State.ALLOWED:
+            return f"Allowed by {_voters(ask, Choice.ALLOW)} at {when}."
+        case State.DENIED:
+            return f"Denied by {_voters(ask, Choice.DENY)} at {when}." + (f" Reason: {reason}" if reason else "")
+        case _:
+            return f"{ask.state.capitalize()} at {when}. {stopped} {reason}"
+
+
+def progress(ask: Ask) -> str:
+    """The votes so far, where one is not enough."""
+    names = _voters(ask, Choice.ALLOW)
+    return f"{len(ask.votes)} of {ask.route.quorum}" + (f": {names}" if names else " needed")
+
+
+def receipt(ask: Ask, result: Receipt | None) -> str:
+    match result:
+        case Receipt.DECIDED:
+            return f"{ask.code}: {outcome(ask)}"
+        case Receipt.COUNTED:
+            return f"{ask.code}: your Allow is counted ({progress(ask)})."
+        case Receipt.REPEATED:
+            return f"{ask.code}: you have allowed this already, and each person counts once ({progress(ask)})."
+        case Receipt.CLOSED:
+            return f"{ask.code} was already closed, so this changed nothing. {outcome(ask)}"
+        case Receipt.BARRED:
+            return f"{ask.code} is your own request, so someone else must answer it."
+        case Receipt.INELIGIBLE:
+            return f"{ask.code} is for other people to answer. Nothing was decided."
+        case Receipt.UNSEEN:
+            return f"{ask.code} has not been shown whole here, so here it can only be denied. {read_whole(ask)}"
+        case Receipt.STRANGER | None:
+            return STRANGER
+
+
+def read_whole(ask: Ask) -> str:
+    return f"Read all of it with: sayso queue {ask.code}"
+
+
+def _voters(ask: Ask, choice: Choice) -> str:
+    return ", ".join(vote.person for vote in ask.votes if vote.choice is choice)

@@ -1,0 +1,195 @@
+"""One channel's worker: it holds or awaits the lease, keeps the adapter connected, and reports its health."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Coroutine
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from sayso_approvals.approvals import Approvals
+from sayso_approvals.backoff import backoff
+from sayso_approvals.channel_state import LEASE, ChannelState
+from sayso_approvals.errors import StoreDown
+from sayso_approvals.keyring import Keyring
+from sayso_approvals.presence import Health
+from sayso_approvals.times import SECOND
+from sayso_channels.adapter import Notifier, TwoWay
+from sayso_channels.denials import tell_denials
+from sayso_channels.failures import ChannelError, Retryable, RetryAfter, Unauthorized
+from sayso_channels.inbox import ChannelInbox
+from sayso_channels.line import Line
+from sayso_channels.options import ChannelSettings, Told
+from sayso_channels.outbox import Outbox
+from sayso_channels.reconciler import Reconciler
+
+if TYPE_CHECKING:
+    from aiohttp import web
+
+_log = logging.getLogger(__name__)
+_RENEWAL = 2.0
+_STEADY = 60.0
+"""A connection that lasted this long starts the backoff afresh."""
+
+
+class _Context:
+    def __init__(self, name: str, folder: Path, state: ChannelState, keyring: Keyring) -> None:
+        self.name = name
+        self._folder = folder
+        self._state = state
+        self._keyring = keyring
+
+    @property
+    def folder(self) -> Path:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self._folder
+
+    async def recall(self, name: str) -> str | None:
+        try:
+            return await self._state.recall(f"adapter:{name}")
+        except StoreDown as error:
+            raise Retryable(str(error)) from error
+
+    async def keep(self, name: str, value: str, *, seconds: float) -> None:
+        try:
+            await self._state.keep(f"adapter:{name}", value, max(1, round(seconds * SECOND)))
+        except StoreDown as error:
+            raise Retryable(str(error)) from error
+
+    def sign(self, text: str) -> str:
+        return self._keyring.digest(f"channel {self.name}", text.encode(errors="replace"))
+
+
+class Worker:
+    def __init__(
+        self,
+        approvals: Approvals,
+        name: str,
+        kind: type[Notifier],
+        settings: ChannelSettings,
+        *,
+        folder: Path,
+        instance: str,
+    ) -> None:
+        """`instance` names this process. One that comes back under the same name gets its lease back at once."""
+        self.name = name
+        self._approvals = approvals
+        self._settings = settings
+        self._instance = instance
+        self._state = ChannelState(approvals.store, name)
+        self.adapter = kind(settings, _Context(name, folder, self._state, approvals.store.keyring))
+        self._line = Line(name, self.adapter)
+        self._outbox = Outbox(self.adapter.traits)
+        self._reconciler = Reconciler(approvals, self._state, self._line, self._outbox)
+        self._inbox = ChannelInbox(approvals, self._state, self._line, self._outbox)
+        self._sending = False
+        self._crash = ""
+
+    def health(self) -> Health:
+        active = self._sending or self.adapter.traits.shared_inbound
+        problem = self._crash or (self._line.problem if active else "")
+        return Health(
+            role="channel", channel=self.name, platform=self._settings.type, standby=not self._sending, problem=problem
+        )
+
+    async def run(self) -> NoReturn:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._approvals.presence.announce(self._instance, self.health))
+            crashes = 0
+            while True:
+                try:
+                    await self._work()
+                except Exception:
+                    # One channel's fault must not take down the roles that share its process.
+                    _log.exception("Channel %s crashed, and will start again", self.name)
+                    crashes += 1
+                    self._crash = "Its worker crashed. See the log."
+                    await asyncio.sleep(backoff(crashes, first=1, longest=60))
+                    self._crash = ""
+
+    async def callback(self, request: "web.Request") -> "web.StreamResponse":
+        """Raises ChannelError when the request was not dealt with, and the platform should send it again."""
+        if not isinstance(self.adapter, TwoWay) or not self._line.is_open:
+            raise Retryable("The channel is not connected.")
+        async with self._line.guarded():
+            return await self.adapter.callback(request, self._inbox)
+
+    async def _work(self) -> NoReturn:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._outbox.run())
+            if self.adapter.traits.shared_inbound:
+                tasks.create_task(self._stay_connected())
+            while True:
+                with suppress(StoreDown):
+                    if await self._state.hold_lease(self._instance):
+                        await self._lead()
+                await asyncio.sleep(1)
+
+    async def _lead(self) -> None:
+        """Do the sender's work for as long as the lease is ours."""
+        duties: list[Coroutine[Any, Any, NoReturn]] = [self._reconciler.run()]
+        if not self.adapter.traits.shared_inbound:
+            duties.append(self._stay_connected())
+        if self._settings.tells(Told.DENY):
+            duties.append(tell_denials(self._approvals.audit, self._state, self._line, self._outbox))
+        self._sending = True
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                running = [tasks.create_task(duty) for duty in duties]
+                await self._keep_lease()
+                for task in running:
+                    task.cancel()
+        finally:
+            self._sending = False
+            with suppress(StoreDown, TimeoutError):
+                async with asyncio.timeout(1):
+                    await self._state.release_lease(self._instance)
+
+    async def _keep_lease(self) -> None:
+        """A short outage is sat out: reconnecting to a platform is costly, and some count how often."""
+        renewed = time.monotonic()
+        while True:
+            await asyncio.sleep(_RENEWAL)
+            try:
+                if not await self._state.hold_lease(self._instance):
+                    return
+                renewed = time.monotonic()
+            except StoreDown:
+                if time.monotonic() - renewed > LEASE / SECOND:
+                    return
+
+    async def _stay_connected(self) -> NoReturn:
+        failures = 0
+        try:
+            while True:
+                started = time.monotonic()
+                try:
+                    if not self._line.is_open:
+                        await self._line.open()
+                    await self._listen()
+                except ChannelError as error:
+                    if self._line.is_open:
+                        self._line.hears(str(error))
+                    else:
+                        await self._line.close()
+                    failures = 1 if time.monotonic() - started > _STEADY else failures + 1
+                    await asyncio.sleep(_pause(error, failures))
+        finally:
+            await self._line.close()
+
+    async def _listen(self) -> NoReturn:
+        if not isinstance(self.adapter, TwoWay):
+            await asyncio.Future()
+        else:
+            async with self._line.guarded(None):
+                await self.adapter.listen(self._inbox)
+        raise Retryable("The platform ended the connection.")
+
+
+def _pause(error: ChannelError, failures: int) -> float:
+    if isinstance(error, RetryAfter):
+        return max(error.seconds, 0.1)
+    if isinstance(error, Unauthorized):
+        return backoff(failures, first=30, longest=600)
+    return backoff(failures, longest=30)
