@@ -1,0 +1,4 @@
+"""Sayso puts an agent's risky calls before people, and waits for their answer.
+
+Only what this module exports is public. The modules beside it are not.
+"""

@@ -1,6 +1,6 @@
 """Reading the audit stream, and recording what changes no other state."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from typing import Any
 
 from sayso_approvals.records import Record
@@ -36,7 +36,7 @@ class Audit:
                 return str(entries[-1][0])
         return START
 
-    async def after(self, position: str, *, follow: bool = False) -> AsyncIterator[list[Entry]]:
+    async def after(self, position: str, *, follow: bool = False) -> AsyncGenerator[list[Entry], None]:
         """Records in batches, oldest first. When following, an empty batch comes every few quiet seconds."""
         block = ("BLOCK", 3000) if follow else ()
         async with self._store.line() as call:

@@ -9,7 +9,7 @@ from sayso_approvals.asks import Ask
 from sayso_approvals.changes import EVERYTHING, follow_changes
 from sayso_approvals.errors import NotFound, StoreDown
 from sayso_approvals.ledger import Ledger
-from sayso_approvals.lifecycle import Attached, Dropped
+from sayso_approvals.lifecycle import Attached, Dropped, Ticked
 from sayso_approvals.store import Store
 from sayso_approvals.times import SECOND
 
@@ -39,41 +39,45 @@ class Waiters:
         """From here on a wait that breaks off is our doing, and abandons nothing."""
         self._stopping = True
 
-    async def wait(self, ask_id: str, *, seconds: float, grace: int, revision: int | None = None) -> Ask:
+    async def wait(self, ask: Ask, *, seconds: float, grace: int, revision: int | None = None) -> Ask:
         """The Ask once it closes or leaves `revision`, or as it stands after `seconds`.
 
         A Redis outage is sat out until the deadline. If this task is cancelled the caller is taken to have gone,
         and has `grace` to come back.
         """
         bell = asyncio.Event()
-        bells = self._bells.setdefault(ask_id, set())
+        bells = self._bells.setdefault(ask.id, set())
         bells.add(bell)
         attachment = None
+        give_up = time.monotonic() + seconds
+        overdue = time.monotonic() + (ask.deadline - ask.created) / SECOND + _OVERDUE
         try:
-            reading = await self._ledger.apply(ask_id, Attached())
-            ask, attachment = reading.ask, reading.ask.attachment
-            give_up = time.monotonic() + seconds
-            overdue = time.monotonic() + (ask.deadline - reading.now) / SECOND + _OVERDUE
-            while ask.pending and revision in (None, ask.revision) and (now := time.monotonic()) < give_up:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(min(give_up - now, max(overdue - now, _RETRY))):
-                        await bell.wait()
+            while True:
                 bell.clear()
                 try:
-                    ask = await self._ledger.get(ask_id)
+                    reading = await self._ledger.apply(ask.id, Attached() if attachment is None else Ticked())
                 except StoreDown:
-                    if time.monotonic() >= overdue:
+                    if time.monotonic() >= min(overdue, give_up):
                         raise
-                    asyncio.get_running_loop().call_later(_RETRY, bell.set)
-            return ask
+                    nap = _RETRY
+                else:
+                    ask = reading.ask
+                    attachment = ask.attachment if attachment is None else attachment
+                    if not ask.pending or revision not in (None, ask.revision) or time.monotonic() >= give_up:
+                        return ask
+                    nap = (ask.deadline - reading.now) / SECOND + _OVERDUE
+                    overdue = time.monotonic() + nap
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(min(nap, give_up - time.monotonic())):
+                        await bell.wait()
         except asyncio.CancelledError:
             if attachment is not None and len(bells) == 1 and not self._stopping:
-                self._dropped.put_nowait((ask_id, Dropped(attachment, grace)))
+                self._dropped.put_nowait((ask.id, Dropped(attachment, grace)))
             raise
         finally:
             bells.discard(bell)
             if not bells:
-                del self._bells[ask_id]
+                del self._bells[ask.id]
 
     def _ring(self, ask_id: str) -> None:
         for bells in self._bells.values() if ask_id == EVERYTHING else [self._bells.get(ask_id, set())]:

@@ -7,7 +7,7 @@ from sayso_channels.failures import Permanent
 from sayso_channels.messages import Message, Style
 
 
-def as_text(message: Message) -> str:
+def _as_text(message: Message) -> str:
     """The caller's own lines are set behind a bar, so that none can pass for Sayso's."""
     lines = []
     for block in message.blocks:
@@ -22,7 +22,7 @@ class Terminal(Notifier):
     async def post(self, place: str, message: Message, key: str) -> str:
         encoding = sys.stdout.encoding or "utf-8"
         try:
-            print(as_text(message).encode(encoding, "backslashreplace").decode(encoding), end="\n\n", flush=True)
+            print(_as_text(message).encode(encoding, "backslashreplace").decode(encoding), end="\n\n", flush=True)
         except OSError as error:
             raise Permanent(f"Standard output cannot be written to ({error.strerror}).") from error
         return key

@@ -1,10 +1,18 @@
-"""A tool call, with Claude Code's tool names and inputs."""
+"""A tool call, with Claude Code's tool names and inputs, and reading one from JSON."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
+import msgspec
 from msgspec import Meta, Struct
 
+from sayso_approvals.errors import BadInput, TooLarge
+from sayso_approvals.settings import nearest
 from sayso_engine.verdicts import Level
+
+T = TypeVar("T")
+
+LARGEST_REQUEST = 16 * 1024 * 1024
+_DEEPEST = 100
 
 Label = Annotated[str, Meta(max_length=200)]
 Folder = Annotated[str, Meta(max_length=4096)]
@@ -35,3 +43,32 @@ class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """The file or folder of a file tool."""
         is_file_tool = self.tool in WRITING_TOOLS or self.tool in READING_TOOLS
         return self.text("file_path", "notebook_path", "path") if is_file_tool else ""
+
+
+def parse_json(data: bytes) -> Any:
+    too_deep = TooLarge(f"The JSON is nested deeper than the limit of {_DEEPEST}.")
+    try:
+        value = msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"))
+    except RecursionError:
+        raise too_deep from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise BadInput(f"The input is not JSON: {error}." if data.strip() else "The input is empty.") from None
+    if data.count(b"{") + data.count(b"[") > _DEEPEST:
+        level = [value]
+        for _ in range(_DEEPEST):
+            nests = (
+                each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
+            )
+            level = [inner for nest in nests for inner in nest]
+        if any(isinstance(each, dict | list) for each in level):
+            raise too_deep
+    return value
+
+
+def to_shape(value: object, shape: type[T]) -> T:
+    try:
+        return msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        known = getattr(shape, "__struct_fields__", ())
+        unknown = [key for key in value if key not in known] if isinstance(value, dict) else []
+        raise BadInput(f"{error}. {nearest(unknown[0], known) if unknown else ''}".strip()) from None

@@ -1,0 +1,57 @@
+"""The `sayso` command. Each command imports what it needs when it runs, so that all of them start quickly."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from sayso.cli import answering, asking, checking, enrolment, log, running
+from sayso.cli.output import Exit
+from sayso.client import Refused, Unreachable
+from sayso_approvals.errors import BadInput, SaysoError, StoreDown
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"sayso {version('sayso')}")
+        raise typer.Exit
+
+
+def _top(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Puts an agent's risky calls before people in chat, and waits for their answer. Try `sayso demo`."""
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(callback=_top, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
+    for commands in (running, asking, checking, answering, enrolment, log):
+        commands.add_to(app)
+    return app
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        build()(prog_name="sayso")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(Exit.FAILED)
+    except (SaysoError, Refused, Unreachable, OSError) as error:
+        print(f"sayso: {error}", file=sys.stderr)
+        sys.exit(_exit_for(error))
+
+
+def _exit_for(error: Exception) -> Exit:
+    if isinstance(error, Unreachable | StoreDown):
+        return Exit.UNREACHABLE
+    if isinstance(error, BadInput) or (isinstance(error, Refused) and error.status not in (403, 409, 429)):
+        return Exit.USAGE
+    return Exit.FAILED

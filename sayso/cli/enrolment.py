@@ -1,0 +1,120 @@
+"""Commands for people and tokens."""
+
+from typing import Annotated
+
+import typer
+
+from sayso.ask_text import local_time
+from sayso.cli.output import AsJson, print_json, print_table, tell
+from sayso.cli.reaching import admin_token, as_admin, segment
+from sayso.client import Json
+from sayso.home import Home
+from sayso_approvals.roster import OWNER, Role
+
+
+def add_to(app: typer.Typer) -> None:
+    people = typer.Typer(callback=list_people, invoke_without_command=True)
+    people.command()(remove)
+    token = typer.Typer(help="Create, list and revoke tokens for the gateway.", no_args_is_help=True)
+    token.command()(create)
+    token.command("list")(list_tokens)
+    token.command()(revoke)
+    app.command(rich_help_panel="Enrol")(pair)
+    app.add_typer(people, name="people", rich_help_panel="Enrol")
+    app.add_typer(token, name="token", rich_help_panel="Enrol")
+
+
+def pair(
+    name: Annotated[str, typer.Argument(help="Whom the code is for. A new name adds a person.")] = OWNER,
+    group: Annotated[list[str] | None, typer.Option(help="Put them in this group. May be repeated.")] = None,
+    ttl: Annotated[str, typer.Option(help="How long the code lives, up to 72h.")] = "10m",
+    as_json: AsJson = False,
+) -> None:
+    """Make a code with which one chat account can be enrolled."""
+    minted = as_admin().request("POST", "/v1/admin/pairing-codes", {"person": name, "groups": group or [], "ttl": ttl})
+    if as_json:
+        print_json(minted)
+        return
+    tell(f"Send this to the bot in a direct message, from {minted['person']}'s account:")
+    print(f"pair {minted['code']}", flush=True)
+    tell(f"It works once, until {local_time(minted['expires_at'])}.")
+
+
+def list_people(context: typer.Context, as_json: AsJson = False) -> None:
+    """List the people who are enrolled, or remove one."""
+    if context.invoked_subcommand:
+        return
+    people = as_admin().request("GET", "/v1/admin/people")
+    if as_json:
+        print_json(people)
+        return
+    accounts = [", ".join(f"{a['channel']} ({a['id']})" for a in person["accounts"]) for person in people]
+    rows = ((p["name"], ", ".join(p["groups"]), each or "not paired") for p, each in zip(people, accounts, strict=True))
+    print_table(("Name", "Groups", "Accounts"), rows)
+
+
+def remove(name: str, as_json: AsJson = False) -> None:
+    """End a person's accounts, unused codes, tokens and votes on open Asks."""
+    person = as_admin().request("DELETE", f"/v1/admin/people/{segment(name)}")
+    if as_json:
+        print_json(person)
+    elif person["name"] == OWNER:
+        print("The owner's accounts, codes and tokens have ended. The owner can still answer from this machine.")
+    else:
+        print(f"Removed {person['name']}.")
+
+
+def create(
+    name: Annotated[str, typer.Argument(help="Shown on cards and in the log.")],
+    role: Annotated[Role, typer.Option(help="What it may do.")] = Role.CALLER,
+    person: Annotated[str, typer.Option(help="Whose it is. A new name adds a person.")] = "",
+    topic: Annotated[list[str] | None, typer.Option(help="Limit it to topics that match. May be repeated.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a token. It is shown only once. With no admin token at hand, it is written straight to redis.url."""
+    made = None if admin_token() else _create_directly(name, role, person, topic or [])
+    wanted = {"name": name, "role": role, "person": person, "topics": topic or []}
+    made = made or as_admin().request("POST", "/v1/admin/tokens", wanted)
+    if as_json:
+        print_json(made)
+    else:
+        tell(f"This is the {made['role']} token '{made['name']}'. It is not shown again. Use it as SAYSO_TOKEN.")
+        print(made["token"])
+
+
+def _create_directly(name: str, role: Role, person: str, topics: list[str]) -> Json | None:
+    import asyncio
+
+    from sayso.config import Config
+    from sayso.gateway.views import token_view
+    from sayso.roles import shared_store
+
+    config = Config(Home())
+
+    async def write() -> Json:
+        async with shared_store(config) as approvals:
+            secret, token = await approvals.tokens.create(name, role=role, person=person, topics=topics, by="(direct)")
+            return {"token": secret, **token_view(token, await approvals.people.roster())}
+
+    return asyncio.run(write()) if config.redis.url else None
+
+
+def list_tokens(as_json: AsJson = False) -> None:
+    """List tokens, without their secrets."""
+    tokens = as_admin().request("GET", "/v1/admin/tokens")
+    if as_json:
+        print_json(tokens)
+    elif tokens:
+        rows = (
+            (t["name"], t["role"], t["person"] or "", ", ".join(t["topics"]), local_time(t["created_at"]))
+            for t in tokens
+        )
+        print_table(("Name", "Role", "Person", "Topics", "Created"), rows)
+    else:
+        print("There are no tokens. Make one with `sayso token create NAME`.")
+
+
+def revoke(name: str, as_json: AsJson = False) -> None:
+    """End a token at once."""
+    token = as_admin().request("DELETE", f"/v1/admin/tokens/{segment(name)}")
+    print_json(token) if as_json else print(f"Revoked {token['name']}.")

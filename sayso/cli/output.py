@@ -1,0 +1,45 @@
+"""Results to stdout, progress to stderr, and exit codes."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import Annotated
+
+import typer
+
+from sayso_approvals.visible import reveal_line
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+class Exit(IntEnum):
+    OK = 0
+    FAILED = 1
+    USAGE = 2
+    UNDECIDED = 3
+    CALLED_OFF = 4
+    UNREACHABLE = 5
+    NOT_RUN = 77
+
+
+def print_json(data: object) -> None:
+    """On one line, and in ASCII, so that no text in it can act on a terminal."""
+    print(json.dumps(data), flush=True)
+
+
+def tell(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(reveal_line(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)

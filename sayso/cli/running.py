@@ -1,0 +1,130 @@
+"""Commands that run Sayso, or say how it is running."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from sayso.cli.output import AsJson, Exit, print_json, print_table, tell
+from sayso.cli.reaching import as_admin
+from sayso.client import Json, Refused, Unreachable
+from sayso.home import Home
+from sayso_approvals.errors import BadInput
+from sayso_approvals.times import SECOND, parse_duration
+
+Verbose = Annotated[bool, typer.Option("--verbose", help="Log everything, the SDKs' own lines included.")]
+
+
+def add_to(app: typer.Typer) -> None:
+    serve = typer.Typer(help="Run one role of a fleet, against redis.url.", no_args_is_help=True)
+    for role in (gateway, sweeper, channel):
+        serve.command()(role)
+    for command in (up, demo, status, hook):
+        app.command(rich_help_panel="Run Sayso")(command)
+    app.add_typer(serve, name="serve", rich_help_panel="Run Sayso")
+
+
+def up(verbose: Verbose = False) -> None:
+    """Run everything in the foreground. At a terminal, Asks can be answered there."""
+    from sayso.config import Config
+    from sayso.roles import Cast, run
+
+    config = Config(Home())
+    run(config, Cast(gateway=True, sweeper=True, channels=config.channel_names, owner=True), verbose=verbose)
+
+
+def gateway(verbose: Verbose = False) -> None:
+    """Judge calls and hold callers while people answer."""
+    from sayso.config import Config
+    from sayso.roles import Cast, run
+
+    run(Config(Home()), Cast(gateway=True), verbose=verbose)
+
+
+def sweeper(verbose: Verbose = False) -> None:
+    """Close Asks that are due."""
+    from sayso.config import Config
+    from sayso.roles import Cast, run
+
+    run(Config(Home()), Cast(sweeper=True), verbose=verbose)
+
+
+def channel(name: Annotated[str, typer.Argument(help="Its name in config.toml.")], verbose: Verbose = False) -> None:
+    """Be one channel's worker."""
+    from sayso.config import Config
+    from sayso.roles import Cast, run
+    from sayso_approvals.settings import nearest
+
+    config = Config(Home())
+    if name not in config.channel_names:
+        hint = nearest(name, config.channel_names) if config.channel_names else "Add its table."
+        raise config.error(f"channels.{name}", f"There is no such channel. {hint}")
+    run(config, Cast(channels=[name]), verbose=verbose)
+
+
+def demo() -> None:
+    """Send an allowed, a denied and an asked call through the real hook, in a throw-away home."""
+    from sayso.demo import run_demo
+
+    run_demo()
+
+
+def hook(
+    agent: Annotated[str, typer.Argument(help="claude-code")],
+    wait: Annotated[str, typer.Option(help="The longest that the agent is kept waiting for an answer.")] = "30m",
+    _json: AsJson = False,
+) -> None:
+    """Print the settings that put an agent behind Sayso. It changes none of the agent's files."""
+    from sayso.hooks import claude_code
+    from sayso.hooks.command import AGENT_MARGIN, hook_command, install_forwarder
+    from sayso_approvals.asks import LONGEST_TIMEOUT
+
+    if agent != claude_code.NAME:
+        raise BadInput(f"There is no hook for {agent!r:.60}. Choose from: {claude_code.NAME}.")
+    home, seconds = Home(), max(1, min(parse_duration(wait), LONGEST_TIMEOUT) // SECOND)
+    home.create()
+    install_forwarder(home)
+    tell("Merge this into ~/.claude/settings.json. From then on Claude Code's tools work only while Sayso runs.")
+    print(json.dumps(claude_code.settings(hook_command(home, agent, seconds), seconds + AGENT_MARGIN), indent=2))
+
+
+def status(as_json: AsJson = False) -> None:
+    """Show the roles, the channels and how many Asks are pending. Exits 0 only when the gateway is ready."""
+    try:
+        report = _report()
+    except Unreachable as error:
+        if not as_json:
+            raise
+        print_json({"ready": False, "problem": str(error)})
+        raise typer.Exit(Exit.UNREACHABLE) from None
+    if as_json:
+        print_json(report)
+    elif "roles" not in report:
+        print("The gateway is ready. To see more, set SAYSO_TOKEN to an approver, auditor or admin token.")
+    else:
+        print(f"The gateway is ready. Pending Asks: {report['pending']}. People paired: {report['paired_people']}.\n")
+        print_table(("Role", "Where", "State"), _status_rows(report))
+        if report["policy_problem"]:
+            print(f"\n{report['policy_problem']}")
+
+
+def _report() -> Json:
+    connection = as_admin()
+    try:
+        return dict(connection.request("GET", "/v1/admin/status"))
+    except Refused as error:
+        if error.status != 403:
+            raise
+        return dict(connection.request("GET", "/readyz"))
+
+
+def _status_rows(report: Json) -> list[tuple[str, str, str]]:
+    def where(role: str, channel: str = "") -> str:
+        running = (each for each in report["roles"] if (each["role"], each["channel"]) == (role, channel))
+        return ", ".join(f"{each['host']}:{each['pid']}{' (standby)' if each['standby'] else ''}" for each in running)
+
+    rows = [(role, where(role), "ok" if where(role) else "not running") for role in ("gateway", "sweeper")]
+    for each in report["channels"]:
+        name = f"channel {each['name']}" + (f" ({each['type']})" if each["type"] else "")
+        rows.append((name, where("channel", each["name"]), "ok" if each["healthy"] else f"failing: {each['problem']}"))
+    return rows

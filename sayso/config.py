@@ -1,0 +1,137 @@
+"""`config.toml`, with the environment's overrides."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Struct
+
+from sayso.home import Home
+from sayso_approvals.errors import BadInput
+from sayso_approvals.ledger import PendingLimits
+from sayso_approvals.settings import Secret, read_toml, secrets_in, shape
+from sayso_channels.adapter import Notifier
+from sayso_channels.options import ChannelSettings, check_url
+from sayso_channels.registry import adapter_for
+
+_NAME = re.compile(r"[\w.-]{1,64}")
+_LIST_KEYS = ("rooms", "events")
+
+
+def parse_address(text: str) -> tuple[str, int] | None:
+    """`host:port`, `[::1]:port`, a bare port on loopback, or `off`."""
+    if text.strip().lower() in ("", "off"):
+        return None
+    host, _, port = text.strip().rpartition(":")
+    if not port.isdecimal() or int(port) > 65535 or "/" in host:
+        raise ValueError(f'listen must look like "127.0.0.1:7463", or be "off". {text!r:.60} is neither')
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+class RedisConfig(Struct, frozen=True):
+    url: Secret | None = None
+    namespace: str = "sayso"
+
+    def __post_init__(self) -> None:
+        if not _NAME.fullmatch(self.namespace):
+            raise ValueError("namespace may have up to 64 letters, digits and . - _")
+
+
+class SecretsConfig(Struct, frozen=True):
+    key: Secret | None = None
+
+
+class Listener(Struct, frozen=True):
+    listen: str | int = "127.0.0.1:7464"
+
+    def __post_init__(self) -> None:
+        parse_address(str(self.listen))
+
+    @property
+    def address(self) -> tuple[str, int] | None:
+        return parse_address(str(self.listen))
+
+
+class GatewayConfig(Listener, frozen=True):
+    listen: str | int = "127.0.0.1:7463"
+    public_url: str = ""
+
+    def __post_init__(self) -> None:
+        Listener.__post_init__(self)
+        if self.public_url:
+            check_url("public_url", self.public_url)
+
+
+class _File(Struct, frozen=True):
+    redis: RedisConfig = RedisConfig()
+    secrets: SecretsConfig = SecretsConfig()
+    gateway: GatewayConfig = GatewayConfig()
+    webhooks: Listener = Listener()
+    limits: PendingLimits = PendingLimits()
+    channels: dict[str, dict[str, Any]] = {}
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    kind: type[Notifier]
+    settings: ChannelSettings
+
+
+class Config:
+    def __init__(self, home: Home, environ: Mapping[str, str] = os.environ) -> None:
+        self.home = home
+        data = read_toml(home.config)
+        overrides = sorted(name for name in environ if name.startswith("SAYSO_") and "__" in name)
+        self._source = str(home.config) + (f" (with {', '.join(overrides)})" if overrides else "")
+        for name in overrides:
+            _override(data, name, environ[name])
+        file = shape(data, _File, source=self._source, folder=home.path)
+        self.redis, self.secrets, self.limits = file.redis, file.secrets, file.limits
+        self.gateway, self.webhooks = file.gateway, file.webhooks
+        self._channels = file.channels
+        for name in self._channels:
+            if not _NAME.fullmatch(name) or name == "cli":
+                raise self.error(f"channels.{name}", "Name a channel with letters, digits and . - _, but not 'cli'.")
+
+    @property
+    def channel_names(self) -> list[str]:
+        return list(self._channels)
+
+    def channel(self, name: str) -> Channel:
+        """Check one channel's table. This loads its SDK and reads its secrets, so only its worker does it."""
+        table, at = self._channels[name], f"channels.{name}"
+        if not isinstance(table.get("type"), str):
+            raise self.error(at, 'Add the missing key `type`, such as type = "slack".')
+        table = table | {"type": table["type"].strip().lower()}
+        try:
+            kind = adapter_for(table["type"])
+        except BadInput as error:
+            raise self.error(f"{at}.type", str(error)) from error
+        settings = shape(table, kind.Settings, source=self._source, at=at, folder=self.home.path)
+        for key, secret in secrets_in(settings):
+            self.reveal(f"{at}.{key}", secret)
+        return Channel(name, kind, settings)
+
+    def reveal(self, key: str, secret: Secret) -> str:
+        try:
+            return secret.reveal()
+        except BadInput as error:
+            raise self.error(key, str(error)) from error
+
+    def error(self, key: str, problem: str) -> BadInput:
+        return BadInput(f"{self._source}: {key}: {problem}")
+
+
+def _override(data: dict[str, Any], variable: str, value: str) -> None:
+    *sections, key = variable.removeprefix("SAYSO_").lower().split("__")
+    table = data
+    for section in sections:
+        # A variable's name cannot hold the case, dashes or dots that a channel's name may have.
+        name = next((each for each in table if re.sub("[.-]", "_", each.lower()) == section), section)
+        table = table.setdefault(name, {})
+        if not isinstance(table, dict):
+            raise BadInput(f"The environment variable {variable} names no key: '{name}' is not a table.")
+    table[key] = re.findall(r"""[^\s,"'\[\]]+""", value) if key in _LIST_KEYS else value

@@ -1,0 +1,1 @@
+"""The HTTP front door, on a unix socket and on TCP."""

@@ -1,0 +1,59 @@
+"""The gateway role."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from aiohttp import web
+
+from sayso.config import Config
+from sayso.gateway.access import ON_SOCKET, Access
+from sayso.gateway.admin import AdminRoutes
+from sayso.gateway.callers import CallerRoutes
+from sayso.gateway.listening import on_port, on_socket
+from sayso.gateway.wire import problems, reply
+from sayso_approvals.approvals import Approvals
+from sayso_approvals.waiters import Waiters
+from sayso_engine.calls import LARGEST_REQUEST
+from sayso_engine.gate import Gate
+from sayso_engine.judge import Judge
+from sayso_engine.policy import PolicyFile
+
+
+class Gateway:
+    def __init__(
+        self, config: Config, approvals: Approvals, judge: Judge, policy: PolicyFile, *, owner_token: str = ""
+    ) -> None:
+        self._config = config
+        self._store = approvals.store
+        self.waiters = Waiters(approvals.store, approvals.ledger)
+        access, channels = Access(approvals.people, owner_token), config.channel_names
+        self._routes = [
+            *CallerRoutes(access, Gate(approvals, judge, policy, channels), approvals.ledger, self.waiters).routes(),
+            *AdminRoutes(access, approvals, policy, channels).routes(),
+            web.get("/healthz", self._alive),
+            web.get("/readyz", self._ready),
+        ]
+
+    @asynccontextmanager
+    async def listening(self) -> AsyncIterator[str]:
+        """Gives the TCP address, or "" if there is only the socket."""
+        async with AsyncExitStack() as stack:
+            bound = ""
+            if address := self._config.gateway.address:
+                bound = await stack.enter_async_context(on_port(self._app(local=False), address, "gateway.listen"))
+            await stack.enter_async_context(on_socket(self._app(local=True), self._config.home.socket))
+            stack.callback(self.waiters.stop)
+            yield bound
+
+    def _app(self, *, local: bool) -> web.Application:
+        app = web.Application(middlewares=[problems], client_max_size=LARGEST_REQUEST)
+        app[ON_SOCKET] = local
+        app.add_routes(self._routes)
+        return app
+
+    async def _alive(self, _: web.Request) -> web.Response:
+        return reply({"alive": True})
+
+    async def _ready(self, _: web.Request) -> web.Response:
+        await self._store.call("PING")
+        return reply({"ready": True})

@@ -1,0 +1,1 @@
+"""Agents' hooks: the forwarder that an agent runs, and each agent's payloads and replies."""

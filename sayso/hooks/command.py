@@ -1,0 +1,31 @@
+"""The command line that an agent is given as its hook."""
+
+import shlex
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+from sayso.home import Home, write_private
+
+# An agent runs the tool when its hook crashes, is killed or prints the wrong thing. This turns all of that into the
+# one thing that blocks everywhere: exit 2, with text on stderr.
+_WRAPPER = (
+    "no() {{ echo 'Sayso blocked this call: its hook got no verdict.' >&2; exit 2; }}; trap no INT TERM HUP; "
+    """o=$({hook}) || no; case "$o" in '{{'*'}}') printf %s "$o";; *) no;; esac"""
+)
+
+AGENT_MARGIN = 30
+"""Seconds by which the agent's own timeout must outlast the hook's."""
+
+
+def install_forwarder(home: Home) -> None:
+    """Agents point at this copy, so an upgrade never has to edit their settings."""
+    write_private(home.hook, files(__package__).joinpath("forwarder.py").read_text("utf-8"))
+
+
+def hook_command(home: Home, agent: str, seconds: int) -> str:
+    # The forwarder needs no package, so it runs on the Python behind the virtual environment, which outlives it.
+    python = Path(sys.executable).resolve()
+    return _WRAPPER.format(
+        hook=shlex.join([str(python), "-I", "-S", str(home.hook), str(home.path), agent, str(seconds)])
+    )

@@ -1,0 +1,91 @@
+"""Shows pending Asks at the terminal that runs `sayso up`, and takes the owner's answers there."""
+
+import asyncio
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from sayso.ask_text import describe
+from sayso_approvals.approvals import Approvals
+from sayso_approvals.changes import EVERYTHING, follow_changes
+from sayso_approvals.errors import SaysoError
+from sayso_approvals.lifecycle import Receipt
+from sayso_approvals.records import ask_view
+from sayso_approvals.roster import OWNER
+from sayso_channels import grammar, wording
+
+_HELP = "Nothing was decided. Type `allow CODE`, or `deny CODE` and a reason if you like."
+
+
+def at_a_terminal() -> bool:
+    try:
+        return sys.stdout.isatty() and os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+    except (OSError, ValueError, AttributeError):
+        return False
+
+
+class OwnerQueue:
+    def __init__(self, approvals: Approvals) -> None:
+        self._approvals = approvals
+        self._ledger = approvals.ledger
+        self._shown: set[str] = set()
+
+    async def run(self) -> NoReturn:
+        changed: asyncio.Queue[str] = asyncio.Queue()
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(follow_changes(self._approvals.store, "The terminal", changed.put_nowait))
+            tasks.create_task(self._take_answers())
+            while True:
+                ask_id = await changed.get()
+                try:
+                    for each in [*self._shown, *await self._ledger.pending_ids()] if ask_id == EVERYTHING else [ask_id]:
+                        await self._show(each)
+                except SaysoError:
+                    continue
+
+    async def _show(self, ask_id: str) -> None:
+        ask = await self._ledger.get(ask_id)
+        if ask.pending and ask.id not in self._shown:
+            self._shown.add(ask.id)
+            print(f"\n{describe(ask_view(ask))}\n  Type `allow {ask.code}`, or `deny {ask.code}` and a reason.\a")
+        elif not ask.pending and ask.id in self._shown:
+            self._shown.remove(ask.id)
+            print(f"{ask.code}: {wording.outcome(ask)}")
+
+    async def _take_answers(self) -> None:
+        lines: asyncio.Queue[bytes] = asyncio.Queue()
+        loop, keyboard = asyncio.get_running_loop(), os.open(os.ttyname(sys.stdin.fileno()), os.O_RDONLY | os.O_NOCTTY)
+        # Sent to the background, a read would otherwise stop the whole process.
+        signal.signal(signal.SIGTTIN, signal.SIG_IGN)
+
+        def read() -> None:
+            try:
+                lines.put_nowait(os.read(keyboard, 4096))
+            except BlockingIOError:
+                return
+            except OSError:
+                lines.put_nowait(b"")
+
+        loop.add_reader(keyboard, read)
+        try:
+            while line := await lines.get():
+                if line.strip() and (said := await self._answer(line.decode(errors="replace"))):
+                    print(said)
+        finally:
+            loop.remove_reader(keyboard)
+            os.close(keyboard)
+
+    async def _answer(self, line: str) -> str:
+        answer = grammar.parse(line)
+        if not isinstance(answer, grammar.Answer) or not answer.code:
+            return _HELP
+        try:
+            ask_id = await self._ledger.id_for(answer.code)
+            reading = await self._ledger.vote(
+                ask_id, lambda roster: roster.named(OWNER), answer.choice, channel="cli", reason=answer.reason
+            )
+        except SaysoError as error:
+            return str(error)
+        # An outcome is printed once, when the change comes round.
+        return "" if reading.receipt is Receipt.DECIDED else wording.receipt(reading.ask, reading.receipt)

@@ -1,0 +1,1 @@
+"""The Redis that `sayso up` runs for people who have none."""
