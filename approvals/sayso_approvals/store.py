@@ -1,5 +1,6 @@
 """The connection to Redis, and the plan that `commit.lua` carries out."""
 
+import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -70,9 +71,10 @@ class Store:
             self._pool = BlockingConnectionPool.from_url(
                 url,
                 max_connections=_CONNECTIONS,
-                timeout=_PATIENCE,
-                socket_timeout=_PATIENCE,
-                socket_connect_timeout=_PATIENCE,
+                # The library's own timeouts use `wait_for`, which on Python 3.11 can swallow a cancellation.
+                timeout=None,
+                socket_timeout=None,
+                socket_connect_timeout=None,
                 decode_responses=True,
                 protocol=2,
                 driver_info=None,
@@ -130,7 +132,8 @@ class Store:
 
         async def call(command: Command) -> Any:
             try:
-                return (await _exchange(connection, [command]))[0]
+                async with asyncio.timeout(_PATIENCE):
+                    return (await _exchange(connection, [command]))[0]
             except (exceptions.RedisError, OSError) as error:
                 raise self._down(error) from error
 
@@ -140,11 +143,12 @@ class Store:
             await connection.disconnect(nowait=True)
 
     async def _pooled(self, commands: Sequence[Sequence[Any]]) -> list[Any]:
-        connection = await self._pool.get_connection()  # type: ignore[no-untyped-call]
-        try:
-            return await _exchange(connection, commands)
-        finally:
-            await self._pool.release(connection)
+        async with asyncio.timeout(_PATIENCE):
+            connection = await self._pool.get_connection()  # type: ignore[no-untyped-call]
+            try:
+                return await _exchange(connection, commands)
+            finally:
+                await self._pool.release(connection)
 
     def _down(self, error: Exception) -> StoreDown:
         cause = str(error).rstrip(".") or type(error).__name__

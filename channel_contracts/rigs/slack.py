@@ -1,0 +1,254 @@
+"""A Slack simulator: the Web API, with events by Socket Mode or by signed HTTP."""
+
+import asyncio
+import hashlib
+import hmac
+import html
+import itertools
+import json
+import random
+import time
+from collections import defaultdict
+from contextlib import suppress
+from urllib.parse import urlencode
+
+import aiohttp
+from aiohttp import web
+
+from channel_contracts.rig import Shown, TwoWayRig, User
+from channel_contracts.rigs import slack_blocks
+from sayso_channels import Action
+
+BOT_TOKEN = "xoxb-simulated-bot"
+APP_TOKEN = "xapp-simulated-app"
+SIGNING_SECRET = "simulated-signing-secret"
+TEAM = "T0TEAM"
+BOT = "U0BOT"
+
+
+def _error(name, status=200, headers=None):
+    return web.json_response({"ok": False, "error": name}, status=status, headers=headers)
+
+
+class SlackRig(TwoWayRig):
+    name = "slack"
+    credentials = (BOT_TOKEN, APP_TOKEN, SIGNING_SECRET)
+    room = "C0ROOM"
+    keeps_while_offline = frozenset({"typed"})
+    burst = 40
+    """Posts that one chat takes at once. After that it is one a second."""
+
+    def __init__(self):
+        super().__init__()
+        self.messages = {self.room: {}}
+        self.forms = []
+        self.sockets = []
+        self._numbers = itertools.count(1)
+        self._buttons = {}
+        self._triggers = {}
+        self._rested = defaultdict(float)
+        self._acks = {}
+        self._retries = set()
+        self._random = random.Random(0)
+
+    async def stop(self):
+        for task in self._retries:
+            task.cancel()
+        await self.disconnect()
+        await super().stop()
+
+    def routes(self):
+        return [web.post("/api/{method}", self._api), web.get("/socket", self._socket)]
+
+    def config(self):
+        return {"type": "slack", "bot_token": BOT_TOKEN, "app_token": APP_TOKEN, "api_url": f"{self.url}/api/"}
+
+    def is_send(self, request):
+        return request.path in ("/api/chat.postMessage", "/api/chat.update")
+
+    def throttled(self, request, seconds):
+        return _error("ratelimited", 429, {"Retry-After": str(seconds)})
+
+    def refused(self, request):
+        return _error("restricted_action")
+
+    def unauthorized(self, request):
+        return _error("token_revoked")
+
+    async def shown(self, place):
+        return [
+            Shown(place, ts, slack_blocks.text_of(each), tuple(slack_blocks.buttons(each)), slack_blocks.live_in(each))
+            for ts, each in self.messages[place].items()
+        ]
+
+    async def user(self, name):
+        number = next(self._numbers)
+        self.messages[f"D{number:04}"] = {}
+        return User(f"U{number:04}", f"D{number:04}")
+
+    async def say(self, user, text, *, place=None, reply_to=None, **more):
+        place = place or (reply_to.place if reply_to else user.place)
+        event = {"user": user.id, "text": html.escape(text, quote=False), "ts": self._ts(), **more}
+        await self._message_event(place, event | ({"thread_ts": reply_to.ref} if reply_to else {}))
+        return place, event
+
+    async def edit(self, user, said, text):
+        place, event = said
+        await self._message_event(place, {"subtype": "message_changed", "message": event | {"text": text}})
+
+    async def echo(self, user, shown):
+        await self.say(user, "yes", reply_to=shown, bot_id="B0OTHER")
+
+    async def tap(self, user, shown, action, team=TEAM):
+        """True if it was acknowledged. A click is never sent again."""
+        trigger = self._ts()
+        self._triggers[trigger] = time.monotonic()
+        button = self._buttons[shown.ref][action]
+        self._last = {
+            "type": "block_actions",
+            "team": {"id": TEAM},
+            "user": {"id": user.id, "team_id": team},
+            "channel": {"id": shown.place},
+            "trigger_id": trigger,
+            "container": {"type": "message", "message_ts": shown.ref, "channel_id": shown.place},
+            "actions": [button | {"block_id": "b", "action_ts": self._ts()}],
+        }
+        return await self.deliver(self._last)
+
+    async def deny_with_reason(self, user, shown, reason):
+        assert await self.tap(user, shown, Action.DENY_WITH_REASON)
+        form = self.forms.pop()
+        [field] = form["blocks"]
+        values = {field["block_id"]: {field["element"]["action_id"]: {"type": "plain_text_input", "value": reason}}}
+        sender = {"team": {"id": TEAM}, "user": {"id": user.id, "team_id": TEAM}}
+        assert await self.deliver({"type": "view_submission", **sender, "view": form | {"state": {"values": values}}})
+
+    async def redeliver(self):
+        assert await self.deliver(self._last, retry=1)
+
+    async def disconnect(self):
+        for _, transport in self.sockets:
+            transport.abort()
+        self.sockets.clear()
+
+    async def deliver(self, payload, retry=0):
+        """True if it was acknowledged within Slack's three seconds."""
+        if not self.sockets:
+            return False
+        envelope_id = self._ts()
+        self._acks[envelope_id] = ack = asyncio.Event()
+        kind = "events_api" if payload["type"] == "event_callback" else "interactive"
+        envelope = {"envelope_id": envelope_id, "type": kind, "payload": payload, "retry_attempt": retry}
+        with suppress(TimeoutError, ConnectionError):
+            await self._random.choice(self.sockets)[0].send_json(envelope | {"accepts_response_payload": True})
+            await asyncio.wait_for(ack.wait(), 3)
+        return ack.is_set()
+
+    async def _message_event(self, place, event):
+        event = {"type": "message", "channel": place, "channel_type": "im" if place[0] == "D" else "channel", **event}
+        self._last = payload = {
+            "type": "event_callback",
+            "team_id": TEAM,
+            "event_id": f"Ev{self._ts()}",
+            "event": event,
+        }
+
+        async def retry():
+            for attempt in itertools.count(1):
+                await asyncio.sleep(0.1)
+                if await self.deliver(payload, attempt):
+                    return
+
+        if not await self.deliver(payload):
+            self._retries.add(asyncio.create_task(retry()))
+
+    def _ts(self):
+        return f"1798190000.{next(self._numbers):06}"
+
+    async def _socket(self, request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.send_json({"type": "hello"})
+        self.sockets.append(entry := (socket, request.transport))
+        try:
+            async for frame in socket:
+                self._acks[frame.json()["envelope_id"]].set()
+        finally:
+            with suppress(ValueError):
+                self.sockets.remove(entry)
+        return socket
+
+    async def _api(self, request):
+        method = request.match_info["method"]
+        token = APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN
+        if request.headers.get("Authorization") != f"Bearer {token}":
+            return _error("invalid_auth")
+        if method == "auth.test":
+            return web.json_response({"ok": True, "user_id": BOT, "bot_id": "B0BOT", "team_id": TEAM})
+        if method == "apps.connections.open":
+            return web.json_response({"ok": True, "url": f"{self.url.replace('http', 'ws')}/socket"})
+        body = await request.json()
+        return self._open_form(body) if method == "views.open" else self._chat(method, body)
+
+    def _open_form(self, body):
+        view = body["view"]
+        if time.monotonic() - self._triggers.pop(body["trigger_id"], -10) > 3:
+            return _error("expired_trigger_id")
+        if len(view["private_metadata"]) > 3000 or any(len(view[k]["text"]) > 24 for k in ("title", "submit", "close")):
+            self.rejected.append("a form past its limits")
+            return _error("invalid_arguments")
+        self.forms.append(view)
+        return web.json_response({"ok": True})
+
+    def _chat(self, method, body):
+        place = body["channel"]
+        if place not in self.messages:
+            return _error("channel_not_found")
+        if fault := slack_blocks.fault_in(body):
+            self.rejected.append(fault)
+            return _error(fault)
+        if method == "chat.update":
+            if (ts := body["ts"]) not in self.messages[place]:
+                return _error("message_not_found")
+            # An edit that gives no blocks keeps the old ones.
+            body.setdefault("blocks", self.messages[place][ts].get("blocks"))
+        else:
+            if self._rested[place] - time.monotonic() > self.burst:
+                return self.throttled(None, 1)
+            self._rested[place] = max(self._rested[place], time.monotonic()) + 1
+            ts = self._ts()
+            self._buttons[ts] = slack_blocks.buttons(body)
+        self.messages[place][ts] = body
+        return web.json_response({"ok": True, "channel": place, "ts": ts})
+
+
+class SlackHttpRig(SlackRig):
+    name = "slack-http"
+
+    def config(self):
+        return {"type": "slack", "bot_token": BOT_TOKEN, "signing_secret": SIGNING_SECRET, "api_url": f"{self.url}/api"}
+
+    async def deliver(self, payload, retry=0):
+        return await self.call_back(payload, retry=retry) == 200
+
+    async def call_back(self, payload, *, retry=0, secret=SIGNING_SECRET, age=0):
+        """The HTTP status."""
+        as_json = payload["type"] in ("event_callback", "url_verification")
+        body = json.dumps(payload) if as_json else urlencode({"payload": json.dumps(payload)})
+        timestamp = str(int(time.time()) - age)
+        signature = hmac.new(secret.encode(), f"v0:{timestamp}:{body}".encode(), hashlib.sha256).hexdigest()
+        headers = {
+            "Content-Type": "application/json" if as_json else "application/x-www-form-urlencoded",
+            "X-Slack-Request-Timestamp": timestamp,
+            "X-Slack-Signature": f"v0={signature}",
+            **({"X-Slack-Retry-Num": str(retry)} if retry else {}),
+        }
+        with suppress(aiohttp.ClientError, TimeoutError):
+            timeout = aiohttp.ClientTimeout(3)
+            async with aiohttp.request("POST", self.callback_url, data=body, headers=headers, timeout=timeout) as reply:
+                self.reply = await reply.text()
+                return reply.status
+        return 0
+
+
+RIGS = [SlackRig, SlackHttpRig]
