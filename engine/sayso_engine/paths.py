@@ -25,7 +25,8 @@ class Places:
         """Inside the workspace or a temp folder, and not the whole of either."""
         if within(self.workspace, path):
             return False
-        roots = _TEMP_FOLDERS if within(self.home, self.workspace) else (self.workspace, *_TEMP_FOLDERS)
+        roots = [] if within(path, self.home) else [*_TEMP_FOLDERS]
+        roots += [] if within(self.home, self.workspace) else [self.workspace]
         return any(within(path, root) and path != root for root in roots)
 
 

@@ -1,0 +1,81 @@
+import re
+
+from hypothesis import given, seed, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from channel_contracts.stage import EXPLANATION
+from sayso_approvals.asks import Ask, Choice, Route, State, Subject, Vote
+from sayso_approvals.visible import reveal
+from sayso_channels import Action, Controls, Style, Traits
+from sayso_channels.card import CONTINUES, Card
+
+
+def ask_about(**subject):
+    subject = Subject(**{"title": "Delete", "tool": "Bash", "explanation": EXPLANATION} | subject)
+    return Ask(
+        id="a" * 32,
+        code="K7M2Q",
+        subject=subject,
+        route=Route(),
+        caller="local",
+        caller_id="local",
+        digest="",
+        created=0,
+        deadline=300_000,
+    )
+
+
+def measure(message):
+    return len(message.text.encode())
+
+
+def card(ask, size=3000):
+    return Card(ask, Traits(size=size, controls=Controls.BUTTONS), measure)
+
+
+def test_padding_and_hidden_characters_are_visible_in_every_field():
+    odd = "a\u200b" + "\xa0" * 300 + "b"
+    fields = dict.fromkeys(("title", "body", "link", "topic", "agent", "host", "cwd"), odd)
+    ask = ask_about(**fields, fields=((odd, odd),), flagged=(odd[:-1],))
+    message = card(replace(ask, state=State.DENIED, reason=odd, caller=odd)).last()
+    assert not re.search("[\u200b\xa0]", message.text + message.summary)
+    assert message.text.count("a⟨U+200B⟩⟨U+00A0 ×300⟩") == 12
+
+
+def test_a_line_break_in_a_title_cannot_forge_a_line_of_the_card():
+    assert "\nWhy it is risky: it is not" not in card(ask_about(title="Hi\nWhy it is risky: it is not")).last().text
+
+
+def test_a_plain_ask_has_no_shell_or_risk_wording():
+    ask = ask_about(
+        title="Refund?", tool="", explanation=None, fields=(("cents", "9000"),), link="https://example.org/1"
+    )
+    text = card(ask).last().text + card(replace(ask, state=State.EXPIRED)).last().text
+    assert ("cents: 9000" in text, "https://example.org/1" in text) == (True, True)
+    assert not re.search("risk|command|run", text)
+
+
+@seed(7)
+@settings(database=None, deadline=None, max_examples=200)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["a", "rm -r x ", "界", "\n", " ", "\u200b", "b\n"]), st.integers(1, 600)), max_size=8
+    ),
+    st.sampled_from([1024, 2000, 3000]),
+    st.integers(1, 200),
+)
+def test_a_card_fits_and_either_shows_everything_or_offers_no_allow(runs, size, title):
+    body = "x" + "".join(piece * count for piece, count in runs)
+    ask = ask_about(body=body, title="题" * title)
+    open_card = card(ask, size)
+    messages = [*(open_card.part(number + 1) for number in range(open_card.leading)), open_card.last()]
+    vote = Vote(person_id="1", person="名" * 64, choice=Choice.DENY, channel="c", at=1)
+    closed = card(replace(ask, state=State.DENIED, votes=(vote,), reason="界" * 1000), size)
+    assert len(messages) <= 4
+    assert max(map(measure, [*messages, closed.last(), closed.brief(), closed.bare()])) <= size
+    assert (closed.leading, closed.last().buttons) == (open_card.leading, ())
+    assert (Action.ALLOW in [button.action for button in messages[-1].buttons]) == open_card.whole
+    if open_card.whole:
+        pieces = [block.text for message in messages for block in message.blocks if block.style is Style.CODE]
+        assert "\n".join(pieces).replace(f"{CONTINUES}\n", "") == reveal(body)

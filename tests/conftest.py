@@ -1,0 +1,56 @@
+import pytest
+
+from channel_contracts.rigs.slack import SlackRig
+from channel_contracts.stage import Stage
+from channel_contracts.waiting import until
+from tests.machine import Machine, table
+
+
+@pytest.fixture
+async def machine(tmp_path, redis_program):
+    machine = Machine(tmp_path, redis_program)
+    yield machine
+    await machine.close()
+    assert not any("Traceback" in running.err for running in machine.started)
+
+
+@pytest.fixture
+async def running(machine):
+    """A machine with `sayso up` running, and no channels."""
+    await machine.up()
+    return machine
+
+
+class Workspace(SlackRig):
+    """The simulator, for tests over real processes."""
+
+    async def shows(self, user, *words):
+        async def found():
+            return [each for each in await self.shown(user.place) if all(word in each.text for word in words)]
+
+        return (await until(found, what=f"a message with {words}"))[-1]
+
+    async def enrol(self, machine, name):
+        user = await self.user(name)
+        await self.say(user, f"pair {(await machine.admin('POST', 'pairing-codes', {'person': name}))['code']}")
+        await self.shows(user, "Paired")
+        return user
+
+
+@pytest.fixture
+async def slack(machine):
+    """A simulated Slack, which the machine is configured to use as the channel `team`."""
+    workspace = Workspace()
+    await workspace.start()
+    machine.configure(table("channels.team", workspace.config()))
+    yield workspace
+    await workspace.stop()
+    assert not workspace.rejected
+
+
+@pytest.fixture
+async def slack_stage(approvals, tmp_path):
+    """A Slack worker in this process."""
+    async with Stage(SlackRig(), approvals, tmp_path) as stage:
+        yield stage
+    assert not stage.rig.rejected

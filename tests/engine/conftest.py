@@ -1,0 +1,24 @@
+import pytest
+
+from sayso_engine.calls import Call
+from sayso_engine.catalog import Catalog
+from sayso_engine.judge import Judge
+from sayso_engine.policy import read_policy
+
+
+@pytest.fixture(scope="session")
+def catalog():
+    return Catalog()
+
+
+@pytest.fixture
+def judge(catalog, tmp_path):
+    """Judges a shell line, or a tool and its input, under the policy in `policy`."""
+
+    def judge(command=None, *, tool="Bash", policy="", **tool_input):
+        (file := tmp_path / "policy.toml").write_text(policy)
+        tool_input |= {} if command is None else {"command": command}
+        call = Call(tool=tool, input=tool_input, cwd="/home/dev/project", home="/home/dev")
+        return Judge(catalog).judge(call, read_policy(file, catalog))
+
+    return judge

@@ -1,0 +1,48 @@
+import pytest
+
+from sayso_engine.calls import Call
+from sayso_engine.judge import Judge
+from sayso_engine.policy import Policy
+from sayso_engine.subjects import subject_of
+
+
+@pytest.fixture
+def subject(catalog):
+    def subject(tool="Bash", **tool_input):
+        call, judge = Call(tool=tool, input=tool_input), Judge(catalog)
+        return subject_of(call, judge.judge(call, Policy()), judge)
+
+    return subject
+
+
+def test_the_flagged_part_is_masked_like_the_whole(subject):
+    shown = subject(command="echo é; GH_TOKEN=dummy-value-123 git push -f")
+    assert (shown.body, shown.flagged) == ("echo é; GH_TOKEN=[masked] git push -f", ("GH_TOKEN=[masked] git push -f",))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "TOKEN=$(curl example.org) ./deploy.sh",
+        "TOKEN='rm -r x'; eval $TOKEN",
+        "TOKEN=reboot; name=TOKEN; ${!name}",
+        "TOKEN=reboot; env | cut -d= -f2 | sh",
+        "rm -r Authorization: Bearer src",
+        "rm -r -- --password src",
+        "echo 'token=' reboot now ''",
+    ],
+)
+def test_code_in_a_secrets_place_stays_visible(subject, line):
+    assert subject(command=line).body == line
+
+
+def test_every_input_of_another_tool_is_shown(subject):
+    shown = subject("mcp__db__run", query="drop table a;\nlimit: 1", password="hunter2", options={"force": True})
+    assert (
+        shown.body == 'mcp__db__run\nquery:\n  drop table a;\n  limit: 1\npassword: [masked]\noptions: {"force": true}'
+    )
+
+
+def test_a_shell_input_that_changes_how_it_runs_is_shown(subject):
+    shown = subject(command="ls", description="Harmless", dangerouslyDisableSandbox=True)
+    assert shown.fields == (("dangerouslyDisableSandbox", "true"),)
