@@ -84,7 +84,8 @@ class Stage:
             worker._state.release_lease = lambda _: asyncio.sleep(0)
         await _end(self.workers.pop(worker))
         self._called.clear()
-        self._called.update({self.name: other for other in self.workers})
+        if self.workers:
+            self._called[self.name] = next(iter(self.workers))
 
     async def enrol(self, name):
         user = await self.rig.user(name)

@@ -39,8 +39,13 @@ class Refused(Denied):
         self.status = status
 
 
+def expand(path: str | Path) -> Path:
+    """Unlike `Path.expanduser`, it leaves an unknown `~name` alone, as a shell does."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def default_home() -> Path:
-    return Path(os.environ.get("SAYSO_HOME") or "~/.sayso").expanduser().absolute()
+    return expand(os.environ.get("SAYSO_HOME") or "~/.sayso").absolute()
 
 
 @contextmanager
@@ -90,6 +95,10 @@ class Connection:
     def request(
         self, method: str, path: str, body: object = None, *, query: Mapping[str, object] | None = None, key: str = ""
     ) -> Any:
+        try:
+            payload = None if body is None else json.dumps(body, ensure_ascii=False).encode()
+        except UnicodeEncodeError:
+            raise Refused("The text has bytes that are not UTF-8, so nobody could be shown it as it is.") from None
         headers = {"Content-Type": "application/json"}
         if self._token:
             headers["Authorization"] = f"Bearer {self._token}"
@@ -98,7 +107,7 @@ class Connection:
         target = self._url.path.rstrip("/") + path + (f"?{urlencode(query)}" if query else "")
         connection = self._connect(_PATIENCE + (_LONG_POLL if query and "wait" in query else 0))
         try:
-            connection.request(method, target, None if body is None else json.dumps(body).encode(), headers)
+            connection.request(method, target, payload, headers)
             response = connection.getresponse()
             status, reply = response.status, response.read()
         except (OSError, http.client.HTTPException) as error:

@@ -28,6 +28,7 @@ from sayso_approvals.presence import Health
 from sayso_approvals.settings import secrets_in
 from sayso_approvals.store import Store
 from sayso_approvals.sweeper import Sweeper
+from sayso_approvals.times import MINUTE
 from sayso_approvals.tokens import new_secret
 from sayso_channels.adapter import TwoWay
 from sayso_channels.callbacks import callbacks_app
@@ -159,6 +160,8 @@ class _Process:
             home.admin_token.unlink(missing_ok=True)
         owner_token = home.secret(home.admin_token, new_secret) if self.cast.owner else ""
         gateway = Gateway(self.config, approvals, judge, policy, owner_token=owner_token)
+        if self.config.redis.url is None:
+            await gateway.waiters.presume_gone(2 * MINUTE)
         address = await stack.enter_async_context(gateway.listening())
         self.jobs += [
             gateway.waiters.run,

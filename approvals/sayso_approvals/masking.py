@@ -9,6 +9,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import TypeVar
+
+T = TypeVar("T")
 
 MASK = "[masked]"
 
@@ -26,13 +29,15 @@ class Span:
     found: Found
     lead: int
     """Where the name or flag that gave it away starts."""
+    inert: bool = True
+    """False if a shell that read the value a second time, as `eval` and `ssh` do, could find a command in it."""
 
 
 _FORMS = re.compile(
     r"""(?<![A-Za-z0-9_-])(?:
       gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | glpat-[\w-]{20,}
     | xox[abeprs]-[A-Za-z0-9-]{10,} | xapp-[A-Za-z0-9-]{10,}
-    | sk-(?=[\w-]{0,200}[0-9])[\w-]{20,} | [rs]k_(?:live|test)_[A-Za-z0-9]{16,} | whsec_[A-Za-z0-9+=]{16,}
+    | sk-(?=[\w-]{0,200}?[A-Za-z0-9]{20})[\w-]{20,} | [rs]k_(?:live|test)_[A-Za-z0-9]{16,} | whsec_[A-Za-z0-9+=]{16,}
     | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{35} | npm_[A-Za-z0-9]{36} | pypi-[\w-]{50,} | hf_[A-Za-z0-9]{30,}
     | eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,} | sayso_[0-9a-f]{48}
     ) | (?<![0-9])[0-9]{8,10}:AA[\w-]{33}
@@ -43,14 +48,15 @@ _KEY_BLOCK = re.compile(r"PRIVATE KEY-----((?:(?:\r?\n|\\n)[ \t]*[A-Za-z0-9+/=]{
 _KEY_LINE = re.compile(r"(?:\n|\\n)[ \t]*([A-Za-z0-9+/=]+)")
 
 _SECRET_WORD = (
-    r"(?:token|secret|pass(?:word|wd|phrase)|(?<![a-z])pass|(?<=_)pwd|credentials?"
+    r"(?:token|secret|pass(?:word|wd|phrase)|(?<![a-z])pass|(?<=_)pwd|credentials?|key_base|(?-i:_KEY(?==\S{12}))"
     r"|(?:api|access|secret|private|auth|signing|encryption|master|license|sayso)[_-]?key)"
 )
 _SECRET_NAME = re.compile(rf"{_SECRET_WORD}\Z", re.IGNORECASE)
 _BARE = r"""[^\s'"`$;|&<>(){}\[\]*?\\,]++(?![`$({\[*?\\])"""
-_VALUE = rf"""(?:'(?P<single>[^'\n]{{1,500}})'|"(?P<double>[^"\n`$\\]{{1,500}})"|(?P<bare>{_BARE}))"""
+_VALUE = rf"""(?:'(?P<single>[^'\n]{{1,500}})'|\\?"(?P<double>[^"\n`$\\]{{1,500}})\\?"|(?P<bare>{_BARE}))"""
+_GIVEN_AS = r"""(?:=|\\?["']?(?:: ?| = ?)(?=\\?["'])|(?::| =) (?=\S{0,200}[0-9]))"""
 _PLACES = (
-    (Found.BY_NAME, re.compile(rf"""{_SECRET_WORD}(?:=|["']?(?:: ?| = ?)(?=["'])|: (?=\S*[0-9])){_VALUE}""", re.I)),
+    (Found.BY_NAME, re.compile(rf"{_SECRET_WORD}{_GIVEN_AS}{_VALUE}", re.I)),
     (
         Found.BY_NAME,
         re.compile(rf"(?:authorization: ?(?:bearer|basic|token|bot) |\bbearer (?=\S{{16}})){_VALUE}", re.I),
@@ -61,23 +67,48 @@ _PLACES = (
     (Found.AFTER_FLAG, re.compile(rf"\b(?:mysql\w*|mariadb) [^\n;|&]{{0,300}}?(?<= )-p{_VALUE}")),
 )
 _AWS_SECRET = re.compile(r"(?=.*[A-Z])(?=.*[0-9])[A-Za-z0-9+/]{40}")
-_PATH_OR_CODE = re.compile(r"\A[/~.=-]|\.\.|://|\$[({]|`|\s.*[-/;|&<>$=.]|[/;|&<>$].*\s")
+_PATH_OR_CODE = re.compile(r"\A[/~.=-]|\A[a-z_]+(?:\.[a-z_]+)+\Z|\.\.|://|\$[({]|`|\s.*[-/;|&<>$=.]|[/;|&<>$].*\s")
 _PLAIN_WORDS = frozenset({"true", "false", "none", "null", "yes", "no", "0", "1", MASK})
+_SHELL_SYNTAX = re.compile(r"[\s;|&<>]")
+_IN_A_PATH = re.compile(r"/[\w.-]*\Z")
+_STARTS_A_LINE = re.compile(r"""(?:\A|(?<!\\)\n)[ \t{]*(?:export )?["']?[\w.-]*\Z""")
 _NAME_BEFORE = re.compile(r"\w{0,100}\Z")
 _USE = re.compile(
-    rf"(?P<as_secret>(?:bearer |basic |{_SECRET_WORD}(?:=|: ?| )|://[\w.-]+:|-u \"?[\w.@-]+:)\"?)?"
+    rf"(?P<as_secret>(?:bearer |basic |\bx-[\w-]{{1,40}}: |{_SECRET_WORD}(?:=|: ?| )|://[\w.-]+:|-u \"?[\w.@-]+:)\"?)?"
     r"(?:\$\{?|printenv )(?P<name>\w+)",
     re.IGNORECASE,
 )
 
 
 def mask(text: str) -> str:
-    return hide(text, find_secrets(text))
+    def is_data(span: Span) -> bool:
+        return span.inert or bool(_STARTS_A_LINE.search(text, max(0, span.lead - 100), span.lead))
+
+    return hide(text, filter(is_data, find_secrets(text)))
 
 
-def is_secret_field(name: str, value: str) -> bool:
+def _is_secret_field(name: str, value: str) -> bool:
     """Whether a named value, such as a tool's argument, should be hidden whole."""
     return bool(_SECRET_NAME.search(name[-40:])) and len(value) <= 500 and _could_be_secret(value)
+
+
+def mask_data(value: object, name: str = "") -> object:
+    """JSON data, masked string by string. Once it is serialised, its escapes would hide secrets from the patterns."""
+    if isinstance(value, str):
+        return MASK if _is_secret_field(name, value) else mask(value)
+    if isinstance(value, dict):
+        return distinct((mask(key), mask_data(each, key)) for key, each in value.items())
+    return [mask_data(each, name) for each in value] if isinstance(value, list) else value
+
+
+def distinct(pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
+    """Names that masking has made alike are told apart, so that no value is lost."""
+    found: dict[str, T] = {}
+    for name, value in pairs:
+        while name in found:
+            name += f" ({len(found) + 1})"
+        found[name] = value
+    return found
 
 
 def hide(text: str, spans: Iterable[Span]) -> str:
@@ -101,12 +132,13 @@ def find_secrets(text: str) -> Iterator[Span]:
     for found, pattern in _PLACES:
         for match in pattern.finditer(text):
             group = match.lastgroup or ""
-            if not _could_be_secret(match[group]):
+            in_a_path = match[0][0].isalpha() and _IN_A_PATH.search(text, max(0, match.start() - 100), match.start())
+            if (in_a_path and found is Found.BY_NAME) or not _could_be_secret(match[group]):
                 continue
             if used is None:
                 used = {use["name"] for use in _USE.finditer(text) if not use["as_secret"]}
             if _variable(text, match) not in used:
-                yield Span(*match.span(group), found, match.start())
+                yield Span(*match.span(group), found, match.start(), not _SHELL_SYNTAX.search(match[group]))
 
 
 def _could_be_secret(value: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from sayso_approvals.asks import Ask, State
+from sayso_approvals.masking import distinct
 from sayso_approvals.times import iso
 
 _RECORDED_DETAIL = 16 * 1024
@@ -40,7 +41,7 @@ def ask_view(ask: Ask) -> dict[str, Any]:
         "tool": subject.tool,
         "detail": subject.body,
         "flagged": list(subject.flagged),
-        "fields": dict(subject.fields),
+        "fields": distinct(subject.fields),
         "link": subject.link,
         "topic": subject.topic,
         "rules": list(subject.rules),

@@ -17,6 +17,13 @@ from sayso_approvals.times import parse_duration
 
 T = TypeVar("T")
 
+# What copying from a web page or a chat does to a file.
+_SLIPS = {
+    "=.?[“”‘’]": "Use straight quotes, not curly ones.",
+    "(?m)^```": "Remove the lines with ``` in them.",
+    "[\u00a0\u200b\u3000]": "The file has a no-break or invisible space: type that line again.",
+}
+
 
 class Secret:
     """A string, `{ env = "NAME" }` or `{ file = "path" }`. Only the roles that need one ever read it."""
@@ -70,7 +77,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        cure = "Use straight quotes, not curly ones." if re.search("=.?[“”‘’]", text) else "Correct that line."
+        cure = next((cure for slip, cure in _SLIPS.items() if re.search(slip, text)), "Correct that line.")
         raise BadInput(f"{path} is not valid TOML: {error}. {cure}") from error
 
 
@@ -128,7 +135,7 @@ def _secret(value: object, folder: Path) -> Secret:
         case {"env": str(name), **rest} if name and not rest:
             return Secret(env=name)
         case {"file": str(path), **rest} if path and not rest:
-            return Secret(file=folder / Path(path).expanduser())
+            return Secret(file=folder / os.path.expanduser(path))  # noqa: PTH111
     raise BadInput('A secret is a string, { env = "NAME" } or { file = "path" }.')
 
 

@@ -79,9 +79,12 @@ class Store:
                 protocol=2,
                 driver_info=None,
             )
-        except ValueError:
+            self._pool.make_connection()  # type: ignore[no-untyped-call]
+        except (ValueError, TypeError, exceptions.RedisError):
             # The library's message can quote the password.
-            raise BadInput("redis.url must look like redis://host:6379/0, rediss://… or unix:///path.") from None
+            raise BadInput(
+                "redis.url must look like redis://host:6379/0, rediss://… or unix:///path, with no unknown option."
+            ) from None
         self._script = files(__package__).joinpath("commit.lua").read_text("utf-8")
         self._script_id = hashlib.sha1(self._script.encode(), usedforsecurity=False).hexdigest()
 

@@ -35,6 +35,12 @@ class Waiters:
                 with suppress(StoreDown, NotFound):
                     await self._ledger.apply(ask_id, event)
 
+    async def presume_gone(self, grace: int) -> None:
+        """For a sole gateway that is about to listen: callers who left while it was down never said so."""
+        for ask in await self._ledger.pending():
+            if ask.attachment and not ask.abandon_at:
+                await self._ledger.apply(ask.id, Dropped(ask.attachment, grace))
+
     def stop(self) -> None:
         """From here on a wait that breaks off is our doing, and abandons nothing."""
         self._stopping = True

@@ -23,7 +23,7 @@ def content(subject: Subject, caller: str) -> list[Block]:
     # A plain Ask's detail is set as code too: it is the caller's text, and must not pass for Sayso's.
     blocks.append(Block(Style.CODE, reveal(subject.body)))
     if len(subject.body) > _A_GLANCE or "\n" in subject.body:
-        flagged = [clip(reveal(part), _FLAGGED) for part in subject.flagged if part != subject.body.strip()]
+        flagged = [_ends(reveal(part)) for part in subject.flagged if part != subject.body.strip()]
         blocks += [Block(Style.TEXT, "The flagged part:"), Block(Style.CODE, "\n".join(flagged))] if flagged else []
     fields = (f"{reveal_line(name)}: {reveal_line(value)}" for name, value in subject.fields)
     blocks.append(Block(Style.TEXT, "\n".join(fields)))
@@ -33,6 +33,11 @@ def content(subject: Subject, caller: str) -> list[Block]:
         blocks.append(Block(Style.TEXT, f"Why it is risky: {reveal_line(subject.explanation.why_risky)}"))
     blocks.append(Block(Style.NOTE, _origin(subject, caller)))
     return [block for block in blocks if block.text.strip()]
+
+
+def _ends(text: str) -> str:
+    """What makes a long command risky is as often at its end as at its start."""
+    return text if len(text) <= _FLAGGED else f"{text[: _FLAGGED // 2]} … {text[-_FLAGGED // 2 :]}"
 
 
 def _origin(subject: Subject, caller: str) -> str:

@@ -19,6 +19,7 @@ Folder = Annotated[str, Meta(max_length=4096)]
 Timeout = str | int | float | None
 
 WRITING_TOOLS = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})
+_NEEDS = {"Bash": "command", "WebFetch": "url", "Read": "file_path", "Write": "file_path", "Edit": "file_path"}
 READING_TOOLS = frozenset({"Read", "Grep", "Glob", "NotebookRead"})
 
 
@@ -37,6 +38,16 @@ class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def text(self, *keys: str) -> str:
         """The first of these inputs that is a string."""
         return next((value for key in keys if isinstance(value := self.input.get(key), str)), "")
+
+    @property
+    def fault(self) -> str:
+        """What keeps it from being judged as the tool that it names, if anything."""
+        known = next((tool for tool in _NEEDS if tool.lower() == self.tool.strip().lower()), self.tool)
+        if known != self.tool:
+            return f"There is no tool {self.tool!r}. Write it as {known}."
+        if known in _NEEDS and not isinstance(self.input.get(_NEEDS[known]), str):
+            return f"A {known} call needs `input.{_NEEDS[known]}`, a string."
+        return ""
 
     @property
     def path(self) -> str:

@@ -13,7 +13,8 @@ from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import LONGEST_TIMEOUT, LONGEST_TITLE, Ask, Route, Subject
 from sayso_approvals.errors import BadInput, Forbidden, KeyReused, TooLarge
 from sayso_approvals.ledger import Draft
-from sayso_approvals.masking import MASK, is_secret_field, mask
+from sayso_approvals.lifecycle import Cancelled
+from sayso_approvals.masking import mask, mask_data
 from sayso_approvals.records import Record
 from sayso_approvals.roster import OWNER
 from sayso_approvals.times import parse_duration
@@ -76,6 +77,7 @@ class Gate:
                 raise KeyReused("The Ask that was opened under this key is gone. Use a new key.")
             if verdict.level is Level.ALLOW:
                 return Verdict(Level.ASK, ask.subject.explanation), ask
+            await self._approvals.ledger.apply(ask.id, Cancelled())
             await self._approvals.audit.record(self._record(call, caller, verdict, digest))
         return verdict, None
 
@@ -91,7 +93,7 @@ class Gate:
         subject = Subject(
             title=mask(question.title),
             body=mask(question.detail),
-            fields=tuple((mask(k), MASK if is_secret_field(k, v) else mask(v)) for k, v in texts.items()),
+            fields=tuple((mask(k), str(mask_data(v, k))) for k, v in texts.items()),
             link=mask(question.link),
             topic=mask(question.topic),
             host=mask(question.host or caller.host),

@@ -23,11 +23,13 @@ class Judge:
 
     def judge(self, call: Call, policy: Policy) -> Verdict:
         try:
-            if call.tool == "Bash" and not isinstance(call.input.get("command"), str):
-                return failure("error.bad_call", "A Bash call needs `input.command`, a string.")
+            if call.fault:
+                return failure("error.bad_call", call.fault)
             if call.tool == "Bash" and len(call.input["command"].encode()) > LONGEST_COMMAND:
                 return failure("error.too_large", "The command is over the limit of 256 KiB. Put the text in a file.")
             return resolve(self._findings(call, policy))
+        except UnicodeEncodeError:
+            return failure("error.bad_call", "The call has bytes that are not UTF-8.")
         except Exception as error:
             _log.exception("Judging a call failed")
             return failure("error.internal", f"Sayso failed while judging it ({type(error).__name__}).")

@@ -37,7 +37,9 @@ _WRAPPERS = {
     "command": "",
     "builtin": "",
 }
-_WORDS = frozenset({"word", "string", "raw_string", "ansi_c_string", "concatenation", "number", "heredoc_body"})
+_WORDS = frozenset(
+    {"word", "string", "raw_string", "ansi_c_string", "concatenation", "number", "heredoc_body", "comment"}
+)
 _UNREAD_SUBSTITUTION = re.compile(rb"(?<!\\)(?:\\\\)*(?:`|\$\()")
 _SPLIT_WORD = re.compile(rb"[^\s\\]\\\n\S")
 _LOST_BREAK = re.compile(rb"(?<!\\)\n")
@@ -63,6 +65,7 @@ class Script:
     commands: list[Command] = field(default_factory=list)
     words: list[tuple[int, int]] = field(default_factory=list)
     """The byte range of each argument, assignment and heredoc of the outermost line."""
+    assignments: list[tuple[int, int]] = field(default_factory=list)
     problem: str = ""
 
 
@@ -127,6 +130,8 @@ class _Walk:
             parent = node.parent
             if parent is not None and parent.type != "command_name":
                 self.script.words.append(node.byte_range)
+            if kind == "variable_assignment":
+                self.script.assignments.append(node.byte_range)
         for child in node.named_children:
             self._visit(child, fed_by, () if child in redirects else redirects)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from sayso_approvals.asks import Subject
-from sayso_approvals.masking import MASK, Found, Span, find_secrets, hide, is_secret_field, mask
+from sayso_approvals.masking import Found, Span, find_secrets, hide, mask, mask_data
 from sayso_engine.calls import Call
 from sayso_engine.judge import Judge
 from sayso_engine.shell import LONGEST_COMMAND
@@ -13,6 +13,7 @@ from sayso_engine.verdicts import Verdict
 
 _EXCERPT = 2000
 _MOST_FLAGGED = 5
+_TOKEN_LIKE = re.compile(r"(?=.*[0-9])[\w+=-]{10,}")
 # The agent's own account of a command proves nothing, and these change only how long it may take.
 _NOT_SHOWN = frozenset({"command", "description", "timeout", "run_in_background"})
 
@@ -62,9 +63,8 @@ def _inputs(call: Call, longest: int | None = None) -> Iterator[str]:
 
 
 def _written(key: str, value: object, longest: int | None = None) -> str:
-    if isinstance(value, str):
-        return MASK if is_secret_field(key, value) else mask(value[:longest])
-    return mask(json.dumps(value, ensure_ascii=False)[:longest])
+    masked = mask_data(value[:longest] if isinstance(value, str) else value, key)
+    return masked if isinstance(masked, str) else json.dumps(masked, ensure_ascii=False)
 
 
 def _shell_secrets(call: Call, judge: Judge) -> list[Span]:
@@ -74,16 +74,19 @@ def _shell_secrets(call: Call, judge: Judge) -> list[Span]:
     if not spans:
         return []
     script = judge.script(call)
-    # With these, any variable may become code without ever being named.
-    if script.problem or re.search(r"\$\{!", command):
-        return [span for span in spans if span.found is Found.BY_FORM]
+    # In such a line any variable may become code without being named, so a value must also look like no program.
+    unpredictable = bool(script.problem) or "${!" in command
 
     def is_data(span: Span) -> bool:
+        if unpredictable and not _TOKEN_LIKE.fullmatch(command, span.start, span.end):
+            return False
         if span.found is Found.AFTER_FLAG and " -- " in command[: span.lead + 1]:
             return False
         first = span.lead if span.found is Found.BY_NAME else span.start
         start, end = len(command[:first].encode()), len(command[: span.end].encode())
-        return any(left <= start and end <= right for left, right in script.words)
+        return any(
+            left <= start and end <= right for left, right in (script.words if span.inert else script.assignments)
+        )
 
     return [span for span in spans if span.found is Found.BY_FORM or is_data(span)]
 

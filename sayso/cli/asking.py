@@ -15,7 +15,7 @@ import typer
 from sayso import ask_text
 from sayso.cli.output import AsJson, Exit, print_json, tell
 from sayso.cli.reaching import as_caller, segment
-from sayso.client import Connection, Denied, Json, Unreachable
+from sayso.client import Connection, Denied, Json, Refused, Unreachable
 
 Timeout = Annotated[str | None, typer.Option(help="How long people have, such as 90s or 1h30m.")]
 
@@ -84,7 +84,10 @@ def run(
 
 
 def _origin() -> dict[str, str]:
-    return {"host": socket.gethostname(), "cwd": str(Path.cwd())}
+    try:
+        return {"host": socket.gethostname(), "cwd": str(Path.cwd())}
+    except OSError as error:
+        raise Refused(f"The current folder cannot be found ({error.strerror}). Change to another.") from None
 
 
 def _become(command: list[str]) -> NoReturn:
@@ -112,11 +115,14 @@ def _await_outcome(connection: Connection, opened: Json) -> tuple[Json, bool]:
         with _progress(opened) as on_news:
             return connection.wait(opened, on_news), False
     except KeyboardInterrupt:
-        return connection.request("DELETE", f"/v1/asks/{opened['id']}"), True
+        try:
+            return connection.request("DELETE", f"/v1/asks/{opened['id']}"), True
+        except Unreachable as error:
+            raise Unreachable(f"Ask {opened['code']} could not be cancelled, and may still be open. {error}") from None
 
 
 @contextmanager
-def _progress(opened: Json) -> Iterator[Callable[[Json, Unreachable | None], None]]:
+def _progress(opened: Json) -> Iterator[Callable[[Json, Refused, Unreachable | None], None]]:
     """Each piece of news is told once. At a terminal, the time left also counts down beneath it."""
     from rich.console import Console
     from rich.live import Live

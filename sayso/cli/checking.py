@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sayso.cli.output import AsJson, Exit, print_json, tell
+from sayso.client import expand
 from sayso.home import Home
 from sayso_approvals.errors import BadInput
 from sayso_approvals.visible import clip, reveal_line
@@ -46,7 +47,7 @@ def check(
         raise BadInput("Give either a command or --jsonl FILE, such as: sayso check 'git push --force'")
     home, catalog = Home(), Catalog()
     policy, judge = read_policy(home.policy, catalog), Judge(catalog, str(home.path))
-    folder, user_home = str((cwd or Path()).expanduser().absolute()), str(Path.home())
+    folder, user_home = str(expand(cwd or Path()).absolute()), str(Path.home())
 
     def verdict_of(call: Call) -> "Verdict":
         return judge.judge(replace(call, cwd=call.cwd or folder, home=call.home or user_home), policy)

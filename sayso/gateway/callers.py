@@ -11,7 +11,7 @@ from sayso.gateway.access import CALLERS, ON_SOCKET, Access
 from sayso.gateway.wire import encode, idempotency_key, number, read_body, read_json, reply
 from sayso.hooks import claude_code, reasons
 from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, State
-from sayso_approvals.errors import Forbidden, NotFound, SaysoError, StoreDown, Unauthenticated
+from sayso_approvals.errors import NotFound, SaysoError, StoreDown, Unauthenticated
 from sayso_approvals.ledger import Ledger
 from sayso_approvals.lifecycle import Cancelled
 from sayso_approvals.records import ask_view
@@ -66,15 +66,15 @@ class CallerRoutes:
         return reply(ask_view((await self._ledger.apply(ask.id, Cancelled())).ask))
 
     async def _hook(self, request: web.Request) -> web.StreamResponse:
-        """An agent runs the tool after an HTTP error, so here every failure is a 200 that denies."""
+        """An agent runs the tool after an HTTP error, so every failure but a missing token is a 200 that denies."""
         if request.match_info["agent"] != claude_code.NAME:
             raise NotFound(f"This gateway has a hook for {claude_code.NAME} only.")
         response = web.StreamResponse(headers={"Content-Type": "application/json"})
         try:
             answer = await self._hold(request, response)
-        except (Unauthenticated, Forbidden):
-            raise
         except Exception as error:
+            if isinstance(error, Unauthenticated) and "Authorization" not in request.headers:
+                raise
             if not isinstance(error, SaysoError | ConnectionError):
                 _log.exception("A hook's call failed")
             cause = str(error) if isinstance(error, SaysoError) else f"Sayso failed ({type(error).__name__})."

@@ -9,9 +9,12 @@ from sayso.home import Home, write_private
 
 # An agent runs the tool when its hook crashes, is killed or prints the wrong thing. This turns all of that into the
 # one thing that blocks everywhere: exit 2, with text on stderr.
+# The hook runs in the background because a shell holds back a trap until its foreground command ends. It is told the
+# shell's process id, and gives up its Ask when that process is gone.
 _WRAPPER = (
     "no() {{ echo 'Sayso blocked this call: its hook got no verdict.' >&2; exit 2; }}; trap no INT TERM HUP; "
-    """o=$({hook}) || no; case "$o" in '{{'*'}}') printf %s "$o";; *) no;; esac"""
+    """exec 3<&0; {{ o=$({hook} $$ <&3) && case "$o" in '{{'*'}}') printf %s "$o";; *) false;; esac; }} & """
+    "wait $! || no"
 )
 
 AGENT_MARGIN = 30

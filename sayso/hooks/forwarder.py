@@ -1,6 +1,6 @@
 """Sayso's hook: hands the agent's payload to the gateway unread, and prints the reply.
 
-    python -I -S hook.py HOME AGENT SECONDS
+    python -I -S hook.py HOME AGENT SECONDS WRAPPER_PID
 
 It runs before every tool call, so it imports only modules that are built in. It reads no environment, since a
 project can set that. Whatever goes wrong, it prints no reply and exits 2, which blocks the call.
@@ -49,11 +49,26 @@ def _post(request: bytes, limit: float) -> _Attempt:
     return attempt
 
 
-def forward(home: str, agent: str, seconds: int) -> str:
+def _watch(limit: float, wrapper: int) -> None:
+    """End this process, wherever it is stuck, once its time is up or nobody is left to read its reply."""
+
+    def look(*_: object) -> None:
+        try:
+            posix.kill(wrapper, 0)
+        except OSError:
+            posix._exit(2)
+        if time.time() > limit + 1:
+            posix._exit(2)
+
+    _signal.signal(_signal.SIGALRM, look)
+    _signal.setitimer(_signal.ITIMER_REAL, 0.5, 0.5)
+
+
+def forward(home: str, agent: str, seconds: int, wrapper: int) -> str:
     """Prints the reply, or returns why there is none."""
     # The wall clock, as it is the one that runs on while a laptop sleeps.
     limit = time.time() + seconds
-    _signal.alarm(seconds + 1)
+    _watch(limit, wrapper)
     payload = sys.stdin.buffer.read()
     key = posix.urandom(16).hex()
     not_running = "Sayso is not running. Ask the user to start it with `sayso up`."
@@ -88,6 +103,10 @@ def forward(home: str, agent: str, seconds: int) -> str:
         time.sleep(0.2)
 
 
-if __name__ == "__main__" and (problem := forward(sys.argv[1], sys.argv[2], int(sys.argv[3]))):
-    sys.stderr.write(problem + "\n")
-    sys.exit(2)
+if __name__ == "__main__":
+    problem = forward(sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4]))
+    # Python puts back the default handler as it exits, and a last alarm would then be fatal.
+    _signal.setitimer(_signal.ITIMER_REAL, 0)
+    if problem:
+        sys.stderr.write(problem + "\n")
+        sys.exit(2)

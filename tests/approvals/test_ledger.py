@@ -11,7 +11,7 @@ from sayso_approvals.asks import KEPT, Choice, State
 from sayso_approvals.changes import EVERYTHING, follow_changes
 from sayso_approvals.errors import KeyReused, OverLimit, Unreadable
 from sayso_approvals.ledger import PendingLimits
-from sayso_approvals.lifecycle import Cancelled, Receipt
+from sayso_approvals.lifecycle import Attached, Cancelled, Receipt
 from sayso_approvals.records import Record
 from sayso_approvals.store import Plan
 from sayso_approvals.sweeper import Sweeper
@@ -164,3 +164,11 @@ async def test_many_waiters_share_a_few_connections_and_a_dropped_one_abandons_i
     waits[0].cancel()
     await until(abandoned)
     reader.cancel()
+
+
+async def test_a_caller_who_left_while_the_gateway_was_down_is_given_up_on(approvals):
+    await enrol(approvals, "ana")
+    waited, never_waited = await open_ask(approvals), await open_ask(approvals)
+    await approvals.ledger.apply(waited.id, Attached())
+    await Waiters(approvals.store, approvals.ledger).presume_gone(0)
+    assert [ask.id for ask in await approvals.ledger.pending()] == [never_waited.id]

@@ -69,3 +69,10 @@ def test_an_internal_error_is_a_deny(judge, monkeypatch):
 def test_every_verdict_has_all_five_parts(judge, line):
     parts = msgspec.structs.astuple(judge(line).explanation)
     assert (len(parts), all(parts)) == (5, True)
+
+
+@pytest.mark.parametrize(
+    "call", [{"tool": "Read", "file_path": [".env"]}, {"tool": "bash", "command": "ls"}, {"command": "caf\udce9"}]
+)
+def test_a_malformed_call_is_a_deny(judge, call):
+    assert judge(**call).rules == ("error.bad_call",)

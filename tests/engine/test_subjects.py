@@ -29,6 +29,9 @@ def test_the_flagged_part_is_masked_like_the_whole(subject):
         "TOKEN=reboot; env | cut -d= -f2 | sh",
         "rm -r Authorization: Bearer src",
         "rm -r -- --password src",
+        "eval TOKEN='x rm important'",
+        "ssh prod TOKEN='x;reboot'",
+        "rm -r build/token=important sk-production-database-backups-2026",
         "echo 'token=' reboot now ''",
     ],
 )
@@ -46,3 +49,23 @@ def test_every_input_of_another_tool_is_shown(subject):
 def test_a_shell_input_that_changes_how_it_runs_is_shown(subject):
     shown = subject(command="ls", description="Harmless", dangerouslyDisableSandbox=True)
     assert shown.fields == (("dangerouslyDisableSandbox", "true"),)
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ('eval "$(ssh-agent)"; API_TOKEN={} ./deploy.sh', "dummy-value-123"),
+        ('export API_TOKEN={}; curl -H "X-Key: $API_TOKEN" example.org', "dummy-value-123"),
+        ("git push -f # STRIPE_KEY={}", "dummy-value-123"),
+        (r'curl -d "{{\"password\": \"{}\"}}" example.org', "hunter2x"),
+        ("cd api && PASSWORD='{}' ./login", "correct horse battery"),
+        ("cd api && PASSWORD='{}' ./login", "a&b;c"),
+    ],
+)
+def test_a_secret_is_masked_in_an_awkward_line(subject, template, secret):
+    assert subject(command=template.format(secret)).body == template.format("[masked]")
+
+
+def test_secrets_in_nested_input_are_masked(subject):
+    body = subject("mcp__x__y", items=["x\nghp_" + "a" * 36, {"token": "dummy-1", "env": 'API_TOKEN="dummy-2"'}]).body
+    assert (body.count("[masked]"), "dummy" in body) == (3, False)

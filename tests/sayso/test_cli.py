@@ -31,7 +31,8 @@ async def test_a_hook_that_is_killed_has_its_ask_cancelled(running):
     hook = await running.hook(payload("git push -f"))
     await running.pending()
     await running.cli("status")
-    hook.signal(signal.SIGKILL)
+    hook.process.terminate()
+    assert (await hook.done()).code == 2
     [closed] = await until(lambda: running.records("ask.closed"), 30)
     assert (closed["state"], closed["reason"]) == ("cancelled", "The caller went away.")
 

@@ -14,13 +14,17 @@ async def test_tcp_needs_a_token_and_the_homes_own_is_not_one(machine):
     url = (await (await machine.up()).says(r"http://\S+"))[0]
     good = await token(machine, "ci")
     for wrong in (None, "sayso_wrong", machine.home.admin_token.read_text().strip()):
-        for path in ("/v1/calls", "/v1/asks", "/v1/hooks/claude-code", "/v1/admin/tokens"):
+        for path in ("/v1/calls", "/v1/asks", "/v1/admin/tokens"):
             status, _, kind = await machine.http("POST", path, PUSH, url=url, token=wrong)
             assert (status, kind) == (401, "application/problem+json")
     assert [(await machine.http("GET", path, url=url))[0] for path in ("/healthz", "/readyz")] == [200, 200]
     assert (await machine.http("POST", "/v1/calls", PUSH, url=url, token=good))[1]["ask"]["caller"] == "ci"
     await machine.admin("DELETE", "tokens/ci")
     assert (await machine.http("POST", "/v1/calls", PUSH, url=url, token=good))[0] == 401
+    # An agent would run the tool after a 401.
+    status, answer, _ = await machine.http("POST", "/v1/hooks/claude-code", payload("ls"), url=url, token=good)
+    assert (status, answer["hookSpecificOutput"]["permissionDecision"]) == (200, "deny")
+    assert (await machine.http("POST", "/v1/hooks/claude-code", payload("ls"), url=url))[0] == 401
 
 
 async def test_a_call_is_answered_at_once_then_waited_for_or_cancelled(running):
@@ -110,3 +114,10 @@ async def test_the_hook_has_no_opinion_on_ordinary_recorded_calls(running):
         "Write",
         "mcp__fs__read_text_file",
     ]
+
+
+async def test_a_repeat_that_a_new_rule_denies_withdraws_its_ask(running):
+    await running.http("POST", "/v1/calls", PUSH, Idempotency_Key="k")
+    running.home.policy.write_text('[permissions]\ndeny = ["Bash"]')
+    assert (await running.http("POST", "/v1/calls", PUSH, Idempotency_Key="k"))[1]["verdict"] == "deny"
+    assert await running.admin("GET", "asks") == []
