@@ -11,12 +11,11 @@ from unittest import mock
 
 import pytest
 
+from channel_contracts.servers import CACHE
 from sayso.private_redis.program import find_server
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.keyring import Keyring
 from sayso_approvals.store import Store
-
-CACHE = Path(__file__).parent / ".cache"
 
 
 def pytest_addoption(parser):

@@ -9,7 +9,7 @@ from channel_contracts.stage import Stage
 
 
 def built_in_rigs():
-    modules = (importlib.import_module(f"{rigs.__name__}.{each.name}") for each in pkgutil.iter_modules(rigs.__path__))
+    modules = [importlib.import_module(f"{rigs.__name__}.{each.name}") for each in pkgutil.iter_modules(rigs.__path__)]
     return [rig for module in modules for rig in getattr(module, "RIGS", ())]
 
 

@@ -83,7 +83,10 @@ class Rig(ABC):
 
     @abstractmethod
     async def shown(self, place):
-        """The bot's messages in a place, oldest first, as a list of Shown. A notifier's place is ""."""
+        """The bot's messages in a place, oldest first, as a list of Shown. A notifier's place is "".
+
+        Toasts and ephemeral replies are among them.
+        """
 
     def is_send(self, request):
         """Whether a request posts or edits a message."""

@@ -22,6 +22,8 @@ class Copy(Struct, frozen=True, kw_only=True):
     """Stands for the state of the Ask that it shows. Empty when that is not known."""
     problem: str = ""
     """Set when the platform took the message, and said later that it did not arrive."""
+    resend: bool = False
+    """With a problem: whether another try is worth making."""
 
 
 class ChannelState:

@@ -76,6 +76,15 @@ class Inbox(Protocol):
     def listening(self) -> None:
         """Call when events can arrive. The channel is unhealthy until then."""
 
+    async def open_prompts(self) -> list[tuple[str, str]]:
+        """The place and ref of each message that awaits an answer, for catching up after a gap. Raises Retryable."""
+
+    async def undelivered(self, place: str, ref: str, problem: str, *, resend: bool = False) -> bool:
+        """The platform took a message, and now says that it did not arrive. With `resend`, it is posted anew.
+
+        False if the message is not on record as part of a card, or not yet. Raises Retryable.
+        """
+
 
 class Notifier(ABC):
     """A channel that only tells. Each method makes one attempt, and fails with a ChannelError."""

@@ -1,5 +1,10 @@
 """The ways a platform can fail. An adapter raises these, with a message that gives the cause and the cure."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sayso_approvals.errors import StoreDown, Unreadable
+
 
 class ChannelError(Exception):
     pass
@@ -23,3 +28,12 @@ class Permanent(ChannelError):
 
 class Unauthorized(ChannelError):
     """The platform refuses the channel's credentials. It is tried again only now and then."""
+
+
+@contextmanager
+def retryable_if_down() -> Iterator[None]:
+    """Adapters know nothing of Redis, so its failures reach them as one of their own kinds."""
+    try:
+        yield
+    except (StoreDown, Unreadable) as error:
+        raise Retryable(str(error)) from error

@@ -1,13 +1,16 @@
 """Decides what each tap, reaction and typed message means, and who may mean it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+
+from msgspec import structs
 
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Ask, Choice
 from sayso_approvals.channel_state import ChannelState, Copy
 from sayso_approvals.codes import PAIRING_CODE
-from sayso_approvals.errors import NotFound, StoreDown, Unreadable
+from sayso_approvals.errors import NotFound
 from sayso_approvals.ledger import Reading
 from sayso_approvals.lifecycle import Receipt
 from sayso_approvals.pairing import Paired
@@ -15,7 +18,7 @@ from sayso_approvals.roster import Account, Person
 from sayso_approvals.visible import clip, reveal_line
 from sayso_channels import grammar, wording
 from sayso_channels.card import Card, read_button
-from sayso_channels.failures import Retryable
+from sayso_channels.failures import retryable_if_down
 from sayso_channels.grammar import Answer, Pair, Word
 from sayso_channels.inbound import Inbound, Reaction, Tap, Typed
 from sayso_channels.line import Line
@@ -39,16 +42,32 @@ class ChannelInbox:
     def listening(self) -> None:
         self._line.hears()
 
+    async def open_prompts(self) -> list[tuple[str, str]]:
+        with retryable_if_down():
+            copies = [copy for ask in await self._ledger.pending_ids() for copy in await self._state.copies(ask)]
+        return [(copy.place, copy.ref) for copy in copies if not copy.part]
+
+    async def undelivered(self, place: str, ref: str, problem: str, *, resend: bool = False) -> bool:
+        with retryable_if_down(), suppress(NotFound):
+            ask_id = await self._state.ask_shown_by(place, ref) or ""
+            for copy in await self._state.copies(ask_id):
+                if (copy.place, copy.ref) == (place, ref):
+                    reading = await self._ledger.read(ask_id)
+                    lost = structs.replace(copy, problem=self._line.scrub(problem), resend=resend)
+                    await self._state.remember(reading.ask, lost, reading.now, announce=True)
+                    if not resend:
+                        self._line.failed(place, lost.problem)
+                    return True
+        return False
+
     async def receive(self, event: Inbound) -> str:
-        try:
+        with retryable_if_down():
             if await self._state.has_seen(event.id):
                 return ""
             reply = await self._handle(event)
             # The mark follows the commit: a crash between the two repeats a vote, which cannot count twice.
             if reply is None or not await self._state.mark_seen(event.id):
                 return ""
-        except (StoreDown, Unreadable) as error:
-            raise Retryable(f"An answer could not be recorded. {error}") from error
         if not (isinstance(event, Tap) and self._traits.toasts):
             self._say(event, reply)
         return reply
@@ -156,10 +175,10 @@ class ChannelInbox:
 
     async def _shown_whole(self, ask_id: str, place: str) -> bool:
         card = Card.on(self._line.adapter, await self._ledger.get(ask_id))
-        if not card.leading:
-            return card.whole
-        arrived = {copy.part for copy in await self._state.copies(ask_id) if copy.place == place and not copy.problem}
-        return arrived >= {*range(1, card.leading + 1)}
+        here = [copy for copy in await self._state.copies(ask_id) if copy.place == place]
+        # The last message may be missing from the record, if its worker died just after sending it.
+        needed = {*range(1, card.leading + 1), *(copy.part for copy in here)}
+        return card.whole and needed <= {copy.part for copy in here if not copy.problem}
 
     async def _deny_all(self, typed: Typed, person: Person) -> str:
         readings = [await self._vote(typed, ask.id, Choice.DENY) for ask in await self._waiting_for(person)]

@@ -68,6 +68,9 @@ class Line:
     def hears(self, problem: str = "") -> None:
         self._deaf = self._report(self._deaf, problem)
 
+    def failed(self, place: str, problem: str) -> None:
+        self._failing[place] = self._report(self._failing.get(place, ("",))[0], problem), time.monotonic()
+
     async def post(self, place: str, message: Message, key: str) -> str:
         async with self._sending(place):
             return await self.adapter.post(place, message, key)
@@ -112,7 +115,7 @@ class Line:
                 yield
         except ChannelError as error:
             if not isinstance(error, overlook):
-                self._failing[place] = self._report(self._failing.get(place, ("",))[0], str(error)), time.monotonic()
+                self.failed(place, str(error))
             raise
         self._failing.pop(place, None)
 

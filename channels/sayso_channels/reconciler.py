@@ -6,6 +6,7 @@ records it, and looks again. So replays, reordering and restarts are all the sam
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -32,6 +33,7 @@ _log = logging.getLogger(__name__)
 _NEWS = HOUR
 """For this long, the outcome of an Ask whose prompt never arrived is still worth posting."""
 _PERSEVERANCE = DAY
+_RESENDS = 2
 _FRESH = "pending"
 
 
@@ -47,6 +49,12 @@ def places_for(reading: Reading, name: str, settings: ChannelSettings) -> dict[s
         and account.paired <= (reading.ask.closed or reading.now)
     }
     return direct | {str(room): f"room {room}" for room in settings.rooms}
+
+
+def _standing(copies: Sequence[Copy]) -> list[Copy]:
+    """Without those that were lost and are to be sent again. After a few losses the sending stops."""
+    losses = Counter((copy.place, copy.part) for copy in copies if copy.resend)
+    return [copy for copy in copies if not copy.resend or losses[copy.place, copy.part] > _RESENDS]
 
 
 @dataclass(frozen=True)
@@ -129,20 +137,26 @@ class Reconciler:
         age = reading.now - ask.closed if ask.closed else 0
         if age > _PERSEVERANCE or not self._settings.tells(Told.ASK if ask.pending else Told.OUTCOME):
             return {}
-        cards = [copy for copy in copies if not copy.part]
+        standing = _standing(copies)
+        cards = [copy for copy in standing if not copy.part]
         work: dict[str, Copy | None] = {}
         if age <= _NEWS:
             wanted = {*places_for(reading, self._line.name, self._settings)}
             wanted |= set() if ask.pending else {copy.place for copy in copies}
             refused = {place for place, each in self._setbacks.get(ask.id, {}).items() if each.given_up_at == shows}
             work = dict.fromkeys(wanted - refused - {card.place for card in cards})
+            # A leading part that was lost is sent again, even if the card's last message has gone out since.
+            lost = {(copy.place, copy.part) for copy in copies} - {(copy.place, copy.part) for copy in standing}
+            work |= {place: None for place, _ in lost if ask.pending and place in wanted - refused}
         return work | {card.place: card for card in cards if card.shows != shows}
 
     def _delivery(self, reading: Reading, copies: Sequence[Copy]) -> Delivery:
         places = places_for(reading, self._line.name, self._settings) if self._settings.tells(Told.ASK) else {}
         problems = {place: each.problem for place, each in self._setbacks.get(reading.ask.id, {}).items()}
-        problems |= {copy.place: copy.problem for copy in copies if copy.problem}
-        reached = {copy.place for copy in copies if not copy.part} - {copy.place for copy in copies if copy.problem}
+        arrived = {(copy.place, copy.part) for copy in copies if not copy.problem}
+        lost = {copy.place: copy.problem for copy in copies if (copy.place, copy.part) not in arrived}
+        problems |= lost
+        reached = {place for place, part in arrived if not part} - lost.keys()
         missed = [(places[place], problems[place]) for place in places if place in problems and place not in reached]
         return Delivery(
             channel=self._line.name,
@@ -162,9 +176,12 @@ class Reconciler:
             return Sent.NOTHING
         ask, stale = reading.ask, work[place]
         card = Card.on(self._line.adapter, ask)
-        missing = sorted({*range(1, card.leading + 1)} - {copy.part for copy in copies if copy.place == place})
+        missing = sorted({*range(1, card.leading + 1)} - {c.part for c in _standing(copies) if c.place == place})
         try:
-            copy = await (self._refresh(ask, card, stale, missing) if stale else self._post(ask, card, place, missing))
+            lost = sum(copy.resend for copy in copies if copy.place == place)
+            copy = await (
+                self._refresh(ask, card, stale, missing) if stale else self._post(ask, card, place, missing, lost)
+            )
             self._setbacks.get(ask_id, {}).pop(place, None)
             await self._remember(reading, copy)
             return Sent.SOME if copy.part else Sent.ALL
@@ -177,13 +194,13 @@ class Reconciler:
         finally:
             self._note(ask_id)
 
-    async def _post(self, ask: Ask, card: Card, place: str, missing: list[int]) -> Copy:
+    async def _post(self, ask: Ask, card: Card, place: str, missing: list[int], lost: int) -> Copy:
         part = missing[0] if ask.pending and missing else 0
         message = card.part(part) if part else card.brief() if missing else card.last()
         shows = self._shows(ask)
         # Where messages can be edited, a card keeps one key for life. An attempt whose reply was lost may then be
         # handed back in place of this one, showing an older state: so only a fresh card is taken on trust.
-        key = self._line.key(ask.id, place, part, "" if self._edits else shows)
+        key = self._line.key(ask.id, place, part, lost, "" if self._edits else shows)
         ref = await self._line.post(place, message, key)
         return Copy(place=place, ref=ref, part=part, shows="" if self._edits and shows != _FRESH else shows)
 

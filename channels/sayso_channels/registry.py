@@ -8,8 +8,17 @@ from sayso_channels.adapter import Notifier
 
 _GROUP = "sayso.channels"
 _BUILT_IN = {
+    "discord": "sayso_channels.discord.adapter:Discord",
+    "matrix": "sayso_channels.matrix.adapter:Matrix",
+    "mattermost": "sayso_channels.mattermost.adapter:Mattermost",
+    "ntfy": "sayso_channels.ntfy:Ntfy",
     "slack": "sayso_channels.slack.adapter:Slack",
+    "teams": "sayso_channels.teams:Teams",
+    "telegram": "sayso_channels.telegram.adapter:Telegram",
     "terminal": "sayso_channels.terminal:Terminal",
+    "webhook": "sayso_channels.webhook:Webhook",
+    "wecom": "sayso_channels.wecom:WeCom",
+    "whatsapp": "sayso_channels.whatsapp.adapter:WhatsApp",
 }
 
 

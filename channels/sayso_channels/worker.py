@@ -17,7 +17,7 @@ from sayso_approvals.presence import Health
 from sayso_approvals.times import SECOND
 from sayso_channels.adapter import Notifier, TwoWay
 from sayso_channels.denials import tell_denials
-from sayso_channels.failures import ChannelError, Retryable, RetryAfter, Unauthorized
+from sayso_channels.failures import ChannelError, Retryable, RetryAfter, Unauthorized, retryable_if_down
 from sayso_channels.inbox import ChannelInbox
 from sayso_channels.line import Line
 from sayso_channels.options import ChannelSettings, Told
@@ -46,16 +46,12 @@ class _Context:
         return self._folder
 
     async def recall(self, name: str) -> str | None:
-        try:
+        with retryable_if_down():
             return await self._state.recall(f"adapter:{name}")
-        except StoreDown as error:
-            raise Retryable(str(error)) from error
 
     async def keep(self, name: str, value: str, *, seconds: float) -> None:
-        try:
+        with retryable_if_down():
             await self._state.keep(f"adapter:{name}", value, max(1, round(seconds * SECOND)))
-        except StoreDown as error:
-            raise Retryable(str(error)) from error
 
     def sign(self, text: str) -> str:
         return self._keyring.digest(f"channel {self.name}", text.encode(errors="replace"))

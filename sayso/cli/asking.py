@@ -122,7 +122,7 @@ def _await_outcome(connection: Connection, opened: Json) -> tuple[Json, bool]:
 
 
 @contextmanager
-def _progress(opened: Json) -> Iterator[Callable[[Json, Refused, Unreachable | None], None]]:
+def _progress(opened: Json) -> Iterator[Callable[[Json, Unreachable | None], None]]:
     """Each piece of news is told once. At a terminal, the time left also counts down beneath it."""
     from rich.console import Console
     from rich.live import Live

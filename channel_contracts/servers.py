@@ -1,0 +1,66 @@
+"""Real servers for rigs: installed once into `.cache/`, started on loopback, and reached through a proxy."""
+
+import atexit
+import fcntl
+import os
+import shutil
+import socket
+import subprocess
+import time
+import urllib.request
+from pathlib import Path
+
+import aiohttp
+import pytest
+from aiohttp import web
+from yarl import URL
+
+CACHE = Path(__file__).parent.parent / ".cache"
+_NOT_RELAYED = {"host", "content-length", "content-encoding", "transfer-encoding", "connection"}
+
+
+def installed(name, install):
+    """The folder that `install(folder)` fills, once for all test processes. Put the version in `name`."""
+    CACHE.mkdir(exist_ok=True)
+    folder = CACHE / name
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / ".complete").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            try:
+                install(folder)
+            except (OSError, subprocess.SubprocessError) as error:
+                cause = f"{name} could not be installed: {error} {getattr(error, 'stderr', '')}"
+                (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(cause)
+            (folder / ".complete").touch()
+    return folder
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def launch(command, folder, health_url):
+    """Start a server with `folder` as its home, and wait until it answers. It ends when this process does."""
+    with (folder / "server.log").open("w") as log:
+        env = {"HOME": str(folder), "PATH": os.defpath}
+        server = subprocess.Popen(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    atexit.register(lambda: (server.kill(), server.wait(), shutil.rmtree(folder, ignore_errors=True)))
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    while True:
+        assert server.poll() is None, (folder / "server.log").read_text()
+        try:
+            direct.open(health_url, timeout=5).close()
+            return server
+        except OSError:
+            time.sleep(0.05)
+
+
+async def relay(request, server_url, target=None):
+    """Pass a request on to a real server, so that a rig's faults can stand in front of it."""
+    headers = {name: value for name, value in request.headers.items() if name.lower() not in _NOT_RELAYED}
+    url = URL(server_url + (target or request.raw_path), encoded=True)
+    async with aiohttp.request(request.method, url, data=await request.read(), headers=headers) as reply:
+        headers = {name: value for name, value in reply.headers.items() if name.lower() not in _NOT_RELAYED}
+        return web.Response(status=reply.status, body=await reply.read(), headers=headers)
