@@ -11,7 +11,7 @@ from sayso_approvals.masking import MASK, mask
 from sayso_approvals.settings import secrets_in
 from sayso_approvals.visible import clip, reveal_line
 from sayso_channels.adapter import Notifier, TwoWay
-from sayso_channels.failures import ChannelError, Permanent, Retryable, RetryAfter
+from sayso_channels.failures import ChannelError, Permanent, Retryable, RetryAfter, Unauthorized
 from sayso_channels.inbound import Inbound
 from sayso_channels.messages import Message
 
@@ -29,6 +29,7 @@ class Line:
         self._attempted = asyncio.Event()
         self._closed = _CONNECTING
         self._deaf = ""
+        self._refusal, self._refused_until = "", 0.0
         self._failing: dict[str, tuple[str, float]] = {}
 
     @property
@@ -110,10 +111,15 @@ class Line:
         await self._attempted.wait()
         if self._closed:
             raise Retryable(self._closed)
+        # Platforms ban those who keep trying bad credentials, and each caller must still hear why nothing was sent.
+        if time.monotonic() < self._refused_until:
+            raise Retryable(self._refusal)
         try:
             async with self.guarded():
                 yield
         except ChannelError as error:
+            if isinstance(error, Unauthorized):
+                self._refusal, self._refused_until = str(error), time.monotonic() + _PATIENCE
             if not isinstance(error, overlook):
                 self.failed(place, str(error))
             raise

@@ -5,7 +5,8 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from sayso_approvals.settings import Id
+from sayso_approvals.errors import BadInput
+from sayso_approvals.settings import Id, Secret
 
 
 class Told(StrEnum):
@@ -33,11 +34,14 @@ class TwoWaySettings(ChannelSettings, frozen=True, kw_only=True):
     rooms: tuple[Id, ...] = ()
 
 
-def check_url(key: str, url: str, schemes: tuple[str, ...] = ("https", "http")) -> None:
+def check_url(key: str, url: str | Secret, schemes: tuple[str, ...] = ("https", "http")) -> None:
     """For a settings class's `__post_init__`. The message does not repeat the URL, which may hold a secret."""
     try:
-        parts = urlsplit(url)
-        good = parts.scheme in schemes and bool(parts.hostname) and parts.port != 0
+        text = url.reveal() if isinstance(url, Secret) else url
+        parts = urlsplit(text)
+        good = parts.scheme in schemes and bool(parts.hostname) and parts.port != 0 and len(text.split()) == 1
+    except BadInput as error:
+        raise ValueError(f"{key}: {error}") from error
     except ValueError:
         good = False
     if not good:

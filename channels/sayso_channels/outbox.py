@@ -12,7 +12,7 @@ from typing import NoReturn
 from sayso_approvals.backoff import backoff
 from sayso_approvals.errors import StoreDown
 from sayso_channels.adapter import Traits
-from sayso_channels.failures import ChannelError, Permanent, RetryAfter, Unauthorized
+from sayso_channels.failures import ChannelError, Permanent, RetryAfter
 
 _log = logging.getLogger(__name__)
 _LONGEST_BACKOFF = 30.0
@@ -120,9 +120,6 @@ class Outbox:
             sent = await job.work()
         except RetryAfter as error:
             lane.paused_until = time.monotonic() + max(error.seconds, 0.1)
-            return
-        except Unauthorized:
-            lane.paused_until = time.monotonic() + _LONGEST_BACKOFF
             return
         except (ChannelError, StoreDown):
             job.failures += 1

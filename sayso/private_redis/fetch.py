@@ -1,4 +1,4 @@
-"""Installs conda-forge's redis-server under a folder. Run as a child: py-rattler can abort a Python that is exiting."""
+"""Installs a conda-forge package under a folder. Run as a child: py-rattler can abort a Python that is exiting."""
 
 import asyncio
 import os
@@ -8,10 +8,10 @@ from pathlib import Path
 import rattler
 
 
-async def _install(folder: Path) -> None:
+async def _install(package: str, folder: Path) -> None:
     records = await rattler.solve(
         ["conda-forge"],
-        ["redis-server >=7"],
+        [package],
         gateway=rattler.Gateway(cache_dir=folder / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
@@ -21,7 +21,7 @@ async def _install(folder: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        asyncio.run(_install(Path(sys.argv[1])))
+        asyncio.run(_install(sys.argv[1], Path(sys.argv[2])))
     except Exception as error:
         print(" ".join(str(error).split())[:300], file=sys.stderr, flush=True)
     os._exit(0)

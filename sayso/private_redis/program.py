@@ -31,7 +31,7 @@ def _fetch(prefix: Path) -> None:
     staging = prefix.with_name("redis.partial")
     shutil.rmtree(staging, ignore_errors=True)
     try:
-        command = [sys.executable, "-P", "-m", "sayso.private_redis.fetch", str(staging)]
+        command = [sys.executable, "-P", "-m", "sayso.private_redis.fetch", "redis-server >=7", str(staging)]
         try:
             said = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False).stderr
         except subprocess.TimeoutExpired:
