@@ -1,0 +1,247 @@
+"""A Telegram simulator: the Bot API, with updates by long polling."""
+
+import asyncio
+import itertools
+import json
+import time
+from collections import defaultdict
+from contextlib import suppress
+
+from aiohttp import web
+
+from channel_contracts.rig import Shown, TwoWayRig, User
+from channel_contracts.rigs import telegram_text
+from sayso_channels import Action
+
+BOT = {"id": 7000000001, "is_bot": True, "first_name": "Sayso", "username": "sayso_test_bot"}
+SECRET = "simulated-telegram-secret"
+TOKEN = f"{BOT['id']}:{SECRET}"
+_LABELS = {"Allow": Action.ALLOW, "Deny": Action.DENY}
+_NESTED = ("entities", "reply_markup", "link_preview_options", "reply_parameters", "allowed_updates", "show_alert")
+_OUSTED = "Conflict: terminated by other getUpdates request; make sure that only one bot instance is running"
+
+
+def _ok(result):
+    return web.json_response({"ok": True, "result": result})
+
+
+def _error(status, description, **parameters):
+    body = {"ok": False, "error_code": status, "description": description}
+    return web.json_response(body | ({"parameters": parameters} if parameters else {}), status=status)
+
+
+def _chat(place):
+    kind = "supergroup" if place.startswith("-100") else "group" if place.startswith("-") else "private"
+    return {"id": int(place), "type": kind}
+
+
+def _person(user):
+    return {"id": int(user.id), "is_bot": False, "first_name": "Someone"}
+
+
+class TelegramRig(TwoWayRig):
+    name = "telegram"
+    credentials = (TOKEN, SECRET)
+    room = "-4000000001"
+    keeps_while_offline = frozenset({"typed", "tap"})
+    burst = 40
+    """Posts that one chat takes at once. After that it is one a second, or 20 a minute in a group."""
+
+    def __init__(self):
+        super().__init__()
+        self.messages = {self.room: {}}
+        self.updates = []
+        """Those that no poll has confirmed yet."""
+        self.update_ids = itertools.count(500_000)
+        self.allowed_updates = []
+        self.queries = {}
+        """The place of each tap that can still be answered."""
+        self.blocked = set()
+        self.privacy_mode = False
+        self.webhook = False
+        self.poll = None
+        """The waiting poll's future. It is given a response to end it, or None to look again."""
+        self._numbers = itertools.count(1)
+        self._message_ids = defaultdict(lambda: itertools.count(1))
+        self._buttons = {}
+        self._moved = {}
+        self._rested = defaultdict(float)
+
+    def routes(self):
+        return [web.post("/bot{token}/{method}", self._api)]
+
+    def config(self):
+        return {"type": "telegram", "bot_token": TOKEN, "api_url": self.url}
+
+    def is_send(self, request):
+        return request.path.endswith(("/sendMessage", "/editMessageText"))
+
+    def throttled(self, request, seconds):
+        return _error(429, f"Too Many Requests: retry after {seconds}", retry_after=seconds)
+
+    def refused(self, request):
+        return _error(400, "Bad Request: not enough rights to send text messages to the chat")
+
+    def unauthorized(self, request):
+        return _error(401, "Unauthorized")
+
+    async def revoke(self):
+        await super().revoke()
+        self._wake(self.unauthorized(None))
+
+    async def shown(self, place):
+        return [
+            Shown(place, ref, body["text"].strip(), tuple(map(_LABELS.get, telegram_text.buttons(body))), body["live"])
+            for ref, body in self.messages[place].items()
+        ]
+
+    async def user(self, name):
+        # Ids run to 52 bits, and a direct chat has its person's.
+        number = str(2**51 + next(self._numbers))
+        self.messages[number] = {}
+        return User(number, number)
+
+    async def say(self, user, text, *, place=None, reply_to=None, **more):
+        place = place or (reply_to.place if reply_to else user.place)
+        message = self._message(place, next(self._message_ids[place]), _person(user)) | {"text": text} | more
+        if reply_to:
+            message["reply_to_message"] = self._message(place, reply_to.ref)
+        if not (self.privacy_mode and place.startswith("-")) or reply_to or text.startswith("/"):
+            self.deliver("message", message)
+        return message
+
+    async def edit(self, user, said, text):
+        self.deliver("edited_message", said | {"text": text, "edit_date": int(time.time())})
+
+    async def echo(self, user, shown):
+        await self.say(user, "yes", reply_to=shown, **{"from": _person(user) | {"is_bot": True}})
+
+    async def tap(self, user, shown, action, *, data=None, **about_message):
+        query = str(next(self._numbers))
+        self.queries[query] = shown.place
+        [label] = (label for label, meaning in _LABELS.items() if meaning is action)
+        data = data or self._buttons[shown.place, shown.ref][label]
+        message = self._message(shown.place, shown.ref) | about_message
+        tap = {"id": query, "from": _person(user), "chat_instance": "1", "data": data, "message": message}
+        self.deliver("callback_query", tap)
+
+    async def redeliver(self):
+        if self._last not in self.updates:
+            self.updates.append(self._last)
+        self._wake(_ok([self._last]))
+
+    async def disconnect(self):
+        if self.poll:
+            self._polling_on.abort()
+
+    def deliver(self, kind, content):
+        if not self.allowed_updates or kind in self.allowed_updates:
+            self._last = {"update_id": next(self.update_ids), kind: content}
+            self.updates.append(self._last)
+            self._wake()
+
+    def oust_poller(self):
+        """What a poll by another process does to the one that is waiting."""
+        self._wake(_error(409, _OUSTED))
+
+    def migrate(self):
+        """Make the room a supergroup, and return its new id."""
+        self._moved[self.room] = new = "-1002000000002"
+        self.messages[new] = {}
+        return new
+
+    def _wake(self, response=None):
+        if self.poll and not self.poll.done():
+            self.poll.set_result(response)
+
+    def _message(self, place, number, sender=BOT):
+        return {"message_id": int(number), "date": int(time.time()), "chat": _chat(place), "from": sender}
+
+    async def _api(self, request):
+        if request.match_info["token"] != TOKEN:
+            return self.unauthorized(request)
+        body = {key: json.loads(value) if key in _NESTED else value for key, value in (await request.post()).items()}
+        match request.match_info["method"]:
+            case "getMe":
+                return _ok(BOT)
+            case "getUpdates":
+                return await self._get_updates(request, body)
+            case "answerCallbackQuery":
+                return self._answer(body)
+            case "sendMessage":
+                return self._send(body) if (refusal := self._refusal(body)) is None else refusal
+            case "editMessageText":
+                return self._edit(body) if (refusal := self._refusal(body)) is None else refusal
+        self.rejected.append(f"no method {request.match_info['method']}")
+        return _error(404, "Not Found")
+
+    async def _get_updates(self, request, body):
+        if self.webhook:
+            return _error(409, "Conflict: can't use getUpdates method while webhook is active; use deleteWebhook")
+        self.oust_poller()
+        self.allowed_updates = body.get("allowed_updates", self.allowed_updates)
+        self._confirm(body)
+        if not self.updates and (seconds := int(body.get("timeout", 0))):
+            self.poll = poll = asyncio.get_running_loop().create_future()
+            self._polling_on = request.transport
+            try:
+                with suppress(TimeoutError):
+                    if (ending := await asyncio.wait_for(poll, seconds)) is not None:
+                        return ending
+            finally:
+                if self.poll is poll:
+                    self.poll = None
+        self._confirm(body)
+        return _ok(self.updates[:100])
+
+    def _confirm(self, body):
+        self.updates = [each for each in self.updates if each["update_id"] >= int(body.get("offset", 0))]
+
+    def _answer(self, body):
+        if (place := self.queries.pop(body["callback_query_id"], None)) is None:
+            return _error(400, "Bad Request: query is too old and response timeout expired or query ID is invalid")
+        if telegram_text.units(text := body.get("text", "")) > 200:
+            self.rejected.append("a toast past 200 characters")
+            return _error(400, "Bad Request: MESSAGE_TOO_LONG")
+        if text:
+            self.messages[place][f"toast {body['callback_query_id']}"] = {"text": text, "live": ()}
+        return _ok(True)
+
+    def _refusal(self, body):
+        place = body["chat_id"]
+        if place in self._moved:
+            upgraded = "Bad Request: group chat was upgraded to a supergroup chat"
+            return _error(400, upgraded, migrate_to_chat_id=int(self._moved[place]))
+        if place not in self.messages:
+            return _error(400, "Bad Request: chat not found")
+        if place in self.blocked:
+            return _error(403, "Forbidden: bot was blocked by the user")
+        if fault := telegram_text.fault_in(body):
+            self.rejected.append(fault)
+            return _error(400, f"Bad Request: {fault}")
+        return None
+
+    def _send(self, body):
+        place = body["chat_id"]
+        gap = 3 if place.startswith("-") else 1
+        if self._rested[place] - time.monotonic() > self.burst * gap:
+            return self.throttled(None, gap)
+        self._rested[place] = max(self._rested[place], time.monotonic()) + gap
+        ref = str(next(self._message_ids[place]))
+        self._buttons[place, ref] = telegram_text.buttons(body)
+        return self._store(place, ref, body)
+
+    def _edit(self, body):
+        place, ref = body["chat_id"], body["message_id"]
+        if (before := self.messages[place].get(ref)) is None:
+            return _error(400, "Bad Request: message to edit not found")
+        if all(before.get(key) == body.get(key) for key in ("text", "entities", "reply_markup")):
+            return _error(400, "Bad Request: message is not modified: specified new message content is the same")
+        return self._store(place, ref, body)
+
+    def _store(self, place, ref, body):
+        self.messages[place][ref] = body | {"live": telegram_text.live_in(body)}
+        return _ok(self._message(place, ref) | {"text": body["text"]})
+
+
+RIGS = [TelegramRig]

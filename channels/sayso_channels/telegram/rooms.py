@@ -1,0 +1,40 @@
+"""Groups that have moved. Telegram gives a group a new id when it becomes a supergroup, which many settings cause.
+
+The rest of Sayso goes on knowing such a room by the id in the config.
+"""
+
+import logging
+from collections.abc import Sequence
+
+from sayso_channels import Context
+
+_log = logging.getLogger(__name__)
+_KEPT = 30 * 24 * 3600
+"""A move that is forgotten is learnt again at the next send."""
+
+
+class Rooms:
+    def __init__(self, rooms: Sequence[str], context: Context) -> None:
+        self._rooms = rooms
+        self._context = context
+        self._moved: dict[str, str] = {}
+
+    async def load(self) -> None:
+        for room in self._rooms:
+            if (chat := await self._context.recall(f"moved:{room}")) and chat not in self._rooms:
+                self._moved[room] = chat
+
+    async def follow(self, room: str, chat: str) -> bool:
+        """False if it is no room of ours, or the config has its new id too."""
+        if room not in self._rooms or chat in self._rooms:
+            return False
+        await self._context.keep(f"moved:{room}", chat, seconds=_KEPT)
+        self._moved[room] = chat
+        _log.info("Channel %s: the group %s is now %s. Put that id in `rooms`.", self._context.name, room, chat)
+        return True
+
+    def chat(self, place: str) -> str:
+        return self._moved.get(place, place)
+
+    def place(self, chat: int) -> str:
+        return next((room for room, moved in self._moved.items() if moved == str(chat)), str(chat))
