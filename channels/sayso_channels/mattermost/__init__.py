@@ -1,0 +1,1 @@
+"""Mattermost, on mattermostdriver for REST and aiohttp for the websocket."""

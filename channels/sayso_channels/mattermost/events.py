@@ -1,0 +1,75 @@
+"""Mattermost's posts and reactions as Sayso's events."""
+
+import re
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from sayso_channels import Action, Reaction, Typed
+
+ID = r"\A[a-z0-9]{26}\Z"
+Identifier = Annotated[str, Meta(pattern=ID)]
+"""Checked at the edge, since ids go into the paths of requests."""
+
+OFFERED = {Action.ALLOW: "white_check_mark", Action.DENY: "x"}
+_MEANINGS = {
+    **dict.fromkeys((OFFERED[Action.ALLOW], "+1", "thumbsup"), Action.ALLOW),
+    **dict.fromkeys((OFFERED[Action.DENY], "-1", "thumbsdown"), Action.DENY),
+}
+_SKIN_TONE = re.compile(r"(_(light|medium|dark)){1,2}_skin_tone\Z")
+# A webhook's post carries the user id of whoever made the webhook.
+_NOT_TYPED = ("from_webhook", "from_bot", "from_oauth_app", "from_plugin")
+
+
+class Bot(Struct, frozen=True):
+    id: Identifier
+    username: str
+
+
+class Post(Struct, frozen=True):
+    id: Identifier
+    user_id: Identifier
+    channel_id: Identifier
+    create_at: int
+    message: str = ""
+    root_id: str = ""
+    type: str = ""
+    edit_at: int = 0
+    delete_at: int = 0
+    props: dict[str, Any] | None = None
+
+
+class Emoji(Struct, frozen=True):
+    """A reaction, as the server keeps it."""
+
+    user_id: Identifier
+    post_id: Identifier
+    emoji_name: str
+    create_at: int
+
+
+def typed(post: Post, bot: Bot, *, direct: bool) -> Typed | None:
+    automatic = post.type or any((post.props or {}).get(mark) for mark in _NOT_TYPED)
+    if automatic or post.user_id == bot.id or post.edit_at or post.delete_at:
+        return None
+    return Typed(
+        id=post.id,
+        account=post.user_id,
+        place=post.channel_id,
+        text=re.sub(rf"(?i)\A\s*@{re.escape(bot.username)}[:,]?\s+", "", post.message),
+        direct=direct,
+        reply_to=post.root_id,
+    )
+
+
+def reaction(emoji: Emoji, bot: Bot, place: str) -> Reaction | None:
+    action = _MEANINGS.get(_SKIN_TONE.sub("", emoji.emoji_name))
+    if action is None or emoji.user_id == bot.id:
+        return None
+    return Reaction(
+        id=f"{emoji.post_id}:{emoji.user_id}:{emoji.emoji_name}:{emoji.create_at}",
+        account=emoji.user_id,
+        place=place,
+        action=action,
+        ref=emoji.post_id,
+    )
