@@ -54,7 +54,10 @@ def places_for(reading: Reading, name: str, settings: ChannelSettings) -> dict[s
 def _standing(copies: Sequence[Copy]) -> list[Copy]:
     """Without those that were lost and are to be sent again. After a few losses the sending stops."""
     losses = Counter((copy.place, copy.part) for copy in copies if copy.resend)
-    return [copy for copy in copies if not copy.resend or losses[copy.place, copy.part] > _RESENDS]
+    kept = [copy for copy in copies if not copy.resend]
+    # One loss stands for all the tries at a message, or each would get a follow-up of its own.
+    tries = {(copy.place, copy.part): copy for copy in sorted(copies, key=lambda copy: copy.ref) if copy.resend}
+    return kept + [copy for message, copy in tries.items() if losses[message] > _RESENDS]
 
 
 @dataclass(frozen=True)
@@ -144,6 +147,8 @@ class Reconciler:
             wanted = {*places_for(reading, self._line.name, self._settings)}
             wanted |= set() if ask.pending else {copy.place for copy in copies}
             refused = {place for place, each in self._setbacks.get(ask.id, {}).items() if each.given_up_at == shows}
+            # With a part lost for good, the rest would only offer an Allow that cannot count.
+            refused |= {copy.place for copy in standing if copy.part and copy.problem and ask.pending}
             work = dict.fromkeys(wanted - refused - {card.place for card in cards})
             # A leading part that was lost is sent again, even if the card's last message has gone out since.
             lost = {(copy.place, copy.part) for copy in copies} - {(copy.place, copy.part) for copy in standing}
@@ -154,8 +159,10 @@ class Reconciler:
         places = places_for(reading, self._line.name, self._settings) if self._settings.tells(Told.ASK) else {}
         problems = {place: each.problem for place, each in self._setbacks.get(reading.ask.id, {}).items()}
         arrived = {(copy.place, copy.part) for copy in copies if not copy.problem}
-        lost = {copy.place: copy.problem for copy in copies if (copy.place, copy.part) not in arrived}
-        problems |= lost
+        # The cause to report is what stopped the latest try, not the loss that led to it.
+        by_finality = sorted(copies, key=lambda copy: (not copy.resend, copy.ref))
+        lost = {copy.place: copy.problem for copy in by_finality if (copy.place, copy.part) not in arrived}
+        problems = lost | problems
         reached = {place for place, part in arrived if not part} - lost.keys()
         missed = [(places[place], problems[place]) for place in places if place in problems and place not in reached]
         return Delivery(
