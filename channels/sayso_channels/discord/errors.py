@@ -1,0 +1,61 @@
+"""Discord's failures as Sayso's. No message repeats an address, since an interaction's holds its token."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import aiohttp
+import discord
+
+from sayso_channels import ChannelError, Permanent, Retryable, RetryAfter, Unauthorized
+
+BAD_TOKEN = "Discord refused the bot_token. Reset it on the application's Bot page, and copy the new one."
+_DEFAULT_WAIT = 30.0
+_TOO_SOON = frozenset({30046, 40003})
+_NO_DM = "The person must share a server with the bot, and allow direct messages from it."
+_NO_ACCESS = "Give the bot View Channel and Send Messages in that room."
+_CURES = {
+    10003: "Check the room's id.",
+    50001: _NO_ACCESS,
+    50007: _NO_DM,
+    50013: _NO_ACCESS,
+    50278: _NO_DM,
+    200000: "Exempt the bot's role from the server's AutoMod rule.",
+}
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    try:
+        yield
+    except discord.LoginFailure:
+        raise Unauthorized(BAD_TOKEN) from None
+    except discord.HTTPException as error:
+        raise _refusal(error) from None
+    except (aiohttp.ClientError, OSError) as error:
+        raise unreachable(error) from None
+
+
+def unreachable(error: BaseException) -> Retryable:
+    return Retryable(f"Discord cannot be reached ({getattr(error, 'strerror', None) or type(error).__name__}).")
+
+
+async def rate_limit(response: aiohttp.ClientResponse) -> RetryAfter:
+    """Discord's own has the exact wait in its body. Cloudflare's is a page, with only the header."""
+    with suppress(ValueError, TypeError, KeyError):
+        if math.isfinite(wait := float((await response.json(content_type=None))["retry_after"])):
+            return RetryAfter(wait)
+    header = response.headers.get("Retry-After", "")
+    return RetryAfter(int(header) if header.isdecimal() else _DEFAULT_WAIT)
+
+
+def _refusal(error: discord.HTTPException) -> ChannelError:
+    if error.status == 401:
+        return Unauthorized(BAD_TOKEN)
+    if error.code in _TOO_SOON:
+        return RetryAfter(_DEFAULT_WAIT)
+    # Without a code of Discord's, it came from something in between.
+    if not error.code:
+        return Retryable(f"Discord, or a proxy in front of it, answered HTTP {error.status}. Check api_url.")
+    cause = f"{error.code}, {error.text.splitlines()[0]:.80}" if error.text else error.code
+    return Permanent(f"Discord refused the request ({cause}). {_CURES.get(error.code, '')}".strip())
