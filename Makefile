@@ -11,7 +11,7 @@ up: $(READY)
 	@$(BIN)/sayso up
 
 test: $(READY)
-	$(BIN)/pytest -q -n 4 -m "not install"
+	$(BIN)/pytest -q -n 6 -m "not install"
 
 test-install: $(READY)
 	$(BIN)/pytest -q -m install

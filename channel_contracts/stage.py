@@ -87,6 +87,10 @@ class Stage:
         if self.workers:
             self._called[self.name] = next(iter(self.workers))
 
+    async def call_back_to(self, worker):
+        await self.until(lambda: worker._line.is_open, "the worker opening")
+        self._called[self.name] = worker
+
     async def enrol(self, name):
         user = await self.rig.user(name)
         await self.rig.say(user, f"pair {await self.code(name)}")

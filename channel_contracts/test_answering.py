@@ -144,6 +144,15 @@ async def test_the_old_button_works_after_a_restart(chat):
     assert sum("Approval needed" in each.text for each in await chat.about(ana.place, ask)) == (not chat.traits.edits)
 
 
+async def test_a_callback_that_reaches_the_standby_counts(chat):
+    ana, ask, prompt = await prompted(chat)
+    if not chat.traits.callbacks:
+        pytest.skip("the platform makes no callbacks")
+    await chat.call_back_to(await chat.start(healthy=False))
+    await chat.rig.tap(ana, prompt, Action.ALLOW)
+    await chat.settled(ana.place, ask, "Allowed by ana")
+
+
 @pytest.mark.parametrize("how", ["typed", "tap"])
 async def test_an_answer_given_while_the_worker_was_down_is_picked_up(chat, how):
     if how not in chat.rig.keeps_while_offline:

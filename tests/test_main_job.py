@@ -84,6 +84,7 @@ async def test_after_a_sleep_past_the_deadline_the_caller_is_denied_and_the_card
     ana = await slack.enrol(machine, "ana")
     hook = await machine.hook(FORCE_PUSH)
     card = await slack.shows(ana, "Approval needed")
+    await until(lambda: machine.records("ask.delivery"))
     groups = [up.process.pid, hook.process.pid, machine.redis_pid]
     for group in groups:
         os.killpg(group, signal.SIGSTOP)

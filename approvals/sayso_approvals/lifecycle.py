@@ -104,7 +104,7 @@ def _age(ask: Ask, now: int) -> _Step:
         return _close(ask, State.CANCELLED, "The caller went away.", now)
     tried = [each for each in ask.deliveries if each.status is not Reach.NOBODY]
     if tried and all(each.status is not Reach.SENT for each in tried):
-        causes = "; ".join(f"{each.channel}: {each.problem or 'its worker sent nothing'}" for each in tried)
+        causes = "; ".join(f"{each.channel}: {each.problem or 'its worker reported no delivery'}" for each in tried)
         return _close(ask, State.UNDELIVERABLE, f"No channel could show the prompt ({causes}).", now)
     waited = spell_duration(ask.deadline - ask.created)
     if ask.votes:

@@ -40,7 +40,7 @@ class Traits:
     toasts: bool = False
     """The adapter shows the answer to a Tap itself, from what `Inbox.receive` returns."""
     shared_inbound: bool = False
-    """Any of several workers may be handed an event, so all must listen. Otherwise only the sender is opened."""
+    """Any of several workers may be handed an event, so all must listen. Otherwise only the sender does."""
     callbacks: bool = False
     """The platform calls `/channels/<name>` on `webhooks.listen`."""
 

@@ -117,10 +117,25 @@ class Worker:
             if self.adapter.traits.shared_inbound:
                 tasks.create_task(self._stay_connected())
             while True:
-                with suppress(StoreDown):
-                    if await self._state.hold_lease(self._instance):
-                        await self._lead()
+                await self._stand_by()
+                await self._lead()
+
+    async def _stand_by(self) -> None:
+        """Until the lease is ours. A callback may reach any worker, so meanwhile one that takes them stays open."""
+        traits = self.adapter.traits
+        async with asyncio.TaskGroup() as tasks:
+            opened = None
+            while not await self._try_lease():
+                if opened is None and traits.callbacks and not traits.shared_inbound:
+                    opened = tasks.create_task(self._stay_connected(listen=False))
                 await asyncio.sleep(1)
+            if opened:
+                opened.cancel()
+
+    async def _try_lease(self) -> bool:
+        with suppress(StoreDown):
+            return await self._state.hold_lease(self._instance)
+        return False
 
     async def _lead(self) -> None:
         """Do the sender's work for as long as the lease is ours."""
@@ -155,7 +170,7 @@ class Worker:
                 if time.monotonic() - renewed > LEASE / SECOND:
                     return
 
-    async def _stay_connected(self) -> NoReturn:
+    async def _stay_connected(self, *, listen: bool = True) -> NoReturn:
         failures = 0
         try:
             while True:
@@ -163,7 +178,7 @@ class Worker:
                 try:
                     if not self._line.is_open:
                         await self._line.open()
-                    await self._listen()
+                    await (self._listen() if listen else asyncio.Future())
                 except ChannelError as error:
                     if self._line.is_open:
                         self._line.hears(str(error))

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from unittest import mock
 
+from channel_contracts.rigs.slack import SlackHttpRig
 from sayso_channels import (
     Action,
     Block,
@@ -162,7 +163,7 @@ class AnswersEveryone(Slack):
     async def listen(self, inbox):
         async def receive(event):
             return await inbox.receive(event) or await self.post(
-                event.place, Message(blocks=(Block(Style.TEXT, "Eh?"),)), ""
+                event.place, Message(blocks=(Block(Style.TEXT, "Eh?"),), summary="Eh?"), ""
             )
 
         await super().listen(mock.Mock(receive=receive, listening=inbox.listening))
@@ -181,6 +182,15 @@ class NeverReconnects(Slack):
             socket.client.auto_reconnect_enabled = False
             inbox.listening()
             await asyncio.Future()
+
+
+class TakesOnlyItsOwnCallbacks(hears(lambda event, _: event)):
+    rig = SlackHttpRig
+
+    async def callback(self, request, inbox):
+        if not self.posted and "form" in request.content_type:
+            raise Retryable("Another worker posted that.")
+        return await super().callback(request, inbox)
 
 
 class ForgetsTheKey(Webhook):
@@ -235,6 +245,7 @@ BROKEN = {
     "test_an_answer_given_while_the_worker_was_down_is_picked_up": hears(
         lambda event, adapter: (adapter.posted or "pair" in event.text) and event
     ),
+    "test_a_callback_that_reaches_the_standby_counts": TakesOnlyItsOwnCallbacks,
     "test_answers_arrive_again_after_the_connection_is_cut": NeverReconnects,
     "test_an_unknown_copy_is_corrected_when_tapped": hears_taps(lambda tap, _: replace(tap, ref="")),
 }
