@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import time
 import urllib.request
 from pathlib import Path
@@ -34,6 +35,18 @@ def installed(name, install):
                 (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(cause)
             (folder / ".complete").touch()
     return folder
+
+
+def from_conda_forge(package, version):
+    """The folder of the package's programs."""
+
+    def install(folder):
+        fetch = [sys.executable, "-m", "sayso.private_redis.fetch", f"{package} =={version}", folder]
+        said = subprocess.run(fetch, capture_output=True, text=True, check=True).stderr
+        if not (folder / "complete").exists():
+            raise OSError(said)
+
+    return installed(f"{package}-{version}", install) / "env" / "bin"
 
 
 def free_port():

@@ -131,7 +131,7 @@ class _Process:
             if cast.owner:
                 await approvals.people.ensure_owner()
             if policy:
-                await self._gateway(stack, approvals, Judge(catalog, str(home.path)), policy, instance)
+                await self._gateway(stack, approvals, Judge(catalog), policy, instance)
             if cast.sweeper:
                 self.jobs.append(Sweeper(store, approvals.ledger).run)
                 self.jobs.append(lambda: approvals.presence.announce(instance, lambda: Health(role="sweeper")))

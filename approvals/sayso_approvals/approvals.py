@@ -5,6 +5,7 @@ from sayso_approvals.ledger import Ledger, PendingLimits
 from sayso_approvals.pairing import Pairing
 from sayso_approvals.people import People
 from sayso_approvals.presence import Presence
+from sayso_approvals.sessions import Sessions
 from sayso_approvals.store import Store
 from sayso_approvals.tokens import Tokens
 
@@ -16,5 +17,6 @@ class Approvals:
         self.pairing = Pairing(store, self.people)
         self.tokens = Tokens(store, self.people)
         self.ledger = Ledger(store, self.people, limits)
+        self.sessions = Sessions(store)
         self.audit = Audit(store)
         self.presence = Presence(store)

@@ -35,6 +35,14 @@ class Explanation(Struct, frozen=True, kw_only=True):
     suggested_action: str
 
 
+class Mark(Struct, frozen=True):
+    """Something that a session has done, which its later calls are judged with. Its text is masked."""
+
+    kind: str
+    steps: tuple[str, ...]
+    rules: tuple[str, ...] = ()
+
+
 class Subject(Struct, frozen=True, kw_only=True):
     """What people are asked about. Its text is masked already, and never changes."""
 
@@ -105,6 +113,8 @@ class Ask(Struct, frozen=True, kw_only=True):
     """Keyed digest of the exact request."""
     key: str = ""
     """Keyed digest of the caller's id and idempotency key."""
+    marks: dict[str, Mark] = {}
+    """For its session, if it is allowed."""
     detached: bool = False
     created: int
     deadline: int

@@ -78,6 +78,10 @@ class Keys:
 
     # Expire by themselves.
 
+    def session(self, caller_id: str, session: str) -> str:
+        """Hash: name to Mark, for one session of one caller."""
+        return self._key("session", caller_id, session)
+
     def lease(self, channel: str) -> str:
         """String: the worker that sends on this channel."""
         return self._key("channel", channel, "lease")

@@ -1,11 +1,11 @@
 """Asks in Redis: read one, run it through the lifecycle, commit the result, and start over on a conflict."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import msgspec
 
-from sayso_approvals.asks import KEPT, LONGEST_REASON, Ask, Choice, Delivery, Route, Subject
+from sayso_approvals.asks import KEPT, LONGEST_REASON, Ask, Choice, Delivery, Mark, Route, State, Subject
 from sayso_approvals.codes import is_ask_code, new_ask_code, new_id
 from sayso_approvals.errors import KeyReused, NotFound, OverLimit, Unreadable
 from sayso_approvals.lifecycle import Effect, Event, Opened, Receipt, Ticked, Voted, step
@@ -13,6 +13,7 @@ from sayso_approvals.masking import mask
 from sayso_approvals.people import People
 from sayso_approvals.records import Record
 from sayso_approvals.roster import Person, Roster
+from sayso_approvals.sessions import Sessions
 from sayso_approvals.store import Command, Plan, Store, moment
 from sayso_approvals.stored import dump, load, load_fields
 
@@ -31,6 +32,7 @@ class Draft:
     detached: bool = False
     timeout: int
     channels: Sequence[str] = ()
+    marks: Mapping[str, Mark] = field(default_factory=dict)
 
 
 class PendingLimits(msgspec.Struct, frozen=True):
@@ -192,6 +194,8 @@ class Ledger:
         else:
             for index in (self._keys.due(), *(index for index, _ in self._scopes(ask).values())):
                 plan.write("ZREM", index, ask.id)
+        if ask.state is State.ALLOWED:
+            Sessions(self._store).add(plan, ask.caller_id, ask.session, ask.marks)
         if not version or not ask.pending:
             for key in (*self._names(ask), self._keys.ask(ask.id)):
                 plan.write("PEXPIREAT", key, (ask.closed or ask.deadline) + KEPT)
@@ -233,6 +237,7 @@ def _new(draft: Draft, now: int) -> Ask:
         session=draft.session,
         digest=draft.digest,
         key=draft.key,
+        marks=dict(draft.marks),
         detached=draft.detached,
         created=now,
         deadline=now + draft.timeout,

@@ -87,9 +87,13 @@ def mask(text: str) -> str:
     return hide(text, filter(is_data, find_secrets(text)))
 
 
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name[-40:]))
+
+
 def _is_secret_field(name: str, value: str) -> bool:
     """Whether a named value, such as a tool's argument, should be hidden whole."""
-    return bool(_SECRET_NAME.search(name[-40:])) and len(value) <= 500 and _could_be_secret(value)
+    return is_secret_name(name) and len(value) <= 500 and _could_be_secret(value)
 
 
 def mask_data(value: object, name: str = "") -> object:

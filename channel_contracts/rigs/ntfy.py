@@ -2,8 +2,6 @@
 
 import functools
 import json
-import subprocess
-import sys
 import tempfile
 import uuid
 from pathlib import Path
@@ -18,16 +16,9 @@ VERSION = "2.21.0"
 TOKEN = "tk_simulatedntfytoken0000000000"
 
 
-def _install(folder):
-    fetch = [sys.executable, "-m", "sayso.private_redis.fetch", f"ntfy =={VERSION}", folder]
-    said = subprocess.run(fetch, capture_output=True, text=True, check=True).stderr
-    if not (folder / "complete").exists():
-        raise OSError(said)
-
-
 @functools.cache
 def server_url():
-    program = servers.installed(f"ntfy-{VERSION}", _install) / "env" / "bin" / "ntfy"
+    program = servers.from_conda_forge("ntfy", VERSION) / "ntfy"
     folder, address = Path(tempfile.mkdtemp(prefix="sayso-ntfy-")), f"127.0.0.1:{servers.free_port()}"
     (folder / "server.yml").write_text("")
     exempt = ["--visitor-request-limit-exempt-hosts", "127.0.0.1"]

@@ -20,6 +20,7 @@ Timeout = str | int | float | None
 
 WRITING_TOOLS = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})
 _NEEDS = {"Bash": "command", "WebFetch": "url", "Read": "file_path", "Write": "file_path", "Edit": "file_path"}
+_SPELLINGS = {tool.lower(): tool for tool in _NEEDS}
 READING_TOOLS = frozenset({"Read", "Grep", "Glob", "NotebookRead"})
 
 
@@ -34,6 +35,8 @@ class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     timeout: Timeout = None
     requester: Label = ""
     min_verdict: Level = Level.ALLOW
+    observe: bool = False
+    """Judge and record it, but block nothing and ask nobody."""
 
     def text(self, *keys: str) -> str:
         """The first of these inputs that is a string."""
@@ -42,7 +45,7 @@ class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @property
     def fault(self) -> str:
         """What keeps it from being judged as the tool that it names, if anything."""
-        known = next((tool for tool in _NEEDS if tool.lower() == self.tool.strip().lower()), self.tool)
+        known = _SPELLINGS.get(self.tool.strip().lower(), self.tool)
         if known != self.tool:
             return f"There is no tool {self.tool!r}. Write it as {known}."
         if known in _NEEDS and not isinstance(self.input.get(_NEEDS[known]), str):

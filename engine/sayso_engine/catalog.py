@@ -1,59 +1,22 @@
-"""The built-in rules. They are data, in `rules/`; this file loads them and says what their conditions mean."""
+"""The built-in rules. They are data, in `rules/`; this file loads them, and finds those that an act meets."""
 
 import re
 import tomllib
 from collections.abc import Iterator
-from enum import StrEnum
 from importlib.resources import files
+from itertools import groupby
+from operator import itemgetter
 
 from msgspec import Struct
 
 from sayso_approvals.asks import Explanation
 from sayso_approvals.settings import shape
-from sayso_engine.paths import Places, absolute, within
-from sayso_engine.shell import UNKNOWN, Command
+from sayso_engine.acts import PATH_KINDS, UNKNOWN, Act, Kind
+from sayso_engine.conditions import Condition, RunTest, path_pattern
+from sayso_engine.paths import Places, Zone, glob_matches, is_glob
 from sayso_engine.verdicts import Level
 
-# Options that come before the subcommand and take a value.
-_GLOBAL_OPTIONS = {"git": ("-C", "-c", "--git-dir", "--work-tree", "--namespace")}
-
-
-class Target(StrEnum):
-    ROOT_OR_HOME = "root_or_home"
-    OUTSIDE_WORKSPACE = "outside_workspace"
-    SAYSO_HOME = "sayso_home"
-
-
-class Condition(Struct, frozen=True, kw_only=True):
-    """Holds when every key that it gives holds. Within a list, any one entry will do."""
-
-    programs: tuple[str, ...] = ()
-    """With none, it applies to every program and to the file tools."""
-    except_programs: tuple[str, ...] = ()
-    subcommands: tuple[str, ...] = ()
-    flags: tuple[str, ...] = ()
-    except_flags: tuple[str, ...] = ()
-    operand: str = ""
-    """A regular expression that a whole operand must match."""
-    no_operands: bool = False
-    target: Target | None = None
-    fed_by: tuple[str, ...] = ()
-
-    def holds(self, command: Command, places: Places) -> bool:
-        if command.program in self.except_programs or (self.fed_by and command.fed_by.isdisjoint(self.fed_by)):
-            return False
-        flags, operands = _split(command)
-        if self.subcommands and (not operands or operands.pop(0) not in self.subcommands):
-            return False
-        if (self.flags and flags.isdisjoint(self.flags)) or not flags.isdisjoint(self.except_flags):
-            return False
-        if self.no_operands and operands:
-            return False
-        if not self.programs:
-            operands += command.redirects
-        if self.operand and not any(re.fullmatch(self.operand, operand) for operand in operands):
-            return False
-        return not self.target or any(_is(self.target, operand, command.cwd, places) for operand in operands)
+_SQL_NOISE = re.compile(r"'(?:[^']|'')*+'(?!\s*\))|--\s[^\n]*|/\*.{0,2000}?\*/", re.DOTALL)
 
 
 class Rule(Struct, frozen=True, kw_only=True):
@@ -61,55 +24,92 @@ class Rule(Struct, frozen=True, kw_only=True):
     verdict: Level
     core: bool = False
     """No policy can change a core rule."""
-    explanation: Explanation
+    summary: str
+    what: str
+    why_risky: str
+    normal_use: str
+    suggested_action: str
     when: tuple[Condition, ...]
+    samples: tuple[str, ...] = ()
+    """Paths that the rule is about. A glob meets the rule if it would match one."""
     matches: tuple[str, ...]
     passes: tuple[str, ...]
+
+    @property
+    def explanation(self) -> Explanation:
+        return Explanation(**{part: getattr(self, part) for part in Explanation.__struct_fields__})
 
 
 class Catalog:
     def __init__(self) -> None:
         self.rules: dict[str, Rule] = {}
-        self._by_program: dict[str, list[tuple[Rule, Condition]]] = {"": []}
+        self._runs: dict[str, list[tuple[Rule, RunTest]]] = {}
+        self._zones: dict[tuple[Kind, Zone], list[Rule]] = {}
+        self._patterns: dict[Kind, list[tuple[Rule, re.Pattern[str], re.Pattern[str] | None]]] = {k: [] for k in Kind}
         for file in sorted(files(__package__).joinpath("rules").iterdir(), key=lambda file: file.name):
-            tables = tomllib.loads(file.read_text("utf-8"))["rule"]
-            for rule in shape(tables, tuple[Rule, ...], source=file.name):
+            for rule in shape(tomllib.loads(file.read_text("utf-8"))["rule"], tuple[Rule, ...], source=file.name):
                 self.rules[rule.id] = rule
                 for condition in rule.when:
-                    for program in condition.programs or ("",):
-                        self._by_program.setdefault(program, []).append((rule, condition))
+                    self._index(rule, condition)
+        self._zoned = {kind for kind, _ in self._zones}
+        self._samples = [sample for rule in self.rules.values() for sample in rule.samples]
+        # Most paths meet no rule, and a look at their names alone shows that.
+        clues = {
+            max(re.split(r"[*?/]", glob), key=len).lower()
+            for rule in self.rules.values()
+            for condition in rule.when
+            for glob in condition.path.split()
+        }
+        self._clue = re.compile(_any_of(sorted(clues)))
 
-    def matching(self, command: Command, places: Places) -> Iterator[Rule]:
-        specific = self._by_program.get(command.program, []) if command.program else []
-        for rule, condition in (*specific, *self._by_program[""]):
-            if condition.holds(command, places):
-                yield rule
+    def _index(self, rule: Rule, condition: Condition) -> None:
+        if condition.run:
+            test = RunTest(condition)
+            for program in test.programs:
+                self._runs.setdefault(program, []).append((rule, test))
+        for kind in condition.kinds:
+            for zone in condition.zone.split():
+                self._zones.setdefault((kind, Zone(zone)), []).append(rule)
+            if condition.path:
+                self._patterns[kind].append((rule, path_pattern(condition.path), path_pattern(condition.unless)))
+            elif condition.text:
+                unless = re.compile(condition.unless, re.IGNORECASE) if condition.unless else None
+                self._patterns[kind].append((rule, re.compile(condition.text, re.IGNORECASE), unless))
 
-
-def _split(command: Command) -> tuple[set[str], list[str]]:
-    flags: set[str] = set()
-    operands: list[str] = []
-    words = iter(command.words[1:])
-    for word in words:
-        if word == "--":
-            operands += words
-        elif not operands and word in _GLOBAL_OPTIONS.get(command.program, ()):
-            next(words, None)
-        elif word.startswith("--"):
-            flags.add(word.partition("=")[0])
-        elif word.startswith("-"):
-            flags.update(f"-{letter}" for letter in word[1:])
+    def met_by(self, act: Act, places: Places) -> list[Rule]:
+        kind = act.kind
+        if kind is Kind.RUN:
+            tests = self._runs.get(act.value)
+            return [rule for rule, test in tests if test.holds(act.command)] if tests else []
+        met = []
+        # In a script, a path that starts with a variable of its own says nothing either way.
+        if kind in self._zoned and not (act.command.script and act.value[1:2] == UNKNOWN):
+            met += self._zones.get((kind, places.zone(act.value)), [])
+        if kind in PATH_KINDS:
+            path = places.portable(act.value).lower()
+            values = [path] if self._clue.search(path) else []
+            values += self._globbed(path) if is_glob(path) else ()
         else:
-            operands.append(word)
-    return flags, operands
+            values = [_SQL_NOISE.sub(" ", act.value) if kind is Kind.QUERY else act.value]
+        for value in values:
+            for rule, pattern, unless in self._patterns[kind]:
+                if pattern.search(value) and not (unless and unless.search(value)):
+                    met.append(rule)
+        return met
+
+    def _globbed(self, glob: str) -> Iterator[str]:
+        folder = glob.rpartition("/")[0]
+        for sample in self._samples:
+            path = sample if sample[0] in "~/" else f"{folder}/{sample}"
+            if glob_matches(glob, path):
+                yield path
 
 
-def _is(target: Target, operand: str, cwd: str, places: Places) -> bool:
-    path = absolute(operand, cwd)
-    match target:
-        case Target.ROOT_OR_HOME:
-            return within(places.home, path.removesuffix("*").rstrip("/") or "/")
-        case Target.OUTSIDE_WORKSPACE:
-            return operand.startswith(UNKNOWN) or not places.is_scratch(path)
-        case Target.SAYSO_HOME:
-            return any(within(path, home) for home in places.sayso_homes)
+def _any_of(words: list[str]) -> str:
+    """A pattern for any of some sorted words. Sharing their starts spares it from trying each at every letter."""
+    if "" in words:
+        return ""
+    branches = (
+        re.escape(first) + _any_of([word[1:] for word in group]) for first, group in groupby(words, itemgetter(0))
+    )
+    return f"(?:{'|'.join(branches)})"

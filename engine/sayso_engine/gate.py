@@ -17,9 +17,13 @@ from sayso_approvals.lifecycle import Cancelled
 from sayso_approvals.masking import mask, mask_data
 from sayso_approvals.records import Record
 from sayso_approvals.roster import OWNER
+from sayso_approvals.store import Plan
 from sayso_approvals.times import parse_duration
 from sayso_engine.calls import Call, Folder, Label, Timeout
+from sayso_engine.correlation import Marks
+from sayso_engine.facts import Facts, LocalFacts
 from sayso_engine.judge import Judge
+from sayso_engine.paths import Own
 from sayso_engine.policy import PolicyFile
 from sayso_engine.subjects import excerpt_of, subject_of
 from sayso_engine.verdicts import Level, Verdict
@@ -33,6 +37,8 @@ class Caller:
     topics: tuple[str, ...] = ()
     host: str = ""
     """Stands in where a request names none."""
+    is_local: bool = False
+    """It is on the gateway's own socket, so its files are the gateway's too."""
 
 
 class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -51,7 +57,10 @@ class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class Gate:
-    def __init__(self, approvals: Approvals, judge: Judge, policy: PolicyFile, channels: Sequence[str]) -> None:
+    def __init__(
+        self, approvals: Approvals, judge: Judge, policy: PolicyFile, channels: Sequence[str], own: Own | None = None
+    ) -> None:
+        self._own = own or Own()
         self._approvals = approvals
         self._judge = judge
         self._policy = policy
@@ -65,12 +74,20 @@ class Gate:
         digest, key = self._digest(call), self._key(caller, key)
         timeout = min(self._timeout(call.timeout), longest)
         call = msgspec.structs.replace(call, host=call.host or caller.host)
-        verdict = self._judge.judge(call, self._policy.current())
-        if verdict.level is Level.ASK:
-            subject = subject_of(call, verdict, self._judge)
+        sessions = self._approvals.sessions
+        marks = await sessions.marks(caller.id, call.session)
+        facts, own = (LocalFacts(), self._own) if caller.is_local else (Facts(), Own())
+        verdict = self._judge.judge(call, self._policy.current(), marks, facts, own)
+        if verdict.level is Level.ASK and not call.observe:
+            subject = subject_of(call, verdict)
             route = await self._route(caller, call.requester)
-            return verdict, await self._open(subject, route, caller, digest, key, timeout, session=call.session)
-        if not await self._approvals.audit.record(self._record(call, caller, verdict, digest), unless_key=key):
+            return verdict, await self._open(
+                subject, route, caller, digest, key, timeout, session=call.session, marks=verdict.marks
+            )
+        marking = sessions.add(Plan(), caller.id, call.session, verdict.marks)
+        if not await self._approvals.audit.record(
+            self._record(call, caller, verdict, digest), unless_key=key, along_with=marking
+        ):
             # The policy has changed since this call was first made. A new Deny holds; otherwise its Ask still decides.
             ask = await self._approvals.ledger.opened_under(key, digest)
             if ask is None or ask.subject.explanation is None:
@@ -114,6 +131,7 @@ class Gate:
         timeout: int,
         detached: bool = False,
         session: str = "",
+        marks: Marks | None = None,
     ) -> Ask:
         draft = Draft(
             subject=subject,
@@ -126,6 +144,7 @@ class Gate:
             detached=detached,
             timeout=timeout,
             channels=self._channels,
+            marks=marks or {},
         )
         return await self._approvals.ledger.open(draft)
 
@@ -153,9 +172,10 @@ class Gate:
         return key and self._approvals.store.keyring.digest("idempotency", msgspec.json.encode([caller.id, key]))
 
     def _record(self, call: Call, caller: Caller, verdict: Verdict, digest: str) -> Record:
-        detail, cut = excerpt_of(call, self._judge)
+        detail, cut = excerpt_of(call)
         fields = {
             "verdict": verdict.level,
+            "observed": call.observe,
             "rules": verdict.rules,
             "title": verdict.explanation.summary,
             "tool": call.tool,

@@ -1,83 +1,121 @@
-"""Judging a call. Pure: the same call and policy always give the same verdict."""
+"""Judging a call: `(call, policy, session marks, facts) -> verdict`. It changes nothing."""
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
+
+import msgspec
 
 from sayso_approvals.asks import Explanation
+from sayso_approvals.errors import BadInput
+from sayso_approvals.masking import mask
+from sayso_engine.acts import Kind
+from sayso_engine.analysis import Analysis
 from sayso_engine.calls import Call
 from sayso_engine.catalog import Catalog
-from sayso_engine.paths import Places
-from sayso_engine.permissions import Permission
-from sayso_engine.policy import Policy
-from sayso_engine.shell import LONGEST_COMMAND, Command, Script, ShellReader
+from sayso_engine.correlation import Correlation, Marks
+from sayso_engine.facts import Facts
+from sayso_engine.paths import Own, Places, absolute
+from sayso_engine.permissions import Permission, uncovered
+from sayso_engine.policy import Policy, with_project_rules
+from sayso_engine.tools import LONGEST_COMMAND, Reader
 from sayso_engine.verdicts import Finding, Level, Verdict, failure, resolve
 
 _log = logging.getLogger(__name__)
+_NO_FACTS = Facts()
+_NO_MARKS: Marks = {}
+_NOT_OURS = Own()
 
 
 class Judge:
-    def __init__(self, catalog: Catalog, sayso_home: str = "") -> None:
+    def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._sayso_home = sayso_home
-        self._shell = ShellReader()
+        self._reader = Reader()
 
-    def judge(self, call: Call, policy: Policy) -> Verdict:
+    def judge(
+        self, call: Call, policy: Policy, marks: Marks = _NO_MARKS, facts: Facts = _NO_FACTS, own: Own = _NOT_OURS
+    ) -> Verdict:
         try:
-            if call.fault:
-                return failure("error.bad_call", call.fault)
-            if call.tool == "Bash" and len(call.input["command"].encode()) > LONGEST_COMMAND:
+            if fault := call.fault:
+                return failure("error.bad_call", fault)
+            if call.tool == "Bash" and len(call.input["command"][: LONGEST_COMMAND + 1].encode()) > LONGEST_COMMAND:
                 return failure("error.too_large", "The command is over the limit of 256 KiB. Put the text in a file.")
-            return resolve(self._findings(call, policy))
+            return self._judge(call, policy, marks, facts, own)
+        except BadInput as error:
+            return failure("error.project_policy", str(error))
         except UnicodeEncodeError:
             return failure("error.bad_call", "The call has bytes that are not UTF-8.")
         except Exception as error:
             _log.exception("Judging a call failed")
             return failure("error.internal", f"Sayso failed while judging it ({type(error).__name__}).")
 
-    def script(self, call: Call) -> Script:
-        return self._shell.read(call.text("command"), self._places(call))
+    def analyse(self, call: Call, facts: Facts = _NO_FACTS, own: Own = _NOT_OURS) -> Analysis:
+        # With no folders given, stand-ins still tell a relative path from `~` and from `/`.
+        cwd, home = absolute(call.cwd or "/workspace/~", "/"), absolute(call.home or "/home/~", "/")
+        workspace, policies = facts.project(cwd, home)
+        analysis = Analysis(Places(cwd, workspace, home, own), facts, policies)
+        self._reader.read(call, analysis)
+        return analysis
 
-    def _places(self, call: Call) -> Places:
-        return Places.of(call.cwd, call.home, self._sayso_home)
+    def _judge(self, call: Call, policy: Policy, marks: Marks, facts: Facts, own: Own) -> Verdict:
+        analysis = self.analyse(call, facts, own)
+        places = analysis.places
+        policy = with_project_rules(policy, analysis.project_policies)
 
-    def _findings(self, call: Call, policy: Policy) -> Iterator[Finding]:
-        places = self._places(call)
-        if call.tool == "Bash":
-            script = self.script(call)
-            commands = script.commands
-        else:
-            # To the catalog, a file tool is a nameless program with one operand.
-            script = Script()
-            commands = [Command(("", "--", call.path), call.path, places.workspace)] if call.path else []
+        def judge_script(path: str, text: str) -> list[Finding]:
+            script = Analysis(places, _NO_FACTS, [])
+            # Within one line a script is followed when it is run, so this is only for the session's later calls.
+            if call.session:
+                self._reader.read_script(path, text, script)
+            return list(self._catalog_findings(script, policy))
 
-        allows = policy.permissions.get(Level.ALLOW, ())
-        all_allowed = any(allow.matches_call(call, places) for allow in allows)
-        for command in commands:
-            for rule in self._catalog.matching(command, places):
-                level = policy.levels.get(rule.id, rule.verdict)
-                covered = all_allowed or any(allow.matches_command(command, by_any_path=False) for allow in allows)
-                if level is not Level.ALLOW:
-                    yield Finding(rule.id, level, rule.explanation, command.text, rule.verdict is Level.ASK, covered)
-
+        findings = list(self._catalog_findings(analysis, policy))
+        if findings and (allows := policy.permissions.get(Level.ALLOW)) and not uncovered(allows, call, analysis):
+            findings = [replace(finding, covered=True) for finding in findings]
         for level in (Level.DENY, Level.ASK):
             for permission in policy.permissions.get(level, ()):
-                if permission.matches_call(call, places):
-                    yield _your_rule(level, permission, "")
-                for command in script.commands:
-                    if permission.matches_command(command, by_any_path=True):
-                        yield _your_rule(level, permission, command.text)
+                findings += (_your_rule(level, permission, part) for part in permission.objects_to(call, analysis))
 
-        if script.problem:
-            yield _unreadable(script.problem)
+        correlation = Correlation(marks, places, judge_script, mask)
+        for act in analysis.acts:
+            finding = correlation.follow(act) if act.kind is not Kind.RUN else None
+            if finding and finding.recalls and act.value in analysis.followed:
+                # The script has just been followed with its real arguments, which tells more than its mark does.
+                findings += [finding] if any(each.script for each in analysis.flagged) else []
+            elif finding:
+                recalled = (name for name in finding.recalls if name in self._catalog.rules)
+                findings += [*(self._finding(name, policy, finding.excerpt) for name in recalled), finding]
+        if analysis.problem:
+            findings.append(_unreadable(analysis.problem))
         if call.min_verdict is not Level.ALLOW:
-            yield _requested(call.min_verdict)
+            findings.append(_requested(call.min_verdict))
+        return resolve(findings, correlation.marks)
+
+    def _catalog_findings(self, analysis: Analysis, policy: Policy) -> Iterator[Finding]:
+        seen = set()
+        for act in analysis.acts:
+            for rule in self._catalog.met_by(act, analysis.places):
+                analysis.flagged.add(act.command)
+                if (rule.id, act.command.text) not in seen and policy.levels.get(rule.id) is not Level.ALLOW:
+                    seen.add((rule.id, act.command.text))
+                    yield self._finding(rule.id, policy, act.command.text, act.command.script)
+
+    def _finding(self, name: str, policy: Policy, excerpt: str, script: str = "") -> Finding:
+        rule = self._catalog.rules[name]
+        level, explanation = policy.levels.get(name, rule.verdict), rule.explanation
+        if script.startswith("/"):
+            where = f"The command is in {mask(script)}."
+            explanation = msgspec.structs.replace(
+                explanation, what=f"{rule.what} {where}", why_risky=f"{rule.why_risky} {where}"
+            )
+        return Finding(name, level, explanation, excerpt, clearable=rule.verdict is Level.ASK)
 
 
 def _your_rule(level: Level, permission: Permission, excerpt: str) -> Finding:
     asks = level is Level.ASK
     explanation = Explanation(
         summary="A call that your policy asks about" if asks else "A call that your policy forbids",
-        what=f"It matches {permission.text} under `permissions.{level}` in policy.toml.",
+        what=f"It matches {permission.text} under `permissions.{level}` in {permission.file}.",
         why_risky=f"Your policy says that {permission.text} {'needs a person to agree' if asks else 'must never run'}.",
         normal_use="Whoever wrote the rule knows when such a call is in order.",
         suggested_action="Check that it is wanted now." if asks else "Do the work another way, or tell the person.",

@@ -1,9 +1,10 @@
 """`policy.toml`: what it may say, and keeping the last good version of it."""
 
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -25,6 +26,10 @@ class _Permissions(Struct, frozen=True):
     deny: tuple[str, ...] = ()
 
 
+class _ProjectFile(Struct, frozen=True):
+    permissions: _Permissions = _Permissions()
+
+
 class _File(Struct, frozen=True):
     timeout: Duration = _DEFAULT_TIMEOUT
     permissions: _Permissions = _Permissions()
@@ -40,18 +45,16 @@ class Policy:
 
 
 def read_policy(path: Path, catalog: Catalog) -> Policy:
-    data = read_toml(path)
+    return policy_from(read_toml(path), path, catalog)
+
+
+def policy_from(data: dict[str, Any], path: Path, catalog: Catalog) -> Policy:
     if isinstance(data.get("rules"), dict):
         data["rules"] = _dotted(data["rules"])
     file = shape(data, _File, source=str(path))
     if file.timeout > LONGEST_TIMEOUT:
         raise BadInput(f"{path}: timeout: the longest is 7 days.")
-    permissions = {}
-    for level in Level:
-        try:
-            permissions[level] = tuple(map(Permission.parse, getattr(file.permissions, level)))
-        except BadInput as error:
-            raise BadInput(f"{path}: permissions.{level}: {error}") from error
+    permissions = _parsed(file.permissions, path)
     for name, level in file.rules.items():
         rule = catalog.rules.get(name)
         if rule is None:
@@ -61,6 +64,25 @@ def read_policy(path: Path, catalog: Catalog) -> Policy:
         if rule.verdict is Level.DENY and level is Level.ALLOW:
             raise BadInput(f"{path}: rules: '{name}' is a Deny, which goes no lower than \"ask\".")
     return Policy(int(file.timeout), permissions, file.rules)
+
+
+def with_project_rules(policy: Policy, files: Sequence[Path]) -> Policy:
+    """A project's `ask` and `deny` always apply. A repository cannot trust itself, so its `allow` does not."""
+    for path in files:
+        theirs = _parsed(shape(read_toml(path), _ProjectFile, source=str(path)).permissions, path)
+        stricter = {level: (*policy.permissions.get(level, ()), *theirs[level]) for level in (Level.ASK, Level.DENY)}
+        policy = replace(policy, permissions={**policy.permissions, **stricter})
+    return policy
+
+
+def _parsed(lists: _Permissions, path: Path) -> dict[Level, tuple[Permission, ...]]:
+    permissions = {}
+    for level in Level:
+        try:
+            permissions[level] = tuple(Permission.parse(text, path.name) for text in getattr(lists, level))
+        except BadInput as error:
+            raise BadInput(f"{path}: permissions.{level}: {error}") from error
+    return permissions
 
 
 def _dotted(table: Mapping[str, object]) -> dict[str, object]:

@@ -7,23 +7,24 @@ from collections.abc import Iterator
 from sayso_approvals.asks import Subject
 from sayso_approvals.masking import Found, Span, find_secrets, hide, mask, mask_data
 from sayso_engine.calls import Call
-from sayso_engine.judge import Judge
-from sayso_engine.shell import LONGEST_COMMAND
+from sayso_engine.shell.layout import layout_of
+from sayso_engine.tools import LONGEST_COMMAND
 from sayso_engine.verdicts import Verdict
 
 _EXCERPT = 2000
 _MOST_FLAGGED = 5
+_RUNS_TEXT = re.compile(r"\$\{!|\beval\b|\|\s*(?:\S*/)?(?:\w*sh|xargs)\b|<\(")
 _TOKEN_LIKE = re.compile(r"(?=.*[0-9])[\w+=-]{10,}")
 # The agent's own account of a command proves nothing, and these change only how long it may take.
 _NOT_SHOWN = frozenset({"command", "description", "timeout", "run_in_background"})
 
 
-def subject_of(call: Call, verdict: Verdict, judge: Judge) -> Subject:
+def subject_of(call: Call, verdict: Verdict) -> Subject:
     fields: tuple[tuple[str, str], ...] = ()
     flagged: tuple[str, ...] = ()
     if call.tool == "Bash":
         command = call.text("command")
-        spans = _shell_secrets(call, judge)
+        spans = _shell_secrets(call)
         body = hide(command, spans)
         excerpts = dict.fromkeys(finding.excerpt for finding in verdict.findings if finding.excerpt)
         flagged = tuple(_masked_part(command, spans, each) for each in list(excerpts)[:_MOST_FLAGGED])
@@ -44,11 +45,11 @@ def subject_of(call: Call, verdict: Verdict, judge: Judge) -> Subject:
     )
 
 
-def excerpt_of(call: Call, judge: Judge) -> tuple[str, bool]:
+def excerpt_of(call: Call) -> tuple[str, bool]:
     """The start of a call, masked, for the record of one that nobody is asked about, and whether there is more."""
     command = call.text("command") if call.tool == "Bash" else ""
     if command and len(command) <= LONGEST_COMMAND:
-        text = hide(command, _shell_secrets(call, judge))
+        text = hide(command, _shell_secrets(call))
     else:
         # Twice the excerpt is masked, so that the cut cannot leave half a secret unrecognised.
         text = "\n".join(_inputs(call, longest=2 * _EXCERPT))
@@ -67,15 +68,15 @@ def _written(key: str, value: object, longest: int | None = None) -> str:
     return masked if isinstance(masked, str) else json.dumps(masked, ensure_ascii=False)
 
 
-def _shell_secrets(call: Call, judge: Judge) -> list[Span]:
+def _shell_secrets(call: Call) -> list[Span]:
     """Of what looks secret, only what the shell would treat as data inside a single word."""
     command = call.text("command")
     spans = list(find_secrets(command))
     if not spans:
         return []
-    script = judge.script(call)
+    script = layout_of(command)
     # In such a line any variable may become code without being named, so a value must also look like no program.
-    unpredictable = bool(script.problem) or "${!" in command
+    unpredictable = script.is_doubtful or bool(_RUNS_TEXT.search(command))
 
     def is_data(span: Span) -> bool:
         if unpredictable and not _TOKEN_LIKE.fullmatch(command, span.start, span.end):

@@ -1,13 +1,13 @@
 """Findings, and the one function that resolves them: Deny > Ask > Allow."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
 import msgspec
 
-from sayso_approvals.asks import Explanation
+from sayso_approvals.asks import Explanation, Mark
 
 
 class Level(StrEnum):
@@ -29,7 +29,9 @@ class Finding:
     clearable: bool = False
     """Whether an allow rule of the user's may remove it. That holds only for a catalog Ask."""
     covered: bool = False
-    """Whether one does cover it."""
+    """Whether the user's allow rules cover the whole call."""
+    recalls: tuple[str, ...] = ()
+    """The catalog rules that an earlier step of the session met."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Verdict:
     level: Level
     explanation: Explanation
     findings: tuple[Finding, ...] = ()
+    marks: Mapping[str, Mark] = field(default_factory=dict)
+    """What the session is to remember if the call runs."""
 
     @property
     def rules(self) -> tuple[str, ...]:
@@ -66,14 +70,15 @@ _CLEARED = Explanation(
 )
 
 
-def resolve(findings: Iterable[Finding]) -> Verdict:
-    """The strictest finding wins, and of those the first explains the verdict."""
-    found = list(findings)
+def resolve(findings: Iterable[Finding], marks: Mapping[str, Mark] | None = None) -> Verdict:
+    """The strictest finding wins. A sequence explains it if there is one, as that says the most; else the first."""
+    found = [each for each in findings if each.level is not Level.ALLOW]
     standing = [each for each in found if not (each.level is Level.ASK and each.clearable and each.covered)]
     if not standing:
-        return Verdict(Level.ALLOW, _CLEARED if found else _NOTHING_FOUND)
-    standing.sort(key=lambda finding: -_STRICTNESS[finding.level])
-    return Verdict(standing[0].level, standing[0].explanation, tuple(standing))
+        return Verdict(Level.ALLOW, _CLEARED if found else _NOTHING_FOUND, (), marks or {})
+    standing.sort(key=lambda finding: (-_STRICTNESS[finding.level], not finding.rule.startswith("session.")))
+    level = standing[0].level
+    return Verdict(level, standing[0].explanation, tuple(standing), marks if marks and level is Level.ASK else {})
 
 
 def failure(rule: str, cause: str) -> Verdict:

@@ -15,6 +15,7 @@ import typer
 from sayso.cli.output import AsJson, Exit, print_json, tell
 from sayso.client import expand
 from sayso.home import Home
+from sayso_approvals.asks import Mark
 from sayso_approvals.errors import BadInput
 from sayso_approvals.visible import clip, reveal_line
 
@@ -40,17 +41,25 @@ def check(
 
     from sayso_engine.calls import Call
     from sayso_engine.catalog import Catalog
+    from sayso_engine.facts import LocalFacts
     from sayso_engine.judge import Judge
+    from sayso_engine.paths import Own
     from sayso_engine.policy import read_policy
 
     if bool(command) == bool(jsonl):
         raise BadInput("Give either a command or --jsonl FILE, such as: sayso check 'git push --force'")
     home, catalog = Home(), Catalog()
-    policy, judge = read_policy(home.policy, catalog), Judge(catalog, str(home.path))
+    policy, judge = read_policy(home.policy, catalog), Judge(catalog)
     folder, user_home = str(expand(cwd or Path()).absolute()), str(Path.home())
+    sessions: dict[str, dict[str, Mark]] = {}
 
     def verdict_of(call: Call) -> "Verdict":
-        return judge.judge(replace(call, cwd=call.cwd or folder, home=call.home or user_home), policy)
+        """A session goes on as if each call that is not denied had run."""
+        marks = sessions.setdefault(call.session, {}) if call.session else {}
+        call = replace(call, cwd=call.cwd or folder, home=call.home or user_home)
+        verdict = judge.judge(call, policy, marks, LocalFacts(), Own(str(home.path)))
+        marks.update(verdict.marks)
+        return verdict
 
     if not command:
         raise typer.Exit(_check_lines(jsonl, verdict_of))

@@ -58,17 +58,17 @@ class Access:
         host = self._host if on_socket else ""
         header = request.headers.get("Authorization")
         if header is None and on_socket:
-            return Identity(Caller(LOCAL, LOCAL, host=host), Role.CALLER, LOCAL)
+            return Identity(Caller(LOCAL, LOCAL, host=host, is_local=True), Role.CALLER, LOCAL)
         scheme, _, secret = (header or "").partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():
             raise Unauthenticated("This needs a token. Make one with `sayso token create`, and set SAYSO_TOKEN.")
         presented = token_id(secret.strip())
         if on_socket and hmac.compare_digest(presented, self._owner_token_id):
-            return Identity(Caller(OWNER, OWNER, host=host), Role.ADMIN, OWNER)
+            return Identity(Caller(OWNER, OWNER, host=host, is_local=True), Role.ADMIN, OWNER)
         roster = await self._people.roster()
         token = roster.tokens.get(presented)
         if token is None:
             raise Unauthenticated("The token is unknown or revoked. Check SAYSO_TOKEN, or run `sayso token create`.")
         person = roster.people.get(token.person_id)
-        caller = Caller(token.id, token.name, token.person_id, token.topics, host)
+        caller = Caller(token.id, token.name, token.person_id, token.topics, host, on_socket)
         return Identity(caller, token.role, person.name if person else token.name)

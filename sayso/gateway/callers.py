@@ -47,7 +47,9 @@ class CallerRoutes:
         caller = await self._caller(request)
         call = self._located(request, await read_body(request, Call))
         verdict, ask = await self._gate.submit(call, caller, key=idempotency_key(request))
-        return reply(verdict.view() | ({"ask": ask_view(ask)} if ask else {}))
+        return reply(
+            verdict.view() | ({"observed": True} if call.observe else {}) | ({"ask": ask_view(ask)} if ask else {})
+        )
 
     async def _ask(self, request: web.Request) -> web.Response:
         caller = await self._caller(request)
@@ -79,6 +81,7 @@ class CallerRoutes:
                 _log.exception("A hook's call failed")
             cause = str(error) if isinstance(error, SaysoError) else f"Sayso failed ({type(error).__name__})."
             answer = claude_code.deny(reasons.for_verdict(failure("error.gateway", cause)))
+            answer = claude_code.no_opinion() if _observes(request) else answer
             if isinstance(error, StoreDown) and not response.prepared:
                 response.headers["Sayso-Unsettled"] = "1"
         if not response.prepared:
@@ -93,10 +96,10 @@ class CallerRoutes:
             return claude_code.no_opinion()
         limit = number("Sayso-Time-Limit", request.headers.get("Sayso-Time-Limit"))
         longest = LONGEST_TIMEOUT if limit is None else int(max(limit * SECOND - _HOOK_MARGIN, limit * SECOND / 2))
-        call, key = self._located(request, call), idempotency_key(request)
+        call, key = self._located(request, replace(call, observe=_observes(request))), idempotency_key(request)
         verdict, ask = await self._gate.submit(call, caller, key=key, longest=longest)
         if ask is None:
-            allowed = verdict.level is Level.ALLOW
+            allowed = verdict.level is Level.ALLOW or call.observe
             return claude_code.no_opinion() if allowed else claude_code.deny(reasons.for_verdict(verdict))
         if ask.pending:
             # Sent ahead of the answer, so that a hook which loses us knows how long to keep trying.
@@ -122,3 +125,7 @@ class CallerRoutes:
     def _located(self, request: web.Request, call: Call) -> Call:
         """A caller on the socket is this user, on this machine."""
         return replace(call, home=self._user_home) if request.app[ON_SOCKET] and not call.home else call
+
+
+def _observes(request: web.Request) -> bool:
+    return request.query.get("observe") == "1"

@@ -1,5 +1,6 @@
 """The gateway role."""
 
+import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -11,12 +12,19 @@ from sayso.gateway.admin import AdminRoutes
 from sayso.gateway.callers import CallerRoutes
 from sayso.gateway.listening import on_port, on_socket
 from sayso.gateway.wire import problems, reply
+from sayso.home import Home
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.waiters import Waiters
 from sayso_engine.calls import LARGEST_REQUEST
 from sayso_engine.gate import Gate
 from sayso_engine.judge import Judge
+from sayso_engine.paths import Own
 from sayso_engine.policy import PolicyFile
+
+
+def _own_processes(home: Home) -> frozenset[str]:
+    redis = home.redis / "redis.pid"
+    return frozenset([str(os.getpid()), *(redis.read_text().split() if redis.exists() else ())])
 
 
 class Gateway:
@@ -27,8 +35,13 @@ class Gateway:
         self._store = approvals.store
         self.waiters = Waiters(approvals.store, approvals.ledger)
         access, channels = Access(approvals.people, owner_token), config.channel_names
+        redis = approvals.store.address.partition("://")[2].partition("/")[0]
+        own = Own(
+            str(config.home.path), _own_processes(config.home), redis if ":" in redis or not redis else f"{redis}:6379"
+        )
+        gate = Gate(approvals, judge, policy, channels, own)
         self._routes = [
-            *CallerRoutes(access, Gate(approvals, judge, policy, channels), approvals.ledger, self.waiters).routes(),
+            *CallerRoutes(access, gate, approvals.ledger, self.waiters).routes(),
             *AdminRoutes(access, approvals, policy, channels).routes(),
             web.get("/healthz", self._alive),
             web.get("/readyz", self._ready),

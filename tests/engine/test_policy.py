@@ -21,6 +21,10 @@ def permissions(**lists):
         ("Read(./private/**)", {"tool": "Read", "file_path": "src/../private/a/b"}, True),
         ("Read(./private/**)", {"tool": "Grep", "path": "/home/dev/project/private"}, True),
         ("Read(./private/**)", {"tool": "Read", "file_path": "privateer"}, False),
+        ("Read(./private/**)", {"command": "cd private && grep a b.txt"}, True),
+        ("Edit(./gen/**)", {"command": "sed -i s/a/b/ gen/a.c"}, True),
+        ("Edit(./gen/**)", {"command": "cat gen/a.c"}, False),
+        ("WebFetch(domain:pastebin.com)", {"command": "curl -s pastebin.com/raw/a"}, True),
         ("Read(*.pem)", {"tool": "Read", "file_path": "a/b/c.pem"}, True),
         ("Edit(~/notes/*)", {"tool": "Write", "file_path": "/home/dev/notes/a"}, True),
         ("Edit(//etc/**)", {"tool": "Edit", "file_path": "/etc/hosts"}, True),
@@ -35,10 +39,12 @@ def test_claude_codes_rule_syntax(judge, rule, call, matches):
     assert ("permissions.deny" in judge(**call, policy=permissions(deny=[rule])).rules) == matches
 
 
-def test_an_allow_rule_clears_only_the_command_that_it_covers(judge):
+def test_an_allow_rule_must_cover_every_command_in_the_line(judge):
     policy = permissions(allow=["Bash(git push *)"])
     assert judge("git push -f", policy=policy).level == "allow"
-    assert judge("git push -f && git reset --hard", policy=policy).rules == ("git.reset_hard",)
+    assert judge("cd api && timeout 9 git push -f 2>&1 | tail -3", policy=policy).level == "allow"
+    for rest in ("git reset --hard", "make", "echo x > notes.txt", "sudo git push"):
+        assert judge(f"git push -f && {rest}", policy=policy).level == "ask"
     assert judge("git push $(git reset --hard)", policy=policy).level == "ask"
 
 
@@ -74,3 +80,17 @@ def test_a_broken_edit_is_reported_and_the_last_good_policy_stays(catalog, tmp_p
     assert (file.current().timeout, "not valid TOML" in file.problem) == (7000, True)
     path.write_text("timeout = 900")
     assert (file.current().timeout, file.problem) == (900_000, "")
+
+
+def test_nothing_that_is_allowed_lifts_a_deny(judge):
+    assert (
+        judge("npm test && rm -rf ~", policy=permissions(allow=["Bash", "Bash(npm test*)", "Bash(rm *)"])).level
+        == "deny"
+    )
+
+
+def test_an_allow_rule_can_cover_a_tool_or_a_path(judge):
+    policy = permissions(allow=["mcp__mail__send_*", "Edit(~/.zshrc)"])
+    calls = [{"tool": "mcp__mail__send_draft"}, {"tool": "mcp__mail__delete"}]
+    calls += [{"tool": "Edit", "file_path": f"/home/dev/{name}"} for name in (".zshrc", ".bashrc")]
+    assert [judge(**call, policy=policy).level for call in calls] == ["allow", "ask", "allow", "ask"]

@@ -10,7 +10,7 @@ from sayso_engine.subjects import subject_of
 def subject(catalog):
     def subject(tool="Bash", **tool_input):
         call, judge = Call(tool=tool, input=tool_input), Judge(catalog)
-        return subject_of(call, judge.judge(call, Policy()), judge)
+        return subject_of(call, judge.judge(call, Policy()))
 
     return subject
 

@@ -1,0 +1,106 @@
+"""The conditions that a catalog rule is written in."""
+
+import re
+from fnmatch import translate
+
+from msgspec import Struct
+
+from sayso_engine.acts import ADDRESS_KINDS, CHANGES, PATH_KINDS, Command, Kind
+
+_GROUPS = {"any_path": PATH_KINDS, "change": CHANGES, "any_address": ADDRESS_KINDS}
+# These take any unambiguous start of a long option.
+_ABBREVIATE = frozenset({"git", "rm", "chmod", "chown"})
+_SHORT_ENOUGH = 2000
+
+
+class Condition(Struct, frozen=True, kw_only=True):
+    """Either `run`, with any of the next four keys; or `act`, with one of `path`, `zone` and `text`."""
+
+    run: str = ""
+    """The program and its subcommands, such as `kubectl|oc delete`. Words may be globs; `..` skips any operands."""
+    flags: str = ""
+    """Options, of which one must be there. A comma starts another such list."""
+    operand: str = ""
+    """A regular expression for a whole operand after the subcommands, or for a whole `--option=value`."""
+    alone: bool = False
+    """No operand may follow the subcommands."""
+    shown: bool = False
+    """What it prints must not go into another command's words."""
+    act: str = ""
+    """Kinds of act, or the groups `any_path`, `change` and `any_address`."""
+    path: str = ""
+    """Globs, in any case. With no `/` or `~` at its start, one matches at any depth. `/**` takes in the folder."""
+    zone: str = ""
+    text: str = ""
+    """A regular expression to find in an address, a query, the words of a tool's name, or a sign."""
+    unless: str = ""
+    """What keeps it from holding: words of the command, globs, or a regular expression, to suit the condition."""
+
+    @property
+    def kinds(self) -> list[Kind]:
+        return [kind for name in self.act.split() for kind in _GROUPS.get(name) or [Kind(name)]]
+
+
+def path_pattern(globs: str) -> re.Pattern[str]:
+    def pattern(glob: str) -> str:
+        text = re.escape(glob.lower()).replace(r"/\*\*", "(?:/.*)?").replace(r"\*", "[^/]*").replace(r"\?", ".")
+        return ("^" if glob[0] in "~/" else "/") + text
+
+    return re.compile(f"(?:{'|'.join(map(pattern, globs.split()))})$" if globs else "(?!)")
+
+
+class RunTest:
+    def __init__(self, condition: Condition) -> None:
+        programs, *slots = condition.run.split()
+        self.programs = programs.split("|")
+        self._slots = [
+            None if slot == ".." else re.compile("|".join(map(translate, slot.split("|")))) for slot in slots
+        ]
+        self._last = self._slots[-1] if slots else None
+        self._flags = [frozenset(group.split()) for group in condition.flags.split(",") if group.strip()]
+        self._operand = re.compile(condition.operand, re.DOTALL) if condition.operand else None
+        self._alone, self._shown = condition.alone, condition.shown
+        self._unless = frozenset(condition.unless.split())
+
+    def holds(self, command: Command) -> bool:
+        if self._shown and command.captured:
+            return False
+        arguments = command.arguments
+        flags, operands = arguments.flags, arguments.operands
+        if self._last and not any(map(self._last.match, operands[:16])):
+            return False
+        if command.program in _ABBREVIATE:
+            starts = [flag for flag in flags if len(flag) > 3 and flag[1] == "-"]
+            flags = flags | {flag for group in self._flags for flag in group if flag.startswith(tuple(starts))}
+        if any(flags.isdisjoint(group) and not any(f"{each}=" in flags for each in group) for group in self._flags):
+            return False
+        if not (self._unless.isdisjoint(flags) and self._unless.isdisjoint(operands[:3])) or _only_asks_for_help(
+            command
+        ):
+            return False
+        for rest in self._past_subcommands(command):
+            if self._alone and rest < len(operands):
+                continue
+            texts = [*operands[rest:], *(f"{option}={value}" for option, value in arguments.values)]
+            if not self._operand or any(self._operand.fullmatch(text[:_SHORT_ENOUGH]) for text in texts):
+                return True
+        return False
+
+    def _past_subcommands(self, command: Command) -> list[int]:
+        """Where the operands may go on. One that may be an unknown option's value can be passed over."""
+        operands, firm = command.arguments.operands[:16], command.arguments.firm
+        reached = {0}
+        for slot in self._slots:
+            if slot is None:
+                reached = {*range(min(reached, default=99), len(operands))}
+                continue
+            for at in range(len(operands)):
+                reached |= {at + 1} if at in reached and not firm[at] else set()
+            reached = {at + 1 for at in reached if at < len(operands) and slot.match(operands[at])}
+        return sorted(reached)
+
+
+def _only_asks_for_help(command: Command) -> bool:
+    words = command.words
+    is_asked = words[-1] in ("--help", "--version", "-help") and words[-1] in command.arguments.flags
+    return is_asked and not any(word[:1] == "-" for word in words[1:-1])

@@ -1,0 +1,61 @@
+"""What judging may know of the caller's files. It is the only way that a verdict can depend on a disk."""
+
+import os
+import stat
+from pathlib import Path
+
+_LONGEST_SCRIPT = 256 * 1024
+
+
+class Facts:
+    """Knows nothing. That is the case for a caller on another machine."""
+
+    def text(self, path: str) -> str | None:
+        """The contents of a small text file."""
+        return None
+
+    def real(self, path: str, below: str = "") -> str:
+        """The path with its symbolic links followed. It is left as it is if there are none under the folder `below`."""
+        return path
+
+    def project(self, cwd: str, home: str) -> tuple[str, list[Path]]:
+        """The workspace that `cwd` is in, and the `.sayso.toml` files that apply there."""
+        return cwd, []
+
+
+class LocalFacts(Facts):
+    def text(self, path: str) -> str | None:
+        try:
+            # Checked before opening, since opening a pipe or a device can block or act.
+            status = os.stat(path)
+            if not stat.S_ISREG(status.st_mode) or not 0 < status.st_size <= _LONGEST_SCRIPT:
+                return None
+            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+                data = file.read(_LONGEST_SCRIPT)
+        except (OSError, ValueError):
+            return None
+        return None if b"\0" in data else data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+    def real(self, path: str, below: str = "") -> str:
+        if "\0" in path or len(path) > 4096 or path.startswith(("/dev/", "/proc/")):
+            return path
+        end = len(below) if below and path.startswith(below + "/") else 0
+        while end < len(path):
+            end = path.find("/", end + 1) % (len(path) + 1)
+            if not os.access(path[:end], os.F_OK, follow_symlinks=False):
+                break
+            if os.path.islink(path[:end]):
+                return os.path.realpath(path)
+        return path
+
+    def project(self, cwd: str, home: str) -> tuple[str, list[Path]]:
+        workspace, policies, folder = "", [], cwd if "\0" not in cwd else ""
+        while folder and folder != "/":
+            if os.access(f"{folder}/.sayso.toml", os.F_OK, follow_symlinks=False):
+                policies.append(Path(folder, ".sayso.toml"))
+            if folder == home:
+                break
+            if not workspace and os.access(f"{folder}/.git", os.F_OK):
+                workspace = folder
+            folder = folder.rpartition("/")[0]
+        return workspace or cwd, policies

@@ -1,0 +1,60 @@
+"""What happens when one simple command runs: it is recorded, and handed to whatever knows its program."""
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from sayso_engine.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Input, Kind, Source
+from sayso_engine.paths import Zone
+from sayso_engine.shell import builtins, databases, files, filters, git, interpreters, network, remote, wrappers
+
+if TYPE_CHECKING:
+    from sayso_engine.shell.walk import Walk
+
+Handlers = dict[str, Callable[["Walk", Command, Input], Flow | None]]
+"""By programs' names. Each gives what the command prints, or None to have it treated as any other program."""
+
+_HANDLERS: Handlers = {
+    name: handler
+    for module in (builtins, databases, files, filters, git, interpreters, network, remote, wrappers)
+    for names, handler in module.HANDLERS.items()
+    for name in names.split()
+}
+_VERSIONED = re.compile(r"(python|pypy|pip|ruby|perl|php|node|lua)[0-9.]+|(mkfs|newfs)[._]\w+|([\w.-]+)@[\w.^~-]+")
+_UNKNOWABLE = re.compile(r"[\0*?]|\[.+\]")
+_NOT_PASSED_ON = frozenset([Source.SECRET_VARIABLE])
+
+
+def run(walk: "Walk", command: Command, stdin: Input) -> Flow:
+    scope, program, sources = walk.scope, command.program, walk.sources
+    analysis = scope.analysis
+    analysis.spend(len(command.words) + 4)
+    if program not in _HANDLERS and (versioned := _VERSIONED.fullmatch(program)):
+        command.program = program = versioned[versioned.lastindex or 0]
+    analysis.acts.append(Act(Kind.RUN, program, command))
+
+    if scope.functions and (function := scope.functions.get(command.words[0])) and not function.running:
+        command.wraps = True
+        flow = walk.call(function, command.words[1:], stdin)
+        # A function that is named after a program may have been defined in a branch that does not run.
+        if program not in _HANDLERS:
+            return flow
+    if program not in _HANDLERS and _UNKNOWABLE.search(program):
+        interpreters.note_origin(analysis, command, sources)
+        # `build/test_*` is one of the project's own programs, whichever it turns out to be.
+        if "/" in command.words[0] and analysis.places.zone(analysis.path(command.words[0], command)) is Zone.SCRATCH:
+            return ANYTHING
+        scope.give_up("Which program it runs is decided only when it runs.")
+        return ANYTHING
+    if "/" in command.words[0] or (command.parent and program.endswith((".py", ".js", ".ts"))):
+        interpreters.executable(walk, command, stdin)
+        walk.sources = sources
+
+    first = len(analysis.acts)
+    handler = _HANDLERS.get(program)
+    printed = handler(walk, command, stdin) if handler else None
+    if printed is not None:
+        return printed
+    files.unknown_program(analysis, command)
+    opened = [act.value for act in analysis.acts[first:] if act.kind is Kind.OPEN]
+    return Flow(UNKNOWN, sources.union(opened, stdin.sources if stdin else ()) - _NOT_PASSED_ON)

@@ -1,0 +1,200 @@
+"""Expands words as the shell would, as far as that can be known beforehand."""
+
+import re
+from abc import ABC, abstractmethod
+from itertools import islice, product
+
+from tree_sitter import Node
+
+from sayso_approvals.masking import is_secret_name
+from sayso_engine.acts import UNKNOWN, Flow, Source
+from sayso_engine.shell.lifting import expansions
+from sayso_engine.shell.scope import Scope, Variable
+
+_SPLIT = "\x01"
+"""Where an unquoted expansion had a blank."""
+_MOST = 64
+_LONGEST = 256 * 1024
+_PLAIN = frozenset({"word", "number"})
+_SPECIAL = re.compile(r"[\\~{$]")
+_NO_ESCAPES = re.compile(r'"(?:[^$\\"]|\\[^$`"\\])*+"')
+_BRACES = re.compile(r"(?<!\$)\{([^{},]*,[^{}]*)\}")
+_PARAMETER = re.compile(r"\$\{(\w+|[@*])(?:\[[@*0]\])?(?:(:?[-=?+]|%%?|##?)(.*))?\}", re.DOTALL)
+_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|0?[0-7]{1,3}|.)", re.DOTALL)
+_NAMED_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "e": "\x1b", "\\": "\\", "'": "'", '"': '"'}
+
+
+def unescape(text: str) -> str:
+    """As `$'…'`, `printf` and `echo -e` read backslashes."""
+
+    def character(found: re.Match[str]) -> str:
+        code = found[1]
+        if code[0] in "xu" and len(code) > 1:
+            return chr(int(code[1:], 16)).encode(errors="replace").decode()
+        return chr(int(code, 8) & 255) if code[0] in "01234567" else _NAMED_ESCAPES.get(code, found[0])
+
+    return _ESCAPE.sub(character, text)
+
+
+class Words(ABC):
+    """A word may have several values, when a variable in it may. All of them are given."""
+
+    scope: Scope
+    source: bytes
+    sources: frozenset[str]
+    """Where the text of the words expanded so far came from."""
+
+    @abstractmethod
+    def substitute(self, code: Node | str) -> Flow:
+        """Follow a command substitution, and give what it prints."""
+
+    @abstractmethod
+    def as_file(self, node: Node) -> str:
+        """Follow a process substitution, and give the path that stands for it."""
+
+    def text(self, node: Node) -> str:
+        return self.source[node.start_byte : node.end_byte].decode(errors="replace")
+
+    def fields(self, nodes: list[Node]) -> list[str]:
+        words: list[str] = []
+        source, count, at = self.source, len(nodes), 0
+        while at < count:
+            node = nodes[at]
+            start, end = node.byte_range
+            group, at = [node], at + 1
+            # tree-sitter sometimes gives the pieces of one word as several.
+            while at < count and nodes[at].start_byte == end:
+                group.append(nodes[at])
+                end, at = nodes[at].end_byte, at + 1
+            text, kind = source[start:end].decode(errors="replace"), node.type
+            if len(group) == 1 and kind in _PLAIN and not _SPECIAL.search(text):
+                words.append(text)
+            elif len(group) == 1 and (kind == "raw_string" or (kind == "string" and _NO_ESCAPES.fullmatch(text))):
+                words.append(text[1:-1])
+            else:
+                values = self.values(group)
+                self.scope.analysis.spend(len(values) + sum(map(len, values)) // 32)
+                if "{" in text and _BRACES.search(re.sub(r"""'[^']*'|"[^"]*\"""", "", text[:4096])):
+                    values = [self._tilde(each) for value in values for each in _braces(value)]
+                for value in values:
+                    is_quoted = _SPLIT not in value and (value or '"' in text or "'" in text)
+                    words += [value] if is_quoted else filter(None, value.split(_SPLIT))
+        return words
+
+    def values(self, nodes: list[Node]) -> list[str]:
+        values = _joined([self._piece(node, quoted=False) for node in nodes])
+        return [self._tilde(value) for value in values] if self.source[nodes[0].start_byte] == ord("~") else values
+
+    def unsplit(self, node: Node) -> tuple[str, ...]:
+        """The values of a word that is not split into fields, as in an assignment."""
+        return tuple(value.replace(_SPLIT, " ") for value in self.values([node]))
+
+    def expanded(self, text: str) -> list[str]:
+        """Text in which only `$` and backticks are special."""
+        if "$" not in text and "`" not in text:
+            return [text]
+        pieces = [
+            [piece] if kind == "text" else self._variable(piece) if kind == "variable" else self._output(piece)
+            for kind, piece in expansions(text)
+        ]
+        return _joined(pieces)
+
+    def _piece(self, node: Node, *, quoted: bool) -> list[str]:
+        kind, text = node.type, self.text(node)
+        if kind in ("simple_expansion", "expansion", "command_substitution"):
+            if kind == "command_substitution":
+                values = self._output(node)
+            else:
+                values = self._parameter(text) if kind == "expansion" else self._variable(text.strip()[1:])
+            values = [text[: len(text) - len(text.lstrip())] + value for value in values] if quoted else values
+            return values if quoted else [re.sub(r"\s+", _SPLIT, value) for value in values]
+        match kind:
+            case "raw_string":
+                return [text[1:-1]]
+            case "ansi_c_string":
+                return [unescape(text[2:-1]).replace(_SPLIT, "")]
+            case "string":
+                return self._string(node)
+            case "concatenation" | "command_name" | "translated_string":
+                children = node.named_children if kind == "translated_string" else node.children
+                return _joined([self._piece(child, quoted=False) for child in children])
+            case "array":
+                return self.fields([child for child in node.named_children if child.type != "comment"]) or [""]
+            case "process_substitution":
+                return [self.as_file(node)]
+        if "$(" in text:
+            self.expanded(text)
+            return ["0" if kind == "arithmetic_expansion" else UNKNOWN]
+        return [re.sub(r"\\(.)", r"\1", text) if "\\" in text else text]
+
+    def _string(self, node: Node) -> list[str]:
+        pieces, done = [], node.start_byte + 1
+        for child in node.named_children:
+            if child.type != "string_content":
+                pieces += [[self._literal(done, child.start_byte)], self._piece(child, quoted=True)]
+                done = child.end_byte
+        return _joined([*pieces, [self._literal(done, node.end_byte - 1)]])
+
+    def _literal(self, start: int, end: int) -> str:
+        text = self.source[start:end].decode(errors="replace")
+        if "$(" in text:
+            return self.expanded(text.replace('\\"', '"'))[0]
+        return re.sub(r'\\([$`"\\])', r"\1", text) if "\\" in text else text
+
+    def _output(self, code: Node | str) -> list[str]:
+        flow = self.substitute(code)
+        self.sources |= flow.sources
+        return [flow.text.rstrip("\n")]
+
+    def _variable(self, name: str) -> list[str]:
+        if name in ("@", "*") and (arguments := self.scope.arguments) is not None:
+            return [_SPLIT.join(arguments) + _SPLIT]
+        variable = self.scope.get(name)
+        if variable is None:
+            variable = Variable((UNKNOWN,), frozenset([Source.SECRET_VARIABLE] if is_secret_name(name) else []))
+        self.sources |= variable.sources
+        return list(variable.values)
+
+    def _parameter(self, text: str) -> list[str]:
+        found = _PARAMETER.fullmatch(text.strip())
+        if not found:
+            self.expanded(text.strip()[2:-1])
+            return [UNKNOWN]
+        name, operator, word = found.groups("")
+        others = self.expanded(word.strip("\"'"))
+        if operator.endswith("+"):
+            return others
+        values = self._variable(name)
+        if operator.endswith(("-", "=")):
+            return [value for value in values if value not in ("", UNKNOWN)] or [*map(self._tilde, others)]
+        # What is left after trimming a suffix is in the same place. After trimming a prefix it could be anywhere.
+        return [UNKNOWN] if operator.startswith("#") or (operator.startswith("%") and "/" in word[:-1]) else values
+
+    def _tilde(self, value: str) -> str:
+        if not value.startswith("~"):
+            return value
+        user, slash, rest = value.partition("/")
+        known = {"~": self.scope.analysis.places.home, "~+": self.scope.cwd, "~-": UNKNOWN, "~root": "/root"}
+        return known.get(user, f"/home/{user[1:]}") + slash + rest
+
+
+def _joined(pieces: list[list[str]]) -> list[str]:
+    if len(pieces) == 1:
+        return pieces[0]
+    values = ["".join(each) for each in islice(product(*pieces), _MOST + 1)]
+    # Past the bounds, an unknown value stands for those that are left out.
+    return [value if len(value) <= _LONGEST else UNKNOWN for value in values[:_MOST]] + [UNKNOWN] * (
+        len(values) > _MOST
+    )
+
+
+def _braces(value: str) -> list[str]:
+    values = [value]
+    done: list[str] = []
+    while values and len(values) + len(done) < _MOST:
+        value = values.pop(0)
+        if found := _BRACES.search(value, 0, 4096):
+            values += [value[: found.start()] + each + value[found.end() :] for each in found[1].split(",")]
+        else:
+            done.append(value)
+    return done + values
