@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo up test test-install lint format lock
+.PHONY: demo up test test-install bench lint format lock
 
 demo: $(READY)
 	@$(BIN)/sayso demo
@@ -15,6 +15,11 @@ test: $(READY)
 
 test-install: $(READY)
 	$(BIN)/pytest -q -m install
+
+bench: $(READY)
+	@$(BIN)/uv pip install -q --python $(BIN)/python agentbelay==0.1.0
+	$(BIN)/python benchmarks/verdicts.py $(COMMANDS)
+	$(BIN)/python benchmarks/growth.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

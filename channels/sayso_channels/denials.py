@@ -22,7 +22,7 @@ async def tell_denials(audit: Audit, state: ChannelState, line: Line, outbox: Ou
         await state.keep(_CURSOR, position, KEPT)
         async for records in audit.after(position, follow=True):
             for record in records:
-                if record["event"] == "call" and record["verdict"] == "deny":
+                if record["event"] == "call" and record["verdict"] == "deny" and not record.get("observed"):
                     await tell(record)
                     await state.keep(_CURSOR, record["id"], KEPT)
             if records:

@@ -13,9 +13,10 @@ from typing import Annotated, NoReturn
 import typer
 
 from sayso import ask_text
-from sayso.cli.output import AsJson, Exit, print_json, tell
+from sayso.cli.output import AsJson, Exit, Observe, print_json, tell
 from sayso.cli.reaching import as_caller, segment
 from sayso.client import Connection, Denied, Json, Refused, Unreachable
+from sayso_approvals.errors import BadInput
 
 Timeout = Annotated[str | None, typer.Option(help="How long people have, such as 90s or 1h30m.")]
 
@@ -60,26 +61,34 @@ def wait(
 def run(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")],
     always_ask: Annotated[bool, typer.Option("--ask", help="Ask even if no rule objects.")] = False,
+    observe: Observe = False,
     timeout: Timeout = None,
 ) -> None:
     """Judge a command, and run it only if it is allowed. Exits as the command does, or 77 without running it."""
+    if always_ask and observe:
+        raise BadInput("--ask and --observe contradict each other. Give one of them.")
     call = {"tool": "Bash", "input": {"command": shlex.join(command)}, "agent": "sayso run", "timeout": timeout}
-    call |= {"home": str(Path.home()), "min_verdict": "ask" if always_ask else "allow"}
+    more = {"home": str(Path.home()), "min_verdict": "ask" if always_ask else "allow", "observe": observe}
     try:
         connection = as_caller()
-        verdict = connection.request("POST", "/v1/calls", call | _origin())
+        verdict = connection.request("POST", "/v1/calls", call | more | _origin())
         if "ask" in verdict:
             closed, interrupted = _await_outcome(connection, verdict["ask"])
             allowed, said = closed["allowed"] is True and not interrupted, ask_text.outcome(closed)
         else:
-            allowed, said = verdict["verdict"] == "allow", "Denied: {summary}. {what}".format(**verdict["explanation"])
+            allowed = verdict["verdict"] == "allow"
+            said = (
+                ""
+                if allowed
+                else "{0}: {summary}. {what}".format(verdict["verdict"].capitalize(), **verdict["explanation"])
+            )
     except Denied as error:
         allowed, said = False, str(error)
-    if not allowed:
+    if not allowed and not observe:
         tell(f"sayso: the command was not run. {said}")
         raise typer.Exit(Exit.NOT_RUN)
-    if "ask" in verdict:
-        tell(said)
+    if said:
+        tell(f"sayso: only observing, so the command runs. {said}" if observe else said)
     _become(command)
 
 

@@ -1,6 +1,7 @@
 """`sayso log`: the audit records that Redis holds."""
 
 import time
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
@@ -24,12 +25,16 @@ def log(
     as_json: AsJson = False,
 ) -> None:
     """Print the audit log, oldest first. With --json, one record a line."""
+    for record in records(last=last, follow=follow):
+        print_json(record) if as_json else print(_line(record), flush=True)
+
+
+def records(*, last: int | None = None, follow: bool = False) -> Iterator[Json]:
     connection = as_admin()
     page = connection.request("GET", "/v1/admin/log", query={} if last is None else {"last": last})
     lost = False
     while page["records"] or follow:
-        for record in page["records"]:
-            print_json(record) if as_json else print(_line(record), flush=True)
+        yield from page["records"]
         try:
             query = {"after": page["next"], **({"wait": 1} if follow else {})}
             page, lost = connection.request("GET", "/v1/admin/log", query=query), False
@@ -46,6 +51,7 @@ def _line(record: Json) -> str:
     event = record["event"]
     if event == "call":
         event, said = record["verdict"], f"{clip(record['detail'], 160)}  {' '.join(record['rules'])}"
+        event += " (observed)" * record.get("observed", False)
     elif event == "ask.opened":
         said = f"{record['title']}  {clip(record['detail'], 160)}"
     elif event == "ask.closed":

@@ -11,6 +11,7 @@ import typer
 from sayso_approvals.visible import reveal_line
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Observe = Annotated[bool, typer.Option("--observe", help="Record verdicts, but block nothing and ask nobody.")]
 
 
 class Exit(IntEnum):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.output import AsJson, Exit, print_json, print_table, tell
+from sayso.cli.output import AsJson, Exit, Observe, print_json, print_table, tell
 from sayso.cli.reaching import as_admin
 from sayso.client import Json, Refused, Unreachable
 from sayso.home import Home
@@ -72,6 +72,7 @@ def demo() -> None:
 def hook(
     agent: Annotated[str, typer.Argument(help="claude-code")],
     wait: Annotated[str, typer.Option(help="The longest that the agent is kept waiting for an answer.")] = "30m",
+    observe: Observe = False,
     _json: AsJson = False,
 ) -> None:
     """Print the settings that put an agent behind Sayso. It changes none of the agent's files."""
@@ -84,8 +85,12 @@ def hook(
     home, seconds = Home(), max(1, min(parse_duration(wait), LONGEST_TIMEOUT) // SECOND)
     home.create()
     install_forwarder(home)
-    tell("Merge this into ~/.claude/settings.json. From then on Claude Code's tools work only while Sayso runs.")
-    print(json.dumps(claude_code.settings(hook_command(home, agent, seconds), seconds + AGENT_MARGIN), indent=2))
+    effect = (
+        "Sayso then records its calls, and blocks none." if observe else "Its tools then work only while Sayso runs."
+    )
+    tell(f"Merge this into ~/.claude/settings.json. {effect}")
+    command = hook_command(home, agent, seconds, observe=observe)
+    print(json.dumps(claude_code.settings(command, seconds + AGENT_MARGIN, observe=observe), indent=2))
 
 
 def status(as_json: AsJson = False) -> None:

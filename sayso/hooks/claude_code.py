@@ -43,8 +43,8 @@ def deny(reason: str) -> Reply:
     return _decision("deny", reason)
 
 
-def settings(command: str, timeout: int) -> Reply:
-    handler = {"type": "command", "command": command, "timeout": timeout, "onFailure": "block"}
+def settings(command: str, timeout: int, *, observe: bool = False) -> Reply:
+    handler = {"type": "command", "command": command, "timeout": timeout} | ({} if observe else {"onFailure": "block"})
     return {"hooks": {_GATED: [{"hooks": [handler]}]}}
 
 

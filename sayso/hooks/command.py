@@ -17,6 +17,8 @@ _WRAPPER = (
     "wait $! || no"
 )
 
+_OBSERVER = "{hook} $$ >/dev/null 2>&1; printf '{{}}'"
+
 AGENT_MARGIN = 30
 """Seconds by which the agent's own timeout must outlast the hook's."""
 
@@ -26,9 +28,8 @@ def install_forwarder(home: Home) -> None:
     write_private(home.hook, files(__package__).joinpath("forwarder.py").read_text("utf-8"))
 
 
-def hook_command(home: Home, agent: str, seconds: int) -> str:
+def hook_command(home: Home, agent: str, seconds: int, *, observe: bool = False) -> str:
     # The forwarder needs no package, so it runs on the Python behind the virtual environment, which outlives it.
     python = Path(sys.executable).resolve()
-    return _WRAPPER.format(
-        hook=shlex.join([str(python), "-I", "-S", str(home.hook), str(home.path), agent, str(seconds)])
-    )
+    words = [str(python), "-I", "-S", str(home.hook), str(home.path), f"{agent}?observe=1" if observe else agent]
+    return (_OBSERVER if observe else _WRAPPER).format(hook=shlex.join([*words, str(seconds)]))

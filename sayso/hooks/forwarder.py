@@ -1,6 +1,6 @@
 """Sayso's hook: hands the agent's payload to the gateway unread, and prints the reply.
 
-    python -I -S hook.py HOME AGENT SECONDS WRAPPER_PID
+    python -I -S hook.py HOME AGENT[?observe=1] SECONDS WRAPPER_PID
 
 It runs before every tool call, so it imports only modules that are built in. It reads no environment, since a
 project can set that. Whatever goes wrong, it prints no reply and exits 2, which blocks the call.

@@ -1,0 +1,61 @@
+"""`sayso report`: what was stopped, or would have been."""
+
+import shlex
+import time
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from sayso.ask_text import local_time
+from sayso.cli.log import records
+from sayso.cli.output import AsJson, print_json, print_table
+from sayso.home import Home
+from sayso_approvals.times import SECOND, parse_duration
+from sayso_approvals.visible import clip, reveal_line
+
+_COLUMNS = {
+    "denied": "Denied",
+    "asked": "Asked",
+    "allowed": "Then allowed",
+    "would_deny": "Would deny",
+    "would_ask": "Would ask",
+}
+
+
+def add_to(app: typer.Typer) -> None:
+    app.command(rich_help_panel="Policy")(report)
+
+
+def report(
+    since: Annotated[str, typer.Option(help="Only this far back, such as 24h.")] = "", as_json: AsJson = False
+) -> None:
+    """Show what was or would be stopped, by rule, and suggest allow rules for what people always allowed."""
+    from sayso.reporting import summarise
+    from sayso_engine.catalog import Catalog
+    from sayso_engine.policy import read_policy
+
+    start, catalog = time.time() - parse_duration(since) / SECOND if since else 0, Catalog()
+    recent = (record for record in records() if datetime.fromisoformat(record["at"]).timestamp() >= start)
+    summary = summarise(recent, catalog, read_policy(Home().policy, catalog))
+    if as_json:
+        print_json(summary)
+        return
+    if not summary["calls"]:
+        print("No calls are on record.")
+        return
+    observed = f", and {summary['would_stop']} would have been but were only observed" if summary["would_stop"] else ""
+    first = local_time(summary["since"])
+    print(f"Of {summary['calls']} calls since {first}, {summary['stopped']} were stopped{observed}.")
+    if summary["rules"]:
+        print()
+        columns = [key for key in _COLUMNS if any(row[key] for row in summary["rules"])]
+        rows = (
+            [row["rule"], *(str(row[key]) for key in columns), clip(row["example"], 60)] for row in summary["rules"]
+        )
+        print_table(("Rule", *(_COLUMNS[key] for key in columns), "Latest"), rows)
+    if summary["suggestions"]:
+        print("\nPeople allowed these every time. To stop being asked:")
+    for each in summary["suggestions"]:
+        for rule in each["rules"]:
+            print(f"  sayso permissions add allow {reveal_line(shlex.quote(rule))}    # {each['times']} times")

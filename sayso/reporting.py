@@ -1,0 +1,80 @@
+"""Sums up audit records by rule, and works out which allow rules would have spared people an Ask."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from sayso.client import Json
+from sayso_approvals.masking import MASK
+from sayso_engine.calls import Call
+from sayso_engine.catalog import Catalog
+from sayso_engine.judge import Judge
+from sayso_engine.permissions import Permission, uncovered
+from sayso_engine.policy import Policy
+from sayso_engine.verdicts import Level
+
+_OFTEN = 3
+_COUNTS = ("denied", "asked", "allowed", "would_deny", "would_ask")
+
+
+def summarise(records: Iterable[Json], catalog: Catalog, policy: Policy) -> Json:
+    totals: Counter[str] = Counter()
+    by_rule: dict[str, Counter[str]] = defaultdict(Counter)
+    examples: dict[str, str] = {}
+    answers: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    since, judge = None, Judge(catalog)
+    for record in records:
+        if record["event"] == "call":
+            counts = (
+                []
+                if record["verdict"] == "allow"
+                else [f"would_{record['verdict']}" if record.get("observed") else "denied"]
+            )
+        elif record["event"] == "ask.closed" and record["tool"]:
+            counts = ["asked", *(["allowed"] if record["allowed"] else [])]
+            if record["state"] in ("allowed", "denied"):
+                answers[_narrowest(record, judge, policy)][record["state"]] += 1
+        else:
+            continue
+        since = since or record["at"]
+        totals.update(["calls", *counts[:1]])
+        for rule in record["rules"]:
+            by_rule[rule].update(counts)
+            examples[rule] = record["detail"]
+
+    refused = {rule for rules, states in answers.items() if states["denied"] for rule in rules}
+    rows = sorted(by_rule.items(), key=lambda row: (row[1]["allowed"] - row[1].total(), row[0]))
+    return {
+        "since": since,
+        "calls": totals["calls"],
+        "stopped": totals["denied"] + totals["asked"],
+        "would_stop": totals["would_deny"] + totals["would_ask"],
+        "rules": [{"rule": rule, **{key: n[key] for key in _COUNTS}, "example": examples[rule]} for rule, n in rows],
+        "suggestions": [
+            {"rules": list(rules), "times": states["allowed"]}
+            for rules, states in answers.items()
+            if rules and states["allowed"] >= _OFTEN and refused.isdisjoint(rules)
+        ],
+    }
+
+
+def _narrowest(record: Json, judge: Judge, policy: Policy) -> tuple[str, ...]:
+    """Rules with no wildcard that turn this Ask into an Allow, or none if there are no such rules."""
+    if any(rule.startswith(("session.", "caller.")) for rule in record["rules"]):
+        return ()
+    if record["tool"] == "Bash" and not record["cut"] and MASK not in record["detail"]:
+        call = Call(tool="Bash", input={"command": record["detail"]}, cwd=record["cwd"], home=str(Path.home()))
+    elif record["tool"].startswith("mcp__") and record["rules"] == ["mcp.risky_tool"]:
+        call = Call(tool=record["tool"], input={})
+    else:
+        return ()
+    allows = policy.permissions.get(Level.ALLOW, ())
+    commands = uncovered(allows, call, judge.analyse(call))
+    lines = [" ".join(command.words) for command in commands if command.parent not in commands]
+    if call.tool == "Bash" and not all(re.fullmatch(r"[^*\0\n]+", line) for line in lines):
+        return ()
+    rules = tuple(dict.fromkeys(f"Bash({line})" if call.tool == "Bash" else call.tool for line in lines))
+    wider = replace(policy, permissions={**policy.permissions, Level.ALLOW: (*allows, *map(Permission.parse, rules))})
+    return rules if judge.judge(call, wider).level is Level.ALLOW else ()
