@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo up test test-install bench lint format lock
+.PHONY: demo up test test-install test-agents bench lint format lock
 
 demo: $(READY)
 	@$(BIN)/sayso demo
@@ -11,10 +11,13 @@ up: $(READY)
 	@$(BIN)/sayso up
 
 test: $(READY)
-	$(BIN)/pytest -q -n 6 -m "not install"
+	$(BIN)/pytest -q -n 6 -m "not install and not agents"
 
 test-install: $(READY)
 	$(BIN)/pytest -q -m install
+
+test-agents: $(READY)
+	$(BIN)/pytest -q -n 2 -m agents
 
 bench: $(READY)
 	@$(BIN)/uv pip install -q --python $(BIN)/python agentbelay==0.1.0

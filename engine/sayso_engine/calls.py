@@ -35,6 +35,10 @@ class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     timeout: Timeout = None
     requester: Label = ""
     min_verdict: Level = Level.ALLOW
+    call_id: Label = ""
+    """The agent's own id for the call, where both its hook and its MCP server are given one."""
+    proxied: bool = False
+    """It comes from the MCP proxy, so the agent's hook may have asked about it already."""
     observe: bool = False
     """Judge and record it, but block nothing and ask nobody."""
 
