@@ -62,7 +62,7 @@ def summarise(records: Iterable[Json], catalog: Catalog, policy: Policy) -> Json
 
 def _narrowest(record: Json, judge: Judge, policy: Policy) -> tuple[str, ...]:
     """Rules with no wildcard that turn this Ask into an Allow, or none if there are no such rules."""
-    if any(rule.startswith(("session.", "caller.")) for rule in record["rules"]):
+    if any(rule.startswith(("session.", "caller.", "agent.")) for rule in record["rules"]):
         return ()
     if record["tool"] == "Bash" and not record["cut"] and MASK not in record["detail"]:
         call = Call(tool="Bash", input={"command": record["detail"]}, cwd=record["cwd"], home=str(Path.home()))

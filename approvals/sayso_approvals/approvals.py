@@ -6,6 +6,7 @@ from sayso_approvals.pairing import Pairing
 from sayso_approvals.people import People
 from sayso_approvals.presence import Presence
 from sayso_approvals.sessions import Sessions
+from sayso_approvals.standing import StandingAnswers
 from sayso_approvals.store import Store
 from sayso_approvals.tokens import Tokens
 
@@ -18,5 +19,6 @@ class Approvals:
         self.tokens = Tokens(store, self.people)
         self.ledger = Ledger(store, self.people, limits)
         self.sessions = Sessions(store)
+        self.standing = StandingAnswers(store)
         self.audit = Audit(store)
         self.presence = Presence(store)

@@ -115,6 +115,8 @@ class Ask(Struct, frozen=True, kw_only=True):
     """Keyed digest of the caller's id and idempotency key."""
     marks: dict[str, Mark] = {}
     """For its session, if it is allowed."""
+    passes: tuple[str, ...] = ()
+    """The standing answers that it leaves, if it is allowed."""
     detached: bool = False
     created: int
     deadline: int

@@ -22,7 +22,7 @@ if plan.deadline > 0 then
   if time[1] * 1000 + math.floor(time[2] / 1000) >= plan.deadline then return 'deadline' end
 end
 for _, check in ipairs(plan.same) do
-  if (redis.call(unpack(check[2])) or '') ~= check[3] then return check[1] end
+  if tostring(redis.call(unpack(check[2])) or '') ~= check[3] then return check[1] end
 end
 for _, check in ipairs(plan.below) do
   if redis.call(unpack(check[2])) >= check[3] then return check[1] end

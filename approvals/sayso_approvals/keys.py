@@ -82,6 +82,10 @@ class Keys:
         """Hash: name to Mark, for one session of one caller."""
         return self._key("session", caller_id, session)
 
+    def standing(self, digest: str) -> str:
+        """String: a Standing answer."""
+        return self._key("standing", digest)
+
     def lease(self, channel: str) -> str:
         """String: the worker that sends on this channel."""
         return self._key("channel", channel, "lease")

@@ -14,6 +14,7 @@ from sayso_approvals.people import People
 from sayso_approvals.records import Record
 from sayso_approvals.roster import Person, Roster
 from sayso_approvals.sessions import Sessions
+from sayso_approvals.standing import StandingAnswers
 from sayso_approvals.store import Command, Plan, Store, moment
 from sayso_approvals.stored import dump, load, load_fields
 
@@ -32,6 +33,7 @@ class Draft:
     detached: bool = False
     timeout: int
     channels: Sequence[str] = ()
+    passes: tuple[str, ...] = ()
     marks: Mapping[str, Mark] = field(default_factory=dict)
 
 
@@ -91,8 +93,12 @@ class Ledger:
             if refusal in ("caller", "session"):
                 await self._refuse_over_limit(ask, refusal)
 
+    async def id_under(self, key: str) -> str | None:
+        ask_id: str | None = await self._store.call("GET", self._keys.idempotency(key))
+        return ask_id
+
     async def opened_under(self, key: str, digest: str) -> Ask | None:
-        ask_id = await self._store.call("GET", self._keys.idempotency(key))
+        ask_id = await self.id_under(key)
         if ask_id is None:
             return None
         ask = await self.get(ask_id)
@@ -196,6 +202,7 @@ class Ledger:
                 plan.write("ZREM", index, ask.id)
         if ask.state is State.ALLOWED:
             Sessions(self._store).add(plan, ask.caller_id, ask.session, ask.marks)
+            StandingAnswers(self._store).leave(plan, ask)
         if not version or not ask.pending:
             for key in (*self._names(ask), self._keys.ask(ask.id)):
                 plan.write("PEXPIREAT", key, (ask.closed or ask.deadline) + KEPT)
@@ -237,6 +244,7 @@ def _new(draft: Draft, now: int) -> Ask:
         session=draft.session,
         digest=draft.digest,
         key=draft.key,
+        passes=draft.passes,
         marks=dict(draft.marks),
         detached=draft.detached,
         created=now,

@@ -1,7 +1,7 @@
 """Where a verdict takes effect: each is recorded, and an Ask is published."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -20,13 +20,13 @@ from sayso_approvals.roster import OWNER
 from sayso_approvals.store import Plan
 from sayso_approvals.times import parse_duration
 from sayso_engine.calls import Call, Folder, Label, Timeout
-from sayso_engine.correlation import Marks
 from sayso_engine.facts import Facts, LocalFacts
 from sayso_engine.judge import Judge
+from sayso_engine.passes import Door, passes_left, passes_taken
 from sayso_engine.paths import Own
 from sayso_engine.policy import PolicyFile
 from sayso_engine.subjects import excerpt_of, subject_of
-from sayso_engine.verdicts import Level, Verdict
+from sayso_engine.verdicts import Level, Verdict, already_allowed, with_agents_prompt
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Gate:
         self._channels = channels
 
     async def submit(
-        self, call: Call, caller: Caller, *, key: str = "", longest: int = LONGEST_TIMEOUT
+        self, call: Call, caller: Caller, *, key: str = "", longest: int = LONGEST_TIMEOUT, door: Door = Door.API
     ) -> tuple[Verdict, Ask | None]:
         """A repeat under the same key finds the same Ask. `longest` is all the time that the caller has."""
         _check_topic(caller, "")
@@ -78,12 +78,17 @@ class Gate:
         marks = await sessions.marks(caller.id, call.session)
         facts, own = (LocalFacts(), self._own) if caller.is_local else (Facts(), Own())
         verdict = self._judge.judge(call, self._policy.current(), marks, facts, own)
+        if door is Door.PROMPT:
+            verdict = with_agents_prompt(verdict, call.agent)
         if verdict.level is Level.ASK and not call.observe:
-            subject = subject_of(call, verdict)
-            route = await self._route(caller, call.requester)
-            return verdict, await self._open(
-                subject, route, caller, digest, key, timeout, session=call.session, marks=verdict.marks
+            if passed := await self._pass(call, caller, door, verdict, digest, key):
+                return passed, None
+            draft = self._draft(
+                subject_of(call, verdict), await self._route(caller, call.requester), caller, digest, key, timeout
             )
+            passes = passes_left(call, door, caller.id, self._approvals.store.keyring)
+            draft = replace(draft, session=call.session, marks=verdict.marks, passes=passes)
+            return verdict, await self._approvals.ledger.open(draft)
         marking = sessions.add(Plan(), caller.id, call.session, verdict.marks)
         if not await self._approvals.audit.record(
             self._record(call, caller, verdict, digest), unless_key=key, along_with=marking
@@ -97,6 +102,26 @@ class Gate:
             await self._approvals.ledger.apply(ask.id, Cancelled())
             await self._approvals.audit.record(self._record(call, caller, verdict, digest))
         return verdict, None
+
+    async def withdraw(self, caller: Caller, key: str) -> None:
+        """Cancel the Ask that the caller opened under this key, if there is one."""
+        if key and (ask_id := await self._approvals.ledger.id_under(self._key(caller, key))):
+            await self._approvals.ledger.apply(ask_id, Cancelled())
+
+    async def _pass(
+        self, call: Call, caller: Caller, door: Door, verdict: Verdict, digest: str, key: str
+    ) -> Verdict | None:
+        """An Allow, if a person has just given one for this very call at an earlier gate."""
+        plan = self._approvals.sessions.add(Plan(), caller.id, call.session, verdict.marks)
+        answer = await self._approvals.standing.spend(
+            plan, passes_taken(call, door, caller.id, self._approvals.store.keyring)
+        )
+        if answer is None:
+            return None
+        passed = already_allowed(verdict, answer.code)
+        record = self._record(call, caller, passed, digest)
+        record = Record(record.event, {**record.fields, "ask": answer.ask, "code": answer.code})
+        return passed if await self._approvals.audit.record(record, unless_key=key, along_with=plan) else None
 
     async def ask(self, question: Question, caller: Caller, *, key: str = "") -> Ask:
         _check_topic(caller, question.topic)
@@ -119,34 +144,20 @@ class Gate:
         # A job that is run again finds its Ask by key, perhaps from another machine.
         digest = self._digest(msgspec.structs.replace(question, host="", cwd=""))
         route, timeout = await self._route(caller, question.requester), self._timeout(question.timeout)
-        return await self._open(subject, route, caller, digest, self._key(caller, key), timeout, question.detached)
+        draft = self._draft(subject, route, caller, digest, self._key(caller, key), timeout)
+        return await self._approvals.ledger.open(replace(draft, detached=question.detached))
 
-    async def _open(
-        self,
-        subject: Subject,
-        route: Route,
-        caller: Caller,
-        digest: str,
-        key: str,
-        timeout: int,
-        detached: bool = False,
-        session: str = "",
-        marks: Marks | None = None,
-    ) -> Ask:
-        draft = Draft(
+    def _draft(self, subject: Subject, route: Route, caller: Caller, digest: str, key: str, timeout: int) -> Draft:
+        return Draft(
             subject=subject,
             route=route,
             caller=caller.name,
             caller_id=caller.id,
-            session=session,
             digest=digest,
             key=key,
-            detached=detached,
             timeout=timeout,
             channels=self._channels,
-            marks=marks or {},
         )
-        return await self._approvals.ledger.open(draft)
 
     async def _route(self, caller: Caller, requester: str) -> Route:
         """The person on the caller's token (and the owner), or else everyone, but never the named requester."""

@@ -10,6 +10,7 @@ from sayso_engine.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Kind, Sign,
 from sayso_engine.analysis import Analysis, TooIntricate
 from sayso_engine.calls import WRITING_TOOLS, Call
 from sayso_engine.patches import patched
+from sayso_engine.paths import absolute
 from sayso_engine.shell.inline import follow_code
 from sayso_engine.shell.interpreters import language_of
 from sayso_engine.shell.lifting import MARK
@@ -49,7 +50,7 @@ class Reader:
     def read(self, call: Call, analysis: Analysis) -> None:
         try:
             if call.tool == "Bash":
-                self._shell(call.input["command"], analysis)
+                self._shell(call.input["command"], analysis, call.text("workdir"))
             else:
                 self._tool(call, analysis)
         except (RecursionError, TooIntricate):
@@ -67,10 +68,11 @@ class Reader:
         except (RecursionError, TooIntricate):
             return
 
-    def _shell(self, line: str, analysis: Analysis) -> None:
+    def _shell(self, line: str, analysis: Analysis, folder: str = "") -> None:
         if _RESERVED.search(line):
             analysis.problem, line = "It has a control character in it.", _RESERVED.sub("", line)
-        printed = Walk(self._syntax, Scope(analysis, analysis.places.cwd)).line(line)
+        cwd = absolute(folder, analysis.places.cwd) if folder else analysis.places.cwd
+        printed = Walk(self._syntax, Scope(analysis, cwd)).line(line)
         if analysis.unmet:
             analysis.problem = analysis.problem or "It has a heredoc whose end cannot be told for sure."
         if analysis.printer and Source.SECRET_VARIABLE in printed.sources:
@@ -81,7 +83,11 @@ class Reader:
             edits = (text for key, text in _strings(call.input) if key in ("content", "new_string", "new_source"))
             _touch(analysis, Kind.WRITE, call.path, Flow("\n".join(edits), exact=call.tool == "Write"))
         elif call.tool in ("Read", "NotebookRead", "view_image"):
-            _touch(analysis, Kind.READ, call.text("file_path", "notebook_path", "path"))
+            for key, name in _strings(call.input):
+                if key.endswith(("path", "paths")):
+                    _touch(analysis, Kind.READ, name.removeprefix("**/"))
+        elif call.tool == "Delete":
+            _touch(analysis, Kind.DELETE_TREE, call.text("file_path"))
         elif call.tool in ("Grep", "Glob", "LS"):
             folder, is_read = call.text("path"), call.tool == "Grep"
             _touch(analysis, Kind.READ if is_read and folder else Kind.LOOK, folder)
@@ -92,7 +98,9 @@ class Reader:
                 posixpath.join(folder, re.sub(r"^\*(?=\.env)", "", glob)),
             )
         elif call.tool == "WebFetch":
-            _fetch(analysis, call.text("url"))
+            for key, url in _strings(call.input):
+                if key in ("url", "urls"):
+                    _fetch(analysis, url)
         elif call.tool == "WebSearch":
             analysis.sign(Sign.READS_UNTRUSTED, Command([], call.text("query"), analysis.places.cwd))
         elif call.tool == "apply_patch":

@@ -81,6 +81,24 @@ def resolve(findings: Iterable[Finding], marks: Mapping[str, Mark] | None = None
     return Verdict(level, standing[0].explanation, tuple(standing), marks if marks and level is Level.ASK else {})
 
 
+def with_agents_prompt(verdict: Verdict, agent: str) -> Verdict:
+    """The verdict on a call that the agent itself wants permission for, which is at least an Ask."""
+    explanation = Explanation(
+        summary=f"{agent} asks for permission",
+        what="The agent would have asked at its own terminal, and its prompts are relayed here.",
+        why_risky="The agent's own settings do not let it do this unasked.",
+        normal_use="Any step of a job that is left to run alone.",
+        suggested_action="Check that it belongs to the job.",
+    )
+    return resolve([*verdict.findings, Finding("agent.prompt", Level.ASK, explanation)], verdict.marks)
+
+
+def already_allowed(verdict: Verdict, code: str) -> Verdict:
+    summary, what = f"A person has just allowed this call ({code})", "It was asked about at an earlier gate."
+    explanation = msgspec.structs.replace(verdict.explanation, summary=summary, what=what, suggested_action="Go ahead.")
+    return Verdict(Level.ALLOW, explanation, (), verdict.marks)
+
+
 def failure(rule: str, cause: str) -> Verdict:
     """The Deny that stands in for a verdict which could not be reached or recorded."""
     explanation = Explanation(

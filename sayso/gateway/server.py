@@ -10,6 +10,7 @@ from sayso.config import Config
 from sayso.gateway.access import ON_SOCKET, Access
 from sayso.gateway.admin import AdminRoutes
 from sayso.gateway.callers import CallerRoutes
+from sayso.gateway.hooks import HookRoutes
 from sayso.gateway.listening import on_port, on_socket
 from sayso.gateway.wire import problems, reply
 from sayso.home import Home
@@ -42,6 +43,7 @@ class Gateway:
         gate = Gate(approvals, judge, policy, channels, own)
         self._routes = [
             *CallerRoutes(access, gate, approvals.ledger, self.waiters).routes(),
+            *HookRoutes(access, gate, self.waiters).routes(),
             *AdminRoutes(access, approvals, policy, channels).routes(),
             web.get("/healthz", self._alive),
             web.get("/readyz", self._ready),

@@ -1,53 +1,63 @@
-"""Claude Code's hook payloads, replies and settings."""
+"""Claude Code's hook, and Codex's, which copies it."""
 
-from typing import Any
-
-import msgspec
-
-from sayso_approvals.errors import BadInput
-from sayso_engine.calls import Call
+from sayso.hooks.agent import Agent, Hooked, Json
 
 NAME = "claude-code"
-_GATED = "PreToolUse"
-_PASSED_OVER = ("PermissionRequest", "PostToolUse", "PostToolUseFailure", "UserPromptSubmit", "SubagentStart")
-
-Reply = dict[str, Any]
+_GATED, _PROMPT = "PreToolUse", "PermissionRequest"
+_PASSED_OVER = ("PostToolUse", "PostToolUseFailure", "UserPromptSubmit", "SubagentStart")
 
 
-def read_call(payload: object) -> Call | None:
-    """None for an event at which no tool is about to run."""
-    event = payload.get("hook_event_name") if isinstance(payload, dict) else None
-    if event in _PASSED_OVER:
-        return None
-    if event != _GATED or not isinstance(payload, dict):
-        raise BadInput(f"The hook's input is not a {_GATED} payload from Claude Code.")
-    names = {"tool": "tool_name", "input": "tool_input", "cwd": "cwd", "session": "session_id"}
-    try:
-        return msgspec.convert(
-            {"agent": NAME} | {k: payload[name] for k, name in names.items() if name in payload}, Call
+class Codex(Agent):
+    """It takes a bare "allow" before a tool for a failed hook, so there a person's Allow is no opinion too."""
+
+    name = "codex"
+
+    def read(self, payload: Json) -> Hooked | None:
+        event, tool = payload.get("hook_event_name"), payload.get("tool_name")
+        # A question to the user wants an answer that Allow cannot give.
+        if event in _PASSED_OVER or (event, tool) == (_PROMPT, "AskUserQuestion"):
+            return None
+        if event not in (_GATED, _PROMPT):
+            raise self._unexpected(_GATED)
+        about = (payload.get(key) for key in ("tool_input", "cwd", "session_id", "tool_use_id"))
+        return Hooked(self._call(tool, *about), is_prompt=event == _PROMPT)
+
+    def allow(self, reason: str, payload: Json) -> Json:
+        return _to_prompt({"behavior": "allow"}) if payload.get("hook_event_name") == _PROMPT else {}
+
+    def deny(self, reason: str, payload: Json) -> Json:
+        if payload.get("hook_event_name") == _PROMPT:
+            return _to_prompt({"behavior": "deny", "message": reason})
+        return _before_tool("deny", reason)
+
+    def probe(self, command: str, cwd: str) -> Json:
+        return {"hook_event_name": _GATED, "cwd": cwd, "tool_name": "Bash", "tool_input": {"command": command}}
+
+    def is_denial(self, reply: Json) -> bool:
+        output = reply.get("hookSpecificOutput", {})
+        return "deny" in (output.get("permissionDecision"), output.get("decision", {}).get("behavior"))
+
+
+class ClaudeCode(Codex):
+    name = NAME
+
+    def allow(self, reason: str, payload: Json) -> Json:
+        return (
+            _before_tool("allow", reason)
+            if payload.get("hook_event_name") == _GATED
+            else super().allow(reason, payload)
         )
-    except msgspec.ValidationError as error:
-        raise BadInput(f"Claude Code's payload cannot be read: {error}.") from error
 
 
-def no_opinion() -> Reply:
-    """Claude Code's own permissions still apply."""
-    return {}
-
-
-def allow(reason: str) -> Reply:
-    return _decision("allow", reason)
-
-
-def deny(reason: str) -> Reply:
-    return _decision("deny", reason)
-
-
-def settings(command: str, timeout: int, *, observe: bool = False) -> Reply:
+def settings(command: str, timeout: int, *, observe: bool = False) -> Json:
     handler = {"type": "command", "command": command, "timeout": timeout} | ({} if observe else {"onFailure": "block"})
     return {"hooks": {_GATED: [{"hooks": [handler]}]}}
 
 
-def _decision(decision: str, reason: str) -> Reply:
+def _before_tool(decision: str, reason: str) -> Json:
     output = {"hookEventName": _GATED, "permissionDecision": decision, "permissionDecisionReason": reason}
     return {"hookSpecificOutput": output}
+
+
+def _to_prompt(decision: Json) -> Json:
+    return {"hookSpecificOutput": {"hookEventName": _PROMPT, "decision": decision}}

@@ -1,5 +1,6 @@
 """The command line that an agent is given as its hook."""
 
+import os
 import shlex
 import sys
 from importlib.resources import files
@@ -11,25 +12,36 @@ from sayso.home import Home, write_private
 # one thing that blocks everywhere: exit 2, with text on stderr.
 # The hook runs in the background because a shell holds back a trap until its foreground command ends. It is told the
 # shell's process id, and gives up its Ask when that process is gone.
+# No variable has a name, since Gemini CLI fills in `$name` from an environment that a project can add to.
 _WRAPPER = (
     "no() {{ echo 'Sayso blocked this call: its hook got no verdict.' >&2; exit 2; }}; trap no INT TERM HUP; "
-    """exec 3<&0; {{ o=$({hook} $$ <&3) && case "$o" in '{{'*'}}') printf %s "$o";; *) false;; esac; }} & """
+    """exec 3<&0; {{ set -- "$({hook} $$ <&3 || echo .)"; case "$*" in '{{'*'}}') printf %s "$*";; *) false;; esac; }} & """
     "wait $! || no"
 )
-
-_OBSERVER = "{hook} $$ >/dev/null 2>&1; printf '{{}}'"
+_OBSERVER = "{hook} $$ >/dev/null 2>&1; printf '{reply}'"
+_OBSERVER_SECONDS = 3
 
 AGENT_MARGIN = 30
 """Seconds by which the agent's own timeout must outlast the hook's."""
 
 
 def install_forwarder(home: Home) -> None:
-    """Agents point at this copy, so an upgrade never has to edit their settings."""
+    """Agents point at these two files, which each start renews. So an upgrade never has to edit their settings."""
     write_private(home.hook, files(__package__).joinpath("forwarder.py").read_text("utf-8"))
+    # The forwarder needs no package, so it runs on the Python behind the virtual environment, which outlives it.
+    link = home.path / f".python-{os.getpid()}"
+    link.unlink(missing_ok=True)
+    link.symlink_to(Path(sys.executable).resolve())
+    link.replace(_python(home))
 
 
 def hook_command(home: Home, agent: str, seconds: int, *, observe: bool = False) -> str:
-    # The forwarder needs no package, so it runs on the Python behind the virtual environment, which outlives it.
-    python = Path(sys.executable).resolve()
-    words = [str(python), "-I", "-S", str(home.hook), str(home.path), f"{agent}?observe=1" if observe else agent]
-    return (_OBSERVER if observe else _WRAPPER).format(hook=shlex.join([*words, str(seconds)]))
+    words = [str(_python(home)), "-I", "-S", str(home.hook), str(home.path)]
+    if not observe:
+        return _WRAPPER.format(hook=shlex.join([*words, agent, str(seconds)]))
+    reply = '{"permission": "allow"}' if agent == "cursor" else "{}"
+    return _OBSERVER.format(hook=shlex.join([*words, f"{agent}?observe=1", str(_OBSERVER_SECONDS)]), reply=reply)
+
+
+def _python(home: Home) -> Path:
+    return home.path / "python"

@@ -2,8 +2,8 @@
 
     python -I -S hook.py HOME AGENT[?observe=1] SECONDS WRAPPER_PID
 
-It runs before every tool call, so it imports only modules that are built in. It reads no environment, since a
-project can set that. Whatever goes wrong, it prints no reply and exits 2, which blocks the call.
+It runs before every tool call, so on the way to a local gateway it imports only modules that are built in. It reads no
+environment, since a project can set that. Whatever goes wrong, it prints no reply and exits 2, which blocks the call.
 """
 
 import _signal  # type: ignore[import-not-found]
@@ -17,96 +17,171 @@ _FIRST_WORD = 10.0
 _LATE = 5.0
 
 
+class _Abandoned(BaseException):
+    """Nobody is left to read a reply."""
+
+
+class _Local:
+    path = headers = ""
+    unreachable = "Sayso is not running. Ask the user to start it with `sayso up`."
+
+    def connect(self, timeout: float) -> _socket.socket:
+        connection = _socket.socket(_socket.AF_UNIX)
+        connection.settimeout(timeout)
+        connection.connect("gateway.sock")
+        return connection
+
+
+class _Remote(_Local):
+    """The team's gateway that `sayso connect` stored."""
+
+    def __init__(self, stored: str) -> None:
+        import pwd
+        from urllib.parse import urlsplit
+
+        url, token, self._ca_file, *_ = [*stored.split("\n"), "", ""]
+        self._url = urlsplit(url)
+        self.path = self._url.path.rstrip("/")
+        self.headers = f"Host: {self._url.netloc}\r\nAuthorization: Bearer {token}\r\n"
+        self.headers += f"Sayso-Host: {posix.uname().nodename}\r\n"
+        try:
+            self.headers += f"Sayso-Home: {pwd.getpwuid(posix.getuid()).pw_dir}\r\n"
+        except KeyError:
+            pass
+        self.unreachable = f"The gateway at {self._url.netloc} cannot be reached. Ask the user to run `sayso status`."
+        # With these, a project could choose whose certificates to trust.
+        for name in posix.environ:
+            if name.startswith((b"SSL_", b"OPENSSL_")):
+                posix.unsetenv(name)
+
+    def connect(self, timeout: float) -> _socket.socket:
+        import socket
+        import ssl
+
+        is_secure = self._url.scheme != "http"
+        connection = socket.create_connection(
+            (self._url.hostname, self._url.port or (443 if is_secure else 80)), timeout
+        )
+        if not is_secure:
+            return connection
+        context = ssl.create_default_context(cafile=self._ca_file or None)
+        return context.wrap_socket(connection, server_hostname=self._url.hostname)
+
+
 class _Attempt:
     connected = False
     reply = b""
 
+    def __init__(self, gateway: _Local, request: bytes, limit: float) -> None:
+        try:
+            connection = gateway.connect(max(0.01, min(_FIRST_WORD, limit - time.time())))
+        except OSError:
+            return
+        self.connected = True
+        try:
+            connection.sendall(request)
+            while not self.answer() and (data := connection.recv(65536)):
+                self.reply += data
+                if held := self.header(b"sayso-holding"):
+                    connection.settimeout(max(0.01, min(float(held) + _LATE, limit - time.time())))
+        except OSError:
+            pass
+        finally:
+            connection.close()
+
     def header(self, name: bytes) -> bytes:
         head, ended, _ = self.reply.partition(b"\r\n\r\n")
-        return head.partition(b"\r\n" + name + b": ")[2].partition(b"\r\n")[0] if ended else b""
+        return head.lower().partition(b"\r\n" + name + b": ")[2].partition(b"\r\n")[0] if ended else b""
 
     def answer(self) -> bytes:
         """The gateway ends a reply with its only newline, so one that was cut short cannot pass for whole."""
         head, _, body = self.reply.partition(b"\r\n\r\n")
-        return body if head[8:13] == b" 200 " and body[:1] == b"{" and body[-2:] == b"}\n" else b""
-
-
-def _post(request: bytes, limit: float) -> _Attempt:
-    attempt, connection = _Attempt(), _socket.socket(_socket.AF_UNIX)
-    try:
-        connection.settimeout(max(0.01, min(_FIRST_WORD, limit - time.time())))
-        connection.connect("gateway.sock")
-        attempt.connected = True
-        connection.sendall(request)
-        while data := connection.recv(65536):
-            attempt.reply += data
-            if held := attempt.header(b"Sayso-Holding"):
-                connection.settimeout(max(0.01, min(float(held) + _LATE, limit - time.time())))
-    except OSError:
-        pass
-    finally:
-        connection.close()
-    return attempt
+        # Without the gateway's own header, it is from a proxy or from something else at that address.
+        is_ours = head[8:13] == b" 200 " and self.header(b"sayso-hook")
+        return body if is_ours and body[:1] == b"{" and body[-2:] == b"}\n" else b""
 
 
 def _watch(limit: float, wrapper: int) -> None:
-    """End this process, wherever it is stuck, once its time is up or nobody is left to read its reply."""
+    """Break off, wherever this process is stuck, once its time is up, it is told to stop, or the agent is gone."""
+
+    def abandon(*_: object) -> None:
+        raise _Abandoned
 
     def look(*_: object) -> None:
+        import select
+
+        # An agent that is killed outright leaves its hook running, but no longer holds the hook's stderr.
+        stderr = select.poll()
+        stderr.register(2, 0)
         try:
             posix.kill(wrapper, 0)
         except OSError:
-            posix._exit(2)
-        if time.time() > limit + 1:
-            posix._exit(2)
+            abandon()
+        if time.time() > limit + 1 or any(event & (select.POLLERR | select.POLLHUP) for _, event in stderr.poll(0)):
+            abandon()
 
+    for each in (_signal.SIGTERM, _signal.SIGHUP):
+        _signal.signal(each, abandon)
     _signal.signal(_signal.SIGALRM, look)
     _signal.setitimer(_signal.ITIMER_REAL, 0.5, 0.5)
 
 
-def forward(home: str, agent: str, seconds: int, wrapper: int) -> str:
+def _exchange(gateway: _Local, head: str, payload: bytes, limit: float) -> str:
     """Prints the reply, or returns why there is none."""
-    # The wall clock, as it is the one that runs on while a laptop sleeps.
-    limit = time.time() + seconds
-    _watch(limit, wrapper)
-    payload = sys.stdin.buffer.read()
-    key = posix.urandom(16).hex()
-    not_running = "Sayso is not running. Ask the user to start it with `sayso up`."
-    try:
-        # A socket's address holds only about 100 bytes.
-        posix.chdir(home)
-    except OSError:
-        return not_running
-
-    give_up, holding = min(limit, time.time() + _FIRST_WORD), False
-    heard = False
+    give_up, holding, heard = min(limit, time.time() + _FIRST_WORD), False, False
     while True:
-        head = (
-            f"POST /v1/hooks/{agent} HTTP/1.0\r\nContent-Type: application/json\r\nContent-Length: {len(payload)}\r\n"
-            f"Idempotency-Key: {key}\r\nSayso-Time-Limit: {limit - time.time():.3f}\r\n\r\n"
-        )
-        attempt = _post(head.encode() + payload, limit)
+        lengths = f"Content-Length: {len(payload)}\r\nSayso-Time-Limit: {max(0.0, limit - time.time()):.3f}\r\n"
+        attempt = _Attempt(gateway, f"POST {head}{lengths}\r\n".encode() + payload, limit)
         heard = heard or attempt.connected
         if not heard:
-            return not_running
-        if held := attempt.header(b"Sayso-Holding"):
+            return gateway.unreachable
+        if held := attempt.header(b"sayso-holding"):
             give_up, holding = min(limit, give_up if holding else time.time() + float(held) + _LATE), True
         over = time.time() >= give_up
         # People may be looking at this call already, so a gateway that has lost its Redis is tried again.
-        if (answer := attempt.answer()) and (over or not (holding and attempt.header(b"Sayso-Unsettled"))):
+        if (answer := attempt.answer()) and (over or not (holding and attempt.header(b"sayso-unsettled"))):
             sys.stdout.buffer.write(answer)
             return ""
-        if attempt.reply[9:10] not in (b"", b"2"):
-            return f"The gateway refused the hook's request (HTTP {attempt.reply[9:12].decode()})."
+        status = attempt.reply[9:12].decode(errors="replace")
+        # A 5xx may be from a proxy whose gateway is restarting.
+        if b"\r\n\r\n" in attempt.reply and not attempt.header(b"sayso-hook") and not (holding and status[:1] == "5"):
+            return f"The hook's request was refused (HTTP {status}). Ask the user to run `sayso status`."
         if over:
             return "No answer came from Sayso in time. Ask the user to check `sayso status`."
         time.sleep(0.2)
 
 
+def forward(home: str, agent: str, seconds: int, wrapper: int) -> str:
+    # The wall clock, as it is the one that runs on while a laptop sleeps.
+    limit, gateway = time.time() + seconds, _Local()
+    try:
+        # A socket's address holds only about 100 bytes.
+        posix.chdir(home)
+        gateway = _Remote(posix.read(posix.open("connection", posix.O_RDONLY), 65536).decode())
+    except FileNotFoundError:
+        pass
+    head = (
+        f"{gateway.path}/v1/hooks/{agent} HTTP/1.0\r\nContent-Type: application/json\r\n{gateway.headers}"
+        f"Idempotency-Key: {posix.urandom(16).hex()}\r\n"
+    )
+    try:
+        _watch(limit, wrapper)
+        return _exchange(gateway, head, sys.stdin.buffer.read(), limit)
+    except _Abandoned:
+        # From here a signal simply ends the process, and the alarm sees to it that one comes.
+        _signal.signal(_signal.SIGALRM, _signal.SIG_DFL)
+        _signal.setitimer(_signal.ITIMER_REAL, 3)
+        _Attempt(gateway, f"DELETE {head}\r\n".encode(), time.time() + 2)
+        return "The hook was stopped before it had an answer."
+    finally:
+        # Python puts back the default handler as it exits, and a last alarm would then be fatal.
+        _signal.setitimer(_signal.ITIMER_REAL, 0)
+
+
 if __name__ == "__main__":
-    problem = forward(sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4]))
-    # Python puts back the default handler as it exits, and a last alarm would then be fatal.
-    _signal.setitimer(_signal.ITIMER_REAL, 0)
-    if problem:
+    if problem := forward(sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4])):
         sys.stderr.write(problem + "\n")
-        sys.exit(2)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # Python's own clean-up would add a millisecond or two to every tool call.
+    posix._exit(2 if problem else 0)

@@ -1,0 +1,14 @@
+"""The agents that have a hook, by name."""
+
+from sayso.hooks.agent import Agent, Json
+from sayso.hooks.claude_code import ClaudeCode, Codex
+from sayso.hooks.cursor import Cursor
+from sayso.hooks.gemini import Gemini
+from sayso.hooks.opencode import Opencode
+
+_CURSOR = Cursor()
+AGENTS: dict[str, Agent] = {agent.name: agent for agent in (ClaudeCode(), Codex(), Gemini(), _CURSOR, Opencode())}
+
+
+def sender_of(payload: Json, installed_for: Agent) -> Agent:
+    return _CURSOR if isinstance(installed_for, ClaudeCode) and _CURSOR.sent(payload) else installed_for
