@@ -1,0 +1,1 @@
+"""Puts Sayso into each agent's settings, and takes it out again."""

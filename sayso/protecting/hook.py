@@ -1,0 +1,22 @@
+"""The hook that is to be installed, and how to know one that already is."""
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Hook:
+    command: str
+    timeout: int
+    """The agent's own limit, in seconds."""
+    observe: bool = False
+    relay_prompts: bool = False
+
+
+def is_ours(command: object, agent: str) -> bool:
+    """True for a line from any of Sayso's homes, so that a moved home's hook is replaced and not doubled."""
+    return isinstance(command, str) and bool(re.search(rf" -IS? .*/hook\.py.* '?{agent}\b", command, re.DOTALL))
+
+
+def observes(command: str) -> bool:
+    return "?observe=1" in command

@@ -1,0 +1,80 @@
+"""What protecting a place changes, what the user should know of it, and the list of places that are protected."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from sayso.home import Home, write_private
+from sayso.protecting import codex_trust, command_hooks, opencode
+from sayso.protecting.changes import Change, Settings, read, unreadable
+from sayso.protecting.hook import Hook
+from sayso.protecting.places import Level, Place, agent_named, is_detected
+
+
+def plan(place: Place, hook: Hook | None) -> list[Change]:
+    """Reads every file before any is written. With no hook, it takes Sayso out."""
+    changes = (opencode if place.agent.name == "opencode" else command_hooks).plan(place, hook)
+    if needs_trust(place):
+        changes.append(codex_trust.after_removal(place, changes[0]))
+    return [change for change in changes if change.matters]
+
+
+def installed(place: Place) -> str | None:
+    """The command line that the agent will run, read back from its files."""
+    return (opencode if place.agent.name == "opencode" else command_hooks).installed(place)
+
+
+def needs_trust(place: Place) -> bool:
+    return place.agent.name == "codex" and place.level is not Level.MANAGED
+
+
+def switched_off(place: Place) -> str:
+    """The setting, if any, with which the same file turns every hook off."""
+    settings = Settings(place.settings)
+    if place.agent.name == "claude-code" and settings.get("disableAllHooks") is True:
+        return "disableAllHooks"
+    if place.agent.name == "gemini" and settings.get("hooksConfig", "enabled") is False:
+        return "hooksConfig.enabled"
+    return ""
+
+
+def notes(place: Place, home: Home) -> Iterator[str]:
+    agent = place.agent
+    if not is_detected(agent):
+        yield f"{agent.title} was not found on this machine. The hook is ready for when it is installed."
+    if place.level is Level.PROJECT:
+        yield "The hook names paths on this machine, so keep it out of version control."
+        if agent.name != "opencode":
+            yield f"{agent.title} may load a project's hooks only once you trust the folder there."
+    if place.level is Level.MANAGED:
+        yield f"The hook uses {home.path}. It gives no verdict to a user who cannot read that folder."
+        if agent.name == "codex":
+            yield "To keep users from turning hooks off, set `hooks = true` under [features] in requirements.toml."
+        if agent.name == "gemini":
+            yield "To keep projects from turning hooks off, set hooksConfig.enabled to true in the same file."
+    if url := (read(home.path / "connection") or "").partition("\n")[0].strip():
+        yield (
+            f"Calls go to {url}, which cannot see this machine's files. It does not follow symbolic links, read a "
+            "script before it runs, apply a project's .sayso.toml, or find the git repository around the current "
+            "folder."
+        )
+
+
+def remembered(home: Home) -> list[Place]:
+    """Every place protected from this home, so that `unprotect --all` finds projects too."""
+    try:
+        rows = json.loads(read(_list(home)) or "[]")
+        return [Place(agent_named(agent), Level(level), Path(folder)) for agent, level, folder in rows]
+    except (ValueError, TypeError) as error:
+        raise unreadable(_list(home), "it is not Sayso's list of places; it is safe to delete") from error
+
+
+def remember(home: Home, place: Place, *, protected: bool) -> None:
+    places = remembered(home)
+    if protected != (place in places):
+        places = [*places, place] if protected else [each for each in places if each != place]
+        write_private(_list(home), json.dumps([(each.agent.name, each.level, str(each.folder)) for each in places]))
+
+
+def _list(home: Home) -> Path:
+    return home.path / "protected.json"
