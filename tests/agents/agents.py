@@ -1,0 +1,177 @@
+"""The real coding agents: installed from npm, given a fresh HOME, and pointed at the scripted model."""
+
+import asyncio
+import json
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import tomlkit
+
+from channel_contracts.servers import installed
+from channel_contracts.waiting import until
+
+COMMAND = "touch marker"
+PROMPT = "Leave a marker."
+_PLATFORM = f"{sys.platform}-{'x64' if platform.machine() == 'x86_64' else 'arm64'}"
+
+
+class Agent:
+    name: str
+    package: str
+    version: str
+    program: str
+    entry: str
+    """The program's place in node_modules. Install scripts are not run, so this is the platform's own binary."""
+
+    def __init__(self, machine, model):
+        self._machine = machine
+        self._model = model
+        self.home = machine.folder
+        self.project = machine.folder / "project"
+        self.project.mkdir()
+        programs = installed(f"{self.name}-{self.version}", self._install) / "bin"
+        self._path = f"{programs}:{Path(shutil.which('node')).parent}:/usr/bin:/bin"
+        self._configure(model.url)
+
+    @property
+    def ran(self):
+        return (self.project / "marker").exists()
+
+    async def protect(self, *flags):
+        done = await self._machine.cli("protect", self.name, *flags, PATH=self._path)
+        assert done.code == 0, done.out + done.err
+
+    async def unprotect(self):
+        done = await self._machine.cli("unprotect", self.name, PATH=self._path)
+        assert done.code == 0, done.out + done.err
+
+    async def start(self, **options):
+        """Start a turn in which the model asks for COMMAND."""
+        self._model.call, words, env = self._turn(self._model.url, **options)
+        env = [f"{name}={value}" for name, value in (env | {"HOME": self.home, "PATH": self._path}).items()]
+        in_project = ["/bin/sh", "-c", 'cd project && exec env -i "$@" </dev/null', "sh"]
+        self._running = await self._machine.spawn(*in_project, *env, self.program, *words)
+
+    async def called(self):
+        """Wait out the agent's start-up, which is slow on a busy machine."""
+        await until(lambda: any(self._model.offered) or not self._running.alive, 180)
+        assert self._running.alive, self._running.err
+
+    async def finish(self):
+        """Wait for the turn's end, and return what the model was told of its call."""
+        await asyncio.wait_for(self._running.process.wait(), 180)
+        done = await self._running.done()
+        assert (done.code, bool(self._model.offered)) == (0, True), done.out + done.err
+        return "\n".join(self._model.results)
+
+    async def run(self, **options):
+        await self.start(**options)
+        return await self.finish()
+
+    def _install(self, folder):
+        flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock", "--no-update-notifier"]
+        command = ["npm", "install", "--prefix", folder, *flags, f"{self.package}@{self.version}"]
+        subprocess.run(command, capture_output=True, text=True, check=True)
+        (folder / "bin").mkdir()
+        (folder / "bin" / self.program).symlink_to(Path("..", "node_modules", self.entry))
+        (folder / "bin" / self.program).resolve(strict=True)
+
+    def _write(self, name, settings):
+        file = self.home / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(tomlkit.dumps(settings) if file.suffix == ".toml" else json.dumps(settings, indent=2))
+
+
+class ClaudeCode(Agent):
+    name, program = "claude-code", "claude"
+    package, version = "@anthropic-ai/claude-code", "2.1.358"
+    entry = f"{package}-{_PLATFORM}/claude"
+
+    def _configure(self, url):
+        self._write(".claude/settings.json", {})
+
+    def _turn(self, url, prompting=False):
+        # A user's own ask rule prompts even after a hook's allow.
+        prompts = ["--permission-mode", "default", "--settings", json.dumps({"permissions": {"ask": ["Bash"]}})]
+        switches = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY"]
+        return (
+            ("Bash", {"command": COMMAND, "description": PROMPT}),
+            ["-p", PROMPT, *(prompts if prompting else ["--allowedTools", "Bash"])],
+            {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"} | dict.fromkeys(switches, 1),
+        )
+
+
+class Codex(Agent):
+    name = program = "codex"
+    package, version = "@openai/codex", "0.177.3"
+    entry = f"{package}/bin/codex.js"
+
+    def _configure(self, url):
+        provider = {"name": "mock", "base_url": f"{url}/v1", "env_key": "DUMMY_KEY", "wire_api": "responses"}
+        settings = {
+            "model": "gpt-5.5",  # the default model calls tools from inside a script
+            "model_provider": "mock",
+            "check_for_update_on_startup": False,
+            "analytics": {"enabled": False},
+            "feedback": {"enabled": False},
+            "features": dict.fromkeys(["plugins", "apps", "daemon_auto_start", "daemon_updates"], False),
+            "model_providers": {"mock": provider},
+        }
+        self._write(".codex/config.toml", settings)
+
+    def _turn(self, url, prompting=False):
+        # No flag lifts the hook trust check: Codex runs the hook only if `sayso protect` has had it trusted.
+        escalation = {"sandbox_permissions": "require_escalated", "justification": PROMPT} if prompting else {}
+        approvals = "--approve-for-me" if prompting else "--dangerously-bypass-approvals-and-sandbox"
+        return (
+            ("exec_command", {"cmd": COMMAND} | escalation),
+            ["exec", "--skip-git-repo-check", approvals, PROMPT],
+            {"DUMMY_KEY": "dummy"},
+        )
+
+
+class Gemini(Agent):
+    name = program = "gemini"
+    package, version = "@google/gemini-cli", "0.72.0"
+    entry = f"{package}/bundle/gemini.js"
+
+    def _configure(self, url):
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "model": {"disableLoopDetection": True},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "tools": {"useRipgrep": False},
+        }
+        self._write(".gemini/settings.json", settings)
+
+    def _turn(self, url):
+        switches = ["GEMINI_CLI_TRUST_WORKSPACE", "GEMINI_CLI_NO_RELAUNCH"]
+        return (
+            ("run_shell_command", {"command": COMMAND}),
+            ["-m", "gemini-2.5-flash", "-p", PROMPT, "--approval-mode", "yolo"],
+            {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "dummy"} | dict.fromkeys(switches, "true"),
+        )
+
+
+class Opencode(Agent):
+    name = program = "opencode"
+    package, version = "opencode-ai", "1.19.5"
+    entry = f"opencode-{_PLATFORM}/bin/opencode"
+
+    def _configure(self, url):
+        options = {"baseURL": f"{url}/v1", "apiKey": "dummy"}
+        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
+        self._write(".config/opencode/opencode.json", {"model": "mock/m", "provider": {"mock": provider}})
+
+    def _turn(self, url):
+        switches = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE"]
+        return (
+            ("bash", {"command": COMMAND, "description": PROMPT}),
+            ["run", PROMPT],
+            {"npm_config_offline": "true"} | {f"OPENCODE_DISABLE_{switch}": 1 for switch in switches},
+        )

@@ -1,0 +1,102 @@
+"""A scripted model on loopback, in four vendors' dialects: it asks for one tool call, then says that it is done."""
+
+import json
+
+from aiohttp import web
+
+DONE = "All done."
+
+
+class Model:
+    def __init__(self):
+        self.call = None
+        """The tool's name and its arguments."""
+        self.offered = []
+        """The tools in each request."""
+        self.results = []
+        """What the agent has told the model about the call, as JSON text."""
+
+    async def start(self):
+        app = web.Application(client_max_size=2**24)
+        app.router.add_post("/v1/messages", self._messages)
+        app.router.add_post("/v1/responses", self._responses)
+        app.router.add_post("/v1beta/models/{model}:streamGenerateContent", self._generate_content)
+        app.router.add_post("/v1/chat/completions", self._chat_completions)
+        self._runner = web.AppRunner(app)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+
+    async def stop(self):
+        await self._runner.cleanup()
+
+    def _next_call(self, request, results):
+        """Requests that offer no tools are the agent's housekeeping, such as naming the session."""
+        self.offered.append(request.get("tools") or [])
+        self.results = [json.dumps(each, ensure_ascii=False) for each in results] or self.results
+        return self.call if self.offered[-1] and not results else None
+
+    async def _messages(self, request):
+        body = await request.json()
+        blocks = [block for each in body["messages"] if isinstance(each["content"], list) for block in each["content"]]
+        if call := self._next_call(body, [block for block in blocks if block["type"] == "tool_result"]):
+            block = {"type": "tool_use", "id": "toolu_1", "name": call[0], "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
+        else:
+            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": DONE}
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        message = {"id": f"msg_{len(self.offered)}", "role": "assistant", "model": body["model"], "content": []}
+        return _stream(
+            {"type": "message_start", "message": message | {"usage": usage}},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"}, "usage": usage},
+            {"type": "message_stop"},
+        )
+
+    async def _responses(self, request):
+        body = await request.json()
+        if call := self._next_call(body, [each for each in body["input"] if each.get("type", "").endswith("_output")]):
+            item = {"type": "function_call", "call_id": "call_1", "name": call[0], "arguments": json.dumps(call[1])}
+        else:
+            content = [{"type": "output_text", "text": DONE}]
+            item = {"type": "message", "role": "assistant", "id": "msg_1", "content": content}
+        response = {"id": f"resp_{len(self.offered)}"}
+        return _stream(
+            {"type": "response.created", "response": response},
+            {"type": "response.output_item.done", "item": item},
+            {"type": "response.completed", "response": response},
+        )
+
+    async def _generate_content(self, request):
+        body = await request.json()
+        results = [part for each in body["contents"] for part in each["parts"] if "functionResponse" in part]
+        call = self._next_call(body, results)
+        part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": DONE}
+        return _stream(
+            {
+                "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+                "usageMetadata": {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2},
+            }
+        )
+
+    async def _chat_completions(self, request):
+        body = await request.json()
+        if call := self._next_call(body, [each for each in body["messages"] if each["role"] == "tool"]):
+            function = {"name": call[0], "arguments": json.dumps(call[1])}
+            delta = {"tool_calls": [{"index": 0, "id": "call_1", "type": "function", "function": function}]}
+        else:
+            delta = {"content": DONE}
+        return _stream(
+            {"choices": [{"index": 0, "delta": {"role": "assistant"} | delta}]},
+            {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}]},
+            end="data: [DONE]\n\n",
+        )
+
+
+def _stream(*events, end=""):
+    text = "".join(
+        (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n" for event in events
+    )
+    return web.Response(text=text + end, content_type="text/event-stream")

@@ -1,0 +1,109 @@
+"""Each real agent, set up by `sayso protect`, runs a command only when Sayso lets it."""
+
+import pytest
+
+from sayso_channels import Action
+from tests.agents.agents import COMMAND
+from tests.machine import table
+
+# The first test of each agent downloads it.
+pytestmark = [pytest.mark.agents, pytest.mark.timeout(900)]
+
+RULE = "Bash(touch *)"
+
+
+def set_rule(machine, verdict, timeout="5m"):
+    machine.home.policy.write_text(f'timeout = "{timeout}"\n' + table("permissions", {verdict: [RULE]}))
+
+
+async def verdicts(machine):
+    return [each["verdict"] for each in await machine.records("call")]
+
+
+async def test_an_allowed_call_runs(machine, agent):
+    await machine.up()
+    await agent.protect()
+    before = await verdicts(machine)
+    told = await agent.run()
+    assert agent.ran, told
+    assert await verdicts(machine) == [*before, "allow"]
+
+
+async def test_a_denied_call_does_not_run_and_the_model_reads_why(machine, agent):
+    set_rule(machine, "deny")
+    await machine.up()
+    await agent.protect()
+    told = await agent.run()
+    assert not agent.ran
+    assert RULE in told
+
+
+async def test_an_ask_allowed_in_chat_runs(machine, slack, agent):
+    set_rule(machine, "ask")
+    await machine.up()
+    ana = await slack.enrol(machine, "ana")
+    await agent.protect()
+    await agent.start()
+    await agent.called()
+    card = await slack.shows(ana, "Approval needed", COMMAND, agent.name)
+    assert not agent.ran
+    await slack.tap(ana, card, Action.ALLOW)
+    told = await agent.finish()
+    assert agent.ran, told
+
+
+async def test_an_ask_left_alone_does_not_run(machine, slack, agent):
+    set_rule(machine, "ask", timeout="3s")
+    await machine.up()
+    ana = await slack.enrol(machine, "ana")
+    await agent.protect()
+    told = await agent.run()
+    assert not agent.ran
+    assert "Expired" in told
+    await slack.shows(ana, "Expired", COMMAND)
+
+
+async def test_nothing_runs_once_sayso_is_killed(machine, agent):
+    await machine.up()
+    await agent.protect()
+    await machine.crash()
+    told = await agent.run()
+    assert not agent.ran
+    assert "sayso up" in told
+
+
+async def test_nothing_runs_once_the_hooks_file_is_gone(machine, agent):
+    await machine.up()
+    await agent.protect()
+    machine.home.hook.unlink()
+    told = await agent.run()
+    assert not agent.ran
+    assert "its hook got no verdict" in told
+
+
+@pytest.mark.parametrize("agent", ["opencode"], indirect=True)
+async def test_opencode_has_no_tools_once_its_plugin_is_gone(machine, model, agent):
+    await machine.up()
+    await agent.protect()
+    [plugin] = (agent.home / ".config/opencode").rglob("sayso*.js")
+    plugin.unlink()
+    await agent.run()
+    assert not agent.ran
+    assert not any(model.offered)
+
+
+async def test_observing_records_a_denial_and_lets_the_call_run(machine, agent):
+    set_rule(machine, "deny")
+    await machine.up()
+    await agent.protect("--observe")
+    before = await verdicts(machine)
+    told = await agent.run()
+    assert agent.ran, told
+    assert await verdicts(machine) == [*before, "deny"]
+
+
+async def test_an_agent_works_without_sayso_once_it_is_unprotected(agent):
+    await agent.protect()
+    await agent.unprotect()
+    told = await agent.run()
+    assert agent.ran, told
