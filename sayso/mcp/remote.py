@@ -1,0 +1,193 @@
+"""A server that speaks streamable HTTP."""
+
+import asyncio
+import sys
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
+from urllib.parse import urlsplit
+
+import aiohttp
+
+from sayso.client import Json
+from sayso.mcp import messages
+from sayso.mcp.events import Events
+from sayso.mcp.messages import Id
+from sayso.mcp.mirroring import Mirror
+
+_STREAM = "text/event-stream"
+_FAILURES = (aiohttp.ClientError, OSError, ValueError)
+_TO_CONNECT = 30
+_TO_SAY_GOODBYE = 1
+_HANDSHAKE = ("initialize", "notifications/initialized")
+
+
+class _Unanswered(Exception):
+    pass
+
+
+class RemoteServer:
+    def __init__(self, url: str, headers: dict[str, str]) -> None:
+        self._url = url
+        # The rest of a URL may hold a key.
+        self._name = f"The MCP server at {urlsplit(url).netloc.rpartition('@')[2]}"
+        self._http = aiohttp.ClientSession(
+            headers=headers,
+            connector=aiohttp.TCPConnector(limit=0),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=_TO_CONNECT),
+        )
+        self._session: dict[str, str] = {}
+        self._mirror = Mirror()
+        self._outbox: asyncio.Queue[Json | None] = asyncio.Queue()
+        self._stopped = False
+        self._posts: dict[asyncio.Task[None], Json] = {}
+        self._handshake: asyncio.Task[None] | None = None
+        self._listening: asyncio.Task[None] | None = None
+
+    async def run(self, receive: Callable[[bytes], None]) -> int:
+        self._receive = receive
+        async with self._http:
+            async with asyncio.TaskGroup() as tasks:
+                while (message := await self._outbox.get()) is not None:
+                    if not self._stopped:
+                        self._begin(message, tasks)
+                if self._posts:
+                    await asyncio.wait(self._posts)
+                if self._listening:
+                    self._listening.cancel()
+            if "Mcp-Session-Id" in self._session:
+                with suppress(*_FAILURES):
+                    async with asyncio.timeout(_TO_SAY_GOODBYE), self._request("DELETE", {}):
+                        pass
+        return 0
+
+    def send(self, message: Json) -> None:
+        self._outbox.put_nowait(message)
+
+    def finish(self) -> None:
+        self._outbox.put_nowait(None)
+
+    async def stop(self) -> None:
+        self._stopped = True
+        for task in self._posts:
+            task.cancel()
+
+    def _begin(self, message: Json, tasks: asyncio.TaskGroup) -> None:
+        method = message.get("method")
+        if method == messages.CANCELLED:
+            target = messages.part(message, "params").get("requestId")
+            for task, sent in self._posts.items():
+                if target is not None and messages.request_id(sent) == target:
+                    task.cancel()
+            if not self._session:
+                # With no handshake this is the newest revision, in which closing the stream is the cancel.
+                return
+        task = tasks.create_task(self._post(message, after=self._handshake if method else None))
+        self._posts[task] = message
+        task.add_done_callback(self._posts.pop)
+        if method in _HANDSHAKE:
+            self._handshake = task
+        if method == "notifications/initialized" and not (self._listening and not self._listening.done()):
+            self._listening = tasks.create_task(self._listen(after=task))
+
+    async def _post(self, message: Json, after: asyncio.Task[None] | None) -> None:
+        """Once only: a call that is sent again might run twice."""
+        if after:
+            await asyncio.wait([after])
+        try:
+            await self._exchange(message)
+        except (_Unanswered, *_FAILURES) as error:
+            cause = getattr(error, "strerror", None) or type(error).__name__
+            what = str(error) if isinstance(error, _Unanswered) else f"cannot be reached ({cause}). Check --url."
+            print(f"sayso: {self._name} {what}", file=sys.stderr)
+            if (to := messages.request_id(message)) is not None:
+                self._receive(messages.encode(messages.error(to, messages.INTERNAL_ERROR, f"{self._name} {what}")))
+
+    async def _exchange(self, message: Json) -> None:
+        to, events = messages.request_id(message), Events()
+        if message.get("method") == "initialize":
+            self._session = {}
+        headers = {"Content-Type": "application/json", "Accept": f"application/json, {_STREAM}"}
+        async with self._request("POST", headers | self._mirror.headers(message), messages.encode(message)) as response:
+            if response.status >= 300:
+                self._refused(to, response.status, await response.read())
+                return
+            if message.get("method") == "initialize" and "Mcp-Session-Id" in response.headers:
+                self._session["Mcp-Session-Id"] = response.headers["Mcp-Session-Id"]
+            if to is None:
+                return
+            if response.content_type != _STREAM:
+                if response.content_type == "application/json" and self._pass_on(await response.read(), message):
+                    return
+                raise _Unanswered("did not answer in MCP. Check that --url is its streamable HTTP endpoint.")
+            if await self._drain(response, events, message):
+                return
+        while events.last_id and self._session:
+            await asyncio.sleep(events.retry)
+            async with self._resume(events) as response:
+                if response.status != 200 or response.content_type != _STREAM:
+                    break
+                if await self._drain(response, events, message):
+                    return
+        raise _Unanswered("broke off before it answered. The request may have been carried out.")
+
+    def _refused(self, to: Id | None, status: int, body: bytes) -> None:
+        if status in (401, 403):
+            raise _Unanswered(f"answered HTTP {status}. Give it credentials with --header.")
+        if status == 404 and "Mcp-Session-Id" in self._session:
+            raise _Unanswered("has ended this session. Reconnect to it.")
+        with suppress(ValueError):
+            if to is not None and (error := messages.part(messages.decode(body), "error")).keys() >= {
+                "code",
+                "message",
+            }:
+                # Clients choose a revision by this error, and older servers give it no id or a made-up one.
+                self._receive(messages.encode({"jsonrpc": "2.0", "id": to, "error": error}))
+                return
+        cure = "Redirects are not followed: give the final address as --url." if status < 400 else "Check --url."
+        raise _Unanswered(f"answered HTTP {status}. {cure}")
+
+    async def _listen(self, after: asyncio.Task[None]) -> None:
+        """For what the server says unasked, if it offers such a stream."""
+        await asyncio.wait([after])
+        events = Events()
+        while True:
+            with suppress(*_FAILURES):
+                async with self._resume(events) as response:
+                    if response.status == 200 and response.content_type == _STREAM:
+                        await self._drain(response, events, {})
+                    elif response.status < 500:
+                        return
+            await asyncio.sleep(events.retry)
+
+    async def _drain(self, response: aiohttp.ClientResponse, events: Events, request: Json) -> bool:
+        """Whether the stream held the answer to `request`."""
+        with suppress(aiohttp.ClientError):
+            async for data in events.read(response.content.iter_any()):
+                if self._pass_on(data, request):
+                    return True
+        return False
+
+    def _pass_on(self, data: bytes, request: Json) -> bool:
+        """Whether this is the answer to `request`."""
+        try:
+            parsed = messages.decode(data)
+        except ValueError:
+            return False
+        each = parsed if isinstance(parsed, list) else [parsed]
+        answer = next((one for one in each if "id" in request and messages.answered_id(one) == request["id"]), None)
+        result = messages.part(answer, "result")
+        if request.get("method") == "initialize" and isinstance(result.get("protocolVersion"), str):
+            self._session["MCP-Protocol-Version"] = result["protocolVersion"]
+        if request.get("method") == "tools/list":
+            self._mirror.learn(result)
+        self._receive(data.replace(b"\r", b"").replace(b"\n", b""))
+        return answer is not None
+
+    def _resume(self, events: Events) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        return self._request("GET", {"Accept": _STREAM} | ({"Last-Event-ID": events.last_id} if events.last_id else {}))
+
+    def _request(
+        self, method: str, headers: dict[str, str], body: bytes | None = None
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        # A redirect would hand the user's headers to another host.
+        return self._http.request(method, self._url, data=body, headers=self._session | headers, allow_redirects=False)
