@@ -21,6 +21,8 @@ test-agents: $(READY)
 
 bench: $(READY)
 	@$(BIN)/uv pip install -q --python $(BIN)/python agentbelay==0.1.0
+	@npm install --silent --no-package-lock --prefix .cache/peers cc-safety-net@2.4.5
+	PATH="$(CURDIR)/$(BIN):$(CURDIR)/.cache/peers/node_modules/.bin:$$PATH" $(BIN)/python benchmarks/hook.py
 	$(BIN)/python benchmarks/verdicts.py $(COMMANDS)
 	$(BIN)/python benchmarks/growth.py
 

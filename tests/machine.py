@@ -133,9 +133,9 @@ class Machine:
         self.sayso = await self.serve("up", *flags, **env)
         return self.sayso
 
-    async def hook(self, body, seconds=60):
+    async def hook(self, body, seconds=60, agent="claude-code", **env):
         text = body if isinstance(body, str) else json.dumps(body)
-        return await self.spawn("/bin/sh", "-c", hook_command(self.home, "claude-code", seconds), stdin=text)
+        return await self.spawn("/bin/sh", "-c", hook_command(self.home, agent, seconds), stdin=text, **env)
 
     async def admin(self, method, path, body=None):
         connection = Connection(home=self.home.path, token=self.home.admin_token.read_text())

@@ -15,8 +15,8 @@ from sayso.home import Home, write_private
 # No variable has a name, since Gemini CLI fills in `$name` from an environment that a project can add to.
 _WRAPPER = (
     "no() {{ echo 'Sayso blocked this call: its hook got no verdict.' >&2; exit 2; }}; trap no INT TERM HUP; "
-    """exec 3<&0; {{ set -- "$({hook} $$ <&3 || echo .)"; case "$*" in '{{'*'}}') printf %s "$*";; *) false;; esac; }} & """
-    "wait $! || no"
+    """exec 3<&0; {{ set -- "$({hook} $$ <&3 || echo .)"; """
+    """case "$*" in '{{'*'}}') printf %s "$*";; *) false;; esac; }} & wait $! || no"""
 )
 _OBSERVER = "{hook} $$ >/dev/null 2>&1; printf '{reply}'"
 _OBSERVER_SECONDS = 3

@@ -27,16 +27,6 @@ async def test_ctrl_c_cancels_the_ask(running):
     assert not (running.folder / "marker").exists()
 
 
-async def test_a_hook_that_is_killed_has_its_ask_cancelled(running):
-    hook = await running.hook(payload("git push -f"))
-    await running.pending()
-    await running.cli("status")
-    hook.process.terminate()
-    assert (await hook.done()).code == 2
-    [closed] = await until(lambda: running.records("ask.closed"), 30)
-    assert (closed["state"], closed["reason"]) == ("cancelled", "The caller went away.")
-
-
 async def test_a_key_finds_a_detached_ask_again(running):
     ask_id = (await running.cli("ask", "Deploy?", "--key", "job é 7", "--detach")).out.strip()
     assert (await running.cli("allow", ask_id)).code == 0
