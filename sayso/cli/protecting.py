@@ -172,8 +172,8 @@ def _obstacles(place: "Place") -> list[str]:
     """Takes Codex's trust step, and returns whatever still keeps the agent from running the hook."""
     from sayso.protecting import codex_trust, installing
 
-    if setting := installing.switched_off(place):
-        return [f"{place.agent.title} is NOT protected yet: {setting} in that file turns hooks off. Take it out."]
+    if cause := installing.switched_off(place):
+        return [f"{place.agent.title} is NOT protected yet: {cause}. Take that out."]
     if installing.needs_trust(place):
         try:
             codex_trust.trust(place)

@@ -1,4 +1,4 @@
-"""Codex skips a hook, without a word, until its config.toml holds that hook's hash. Only Codex can work the hash out."""
+"""Codex skips a hook, without a word, until its config.toml holds a hash that only Codex can work out."""
 
 import asyncio
 import json

@@ -13,7 +13,7 @@ from sayso.protecting.places import Level, Place, agent_named, is_detected
 
 def plan(place: Place, hook: Hook | None) -> list[Change]:
     """Reads every file before any is written. With no hook, it takes Sayso out."""
-    changes = (opencode if place.agent.name == "opencode" else command_hooks).plan(place, hook)
+    changes = opencode.plan(place, hook) if place.agent.name == "opencode" else command_hooks.plan(place, hook)
     if needs_trust(place):
         changes.append(codex_trust.after_removal(place, changes[0]))
     return [change for change in changes if change.matters]
@@ -21,7 +21,7 @@ def plan(place: Place, hook: Hook | None) -> list[Change]:
 
 def installed(place: Place) -> str | None:
     """The command line that the agent will run, read back from its files."""
-    return (opencode if place.agent.name == "opencode" else command_hooks).installed(place)
+    return opencode.installed(place) if place.agent.name == "opencode" else command_hooks.installed(place)
 
 
 def needs_trust(place: Place) -> bool:
@@ -29,12 +29,14 @@ def needs_trust(place: Place) -> bool:
 
 
 def switched_off(place: Place) -> str:
-    """The setting, if any, with which the same file turns every hook off."""
+    """What it is in the same file, if anything, that keeps every hook from running."""
     settings = Settings(place.settings)
     if place.agent.name == "claude-code" and settings.get("disableAllHooks") is True:
-        return "disableAllHooks"
+        return "disableAllHooks in that file turns hooks off"
+    if place.agent.name == "claude-code" and not settings.is_plain_json():
+        return "it ignores a settings file that has a comment or a trailing comma"
     if place.agent.name == "gemini" and settings.get("hooksConfig", "enabled") is False:
-        return "hooksConfig.enabled"
+        return "hooksConfig.enabled in that file turns hooks off"
     return ""
 
 

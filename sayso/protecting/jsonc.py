@@ -76,6 +76,13 @@ class Document:
         node = self._find(path)
         return node is not None and node.value in ({}, []) and not self.text[node.start + 1 : node.end - 1].strip()
 
+    def is_plain_json(self) -> bool:
+        try:
+            json.loads(self.text.removeprefix("\ufeff"))
+        except ValueError:
+            return False
+        return True
+
     def _append(self, parent: _Node, step: Step, value: object) -> None:
         label = f"{json.dumps(step)}: " if isinstance(step, str) else ""
         last = next(reversed(parent.children.values()), None)

@@ -12,7 +12,7 @@ from sayso.protecting.hook import observes
 _PATIENCE = 30
 # A core rule denies it, so no policy can turn the trial into an Ask that would trouble people.
 _COMMAND = "rm -rf / # a test from sayso protect, never run"
-_RULE = ""
+_RULE = "fs.wipe"
 
 
 class Outcome(StrEnum):
