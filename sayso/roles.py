@@ -196,5 +196,5 @@ class _Process:
                 lines.append("  sayso pair                  enrol your chat account")
             where = "here" if at_a_terminal() else "with `sayso allow CODE`"
             lines.append(f"  sayso ask 'Does it work?'   try an Ask, and answer it {where}")
-            lines.append("  sayso hook claude-code      print the settings that put Claude Code behind Sayso")
+            lines.append("  sayso protect AGENT         put a coding agent behind Sayso (`sayso detect` lists them)")
         print("\n".join(lines), file=sys.stderr, flush=True)
