@@ -1,34 +1,96 @@
-"""Talks to a gateway. It uses only the standard library."""
+"""The Sayso client: ask people, or have a call judged, and go ahead only if it is allowed.
 
+It needs Python 3.11 and its standard library, so this file may be copied into an app under any name.
+Only the names in `__all__` are public.
+"""
+
+import functools
 import http.client
+import inspect
+import io
 import json
 import os
+import re
 import socket
+import ssl
+import string
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from datetime import datetime
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self, TypedDict, TypeVar, Unpack, cast
 from urllib.parse import quote, urlencode, urlsplit
 
+__all__ = ["Answer", "AsyncClient", "Client", "Denied", "Unreachable", "Vote"]
+
 SOCKET_NAME = "gateway.sock"
+CONNECTION_NAME = "connection"
 _LONGEST_SOCKET_PATH = 100
+_LONGEST_TITLE = 200
 _PATIENCE = 15
+_HASTE = 3
+"""Seconds that a request gets when the caller has been interrupted."""
 _LONG_POLL = 50
+_PAUSE = 0.25
+_REPEAT = 10
+"""Seconds for which a request that was cut off is repeated."""
 _LATE = 5
 """Seconds past its deadline for which an Ask's outcome is still sought."""
 
 Json = dict[str, Any]
+_Duration = str | float | timedelta | None
+_T = TypeVar("_T")
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Vote:
+    person: str
+    choice: str
+    channel: str
+    at: datetime
+    reason: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    """An Ask as it stands. It is true only if it was allowed."""
+
+    id: str
+    code: str
+    state: str
+    """pending, allowed, denied, expired, cancelled or undeliverable."""
+    title: str
+    reason: str
+    deadline: datetime
+    detached: bool
+    votes: tuple[Vote, ...]
+
+    @property
+    def allowed(self) -> bool:
+        return self.state == "allowed"
+
+    def __bool__(self) -> bool:
+        return self.allowed
 
 
 class Denied(Exception):
-    """The call must not go ahead."""
+    """The call must not go ahead. `answer` is the Ask, if people were asked."""
+
+    def __init__(self, message: str = "", answer: Answer | None = None) -> None:
+        super().__init__(message)
+        self.answer = answer
 
 
 class Unreachable(Denied):
     """Sayso, or its Redis, cannot be reached."""
+
+
+class _CutOff(Unreachable):
+    """The request may have taken effect."""
 
 
 class Refused(Denied):
@@ -64,92 +126,523 @@ def seconds_left(ask: Json) -> float:
     return datetime.fromisoformat(ask["deadline"]).timestamp() - time.time()
 
 
-class _UnixConnection(http.client.HTTPConnection):
-    def __init__(self, path: Path, timeout: float) -> None:
-        super().__init__("localhost", timeout=timeout)
-        self._path = path
+# The wire.
 
-    def connect(self) -> None:
-        self.sock = socket.socket(socket.AF_UNIX)
-        self.sock.settimeout(self.timeout)
-        with short_path(self._path) as address:
-            self.sock.connect(address)
+
+class Target(NamedTuple):
+    """A gateway, and whom to be there. With no URL it is the home's socket."""
+
+    url: str = ""
+    token: str = ""
+    ca_file: str = ""
+
+
+def find_target(home: Path, url: str = "", token: str = "", ca_file: str = "") -> Target:
+    """Arguments, then the environment, then what `sayso connect` stored, whose token goes to its own URL alone."""
+    url, token = url or os.environ.get("SAYSO_URL", ""), token or os.environ.get("SAYSO_TOKEN", "")
+    file = home / CONNECTION_NAME
+    try:
+        lines = file.read_text(encoding="utf-8").splitlines()
+    except (FileNotFoundError, NotADirectoryError):
+        return Target(url, token, ca_file)
+    except (OSError, ValueError):
+        lines = []
+    stored = Target(*(line.strip() for line in lines[:3]))
+    if url and url.strip().rstrip("/") != stored.url:
+        return Target(url, token, ca_file)
+    if not (stored.url and stored.token):
+        raise Refused(f"{file} cannot be read. Run `sayso connect URL` again, or `sayso connect --forget`.")
+    return Target(stored.url, token or stored.token, ca_file or stored.ca_file)
+
+
+@dataclass(frozen=True)
+class _Request:
+    method: str
+    path: str
+    body: object = None
+    query: Mapping[str, object] | None = None
+    key: str = ""
+    patience: float = _PATIENCE
+
+
+class _Received(io.BytesIO):
+    """Lets http.client parse a reply that asyncio has read."""
+
+    def makefile(self, _mode: str) -> Self:
+        return self
 
 
 class Connection:
-    """To the gateway at `url`, or else on the socket in `home`."""
+    """To the gateway at `url`, or else on the socket in `home`. It keeps nothing open between requests."""
 
-    def __init__(self, *, home: Path, url: str = "", token: str = "") -> None:
+    def __init__(self, *, home: Path, url: str = "", token: str = "", ca_file: str = "") -> None:
         self._socket = home / SOCKET_NAME
         self._token = token.strip()
         if not (self._token.isascii() and self._token.isprintable()):
             raise Refused("The token has characters that no token has. Copy it again.")
         try:
             self._url = urlsplit(url.strip())
-            good = not url or (self._url.scheme in ("http", "https") and self._url.hostname and self._url.port != 0)
+            self._host = (self._url.hostname or "").encode("idna").decode()
+            good = not url or (self._url.scheme in ("http", "https") and self._host and self._url.port != 0)
         except ValueError:
             good = False
-        if not good:
-            raise Refused("The gateway's URL (SAYSO_URL) must look like https://sayso.example.org.")
+        if not good or not re.fullmatch("[!-~]*", self._host + self._url.path):
+            raise Refused("The gateway's URL must look like https://sayso.example.org. Check it, and SAYSO_URL.")
+        secure = self._url.scheme == "https"
+        self._port = self._url.port or (443 if secure else 80)
+        try:
+            self._tls = ssl.create_default_context(cafile=ca_file or None) if secure else None
+        except (OSError, ValueError) as error:
+            raise Refused(f"The CA file {ca_file} cannot be used ({_cause(error)}). It must be in PEM form.") from None
 
     def request(
         self, method: str, path: str, body: object = None, *, query: Mapping[str, object] | None = None, key: str = ""
     ) -> Any:
-        try:
-            payload = None if body is None else json.dumps(body, ensure_ascii=False).encode()
-        except UnicodeEncodeError:
-            raise Refused("The text has bytes that are not UTF-8, so nobody could be shown it as it is.") from None
-        headers = {"Content-Type": "application/json"}
-        if self._token:
-            headers["Authorization"] = f"Bearer {self._token}"
-        if key:
-            headers["Idempotency-Key"] = quote(key, safe="!\"#$&'()*+,/:;<=>?@[\\]^`{|}", errors="replace")
-        target = self._url.path.rstrip("/") + path + (f"?{urlencode(query)}" if query else "")
-        connection = self._connect(_PATIENCE + (_LONG_POLL if query and "wait" in query else 0))
-        try:
-            connection.request(method, target, payload, headers)
-            response = connection.getresponse()
-            status, reply = response.status, response.read()
-        except (OSError, http.client.HTTPException) as error:
-            raise self._unreachable(error) from None
-        finally:
-            connection.close()
-        try:
-            data = json.loads(reply)
-        except ValueError:
-            raise Unreachable(f"What answered (HTTP {status}) is not a Sayso gateway. Check SAYSO_URL.") from None
-        if status < 300:
-            return data
-        detail = data.get("detail") if isinstance(data, dict) else None
-        message = str(detail or f"The gateway answered HTTP {status}.")
-        raise Unreachable(message) if status >= 500 else Refused(message, status)
+        patience = _PATIENCE + (_LONG_POLL if query and "wait" in query else 0)
+        return self._send(_Request(method, path, body, query, key, patience))
 
     def wait(self, ask: Json, on_news: Callable[[Json, Unreachable | None], None]) -> Json:
         """The Ask once it has closed. A lost gateway is sought again until the deadline."""
-        lost = None
-        while ask["state"] == "pending":
-            on_news(ask, lost)
-            try:
-                query = {"wait": 0.01 if lost else _LONG_POLL, "revision": ask["revision"]}
-                ask, lost = self.request("GET", f"/v1/asks/{ask['id']}", query=query), None
-            except Unreachable as error:
-                if seconds_left(ask) < -_LATE:
-                    raise
-                lost = error
-                time.sleep(0.25)
-        return ask
+        return self._run(_outcome(ask, on_news))
 
-    def _connect(self, timeout: float) -> http.client.HTTPConnection:
-        if not self._url.hostname:
-            return _UnixConnection(self._socket, timeout)
-        kind = http.client.HTTPSConnection if self._url.scheme == "https" else http.client.HTTPConnection
-        return kind(self._url.hostname, self._url.port, timeout=timeout)
+    def _run(self, steps: "_Steps[_T]") -> _T:
+        try:
+            step = next(steps)
+            while True:
+                try:
+                    result = self._send(step) if isinstance(step, _Request) else time.sleep(step)  # type: ignore[func-returns-value]
+                except Denied as error:
+                    step = steps.throw(error)
+                else:
+                    step = steps.send(result)
+        except StopIteration as end:
+            return cast(_T, end.value)
 
-    def _unreachable(self, error: Exception) -> Unreachable:
-        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        if self._url.hostname:
-            address = self._url.netloc.rpartition("@")[2]
-            return Unreachable(f"The gateway at {address} cannot be reached ({cause}). Check SAYSO_URL.")
+    async def _run_async(self, steps: "_Steps[_T]") -> _T:
+        import asyncio  # slow to import, and a sync caller never needs it
+
+        try:
+            step = next(steps)
+            while True:
+                try:
+                    result = await (self._send_async(step) if isinstance(step, _Request) else asyncio.sleep(step))
+                except Denied as error:
+                    step = steps.throw(error)
+                else:
+                    step = steps.send(result)
+        except StopIteration as end:
+            return cast(_T, end.value)
+
+    def _send(self, request: _Request) -> Any:
+        message, connected = self._encode(request), False
+        try:
+            with self._connect(request.patience) as link:
+                connected = True
+                # The gateway turns a huge request away without reading it, and its reply says why.
+                with suppress(BrokenPipeError, ConnectionResetError):
+                    link.sendall(message)
+                return _decode(link)
+        except (OSError, http.client.HTTPException) as error:
+            raise self._unreachable(error, connected) from None
+
+    def _connect(self, timeout: float) -> socket.socket:
+        if self._host:
+            link = socket.create_connection((self._host, self._port), timeout)
+            return self._tls.wrap_socket(link, server_hostname=self._host) if self._tls else link
+        with socket.socket(socket.AF_UNIX) as link, short_path(self._socket) as address:
+            link.settimeout(timeout)
+            link.connect(address)
+            return link.dup()
+
+    async def _send_async(self, request: _Request) -> Any:
+        import asyncio
+
+        message, writer = self._encode(request), None
+        try:
+            async with asyncio.timeout(request.patience):
+                if self._host:
+                    reader, writer = await asyncio.open_connection(self._host, self._port, ssl=self._tls)
+                else:
+                    with short_path(self._socket) as address:
+                        reader, writer = await asyncio.open_unix_connection(address)
+                writer.write(message)
+                return _decode(_Received(await reader.read()))
+        except (OSError, http.client.HTTPException) as error:
+            raise self._unreachable(error, writer is not None) from None
+        finally:
+            if writer:
+                writer.transport.abort()
+
+    def _encode(self, request: _Request) -> bytes:
+        try:
+            text = "" if request.body is None else json.dumps(request.body, ensure_ascii=False, allow_nan=False)
+            payload = text.encode()
+        except UnicodeEncodeError:
+            raise Refused("The text has bytes that are not UTF-8, so nobody could be shown it as it is.") from None
+        except (TypeError, ValueError, RecursionError) as error:
+            raise Refused(f"The request cannot be written as JSON ({error}). Pass plain data.") from None
+        query = f"?{urlencode(request.query)}" if request.query else ""
+        host = f"[{self._host}]" if ":" in self._host else self._host or "localhost"
+        lines = [
+            f"{request.method} {self._url.path.rstrip('/')}{request.path}{query} HTTP/1.1",
+            f"Host: {host}:{self._port}" if self._url.port else f"Host: {host}",
+            "Connection: close",
+            "Content-Type: application/json",
+            f"Content-Length: {len(payload)}",
+        ]
+        if self._token:
+            lines.append(f"Authorization: Bearer {self._token}")
+        if request.key:
+            key = quote(request.key, safe=string.punctuation.replace("%", ""), errors="backslashreplace")
+            lines.append(f"Idempotency-Key: {key}")
+        return "\r\n".join([*lines, "", ""]).encode() + payload
+
+    def _unreachable(self, error: Exception, connected: bool) -> Unreachable:
+        # A full queue on the socket is a passing state, as a broken exchange is.
+        kind = _CutOff if connected or isinstance(error, BlockingIOError) else Unreachable
+        address = self._url.netloc.rpartition("@")[2]
+        if isinstance(error, ssl.SSLCertVerificationError):
+            cure = "If a private CA signed it, give that to `sayso connect --ca-file`, or set SSL_CERT_FILE."
+            return kind(f"The certificate of {address} is not trusted ({error.verify_message}). {cure}")
+        if self._host:
+            cure = "Check that it runs, and the URL (from SAYSO_URL or `sayso connect`)."
+            return kind(f"The gateway at {address} cannot be reached ({_cause(error)}). {cure}")
         if isinstance(error, FileNotFoundError | ConnectionRefusedError):
-            return Unreachable(f"Sayso is not running in {self._socket.parent}. Start it with `sayso up`.")
-        return Unreachable(f"Sayso did not answer on {self._socket} ({cause}). Check on `sayso up`.")
+            return kind(f"Sayso is not running in {self._socket.parent}. Start it with `sayso up`.")
+        return kind(f"Sayso did not answer on {self._socket} ({_cause(error)}). Check on `sayso up`.")
+
+
+def _cause(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+
+
+def _decode(source: socket.socket | _Received) -> Any:
+    with http.client.HTTPResponse(cast(socket.socket, source)) as response:
+        response.begin()
+        status = response.status
+        try:
+            data = json.loads(response.read())
+        except (ValueError, RecursionError, OverflowError):
+            kind = _CutOff if status >= 500 else Unreachable
+            raise kind(f"What answered (HTTP {status}) is not a Sayso gateway. Check the URL, and SAYSO_URL.") from None
+    if status in (200, 201):
+        return data
+    detail = data.get("detail") if isinstance(data, dict) else None
+    message = str(detail or f"The gateway answered HTTP {status}.")
+    raise _CutOff(message) if status >= 500 else Refused(message, status)
+
+
+# The protocol, with no I/O, so that both clients run the same steps. A step is a request, or seconds to sleep.
+
+_Steps = Generator[_Request | float, Any, _T]
+
+
+def _strange() -> Unreachable:
+    return Unreachable("The reply is not one that a Sayso gateway gives, so nothing is allowed. Check the URL.")
+
+
+def _answer(ask: Any, wanted: str = "") -> Answer:
+    """`wanted` is the id or code that it must have."""
+    try:
+        texts = {name: ask[name] for name in ("id", "code", "state", "title", "reason")}
+        votes = tuple(
+            Vote(each["person"], each["choice"], each["channel"], datetime.fromisoformat(each["at"]), each["reason"])
+            for each in ask["votes"]
+        )
+        deadline = datetime.fromisoformat(ask["deadline"])
+        answer = Answer(**texts, deadline=deadline, detached=ask["detached"] is True, votes=votes)
+        sound = all(isinstance(each, str) for each in texts.values()) and isinstance(ask["revision"], int)
+        if not sound or ask["allowed"] is not answer.allowed:
+            raise _strange()
+    except (KeyError, TypeError, ValueError):
+        raise _strange() from None
+    if wanted and wanted != answer.id and wanted.upper() != answer.code:
+        raise _strange()
+    return answer
+
+
+def _path(ask_id: str) -> str:
+    if not ask_id.strip():
+        raise Refused("The Ask's id is empty. Pass the `id` of what `ask` returned.")
+    return f"/v1/asks/{quote(ask_id, safe='', errors='replace')}"
+
+
+def _repeated(request: _Request) -> _Steps[Any]:
+    """With no gateway it fails at once. Once a request has been cut off, the gateway gets time to come back."""
+    give_up = None
+    while True:
+        try:
+            return (yield request)
+        except Unreachable as error:
+            if give_up is None and isinstance(error, _CutOff):
+                give_up = time.monotonic() + _REPEAT
+            if give_up is None or time.monotonic() >= give_up:
+                raise
+        yield _PAUSE
+
+
+def _outcome(ask: Json, on_news: Callable[[Json, Unreachable | None], None] = lambda *_: None) -> _Steps[Json]:
+    lost = None
+    while _answer(ask).state == "pending":
+        on_news(ask, lost)
+        query = {"wait": 0.01 if lost else _LONG_POLL, "revision": ask["revision"]}
+        try:
+            news = yield _Request("GET", _path(ask["id"]), query=query, patience=_PATIENCE + query["wait"])
+        except Unreachable as error:
+            if seconds_left(ask) < -_LATE:
+                raise
+            lost = error
+            yield _PAUSE
+        else:
+            _answer(news, ask["id"])
+            if news == ask:
+                yield _PAUSE  # something between us may be answering at once
+            ask, lost = news, None
+    return ask
+
+
+def _look(method: str, ask_id: str) -> _Steps[Answer]:
+    return _answer((yield from _repeated(_Request(method, _path(ask_id)))), ask_id)
+
+
+class _Errand:
+    """One use of a client, which remembers enough to take its Ask back."""
+
+    def __init__(self) -> None:
+        self._unanswered: _Request | None = None
+        self._ask: Json | None = None
+
+    def ask(self, title: str, key: str, wait: bool, options: Mapping[str, Any]) -> _Steps[Answer]:
+        fields = {str(name): str(value) for name, value in (options.get("fields") or {}).items()}
+        body = {**options, "title": title, "fields": fields, "detached": bool(key) or not wait}
+        ask = self._ask = yield from self._post("/v1/asks", body, key)
+        return _answer((yield from _outcome(ask)) if wait else ask)
+
+    def wait(self, ask_id: str) -> _Steps[Answer]:
+        ask = yield from _repeated(_Request("GET", _path(ask_id)))
+        _answer(ask, ask_id)
+        self._ask = ask
+        return _answer((yield from _outcome(ask)))
+
+    def require(self, tool: str, tool_input: Mapping[str, Any], options: Mapping[str, Any]) -> _Steps[None]:
+        try:
+            cwd = os.fspath(options.get("cwd") or Path.cwd())
+        except OSError as error:
+            raise Refused(f"The current folder cannot be found ({_cause(error)}). Pass `cwd`.") from None
+        if "observe" in options:
+            raise TypeError("`require` cannot observe: it returns only when the call is allowed.")
+        plain = dict(tool_input) if isinstance(tool_input, Mapping) else tool_input
+        call = {"home": str(expand("~")), **options, "tool": tool, "input": plain, "cwd": cwd}
+        match (yield from self._post("/v1/calls", call)):
+            case {"verdict": "ask", "ask": ask}:
+                self._ask = ask
+                _insist(_answer((yield from _outcome(ask))))
+            case {"verdict": "allow", "rules": list(), "explanation": dict(), **rest} if "ask" not in rest:
+                return
+            case {"verdict": "deny", "explanation": {"summary": summary, "what": what, "suggested_action": advice}}:
+                raise Denied(f"Sayso denied this call: {summary}. {what} {advice}")
+            case _:
+                raise _strange()
+
+    def withdraw(self) -> _Steps[None]:
+        """If this fails, the gateway closes the Ask by itself, and nobody is left to act on it."""
+        with suppress(Denied):
+            ask = self._ask
+            if self._unanswered:
+                # Only a repeat can tell which Ask the POST opened.
+                reply = yield replace(self._unanswered, patience=_HASTE)
+                ask = reply.get("ask", reply) if isinstance(reply, dict) else None
+            if not (answer := _answer(ask)).detached:
+                yield _Request("DELETE", _path(answer.id), patience=_HASTE)
+
+    def _post(self, path: str, body: Json, key: str = "") -> _Steps[Any]:
+        if isinstance(body.get("timeout"), timedelta):
+            body["timeout"] = body["timeout"].total_seconds()
+        request = _Request("POST", path, {"host": socket.gethostname(), **body}, key=key or os.urandom(16).hex())
+        self._unanswered = None if body.get("detached") else request
+        reply = yield from _repeated(request)
+        self._unanswered = None
+        return reply
+
+
+def _insist(answer: Answer) -> None:
+    if not answer:
+        who = next((f" by {vote.person}" for vote in answer.votes if vote.choice == "deny"), "")
+        raise Denied(f'"{answer.title}" was not allowed ({answer.state}{who}). {answer.reason}'.strip(), answer)
+
+
+# The clients.
+
+
+class _Routing(TypedDict, total=False):
+    topic: str
+    timeout: _Duration
+    requester: str
+    detail: str
+    link: str
+
+
+class _AskOptions(_Routing, total=False):
+    fields: Mapping[str, object]
+
+
+class _CallOptions(TypedDict, total=False):
+    cwd: str | Path
+    home: str
+    session: str
+    agent: str
+    timeout: _Duration
+    requester: str
+    min_verdict: str
+
+
+def _questioner(
+    function: Callable[..., Any], title: str, show: Sequence[str] | None, when: Callable[..., object] | None
+) -> Callable[..., tuple[str, Json] | None]:
+    """From a call's arguments to its title and fields, or to None if `when` lets it by. Typos are found now."""
+    signature, label = inspect.signature(function), getattr(function, "__name__", "this function")
+    names = list(signature.parameters)
+    shown = [name for name in names if name not in ("self", "cls")] if show is None else show
+    if isinstance(shown, str):
+        raise TypeError(f"`show` is a list of names, such as [{shown!r}].")
+    if inspect.isasyncgenfunction(function) or inspect.iscoroutinefunction(when):
+        raise TypeError("`gate` takes neither an async generator nor an async `when`. Call `ask` inside the function.")
+    tested = inspect.signature(when).parameters.values() if when else ()
+    takes_all = any(each.kind is each.VAR_KEYWORD for each in tested)
+    needed = [each.name for each in tested if each.kind is not each.VAR_KEYWORD and each.default is each.empty]
+    rest = next((name for name, each in signature.parameters.items() if each.kind is each.VAR_KEYWORD), "")
+    quoted = [re.split(r"[.\[]", field)[0] for _, field, _, _ in string.Formatter().parse(title) if field is not None]
+    for name in (*shown, *needed, *quoted):
+        if name not in names and not rest:
+            raise TypeError(f"`gate` names {name!r}, which {label} does not take. It takes: {', '.join(names)}.")
+
+    def question(*args: object, **kwargs: object) -> tuple[str, Json] | None:
+        bound = signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        # What `**kwargs` collects goes by its own name too, or `when` would overlook it.
+        values = {**bound.arguments.get(rest, {}), **bound.arguments}
+        passed = values if takes_all else {each.name: values[each.name] for each in tested if each.name in values}
+        if when and not when(**passed):
+            return None
+        text, fields = title.format_map(values) or f"Run {label}?", {name: values[name] for name in shown}
+        if len(text) > _LONGEST_TITLE:
+            return text[: _LONGEST_TITLE - 1] + "…", {"Full title": text, **fields}
+        return text, fields
+
+    return question
+
+
+class _BaseClient:
+    def __init__(self, url: str | None = None, token: str | None = None, *, ca_file: str | Path | None = None) -> None:
+        """By default: SAYSO_URL and SAYSO_TOKEN, else the gateway of `sayso connect`, else that of `sayso up`."""
+        home = default_home()
+        target = find_target(home, url or "", token or "", os.fspath(ca_file or ""))
+        self._connection = Connection(home=home, **target._asdict())
+        self._withdrawals: set[object] = set()
+
+    def gate(
+        self,
+        title: str = "",
+        *,
+        show: Sequence[str] | None = None,
+        when: Callable[..., object] | None = None,
+        **options: Unpack[_Routing],
+    ) -> Callable[[_F], _F]:
+        """Makes a function, sync or async, ask before it runs, and raise Denied unless it is allowed.
+
+        `title` is formatted with its arguments, `show` names those for the card (all, by default), and `when`
+        takes any of them by name and says whether this call needs asking about.
+        """
+        if not isinstance(title, str):
+            raise TypeError("Write `@client.gate()`, with the brackets.")
+
+        def decorate(function: _F) -> _F:
+            question = _questioner(function, title, show, when)
+
+            def steps(errand: _Errand, args: tuple[object, ...], kwargs: Json) -> _Steps[None]:
+                if asked := question(*args, **kwargs):
+                    _insist((yield from errand.ask(asked[0], "", True, {**options, "fields": asked[1]})))
+
+            @functools.wraps(function)
+            def gated(*args: Any, **kwargs: Any) -> Any:
+                self._do(lambda errand: steps(errand, args, kwargs))
+                return function(*args, **kwargs)
+
+            @functools.wraps(function)
+            async def gated_async(*args: Any, **kwargs: Any) -> Any:
+                await self._do_async(lambda errand: steps(errand, args, kwargs))
+                return await function(*args, **kwargs)
+
+            return cast(_F, gated_async if inspect.iscoroutinefunction(function) else gated)
+
+        return decorate
+
+    def _do(self, steps: Callable[[_Errand], _Steps[_T]]) -> _T:
+        errand = _Errand()
+        try:
+            return self._connection._run(steps(errand))
+        except (KeyboardInterrupt, SystemExit):
+            self._connection._run(errand.withdraw())
+            raise
+
+    async def _do_async(self, steps: Callable[[_Errand], _Steps[_T]]) -> _T:
+        import asyncio
+
+        errand = _Errand()
+        try:
+            return await self._connection._run_async(steps(errand))
+        except asyncio.CancelledError:
+            # In a task of its own, since anyio cancels every later await in this one. The loop holds tasks weakly.
+            task = asyncio.create_task(self._connection._run_async(errand.withdraw()))
+            self._withdrawals.add(task)
+            task.add_done_callback(self._withdrawals.discard)
+            await asyncio.shield(task)
+            raise
+
+
+class Client(_BaseClient):
+    """Blocks while people answer. Threads may share one. Ctrl-C cancels the Ask, unless that is detached."""
+
+    def ask(self, title: str, *, key: str = "", wait: bool = True, **options: Unpack[_AskOptions]) -> Answer:
+        """Asks people. With `key` or `wait=False` the Ask is detached, and the same key finds it again."""
+        return self._do(lambda errand: errand.ask(title, key, wait, options))
+
+    def require(self, tool: str, input: Mapping[str, Any], **options: Unpack[_CallOptions]) -> None:
+        """Has a call judged, and people asked if need be. Returns when it is allowed, and else raises Denied."""
+        self._do(lambda errand: errand.require(tool, input, options))
+
+    def wait(self, id: str) -> Answer:
+        """The Ask once it has closed."""
+        return self._do(lambda errand: errand.wait(id))
+
+    def get(self, id: str) -> Answer:
+        """The Ask as it stands."""
+        return self._connection._run(_look("GET", id))
+
+    def cancel(self, id: str) -> Answer:
+        """Withdraws the Ask. One that has closed already stays as it is."""
+        return self._connection._run(_look("DELETE", id))
+
+
+class AsyncClient(_BaseClient):
+    """`Client` for asyncio. Cancelling a task cancels its Ask, unless that is detached."""
+
+    async def ask(self, title: str, *, key: str = "", wait: bool = True, **options: Unpack[_AskOptions]) -> Answer:
+        """Asks people. With `key` or `wait=False` the Ask is detached, and the same key finds it again."""
+        return await self._do_async(lambda errand: errand.ask(title, key, wait, options))
+
+    async def require(self, tool: str, input: Mapping[str, Any], **options: Unpack[_CallOptions]) -> None:
+        """Has a call judged, and people asked if need be. Returns when it is allowed, and else raises Denied."""
+        await self._do_async(lambda errand: errand.require(tool, input, options))
+
+    async def wait(self, id: str) -> Answer:
+        """The Ask once it has closed."""
+        return await self._do_async(lambda errand: errand.wait(id))
+
+    async def get(self, id: str) -> Answer:
+        """The Ask as it stands."""
+        return await self._connection._run_async(_look("GET", id))
+
+    async def cancel(self, id: str) -> Answer:
+        """Withdraws the Ask. One that has closed already stays as it is."""
+        return await self._connection._run_async(_look("DELETE", id))

@@ -1,14 +1,13 @@
 """Which gateway a command talks to, and as whom."""
 
-import os
 from urllib.parse import quote
 
-from sayso.client import Connection
+from sayso.client import Connection, find_target
 from sayso.home import Home
 
 
 def as_caller() -> Connection:
-    return _connection(os.environ.get("SAYSO_TOKEN", ""))
+    return _connection("")
 
 
 def as_admin() -> Connection:
@@ -17,9 +16,10 @@ def as_admin() -> Connection:
 
 def admin_token() -> str:
     """The home's own token is never sent to another gateway."""
-    file = Home().admin_token
-    from_home = not os.environ.get("SAYSO_URL") and file.exists()
-    return os.environ.get("SAYSO_TOKEN") or (file.read_text() if from_home else "")
+    home = Home()
+    target = find_target(home.path)
+    from_home = not target.url and home.admin_token.exists()
+    return target.token or (home.admin_token.read_text() if from_home else "")
 
 
 def segment(name: str) -> str:
@@ -27,4 +27,5 @@ def segment(name: str) -> str:
 
 
 def _connection(token: str) -> Connection:
-    return Connection(home=Home().path, url=os.environ.get("SAYSO_URL", ""), token=token)
+    home = Home().path
+    return Connection(home=home, **find_target(home, token=token)._asdict())
