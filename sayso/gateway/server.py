@@ -12,6 +12,7 @@ from sayso.gateway.admin import AdminRoutes
 from sayso.gateway.callers import CallerRoutes
 from sayso.gateway.hooks import HookRoutes
 from sayso.gateway.listening import on_port, on_socket
+from sayso.gateway.openapi import describe
 from sayso.gateway.wire import problems, reply
 from sayso.home import Home
 from sayso_approvals.approvals import Approvals
@@ -47,6 +48,7 @@ class Gateway:
             *AdminRoutes(access, approvals, policy, channels).routes(),
             web.get("/healthz", self._alive),
             web.get("/readyz", self._ready),
+            web.get("/openapi.json", describe),
         ]
 
     @asynccontextmanager

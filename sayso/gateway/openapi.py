@@ -1,0 +1,300 @@
+"""`/openapi.json`. Requests are described by the structs that read them, and replies by the structs here."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from importlib.metadata import version
+from typing import Any, Literal
+
+import msgspec
+from aiohttp import web
+from msgspec import UNSET, Struct, UnsetType
+
+from sayso.gateway.access import ADMINS, APPROVERS, AUDITORS, CALLERS
+from sayso.gateway.admin import _READERS, _Answer, _NewCode, _NewToken
+from sayso.gateway.wire import reply
+from sayso.hooks.agents import AGENTS
+from sayso_approvals.asks import Choice, Delivery, Explanation, State
+from sayso_approvals.presence import Health
+from sayso_approvals.roster import Role
+from sayso_engine.calls import Call
+from sayso_engine.gate import Question
+from sayso_engine.verdicts import Level
+
+_Json = dict[str, Any]
+
+
+class _Vote(Struct):
+    person: str
+    choice: Choice
+    channel: str
+    at: datetime
+    reason: str
+
+
+class _Ask(Struct):
+    """Go ahead only if `allowed` is true. Text from the request comes back masked."""
+
+    id: str
+    code: str
+    state: State
+    allowed: bool
+    title: str
+    created: datetime
+    deadline: datetime
+    closed: datetime | None
+    quorum: int
+    votes: list[_Vote]
+    reason: str
+    deliveries: list[Delivery]
+    tool: str
+    detail: str
+    flagged: list[str]
+    fields: dict[str, str]
+    link: str
+    topic: str
+    rules: list[str]
+    explanation: Explanation | None
+    caller: str
+    agent: str
+    host: str
+    cwd: str
+    session: str
+    detached: bool
+    revision: int
+
+
+class _AnsweredAsk(_Ask):
+    message: str
+
+
+class _Verdict(Struct):
+    """If `verdict` is `ask`, wait for the outcome of the Ask in `ask`. An observed call has none."""
+
+    verdict: Level
+    rules: list[str]
+    explanation: Explanation
+    ask: _Ask | UnsetType = UNSET
+    observed: bool | UnsetType = UNSET
+
+
+class _Process(Health, frozen=True, kw_only=True):
+    host: str
+    pid: int
+
+
+class _Channel(Struct):
+    name: str
+    type: str | None
+    healthy: bool
+    problem: str
+    workers: int
+
+
+class _Status(Struct):
+    ready: bool
+    pending: int
+    paired_people: int
+    policy_problem: str
+    roles: list[_Process]
+    channels: list[_Channel]
+
+
+class _PairingCode(Struct):
+    code: str
+    person: str
+    expires_at: datetime
+
+
+class _Account(Struct):
+    channel: str
+    type: str
+    id: str
+    paired_at: datetime
+
+
+class _Person(Struct):
+    name: str
+    id: str
+    groups: list[str]
+    accounts: list[_Account]
+    enrolled_at: datetime
+    enrolled_by: str
+
+
+class _Token(Struct):
+    name: str
+    role: Role
+    person: str | None
+    topics: list[str]
+    created_at: datetime
+    created_by: str
+
+
+class _CreatedToken(_Token):
+    """`token` is the secret, which is never shown again."""
+
+    token: str
+
+
+class _LogPage(Struct):
+    """`next` is the `after` of the following page."""
+
+    records: list[_Json]
+    next: str
+
+
+class _Alive(Struct):
+    alive: Literal[True]
+
+
+class _Ready(Struct):
+    ready: Literal[True]
+
+
+class _Problem(Struct):
+    """`detail` gives the cause and the cure."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+
+
+@dataclass(frozen=True)
+class _Operation:
+    route: str
+    name: str
+    summary: str
+    roles: Sequence[Role]
+    gives: object
+    takes: object = None
+    status: int = 200
+    errors: Sequence[int] = ()
+    parameters: Sequence[_Json] = ()
+
+
+def _parameter(place: str, name: str, description: str, **schema: object) -> _Json:
+    schema = schema or {"type": "string"}
+    return {"name": name, "in": place, "description": description, "required": place == "path", "schema": schema}
+
+
+def _number(place: str, name: str, description: str) -> _Json:
+    return _parameter(place, name, description, type="number", minimum=0)
+
+
+_KEY = _parameter("header", "Idempotency-Key", "A repeat finds the same Ask.", type="string", maxLength=1000)
+_IN_PATH = {
+    "id": _parameter("path", "id", "The Ask's id or code."),
+    "code": _parameter("path", "code", "The Ask's code or id."),
+    "name": _parameter("path", "name", "The person's or the token's name."),
+    "agent": _parameter("path", "agent", "Whose payloads and replies these are.", type="string", enum=list(AGENTS)),
+}
+_WAITING = (
+    _number("query", "wait", "Seconds to wait for the Ask to close."),
+    _number("query", "revision", "Also stop waiting once the Ask has left this revision."),
+)
+_HOOKING = (
+    _KEY,
+    _number("header", "Sayso-Time-Limit", "Seconds within which the hook must answer. The Ask is cut to fit."),
+    _parameter("query", "observe", "Record the verdict, but block nothing.", type="string", enum=["1"]),
+)
+_PAGING = (
+    _parameter("query", "after", "Start after the record with this id."),
+    _number("query", "last", "Without `after`, start this many records from the end."),
+    _parameter("query", "wait", "If present, wait a while for a record."),
+)
+_ERRORS = {
+    400: "The request is malformed.",
+    401: "The token is missing, unknown or revoked.",
+    403: "The token may not do this.",
+    404: "There is no such thing, or it is another caller's.",
+    409: "It conflicts with what has happened already.",
+    413: "The request is over a limit.",
+    422: "The Idempotency-Key was used with another body.",
+    429: "Too many Asks are pending.",
+    503: "Redis cannot be reached.",
+}
+
+# fmt: off
+_OPERATIONS = (
+    _Operation("POST /v1/calls", "judgeCall", "Judge a call, at once", CALLERS, _Verdict, Call,
+               errors=(422, 429), parameters=[_KEY]),
+    _Operation("POST /v1/asks", "openAsk", "Put a question to people", CALLERS, _Ask, Question, 201,
+               errors=(422, 429), parameters=[_KEY]),
+    _Operation("GET /v1/asks/{id}", "getAsk", "Read an Ask, or wait for it", CALLERS, _Ask, parameters=_WAITING),
+    _Operation("DELETE /v1/asks/{id}", "cancelAsk", "Cancel an Ask, unless it has closed", CALLERS, _Ask),
+    _Operation("POST /v1/hooks/{agent}", "holdHook", "Give an agent its own reply, once any Ask has closed. "
+               "A failure is a 200 that denies, unless the token is missing", CALLERS, _Json, _Json,
+               parameters=_HOOKING),
+    _Operation("DELETE /v1/hooks/{agent}", "cancelHook", "Cancel the Ask of the call held under this key", CALLERS,
+               _Json, parameters=[_KEY | {"required": True}]),
+    _Operation("GET /v1/admin/status", "getStatus", "Roles, channels and counts", _READERS, _Status),
+    _Operation("GET /v1/admin/asks", "listAsks", "The pending Asks", _READERS, list[_Ask]),
+    _Operation("GET /v1/admin/asks/{code}", "inspectAsk", "Any one Ask", _READERS, _Ask),
+    _Operation("POST /v1/admin/asks/{code}/votes", "vote", "Answer as the token's person", APPROVERS, _AnsweredAsk,
+               _Answer, errors=[409]),
+    _Operation("POST /v1/admin/pairing-codes", "mintPairingCode", "Mint a pairing code", ADMINS, _PairingCode,
+               _NewCode, 201, errors=[409]),
+    _Operation("GET /v1/admin/people", "listPeople", "Who is enrolled", AUDITORS, list[_Person]),
+    _Operation("DELETE /v1/admin/people/{name}", "removePerson", "Remove a person", ADMINS, _Person),
+    _Operation("GET /v1/admin/tokens", "listTokens", "The tokens, without their secrets", AUDITORS, list[_Token]),
+    _Operation("POST /v1/admin/tokens", "createToken", "Make a token", ADMINS, _CreatedToken, _NewToken, 201,
+               errors=[409]),
+    _Operation("DELETE /v1/admin/tokens/{name}", "revokeToken", "Revoke a token", ADMINS, _Token),
+    _Operation("GET /v1/admin/log", "readLog", "A page of the audit log", AUDITORS, _LogPage, parameters=_PAGING),
+    _Operation("GET /healthz", "isAlive", "Whether the process is alive", (), _Alive),
+    _Operation("GET /readyz", "isReady", "Whether it reaches Redis", (), _Ready, errors=[503]),
+    _Operation("GET /openapi.json", "describe", "This document", (), _Json),
+)
+# fmt: on
+
+
+async def describe(_: web.Request) -> web.Response:
+    return reply(_document())
+
+
+@cache
+def _document() -> _Json:
+    shapes = [_Problem, *(shape for each in _OPERATIONS for shape in (each.gives, each.takes) if shape)]
+    references, components = msgspec.json.schema_components(shapes, ref_template="#/components/schemas/{name}")
+    schemas = dict(zip(shapes, references, strict=True))
+    paths: dict[str, _Json] = {}
+    for operation in _OPERATIONS:
+        method, path = operation.route.split()
+        paths.setdefault(path, {})[method.lower()] = _described(operation, schemas)
+    bearer = {"type": "http", "scheme": "bearer", "description": "On the unix socket, a caller needs no token."}
+    document = {
+        "openapi": "3.1.0",
+        "info": {"title": "Sayso", "version": version("sayso"), "description": "Treat every failure as a deny."},
+        "paths": paths,
+        "components": {"schemas": components, "securitySchemes": {"token": bearer}},
+    }
+    # A struct's name is private to Python, and its schema's is not.
+    text = re.sub(r'(["/])_(?=[A-Z])', r"\1", msgspec.json.encode(document).decode())
+    return msgspec.json.decode(text, type=_Json)
+
+
+def _described(operation: _Operation, schemas: dict[object, _Json]) -> _Json:
+    def content(shape: object, kind: str = "application/json") -> _Json:
+        return {"content": {kind: {"schema": schemas[shape]}}}
+
+    in_path = [_IN_PATH[name] for name in re.findall(r"{(\w+)}", operation.route)]
+    errors = {*operation.errors, *([400, 401, 403, 503] if operation.roles else [])}
+    errors |= {*([404] if in_path else []), *([413] if operation.takes else [])}
+    problem = content(_Problem, "application/problem+json")
+    return {
+        "operationId": operation.name,
+        "summary": operation.summary,
+        "description": f"Roles: {', '.join(operation.roles)}." if operation.roles else "It needs no token.",
+        "security": [{"token": []}] if operation.roles else [],
+        "parameters": [*in_path, *operation.parameters],
+        **({"requestBody": {"required": True, **content(operation.takes)}} if operation.takes else {}),
+        "responses": {
+            str(operation.status): {"description": "Done.", **content(operation.gives)},
+            **{str(status): {"description": _ERRORS[status], **problem} for status in sorted(errors)},
+            "default": {"description": "The gateway failed.", **problem},
+        },
+    }
