@@ -10,7 +10,8 @@ import trustme
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from tests.machine import Machine
+from sayso.hooks.command import install_forwarder
+from tests.machine import Machine, payload
 
 
 @pytest.fixture
@@ -76,6 +77,11 @@ async def test_a_connected_machine_uses_the_teams_gateway_until_it_forgets(machi
             assert ask["caller"] == "laptop"
             await machine.answer(ask, "allow")
         assert (await process.done()).code == 0
+
+    install_forwarder(laptop.home)
+    hook = await laptop.hook(payload("git push -f"))
+    await machine.answer(await machine.pending(), "allow")
+    assert (await hook.done()).decision[0] == "allow"
 
     laptop.home.admin_token.write_text("the-laptops-own")
     assert "This is a caller token" in (await laptop.cli("queue")).err
