@@ -48,12 +48,14 @@ class Agent:
         done = await self._machine.cli("unprotect", self.name, PATH=self._path)
         assert done.code == 0, done.out + done.err
 
-    async def start(self, **options):
-        """Start a turn in which the model asks for COMMAND."""
-        self._model.call, words, env = self._turn(self._model.url, **options)
+    async def start(self, call=None, **options):
+        """Start a turn in which the model makes `call`, or else asks for COMMAND."""
+        shell_call, words, env = self._turn(self._model.url, **options)
+        self._model.expect(call or shell_call)
         env = [f"{name}={value}" for name, value in (env | {"HOME": self.home, "PATH": self._path}).items()]
         in_project = ["/bin/sh", "-c", 'cd project && exec env -i "$@" </dev/null', "sh"]
         self._running = await self._machine.spawn(*in_project, *env, self.program, *words)
+        return self._running
 
     async def called(self):
         """Wait out the agent's start-up, which is slow on a busy machine."""
@@ -90,6 +92,9 @@ class ClaudeCode(Agent):
     package, version = "@anthropic-ai/claude-code", "2.1.358"
     entry = f"{package}-{_PLATFORM}/claude"
 
+    def writing(self, name):
+        return "Write", {"file_path": str(self.project / name), "content": "x"}
+
     def _configure(self, url):
         self._write(".claude/settings.json", {})
 
@@ -99,7 +104,7 @@ class ClaudeCode(Agent):
         switches = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY"]
         return (
             ("Bash", {"command": COMMAND, "description": PROMPT}),
-            ["-p", PROMPT, *(prompts if prompting else ["--allowedTools", "Bash"])],
+            ["-p", PROMPT, *(prompts if prompting else ["--allowedTools", "Bash,Write"])],
             {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"} | dict.fromkeys(switches, 1),
         )
 
@@ -108,6 +113,9 @@ class Codex(Agent):
     name = program = "codex"
     package, version = "@openai/codex", "0.177.3"
     entry = f"{package}/bin/codex.js"
+
+    def writing(self, name):
+        return "apply_patch", f"*** Begin Patch\n*** Add File: {name}\n+x\n*** End Patch\n"
 
     def _configure(self, url):
         provider = {"name": "mock", "base_url": f"{url}/v1", "env_key": "DUMMY_KEY", "wire_api": "responses"}
@@ -138,6 +146,9 @@ class Gemini(Agent):
     package, version = "@google/gemini-cli", "0.72.0"
     entry = f"{package}/bundle/gemini.js"
 
+    def writing(self, name):
+        return "write_file", {"file_path": name, "content": "x"}
+
     def _configure(self, url):
         settings = {
             "security": {"auth": {"selectedType": "gemini-api-key"}},
@@ -162,6 +173,9 @@ class Opencode(Agent):
     name = program = "opencode"
     package, version = "opencode-ai", "1.19.5"
     entry = f"opencode-{_PLATFORM}/bin/opencode"
+
+    def writing(self, name):
+        return "write", {"filePath": str(self.project / name), "content": "x"}
 
     def _configure(self, url):
         options = {"baseURL": f"{url}/v1", "apiKey": "dummy"}

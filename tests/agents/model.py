@@ -8,9 +8,9 @@ DONE = "All done."
 
 
 class Model:
-    def __init__(self):
-        self.call = None
-        """The tool's name and its arguments."""
+    def expect(self, call):
+        """Begin a turn. `call` is the tool's name and its arguments."""
+        self._call = call
         self.offered = []
         """The tools in each request."""
         self.results = []
@@ -34,7 +34,7 @@ class Model:
         """Requests that offer no tools are the agent's housekeeping, such as naming the session."""
         self.offered.append(request.get("tools") or [])
         self.results = [json.dumps(each, ensure_ascii=False) for each in results] or self.results
-        return self.call if self.offered[-1] and not results else None
+        return self._call if self.offered[-1] and not results else None
 
     async def _messages(self, request):
         body = await request.json()
@@ -58,7 +58,11 @@ class Model:
     async def _responses(self, request):
         body = await request.json()
         if call := self._next_call(body, [each for each in body["input"] if each.get("type", "").endswith("_output")]):
-            item = {"type": "function_call", "call_id": "call_1", "name": call[0], "arguments": json.dumps(call[1])}
+            item = {"call_id": "call_1", "name": call[0]}
+            if isinstance(call[1], str):
+                item |= {"type": "custom_tool_call", "input": call[1]}
+            else:
+                item |= {"type": "function_call", "arguments": json.dumps(call[1])}
         else:
             content = [{"type": "output_text", "text": DONE}]
             item = {"type": "message", "role": "assistant", "id": "msg_1", "content": content}

@@ -1,7 +1,12 @@
 """Each real agent, set up by `sayso protect`, runs a command only when Sayso lets it."""
 
-import pytest
+import json
+import signal
 
+import pytest
+import tomlkit
+
+from channel_contracts.waiting import until
 from sayso_channels import Action
 from tests.agents.agents import COMMAND
 from tests.machine import table
@@ -12,8 +17,13 @@ pytestmark = [pytest.mark.agents, pytest.mark.timeout(900)]
 RULE = "Bash(touch *)"
 
 
-def set_rule(machine, verdict, timeout="5m"):
-    machine.home.policy.write_text(f'timeout = "{timeout}"\n' + table("permissions", {verdict: [RULE]}))
+def set_rule(machine, verdict):
+    machine.home.policy.write_text(table("permissions", {verdict: [RULE]}))
+
+
+def set_opencode_permission(agent, rules):
+    file = agent.home / ".config/opencode/opencode.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"permission": rules}))
 
 
 async def verdicts(machine):
@@ -52,15 +62,39 @@ async def test_an_ask_allowed_in_chat_runs(machine, slack, agent):
     assert agent.ran, told
 
 
-async def test_an_ask_left_alone_does_not_run(machine, slack, agent):
-    set_rule(machine, "ask", timeout="3s")
+async def test_an_ask_left_alone_does_not_run_though_the_agent_waits_less_than_the_policy(machine, slack, agent):
+    set_rule(machine, "ask")
     await machine.up()
     ana = await slack.enrol(machine, "ana")
-    await agent.protect()
+    await agent.protect("--wait", "6s")
     told = await agent.run()
     assert not agent.ran
     assert "Expired" in told
     await slack.shows(ana, "Expired", COMMAND)
+
+
+async def test_interrupting_the_agent_cancels_its_ask(machine, agent):
+    set_rule(machine, "ask")
+    await machine.up()
+    await agent.protect()
+    running = await agent.start()
+    await agent.called()
+    await machine.pending()
+    running.signal(signal.SIGINT)
+    await running.done()
+    [closed] = await until(lambda: machine.records("ask.closed"), 60)
+    assert (closed["state"], agent.ran) == ("cancelled", False)
+
+
+async def test_the_agents_own_file_tool_is_judged_by_its_path(machine, agent):
+    machine.home.policy.write_text(table("permissions", {"deny": ["Edit(./marker)"]}))
+    await machine.up()
+    await agent.protect()
+    told = await agent.run(call=agent.writing("marker"))
+    assert not agent.ran
+    assert "Edit(./marker)" in told
+    told = await agent.run(call=agent.writing("notes"))
+    assert (agent.project / "notes").exists(), told
 
 
 async def test_nothing_runs_once_sayso_is_killed(machine, agent):
@@ -82,7 +116,10 @@ async def test_nothing_runs_once_the_hooks_file_is_gone(machine, agent):
 
 
 @pytest.mark.parametrize("agent", ["opencode"], indirect=True)
-async def test_opencode_has_no_tools_once_its_plugin_is_gone(machine, model, agent):
+@pytest.mark.parametrize("own_rules", [None, "allow", {"bash": "allow"}, {"*": "allow", "bash": {"touch *": "allow"}}])
+async def test_opencode_has_no_tools_once_its_plugin_is_gone(machine, model, agent, own_rules):
+    if own_rules:
+        set_opencode_permission(agent, own_rules)
     await machine.up()
     await agent.protect()
     [plugin] = (agent.home / ".config/opencode").rglob("sayso*.js")
@@ -90,6 +127,29 @@ async def test_opencode_has_no_tools_once_its_plugin_is_gone(machine, model, age
     await agent.run()
     assert not agent.ran
     assert not any(model.offered)
+
+
+@pytest.mark.parametrize("agent", ["opencode"], indirect=True)
+async def test_opencode_keeps_the_users_own_deny_rule(machine, agent):
+    set_opencode_permission(agent, {"bash": {"touch *": "deny"}})
+    await machine.up()
+    await agent.protect()
+    told = await agent.run()
+    assert not agent.ran
+    assert "touch *" in told
+
+
+@pytest.mark.parametrize("agent", ["codex"], indirect=True)
+async def test_codex_runs_the_hook_only_because_protect_had_it_trusted(machine, agent):
+    set_rule(machine, "deny")
+    await machine.up()
+    await agent.protect()
+    file = agent.home / ".codex/config.toml"
+    config = tomlkit.parse(file.read_text())
+    del config["hooks"]
+    file.write_text(tomlkit.dumps(config))
+    told = await agent.run()
+    assert agent.ran, told
 
 
 async def test_observing_records_a_denial_and_lets_the_call_run(machine, agent):
