@@ -24,21 +24,21 @@ from sayso_channels import wording
 from sayso_engine.calls import Timeout
 from sayso_engine.policy import PolicyFile
 
-_READERS = (Role.APPROVER, *AUDITORS)
+READERS = (Role.APPROVER, *AUDITORS)
 
 
-class _Answer(Struct, frozen=True, forbid_unknown_fields=True):
+class NewVote(Struct, frozen=True, forbid_unknown_fields=True):
     choice: Choice
     reason: str = ""
 
 
-class _NewCode(Struct, frozen=True, forbid_unknown_fields=True):
+class NewCode(Struct, frozen=True, forbid_unknown_fields=True):
     person: str = OWNER
     groups: tuple[str, ...] = ()
     ttl: Timeout = None
 
 
-class _NewToken(Struct, frozen=True, forbid_unknown_fields=True):
+class NewToken(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     role: Role = Role.CALLER
     person: str = ""
@@ -69,7 +69,7 @@ class AdminRoutes:
         ]
 
     async def _status(self, request: web.Request) -> web.Response:
-        await self._access.admit(request, _READERS)
+        await self._access.admit(request, READERS)
         beats = await self._approvals.presence.running()
         roster = await self._approvals.people.roster()
         self._policy.current()
@@ -86,12 +86,12 @@ class AdminRoutes:
         )
 
     async def _queue(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, _READERS)
+        identity = await self._access.admit(request, READERS)
         roster = await self._approvals.people.roster()
         return reply([ask_view(ask) for ask in await self._ledger.pending() if _may_read(identity, ask, roster)])
 
     async def _ask(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, _READERS)
+        identity = await self._access.admit(request, READERS)
         reading = await self._ledger.read(await self._ledger.id_for(request.match_info["code"]))
         if not _may_read(identity, reading.ask, reading.roster):
             raise Forbidden(f"{reading.ask.code} is for other people to answer.")
@@ -99,7 +99,7 @@ class AdminRoutes:
 
     async def _vote(self, request: web.Request) -> web.Response:
         identity = await self._access.admit(request, APPROVERS)
-        answer = await read_body(request, _Answer)
+        answer = await read_body(request, NewVote)
         ask_id = await self._ledger.id_for(request.match_info["code"])
         reading = await self._ledger.vote(
             ask_id, identity.person, answer.choice, channel="cli", account=identity.caller.name, reason=answer.reason
@@ -111,7 +111,7 @@ class AdminRoutes:
 
     async def _mint(self, request: web.Request) -> web.Response:
         identity = await self._access.admit(request, ADMINS)
-        wanted = await read_body(request, _NewCode)
+        wanted = await read_body(request, NewCode)
         life = DEFAULT_LIFE if wanted.ttl is None else parse_duration(wanted.ttl)
         minted = await self._approvals.pairing.mint(wanted.person, groups=wanted.groups, life=life, by=identity.actor)
         return reply({"code": minted.code, "person": minted.person.name, "expires_at": iso(minted.expires)}, 201)
@@ -132,7 +132,7 @@ class AdminRoutes:
 
     async def _create_token(self, request: web.Request) -> web.Response:
         identity = await self._access.admit(request, ADMINS)
-        wanted = await read_body(request, _NewToken)
+        wanted = await read_body(request, NewToken)
         secret, token = await self._approvals.tokens.create(
             wanted.name, role=wanted.role, person=wanted.person, topics=wanted.topics, by=identity.actor
         )

@@ -13,7 +13,7 @@ from aiohttp import web
 from msgspec import UNSET, Struct, UnsetType
 
 from sayso.gateway.access import ADMINS, APPROVERS, AUDITORS, CALLERS
-from sayso.gateway.admin import _READERS, _Answer, _NewCode, _NewToken
+from sayso.gateway.admin import READERS, NewCode, NewToken, NewVote
 from sayso.gateway.wire import reply
 from sayso.hooks.agents import AGENTS
 from sayso_approvals.asks import Choice, Delivery, Explanation, State
@@ -231,17 +231,17 @@ _OPERATIONS = (
                parameters=_HOOKING),
     _Operation("DELETE /v1/hooks/{agent}", "cancelHook", "Cancel the Ask of the call held under this key", CALLERS,
                _Json, parameters=[_KEY | {"required": True}]),
-    _Operation("GET /v1/admin/status", "getStatus", "Roles, channels and counts", _READERS, _Status),
-    _Operation("GET /v1/admin/asks", "listAsks", "The pending Asks", _READERS, list[_Ask]),
-    _Operation("GET /v1/admin/asks/{code}", "inspectAsk", "Any one Ask", _READERS, _Ask),
+    _Operation("GET /v1/admin/status", "getStatus", "Roles, channels and counts", READERS, _Status),
+    _Operation("GET /v1/admin/asks", "listAsks", "The pending Asks", READERS, list[_Ask]),
+    _Operation("GET /v1/admin/asks/{code}", "inspectAsk", "Any one Ask", READERS, _Ask),
     _Operation("POST /v1/admin/asks/{code}/votes", "vote", "Answer as the token's person", APPROVERS, _AnsweredAsk,
-               _Answer, errors=[409]),
+               NewVote, errors=[409]),
     _Operation("POST /v1/admin/pairing-codes", "mintPairingCode", "Mint a pairing code", ADMINS, _PairingCode,
-               _NewCode, 201, errors=[409]),
+               NewCode, 201, errors=[409]),
     _Operation("GET /v1/admin/people", "listPeople", "Who is enrolled", AUDITORS, list[_Person]),
     _Operation("DELETE /v1/admin/people/{name}", "removePerson", "Remove a person", ADMINS, _Person),
     _Operation("GET /v1/admin/tokens", "listTokens", "The tokens, without their secrets", AUDITORS, list[_Token]),
-    _Operation("POST /v1/admin/tokens", "createToken", "Make a token", ADMINS, _CreatedToken, _NewToken, 201,
+    _Operation("POST /v1/admin/tokens", "createToken", "Make a token", ADMINS, _CreatedToken, NewToken, 201,
                errors=[409]),
     _Operation("DELETE /v1/admin/tokens/{name}", "revokeToken", "Revoke a token", ADMINS, _Token),
     _Operation("GET /v1/admin/log", "readLog", "A page of the audit log", AUDITORS, _LogPage, parameters=_PAGING),

@@ -21,13 +21,23 @@ _WRAPPER = (
 _OBSERVER = "{hook} $$ >/dev/null 2>&1; printf '{reply}'"
 _OBSERVER_SECONDS = 3
 
+# Python keeps the bytecode of what it imports, but would compile a script for every call, which takes 2 ms.
+_LAUNCHER = """\
+import sys
+sys.path.insert(0, sys.argv[1] + "/lib")
+import sayso_forwarder
+sayso_forwarder.main()
+"""
+
 AGENT_MARGIN = 30
 """Seconds by which the agent's own timeout must outlast the hook's."""
 
 
 def install_forwarder(home: Home) -> None:
-    """Agents point at these two files, which each start renews. So an upgrade never has to edit their settings."""
-    write_private(home.hook, files(__package__).joinpath("forwarder.py").read_text("utf-8"))
+    """Agents point at these files, which each start renews. So an upgrade never has to edit their settings."""
+    (library := home.path / "lib").mkdir(mode=0o700, exist_ok=True)
+    write_private(library / "sayso_forwarder.py", files(__package__).joinpath("forwarder.py").read_text("utf-8"))
+    write_private(home.hook, _LAUNCHER)
     # The forwarder needs no package, so it runs on the Python behind the virtual environment, which outlives it.
     link = home.path / f".python-{os.getpid()}"
     link.unlink(missing_ok=True)

@@ -178,7 +178,7 @@ def forward(home: str, agent: str, seconds: int, wrapper: int) -> str:
         _signal.setitimer(_signal.ITIMER_REAL, 0)
 
 
-if __name__ == "__main__":
+def main() -> None:
     if problem := forward(sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4])):
         sys.stderr.write(problem + "\n")
     sys.stdout.flush()
