@@ -106,7 +106,7 @@ class _Process:
         # All that a file can get wrong is found before anything starts.
         channels = [config.channel(name) for name in cast.channels]
         catalog = Catalog()
-        policy = PolicyFile(home.policy, catalog) if cast.gateway else None
+        policy = PolicyFile(home.policy, catalog, config.channel_names) if cast.gateway else None
         url = "" if cast.owner and config.redis.url is None else _redis_url(config)
 
         async with AsyncExitStack() as stack:
@@ -164,7 +164,7 @@ class _Process:
             await gateway.waiters.presume_gone(2 * MINUTE)
         address = await stack.enter_async_context(gateway.listening())
         self.jobs += [
-            gateway.waiters.run,
+            gateway.run,
             lambda: approvals.presence.announce(instance, lambda: Health(role="gateway")),
         ]
         self.banner["Gateway"] = f"{home.socket}" + (f" and http://{address}" if address else "")

@@ -2,6 +2,7 @@
 
 from sayso_approvals.audit import Audit
 from sayso_approvals.ledger import Ledger, PendingLimits
+from sayso_approvals.notices import Notices
 from sayso_approvals.pairing import Pairing
 from sayso_approvals.people import People
 from sayso_approvals.presence import Presence
@@ -20,5 +21,6 @@ class Approvals:
         self.ledger = Ledger(store, self.people, limits)
         self.sessions = Sessions(store)
         self.standing = StandingAnswers(store)
+        self.notices = Notices(store)
         self.audit = Audit(store)
         self.presence = Presence(store)

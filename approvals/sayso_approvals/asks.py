@@ -71,6 +71,9 @@ class Route(Struct, frozen=True, kw_only=True):
     people: tuple[str, ...] = ()
     """With no group and no people, everyone enrolled may answer."""
     barred: tuple[str, ...] = ()
+    channels: tuple[str, ...] = ()
+    """Empty for all of them."""
+    dm: bool = True
 
 
 class Vote(Struct, frozen=True, kw_only=True):

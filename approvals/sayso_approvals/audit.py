@@ -22,6 +22,7 @@ class Audit:
     async def record(self, record: Record, *, unless_key: str = "", along_with: Plan | None = None) -> bool:
         """False, with nothing recorded, if an Ask was opened under that key or a check in the plan fails."""
         plan = along_with or Plan()
+        plan.intake = record.event == "call"
         if unless_key:
             plan.expect("key", ("GET", self._store.keys.idempotency(unless_key)), None)
         plan.record(record)

@@ -41,5 +41,9 @@ class Unreadable(SaysoError):
     """Stored data is damaged, or is in a newer format than this release reads."""
 
 
+class Backlogged(SaysoError):
+    """Too many records await the archiver, so no new call or Ask is taken."""
+
+
 class StoreDown(SaysoError):
     """Redis did not do what it was asked. A write may or may not have happened."""

@@ -16,6 +16,18 @@ class Keys:
         """String: names the `secrets.key` that every role must share."""
         return self._key("fingerprint")
 
+    def format(self) -> str:
+        """String: the newest format in which anything here is stored."""
+        return self._key("format")
+
+    def archive(self) -> str:
+        """Hash: which archive this namespace has, and how far it has got."""
+        return self._key("archive")
+
+    def answers(self) -> str:
+        """Hash: person id to the moment of their last vote."""
+        return self._key("answers")
+
     def people(self) -> str:
         """Hash: person id to Person."""
         return self._key("people")
@@ -37,6 +49,14 @@ class Keys:
     def changes(self) -> str:
         """Stream of the ids of Asks to look at."""
         return self._key("changes")
+
+    def notices(self) -> str:
+        """Stream of Notices for channels to pass on."""
+        return self._key("notices")
+
+    def grants(self) -> str:
+        """Sorted set: the names of the standing answers that are grants, by expiry."""
+        return self._key("grants")
 
     def due(self) -> str:
         """Sorted set: every pending Ask's id, by when the sweeper must look."""
@@ -85,6 +105,10 @@ class Keys:
     def standing(self, digest: str) -> str:
         """String: a Standing answer."""
         return self._key("standing", digest)
+
+    def flooding(self, scope: str) -> str:
+        """String: people have been told that this caller or session is at its limit."""
+        return self._key("flooding", scope)
 
     def lease(self, channel: str) -> str:
         """String: the worker that sends on this channel."""

@@ -71,6 +71,7 @@ class Ledger:
             ask, effects = step(_new(draft, now), Opened(frozenset(roster.eligible(draft.route))), now)
 
             plan = self._plan(ask, 0, roster, effects)
+            plan.intake = True
             plan.expect("code", ("GET", self._keys.code(ask.code)), None)
             if ask.key:
                 plan.expect("key", ("GET", self._keys.idempotency(ask.key)), None)

@@ -17,7 +17,7 @@ from sayso_approvals.errors import BadInput, Conflict, StoreDown
 from sayso_approvals.keyring import Keyring
 from sayso_approvals.keys import Keys
 from sayso_approvals.records import Record
-from sayso_approvals.stored import dump
+from sayso_approvals.stored import FORMAT, check_format, dump
 
 AUDIT_CAP = 100_000
 CHANGES_CAP = 10_000
@@ -31,6 +31,7 @@ class Plan(msgspec.Struct):
     """Checks, records and writes that take effect together or not at all. `commit.lua` explains each field."""
 
     deadline: int = 0
+    intake: bool = False
     same: list[tuple[str, list[str], str]] = []
     below: list[tuple[str, list[str], int]] = []
     records: list[str] = []
@@ -99,6 +100,7 @@ class Store:
         version = (await self.call("INFO", "server")).partition("redis_version:")[2].split()[0]
         if int(version.split(".")[0]) < 7:
             raise Conflict(f"Redis at {self.address} is version {version}. Sayso needs Redis 7 or newer, or Valkey.")
+        check_format(int(await self.call("SET", self.keys.format(), FORMAT, "NX", "GET") or FORMAT))
         theirs = await self.call("SET", self.keys.fingerprint(), self.keyring.fingerprint, "NX", "GET")
         if theirs not in (None, self.keyring.fingerprint):
             raise Conflict(

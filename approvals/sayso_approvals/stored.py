@@ -22,11 +22,13 @@ def load_fields(text: str) -> dict[str, Any]:
         fields = msgspec.json.decode(text, type=dict[str, Any])
     except msgspec.DecodeError as error:
         raise _damaged(error) from error
-    if fields.get("format") != FORMAT:
-        raise Unreadable(
-            f"Redis holds data in format {fields.get('format')}, and this Sayso reads format {FORMAT}. Upgrade Sayso."
-        )
+    check_format(fields.get("format"))
     return fields
+
+
+def check_format(found: object) -> None:
+    if found != FORMAT:
+        raise Unreadable(f"Redis holds data in format {found}, and this Sayso reads format {FORMAT}. Upgrade Sayso.")
 
 
 def load(text: str, shape: type[T], **more: object) -> T:

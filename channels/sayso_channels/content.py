@@ -1,11 +1,13 @@
 """What a card says about the request itself, with hidden characters made visible."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sayso_approvals.asks import Subject
 from sayso_approvals.tokens import LOCAL
 from sayso_approvals.visible import clip, reveal, reveal_line
-from sayso_channels.messages import Block, Style
+from sayso_channels.adapter import Notifier
+from sayso_channels.messages import Block, Message, Style
 
 _HEADING_TITLE = 100
 _FLAGGED = 300
@@ -58,3 +60,12 @@ def clipped_blocks(blocks: Sequence[Block], length: int) -> list[Block]:
         )
         for each in blocks
     ]
+
+
+def fitted(message: Message, adapter: Notifier) -> Message:
+    """The message with all but its heading clipped, as far as the platform needs."""
+    for length in (1000, 500, 250, 100, 20):
+        clipped = replace(message, blocks=(message.blocks[0], *clipped_blocks(message.blocks[1:], length)))
+        if adapter.measure(clipped) <= adapter.traits.size:
+            break
+    return clipped

@@ -8,7 +8,7 @@ from sayso_approvals.audit import Audit
 from sayso_approvals.backoff import through_outages
 from sayso_approvals.channel_state import ChannelState
 from sayso_channels.adapter import Notifier
-from sayso_channels.content import clipped_blocks, content, short_title
+from sayso_channels.content import content, fitted, short_title
 from sayso_channels.line import Line
 from sayso_channels.messages import Block, Message, Style
 from sayso_channels.outbox import Outbox, Urgency
@@ -39,9 +39,5 @@ def _notice(record: Mapping[str, Any], adapter: Notifier) -> Message:
     subject = Subject(title="", body=record["detail"], agent=record["agent"], host=record["host"], cwd=record["cwd"])
     heading = f"⛔ Blocked: {short_title(record['title'])}"
     blocks = [*content(subject, record["caller"]), Block(Style.TEXT, f"Rule: {', '.join(record['rules'])}")]
-    for length in (1000, 500, 250, 100, 20):
-        shown = (Block(Style.HEADING, heading), *clipped_blocks(blocks, length))
-        message = Message(blocks=shown, summary=heading, event="call.denied", data=record)
-        if adapter.measure(message) <= adapter.traits.size:
-            break
-    return message
+    shown = (Block(Style.HEADING, heading), *blocks)
+    return fitted(Message(blocks=shown, summary=heading, event="call.denied", data=record), adapter)

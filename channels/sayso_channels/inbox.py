@@ -24,7 +24,7 @@ from sayso_channels.inbound import Inbound, Reaction, Tap, Typed
 from sayso_channels.line import Line
 from sayso_channels.messages import Action, Block, Message, Style
 from sayso_channels.outbox import Outbox, Urgency
-from sayso_channels.reconciler import places_for
+from sayso_channels.places import places_for
 
 _LISTED = 10
 _GONE = "Sayso has no such Ask, so nothing was decided. An Ask is kept for 7 days after it closes."

@@ -26,8 +26,9 @@ from sayso_approvals.times import DAY, HOUR
 from sayso_channels.card import Card
 from sayso_channels.failures import ChannelError, Permanent
 from sayso_channels.line import Line
-from sayso_channels.options import ChannelSettings, Told, TwoWaySettings
+from sayso_channels.options import ChannelSettings, Told
 from sayso_channels.outbox import Outbox, Sent, Urgency
+from sayso_channels.places import places_for
 
 _log = logging.getLogger(__name__)
 _NEWS = HOUR
@@ -35,20 +36,6 @@ _NEWS = HOUR
 _PERSEVERANCE = DAY
 _RESENDS = 2
 _FRESH = "pending"
-
-
-def places_for(reading: Reading, name: str, settings: ChannelSettings) -> dict[str, str]:
-    """Where an Ask belongs on one channel, and what to call each place."""
-    if not isinstance(settings, TwoWaySettings):
-        return {"": ""}
-    direct = {
-        account.place: person.name
-        for person in reading.roster.eligible(reading.ask.route).values()
-        for account in person.accounts
-        if (account.channel, account.platform) == (name, settings.type)
-        and account.paired <= (reading.ask.closed or reading.now)
-    }
-    return direct | {str(room): f"room {room}" for room in settings.rooms}
 
 
 def _standing(copies: Sequence[Copy]) -> list[Copy]:

@@ -20,6 +20,7 @@ from sayso_channels.denials import tell_denials
 from sayso_channels.failures import ChannelError, Retryable, RetryAfter, Unauthorized, retryable_if_down
 from sayso_channels.inbox import ChannelInbox
 from sayso_channels.line import Line
+from sayso_channels.notices import tell_notices
 from sayso_channels.options import ChannelSettings, Told
 from sayso_channels.outbox import Outbox
 from sayso_channels.reconciler import Reconciler
@@ -139,7 +140,10 @@ class Worker:
 
     async def _lead(self) -> None:
         """Do the sender's work for as long as the lease is ours."""
-        duties: list[Coroutine[Any, Any, NoReturn]] = [self._reconciler.run()]
+        duties: list[Coroutine[Any, Any, NoReturn]] = [
+            self._reconciler.run(),
+            tell_notices(self._approvals, self._state, self._line, self._outbox),
+        ]
         if not self.adapter.traits.shared_inbound:
             duties.append(self._stay_connected())
         if self._settings.tells(Told.DENY):

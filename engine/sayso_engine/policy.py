@@ -96,7 +96,8 @@ def _dotted(table: Mapping[str, object]) -> dict[str, object]:
 class PolicyFile:
     """Bad at the start, the file stops Sayso. Broken later, it is reported and the last good policy stays."""
 
-    def __init__(self, path: Path, catalog: Catalog) -> None:
+    def __init__(self, path: Path, catalog: Catalog, channels: Sequence[str] = ()) -> None:
+        self._channels = channels
         self._path = path
         self._catalog = catalog
         self._stamp = self._look()

@@ -17,6 +17,7 @@ ON_SOCKET = web.AppKey("on_socket", bool)
 CALLERS = (Role.CALLER, Role.APPROVER, Role.ADMIN)
 APPROVERS = (Role.APPROVER, Role.ADMIN)
 AUDITORS = (Role.AUDITOR, Role.ADMIN)
+READERS = (Role.APPROVER, *AUDITORS)
 ADMINS = (Role.ADMIN,)
 
 

@@ -1,30 +1,21 @@
 """What approvers, auditors and admins may do."""
 
-import re
-from collections.abc import Sequence
-from contextlib import aclosing
-
 from aiohttp import web
-from msgspec import Struct, to_builtins
+from msgspec import Struct
 
-from sayso.gateway.access import ADMINS, APPROVERS, AUDITORS, Access, Identity
+from sayso.gateway.access import ADMINS, APPROVERS, AUDITORS, READERS, Access, Identity
 from sayso.gateway.views import person_view, token_view
-from sayso.gateway.wire import number, read_body, reply
+from sayso.gateway.wire import read_body, reply
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Ask, Choice
-from sayso_approvals.audit import START
-from sayso_approvals.errors import BadInput, Conflict, Forbidden
+from sayso_approvals.errors import Conflict, Forbidden
 from sayso_approvals.lifecycle import Receipt
 from sayso_approvals.pairing import DEFAULT_LIFE
-from sayso_approvals.presence import Heartbeat
 from sayso_approvals.records import ask_view
 from sayso_approvals.roster import OWNER, Role, Roster
 from sayso_approvals.times import iso, parse_duration
 from sayso_channels import wording
 from sayso_engine.calls import Timeout
-from sayso_engine.policy import PolicyFile
-
-READERS = (Role.APPROVER, *AUDITORS)
 
 
 class NewVote(Struct, frozen=True, forbid_unknown_fields=True):
@@ -46,16 +37,13 @@ class NewToken(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class AdminRoutes:
-    def __init__(self, access: Access, approvals: Approvals, policy: PolicyFile, channels: Sequence[str]) -> None:
+    def __init__(self, access: Access, approvals: Approvals) -> None:
         self._access = access
         self._approvals = approvals
         self._ledger = approvals.ledger
-        self._policy = policy
-        self._channels = channels
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            web.get("/v1/admin/status", self._status),
             web.get("/v1/admin/asks", self._queue),
             web.get("/v1/admin/asks/{code}", self._ask),
             web.post("/v1/admin/asks/{code}/votes", self._vote),
@@ -65,25 +53,7 @@ class AdminRoutes:
             web.get("/v1/admin/tokens", self._tokens),
             web.post("/v1/admin/tokens", self._create_token),
             web.delete("/v1/admin/tokens/{name}", self._revoke),
-            web.get("/v1/admin/log", self._log),
         ]
-
-    async def _status(self, request: web.Request) -> web.Response:
-        await self._access.admit(request, READERS)
-        beats = await self._approvals.presence.running()
-        roster = await self._approvals.people.roster()
-        self._policy.current()
-        names = dict.fromkeys([*self._channels, *(beat.health.channel for beat in beats if beat.health.channel)])
-        return reply(
-            {
-                "ready": True,
-                "pending": await self._ledger.pending_count(),
-                "paired_people": sum(bool(person.accounts) for person in roster.people.values()),
-                "policy_problem": self._policy.problem,
-                "roles": [to_builtins(beat.health) | {"host": beat.host, "pid": beat.pid} for beat in beats],
-                "channels": [_channel_view(name, beats) for name in names],
-            }
-        )
 
     async def _queue(self, request: web.Request) -> web.Response:
         identity = await self._access.admit(request, READERS)
@@ -143,26 +113,6 @@ class AdminRoutes:
         token = await self._approvals.tokens.revoke(request.match_info["name"], by=identity.actor)
         return reply(token_view(token, await self._approvals.people.roster()))
 
-    async def _log(self, request: web.Request) -> web.Response:
-        """One page. `next` is the `after` of the following one."""
-        await self._access.admit(request, AUDITORS)
-        audit, last = self._approvals.audit, number("last", request.query.get("last"))
-        position = request.query.get("after") or (START if last is None else await audit.position(back=int(last)))
-        if not re.fullmatch(r"[0-9]{1,18}-[0-9]{1,18}", position):
-            raise BadInput("`after` must be the id of a record.")
-        async with aclosing(audit.after(position, follow="wait" in request.query)) as pages:
-            records = await anext(pages)
-        return reply({"records": records, "next": records[-1]["id"] if records else position})
-
 
 def _may_read(identity: Identity, ask: Ask, roster: Roster) -> bool:
     return identity.role in AUDITORS or identity.caller.person_id in roster.eligible(ask.route)
-
-
-def _channel_view(name: str, beats: Sequence[Heartbeat]) -> dict[str, object]:
-    workers = [beat.health for beat in beats if beat.health.channel == name]
-    senders = [worker for worker in workers if not worker.standby]
-    absent = "No worker holds its lease yet." if workers else f"No worker runs. Start `sayso serve channel {name}`."
-    problem = next((worker.problem for worker in senders + workers if worker.problem), "" if senders else absent)
-    kind = workers[0].platform if workers else None
-    return {"name": name, "type": kind, "healthy": not problem, "problem": problem, "workers": len(workers)}

@@ -1,166 +1,27 @@
-"""`/openapi.json`. Requests are described by the structs that read them, and replies by the structs here."""
+"""`/openapi.json`. Requests are described by the structs that read them, and replies by structs of their own."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cache
 from importlib.metadata import version
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from aiohttp import web
-from msgspec import UNSET, Struct, UnsetType
 
-from sayso.gateway.access import ADMINS, APPROVERS, AUDITORS, CALLERS
-from sayso.gateway.admin import READERS, NewCode, NewToken, NewVote
+from sayso.gateway import replies
+from sayso.gateway.access import ADMINS, APPROVERS, AUDITORS, CALLERS, READERS
+from sayso.gateway.admin import NewCode, NewToken, NewVote
+from sayso.gateway.log import LogPage
+from sayso.gateway.status import Status
 from sayso.gateway.wire import reply
 from sayso.hooks.agents import AGENTS
-from sayso_approvals.asks import Choice, Delivery, Explanation, State
-from sayso_approvals.presence import Health
 from sayso_approvals.roster import Role
 from sayso_engine.calls import Call
 from sayso_engine.gate import Question
-from sayso_engine.verdicts import Level
 
 _Json = dict[str, Any]
-
-
-class _Vote(Struct):
-    person: str
-    choice: Choice
-    channel: str
-    at: datetime
-    reason: str
-
-
-class _Ask(Struct):
-    """Go ahead only if `allowed` is true. Text from the request comes back masked."""
-
-    id: str
-    code: str
-    state: State
-    allowed: bool
-    title: str
-    created: datetime
-    deadline: datetime
-    closed: datetime | None
-    quorum: int
-    votes: list[_Vote]
-    reason: str
-    deliveries: list[Delivery]
-    tool: str
-    detail: str
-    flagged: list[str]
-    fields: dict[str, str]
-    link: str
-    topic: str
-    rules: list[str]
-    explanation: Explanation | None
-    caller: str
-    agent: str
-    host: str
-    cwd: str
-    session: str
-    detached: bool
-    revision: int
-
-
-class _AnsweredAsk(_Ask):
-    message: str
-
-
-class _Verdict(Struct):
-    """If `verdict` is `ask`, wait for the outcome of the Ask in `ask`. An observed call has none."""
-
-    verdict: Level
-    rules: list[str]
-    explanation: Explanation
-    ask: _Ask | UnsetType = UNSET
-    observed: bool | UnsetType = UNSET
-
-
-class _Process(Health, frozen=True, kw_only=True):
-    host: str
-    pid: int
-
-
-class _Channel(Struct):
-    name: str
-    type: str | None
-    healthy: bool
-    problem: str
-    workers: int
-
-
-class _Status(Struct):
-    ready: bool
-    pending: int
-    paired_people: int
-    policy_problem: str
-    roles: list[_Process]
-    channels: list[_Channel]
-
-
-class _PairingCode(Struct):
-    code: str
-    person: str
-    expires_at: datetime
-
-
-class _Account(Struct):
-    channel: str
-    type: str
-    id: str
-    paired_at: datetime
-
-
-class _Person(Struct):
-    name: str
-    id: str
-    groups: list[str]
-    accounts: list[_Account]
-    enrolled_at: datetime
-    enrolled_by: str
-
-
-class _Token(Struct):
-    name: str
-    role: Role
-    person: str | None
-    topics: list[str]
-    created_at: datetime
-    created_by: str
-
-
-class _CreatedToken(_Token):
-    """`token` is the secret, which is never shown again."""
-
-    token: str
-
-
-class _LogPage(Struct):
-    """`next` is the `after` of the following page."""
-
-    records: list[_Json]
-    next: str
-
-
-class _Alive(Struct):
-    alive: Literal[True]
-
-
-class _Ready(Struct):
-    ready: Literal[True]
-
-
-class _Problem(Struct):
-    """`detail` gives the cause and the cure."""
-
-    type: str
-    title: str
-    status: int
-    detail: str
 
 
 @dataclass(frozen=True)
@@ -220,33 +81,33 @@ _ERRORS = {
 
 # fmt: off
 _OPERATIONS = (
-    _Operation("POST /v1/calls", "judgeCall", "Judge a call, at once", CALLERS, _Verdict, Call,
+    _Operation("POST /v1/calls", "judgeCall", "Judge a call, at once", CALLERS, replies.Verdict, Call,
                errors=(422, 429), parameters=[_KEY]),
-    _Operation("POST /v1/asks", "openAsk", "Put a question to people", CALLERS, _Ask, Question, 201,
+    _Operation("POST /v1/asks", "openAsk", "Put a question to people", CALLERS, replies.Ask, Question, 201,
                errors=(422, 429), parameters=[_KEY]),
-    _Operation("GET /v1/asks/{id}", "getAsk", "Read an Ask, or wait for it", CALLERS, _Ask, parameters=_WAITING),
-    _Operation("DELETE /v1/asks/{id}", "cancelAsk", "Cancel an Ask, unless it has closed", CALLERS, _Ask),
+    _Operation("GET /v1/asks/{id}", "getAsk", "Read an Ask, or wait for it", CALLERS, replies.Ask, parameters=_WAITING),
+    _Operation("DELETE /v1/asks/{id}", "cancelAsk", "Cancel an Ask, unless it has closed", CALLERS, replies.Ask),
     _Operation("POST /v1/hooks/{agent}", "holdHook", "Give an agent its own reply, once any Ask has closed. "
                "A failure is a 200 that denies, unless the token is missing", CALLERS, _Json, _Json,
                parameters=_HOOKING),
     _Operation("DELETE /v1/hooks/{agent}", "cancelHook", "Cancel the Ask of the call held under this key", CALLERS,
                _Json, parameters=[_KEY | {"required": True}]),
-    _Operation("GET /v1/admin/status", "getStatus", "Roles, channels and counts", READERS, _Status),
-    _Operation("GET /v1/admin/asks", "listAsks", "The pending Asks", READERS, list[_Ask]),
-    _Operation("GET /v1/admin/asks/{code}", "inspectAsk", "Any one Ask", READERS, _Ask),
-    _Operation("POST /v1/admin/asks/{code}/votes", "vote", "Answer as the token's person", APPROVERS, _AnsweredAsk,
+    _Operation("GET /v1/admin/status", "getStatus", "Roles, channels and counts", READERS, Status),
+    _Operation("GET /v1/admin/asks", "listAsks", "The pending Asks", READERS, list[replies.Ask]),
+    _Operation("GET /v1/admin/asks/{code}", "inspectAsk", "Any one Ask", READERS, replies.Ask),
+    _Operation("POST /v1/admin/asks/{code}/votes", "vote", "Answer as the token's person", APPROVERS, replies.AnsweredAsk,
                NewVote, errors=[409]),
-    _Operation("POST /v1/admin/pairing-codes", "mintPairingCode", "Mint a pairing code", ADMINS, _PairingCode,
+    _Operation("POST /v1/admin/pairing-codes", "mintPairingCode", "Mint a pairing code", ADMINS, replies.PairingCode,
                NewCode, 201, errors=[409]),
-    _Operation("GET /v1/admin/people", "listPeople", "Who is enrolled", AUDITORS, list[_Person]),
-    _Operation("DELETE /v1/admin/people/{name}", "removePerson", "Remove a person", ADMINS, _Person),
-    _Operation("GET /v1/admin/tokens", "listTokens", "The tokens, without their secrets", AUDITORS, list[_Token]),
-    _Operation("POST /v1/admin/tokens", "createToken", "Make a token", ADMINS, _CreatedToken, NewToken, 201,
+    _Operation("GET /v1/admin/people", "listPeople", "Who is enrolled", AUDITORS, list[replies.Person]),
+    _Operation("DELETE /v1/admin/people/{name}", "removePerson", "Remove a person", ADMINS, replies.Person),
+    _Operation("GET /v1/admin/tokens", "listTokens", "The tokens, without their secrets", AUDITORS, list[replies.Token]),
+    _Operation("POST /v1/admin/tokens", "createToken", "Make a token", ADMINS, replies.CreatedToken, NewToken, 201,
                errors=[409]),
-    _Operation("DELETE /v1/admin/tokens/{name}", "revokeToken", "Revoke a token", ADMINS, _Token),
-    _Operation("GET /v1/admin/log", "readLog", "A page of the audit log", AUDITORS, _LogPage, parameters=_PAGING),
-    _Operation("GET /healthz", "isAlive", "Whether the process is alive", (), _Alive),
-    _Operation("GET /readyz", "isReady", "Whether it reaches Redis", (), _Ready, errors=[503]),
+    _Operation("DELETE /v1/admin/tokens/{name}", "revokeToken", "Revoke a token", ADMINS, replies.Token),
+    _Operation("GET /v1/admin/log", "readLog", "A page of the audit log", AUDITORS, LogPage, parameters=_PAGING),
+    _Operation("GET /healthz", "isAlive", "Whether the process is alive", (), replies.Alive),
+    _Operation("GET /readyz", "isReady", "Whether it reaches Redis", (), replies.Ready, errors=[503]),
     _Operation("GET /openapi.json", "describe", "This document", (), _Json),
 )
 # fmt: on
@@ -258,7 +119,7 @@ async def describe(_: web.Request) -> web.Response:
 
 @cache
 def _document() -> _Json:
-    shapes = [_Problem, *(shape for each in _OPERATIONS for shape in (each.gives, each.takes) if shape)]
+    shapes = [replies.Problem, *(shape for each in _OPERATIONS for shape in (each.gives, each.takes) if shape)]
     references, components = msgspec.json.schema_components(shapes, ref_template="#/components/schemas/{name}")
     schemas = dict(zip(shapes, references, strict=True))
     paths: dict[str, _Json] = {}
@@ -284,7 +145,7 @@ def _described(operation: _Operation, schemas: dict[object, _Json]) -> _Json:
     in_path = [_IN_PATH[name] for name in re.findall(r"{(\w+)}", operation.route)]
     errors = {*operation.errors, *([400, 401, 403, 503] if operation.roles else [])}
     errors |= {*([404] if in_path else []), *([413] if operation.takes else [])}
-    problem = content(_Problem, "application/problem+json")
+    problem = content(replies.Problem, "application/problem+json")
     return {
         "operationId": operation.name,
         "summary": operation.summary,

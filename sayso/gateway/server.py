@@ -12,7 +12,9 @@ from sayso.gateway.admin import AdminRoutes
 from sayso.gateway.callers import CallerRoutes
 from sayso.gateway.hooks import HookRoutes
 from sayso.gateway.listening import on_port, on_socket
+from sayso.gateway.log import LogRoutes
 from sayso.gateway.openapi import describe
+from sayso.gateway.status import StatusRoutes
 from sayso.gateway.wire import problems, reply
 from sayso.home import Home
 from sayso_approvals.approvals import Approvals
@@ -45,11 +47,17 @@ class Gateway:
         self._routes = [
             *CallerRoutes(access, gate, approvals.ledger, self.waiters).routes(),
             *HookRoutes(access, gate, self.waiters).routes(),
-            *AdminRoutes(access, approvals, policy, channels).routes(),
+            *AdminRoutes(access, approvals).routes(),
+            *StatusRoutes(access, approvals, policy, channels).routes(),
+            *LogRoutes(access, approvals).routes(),
             web.get("/healthz", self._alive),
             web.get("/readyz", self._ready),
             web.get("/openapi.json", describe),
         ]
+
+    async def run(self) -> None:
+        """The work that no request drives."""
+        await self.waiters.run()
 
     @asynccontextmanager
     async def listening(self) -> AsyncIterator[str]:

@@ -25,6 +25,7 @@ _STATUSES = (
     (errors.KeyReused, 422),
     (errors.OverLimit, 429),
     (errors.StoreDown, 503),
+    (errors.Backlogged, 503),
 )
 
 

@@ -1,0 +1,45 @@
+"""Passes notices on. One is worth a few tries, and may be sent twice if its worker dies."""
+
+from functools import partial
+from typing import NoReturn
+
+from sayso_approvals.approvals import Approvals
+from sayso_approvals.asks import KEPT
+from sayso_approvals.backoff import through_outages
+from sayso_approvals.channel_state import ChannelState
+from sayso_approvals.notices import Notice
+from sayso_approvals.times import iso
+from sayso_approvals.visible import reveal, reveal_line
+from sayso_channels.content import fitted
+from sayso_channels.line import Line
+from sayso_channels.messages import Block, Message, Style
+from sayso_channels.outbox import Outbox, Urgency
+from sayso_channels.places import places_on
+
+_CURSOR = "notices"
+
+
+async def tell_notices(approvals: Approvals, state: ChannelState, line: Line, outbox: Outbox) -> NoReturn:
+    async def follow() -> None:
+        async for position, notice in approvals.notices.after(await state.recall(_CURSOR)):
+            at, roster = int(position.partition("-")[0]), await approvals.people.roster()
+            message, sends = fitted(_message(notice, at), line.adapter), []
+            for place in places_on(notice.route, roster, line.name, line.adapter.settings, paired_by=at):
+                key = line.key("notice", position, place)
+                sends.append(outbox.send_once(place, key, Urgency.REPLY, partial(line.post, place, message, key)))
+            for over in sends:
+                await over.wait()
+            await state.keep(_CURSOR, position, KEPT)
+
+    await through_outages(f"Channel {line.name}", follow)
+
+
+def _message(notice: Notice, at: int) -> Message:
+    title = reveal_line(notice.title)
+    blocks = Block(Style.HEADING, title), Block(Style.TEXT, reveal(notice.text)), Block(Style.CODE, reveal(notice.code))
+    return Message(
+        blocks=tuple(block for block in blocks if block.text),
+        summary=title,
+        event=notice.event,
+        data={"at": iso(at), **notice.data},
+    )

@@ -1,0 +1,25 @@
+"""Where on a channel a route's messages belong."""
+
+from sayso_approvals.asks import Route
+from sayso_approvals.ledger import Reading
+from sayso_approvals.roster import Roster
+from sayso_channels.options import ChannelSettings, TwoWaySettings
+
+
+def places_for(reading: Reading, name: str, settings: ChannelSettings) -> dict[str, str]:
+    """Where an Ask belongs on one channel, and what to call each place."""
+    return places_on(reading.ask.route, reading.roster, name, settings, paired_by=reading.ask.closed or reading.now)
+
+
+def places_on(route: Route, roster: Roster, name: str, settings: ChannelSettings, *, paired_by: int) -> dict[str, str]:
+    if route.channels and name not in route.channels:
+        return {}
+    if not isinstance(settings, TwoWaySettings):
+        return {"": ""}
+    direct = {
+        account.place: person.name
+        for person in (roster.eligible(route).values() if route.dm else ())
+        for account in person.accounts
+        if (account.channel, account.platform) == (name, settings.type) and account.paired <= paired_by
+    }
+    return direct | {str(room): f"room {room}" for room in settings.rooms}

@@ -1,0 +1,40 @@
+"""The audit records that Redis holds."""
+
+import re
+from contextlib import aclosing
+
+from aiohttp import web
+from msgspec import Struct
+
+from sayso.gateway.access import AUDITORS, Access
+from sayso.gateway.wire import number, reply
+from sayso_approvals.approvals import Approvals
+from sayso_approvals.audit import START, Entry
+from sayso_approvals.errors import BadInput
+
+
+class LogPage(Struct):
+    """`next` is the `after` of the following page."""
+
+    records: list[Entry]
+    next: str
+
+
+class LogRoutes:
+    def __init__(self, access: Access, approvals: Approvals) -> None:
+        self._access = access
+        self._approvals = approvals
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.get("/v1/admin/log", self._log)]
+
+    async def _log(self, request: web.Request) -> web.Response:
+        """One page. `next` is the `after` of the following one."""
+        await self._access.admit(request, AUDITORS)
+        audit, last = self._approvals.audit, number("last", request.query.get("last"))
+        position = request.query.get("after") or (START if last is None else await audit.position(back=int(last)))
+        if not re.fullmatch(r"[0-9]{1,18}-[0-9]{1,18}", position):
+            raise BadInput("`after` must be the id of a record.")
+        async with aclosing(audit.after(position, follow="wait" in request.query)) as pages:
+            records = await anext(pages)
+        return reply({"records": records, "next": records[-1]["id"] if records else position})

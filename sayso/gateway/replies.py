@@ -1,0 +1,118 @@
+"""The shapes of the gateway's replies, for `/openapi.json`."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import UNSET, Struct, UnsetType
+
+from sayso_approvals.asks import Choice, Delivery, Explanation, State
+from sayso_approvals.roster import Role
+from sayso_engine.verdicts import Level
+
+
+class Vote(Struct):
+    person: str
+    choice: Choice
+    channel: str
+    at: datetime
+    reason: str
+
+
+class Ask(Struct):
+    """Go ahead only if `allowed` is true. Text from the request comes back masked."""
+
+    id: str
+    code: str
+    state: State
+    allowed: bool
+    title: str
+    created: datetime
+    deadline: datetime
+    closed: datetime | None
+    quorum: int
+    votes: list[Vote]
+    reason: str
+    deliveries: list[Delivery]
+    tool: str
+    detail: str
+    flagged: list[str]
+    fields: dict[str, str]
+    link: str
+    topic: str
+    rules: list[str]
+    explanation: Explanation | None
+    caller: str
+    agent: str
+    host: str
+    cwd: str
+    session: str
+    detached: bool
+    revision: int
+
+
+class AnsweredAsk(Ask):
+    message: str
+
+
+class Verdict(Struct):
+    """If `verdict` is `ask`, wait for the outcome of the Ask in `ask`. An observed call has none."""
+
+    verdict: Level
+    rules: list[str]
+    explanation: Explanation
+    ask: Ask | UnsetType = UNSET
+    observed: bool | UnsetType = UNSET
+
+
+class PairingCode(Struct):
+    code: str
+    person: str
+    expires_at: datetime
+
+
+class Account(Struct):
+    channel: str
+    type: str
+    id: str
+    paired_at: datetime
+
+
+class Person(Struct):
+    name: str
+    id: str
+    groups: list[str]
+    accounts: list[Account]
+    enrolled_at: datetime
+    enrolled_by: str
+
+
+class Token(Struct):
+    name: str
+    role: Role
+    person: str | None
+    topics: list[str]
+    created_at: datetime
+    created_by: str
+
+
+class CreatedToken(Token):
+    """`token` is the secret, which is never shown again."""
+
+    token: str
+
+
+class Alive(Struct):
+    alive: Literal[True]
+
+
+class Ready(Struct):
+    ready: Literal[True]
+
+
+class Problem(Struct):
+    """`detail` gives the cause and the cure."""
+
+    type: str
+    title: str
+    status: int
+    detail: str

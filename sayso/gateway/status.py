@@ -1,0 +1,72 @@
+"""How the roles and channels are."""
+
+from collections.abc import Sequence
+
+from aiohttp import web
+from msgspec import Struct, to_builtins
+
+from sayso.gateway.access import READERS, Access
+from sayso.gateway.wire import reply
+from sayso_approvals.approvals import Approvals
+from sayso_approvals.presence import Health, Heartbeat
+from sayso_engine.policy import PolicyFile
+
+
+class _Process(Health, frozen=True, kw_only=True):
+    host: str
+    pid: int
+
+
+class _Channel(Struct):
+    name: str
+    type: str | None
+    healthy: bool
+    problem: str
+    workers: int
+
+
+class Status(Struct):
+    ready: bool
+    pending: int
+    paired_people: int
+    policy_problem: str
+    roles: list[_Process]
+    channels: list[_Channel]
+
+
+class StatusRoutes:
+    def __init__(self, access: Access, approvals: Approvals, policy: PolicyFile, channels: Sequence[str]) -> None:
+        self._access = access
+        self._approvals = approvals
+        self._ledger = approvals.ledger
+        self._policy = policy
+        self._channels = channels
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.get("/v1/admin/status", self._status)]
+
+    async def _status(self, request: web.Request) -> web.Response:
+        await self._access.admit(request, READERS)
+        beats = await self._approvals.presence.running()
+        roster = await self._approvals.people.roster()
+        self._policy.current()
+        names = dict.fromkeys([*self._channels, *(beat.health.channel for beat in beats if beat.health.channel)])
+        return reply(
+            {
+                "ready": True,
+                "pending": await self._ledger.pending_count(),
+                "paired_people": sum(bool(person.accounts) for person in roster.people.values()),
+                "policy_problem": self._policy.problem,
+                "roles": [to_builtins(beat.health) | {"host": beat.host, "pid": beat.pid} for beat in beats],
+                "channels": [_channel_view(name, beats) for name in names],
+            }
+        )
+
+
+def _channel_view(name: str, beats: Sequence[Heartbeat]) -> dict[str, object]:
+    workers = [beat.health for beat in beats if beat.health.channel == name]
+    senders = [worker for worker in workers if not worker.standby]
+    absent = "No worker holds its lease yet." if workers else f"No worker runs. Start `sayso serve channel {name}`."
+    problem = next((worker.problem for worker in senders + workers if worker.problem), "" if senders else absent)
+    kind = workers[0].platform if workers else None
+    return {"name": name, "type": kind, "healthy": not problem, "problem": problem, "workers": len(workers)}
