@@ -12,6 +12,13 @@ from aiohttp import web
 
 from sayso_channels import Action
 
+LABELS = {
+    "Allow": Action.ALLOW,
+    "Allow for 1 hour": Action.GRANT,
+    "Deny": Action.DENY,
+    "Deny with a reason": Action.DENY_WITH_REASON,
+}
+
 
 @dataclass(frozen=True)
 class Shown:

@@ -91,9 +91,9 @@ class Stage:
         await self.until(lambda: worker._line.is_open, "the worker opening")
         self._called[self.name] = worker
 
-    async def enrol(self, name):
+    async def enrol(self, name, **options):
         user = await self.rig.user(name)
-        await self.rig.say(user, f"pair {await self.code(name)}")
+        await self.rig.say(user, f"pair {await self.code(name, **options)}")
         await self.told(user.place, "Paired")
         return user
 
@@ -104,7 +104,7 @@ class Stage:
         """A place where prompts appear."""
         return (await self.enrol("ana")).place if isinstance(self.rig, TwoWayRig) else ""
 
-    async def ask(self, body="git push --force", *, timeout=60_000, route=None, channels=None, **more):
+    async def ask(self, body="git push --force", *, timeout=60_000, route=None, channels=None, offer=None, **more):
         about = {"title": "Force-push", "agent": "claude-code", "host": "devbox", "cwd": "/home/dev/project"}
         subject = Subject(body=mask(body), tool="Bash", explanation=EXPLANATION, **about | more)
         draft = Draft(
@@ -114,6 +114,7 @@ class Stage:
             caller_id="local",
             digest="d",
             timeout=timeout,
+            offer=offer,
             channels=channels or [self.name],
         )
         return await self.approvals.ledger.open(draft)

@@ -25,9 +25,25 @@ def describe(ask: Json) -> str:
     facts.append(("Why it is risky", ask["explanation"]["why_risky"] if ask["explanation"] else ""))
     origin = (("", ask["agent"]), ("as ", ask["caller"]), ("on ", ask["host"]), ("in ", ask["cwd"]))
     facts.append(("From", " ".join(word + value for word, value in origin if value).removeprefix("as ")))
+    facts += [("Requested by", ask["requester"]), ("Needs", _needs(ask))]
+    if ask["offer"] and ask["state"] == "pending":
+        terms = f"this exact call, folder, caller and session, up to {ask['offer']['uses']} more times"
+        facts.append(("A grant would cover", terms))
     lines += [f"  {reveal_line(name)}: {reveal_line(value)}" for name, value in facts if value or name in ask["fields"]]
     lines.append(f"  Expires in {time_left(ask)}" if ask["state"] == "pending" else f"  {outcome(ask)}")
     return "\n".join(lines)
+
+
+def _needs(ask: Json) -> str:
+    if not ask["group"] and ask["quorum"] == 1:
+        return ""
+    groups = " or ".join(filter(None, (ask["group"], ask["escalated"])))
+    allowed = ", ".join(vote["person"] for vote in ask["votes"] if vote["choice"] == "allow")
+    return (
+        f"{ask['quorum']} {f'from {groups}' if groups else 'people'}"
+        + (f", not {' or '.join(ask['barred'])}" if ask["barred"] else "")
+        + (f" ({len(ask['votes'])} of {ask['quorum']}: {allowed})" if allowed and ask["state"] == "pending" else "")
+    )
 
 
 def outcome(ask: Json) -> str:

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from sayso.ask_text import describe
 from sayso_approvals.approvals import Approvals
+from sayso_approvals.asks import CLI
 from sayso_approvals.changes import EVERYTHING, follow_changes
 from sayso_approvals.errors import SaysoError
 from sayso_approvals.lifecycle import Receipt
@@ -15,7 +16,7 @@ from sayso_approvals.records import ask_view
 from sayso_approvals.roster import OWNER
 from sayso_channels import grammar, wording
 
-_HELP = "Nothing was decided. Type `allow CODE`, or `deny CODE` and a reason if you like."
+_HELP = "Nothing was decided. Type `allow CODE`, `allow CODE for 30m`, or `deny CODE` and a reason if you like."
 
 
 def at_a_terminal() -> bool:
@@ -45,8 +46,9 @@ class OwnerQueue:
                     continue
 
     async def _show(self, ask_id: str) -> None:
-        ask = await self._ledger.get(ask_id)
-        if ask.pending and ask.id not in self._shown:
+        reading = await self._ledger.read(ask_id)
+        ask, is_ours = reading.ask, OWNER in (each.name for each in reading.roster.eligible(reading.ask.route).values())
+        if ask.pending and is_ours and ask.id not in self._shown:
             self._shown.add(ask.id)
             print(f"\n{describe(ask_view(ask))}\n  Type `allow {ask.code}`, or `deny {ask.code}` and a reason.\a")
         elif not ask.pending and ask.id in self._shown:
@@ -83,7 +85,12 @@ class OwnerQueue:
         try:
             ask_id = await self._ledger.id_for(answer.code)
             reading = await self._ledger.vote(
-                ask_id, lambda roster: roster.named(OWNER), answer.choice, channel="cli", reason=answer.reason
+                ask_id,
+                lambda roster: roster.named(OWNER),
+                answer.choice,
+                channel=CLI,
+                reason=answer.reason,
+                grant=answer.grant,
             )
         except SaysoError as error:
             return str(error)

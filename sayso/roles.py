@@ -35,7 +35,7 @@ from sayso_channels.callbacks import callbacks_app
 from sayso_channels.worker import Worker
 from sayso_engine.catalog import Catalog
 from sayso_engine.judge import Judge
-from sayso_engine.policy import PolicyFile
+from sayso_engine.policy_file import PolicyFile
 
 Job = Callable[[], Coroutine[Any, Any, object]]
 

@@ -21,8 +21,8 @@ async def running(machine):
     return machine
 
 
-class Workspace(SlackRig):
-    """The simulator, for tests over real processes."""
+class Chatting:
+    """Mixed into a simulator, for tests over real processes."""
 
     async def shows(self, user, *words):
         async def found():
@@ -30,11 +30,15 @@ class Workspace(SlackRig):
 
         return (await until(found, what=f"a message with {words}"))[-1]
 
-    async def enrol(self, machine, name):
-        user = await self.user(name)
-        await self.say(user, f"pair {(await machine.admin('POST', 'pairing-codes', {'person': name}))['code']}")
+    async def enrol(self, machine, name, **more):
+        user, minted = await self.user(name), await machine.admin("POST", "pairing-codes", {"person": name, **more})
+        await self.say(user, f"pair {minted['code']}")
         await self.shows(user, "Paired")
         return user
+
+
+class Workspace(Chatting, SlackRig):
+    pass
 
 
 @pytest.fixture

@@ -12,11 +12,13 @@ from sayso_approvals.errors import StoreDown
 from sayso_approvals.lifecycle import Receipt
 from sayso_approvals.store import moment
 from sayso_channels import Action
+from sayso_engine.callers import Caller
 from sayso_engine.calls import Call
 from sayso_engine.catalog import Catalog
-from sayso_engine.gate import Caller, Gate
+from sayso_engine.gate import Gate
 from sayso_engine.judge import Judge
-from sayso_engine.policy import PolicyFile, read_policy
+from sayso_engine.policy import read_policy
+from sayso_engine.policy_file import PolicyFile
 from tests.enrolled import enrol, open_ask, records, vote
 from tests.machine import payload
 

@@ -1,6 +1,7 @@
 """The parts of this package, wired to one store."""
 
 from sayso_approvals.audit import Audit
+from sayso_approvals.grants import Grants
 from sayso_approvals.ledger import Ledger, PendingLimits
 from sayso_approvals.notices import Notices
 from sayso_approvals.pairing import Pairing
@@ -21,6 +22,7 @@ class Approvals:
         self.ledger = Ledger(store, self.people, limits)
         self.sessions = Sessions(store)
         self.standing = StandingAnswers(store)
+        self.grants = Grants(store, self.people, self.standing)
         self.notices = Notices(store)
         self.audit = Audit(store)
         self.presence = Presence(store)

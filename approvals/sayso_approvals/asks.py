@@ -4,13 +4,16 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from sayso_approvals.times import DAY
+from sayso_approvals.times import DAY, HOUR
 
 KEPT = 7 * DAY
 """How long a closed Ask stays readable."""
 LONGEST_TIMEOUT = 7 * DAY
 LONGEST_TITLE = 200
 LONGEST_REASON = 1000
+MOST_REMINDERS = 10
+CLI = "cli"
+"""The channel of a vote that came with a token."""
 
 
 class State(StrEnum):
@@ -64,8 +67,10 @@ class Subject(Struct, frozen=True, kw_only=True):
 
 
 class Route(Struct, frozen=True, kw_only=True):
-    """Who may answer, and how many must agree. People are named by id."""
+    """Who may answer, how many must agree, and where they are asked. People are named by id."""
 
+    name: str = ""
+    """Which of the policy's routes it came from, if any."""
     quorum: int = 1
     group: str = ""
     people: tuple[str, ...] = ()
@@ -74,6 +79,28 @@ class Route(Struct, frozen=True, kw_only=True):
     channels: tuple[str, ...] = ()
     """Empty for all of them."""
     dm: bool = True
+    remind: int = 0
+    escalation: str = ""
+    """The group that is added after `escalate_after`."""
+    escalate_after: int = 0
+    escalated: bool = False
+
+    def uses(self, channel: str) -> bool:
+        return not self.channels or channel in self.channels
+
+
+class Offer(Struct, frozen=True, kw_only=True):
+    """The grant that people may give in place of a single Allow."""
+
+    name: str
+    """The standing answer that it would be."""
+    uses: int
+    longest: int
+
+    @property
+    def usual(self) -> int:
+        """What the button gives."""
+        return min(HOUR, self.longest)
 
 
 class Vote(Struct, frozen=True, kw_only=True):
@@ -83,6 +110,9 @@ class Vote(Struct, frozen=True, kw_only=True):
     channel: str
     at: int
     reason: str = ""
+    account: str = ""
+    grant: int = 0
+    """For how long the same call is allowed again."""
 
 
 class Reach(StrEnum):
@@ -111,6 +141,12 @@ class Ask(Struct, frozen=True, kw_only=True):
     """The token's name, or `local`."""
     caller_id: str
     """Unlike the name, never reused."""
+    requester: str = ""
+    """The name of the person on the caller's token."""
+    barred: tuple[str, ...] = ()
+    """The names behind `route.barred`."""
+    policy: str = ""
+    """The version of the policy under which it was opened."""
     session: str = ""
     digest: str
     """Keyed digest of the exact request."""
@@ -120,6 +156,9 @@ class Ask(Struct, frozen=True, kw_only=True):
     """For its session, if it is allowed."""
     passes: tuple[str, ...] = ()
     """The standing answers that it leaves, if it is allowed."""
+    refusal: str = ""
+    """The standing answer that it leaves, if it is denied."""
+    offer: Offer | None = None
     detached: bool = False
     created: int
     deadline: int
@@ -128,6 +167,7 @@ class Ask(Struct, frozen=True, kw_only=True):
     reason: str = ""
     votes: tuple[Vote, ...] = ()
     deliveries: tuple[Delivery, ...] = ()
+    reminders: int = 0
     attachment: int = 0
     """Raised by each wait."""
     abandon_at: int = 0
@@ -139,9 +179,29 @@ class Ask(Struct, frozen=True, kw_only=True):
         return self.state is State.PENDING
 
     @property
+    def ends(self) -> int:
+        """When it closes if nobody answers."""
+        return min(self.deadline, self.abandon_at or self.deadline)
+
+    @property
+    def escalates(self) -> int:
+        route = self.route
+        return self.created + route.escalate_after if route.escalation and not route.escalated else self.deadline
+
+    @property
+    def reminds(self) -> int:
+        wanted = self.route.remind and self.reminders < MOST_REMINDERS
+        return self.created + self.route.remind * (self.reminders + 1) if wanted else self.deadline
+
+    @property
     def due(self) -> int:
         """When the sweeper must next look."""
-        return min(self.deadline, self.abandon_at or self.deadline)
+        return min(self.ends, self.escalates, self.reminds)
+
+    @property
+    def granted(self) -> int:
+        """The length of the grant that it was allowed with, or 0."""
+        return self.votes[-1].grant if self.state is State.ALLOWED and self.votes else 0
 
     def delivery(self, channel: str) -> Delivery | None:
         return next((each for each in self.deliveries if each.channel == channel), None)

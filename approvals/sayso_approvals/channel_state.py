@@ -5,7 +5,7 @@ from msgspec import Struct
 from sayso_approvals.asks import KEPT, Ask
 from sayso_approvals.ledger import index_by_deadline
 from sayso_approvals.store import Plan, Store
-from sayso_approvals.stored import dump, load
+from sayso_approvals.stored import dump, load, redump
 from sayso_approvals.times import SECOND
 
 LEASE = 8 * SECOND
@@ -24,6 +24,8 @@ class Copy(Struct, frozen=True, kw_only=True):
     """Set when the platform took the message, and said later that it did not arrive."""
     resend: bool = False
     """With a problem: whether another try is worth making."""
+    reminders: int = 0
+    """How many of the Ask's reminders this place is past."""
 
 
 class ChannelState:
@@ -66,7 +68,8 @@ class ChannelState:
         key, message = self._keys.copies(self._channel, ask.id), _message(copy.place, copy.ref)
         until = max(ask.deadline, now) + KEPT
         plan = Plan(changes=[ask.id] if announce else [])
-        plan.write("HSET", key, message, dump(copy))
+        stored = await self._store.call("HGET", key, message)
+        plan.write("HSET", key, message, redump(copy, load(stored, Copy), stored) if stored else dump(copy))
         plan.write("PEXPIREAT", key, until)
         plan.write("SET", self._keys.message(self._channel, message), ask.id, "PXAT", until)
         index_by_deadline(plan, self._keys.unfinished(self._channel), ask, now)

@@ -5,18 +5,22 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from sayso_approvals.asks import KEPT, LONGEST_REASON, Ask, Choice, Delivery, Mark, Route, State, Subject
+from sayso_approvals.asks import KEPT, LONGEST_REASON, Ask, Choice, Delivery, Mark, Offer, Route, State, Subject
 from sayso_approvals.codes import is_ask_code, new_ask_code, new_id
 from sayso_approvals.errors import KeyReused, NotFound, OverLimit, Unreadable
-from sayso_approvals.lifecycle import Effect, Event, Opened, Receipt, Ticked, Voted, step
+from sayso_approvals.lifecycle import Effect, Event, Opened, Receipt, Reviewed, Ticked, Voted, step
 from sayso_approvals.masking import mask
+from sayso_approvals.notices import Notice, Notices
 from sayso_approvals.people import People
 from sayso_approvals.records import Record
 from sayso_approvals.roster import Person, Roster
 from sayso_approvals.sessions import Sessions
 from sayso_approvals.standing import StandingAnswers
 from sayso_approvals.store import Command, Plan, Store, moment
-from sayso_approvals.stored import dump, load, load_fields
+from sayso_approvals.stored import dump, load, load_fields, redump
+from sayso_approvals.times import HOUR, MINUTE
+
+_QUIET = 10 * MINUTE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +31,9 @@ class Draft:
     route: Route
     caller: str
     caller_id: str
+    requester: str = ""
+    barred: tuple[str, ...] = ()
+    policy: str = ""
     session: str = ""
     digest: str
     key: str = ""
@@ -34,6 +41,8 @@ class Draft:
     timeout: int
     channels: Sequence[str] = ()
     passes: tuple[str, ...] = ()
+    refusal: str = ""
+    offer: Offer | None = None
     marks: Mapping[str, Mark] = field(default_factory=dict)
 
 
@@ -68,9 +77,10 @@ class Ledger:
         while True:
             time, stamp = await self._store.batch(("TIME",), self._people.read_stamp)
             now, roster = moment(time), await self._people.roster_at(stamp)
-            ask, effects = step(_new(draft, now), Opened(frozenset(roster.eligible(draft.route))), now)
+            ask, opening = step(_new(draft, now), Opened(frozenset(roster.ever_eligible(draft.route))), now)
+            ask, effects = _reviewed(ask, roster, now)
 
-            plan = self._plan(ask, 0, roster, effects)
+            plan = self._plan(ask, 0, roster, opening + effects)
             plan.intake = True
             plan.expect("code", ("GET", self._keys.code(ask.code)), None)
             if ask.key:
@@ -83,7 +93,7 @@ class Ledger:
                 index_by_deadline(plan, index, ask, now)
             for channel in draft.channels:
                 index_by_deadline(plan, self._keys.unfinished(channel), ask, now)
-            self._write(plan, ask, 0)
+            self._write(plan, ask, 0, dump(_without_subject(ask)))
             plan.changes.append(ask.id)
 
             refusal = await self._store.commit(plan)
@@ -147,13 +157,18 @@ class Ledger:
         account: str = "",
         reason: str = "",
         shown_whole: bool = True,
+        grant: int | None = 0,
     ) -> Reading:
-        """`voter` finds the person in the very roster that the commit is checked against."""
+        """`voter` finds the person in the very roster that the commit is checked against.
+
+        `grant` is for how long an Allow is to stand, or None for as long as the Ask's button says.
+        """
         reason = mask(reason.strip())[:LONGEST_REASON]
 
         def voted(ask: Ask, roster: Roster) -> Event:
             eligible = frozenset(roster.eligible(ask.route))
-            return Voted(voter(roster), eligible, choice, channel, account, reason, shown_whole)
+            length = (ask.offer.usual if ask.offer else HOUR) if grant is None else grant
+            return Voted(voter(roster), eligible, choice, channel, account, reason, shown_whole, length)
 
         return await self._transact(ask_id, voted)
 
@@ -168,7 +183,9 @@ class Ledger:
                 raise NotFound("There is no such Ask. One is kept for 7 days after it closes.")
             before = load(body, Ask, subject=load_fields(subject))
             now, roster = moment(time), await self._people.roster_at(stamp)
-            ask, effects = step(before, event_for(before, roster), now)
+            ask, first = _reviewed(before, roster, now)
+            ask, then = step(ask, event_for(ask, roster), now)
+            effects = first + then
             reading = Reading(ask, roster, now, next((each for each in effects if isinstance(each, Receipt)), None))
             if ask is before and not effects:
                 return reading
@@ -177,7 +194,9 @@ class Ledger:
             if before.pending and now < before.deadline:
                 plan.deadline = before.deadline
             if ask is not before:
-                self._write(plan, ask, int(version))
+                self._write(plan, ask, int(version), redump(_without_subject(ask), _without_subject(before), body))
+            if reading.receipt in (Receipt.COUNTED, Receipt.DECIDED):
+                plan.write("HSET", self._keys.answers(), ask.votes[-1].person_id, now)
             if ask.revision != before.revision:
                 plan.changes.append(ask.id)
             if not await self._store.commit(plan):
@@ -192,10 +211,8 @@ class Ledger:
                 plan.record(effect)
         return plan
 
-    def _write(self, plan: Plan, ask: Ask, version: int) -> None:
-        fields = msgspec.structs.asdict(ask)
-        del fields["subject"]
-        plan.write("HSET", self._keys.ask(ask.id), "version", version + 1, "ask", dump(fields))
+    def _write(self, plan: Plan, ask: Ask, version: int, body: str) -> None:
+        plan.write("HSET", self._keys.ask(ask.id), "version", version + 1, "ask", body)
         if ask.pending:
             plan.write("ZADD", self._keys.due(), ask.due, ask.id)
         else:
@@ -203,7 +220,7 @@ class Ledger:
                 plan.write("ZREM", index, ask.id)
         if ask.state is State.ALLOWED:
             Sessions(self._store).add(plan, ask.caller_id, ask.session, ask.marks)
-            StandingAnswers(self._store).leave(plan, ask)
+        StandingAnswers(self._store).leave(plan, ask)
         if not version or not ask.pending:
             for key in (*self._names(ask), self._keys.ask(ask.id)):
                 plan.write("PEXPIREAT", key, (ask.closed or ask.deadline) + KEPT)
@@ -218,13 +235,41 @@ class Ledger:
         return scopes
 
     async def _refuse_over_limit(self, ask: Ask, scope: str) -> None:
-        limit = self._scopes(ask)[scope][1]
+        """People are told once, and not again until the refusals have stopped for a while."""
+        index, limit = self._scopes(ask)[scope]
         cause = f"This {scope} has {limit} pending Asks (limits.pending_per_{scope}). Wait for answers, or cancel some."
         about = {"caller": ask.caller, "session": ask.session, "title": ask.subject.title, "digest": ask.digest}
-        plan = Plan()
+        plan = Plan(intake=True)
         plan.record(Record("ask.refused", {**about, "reason": cause}))
+        flooding = self._keys.flooding(self._store.keyring.digest("flooding", index.encode()))
+        if not await self._store.call("SET", flooding, 1, "PX", _QUIET, "GET"):
+            Notices(self._store).post(plan, _flood_notice(ask, scope, limit))
         await self._store.commit(plan)
         raise OverLimit(cause)
+
+
+def _reviewed(ask: Ask, roster: Roster, now: int) -> tuple[Ask, list[Effect]]:
+    matters = ask.votes or ask.route.escalation
+    return step(ask, Reviewed(frozenset(roster.eligible(ask.route))) if matters else Ticked(), now)
+
+
+def _without_subject(ask: Ask) -> dict[str, object]:
+    """The subject is stored apart, since it can be large and never changes."""
+    fields = msgspec.structs.asdict(ask)
+    del fields["subject"]
+    return fields
+
+
+def _flood_notice(ask: Ask, scope: str, limit: int) -> Notice:
+    who = f"A session of {ask.caller}" if scope == "session" else f"The caller {ask.caller}"
+    return Notice(
+        event="caller.limited",
+        title="Too many Asks are waiting",
+        text=f"{who} has {limit} pending Asks, which is its limit. Its further Asks are refused without a prompt "
+        "until some are answered. To clear them, send: deny all",
+        route=ask.route,
+        data={"caller": ask.caller, "session": ask.session, "limit": limit},
+    )
 
 
 def index_by_deadline(plan: Plan, index: str, ask: Ask, now: int) -> None:
@@ -242,10 +287,15 @@ def _new(draft: Draft, now: int) -> Ask:
         route=draft.route,
         caller=draft.caller,
         caller_id=draft.caller_id,
+        requester=draft.requester,
+        barred=draft.barred,
+        policy=draft.policy,
         session=draft.session,
         digest=draft.digest,
         key=draft.key,
         passes=draft.passes,
+        refusal=draft.refusal,
+        offer=draft.offer,
         marks=dict(draft.marks),
         detached=draft.detached,
         created=now,

@@ -8,7 +8,7 @@
             ── the caller cancels, or stays away ────────────► cancelled
 
 Time is applied before every event. So an overdue Ask closes whatever happens to it next, and that event then meets
-a closed Ask. Nothing changes a closed Ask.
+a closed Ask. Nothing changes a closed Ask. Time also brings reminders and escalation, which never move the deadline.
 """
 
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from typing import assert_never
 
 from msgspec.structs import replace
 
-from sayso_approvals.asks import Ask, Choice, Delivery, Reach, State, Vote
+from sayso_approvals.asks import CLI, MOST_REMINDERS, Ask, Choice, Delivery, Reach, State, Vote
 from sayso_approvals.records import Record, ask_record, whole_record
 from sayso_approvals.roster import Person
 from sayso_approvals.times import spell_duration
@@ -26,6 +26,15 @@ from sayso_approvals.times import spell_duration
 @dataclass(frozen=True)
 class Opened:
     eligible: frozenset[str]
+    """Ids of those who may answer, counting those whom escalation adds."""
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """Enrolment was looked at. This comes before every other event."""
+
+    eligible: frozenset[str]
+    """Ids of those who may answer now. Earlier votes by anyone else no longer count."""
 
 
 @dataclass(frozen=True)
@@ -33,12 +42,12 @@ class Voted:
     person: Person | None
     """None for a stranger."""
     eligible: frozenset[str]
-    """Ids of those who may answer now. Earlier votes by anyone else no longer count."""
     choice: Choice
     channel: str
     account: str = ""
     reason: str = ""
     shown_whole: bool = True
+    grant: int = 0
 
 
 @dataclass(frozen=True)
@@ -69,7 +78,8 @@ class Ticked:
     """Nothing happened but time."""
 
 
-Event = Opened | Voted | Delivered | Attached | Dropped | Cancelled | Ticked
+_Happening = Opened | Reviewed | Delivered | Attached | Dropped | Cancelled | Ticked
+Event = _Happening | Voted
 
 
 class Receipt(StrEnum):
@@ -83,6 +93,10 @@ class Receipt(StrEnum):
     BARRED = "barred"
     INELIGIBLE = "ineligible"
     UNSEEN = "unseen"
+    ELSEWHERE = "elsewhere"
+    """An Allow on a channel that the route does not use."""
+    NO_GRANT = "no_grant"
+    """A grant was wanted where none, or only a shorter one, is offered."""
 
 
 Effect = Record | Receipt
@@ -92,15 +106,38 @@ _Step = tuple[Ask, list[Effect]]
 def step(ask: Ask, event: Event, now: int) -> _Step:
     aged, first = _age(ask, now)
     after, then = _vote(aged, event, now) if isinstance(event, Voted) else _apply(aged, event, now)
-    if (after.state, after.votes, after.deliveries) != (ask.state, ask.votes, ask.deliveries):
+    if after is not ask and _seen(after) != _seen(ask):
         after = replace(after, revision=ask.revision + 1)
     return after, first + then
+
+
+def _seen(ask: Ask) -> object:
+    return ask.state, ask.votes, ask.deliveries, ask.route.escalated, ask.reminders
 
 
 def _age(ask: Ask, now: int) -> _Step:
     if not ask.pending or now < ask.due:
         return ask, []
-    if ask.due < ask.deadline:
+    if now >= ask.ends:
+        return _run_out(ask, now)
+    effects: list[Effect] = []
+    if now >= ask.reminds:
+        # Reminders that fell due while nothing ran are told as one.
+        ask = replace(ask, reminders=min((now - ask.created) // ask.route.remind, MOST_REMINDERS))
+        effects.append(ask_record("ask.reminded", ask, reminders=ask.reminders))
+    if now >= ask.escalates:
+        ask, more = _escalate(ask, "time")
+        effects += more
+    return ask, effects
+
+
+def _escalate(ask: Ask, cause: str) -> _Step:
+    ask = replace(ask, route=replace(ask.route, escalated=True))
+    return ask, [ask_record("ask.escalated", ask, group=ask.route.escalation, cause=cause)]
+
+
+def _run_out(ask: Ask, now: int) -> _Step:
+    if ask.ends < ask.deadline:
         return _close(ask, State.CANCELLED, "The caller went away.", now)
     tried = [each for each in ask.deliveries if each.status is not Reach.NOBODY]
     if tried and all(each.status is not Reach.SENT for each in tried):
@@ -112,7 +149,7 @@ def _age(ask: Ask, now: int) -> _Step:
     return _close(ask, State.EXPIRED, f"Nobody answered within {waited}.", now)
 
 
-def _apply(ask: Ask, event: Opened | Delivered | Attached | Dropped | Cancelled | Ticked, now: int) -> _Step:
+def _apply(ask: Ask, event: _Happening, now: int) -> _Step:
     if not ask.pending:
         return ask, []
     match event:
@@ -120,9 +157,10 @@ def _apply(ask: Ask, event: Opened | Delivered | Attached | Dropped | Cancelled 
             opened = whole_record("ask.opened", ask)
             if len(eligible) >= ask.route.quorum:
                 return ask, [opened]
-            cause = f"It needs {ask.route.quorum} to allow, and {len(eligible)} can. Enrol people with `sayso pair`."
-            closed, effects = _close(ask, State.UNDELIVERABLE, cause, now)
+            closed, effects = _close(ask, State.UNDELIVERABLE, _too_few(ask, len(eligible)), now)
             return closed, [opened, *effects]
+        case Reviewed(eligible):
+            return _review(ask, eligible)
         case Delivered(delivery) if delivery != ask.delivery(delivery.channel):
             by_channel = {each.channel: each for each in (*ask.deliveries, delivery)}
             ask = replace(ask, deliveries=tuple(by_channel.values()))
@@ -136,6 +174,26 @@ def _apply(ask: Ask, event: Opened | Delivered | Attached | Dropped | Cancelled 
         case Delivered() | Attached() | Dropped() | Ticked():
             return ask, []
     assert_never(event)
+
+
+def _too_few(ask: Ask, count: int) -> str:
+    groups = " or ".join(group for group in (ask.route.group, ask.route.escalation) if group)
+    among = (f" in {groups}" if groups else "") + (f", not counting {', '.join(ask.barred)}" if ask.barred else "")
+    return f"It needs {ask.route.quorum} to allow, and {count} can{among}. Enrol people with `sayso pair`."
+
+
+def _review(ask: Ask, eligible: frozenset[str]) -> _Step:
+    effects: list[Effect] = [
+        ask_record("vote.dropped", ask, person=vote.person, person_id=vote.person_id)
+        for vote in ask.votes
+        if vote.person_id not in eligible
+    ]
+    if effects:
+        ask = replace(ask, votes=tuple(vote for vote in ask.votes if vote.person_id in eligible))
+    if ask.route.escalation and not ask.route.escalated and len(eligible) < ask.route.quorum:
+        ask, more = _escalate(ask, "too_few")
+        effects += more
+    return ask, effects
 
 
 def _vote(ask: Ask, event: Voted, now: int) -> _Step:
@@ -153,13 +211,24 @@ def _vote(ask: Ask, event: Voted, now: int) -> _Step:
         return refuse(Receipt.CLOSED)
     standing = [vote for vote in ask.votes if vote.person_id in event.eligible]
     if event.choice is Choice.ALLOW:
-        if not event.shown_whole:
-            return refuse(Receipt.UNSEEN)
         if any(vote.person_id == person.id for vote in standing):
             return refuse(Receipt.REPEATED)
+        if event.channel != CLI and not ask.route.uses(event.channel):
+            return refuse(Receipt.ELSEWHERE)
+        if not event.shown_whole:
+            return refuse(Receipt.UNSEEN)
+    if event.grant > (ask.offer.longest if ask.offer and event.choice is Choice.ALLOW else 0):
+        return refuse(Receipt.NO_GRANT)
 
     vote = Vote(
-        person_id=person.id, person=person.name, choice=event.choice, channel=event.channel, at=now, reason=event.reason
+        person_id=person.id,
+        person=person.name,
+        choice=event.choice,
+        channel=event.channel,
+        at=now,
+        reason=event.reason,
+        account=event.account,
+        grant=event.grant,
     )
     voted = replace(ask, votes=(*(each for each in standing if each.person_id != person.id), vote))
     record = ask_record("vote", voted, **who, person_id=person.id, choice=event.choice, reason=event.reason)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sayso_approvals.codes import bare_pairing_code, new_pairing_code
 from sayso_approvals.errors import BadInput
-from sayso_approvals.people import People, check_name
+from sayso_approvals.people import Edit, People
 from sayso_approvals.records import Record
 from sayso_approvals.roster import Account, Person, Roster
 from sayso_approvals.store import Plan, Store
@@ -24,6 +24,7 @@ GUESS_WINDOW = 10 * MINUTE
 
 class Invitation(Struct, frozen=True):
     person_id: str
+    by: str = ""
 
 
 class Minted(Struct, frozen=True):
@@ -45,19 +46,20 @@ class Pairing:
         self._store = store
         self._people = people
 
-    async def mint(self, name: str, *, groups: Sequence[str] = (), life: int = DEFAULT_LIFE, by: str) -> Minted:
+    async def mint(
+        self, name: str, *, groups: Sequence[str] = (), aliases: Sequence[str] = (), life: int = DEFAULT_LIFE, by: str
+    ) -> Minted:
         if life > LONGEST_LIFE:
             raise BadInput("A pairing code lives 72 hours at most. Choose a shorter --ttl.")
-        wanted = {check_name("group", group) for group in groups}
+        edit = Edit(add_groups=tuple(groups), add_aliases=tuple(aliases))
         code = new_pairing_code()
 
         async def change(roster: Roster, plan: Plan, now: int) -> Minted:
             person = self._people.find_or_add(roster, plan, now, name, by)
-            person = replace(person, groups=tuple(sorted({*person.groups, *wanted})))
+            person = self._people.apply(roster, plan, person, edit, by)
             about = {"person": person.name, "person_id": person.id, "groups": person.groups}
             plan.record(Record("pairing.minted", {**about, "expires": iso(now + life), "by": by}))
-            self._people.put(plan, person)
-            plan.write("SET", self._key(code), dump(Invitation(person.id)), "PXAT", now + life)
+            plan.write("SET", self._key(code), dump(Invitation(person.id, by)), "PXAT", now + life)
             return Minted(code, person, now + life)
 
         return await self._people.amend(change)
@@ -79,7 +81,8 @@ class Pairing:
         async def change(roster: Roster, plan: Plan, now: int) -> tuple[Paired, Person | None]:
             stored = await self._store.call("GET", key)
             plan.expect("code", ("GET", key), stored)
-            person = roster.people.get(load(stored, Invitation).person_id) if stored else None
+            invitation = load(stored, Invitation) if stored else Invitation("")
+            person = roster.people.get(invitation.person_id)
             if person is None:
                 _refusal(plan, account, Paired.WRONG)
                 return Paired.WRONG, None
@@ -87,7 +90,7 @@ class Pairing:
                 _refusal(plan, account, Paired.TAKEN)
                 return Paired.TAKEN, holder
             others = (each for each in person.accounts if each.identity != account.identity)
-            person = replace(person, accounts=(*others, replace(account, paired=now)))
+            person = replace(person, accounts=(*others, replace(account, paired=now, invited_by=invitation.by)))
             plan.record(Record("pairing.done", {"person": person.name, "person_id": person.id, **_about(account)}))
             self._people.put(plan, person)
             plan.write("DEL", key, counters[0])

@@ -8,7 +8,7 @@ import msgspec
 
 from sayso_approvals.asks import Ask, State
 from sayso_approvals.masking import distinct
-from sayso_approvals.times import iso
+from sayso_approvals.times import SECOND, iso
 
 _RECORDED_DETAIL = 16 * 1024
 _UNRECORDED = frozenset({"id", "revision", "explanation", "flagged"})
@@ -21,7 +21,7 @@ class Record:
 
 
 def ask_view(ask: Ask) -> dict[str, Any]:
-    subject = ask.subject
+    subject, offer = ask.subject, ask.offer
     return {
         "id": ask.id,
         "code": ask.code,
@@ -32,10 +32,18 @@ def ask_view(ask: Ask) -> dict[str, Any]:
         "deadline": iso(ask.deadline),
         "closed": iso(ask.closed) if ask.closed else None,
         "quorum": ask.route.quorum,
+        "route": ask.route.name,
+        "group": ask.route.group,
+        "escalated": ask.route.escalation if ask.route.escalated else "",
+        "requester": ask.requester,
+        "barred": list(ask.barred),
+        "policy": ask.policy,
         "votes": [
             {"person": v.person, "choice": v.choice.value, "channel": v.channel, "at": iso(v.at), "reason": v.reason}
             for v in ask.votes
         ],
+        "offer": {"uses": offer.uses, "longest_seconds": offer.longest // SECOND} if offer else None,
+        "grant": {"id": ask.code, "expires_at": iso(ask.closed + ask.granted)} if ask.granted else None,
         "reason": ask.reason,
         "deliveries": msgspec.to_builtins(ask.deliveries),
         "tool": subject.tool,
@@ -64,4 +72,6 @@ def whole_record(event: str, ask: Ask) -> Record:
     """A record of an Ask that can be read without any other."""
     view = {key: value for key, value in ask_view(ask).items() if key not in _UNRECORDED}
     view |= {"detail": ask.subject.body[:_RECORDED_DETAIL], "cut": len(ask.subject.body) > _RECORDED_DETAIL}
+    for shown, vote in zip(view["votes"], ask.votes, strict=True):
+        shown |= {"person_id": vote.person_id, "account": vote.account}
     return ask_record(event, ask, **view, digest=ask.digest)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sayso_approvals.asks import Route
 
@@ -18,6 +19,8 @@ class Account(Struct, frozen=True, kw_only=True):
     place: str = ""
     """The direct chat in which it paired, where its prompts go."""
     paired: int = 0
+    invited_by: str = ""
+    """Who made the code that it paired with."""
 
     @property
     def identity(self) -> tuple[str, str, str]:
@@ -28,6 +31,8 @@ class Person(Struct, frozen=True, kw_only=True):
     id: str
     name: str
     groups: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    """Their names elsewhere, such as `github:ana`. They give no authority."""
     accounts: tuple[Account, ...] = ()
     enrolled: int = 0
     enrolled_by: str = ""
@@ -72,14 +77,26 @@ class Roster:
     def named(self, name: str) -> Person | None:
         return next((person for person in self.people.values() if person.name.casefold() == name.casefold()), None)
 
+    def known_as(self, name: str) -> Person | None:
+        """By name or by alias."""
+        wanted = name.strip().casefold()
+        aliased = (person for person in self.people.values() if wanted in map(str.casefold, person.aliases))
+        return self.named(wanted) or next(aliased, None)
+
     def holder(self, account: Account) -> Person | None:
         return self._accounts.get(account.identity)
 
     def eligible(self, route: Route) -> dict[str, Person]:
         """The people whom the route admits and who have some way to answer, by id."""
         everyone = not route.group and not route.people
+        groups = {route.group.casefold(), route.escalation.casefold() if route.escalated else ""}
         return {
             person.id: person
             for person in self._able
-            if person.id not in route.barred and (everyone or person.id in route.people or route.group in person.groups)
+            if person.id not in route.barred
+            and (everyone or person.id in route.people or not groups.isdisjoint(map(str.casefold, person.groups)))
         }
+
+    def ever_eligible(self, route: Route) -> dict[str, Person]:
+        """Counting those whom escalation adds."""
+        return self.eligible(replace(route, escalated=True))

@@ -152,6 +152,8 @@ def _tidy(data: object, info: inspect.Type, at: str) -> object:
             return {key: _tidy(value, inner, f"{at}.{key}") for key, value in data.items()}
         case inspect.VarTupleType(item_type=inner):
             return [_tidy(item, inner, at) for item in (data if isinstance(data, list | tuple) else [data])]
+        case inspect.UnionType(types=(inner, inspect.NoneType())):
+            return _tidy(data, inner, at)
         case inspect.EnumType(cls=choices) if isinstance(data, str):
             names = [str(choice.value) for choice in choices]
             if data.strip().lower() not in names:

@@ -1,43 +1,128 @@
-"""Standing answers: a person's Allow, kept for a moment so that the same call is not asked about at its next gate."""
+"""Standing answers: what people said to one Ask, kept for the same call when it comes again.
 
-from collections.abc import Iterable
+A pass takes an Allow to the call's next gate. A grant repeats an Allow. A refusal repeats a Deny.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from sayso_approvals.asks import Ask
+from sayso_approvals.asks import Ask, Choice, Route, State
+from sayso_approvals.records import ask_record
 from sayso_approvals.store import Plan, Store
-from sayso_approvals.stored import dump, load
-from sayso_approvals.times import MINUTE
+from sayso_approvals.stored import dump, load, redump
+from sayso_approvals.times import MINUTE, iso
+from sayso_approvals.visible import clip
 
-LIFE = 2 * MINUTE
+PASS_LIFE = 2 * MINUTE
+REFUSAL_LIFE = MINUTE
+
+
+class Covered(Struct, frozen=True, kw_only=True):
+    """What a grant is for, to list it by."""
+
+    title: str
+    detail: str
+    cwd: str
+    caller: str
+    caller_id: str
+    session: str
+    route: Route
 
 
 class Standing(Struct, frozen=True, kw_only=True):
     ask: str
     code: str
     people: tuple[str, ...]
-    """Ids of those who allowed it. It holds only while they are all enrolled."""
+    """Ids of those who gave it. An Allow holds only while they are all enrolled."""
+    names: tuple[str, ...] = ()
+    choice: Choice = Choice.ALLOW
+    reason: str = ""
+    expires: int = 0
+    uses: int = 1
+    """How many are left. A Deny is never used up."""
+    grant: Covered | None = None
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str
+    answer: Standing
+    stored: str
 
 
 class StandingAnswers:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._keys = store.keys
 
     def leave(self, plan: Plan, ask: Ask) -> None:
-        """In the commit that allows the Ask."""
-        people = tuple(vote.person_id for vote in ask.votes)
-        answer = dump(Standing(ask=ask.id, code=ask.code, people=people))
-        for name in ask.passes:
-            plan.write("SET", self._store.keys.standing(name), answer, "PX", LIFE)
+        """In the commit that closes the Ask."""
+        if ask.state is State.DENIED and ask.refusal:
+            self._put(plan, ask.refusal, _answer(ask, Choice.DENY, REFUSAL_LIFE))
+        if ask.state is not State.ALLOWED:
+            return
+        self.pass_on(plan, _answer(ask, Choice.ALLOW, PASS_LIFE), ask.passes)
+        if ask.granted and ask.offer:
+            grant = replace(_answer(ask, Choice.ALLOW, ask.granted), uses=ask.offer.uses, grant=_covered(ask))
+            about = {"grant": ask.code, "person": grant.names[0], "expires": iso(grant.expires), "uses": grant.uses}
+            plan.record(ask_record("grant.given", ask, **about))
+            self._put(plan, ask.offer.name, grant)
+            plan.write("ZREMRANGEBYSCORE", self._keys.grants(), "-inf", ask.closed)
+            plan.write("ZADD", self._keys.grants(), grant.expires, ask.offer.name)
+            for condition in ("NX", "GT"):
+                plan.write("PEXPIREAT", self._keys.grants(), grant.expires, condition)
 
-    async def spend(self, plan: Plan, names: Iterable[str]) -> Standing | None:
-        """The first that there is. It is used up if the plan commits, and the plan fails if another got there first."""
-        for key in map(self._store.keys.standing, names):
-            if stored := await self._store.call("GET", key):
-                answer = load(stored, Standing)
-                plan.expect("standing", ("GET", key), stored)
-                for person in answer.people:
-                    plan.expect("standing", ("HEXISTS", self._store.keys.people(), person), "1")
-                plan.write("DEL", key)
-                return answer
-        return None
+    def pass_on(self, plan: Plan, answer: Standing, passes: Iterable[str]) -> None:
+        for name in passes:
+            plan.write("SET", self._keys.standing(name), dump(replace(answer, uses=1, grant=None)), "PX", PASS_LIFE)
+
+    async def find(self, names: Sequence[str]) -> list[Found]:
+        stored = await self._store.call("MGET", *map(self._keys.standing, names)) if names else []
+        return [Found(name, load(each, Standing), each) for name, each in zip(names, stored, strict=True) if each]
+
+    def spend(self, plan: Plan, found: Found) -> None:
+        """One use goes if the plan commits, and the plan fails if another got there first."""
+        answer, key = found.answer, self._keys.standing(found.name)
+        if answer.choice is Choice.DENY:
+            return
+        if answer.uses > 1:
+            plan.expect("standing", ("GET", key), found.stored)
+            plan.write("SET", key, redump(replace(answer, uses=answer.uses - 1), answer, found.stored), "KEEPTTL")
+        else:
+            self.end(plan, found)
+
+    def end(self, plan: Plan, found: Found) -> None:
+        plan.expect("standing", ("GET", self._keys.standing(found.name)), found.stored)
+        plan.write("DEL", self._keys.standing(found.name))
+        plan.write("ZREM", self._keys.grants(), found.name)
+
+    def _put(self, plan: Plan, name: str, answer: Standing) -> None:
+        plan.write("SET", self._keys.standing(name), dump(answer), "PXAT", answer.expires)
+
+
+def _answer(ask: Ask, choice: Choice, life: int) -> Standing:
+    votes = [vote for vote in ask.votes if vote.choice is choice]
+    return Standing(
+        ask=ask.id,
+        code=ask.code,
+        people=tuple(vote.person_id for vote in votes),
+        names=tuple(vote.person for vote in votes),
+        choice=choice,
+        reason=ask.reason,
+        expires=ask.closed + life,
+    )
+
+
+def _covered(ask: Ask) -> Covered:
+    return Covered(
+        title=ask.subject.title,
+        detail=clip(ask.subject.body, 500),
+        cwd=ask.subject.cwd,
+        caller=ask.caller,
+        caller_id=ask.caller_id,
+        session=ask.session,
+        route=ask.route,
+    )

@@ -10,11 +10,33 @@ from sayso_approvals.errors import Unreadable
 FORMAT = 1
 
 T = TypeVar("T")
+_Value = msgspec.Struct | Mapping[str, object]
 
 
-def dump(value: msgspec.Struct | Mapping[str, object]) -> str:
+def dump(value: _Value) -> str:
     fields = msgspec.structs.asdict(value) if isinstance(value, msgspec.Struct) else value
     return msgspec.json.encode({"format": FORMAT, **fields}).decode()
+
+
+def redump(value: _Value, was: _Value, stored: str) -> str:
+    """`dump`, for a value that was loaded from `stored` as `was`. The fields of a later release are carried over."""
+    raw, known, new = load_fields(stored), msgspec.json.decode(dump(was)), msgspec.json.decode(dump(value))
+    return msgspec.json.encode(_carried(raw, known, new)).decode()
+
+
+def _carried(raw: Any, known: Any, new: Any) -> Any:
+    if new == known:
+        return raw
+    if all(isinstance(each, dict) for each in (raw, known, new)):
+        unknown = {key: value for key, value in raw.items() if key not in known}
+        return unknown | {
+            key: _carried(raw[key], known[key], value) if key in raw and key in known else value
+            for key, value in new.items()
+        }
+    if all(isinstance(each, list) for each in (raw, known, new)):
+        # An item that has changed is a new fact, about which the later release has said nothing.
+        return [raw[known.index(item)] if item in known else item for item in new]
+    return new
 
 
 def load_fields(text: str) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from channel_contracts.rig import Shown, TwoWayRig, User
+from channel_contracts.rig import LABELS, Shown, TwoWayRig, User
 from channel_contracts.rigs import discord_markdown as markdown
 from sayso_channels import Action
 
@@ -19,7 +19,6 @@ TAP_TOKEN = "simulated-interaction-token"
 BOT = {"id": "1100000000000000001", "username": "sayso", "discriminator": "0", "avatar": None, "bot": True}
 GUILD = "1100000000000000002"
 GUILD_MESSAGES, DIRECT_MESSAGES, MESSAGE_CONTENT = 1 << 9, 1 << 12, 1 << 15
-_LABELS = {"Allow": Action.ALLOW, "Deny": Action.DENY, "Deny with a reason": Action.DENY_WITH_REASON}
 
 
 def reply(body, status=200, **headers):
@@ -131,7 +130,7 @@ class DiscordRig(TwoWayRig):
     async def shown(self, place):
         def show(message):
             text, live = markdown.read(message["content"])
-            actions = tuple(_LABELS[button["label"]] for button in markdown.buttons(message))
+            actions = tuple(LABELS[button["label"]] for button in markdown.buttons(message))
             return Shown(place, message["id"], text, actions, (*live, *message["acted_on"]))
 
         return [show(message) for message in self.messages[place].values() if message["author"] is BOT]
@@ -349,7 +348,7 @@ class DiscordRig(TwoWayRig):
             "acted_on": markdown.acts_on({"flags": message["flags"]} | body),
         }
         self.messages[place][message["id"]] = message
-        offered = {_LABELS[button["label"]]: button["custom_id"] for button in markdown.buttons(message)}
+        offered = {LABELS[button["label"]]: button["custom_id"] for button in markdown.buttons(message)}
         self._buttons.setdefault(message["id"], {}).update(offered)
         return message
 

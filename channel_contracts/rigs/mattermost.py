@@ -13,7 +13,7 @@ import aiohttp
 import trustme
 from aiohttp import web
 
-from channel_contracts.rig import Shown, TwoWayRig, User
+from channel_contracts.rig import LABELS, Shown, TwoWayRig, User
 from channel_contracts.rigs import mattermost_markdown
 from sayso_channels import Action
 
@@ -115,7 +115,7 @@ class MattermostRig(TwoWayRig):
         def show(post):
             text, live = mattermost_markdown.read(post)
             offered = [action for action, name in EMOJI.items() if (BOT, name) in self.reactions[post["id"]]]
-            offered += [Action(action["name"].lower()) for action in _actions(post)]
+            offered += [LABELS[action["name"]] for action in _actions(post)]
             return Shown(place, post["id"], text, tuple(offered), live)
 
         return [show(post) for post in self.posts.values() if (post["channel_id"], post["user_id"]) == (place, BOT)]
@@ -233,7 +233,7 @@ class MattermostRig(TwoWayRig):
         if post is None or time.monotonic() - when > 30:
             post = self._store(**body | {"user_id": BOT, "props": body.get("props", {}) | {"from_bot": "true"}})
             self._pending[body.get("pending_post_id", "")] = time.monotonic(), post
-            self._buttons[post["id"]] = {action["name"].lower(): action["integration"] for action in _actions(post)}
+            self._buttons[post["id"]] = {LABELS[action["name"]]: action["integration"] for action in _actions(post)}
             self._announce("posted", post)
         return web.json_response(post, status=201)
 

@@ -9,14 +9,12 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from channel_contracts.rig import Shown, TwoWayRig, User
+from channel_contracts.rig import LABELS, Shown, TwoWayRig, User
 from channel_contracts.rigs import telegram_text
-from sayso_channels import Action
 
 BOT = {"id": 7000000001, "is_bot": True, "first_name": "Sayso", "username": "sayso_test_bot"}
 SECRET = "simulated-telegram-secret"
 TOKEN = f"{BOT['id']}:{SECRET}"
-_LABELS = {"Allow": Action.ALLOW, "Deny": Action.DENY}
 _NESTED = ("entities", "reply_markup", "link_preview_options", "reply_parameters", "allowed_updates", "show_alert")
 _OUSTED = "Conflict: terminated by other getUpdates request; make sure that only one bot instance is running"
 
@@ -91,7 +89,7 @@ class TelegramRig(TwoWayRig):
 
     async def shown(self, place):
         return [
-            Shown(place, ref, body["text"].strip(), tuple(map(_LABELS.get, telegram_text.buttons(body))), body["live"])
+            Shown(place, ref, body["text"].strip(), tuple(map(LABELS.get, telegram_text.buttons(body))), body["live"])
             for ref, body in self.messages[place].items()
         ]
 
@@ -119,7 +117,7 @@ class TelegramRig(TwoWayRig):
     async def tap(self, user, shown, action, *, data=None, **about_message):
         query = str(next(self._numbers))
         self.queries[query] = shown.place
-        [label] = (label for label, meaning in _LABELS.items() if meaning is action)
+        [label] = (label for label, meaning in LABELS.items() if meaning is action)
         data = data or self._buttons[shown.place, shown.ref][label]
         message = self._message(shown.place, shown.ref) | about_message
         tap = {"id": query, "from": _person(user), "chat_instance": "1", "data": data, "message": message}

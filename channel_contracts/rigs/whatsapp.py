@@ -11,7 +11,7 @@ from contextlib import suppress
 import aiohttp
 from aiohttp import web
 
-from channel_contracts.rig import Shown, TwoWayRig, User
+from channel_contracts.rig import LABELS, Shown, TwoWayRig, User
 from channel_contracts.rigs import whatsapp_messages
 from channel_contracts.rigs.whatsapp_messages import TEMPLATES, Refusal
 
@@ -111,7 +111,7 @@ class WhatsAppRig(TwoWayRig):
         await self.act(user, "edit", {"original_message_id": said, "message": {"type": "text", "text": {"body": text}}})
 
     async def tap(self, user, shown, action):
-        label = action.capitalize()
+        label = next(label for label, each in LABELS.items() if each is action)
         data = self._buttons[shown.ref][label]
         if self.sends[shown.ref]["type"] == "template":
             await self.act(user, "button", {"payload": data, "text": label}, ref=shown.ref)

@@ -2,7 +2,7 @@
 
 import re
 
-from sayso_channels import Action
+from channel_contracts.rig import LABELS
 
 TEMPLATES = {
     "sayso_ask": ("Sayso needs your decision on this request.\n\n{{1}}\n\nTap Allow or Deny.", ["Allow", "Deny"]),
@@ -70,4 +70,4 @@ def display(marked):
 
 
 def actions(buttons):
-    return tuple(Action(label.lower()) for label in buttons)
+    return tuple(LABELS[label] for label in buttons)

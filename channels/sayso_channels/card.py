@@ -6,18 +6,19 @@ The layout depends only on what never changes about the Ask, and keeps room for 
 
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from msgspec import structs
 
-from sayso_approvals.asks import Ask, Choice, State
+from sayso_approvals.asks import Ask, State
 from sayso_approvals.records import ask_view
 from sayso_approvals.times import clock, spell_duration
 from sayso_approvals.visible import clip
 from sayso_channels import wording
 from sayso_channels.adapter import Controls, Notifier, Traits
-from sayso_channels.content import clipped_blocks, content, short_title
+from sayso_channels.content import audience, clipped_blocks, content, short_title
 from sayso_channels.messages import Action, Block, Button, Message, Style
 
 CONTINUES = "⟨continues⟩"
@@ -27,13 +28,14 @@ _STATUS_ROOM = 220
 _KEPT_TOGETHER = 300
 
 
-def button_data(ask: Ask, choice: Choice) -> str:
-    return f"{choice}:{ask.id}"
+def button_data(ask: Ask, action: Action) -> str:
+    return f"{action}:{ask.id}"
 
 
-def read_button(data: str) -> tuple[Choice, str] | None:
-    choice, _, ask_id = data.partition(":")
-    return (Choice(choice), ask_id) if choice in tuple(Choice) and ask_id.isalnum() and len(ask_id) == 32 else None
+def read_button(data: str) -> tuple[Action, str] | None:
+    action, _, ask_id = data.partition(":")
+    is_ours = action in (Action.ALLOW, Action.GRANT, Action.DENY) and ask_id.isalnum() and len(ask_id) == 32
+    return (Action(action), ask_id) if is_ours else None
 
 
 class Card:
@@ -45,6 +47,7 @@ class Card:
         # Far past any hope of fitting, the rest need not be worked through.
         self._longest = 8 * traits.size * traits.parts
         self._content = content(structs.replace(ask.subject, body=ask.subject.body[: self._longest]), ask.caller)
+        self._content += audience(ask)
 
     @classmethod
     def on(cls, adapter: Notifier, ask: Ask) -> "Card":
@@ -70,7 +73,8 @@ class Card:
         heading, page = self._heading(self._ask.state, len(self._pages)), self._pages[-1]
 
         def with_status(length: int) -> Message:
-            return self._message(heading, [*page, Block(Style.TEXT, clip(status, length))], self._buttons(allow=True))
+            blocks = [*page, Block(Style.TEXT, clip(status, length)), *(self._terms if self._ask.pending else [])]
+            return self._message(heading, blocks, self._buttons(allow=True))
 
         status = self._status(whole=True)
         return with_status(max(1, self._most(len(status), with_status)))
@@ -94,6 +98,26 @@ class Card:
         status = clip(wording.outcome(structs.replace(self._ask, reason="")), _STATUS_ROOM)
         return self._message(text, [Block(Style.TEXT, status)])
 
+    def reminder(self) -> Message:
+        """A nudge with no buttons, which stays true when the Ask closes."""
+        ask = self._ask
+        heading = f"Reminder: {self._title}"
+        waited = spell_duration(ask.route.remind * ask.reminders)
+        deadline = clock(ask.deadline, seen_from=ask.created)
+        text = f"{ask.code} was still open after {waited}, with its deadline at {deadline}."
+        text += "" if self._traits.controls is Controls.NONE else " Answer on its card above."
+        return replace(self._message(heading, [Block(Style.TEXT, text)]), event="ask.reminder")
+
+    @cached_property
+    def _terms(self) -> list[Block]:
+        """What a grant would cover. It is never clipped, since people must know before they give one."""
+        can_answer = self._traits.controls is not Controls.NONE
+        return (
+            [Block(Style.NOTE, wording.grant_terms(self._ask, self._ask.offer))]
+            if self._ask.offer and can_answer
+            else []
+        )
+
     @cached_property
     def _pages(self) -> list[list[Block]]:
         """The content, split into as few messages as will do. Empty if that is more than the platform may take."""
@@ -111,7 +135,7 @@ class Card:
     def _roomiest(self, blocks: Sequence[Block], *, last: bool = True) -> Message:
         """The blocks in a message at least as large as any real one that will hold them."""
         heading = f"{self._heading(State.UNDELIVERABLE, 9)} {self._ask.code}"
-        room = [Block(Style.TEXT, "x" * _STATUS_ROOM)] if last else []
+        room = [Block(Style.TEXT, "x" * _STATUS_ROOM), *self._terms] if last else []
         return Message(
             blocks=(Block(Style.HEADING, heading), *blocks, *room),
             buttons=self._offered(allow=True) if last else (),
@@ -153,6 +177,7 @@ class Card:
             return f"{ask.code} · {wording.outcome(ask)}"
         expiry = f"Expires {clock(ask.deadline, seen_from=ask.created)} ({spell_duration(ask.deadline - ask.created)})"
         lines = [f"{ask.code} · {expiry}" + (f" · {wording.progress(ask)}" if ask.route.quorum > 1 else "")]
+        lines += [f"Escalated: {ask.route.escalation} can answer too."] if ask.route.escalated else []
         controls = self._traits.controls
         if not whole:
             only_deny = "" if controls is Controls.NONE else ", so here it can only be denied"
@@ -169,9 +194,13 @@ class Card:
     def _offered(self, *, allow: bool) -> tuple[Button, ...]:
         if self._traits.controls is Controls.NONE:
             return ()
-        deny = button_data(self._ask, Choice.DENY)
+        deny, offer = button_data(self._ask, Action.DENY), self._ask.offer
+        grants = []
+        if allow and offer and self._traits.controls is Controls.BUTTONS:
+            grants = [Button(Action.GRANT, wording.grant_label(offer), button_data(self._ask, Action.GRANT))]
         return (
-            *([Button(Action.ALLOW, "Allow", button_data(self._ask, Choice.ALLOW))] if allow else []),
+            *([Button(Action.ALLOW, "Allow", button_data(self._ask, Action.ALLOW))] if allow else []),
+            *grants,
             Button(Action.DENY, "Deny", deny),
             *([Button(Action.DENY_WITH_REASON, "Deny with a reason", deny)] if self._traits.reason_form else []),
         )

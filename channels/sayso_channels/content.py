@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sayso_approvals.asks import Subject
+from sayso_approvals.asks import Ask, Subject
 from sayso_approvals.tokens import LOCAL
 from sayso_approvals.visible import clip, reveal, reveal_line
 from sayso_channels.adapter import Notifier
@@ -35,6 +35,18 @@ def content(subject: Subject, caller: str) -> list[Block]:
         blocks.append(Block(Style.TEXT, f"Why it is risky: {reveal_line(subject.explanation.why_risky)}"))
     blocks.append(Block(Style.NOTE, _origin(subject, caller)))
     return [block for block in blocks if block.text.strip()]
+
+
+def audience(ask: Ask) -> list[Block]:
+    """Whose request it is and who is to decide, where a route or a token says."""
+    route, said = ask.route, []
+    if ask.requester:
+        said.append(f"Requested by {ask.requester}")
+    if route.group or route.quorum > 1:
+        said.append(f"Needs {route.quorum} " + (f"from {route.group}" if route.group else "people"))
+    if ask.barred:
+        said.append(f"Not for {' or '.join(ask.barred)} to answer")
+    return [Block(Style.NOTE, " · ".join(said))] if said else []
 
 
 def _ends(text: str) -> str:

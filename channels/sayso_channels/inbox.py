@@ -1,6 +1,6 @@
 """Decides what each tap, reaction and typed message means, and who may mean it."""
 
-from collections.abc import Sequence
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,24 +9,22 @@ from msgspec import structs
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Ask, Choice
 from sayso_approvals.channel_state import ChannelState, Copy
-from sayso_approvals.codes import PAIRING_CODE
 from sayso_approvals.errors import NotFound
 from sayso_approvals.ledger import Reading
 from sayso_approvals.lifecycle import Receipt
-from sayso_approvals.pairing import Paired
 from sayso_approvals.roster import Account, Person
-from sayso_approvals.visible import clip, reveal_line
-from sayso_channels import grammar, wording
+from sayso_approvals.times import SECOND
+from sayso_approvals.visible import clip
+from sayso_channels import enrolling, grammar, listings, wording
 from sayso_channels.card import Card, read_button
 from sayso_channels.failures import retryable_if_down
-from sayso_channels.grammar import Answer, Pair, Word
+from sayso_channels.grammar import Answer, Pair, Revoke, Word
 from sayso_channels.inbound import Inbound, Reaction, Tap, Typed
 from sayso_channels.line import Line
 from sayso_channels.messages import Action, Block, Message, Style
 from sayso_channels.outbox import Outbox, Urgency
 from sayso_channels.places import places_for
 
-_LISTED = 10
 _GONE = "Sayso has no such Ask, so nothing was decided. An Ask is kept for 7 days after it closes."
 
 
@@ -92,9 +90,10 @@ class ChannelInbox:
         # Some platforms let a client send any data from any message.
         if button is None or shown not in (None, button[1]):
             return "That is not this message's button, so nothing was decided."
-        choice, ask_id = button
+        action, ask_id = button
+        choice = Choice.DENY if action is Action.DENY else Choice.ALLOW
         try:
-            reading = await self._vote(tap, ask_id, choice, tap.reason)
+            reading = await self._vote(tap, ask_id, choice, tap.reason, None if action is Action.GRANT else 0)
         except NotFound:
             self._retire(tap)
             raise
@@ -115,11 +114,11 @@ class ChannelInbox:
         return "" if on_card and not toast else wording.receipt(reading.ask, reading.receipt)
 
     async def _typed(self, typed: Typed) -> str | None:
-        command = grammar.parse(typed.text)
-        if not typed.direct and (warning := await self._burn_codes(typed, command)):
+        command, pairing, account = grammar.parse(typed.text), self._approvals.pairing, self._account(typed)
+        if not typed.direct and (warning := await enrolling.burn_codes(pairing, account, typed.text, command)):
             return warning
         if isinstance(command, Pair):
-            return await self._pair(typed, command.code) if typed.direct else None
+            return await enrolling.pair(pairing, account, command.code) if typed.direct else None
         if command is None and not typed.direct:
             return None
 
@@ -129,24 +128,41 @@ class ChannelInbox:
             reply = await self._answer(typed, command, prompt)
             return (reply or "") if person else ("" if reply else None)
         # People talk in rooms, and a bare "no" or "help" there is seldom meant for the bot.
-        if person is None or not (typed.direct or prompt or command in (Word.DENY_ALL, Word.PENDING)):
+        is_for_bot = command in (Word.DENY_ALL, Word.PENDING, Word.GRANTS) or isinstance(command, Revoke)
+        if person is None or not (typed.direct or prompt or is_for_bot):
             return None
         match command:
             case Word.DENY_ALL:
                 return await self._deny_all(typed, person)
-            case Word.PENDING if not typed.direct:
-                home = next(each.place for each in person.accounts if each.identity == self._account(typed).identity)
-                self._say(replace(typed, place=home, reply_to=""), _listing(await self._waiting_for(person)))
-                return ""
             case Word.PENDING:
-                return _listing(await self._waiting_for(person))
+                return self._privately(typed, person, listings.of_asks(await self._waiting_for(person)))
+            case Word.GRANTS:
+                grants = await self._approvals.grants.live(seen_by=person.id)
+                return self._privately(typed, person, listings.of_grants(grants, round(time.time() * SECOND)))
+            case Revoke(grant_id):
+                return await self._revoke(grant_id, person)
             case Answer():
                 advice = "Nothing was decided: reply to the prompt itself, or name its code."
-                return f"{advice}\n{_listing(await self._waiting_for(person))}"
+                return f"{advice}\n{listings.of_asks(await self._waiting_for(person))}"
             case Word.MUDDLED_ALLOW:
-                return f"Nothing was decided: an allow cannot have anything after it.\n{grammar.HELP}"
+                return f"Nothing was decided: an allow cannot have anything after it but a time.\n{grammar.HELP}"
             case _:
                 return grammar.HELP
+
+    def _privately(self, typed: Typed, person: Person, text: str) -> str:
+        """What is asked for in a room goes to the person's direct chat."""
+        if typed.direct:
+            return text
+        home = next(each.place for each in person.accounts if each.identity == self._account(typed).identity)
+        self._say(replace(typed, place=home, reply_to=""), text)
+        return ""
+
+    async def _revoke(self, grant_id: str, person: Person) -> str:
+        try:
+            await self._approvals.grants.revoke(grant_id, by=person.name, seen_by=person.id)
+        except NotFound as error:
+            return str(error)
+        return f"Revoked {grant_id}. That call will be asked about again."
 
     async def _answer(self, typed: Typed, answer: Answer, prompt: str | None) -> str | None:
         try:
@@ -158,10 +174,12 @@ class ChannelInbox:
             named, answer = prompt, replace(answer, reason=answer.rest)
         if named is None or prompt not in (None, named):
             return f"Nothing was decided: you replied to one prompt and named another.\n{grammar.HELP}"
-        reading = await self._vote(typed, named, answer.choice, answer.reason)
+        reading = await self._vote(typed, named, answer.choice, answer.reason, answer.grant)
         return wording.receipt(reading.ask, reading.receipt)
 
-    async def _vote(self, event: Inbound, ask_id: str, choice: Choice, reason: str = "") -> Reading:
+    async def _vote(
+        self, event: Inbound, ask_id: str, choice: Choice, reason: str = "", grant: int | None = 0
+    ) -> Reading:
         account = self._account(event)
         return await self._ledger.vote(
             ask_id,
@@ -171,6 +189,7 @@ class ChannelInbox:
             account=event.account,
             reason=reason,
             shown_whole=choice is Choice.DENY or await self._shown_whole(ask_id, event.place),
+            grant=grant,
         )
 
     async def _shown_whole(self, ask_id: str, place: str) -> bool:
@@ -183,34 +202,12 @@ class ChannelInbox:
     async def _deny_all(self, typed: Typed, person: Person) -> str:
         readings = [await self._vote(typed, ask.id, Choice.DENY) for ask in await self._waiting_for(person)]
         codes = [reading.ask.code for reading in readings if reading.receipt is Receipt.DECIDED]
-        return f"Denied {len(codes)}: {', '.join(codes)}" if codes else _listing([])
+        return f"Denied {len(codes)}: {', '.join(codes)}" if codes else listings.of_asks([])
 
     async def _waiting_for(self, person: Person) -> list[Ask]:
         roster = await self._approvals.people.roster()
-        return [ask for ask in await self._ledger.pending() if person.id in roster.eligible(ask.route)]
-
-    async def _pair(self, typed: Typed, code: str) -> str:
-        if not code:
-            return "Send the word pair and then your code. Whoever runs Sayso makes one with: sayso pair"
-        result, person = await self._approvals.pairing.redeem(code, self._account(typed))
-        name = person.name if person else ""
-        return {
-            Paired.DONE: f"Paired. You are {name}, and Asks will come to this chat.\n{grammar.HELP}",
-            Paired.WRONG: "That code is wrong, used or expired. Ask for a new one.",
-            Paired.TAKEN: f"This account is paired as {name} already, and can belong to only one person.",
-            Paired.LOCKED: "There have been too many wrong codes. Try again in 10 minutes.",
-        }[result]
-
-    async def _burn_codes(self, typed: Typed, command: object) -> str:
-        codes = PAIRING_CODE.findall(typed.text)[:3]
-        attempt = isinstance(command, Pair)
-        burnt = [
-            await self._approvals.pairing.burn(code, self._account(typed))
-            for code in {*codes, *([command.code] if isinstance(command, Pair) else [])}
-        ]
-        if any(burnt):
-            return "Others can read this room, so that code no longer works. Get a new one, and send it to me directly."
-        return "Pairing works only in a direct message to me." if attempt and codes else ""
+        here = (ask for ask in await self._ledger.pending() if ask.route.uses(self._line.name))
+        return [ask for ask in here if person.id in roster.eligible(ask.route)]
 
     def _account(self, event: Inbound) -> Account:
         platform = self._line.adapter.settings.type
@@ -238,10 +235,3 @@ class ChannelInbox:
 
 def _plain(text: str) -> Message:
     return Message(blocks=(Block(Style.TEXT, text),), summary=clip(text.partition("\n")[0], 100))
-
-
-def _listing(asks: Sequence[Ask]) -> str:
-    if not asks:
-        return "Nothing is waiting for you."
-    lines = [f"{ask.code}: {clip(reveal_line(ask.subject.title), 60)}" for ask in asks[:_LISTED]]
-    return "\n".join(["Waiting for you:", *lines, *([f"and {len(asks) - _LISTED} more"] if asks[_LISTED:] else [])])

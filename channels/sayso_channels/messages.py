@@ -25,6 +25,8 @@ class Block:
 
 class Action(StrEnum):
     ALLOW = "allow"
+    GRANT = "grant"
+    """Allow, and allow the same call again for a while. It is offered only with `Controls.BUTTONS`."""
     DENY = "deny"
     DENY_WITH_REASON = "deny_with_reason"
 
@@ -44,9 +46,9 @@ class Message:
     summary: str = ""
     """One short line, for a notification."""
     event: str = ""
-    """`ask.<state>` or `call.denied`. Empty for a reply."""
+    """`ask.<state>`, `ask.reminder`, `call.denied` or a notice's kind. Empty for a reply."""
     data: Mapping[str, Any] = field(default_factory=dict)
-    """The Ask as the HTTP API gives it, or the audit record of the denied call."""
+    """The Ask as the HTTP API gives it, the audit record of the denied call, or a notice's facts."""
 
     @property
     def text(self) -> str:

@@ -73,7 +73,9 @@ class Ntfy(Notifier):
             "sequence_id": sequence,
             "title": heading.text,
             "message": "\n".join(block.text for block in rest),
-            "priority": {"ask.pending": 4, "call.denied": 3}.get(message.event, 2),
+            "priority": {"ask.pending": 4, "ask.reminder": 4, "call.denied": 3, "caller.limited": 3}.get(
+                message.event, 2
+            ),
         }
 
     async def _request(self, method: str, path: str, body: object = None) -> Reply:

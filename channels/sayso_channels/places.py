@@ -12,7 +12,7 @@ def places_for(reading: Reading, name: str, settings: ChannelSettings) -> dict[s
 
 
 def places_on(route: Route, roster: Roster, name: str, settings: ChannelSettings, *, paired_by: int) -> dict[str, str]:
-    if route.channels and name not in route.channels:
+    if not route.uses(name):
         return {}
     if not isinstance(settings, TwoWaySettings):
         return {"": ""}

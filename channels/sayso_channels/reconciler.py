@@ -8,6 +8,7 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import NoReturn
@@ -28,7 +29,7 @@ from sayso_channels.failures import ChannelError, Permanent
 from sayso_channels.line import Line
 from sayso_channels.options import ChannelSettings, Told
 from sayso_channels.outbox import Outbox, Sent, Urgency
-from sayso_channels.places import places_for
+from sayso_channels.places import places_for, places_on
 
 _log = logging.getLogger(__name__)
 _NEWS = HOUR
@@ -97,6 +98,8 @@ class Reconciler:
         try:
             reading, copies = await self._read(ask_id)
             ask, work = reading.ask, self._work(reading, copies)
+            if not ask.route.uses(self._line.name):
+                return
             for place in work:
                 urgency = Urgency.PROMPT if ask.pending and work[place] is None else Urgency.EDIT
                 self._outbox.submit(place, ask_id, urgency, partial(self._send, ask_id, place), since=ask.created)
@@ -119,7 +122,8 @@ class Reconciler:
     def _shows(self, ask: Ask) -> str:
         """Changes exactly when a message about the Ask should."""
         voters = [vote.person_id for vote in ask.votes] if ask.pending and self._edits else []
-        return " ".join([ask.state, *voters])
+        escalated = ["escalated"] if ask.pending and self._edits and ask.route.escalated else []
+        return " ".join([ask.state, *voters, *escalated])
 
     def _work(self, reading: Reading, copies: Sequence[Copy]) -> dict[str, Copy | None]:
         """For each place that is behind: a copy that is out of date, or None where there is no card yet."""
@@ -140,7 +144,18 @@ class Reconciler:
             # A leading part that was lost is sent again, even if the card's last message has gone out since.
             lost = {(copy.place, copy.part) for copy in copies} - {(copy.place, copy.part) for copy in standing}
             work |= {place: None for place, _ in lost if ask.pending and place in wanted - refused}
-        return work | {card.place: card for card in cards if card.shows != shows}
+        owed = self._owed_reminders(reading, cards)
+        return work | {card.place: card for card in cards if card.shows != shows or card in owed}
+
+    def _owed_reminders(self, reading: Reading, cards: Sequence[Copy]) -> list[Copy]:
+        """One card for each place that is behind on reminders, but not for people who have answered."""
+        ask = reading.ask
+        if not ask.pending or not ask.reminders:
+            return []
+        voted = replace(ask.route, barred=(*ask.route.barred, *(vote.person_id for vote in ask.votes)))
+        places = places_on(voted, reading.roster, self._line.name, self._settings, paired_by=reading.now).keys()
+        behind = places - {card.place for card in cards if card.reminders >= ask.reminders}
+        return list({card.place: card for card in cards if card.place in behind and not card.problem}.values())
 
     def _delivery(self, reading: Reading, copies: Sequence[Copy]) -> Delivery:
         places = places_for(reading, self._line.name, self._settings) if self._settings.tells(Told.ASK) else {}
@@ -173,9 +188,12 @@ class Reconciler:
         missing = sorted({*range(1, card.leading + 1)} - {c.part for c in _standing(copies) if c.place == place})
         try:
             lost = sum(copy.resend for copy in copies if copy.place == place)
-            copy = await (
-                self._refresh(ask, card, stale, missing) if stale else self._post(ask, card, place, missing, lost)
-            )
+            if stale is None:
+                copy = await self._post(ask, card, place, missing, lost)
+            elif stale.shows != self._shows(ask):
+                copy = await self._refresh(ask, card, stale, missing)
+            else:
+                copy = await self._remind(ask, card, stale)
             self._setbacks.get(ask_id, {}).pop(place, None)
             await self._remember(reading, copy)
             return Sent.SOME if copy.part else Sent.ALL
@@ -196,7 +214,13 @@ class Reconciler:
         # handed back in place of this one, showing an older state: so only a fresh card is taken on trust.
         key = self._line.key(ask.id, place, part, lost, "" if self._edits else shows)
         ref = await self._line.post(place, message, key)
-        return Copy(place=place, ref=ref, part=part, shows="" if self._edits and shows != _FRESH else shows)
+        shows = "" if self._edits and shows != _FRESH else shows
+        return Copy(place=place, ref=ref, part=part, shows=shows, reminders=ask.reminders)
+
+    async def _remind(self, ask: Ask, card: Card, copy: Copy) -> Copy:
+        with suppress(Permanent):
+            await self._line.post(copy.place, card.reminder(), self._line.key(ask.id, copy.place, ask.reminders))
+        return replace(copy, reminders=ask.reminders)
 
     async def _refresh(self, ask: Ask, card: Card, copy: Copy, missing: list[int]) -> Copy:
         """Edit the copy. Failing that, take the buttons off it, and failing that, follow it up."""

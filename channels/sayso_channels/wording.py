@@ -1,8 +1,8 @@
 """What Sayso says about an Ask's state and about a vote, wherever it says it."""
 
-from sayso_approvals.asks import Ask, Choice, State
+from sayso_approvals.asks import Ask, Choice, Offer, Route, State
 from sayso_approvals.lifecycle import Receipt
-from sayso_approvals.times import clock
+from sayso_approvals.times import HOUR, clock, spell_duration
 from sayso_approvals.visible import reveal_line
 
 HEADINGS = {
@@ -24,7 +24,7 @@ def outcome(ask: Ask) -> str:
     stopped = "It did not run." if ask.subject.tool else "It was not allowed."
     match ask.state:
         case State.ALLOWED:
-            return f"Allowed by {_voters(ask, Choice.ALLOW)} at {when}."
+            return f"Allowed by {_voters(ask, Choice.ALLOW)} at {when}." + _granted(ask)
         case State.DENIED:
             return f"Denied by {_voters(ask, Choice.DENY)} at {when}." + (f" Reason: {reason}" if reason else "")
         case _:
@@ -50,11 +50,40 @@ def receipt(ask: Ask, result: Receipt | None) -> str:
         case Receipt.BARRED:
             return f"{ask.code} is your own request, so someone else must answer it."
         case Receipt.INELIGIBLE:
-            return f"{ask.code} is for other people to answer. Nothing was decided."
+            return f"{ask.code} is for other people to answer{_who(ask.route)}. Nothing was decided."
+        case Receipt.ELSEWHERE:
+            return f"{ask.code} can be allowed only on {' or '.join(ask.route.channels)}. Nothing was decided."
+        case Receipt.NO_GRANT:
+            limit = f"for {spell_duration(ask.offer.longest)} at most" if ask.offer else "only once"
+            return f"{ask.code} can be allowed {limit}. Nothing was decided."
         case Receipt.UNSEEN:
             return f"{ask.code} has not been shown whole here, so here it can only be denied. {read_whole(ask)}"
         case Receipt.STRANGER | None:
             return STRANGER
+
+
+def grant_label(offer: Offer) -> str:
+    return f"Allow for {'1 hour' if offer.usual == HOUR else spell_duration(offer.usual)}"
+
+
+def grant_terms(ask: Ask, offer: Offer) -> str:
+    whose = "caller and session" if ask.session else "caller"
+    return (
+        f"{grant_label(offer)} (reply: allow {ask.code} for {spell_duration(offer.usual)}) also covers this exact "
+        f"call, in this folder, for this {whose}, up to {offer.uses} more time{'s' * (offer.uses > 1)}."
+    )
+
+
+def _granted(ask: Ask) -> str:
+    if not (ask.granted and ask.offer):
+        return ""
+    until = clock(ask.closed + ask.granted, seen_from=ask.created)
+    return f" Granted for {spell_duration(ask.granted)}, until {until}, up to {ask.offer.uses} more times."
+
+
+def _who(route: Route) -> str:
+    groups = [group for group in (route.group, route.escalation * route.escalated) if group]
+    return f": it needs someone from {' or '.join(groups)}" if route.group else ""
 
 
 def read_whole(ask: Ask) -> str:

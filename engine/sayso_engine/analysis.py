@@ -35,8 +35,8 @@ class Analysis:
         """Heredocs that were lifted out of the text, and not yet met in its tree."""
         self.flagged: set[Command] = set()
         """The commands that met a catalog rule."""
-        self.followed: set[str] = set()
-        """The scripts whose text was followed."""
+        self.followed: dict[str, str] = {}
+        """The scripts that were followed, with their text."""
         self.printer: Command | None = None
         """The last command that printed a secret variable. That matters only if the text reaches the caller."""
         self._budget = _BUDGET

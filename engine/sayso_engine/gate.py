@@ -2,58 +2,46 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
-from typing import Annotated
-from urllib.parse import urlsplit
 
 import msgspec
-from msgspec import Meta, Struct
 
 from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import LONGEST_TIMEOUT, LONGEST_TITLE, Ask, Route, Subject
-from sayso_approvals.errors import BadInput, Forbidden, KeyReused, TooLarge
+from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, Choice, Offer, Subject
+from sayso_approvals.errors import Backlogged, BadInput, KeyReused
 from sayso_approvals.ledger import Draft
 from sayso_approvals.lifecycle import Cancelled
-from sayso_approvals.masking import mask, mask_data
+from sayso_approvals.masking import mask
 from sayso_approvals.records import Record
-from sayso_approvals.roster import OWNER
+from sayso_approvals.roster import Roster
+from sayso_approvals.standing import Found
 from sayso_approvals.store import Plan
 from sayso_approvals.times import parse_duration
-from sayso_engine.calls import Call, Folder, Label, Timeout
+from sayso_engine.audience import audience_of
+from sayso_engine.callers import Caller
+from sayso_engine.calls import Call, Timeout
 from sayso_engine.facts import Facts, LocalFacts
 from sayso_engine.judge import Judge
-from sayso_engine.passes import Door, passes_left, passes_taken
 from sayso_engine.paths import Own
-from sayso_engine.policy import PolicyFile
+from sayso_engine.policy import Policy
+from sayso_engine.policy_file import PolicyFile
+from sayso_engine.questions import Question, subject_of_question
+from sayso_engine.route_rules import RouteRule
+from sayso_engine.sameness import Door, Names
 from sayso_engine.subjects import excerpt_of, subject_of
-from sayso_engine.verdicts import Level, Verdict, already_allowed, with_agents_prompt
+from sayso_engine.verdicts import Level, Verdict, failure, repeated
 
 
 @dataclass(frozen=True)
-class Caller:
-    id: str
-    name: str
-    person_id: str = ""
-    topics: tuple[str, ...] = ()
-    host: str = ""
-    """Stands in where a request names none."""
-    is_local: bool = False
-    """It is on the gateway's own socket, so its files are the gateway's too."""
+class _Request:
+    """What a call and a plain Ask have in common."""
 
-
-class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A plain Ask, which is put to people without being judged."""
-
-    title: str
-    detail: str = ""
-    fields: dict[Label, str | int | float | bool | None] = {}
-    link: Annotated[str, Meta(max_length=2000)] = ""
-    topic: Label = ""
-    timeout: Timeout = None
-    requester: Label = ""
-    detached: bool = False
-    host: Label = ""
-    cwd: Folder = ""
+    caller: Caller
+    policy: Policy
+    digest: str
+    key: str
+    timeout: int | None
+    """What the caller wants, if it says."""
+    also_barred: str
 
 
 class Gate:
@@ -62,6 +50,7 @@ class Gate:
     ) -> None:
         self._own = own or Own()
         self._approvals = approvals
+        self._keyring = approvals.store.keyring
         self._judge = judge
         self._policy = policy
         self._channels = channels
@@ -70,146 +59,170 @@ class Gate:
         self, call: Call, caller: Caller, *, key: str = "", longest: int = LONGEST_TIMEOUT, door: Door = Door.API
     ) -> tuple[Verdict, Ask | None]:
         """A repeat under the same key finds the same Ask. `longest` is all the time that the caller has."""
-        _check_topic(caller, "")
-        digest, key = self._digest(call), self._key(caller, key)
-        timeout = min(self._timeout(call.timeout), longest)
+        caller.check_topic("")
+        request = await self._request(call, caller, key, call.timeout)
         call = msgspec.structs.replace(call, host=call.host or caller.host)
-        sessions = self._approvals.sessions
-        marks = await sessions.marks(caller.id, call.session)
+        marks = await self._approvals.sessions.marks(caller.id, call.session)
         facts, own = (LocalFacts(), self._own) if caller.is_local else (Facts(), Own())
-        verdict = self._judge.judge(call, self._policy.current(), marks, facts, own)
-        if door is Door.PROMPT:
-            verdict = with_agents_prompt(verdict, call.agent)
-        if verdict.level is Level.ASK and not call.observe:
-            if passed := await self._pass(call, caller, door, verdict, digest, key):
-                return passed, None
-            draft = self._draft(
-                subject_of(call, verdict), await self._route(caller, call.requester), caller, digest, key, timeout
-            )
-            passes = passes_left(call, door, caller.id, self._approvals.store.keyring)
-            draft = replace(draft, session=call.session, marks=verdict.marks, passes=passes)
-            return verdict, await self._approvals.ledger.open(draft)
-        marking = sessions.add(Plan(), caller.id, call.session, verdict.marks)
-        if not await self._approvals.audit.record(
-            self._record(call, caller, verdict, digest), unless_key=key, along_with=marking
-        ):
-            # The policy has changed since this call was first made. A new Deny holds; otherwise its Ask still decides.
-            ask = await self._approvals.ledger.opened_under(key, digest)
-            if ask is None or ask.subject.explanation is None:
-                raise KeyReused("The Ask that was opened under this key is gone. Use a new key.")
-            if verdict.level is Level.ALLOW:
-                return Verdict(Level.ASK, ask.subject.explanation), ask
-            await self._approvals.ledger.apply(ask.id, Cancelled())
-            await self._approvals.audit.record(self._record(call, caller, verdict, digest))
-        return verdict, None
+        verdict = self._judge.judge(
+            call, request.policy, marks, facts, own, caller=caller.name, relayed=door is Door.PROMPT
+        )
+        try:
+            if verdict.level is Level.ASK and not call.observe:
+                return await self._put_to_people(call, request, verdict, door, longest)
+            return await self._settle(call, request, verdict)
+        except Backlogged as error:
+            return failure("error.audit_backlog", str(error)), None
+
+    async def ask(self, question: Question, caller: Caller, *, key: str = "") -> Ask:
+        caller.check_topic(question.topic)
+        subject = subject_of_question(question, caller.host)
+        # A job that is run again finds its Ask by key, perhaps from another machine.
+        request = await self._request(msgspec.structs.replace(question, host="", cwd=""), caller, key, question.timeout)
+        rule = next((each for each in request.policy.routes_for(caller.name) if each.takes_topic(question.topic)), None)
+        draft = self._draft(subject, request, rule, await self._approvals.people.roster())
+        return await self._approvals.ledger.open(replace(draft, detached=question.detached))
 
     async def withdraw(self, caller: Caller, key: str) -> None:
         """Cancel the Ask that the caller opened under this key, if there is one."""
         if key and (ask_id := await self._approvals.ledger.id_under(self._key(caller, key))):
             await self._approvals.ledger.apply(ask_id, Cancelled())
 
-    async def _pass(
-        self, call: Call, caller: Caller, door: Door, verdict: Verdict, digest: str, key: str
-    ) -> Verdict | None:
-        """An Allow, if a person has just given one for this very call at an earlier gate."""
-        plan = self._approvals.sessions.add(Plan(), caller.id, call.session, verdict.marks)
-        answer = await self._approvals.standing.spend(
-            plan, passes_taken(call, door, caller.id, self._approvals.store.keyring)
-        )
-        if answer is None:
-            return None
-        passed = already_allowed(verdict, answer.code)
-        record = self._record(call, caller, passed, digest)
-        record = Record(record.event, {**record.fields, "ask": answer.ask, "code": answer.code})
-        return passed if await self._approvals.audit.record(record, unless_key=key, along_with=plan) else None
+    async def _settle(self, call: Call, request: _Request, verdict: Verdict) -> tuple[Verdict, Ask | None]:
+        """Record a verdict that needs nobody's answer."""
+        if not await self._commit(call, request, verdict, Plan()):
+            return verdict, None
+        # The policy has changed since this call was first made. A new Deny holds; otherwise its Ask still decides.
+        ask = await self._approvals.ledger.opened_under(request.key, request.digest)
+        if ask is None or ask.subject.explanation is None:
+            raise KeyReused("The Ask that was opened under this key is gone. Use a new key.")
+        if verdict.level is Level.ALLOW:
+            return Verdict(Level.ASK, ask.subject.explanation), ask
+        await self._approvals.ledger.apply(ask.id, Cancelled())
+        await self._commit(call, replace(request, key=""), verdict, Plan())
+        return verdict, None
 
-    async def ask(self, question: Question, caller: Caller, *, key: str = "") -> Ask:
-        _check_topic(caller, question.topic)
-        if not question.title.strip():
-            raise BadInput("An Ask needs a title. Say in a line what people are to decide.")
-        if len(question.title) > LONGEST_TITLE:
-            raise TooLarge(f"The title is over the limit of {LONGEST_TITLE} characters. Move the rest to the detail.")
-        if question.link and not _is_web_link(question.link):
-            raise BadInput("The link must be an http:// or https:// address.")
-        texts = {k: v if isinstance(v, str) else msgspec.json.encode(v).decode() for k, v in question.fields.items()}
-        subject = Subject(
-            title=mask(question.title),
-            body=mask(question.detail),
-            fields=tuple((mask(k), str(mask_data(v, k))) for k, v in texts.items()),
-            link=mask(question.link),
-            topic=mask(question.topic),
-            host=mask(question.host or caller.host),
-            cwd=mask(question.cwd),
-        )
-        # A job that is run again finds its Ask by key, perhaps from another machine.
-        digest = self._digest(msgspec.structs.replace(question, host="", cwd=""))
-        route, timeout = await self._route(caller, question.requester), self._timeout(question.timeout)
-        draft = self._draft(subject, route, caller, digest, self._key(caller, key), timeout)
-        return await self._approvals.ledger.open(replace(draft, detached=question.detached))
+    async def _put_to_people(
+        self, call: Call, request: _Request, verdict: Verdict, door: Door, longest: int
+    ) -> tuple[Verdict, Ask | None]:
+        """Open an Ask, unless people have answered this very call already."""
+        policy, rule = request.policy, request.policy.route(verdict.route)
+        names = Names(call, door, request.caller.id, self._keyring)
+        bounds, grant = policy.grants, names.grant(verdict)
+        offer = Offer(name=grant, uses=bounds.uses, longest=int(bounds.longest)) if _may_grant(verdict, rule) else None
+        subject = subject_of(call, verdict)
+        while True:
+            roster = await self._approvals.people.roster()
+            draft = replace(
+                self._draft(subject, request, rule, roster, longest),
+                session=call.session,
+                marks=verdict.marks,
+                passes=names.passes_left(),
+                refusal=names.refusal(),
+                offer=offer,
+            )
+            wanted = [draft.refusal, *names.passes_taken(), *([grant] if offer else [])]
+            found = next((f for f in await self._approvals.standing.find(wanted) if _holds(f, draft, roster)), None)
+            if found:
+                answered = repeated(verdict, found.answer)
+                refusal = await self._spend(call, request, answered, found, draft, roster)
+                if not refusal:
+                    return answered, None
+                if refusal != "key":
+                    continue
+            return verdict, await self._approvals.ledger.open(draft)
 
-    def _draft(self, subject: Subject, route: Route, caller: Caller, digest: str, key: str, timeout: int) -> Draft:
+    async def _spend(
+        self, call: Call, request: _Request, verdict: Verdict, found: Found, draft: Draft, roster: Roster
+    ) -> str:
+        answer, standing, plan = found.answer, self._approvals.standing, Plan()
+        plan.expect("enrolment", self._approvals.people.read_stamp, roster.stamp)
+        standing.spend(plan, found)
+        about: dict[str, object] = {"ask": answer.ask, "code": answer.code, "person": ", ".join(answer.names)}
+        if answer.grant:
+            standing.pass_on(plan, answer, draft.passes)
+            about |= {"grant": answer.code, "uses_left": answer.uses - 1}
+        return await self._commit(call, request, verdict, plan, about | {"reason": answer.reason})
+
+    async def _commit(
+        self, call: Call, request: _Request, verdict: Verdict, plan: Plan, more: dict[str, object] | None = None
+    ) -> str:
+        """Returns "" when the call is recorded, and "key" if an Ask was opened under its key."""
+        store = self._approvals.store
+        plan.intake = True
+        if request.key:
+            plan.expect("key", ("GET", store.keys.idempotency(request.key)), None)
+        self._approvals.sessions.add(plan, request.caller.id, call.session, verdict.marks)
+        plan.record(Record("call", _recorded(call, request, verdict) | (more or {})))
+        return await store.commit(plan)
+
+    async def _request(self, sent: Call | Question, caller: Caller, key: str, timeout: Timeout) -> _Request:
+        wanted = None if timeout is None else parse_duration(timeout)
+        if wanted and wanted > LONGEST_TIMEOUT:
+            raise BadInput("The timeout is over the limit of 7 days.")
+        digest = self._keyring.digest("request", msgspec.json.encode(sent, order="deterministic"))
+        policy = await self._policy.recorded(self._approvals.store)
+        return _Request(caller, policy, digest, self._key(caller, key), wanted, sent.requester)
+
+    def _draft(
+        self,
+        subject: Subject,
+        request: _Request,
+        rule: RouteRule | None,
+        roster: Roster,
+        longest: int = LONGEST_TIMEOUT,
+    ) -> Draft:
+        audience = audience_of(rule, request.caller, request.also_barred, roster)
+        limits = [each for each in (request.timeout, rule and rule.table.timeout) if each]
         return Draft(
             subject=subject,
-            route=route,
-            caller=caller.name,
-            caller_id=caller.id,
-            digest=digest,
-            key=key,
-            timeout=timeout,
-            channels=self._channels,
+            route=audience.route,
+            caller=request.caller.name,
+            caller_id=request.caller.id,
+            requester=audience.requester,
+            barred=audience.barred,
+            policy=request.policy.version,
+            digest=request.digest,
+            key=request.key,
+            timeout=int(min(longest, min(limits, default=request.policy.timeout))),
+            channels=audience.route.channels or self._channels,
         )
 
-    async def _route(self, caller: Caller, requester: str) -> Route:
-        """The person on the caller's token (and the owner), or else everyone, but never the named requester."""
-        if not caller.person_id and not requester:
-            return Route()
-        roster = await self._approvals.people.roster()
-        barred, owner = roster.named(requester), roster.named(OWNER)
-        if requester and barred is None:
-            raise BadInput(f"The requester {requester!r} is not enrolled. `sayso people` lists who is.")
-        people = (caller.person_id, *([owner.id] if owner else [])) if caller.person_id else ()
-        return Route(people=people, barred=(barred.id,) if barred else ())
-
-    def _timeout(self, wanted: Timeout) -> int:
-        timeout = self._policy.current().timeout if wanted is None else parse_duration(wanted)
-        if timeout > LONGEST_TIMEOUT:
-            raise BadInput("The timeout is over the limit of 7 days.")
-        return timeout
-
-    def _digest(self, request: Call | Question) -> str:
-        return self._approvals.store.keyring.digest("request", msgspec.json.encode(request, order="deterministic"))
-
     def _key(self, caller: Caller, key: str) -> str:
-        return key and self._approvals.store.keyring.digest("idempotency", msgspec.json.encode([caller.id, key]))
-
-    def _record(self, call: Call, caller: Caller, verdict: Verdict, digest: str) -> Record:
-        detail, cut = excerpt_of(call)
-        fields = {
-            "verdict": verdict.level,
-            "observed": call.observe,
-            "rules": verdict.rules,
-            "title": verdict.explanation.summary,
-            "tool": call.tool,
-            "detail": detail,
-            "cut": cut,
-            "digest": digest,
-            "caller": caller.name,
-            "agent": mask(call.agent),
-            "host": mask(call.host),
-            "cwd": mask(call.cwd),
-            "session": call.session,
-        }
-        return Record("call", fields)
+        return key and self._keyring.digest("idempotency", msgspec.json.encode([caller.id, key]))
 
 
-def _check_topic(caller: Caller, topic: str) -> None:
-    if caller.topics and not (topic and any(fnmatchcase(topic, pattern) for pattern in caller.topics)):
-        raise Forbidden(f"This token may only open Asks with a topic that matches {' or '.join(caller.topics)}.")
+def _may_grant(verdict: Verdict, rule: RouteRule | None) -> bool:
+    correlated = any(name.startswith("session.") for name in verdict.rules)
+    return not correlated and (rule is None or (rule.table.grants and rule.table.quorum == 1))
 
 
-def _is_web_link(link: str) -> bool:
-    try:
-        parts = urlsplit(link)
-    except ValueError:
+def _holds(found: Found, draft: Draft, roster: Roster) -> bool:
+    """An Allow stands in for an Ask only if those who gave it could allow that Ask now."""
+    answer = found.answer
+    if answer.choice is Choice.DENY:
+        return True
+    if answer.grant and not roster.eligible(answer.grant.route).keys() >= set(answer.people):
         return False
-    return parts.scheme in ("http", "https") and bool(parts.hostname)
+    return len(roster.ever_eligible(draft.route).keys() & set(answer.people)) >= draft.route.quorum
+
+
+def _recorded(call: Call, request: _Request, verdict: Verdict) -> dict[str, object]:
+    detail, cut = excerpt_of(call)
+    return {
+        "verdict": verdict.level,
+        "observed": call.observe,
+        "rules": verdict.rules,
+        "title": verdict.explanation.summary,
+        "tool": call.tool,
+        "detail": detail,
+        "cut": cut,
+        "digest": request.digest,
+        "policy": request.policy.version,
+        "caller": request.caller.name,
+        "requester": request.caller.person,
+        "agent": mask(call.agent),
+        "host": mask(call.host),
+        "cwd": mask(call.cwd),
+        "session": call.session,
+    }

@@ -9,6 +9,7 @@ import msgspec
 from sayso_approvals.asks import Explanation
 from sayso_approvals.errors import BadInput
 from sayso_approvals.masking import mask
+from sayso_approvals.tokens import LOCAL
 from sayso_engine.acts import Kind
 from sayso_engine.analysis import Analysis
 from sayso_engine.calls import Call
@@ -18,6 +19,7 @@ from sayso_engine.facts import Facts
 from sayso_engine.paths import Own, Places, absolute
 from sayso_engine.permissions import Permission, uncovered
 from sayso_engine.policy import Policy, with_project_rules
+from sayso_engine.routing import route_findings, routed
 from sayso_engine.tools import LONGEST_COMMAND, Reader
 from sayso_engine.verdicts import Finding, Level, Verdict, failure, resolve
 
@@ -33,14 +35,29 @@ class Judge:
         self._reader = Reader()
 
     def judge(
-        self, call: Call, policy: Policy, marks: Marks = _NO_MARKS, facts: Facts = _NO_FACTS, own: Own = _NOT_OURS
+        self,
+        call: Call,
+        policy: Policy,
+        marks: Marks = _NO_MARKS,
+        facts: Facts = _NO_FACTS,
+        own: Own = _NOT_OURS,
+        *,
+        caller: str = LOCAL,
+        relayed: bool = False,
     ) -> Verdict:
+        """`relayed` is for a call that the agent itself wants permission for, which is at least an Ask."""
         try:
             if fault := call.fault:
                 return failure("error.bad_call", fault)
             if call.tool == "Bash" and len(call.input["command"][: LONGEST_COMMAND + 1].encode()) > LONGEST_COMMAND:
                 return failure("error.too_large", "The command is over the limit of 256 KiB. Put the text in a file.")
-            return self._judge(call, policy, marks, facts, own)
+            analysis, routes = self.analyse(call, facts, own), policy.routes_for(caller)
+            findings, new_marks = self._findings(call, policy, marks, analysis)
+            findings += route_findings(routes, call, analysis)
+            findings += [_requested(call.min_verdict)] if call.min_verdict is not Level.ALLOW else []
+            findings += [_prompted(call.agent)] if relayed else []
+            verdict = routed(resolve(findings, new_marks), routes, analysis)
+            return replace(verdict, scripts=tuple(analysis.followed.items())) if analysis.followed else verdict
         except BadInput as error:
             return failure("error.project_policy", str(error))
         except UnicodeEncodeError:
@@ -57,8 +74,7 @@ class Judge:
         self._reader.read(call, analysis)
         return analysis
 
-    def _judge(self, call: Call, policy: Policy, marks: Marks, facts: Facts, own: Own) -> Verdict:
-        analysis = self.analyse(call, facts, own)
+    def _findings(self, call: Call, policy: Policy, marks: Marks, analysis: Analysis) -> tuple[list[Finding], Marks]:
         places = analysis.places
         policy = with_project_rules(policy, analysis.project_policies)
 
@@ -87,9 +103,7 @@ class Judge:
                 findings += [*(self._finding(name, policy, finding.excerpt) for name in recalled), finding]
         if analysis.problem:
             findings.append(_unreadable(analysis.problem))
-        if call.min_verdict is not Level.ALLOW:
-            findings.append(_requested(call.min_verdict))
-        return resolve(findings, correlation.marks)
+        return findings, correlation.marks
 
     def _catalog_findings(self, analysis: Analysis, policy: Policy) -> Iterator[Finding]:
         seen = set()
@@ -143,3 +157,14 @@ def _requested(level: Level) -> Finding:
         suggested_action="Check that it is wanted now.",
     )
     return Finding("caller.min_verdict", level, explanation)
+
+
+def _prompted(agent: str) -> Finding:
+    explanation = Explanation(
+        summary=f"{agent} asks for permission",
+        what="The agent would have asked at its own terminal, and its prompts are relayed here.",
+        why_risky="The agent's own settings do not let it do this unasked.",
+        normal_use="Any step of a job that is left to run alone.",
+        suggested_action="Check that it belongs to the job.",
+    )
+    return Finding("agent.prompt", Level.ASK, explanation)

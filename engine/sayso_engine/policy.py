@@ -1,29 +1,45 @@
-"""`policy.toml`: what it may say, and keeping the last good version of it."""
+"""`policy.toml`: what it may say."""
 
-import logging
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from sayso_approvals.asks import LONGEST_TIMEOUT
 from sayso_approvals.errors import BadInput
 from sayso_approvals.settings import Duration, nearest, read_toml, shape
-from sayso_approvals.times import MINUTE
+from sayso_approvals.times import HOUR, MINUTE
 from sayso_engine.catalog import Catalog
+from sayso_engine.correlation import RULES as SESSION_RULES
 from sayso_engine.permissions import Permission
+from sayso_engine.route_rules import RouteRule, RouteTable, parse_routes
 from sayso_engine.verdicts import Level
 
-_log = logging.getLogger(__name__)
 _DEFAULT_TIMEOUT = Duration(5 * MINUTE)
+_LONGEST_GRANT = Duration(8 * HOUR)
+_OTHER_ASKS = ("permissions.ask", "shell.unreadable", "caller.min_verdict", "agent.prompt", *SESSION_RULES)
+"""The findings outside the catalog that a route may name."""
 
 
 class _Permissions(Struct, frozen=True):
     allow: tuple[str, ...] = ()
     ask: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
+
+
+class GrantBounds(Struct, frozen=True):
+    uses: int = 20
+    longest: Duration = _LONGEST_GRANT
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.uses <= 10_000:
+            raise ValueError("uses must be from 1 to 10,000. To offer no grants, give a route `grants = false`")
+        if self.longest > LONGEST_TIMEOUT:
+            raise ValueError("longest may be 7 days at most")
 
 
 class _ProjectFile(Struct, frozen=True):
@@ -34,6 +50,8 @@ class _File(Struct, frozen=True):
     timeout: Duration = _DEFAULT_TIMEOUT
     permissions: _Permissions = _Permissions()
     rules: dict[str, Level] = {}
+    grants: GrantBounds = GrantBounds()
+    route: tuple[RouteTable, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -42,13 +60,26 @@ class Policy:
     permissions: Mapping[Level, tuple[Permission, ...]] = field(default_factory=dict)
     levels: Mapping[str, Level] = field(default_factory=dict)
     """Catalog rules whose verdict the user has changed."""
+    routes: tuple[RouteRule, ...] = ()
+    grants: GrantBounds = field(default_factory=GrantBounds)
+    written: Mapping[str, Any] = field(default_factory=dict)
+    """The file's keys and values."""
+    version: str = ""
+    """Names `written`, so comments and layout do not change it."""
+
+    def routes_for(self, caller: str) -> list[RouteRule]:
+        return [route for route in self.routes if route.serves(caller)]
+
+    def route(self, number: int) -> RouteRule | None:
+        return self.routes[number - 1] if number else None
 
 
-def read_policy(path: Path, catalog: Catalog) -> Policy:
-    return policy_from(read_toml(path), path, catalog)
+def read_policy(path: Path, catalog: Catalog, channels: Sequence[str] = ()) -> Policy:
+    """Given the names of the channels, it checks the routes against them."""
+    return policy_from(read_toml(path), path, catalog, channels)
 
 
-def policy_from(data: dict[str, Any], path: Path, catalog: Catalog) -> Policy:
+def policy_from(data: dict[str, Any], path: Path, catalog: Catalog, channels: Sequence[str] = ()) -> Policy:
     if isinstance(data.get("rules"), dict):
         data["rules"] = _dotted(data["rules"])
     file = shape(data, _File, source=str(path))
@@ -63,7 +94,13 @@ def policy_from(data: dict[str, Any], path: Path, catalog: Catalog) -> Policy:
             raise BadInput(f"{path}: rules: '{name}' protects Sayso itself and cannot be changed. Remove that line.")
         if rule.verdict is Level.DENY and level is Level.ALLOW:
             raise BadInput(f"{path}: rules: '{name}' is a Deny, which goes no lower than \"ask\".")
-    return Policy(int(file.timeout), permissions, file.rules)
+    try:
+        rule_ids = [*catalog.rules, *_OTHER_ASKS]
+        routes = parse_routes(file.route, timeout=file.timeout, rule_ids=rule_ids, channels=channels)
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from error
+    version = hashlib.sha256(msgspec.json.encode(data, order="deterministic")).hexdigest()[:12]
+    return Policy(int(file.timeout), permissions, file.rules, routes, file.grants, data, version)
 
 
 def with_project_rules(policy: Policy, files: Sequence[Path]) -> Policy:
@@ -91,34 +128,3 @@ def _dotted(table: Mapping[str, object]) -> dict[str, object]:
     for key, value in table.items():
         flat |= {f"{key}.{inner}": each for inner, each in value.items()} if isinstance(value, dict) else {key: value}
     return flat
-
-
-class PolicyFile:
-    """Bad at the start, the file stops Sayso. Broken later, it is reported and the last good policy stays."""
-
-    def __init__(self, path: Path, catalog: Catalog, channels: Sequence[str] = ()) -> None:
-        self._channels = channels
-        self._path = path
-        self._catalog = catalog
-        self._stamp = self._look()
-        self._policy = read_policy(path, catalog)
-        self.problem = ""
-
-    def current(self) -> Policy:
-        stamp = self._look()
-        if stamp != self._stamp:
-            self._stamp = stamp
-            try:
-                self._policy, self.problem = read_policy(self._path, self._catalog), ""
-                _log.info("Reloaded %s", self._path)
-            except BadInput as error:
-                self.problem = f"{error} The last good policy stays in force."
-                _log.error("%s", self.problem)
-        return self._policy
-
-    def _look(self) -> tuple[int, ...]:
-        try:
-            status = self._path.stat()
-        except OSError:
-            return ()
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

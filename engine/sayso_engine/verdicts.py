@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import partial
 from typing import Any
 
 import msgspec
 
-from sayso_approvals.asks import Explanation, Mark
+from sayso_approvals.asks import Choice, Explanation, Mark
+from sayso_approvals.standing import Standing
 
 
 class Level(StrEnum):
@@ -32,6 +34,8 @@ class Finding:
     """Whether the user's allow rules cover the whole call."""
     recalls: tuple[str, ...] = ()
     """The catalog rules that an earlier step of the session met."""
+    route: int = 0
+    """The number of the route whose pattern it is for."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,12 @@ class Verdict:
     findings: tuple[Finding, ...] = ()
     marks: Mapping[str, Mark] = field(default_factory=dict)
     """What the session is to remember if the call runs."""
+    route: int = 0
+    """The number of an Ask's route, or 0 for none."""
+    scripts: tuple[tuple[str, str], ...] = ()
+    """The path and the text of each script that an Ask was judged with."""
+    by_person: bool = False
+    """It repeats what a person said."""
 
     @property
     def rules(self) -> tuple[str, ...]:
@@ -81,22 +91,20 @@ def resolve(findings: Iterable[Finding], marks: Mapping[str, Mark] | None = None
     return Verdict(level, standing[0].explanation, tuple(standing), marks if marks and level is Level.ASK else {})
 
 
-def with_agents_prompt(verdict: Verdict, agent: str) -> Verdict:
-    """The verdict on a call that the agent itself wants permission for, which is at least an Ask."""
-    explanation = Explanation(
-        summary=f"{agent} asks for permission",
-        what="The agent would have asked at its own terminal, and its prompts are relayed here.",
-        why_risky="The agent's own settings do not let it do this unasked.",
-        normal_use="Any step of a job that is left to run alone.",
-        suggested_action="Check that it belongs to the job.",
-    )
-    return resolve([*verdict.findings, Finding("agent.prompt", Level.ASK, explanation)], verdict.marks)
-
-
-def already_allowed(verdict: Verdict, code: str) -> Verdict:
-    summary, what = f"A person has just allowed this call ({code})", "It was asked about at an earlier gate."
-    explanation = msgspec.structs.replace(verdict.explanation, summary=summary, what=what, suggested_action="Go ahead.")
-    return Verdict(Level.ALLOW, explanation, (), verdict.marks)
+def repeated(verdict: Verdict, answer: Standing) -> Verdict:
+    """The verdict on an Ask to which an answer still stands."""
+    who, said = ", ".join(answer.names), partial(msgspec.structs.replace, verdict.explanation)
+    if answer.choice is Choice.DENY:
+        what = f"Reason: {answer.reason.rstrip('.')}." if answer.reason else "They gave no reason."
+        advice = "Do not repeat it, or try to get the same effect another way."
+        told = said(summary=f"{who} has just denied this call ({answer.code})", what=what, suggested_action=advice)
+        return Verdict(Level.DENY, told, (Finding("ask.just_denied", Level.DENY, told), *verdict.findings))
+    if answer.grant:
+        summary, what = f"{who}'s grant {answer.code} covers this call", f"Uses left after this: {answer.uses - 1}."
+    else:
+        summary, what = f"A person has just allowed this call ({answer.code})", "It was asked about at an earlier gate."
+    told = said(summary=summary, what=what, suggested_action="Go ahead.")
+    return Verdict(Level.ALLOW, told, (), verdict.marks, by_person=True)
 
 
 def failure(rule: str, cause: str) -> Verdict:

@@ -19,6 +19,7 @@ from sayso.client import Connection, Denied, Json, Refused, Unreachable
 from sayso_approvals.errors import BadInput
 
 Timeout = Annotated[str | None, typer.Option(help="How long people have, such as 90s or 1h30m.")]
+Requester = Annotated[str, typer.Option(help="The name or alias of one more person who may not answer it.")]
 
 _EXITS = {"allowed": Exit.OK, "denied": Exit.FAILED, "expired": Exit.UNDECIDED}
 
@@ -34,7 +35,7 @@ def ask(
     detail: Annotated[str, typer.Option(help="More text for the card.")] = "",
     topic: Annotated[str, typer.Option(help="What kind of Ask this is, such as prod-deploy.")] = "",
     timeout: Timeout = None,
-    requester: Annotated[str, typer.Option(help="The person behind the request, who may then not answer it.")] = "",
+    requester: Requester = "",
     key: Annotated[str, typer.Option(help="Names the Ask, so that the same command finds it again.")] = "",
     detach: Annotated[bool, typer.Option("--detach", help="Print the Ask's id and return without waiting.")] = False,
     as_json: AsJson = False,
@@ -63,12 +64,14 @@ def run(
     always_ask: Annotated[bool, typer.Option("--ask", help="Ask even if no rule objects.")] = False,
     observe: Observe = False,
     timeout: Timeout = None,
+    requester: Requester = "",
 ) -> None:
     """Judge a command, and run it only if it is allowed. Exits as the command does, or 77 without running it."""
     if always_ask and observe:
         raise BadInput("--ask and --observe contradict each other. Give one of them.")
     call = {"tool": "Bash", "input": {"command": shlex.join(command)}, "agent": "sayso run", "timeout": timeout}
     more = {"home": str(Path.home()), "min_verdict": "ask" if always_ask else "allow", "observe": observe}
+    more["requester"] = requester
     try:
         connection = as_caller()
         verdict = connection.request("POST", "/v1/calls", call | more | _origin())
@@ -142,6 +145,7 @@ def _progress(opened: Json) -> Iterator[Callable[[Json, Unreachable | None], Non
     def on_news(ask: Json, lost: Unreachable | None) -> None:
         news = ask_text.deliveries(ask) or ([] if ask["deliveries"] else ["No chat channel is set up to show it."])
         news += [f"{vote['person']} allowed it ({len(ask['votes'])} of {ask['quorum']})." for vote in ask["votes"]]
+        news += [f"Escalated to {ask['escalated']}."] if ask["escalated"] else []
         news += ["Sayso is out of reach. Trying again until the deadline."] if lost else []
         for line in news:
             if line not in told:

@@ -34,6 +34,7 @@ def check(
     command: Annotated[list[str] | None, typer.Argument(help="A shell command, in quotes or after --.")] = None,
     cwd: Annotated[Path | None, typer.Option(help="The folder it would run in. Default: this one.")] = None,
     jsonl: Annotated[str, typer.Option(metavar="FILE", help="Judge one Call a line; - is standard input.")] = "",
+    caller: Annotated[str, typer.Option(help="Judge it as from this token, for routes with `callers`.")] = "local",
     as_json: AsJson = False,
 ) -> None:
     """Give a command's verdict and the reason. Exits 0 for Allow, 1 for Deny and 3 for Ask."""
@@ -57,7 +58,7 @@ def check(
         """A session goes on as if each call that is not denied had run."""
         marks = sessions.setdefault(call.session, {}) if call.session else {}
         call = replace(call, cwd=call.cwd or folder, home=call.home or user_home)
-        verdict = judge.judge(call, policy, marks, LocalFacts(), Own(str(home.path)))
+        verdict = judge.judge(call, policy, marks, LocalFacts(), Own(str(home.path)), caller=caller)
         marks.update(verdict.marks)
         return verdict
 
@@ -71,6 +72,7 @@ def check(
 def _described(verdict: "Verdict") -> str:
     said = verdict.explanation
     parts = [("Rule", ", ".join(verdict.rules))] if verdict.rules else []
+    parts += [("Route", str(verdict.route))] if verdict.route else []
     parts += [("Flagged", clip(part, 200)) for part in dict.fromkeys(f.excerpt for f in verdict.findings) if part]
     parts += [("What", said.what), ("Risk", said.why_risky), ("Usual use", said.normal_use)]
     parts.append(("Suggested", said.suggested_action))

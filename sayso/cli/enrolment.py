@@ -9,11 +9,16 @@ from sayso.cli.output import AsJson, print_json, print_table, tell
 from sayso.cli.reaching import admin_token, as_admin, segment
 from sayso.client import Json
 from sayso.home import Home
+from sayso_approvals.errors import BadInput
 from sayso_approvals.roster import OWNER, Role
+
+Groups = Annotated[list[str] | None, typer.Option(help="Put them in this group. May be repeated.")]
+Aliases = Annotated[list[str] | None, typer.Option(help="Their name elsewhere, such as github:ana. May be repeated.")]
 
 
 def add_to(app: typer.Typer) -> None:
     people = typer.Typer(callback=list_people, invoke_without_command=True)
+    people.command()(edit)
     people.command()(remove)
     token = typer.Typer(help="Create, list and revoke tokens for the gateway.", no_args_is_help=True)
     token.command()(create)
@@ -26,12 +31,14 @@ def add_to(app: typer.Typer) -> None:
 
 def pair(
     name: Annotated[str, typer.Argument(help="Whom the code is for. A new name adds a person.")] = OWNER,
-    group: Annotated[list[str] | None, typer.Option(help="Put them in this group. May be repeated.")] = None,
+    group: Groups = None,
+    alias: Aliases = None,
     ttl: Annotated[str, typer.Option(help="How long the code lives, up to 72h.")] = "10m",
     as_json: AsJson = False,
 ) -> None:
     """Make a code with which one chat account can be enrolled."""
-    minted = as_admin().request("POST", "/v1/admin/pairing-codes", {"person": name, "groups": group or [], "ttl": ttl})
+    wanted = {"person": name, "groups": group or [], "aliases": alias or [], "ttl": ttl}
+    minted = as_admin().request("POST", "/v1/admin/pairing-codes", wanted)
     if as_json:
         print_json(minted)
         return
@@ -41,20 +48,40 @@ def pair(
 
 
 def list_people(context: typer.Context, as_json: AsJson = False) -> None:
-    """List the people who are enrolled, or remove one."""
+    """List the people who are enrolled, or edit or remove one."""
     if context.invoked_subcommand:
         return
     people = as_admin().request("GET", "/v1/admin/people")
-    if as_json:
-        print_json(people)
-        return
-    accounts = [", ".join(f"{a['channel']} ({a['id']})" for a in person["accounts"]) for person in people]
-    rows = ((p["name"], ", ".join(p["groups"]), each or "not paired") for p, each in zip(people, accounts, strict=True))
-    print_table(("Name", "Groups", "Accounts"), rows)
+    print_json(people) if as_json else _print_people(people)
+
+
+def _print_people(people: list[Json]) -> None:
+    def row(person: Json) -> tuple[str, ...]:
+        accounts = ", ".join(f"{each['channel']} ({each['id']})" for each in person["accounts"]) or "not paired"
+        answered = local_time(person["last_answer_at"]) if person["last_answer_at"] else "never"
+        return person["name"], ", ".join(person["groups"]), ", ".join(person["aliases"]), accounts, answered
+
+    print_table(("Name", "Groups", "Aliases", "Accounts", "Last answer"), map(row, people))
+
+
+def edit(
+    name: str,
+    group: Groups = None,
+    remove_group: Annotated[list[str] | None, typer.Option(help="Take them out of this group.")] = None,
+    alias: Aliases = None,
+    remove_alias: Annotated[list[str] | None, typer.Option(help="Take this alias away.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change a person's groups and aliases. It holds at once, for open Asks too."""
+    wanted = {"add_groups": group, "remove_groups": remove_group, "add_aliases": alias, "remove_aliases": remove_alias}
+    if not (wanted := {key: value for key, value in wanted.items() if value}):
+        raise BadInput("Say what to change, with --group, --remove-group, --alias or --remove-alias.")
+    person = as_admin().request("PATCH", f"/v1/admin/people/{segment(name)}", wanted)
+    print_json(person) if as_json else _print_people([person])
 
 
 def remove(name: str, as_json: AsJson = False) -> None:
-    """End a person's accounts, unused codes, tokens and votes on open Asks."""
+    """End a person's accounts, unused codes, tokens, grants, sign-ins and votes on open Asks."""
     person = as_admin().request("DELETE", f"/v1/admin/people/{segment(name)}")
     if as_json:
         print_json(person)

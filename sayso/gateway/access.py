@@ -10,7 +10,7 @@ from sayso_approvals.errors import Forbidden, Unauthenticated
 from sayso_approvals.people import People
 from sayso_approvals.roster import OWNER, Person, Role, Roster
 from sayso_approvals.tokens import LOCAL, token_id
-from sayso_engine.gate import Caller
+from sayso_engine.callers import Caller
 
 ON_SOCKET = web.AppKey("on_socket", bool)
 
@@ -44,7 +44,7 @@ class Access:
         self._host = socket.gethostname()
 
     async def admit(self, request: web.Request, roles: tuple[Role, ...]) -> Identity:
-        identity = await self._identify(request)
+        identity = await self.identify(request)
         if identity.role not in roles:
             who = (
                 "A request without a token is a caller's"
@@ -54,7 +54,7 @@ class Access:
             raise Forbidden(f"{who}, and this needs the role {' or '.join(roles)}. Set SAYSO_TOKEN to such a token.")
         return identity
 
-    async def _identify(self, request: web.Request) -> Identity:
+    async def identify(self, request: web.Request) -> Identity:
         on_socket = request.app[ON_SOCKET]
         host = self._host if on_socket else ""
         header = request.headers.get("Authorization")
@@ -65,11 +65,13 @@ class Access:
             raise Unauthenticated("This needs a token. Make one with `sayso token create`, and set SAYSO_TOKEN.")
         presented = token_id(secret.strip())
         if on_socket and hmac.compare_digest(presented, self._owner_token_id):
-            return Identity(Caller(OWNER, OWNER, host=host, is_local=True), Role.ADMIN, OWNER)
+            return Identity(Caller(OWNER, OWNER, host=host, is_local=True, person=OWNER), Role.ADMIN, OWNER)
         roster = await self._people.roster()
         token = roster.tokens.get(presented)
         if token is None:
             raise Unauthenticated("The token is unknown or revoked. Check SAYSO_TOKEN, or run `sayso token create`.")
         person = roster.people.get(token.person_id)
-        caller = Caller(token.id, token.name, token.person_id, token.topics, host, on_socket)
+        caller = Caller(
+            token.id, token.name, token.person_id, token.topics, host, on_socket, person.name if person else ""
+        )
         return Identity(caller, token.role, person.name if person else token.name)

@@ -14,8 +14,10 @@ from sayso_approvals.lifecycle import Cancelled
 from sayso_approvals.records import ask_view
 from sayso_approvals.times import MINUTE, SECOND
 from sayso_approvals.waiters import Waiters
+from sayso_engine.callers import Caller
 from sayso_engine.calls import Call
-from sayso_engine.gate import Caller, Gate, Question
+from sayso_engine.gate import Gate
+from sayso_engine.questions import Question
 
 
 class CallerRoutes:

@@ -17,8 +17,9 @@ from sayso_approvals.errors import NotFound, SaysoError, StoreDown, Unauthentica
 from sayso_approvals.settings import nearest
 from sayso_approvals.times import SECOND
 from sayso_approvals.waiters import Waiters
-from sayso_engine.gate import Caller, Gate
-from sayso_engine.passes import Door
+from sayso_engine.callers import Caller
+from sayso_engine.gate import Gate
+from sayso_engine.sameness import Door
 from sayso_engine.verdicts import Level, failure
 
 _log = logging.getLogger(__name__)
@@ -78,8 +79,7 @@ class HookRoutes:
         if ask is None:
             if verdict.level is not Level.ALLOW and not call.observe:
                 return agent.deny(reasons.for_verdict(verdict), payload)
-            # Only a person's earlier Allow can have cleared a prompt.
-            return agent.allow(verdict.explanation.summary, payload) if hooked.is_prompt else agent.no_opinion(payload)
+            return agent.allow(verdict.explanation.summary, payload) if verdict.by_person else agent.no_opinion(payload)
         if ask.pending:
             # Sent ahead of the answer, so that a hook which loses us knows how long to keep trying.
             response.headers["Sayso-Holding"] = str((ask.deadline - ask.created) / SECOND)

@@ -12,14 +12,16 @@ from aiohttp import web
 
 from sayso.gateway import replies
 from sayso.gateway.access import ADMINS, APPROVERS, AUDITORS, CALLERS, READERS
-from sayso.gateway.admin import NewCode, NewToken, NewVote
+from sayso.gateway.answers import NewVote
+from sayso.gateway.enrolment import NewCode, NewToken
 from sayso.gateway.log import LogPage
 from sayso.gateway.status import Status
 from sayso.gateway.wire import reply
 from sayso.hooks.agents import AGENTS
+from sayso_approvals.people import Edit
 from sayso_approvals.roster import Role
 from sayso_engine.calls import Call
-from sayso_engine.gate import Question
+from sayso_engine.questions import Question
 
 _Json = dict[str, Any]
 
@@ -76,41 +78,103 @@ _ERRORS = {
     413: "The request is over a limit.",
     422: "The Idempotency-Key was used with another body.",
     429: "Too many Asks are pending.",
-    503: "Redis cannot be reached.",
+    503: "Redis cannot be reached, or the audit backlog is at its limit.",
 }
 
-# fmt: off
 _OPERATIONS = (
-    _Operation("POST /v1/calls", "judgeCall", "Judge a call, at once", CALLERS, replies.Verdict, Call,
-               errors=(422, 429), parameters=[_KEY]),
-    _Operation("POST /v1/asks", "openAsk", "Put a question to people", CALLERS, replies.Ask, Question, 201,
-               errors=(422, 429), parameters=[_KEY]),
+    _Operation(
+        "POST /v1/calls",
+        "judgeCall",
+        "Judge a call, at once",
+        CALLERS,
+        replies.Verdict,
+        Call,
+        errors=(422, 429),
+        parameters=[_KEY],
+    ),
+    _Operation(
+        "POST /v1/asks",
+        "openAsk",
+        "Put a question to people",
+        CALLERS,
+        replies.Ask,
+        Question,
+        201,
+        errors=(422, 429),
+        parameters=[_KEY],
+    ),
     _Operation("GET /v1/asks/{id}", "getAsk", "Read an Ask, or wait for it", CALLERS, replies.Ask, parameters=_WAITING),
     _Operation("DELETE /v1/asks/{id}", "cancelAsk", "Cancel an Ask, unless it has closed", CALLERS, replies.Ask),
-    _Operation("POST /v1/hooks/{agent}", "holdHook", "Give an agent its own reply, once any Ask has closed. "
-               "A failure is a 200 that denies, unless the token is missing", CALLERS, _Json, _Json,
-               parameters=_HOOKING),
-    _Operation("DELETE /v1/hooks/{agent}", "cancelHook", "Cancel the Ask of the call held under this key", CALLERS,
-               _Json, parameters=[_KEY | {"required": True}]),
+    _Operation(
+        "POST /v1/hooks/{agent}",
+        "holdHook",
+        "Give an agent its own reply, once any Ask has closed. "
+        "A failure is a 200 that denies, unless the token is missing",
+        CALLERS,
+        _Json,
+        _Json,
+        parameters=_HOOKING,
+    ),
+    _Operation(
+        "DELETE /v1/hooks/{agent}",
+        "cancelHook",
+        "Cancel the Ask of the call held under this key",
+        CALLERS,
+        _Json,
+        parameters=[_KEY | {"required": True}],
+    ),
     _Operation("GET /v1/admin/status", "getStatus", "Roles, channels and counts", READERS, Status),
     _Operation("GET /v1/admin/asks", "listAsks", "The pending Asks", READERS, list[replies.Ask]),
     _Operation("GET /v1/admin/asks/{code}", "inspectAsk", "Any one Ask", READERS, replies.Ask),
-    _Operation("POST /v1/admin/asks/{code}/votes", "vote", "Answer as the token's person", APPROVERS, replies.AnsweredAsk,
-               NewVote, errors=[409]),
-    _Operation("POST /v1/admin/pairing-codes", "mintPairingCode", "Mint a pairing code", ADMINS, replies.PairingCode,
-               NewCode, 201, errors=[409]),
+    _Operation(
+        "POST /v1/admin/asks/{code}/votes",
+        "vote",
+        "Answer as the token's person",
+        APPROVERS,
+        replies.AnsweredAsk,
+        NewVote,
+        errors=[409],
+    ),
+    _Operation("GET /v1/admin/grants", "listGrants", "The grants that stand", READERS, list[replies.Grant]),
+    _Operation("DELETE /v1/admin/grants/{code}", "revokeGrant", "End the grant on an Ask", APPROVERS, replies.Grant),
+    _Operation(
+        "POST /v1/admin/pairing-codes",
+        "mintPairingCode",
+        "Mint a pairing code",
+        ADMINS,
+        replies.PairingCode,
+        NewCode,
+        201,
+        errors=[409],
+    ),
     _Operation("GET /v1/admin/people", "listPeople", "Who is enrolled", AUDITORS, list[replies.Person]),
+    _Operation(
+        "PATCH /v1/admin/people/{name}",
+        "editPerson",
+        "Change groups and aliases",
+        ADMINS,
+        replies.Person,
+        Edit,
+        errors=[409],
+    ),
     _Operation("DELETE /v1/admin/people/{name}", "removePerson", "Remove a person", ADMINS, replies.Person),
-    _Operation("GET /v1/admin/tokens", "listTokens", "The tokens, without their secrets", AUDITORS, list[replies.Token]),
-    _Operation("POST /v1/admin/tokens", "createToken", "Make a token", ADMINS, replies.CreatedToken, NewToken, 201,
-               errors=[409]),
+    _Operation("GET /v1/admin/tokens", "listTokens", "The tokens, without secrets", AUDITORS, list[replies.Token]),
+    _Operation(
+        "POST /v1/admin/tokens",
+        "createToken",
+        "Make a token",
+        ADMINS,
+        replies.CreatedToken,
+        NewToken,
+        201,
+        errors=[409],
+    ),
     _Operation("DELETE /v1/admin/tokens/{name}", "revokeToken", "Revoke a token", ADMINS, replies.Token),
     _Operation("GET /v1/admin/log", "readLog", "A page of the audit log", AUDITORS, LogPage, parameters=_PAGING),
     _Operation("GET /healthz", "isAlive", "Whether the process is alive", (), replies.Alive),
     _Operation("GET /readyz", "isReady", "Whether it reaches Redis", (), replies.Ready, errors=[503]),
     _Operation("GET /openapi.json", "describe", "This document", (), _Json),
 )
-# fmt: on
 
 
 async def describe(_: web.Request) -> web.Response:

@@ -18,6 +18,33 @@ class Vote(Struct):
     reason: str
 
 
+class Offer(Struct):
+    """The bounds of the grant that people may give."""
+
+    uses: int
+    longest_seconds: int
+
+
+class Given(Struct):
+    """The grant that it was allowed with."""
+
+    id: str
+    expires_at: datetime
+
+
+class Grant(Struct):
+    id: str
+    ask: str
+    person: str
+    expires_at: datetime
+    uses_left: int
+    title: str
+    detail: str
+    cwd: str
+    caller: str
+    session: str
+
+
 class Ask(Struct):
     """Go ahead only if `allowed` is true. Text from the request comes back masked."""
 
@@ -30,7 +57,15 @@ class Ask(Struct):
     deadline: datetime
     closed: datetime | None
     quorum: int
+    route: str
+    group: str
+    escalated: str
+    requester: str
+    barred: list[str]
+    policy: str
     votes: list[Vote]
+    offer: Offer | None
+    grant: Given | None
     reason: str
     deliveries: list[Delivery]
     tool: str
@@ -75,14 +110,6 @@ class Account(Struct):
     type: str
     id: str
     paired_at: datetime
-
-
-class Person(Struct):
-    name: str
-    id: str
-    groups: list[str]
-    accounts: list[Account]
-    enrolled_at: datetime
     enrolled_by: str
 
 
@@ -93,6 +120,18 @@ class Token(Struct):
     topics: list[str]
     created_at: datetime
     created_by: str
+
+
+class Person(Struct):
+    name: str
+    id: str
+    groups: list[str]
+    aliases: list[str]
+    accounts: list[Account]
+    tokens: list[Token]
+    enrolled_at: datetime
+    enrolled_by: str
+    last_answer_at: datetime | None
 
 
 class CreatedToken(Token):

@@ -1,5 +1,6 @@
 """The gateway role."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -8,8 +9,9 @@ from aiohttp import web
 
 from sayso.config import Config
 from sayso.gateway.access import ON_SOCKET, Access
-from sayso.gateway.admin import AdminRoutes
+from sayso.gateway.answers import AnswerRoutes
 from sayso.gateway.callers import CallerRoutes
+from sayso.gateway.enrolment import EnrolmentRoutes
 from sayso.gateway.hooks import HookRoutes
 from sayso.gateway.listening import on_port, on_socket
 from sayso.gateway.log import LogRoutes
@@ -23,7 +25,7 @@ from sayso_engine.calls import LARGEST_REQUEST
 from sayso_engine.gate import Gate
 from sayso_engine.judge import Judge
 from sayso_engine.paths import Own
-from sayso_engine.policy import PolicyFile
+from sayso_engine.policy_file import PolicyFile
 
 
 def _own_processes(home: Home) -> frozenset[str]:
@@ -36,6 +38,7 @@ class Gateway:
         self, config: Config, approvals: Approvals, judge: Judge, policy: PolicyFile, *, owner_token: str = ""
     ) -> None:
         self._config = config
+        self._policy = policy
         self._store = approvals.store
         self.waiters = Waiters(approvals.store, approvals.ledger)
         access, channels = Access(approvals.people, owner_token), config.channel_names
@@ -47,7 +50,8 @@ class Gateway:
         self._routes = [
             *CallerRoutes(access, gate, approvals.ledger, self.waiters).routes(),
             *HookRoutes(access, gate, self.waiters).routes(),
-            *AdminRoutes(access, approvals).routes(),
+            *AnswerRoutes(access, approvals).routes(),
+            *EnrolmentRoutes(access, approvals).routes(),
             *StatusRoutes(access, approvals, policy, channels).routes(),
             *LogRoutes(access, approvals).routes(),
             web.get("/healthz", self._alive),
@@ -57,7 +61,9 @@ class Gateway:
 
     async def run(self) -> None:
         """The work that no request drives."""
-        await self.waiters.run()
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._policy.watch(self._store))
+            await self.waiters.run()
 
     @asynccontextmanager
     async def listening(self) -> AsyncIterator[str]:

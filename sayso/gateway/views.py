@@ -1,22 +1,28 @@
 """People and tokens as the admin API gives them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from sayso_approvals.roster import Person, Roster, Token
 from sayso_approvals.times import iso
 
 
-def person_view(person: Person) -> dict[str, Any]:
+def person_view(person: Person, roster: Roster, answered: Mapping[str, int]) -> dict[str, Any]:
+    accounts = [
+        {"channel": a.channel, "type": a.platform, "id": a.id, "paired_at": iso(a.paired), "enrolled_by": a.invited_by}
+        for a in person.accounts
+    ]
+    tokens = sorted((each for each in roster.tokens.values() if each.person_id == person.id), key=lambda t: t.name)
     return {
         "name": person.name,
         "id": person.id,
         "groups": list(person.groups),
-        "accounts": [
-            {"channel": account.channel, "type": account.platform, "id": account.id, "paired_at": iso(account.paired)}
-            for account in person.accounts
-        ],
+        "aliases": list(person.aliases),
+        "accounts": accounts,
+        "tokens": [token_view(token, roster) for token in tokens],
         "enrolled_at": iso(person.enrolled),
         "enrolled_by": person.enrolled_by,
+        "last_answer_at": iso(answered[person.id]) if person.id in answered else None,
     }
 
 

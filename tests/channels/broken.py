@@ -204,6 +204,9 @@ class SkipsDenials(Webhook):
 
 
 BROKEN = {
+    "test_a_grant_is_explained_then_given_listed_and_revoked": sends(lambda m: replace(m, buttons=m.buttons[:1])),
+    "test_a_quorum_shows_its_progress": NeverEdits,
+    "test_reminders_and_notices_arrive": rewrites(lambda block: block.text.replace("Reminder", "")),
     "test_the_card_says_what_who_why_and_until_when": rewrites(lambda b: "" if b.style is Style.NOTE else b.text),
     "test_an_answer_given_elsewhere_is_shown_here": NeverEdits,
     "test_silence_is_shown_as_expired": NeverEdits,

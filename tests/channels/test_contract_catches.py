@@ -4,7 +4,7 @@ import inspect
 
 import pytest
 
-from channel_contracts import test_answering, test_faults, test_pairing, test_showing
+from channel_contracts import test_answering, test_faults, test_pairing, test_routes, test_showing
 from channel_contracts.rigs.slack import SlackRig
 from channel_contracts.rigs.webhook import WebhookRig
 from channel_contracts.stage import Stage
@@ -13,7 +13,7 @@ from tests.channels.broken import BROKEN
 
 CONTRACT = {
     name: test
-    for module in (test_answering, test_faults, test_pairing, test_showing)
+    for module in (test_answering, test_faults, test_pairing, test_routes, test_showing)
     for name, test in vars(module).items()
     if name.startswith("test_")
 }

@@ -19,6 +19,16 @@ def test_other_talk_is_no_command(text):
     assert parse(text) is None
 
 
+@pytest.mark.parametrize("text", ["allow K7M2Q for 1h", "Yes k7m2q FOR an hour.", "allow K7M2Q for 60 min"])
+def test_a_grant_names_its_length(text):
+    assert parse(text) == Answer(Choice.ALLOW, "K7M2Q", grant=3_600_000)
+
+
+@pytest.mark.parametrize("length", ["", "30", "now", "staging", "1h on staging", "0m", "-1h"])
+def test_a_length_in_doubt_decides_nothing(length):
+    assert parse(f"allow K7M2Q for {length}") is Word.MUDDLED_ALLOW
+
+
 def test_a_deny_keeps_its_reason():
     answers = [parse(text) for text in ("deny K7M2Q - Not today.", "No, never again", "deny all of the above")]
     assert [(a.code, a.reason) for a in answers] == [

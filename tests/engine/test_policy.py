@@ -3,7 +3,7 @@ import json
 import pytest
 
 from sayso_approvals.errors import BadInput
-from sayso_engine.policy import PolicyFile
+from sayso_engine.policy_file import PolicyFile
 
 
 def permissions(**lists):

@@ -4,11 +4,12 @@ import json
 import random
 import shlex
 
+from sayso_engine.callers import Caller
 from sayso_engine.calls import Call
 from sayso_engine.catalog import Catalog
-from sayso_engine.gate import Caller, Gate
+from sayso_engine.gate import Gate
 from sayso_engine.judge import Judge
-from sayso_engine.policy import PolicyFile
+from sayso_engine.policy_file import PolicyFile
 from tests.engine.examples import RULES
 from tests.enrolled import dump
 from tests.machine import payload

@@ -21,7 +21,7 @@ _ACTIVE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _ADDRESS = re.compile(r"https?://[^\s<>`\\]+")
-_BUTTON_STYLES = {Action.ALLOW: 3, Action.DENY: 4, Action.DENY_WITH_REASON: 2}
+_BUTTON_STYLES = {Action.ALLOW: 3, Action.GRANT: 2, Action.DENY: 4, Action.DENY_WITH_REASON: 2}
 
 
 def content(message: Message) -> str:

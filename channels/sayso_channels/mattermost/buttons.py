@@ -36,7 +36,7 @@ def attachment(buttons: Sequence[Button], place: str, url: str, sign: Sign) -> d
             "id": button.action.replace("_", ""),
             "type": "button",
             "name": button.label,
-            "style": "primary" if button.action is Action.ALLOW else "danger",
+            "style": {Action.ALLOW: "primary", Action.DENY: "danger"}.get(button.action, "default"),
             "integration": {"url": url, "context": {"data": button.data, "proof": _proof(place, button.data, sign)}},
         }
         for button in buttons

@@ -177,7 +177,7 @@ class Slack(TwoWay):
             raise_error_for_unhandled_request=True,
         )
 
-        @app.action(re.compile(f"^(?:{Action.ALLOW}|{Action.DENY})$"))
+        @app.action(re.compile(f"^(?:{Action.ALLOW}|{Action.GRANT}|{Action.DENY})$"))
         async def tapped(ack: AsyncAck, body: Json) -> None:
             await inbox.receive(events.tap(body))
             await ack()

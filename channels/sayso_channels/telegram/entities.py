@@ -10,7 +10,7 @@ from typing import Any
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageEntity
 
-from sayso_channels import Block, Message, Style, utf16_length
+from sayso_channels import Action, Block, Message, Style, utf16_length
 
 _MOST_ENTITIES = 100
 """Telegram drops the rest without a word, which would leave their text live."""
@@ -29,12 +29,20 @@ def render(message: Message) -> dict[str, Any]:
     """The arguments that a post and an edit share. An edit keeps none of them from before."""
     whole = [MessageEntity(MessageEntity.PRE, 0, utf16_length(message.text))]
     layouts = (_entities(message, runs) for runs in (_by_word, _by_block))
-    row = [InlineKeyboardButton(button.label, callback_data=button.data) for button in message.buttons]
+    # Three labels in one row would be cut short on a phone.
+    rows = [
+        [
+            InlineKeyboardButton(b.label, callback_data=b.data)
+            for b in message.buttons
+            if (b.action is Action.GRANT) == own
+        ]
+        for own in (False, True)
+    ]
     return {
         "text": message.text,
         "entities": next((layout for layout in layouts if len(layout) <= _MOST_ENTITIES), whole),
         "link_preview_options": LinkPreviewOptions(is_disabled=True),
-        "reply_markup": InlineKeyboardMarkup([row] if row else []),
+        "reply_markup": InlineKeyboardMarkup([row for row in rows if row]),
     }
 
 

@@ -33,8 +33,9 @@ def template(message: Message, name: str, language: str) -> Json:
     """A template's buttons are fixed. So whatever must not offer Allow goes in a second one, which has none."""
     text = _whole(markup.one_line(message), SIZE - _TEMPLATE_WORDS)
     components: list[Json] = [{"type": "body", "parameters": [{"type": "text", "text": text}]}]
-    if [button.action for button in message.buttons] == [Action.ALLOW, Action.DENY]:
-        for index, button in enumerate(message.buttons):
+    buttons = [button for button in message.buttons if button.action is not Action.GRANT]
+    if [button.action for button in buttons] == [Action.ALLOW, Action.DENY]:
+        for index, button in enumerate(buttons):
             payload = {"type": "payload", "payload": f"{button.action}/{button.data}"}
             components += [{"type": "button", "sub_type": "quick_reply", "index": str(index), "parameters": [payload]}]
     else:

@@ -94,7 +94,7 @@ def _script(walk: "Walk", command: Command, language: str, words: list[str], std
     text = "\n".join(filter(None, [analysis.facts.text(path) if is_readable else "", written.text if written else ""]))
     language = language or language_of(path, text)
     if text and (language == "sh" or (language and written)):
-        analysis.followed.add(path)
+        analysis.followed[path] = text
         is_sourced = command.program in ("source", ".")
         scope = walk.scope if is_sourced else walk.scope.subshell()
         outer = scope.script, scope.parent, scope.arguments

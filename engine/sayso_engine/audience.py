@@ -1,0 +1,56 @@
+"""Who is asked: a route of the policy, or the lack of one, applied to the people enrolled now."""
+
+from dataclasses import dataclass
+
+from sayso_approvals.asks import Route
+from sayso_approvals.errors import BadInput, Forbidden
+from sayso_approvals.roster import OWNER, Person, Roster
+from sayso_approvals.tokens import LOCAL
+from sayso_engine.callers import Caller
+from sayso_engine.route_rules import REQUESTER, RouteRule
+
+
+@dataclass(frozen=True)
+class Audience:
+    route: Route
+    requester: str
+    barred: tuple[str, ...]
+    """By name."""
+
+
+def requester_of(caller: Caller, roster: Roster) -> Person | None:
+    """The person on the caller's token. The home's admin token is the owner's."""
+    return roster.named(OWNER) if caller.id == OWNER else roster.people.get(caller.person_id)
+
+
+def audience_of(rule: RouteRule | None, caller: Caller, named: str, roster: Roster) -> Audience:
+    """`named` is one more person whom the caller wants barred. Nothing that a caller says can add anyone."""
+    requester, owner, also = requester_of(caller, roster), roster.named(OWNER), roster.known_as(named)
+    if named.strip() and also is None:
+        raise BadInput(f"The requester {named!r} is no enrolled person's name or alias. `sayso people` lists them.")
+    barred = {each.id: each.name for each in (requester if rule and rule.table.bars_requester else None, also) if each}
+    if rule is None:
+        people = (caller.person_id, *([owner.id] if owner else [])) if caller.person_id else ()
+        route = Route(people=people, barred=tuple(barred))
+    else:
+        table, people = rule.table, ()
+        if table.group == REQUESTER:
+            if not (person := requester or (owner if caller.id == LOCAL else None)):
+                raise Forbidden(
+                    f"In policy.toml, {rule.name} asks the requester, and the caller {caller.name} has no person. "
+                    "Use a token that was made with --person."
+                )
+            people = (person.id,)
+        route = Route(
+            name=rule.name,
+            quorum=table.quorum,
+            group="" if people else table.group or "",
+            people=people,
+            barred=tuple(barred),
+            channels=table.channels or (),
+            dm=table.dm,
+            remind=int(table.remind or 0),
+            escalation=table.escalate.group if table.escalate else "",
+            escalate_after=int(table.escalate.after) if table.escalate else 0,
+        )
+    return Audience(route, requester.name if requester else "", tuple(barred.values()))

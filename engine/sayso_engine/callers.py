@@ -1,0 +1,24 @@
+"""Who a call or an Ask comes from."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from sayso_approvals.errors import Forbidden
+
+
+@dataclass(frozen=True)
+class Caller:
+    id: str
+    name: str
+    person_id: str = ""
+    topics: tuple[str, ...] = ()
+    host: str = ""
+    """Stands in where a request names none."""
+    is_local: bool = False
+    """It is on the gateway's own socket, so its files are the gateway's too."""
+    person: str = ""
+    """The name behind `person_id`."""
+
+    def check_topic(self, topic: str) -> None:
+        if self.topics and not (topic and any(fnmatchcase(topic, pattern) for pattern in self.topics)):
+            raise Forbidden(f"This token may only open Asks with a topic that matches {' or '.join(self.topics)}.")
