@@ -15,7 +15,8 @@ class Hook:
 
 def is_ours(command: object, agent: str) -> bool:
     """True for a line from any of Sayso's homes, so that a moved home's hook is replaced and not doubled."""
-    return isinstance(command, str) and bool(re.search(rf" -IS? .*/hook\.py.* '?{agent}\b", command, re.DOTALL))
+    line = rf" -I -S .*/hook\.py.* (?:{agent}|'{agent}\?observe=1') \d+ \$\$ "
+    return isinstance(command, str) and bool(re.search(line, command, re.DOTALL))
 
 
 def observes(command: str) -> bool:

@@ -15,7 +15,7 @@ from sayso.protecting.jsonc import Document
 from sayso.protecting.places import AGENTS, Level, Place, agent_named
 from sayso_approvals.errors import BadInput, Conflict
 
-THEIRS = {"type": "command", "command": "python3 ~/bin/hook.py codex"}
+THEIRS = {"type": "command", "command": "python3 -I -S /opt/guard/hook.py --for claude-code codex gemini"}
 TEXTS = {
     "comments": '// top\n{\n    /* a } */\n    "version": "//y", // why\n    "theme": "dünkel" // last\n}\n// end',
     "mark and CRLF": '\ufeff{\r\n\t"version": 1.50,\r\n\t"b": [1,  2]\r\n}\r\n',
