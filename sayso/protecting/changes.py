@@ -19,6 +19,8 @@ class Change:
     path: Path
     before: str | None
     after: str | None
+    for_everyone: bool = False
+    """A new file and its new folders are readable by every user, whatever the umask."""
 
     @property
     def matters(self) -> bool:
@@ -33,7 +35,10 @@ class Change:
     def make(self) -> None:
         if read(self.path) != self.before:
             raise Conflict(f"{self.path} changed while Sayso was editing it, and was left alone. Try again.")
+        mask = os.umask(0o022)
         try:
+            if not self.for_everyone:
+                os.umask(mask)
             if self.after is None:
                 self.path.unlink()
             else:
@@ -42,6 +47,8 @@ class Change:
             raise BadInput(
                 f"{self.path} cannot be written ({error.strerror}). Run this as someone who may write there."
             ) from error
+        finally:
+            os.umask(mask)
 
 
 class Settings(Document):

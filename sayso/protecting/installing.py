@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from sayso.home import Home, write_private
@@ -16,7 +17,8 @@ def plan(place: Place, hook: Hook | None) -> list[Change]:
     changes = opencode.plan(place, hook) if place.agent.name == "opencode" else command_hooks.plan(place, hook)
     if needs_trust(place):
         changes.append(codex_trust.after_removal(place, changes[0]))
-    return [change for change in changes if change.matters]
+    # Managed settings that a user cannot read gate none of that user's calls.
+    return [replace(change, for_everyone=place.level is Level.MANAGED) for change in changes if change.matters]
 
 
 def installed(place: Place) -> str | None:

@@ -1,6 +1,7 @@
 """What protect and unprotect do to an agent's files."""
 
 import json
+import os
 import tomllib
 
 import pytest
@@ -200,3 +201,13 @@ def test_codex_goes_on_trusting_the_users_hook_that_came_after_saysos(tmp_path):
     unprotect(place)
     assert config.read_text().startswith("# mine\n")
     assert tomllib.loads(config.read_text()) == {"hooks": {"state": {f"{key}:0:0": {"trusted_hash": "theirs"}}}}
+
+
+@pytest.mark.parametrize(("level", "modes"), [(Level.MANAGED, {0o755, 0o644}), (Level.USER, {0o700, 0o600})])
+def test_every_user_can_read_managed_settings_whatever_the_umask(place, level, modes, tmp_path):
+    mask = os.umask(0o077)
+    try:
+        protect(Place(place.agent, level, tmp_path / "etc" / "agent"))
+    finally:
+        assert os.umask(mask) == 0o077
+    assert {each.stat().st_mode & 0o777 for each in tmp_path.rglob("*")} == modes
