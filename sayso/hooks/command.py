@@ -7,6 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from sayso.home import Home, write_private
+from sayso.hooks.forwarder import DENIED_BY_EXIT_CODE
 
 # An agent runs the tool when its hook crashes, is killed or prints the wrong thing. This turns all of that into the
 # one thing that blocks everywhere: exit 2, with text on stderr.
@@ -16,8 +17,12 @@ from sayso.home import Home, write_private
 _WRAPPER = (
     "no() {{ echo 'Sayso blocked this call: its hook got no verdict.' >&2; exit 2; }}; trap no INT TERM HUP; "
     """exec 3<&0; {{ set -- "$({hook} $$ <&3 || echo .)"; """
-    """case "$*" in '{{'*'}}') printf %s "$*";; *) false;; esac; }} & wait $! || no"""
+    """case "$*" in {denial}'{{'*'}}') printf %s "$*";; *) false;; esac; }} & """
+    "wait $!; case $? in 0) ;; 3) exit 2;; *) no;; esac"
 )
+# Codex and Gemini CLI start the hook in a shell whose start-up files may print something. They then cannot read the
+# reply, and run the tool. So a denial exits 2 as well, and the forwarder has put its reason on stderr.
+_DENIAL = """'{'*'"deny"'*'}') printf %s "$*"; exit 3;; """
 _OBSERVER = "{hook} $$ >/dev/null 2>&1; printf '{reply}'"
 _OBSERVER_SECONDS = 3
 
@@ -48,7 +53,8 @@ def install_forwarder(home: Home) -> None:
 def hook_command(home: Home, agent: str, seconds: int, *, observe: bool = False) -> str:
     words = [str(_python(home)), "-I", "-S", str(home.hook), str(home.path)]
     if not observe:
-        return _WRAPPER.format(hook=shlex.join([*words, agent, str(seconds)]))
+        denial = _DENIAL if agent in DENIED_BY_EXIT_CODE else ""
+        return _WRAPPER.format(hook=shlex.join([*words, agent, str(seconds)]), denial=denial)
     reply = '{"permission": "allow"}' if agent == "cursor" else "{}"
     return _OBSERVER.format(hook=shlex.join([*words, f"{agent}?observe=1", str(_OBSERVER_SECONDS)]), reply=reply)
 

@@ -15,6 +15,8 @@ import time
 _FIRST_WORD = 10.0
 """Seconds in which a gateway must answer, or say that it is holding the call."""
 _LATE = 5.0
+DENIED_BY_EXIT_CODE = ("codex", "gemini")
+"""The agents whose wrapper exits 2 on a denial, and which then read the reason on stderr."""
 
 
 class _Abandoned(BaseException):
@@ -126,7 +128,18 @@ def _watch(limit: float, wrapper: int) -> None:
     _signal.setitimer(_signal.ITIMER_REAL, 0.5, 0.5)
 
 
-def _exchange(gateway: _Local, head: str, payload: bytes, limit: float) -> str:
+def _print(answer: bytes, agent: str) -> None:
+    sys.stdout.buffer.write(answer)
+    if agent in DENIED_BY_EXIT_CODE and b'"deny"' in answer:
+        import json
+
+        reply = json.loads(answer)
+        said = reply.get("hookSpecificOutput", reply)
+        reason = said.get("reason") or said.get("permissionDecisionReason") or said["decision"]["message"]
+        sys.stderr.buffer.write(reason.encode(errors="replace") + b"\n")
+
+
+def _exchange(gateway: _Local, agent: str, head: str, payload: bytes, limit: float) -> str:
     """Prints the reply, or returns why there is none."""
     give_up, holding, heard = min(limit, time.time() + _FIRST_WORD), False, False
     while True:
@@ -140,7 +153,7 @@ def _exchange(gateway: _Local, head: str, payload: bytes, limit: float) -> str:
         over = time.time() >= give_up
         # People may be looking at this call already, so a gateway that has lost its Redis is tried again.
         if (answer := attempt.answer()) and (over or not (holding and attempt.header(b"sayso-unsettled"))):
-            sys.stdout.buffer.write(answer)
+            _print(answer, agent)
             return ""
         status = attempt.reply[9:12].decode(errors="replace")
         # A 5xx may be from a proxy whose gateway is restarting.
@@ -166,7 +179,7 @@ def forward(home: str, agent: str, seconds: int, wrapper: int) -> str:
     )
     try:
         _watch(limit, wrapper)
-        return _exchange(gateway, head, sys.stdin.buffer.read(), limit)
+        return _exchange(gateway, agent, head, sys.stdin.buffer.read(), limit)
     except _Abandoned:
         # From here a signal simply ends the process, and the alarm sees to it that one comes.
         _signal.signal(_signal.SIGALRM, _signal.SIG_DFL)

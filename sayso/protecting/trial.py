@@ -41,7 +41,7 @@ def try_hook(agent: str, command: str) -> Trial:
         return Trial(Outcome.NOT_RUNNING, f"Sayso is not running, so a test call {fate}. Start it with `sayso up`.")
     if done.returncode == 0 and observes(command) and not done.stderr:
         return Trial(Outcome.OBSERVED, "A test call went through the hook, reached Sayso, and was not blocked.")
-    if done.returncode == 0 and AGENTS[agent].is_denial(json.loads(done.stdout)) and _RULE in done.stdout:
+    if _RULE in done.stdout and AGENTS[agent].is_denial(json.loads(done.stdout)):
         return Trial(Outcome.DENIED, "A test call went through the hook, and Sayso denied it, as it should.")
     said = " ".join((done.stderr or done.stdout).split())
     return Trial(Outcome.FAILED, f"A test call did not get the verdict it should. The hook said: {said:.400}")

@@ -48,11 +48,12 @@ class Agent:
         done = await self._machine.cli("unprotect", self.name, PATH=self._path)
         assert done.code == 0, done.out + done.err
 
-    async def start(self, call=None, **options):
+    async def start(self, call=None, variables=None, **options):
         """Start a turn in which the model makes `call`, or else asks for COMMAND."""
         shell_call, words, env = self._turn(self._model.url, **options)
         self._model.expect(call or shell_call)
-        env = [f"{name}={value}" for name, value in (env | {"HOME": self.home, "PATH": self._path}).items()]
+        env |= {"HOME": self.home, "PATH": self._path} | (variables or {})
+        env = [f"{name}={value}" for name, value in env.items()]
         in_project = ["/bin/sh", "-c", 'cd project && exec env -i "$@" </dev/null', "sh"]
         self._running = await self._machine.spawn(*in_project, *env, self.program, *words)
         return self._running

@@ -48,6 +48,19 @@ async def test_a_denied_call_does_not_run_and_the_model_reads_why(machine, agent
     assert RULE in told
 
 
+async def test_a_shell_that_prints_a_greeting_does_not_undo_a_denial(machine, agent):
+    set_rule(machine, "deny")
+    await machine.up()
+    await agent.protect()
+    (agent.home / ".bashrc").write_text("echo Welcome back")
+    greeting = {"SHELL": "/bin/bash", "BASH_ENV": agent.home / ".bashrc"}
+    told = await agent.run(variables=greeting)
+    assert not agent.ran
+    assert RULE in told
+    told = await agent.run(call=agent.writing("notes"), variables=greeting)
+    assert (agent.project / "notes").exists(), told
+
+
 async def test_an_ask_allowed_in_chat_runs(machine, slack, agent):
     set_rule(machine, "ask")
     await machine.up()

@@ -50,7 +50,8 @@ async def to_each(machine, command=None):
 def assert_all_block(replies, cause):
     for agent, done in replies.items():
         reason = json.loads(max(re.findall(r'"Sayso (?:[^"\\]|\\.)*"', done.out), key=len))
-        assert (done.code, done.json, cause in reason) == (0, blocking_reply(agent, reason), True)
+        assert (done.json, cause in reason) == (blocking_reply(agent, reason), True)
+        assert (done.code, done.err) == ((2, reason + "\n") if agent in ("codex", "gemini") else (0, ""))
         assert AGENTS[agent].is_denial(done.json)
 
 
