@@ -9,6 +9,9 @@ from sayso.protecting.places import Place
 
 _BEFORE_TOOL = {"claude-code": "PreToolUse", "codex": "PreToolUse", "gemini": "BeforeTool", "cursor": "preToolUse"}
 _PROMPT = "PermissionRequest"
+# Gemini CLI runs the tool once its own timeout fires, and after Ctrl-Z that timer wakes before the hook does. So it
+# gets 23 days in milliseconds, which is near the most that a timer in Node.js can hold.
+_NEVER = 2_000_000_000
 
 Spot = tuple[Step, ...]
 
@@ -76,5 +79,5 @@ def _handler(agent: str, hook: Hook) -> dict[str, Any]:
         return {"command": hook.command, "timeout": hook.timeout, "failClosed": not hook.observe}
     handler = {"type": "command", "command": hook.command, "timeout": hook.timeout}
     if agent == "gemini":
-        return handler | {"timeout": hook.timeout * 1000}
+        return handler | {"timeout": hook.timeout * 1000 if hook.observe else _NEVER}
     return handler if hook.observe else handler | {"onFailure": "block"}

@@ -1,5 +1,6 @@
 """Each real agent, set up by `sayso protect`, runs a command only when Sayso lets it."""
 
+import asyncio
 import json
 import signal
 
@@ -7,6 +8,7 @@ import pytest
 import tomlkit
 
 from channel_contracts.waiting import until
+from sayso.hooks.command import AGENT_MARGIN
 from sayso_channels import Action
 from tests.agents.agents import COMMAND
 from tests.machine import table
@@ -97,6 +99,21 @@ async def test_interrupting_the_agent_cancels_its_ask(machine, agent):
     await running.done()
     [closed] = await until(lambda: machine.records("ask.closed"), 60)
     assert (closed["state"], agent.ran) == ("cancelled", False)
+
+
+@pytest.mark.parametrize("agent", ["gemini"], indirect=True)
+async def test_an_agent_that_is_suspended_past_every_limit_does_not_run_the_held_call(machine, agent):
+    set_rule(machine, "ask")
+    await machine.up()
+    await agent.protect("--wait", "6s")
+    running = await agent.start()
+    await agent.called()
+    await machine.pending()
+    running.signal(signal.SIGSTOP)
+    await asyncio.sleep(6 + AGENT_MARGIN + 2)
+    running.signal(signal.SIGCONT)
+    told = await agent.finish()
+    assert not agent.ran, told
 
 
 async def test_the_agents_own_file_tool_is_judged_by_its_path(machine, agent):

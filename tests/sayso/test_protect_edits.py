@@ -131,7 +131,7 @@ def test_protecting_again_replaces_the_hook_even_from_another_home(place):
     [
         ("claude-code", "PreToolUse", {"timeout": 90, "onFailure": "block"}),
         ("codex", "PreToolUse", {"timeout": 90, "onFailure": "block"}),
-        ("gemini", "BeforeTool", {"timeout": 90_000}),
+        ("gemini", "BeforeTool", {"timeout": 2_000_000_000}),
     ],
 )
 def test_the_hook_joins_the_users_own_and_matches_every_tool(tmp_path, name, event, keys):
