@@ -1,4 +1,6 @@
-"""What Sayso's opencode plugin sends: the arguments of `tool.execute.before`, and the project's folder."""
+"""What the opencode plugin sends: the arguments of `tool.execute.before`, the project's folder, and its servers."""
+
+import re
 
 from sayso.hooks.agent import Agent, Hooked, Json, renamed
 
@@ -31,8 +33,7 @@ class Opencode(Agent):
         if tool in _TOOLS:
             tool, given = _TOOLS[tool], renamed(given, _NAMES)
         elif "_" in tool:
-            # `<server>_<tool>`. A server's name may have an underscore too, and nothing says so.
-            tool = "mcp__" + tool.replace("_", "__", 1)
+            tool = _mcp_name(tool, payload.get("servers"))
         # Its callID is left out, since its MCP servers are not told it.
         return Hooked(self._call(tool, given, payload.get("cwd"), about.get("sessionID")))
 
@@ -47,3 +48,10 @@ class Opencode(Agent):
 
     def is_denial(self, reply: Json) -> bool:
         return reply.get("decision") == "deny"
+
+
+def _mcp_name(tool: str, servers: object) -> str:
+    """From `<server>_<tool>`. A server's name may have an underscore too, so the longest known one is taken."""
+    names = (re.sub(r"[^A-Za-z0-9_-]", "_", str(each)) for each in (servers if isinstance(servers, list) else ()))
+    server = max((name for name in names if tool.startswith(f"{name}_")), key=len, default=tool.partition("_")[0])
+    return f"mcp__{server}__{tool[len(server) + 1 :]}"

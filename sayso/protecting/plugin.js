@@ -30,15 +30,19 @@ function run(payload) {
   })
 }
 
-export const Sayso = async ({ directory }) => ({
-  // opencode carries on without a plugin that fails to load. So its settings deny every tool, until this runs.
-  config: async (config) => {
-    if (!HOOK.observe && config.permission) delete config.permission[HOOK.lock]
-  },
-  "tool.execute.before": async (input, output) => {
-    const answer = run({ input, output: { args: output.args }, cwd: directory })
-    if (HOOK.observe) return void (await answer.catch(() => {}))
-    const reply = JSON.parse(await answer)
-    if (reply.decision !== "allow") throw new Error(reply.reason || "Sayso blocked this call: it gave no verdict.")
-  },
-})
+export const Sayso = async ({ directory }) => {
+  let servers = []
+  return {
+    // opencode carries on without a plugin that fails to load. So its settings deny every tool, until this runs.
+    config: async (config) => {
+      servers = Object.keys(config.mcp ?? {})
+      if (!HOOK.observe && config.permission) delete config.permission[HOOK.lock]
+    },
+    "tool.execute.before": async (input, output) => {
+      const answer = run({ input, output: { args: output.args }, cwd: directory, servers })
+      if (HOOK.observe) return void (await answer.catch(() => {}))
+      const reply = JSON.parse(await answer)
+      if (reply.decision !== "allow") throw new Error(reply.reason || "Sayso blocked this call: it gave no verdict.")
+    },
+  }
+}

@@ -3,6 +3,8 @@
 import asyncio
 import json
 import signal
+import sys
+from pathlib import Path
 
 import pytest
 import tomlkit
@@ -167,6 +169,20 @@ async def test_opencode_keeps_the_users_own_deny_rule(machine, agent):
     told = await agent.run()
     assert not agent.ran
     assert "touch *" in told
+
+
+@pytest.mark.parametrize("agent", ["opencode"], indirect=True)
+async def test_a_rule_finds_opencodes_server_with_an_underscore_in_its_name(machine, agent):
+    command = [sys.executable, str(Path(__file__).parents[1] / "sayso/test_mcp_server.py")]
+    servers = {"my_notes": {"type": "local", "command": command, "timeout": 60_000}}
+    file = agent.home / ".config/opencode/opencode.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"mcp": servers}))
+    machine.home.policy.write_text(table("permissions", {"deny": ["mcp__my_notes__write"]}))
+    await machine.up()
+    await agent.protect()
+    told = await agent.run(call=("my_notes_write", {"file": str(agent.project / "marker")}))
+    assert not agent.ran
+    assert "mcp__my_notes__write" in told
 
 
 @pytest.mark.parametrize("agent", ["codex"], indirect=True)
