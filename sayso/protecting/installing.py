@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sayso.home import Home, write_private
-from sayso.protecting import codex_trust, command_hooks, opencode
+from sayso.protecting import claude_doctor, codex_trust, command_hooks, opencode
 from sayso.protecting.changes import Change, Settings, read, unreadable
 from sayso.protecting.hook import Hook
 from sayso.protecting.places import Level, Place, agent_named, is_detected
@@ -37,6 +37,8 @@ def switched_off(place: Place) -> str:
         return "disableAllHooks in that file turns hooks off"
     if place.agent.name == "claude-code" and not settings.is_plain_json():
         return "it ignores a settings file that has a comment or a trailing comma"
+    if place.agent.name == "claude-code" and (complaint := claude_doctor.invalid_value(place)):
+        return f"it ignores a settings file that has an invalid value ({complaint})"
     if place.agent.name == "gemini" and settings.get("hooksConfig", "enabled") is False:
         return "hooksConfig.enabled in that file turns hooks off"
     return ""

@@ -40,9 +40,10 @@ class Agent:
     def ran(self):
         return (self.project / "marker").exists()
 
-    async def protect(self, *flags):
+    async def protect(self, *flags, code=0):
         done = await self._machine.cli("protect", self.name, *flags, PATH=self._path)
-        assert done.code == 0, done.out + done.err
+        assert done.code == code, done.out + done.err
+        return done.out
 
     async def unprotect(self):
         done = await self._machine.cli("unprotect", self.name, PATH=self._path)

@@ -185,6 +185,17 @@ async def test_a_rule_finds_opencodes_server_with_an_underscore_in_its_name(mach
     assert "mcp__my_notes__write" in told
 
 
+@pytest.mark.parametrize("agent", ["claude-code"], indirect=True)
+@pytest.mark.parametrize(
+    ("settings", "dropped"), [({"cleanupPeriodDays": "30"}, True), ({"permissions": {"allow": ["Bash(x"]}}, False)]
+)
+async def test_protect_fails_when_claude_code_drops_the_whole_file(agent, settings, dropped):
+    (agent.home / ".claude/settings.json").write_text(json.dumps(settings))
+    said = await agent.protect(code=int(dropped))
+    await agent.run()
+    assert ("NOT protected" in said, "cleanupPeriodDays" in said, agent.ran) == (dropped,) * 3
+
+
 @pytest.mark.parametrize("agent", ["codex"], indirect=True)
 async def test_codex_runs_the_hook_only_because_protect_had_it_trusted(machine, agent):
     set_rule(machine, "deny")
