@@ -30,7 +30,7 @@ def add_to(app: typer.Typer) -> None:
 def detect(root: Root = None, as_json: AsJson = False) -> None:
     """List the coding agents on this machine, and where each has Sayso's hook."""
     from sayso.protecting.hook import observes
-    from sayso.protecting.installing import installed
+    from sayso.protecting.installing import installed, why_idle
     from sayso.protecting.places import AGENTS, Level, is_detected, place_of, program_of
 
     rows: list[Json] = []
@@ -40,7 +40,13 @@ def detect(root: Root = None, as_json: AsJson = False) -> None:
         for place in reversed(places.values()):
             try:
                 if command := installed(place):
-                    hooks.append({"level": place.level, "file": str(place.settings), "observe": observes(command)})
+                    hook = {"level": place.level, "file": str(place.settings), "observe": observes(command)}
+                    hooks.append(hook | {"ignored": bool(cause := why_idle(place))})
+                    if cause:
+                        problems.append(
+                            f"{agent.title} is NOT protected by {place.settings}: {cause}. Put that right, and run "
+                            f"`sayso protect {agent.name}` again."
+                        )
             except BadInput as error:
                 problems.append(str(error))
         found = {"agent": agent.name, "detected": is_detected(agent), "program": program_of(agent)}
@@ -187,7 +193,10 @@ def _obstacles(place: "Place") -> list[str]:
 
 
 def _detected_row(row: Json) -> tuple[str, str, str]:
-    hooks = ", ".join(hook["level"] + (" (observing)" if hook["observe"] else "") for hook in row["hooks"])
+    hooks = ", ".join(
+        hook["level"] + (" (ignored)" if hook["ignored"] else " (observing)" if hook["observe"] else "")
+        for hook in row["hooks"]
+    )
     found = row["program"] or ("its folder" if row["detected"] else "no")
     return row["agent"], found, hooks or ("unknown" if row["problems"] else "none")
 

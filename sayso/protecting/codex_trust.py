@@ -41,6 +41,12 @@ def trust(place: Place) -> None:
             raise Untrusted("Codex still lists it as untrusted or switched off")
 
 
+def check(place: Place) -> None:
+    """Raises unless Codex trusts the hook as things stand. It records no trust."""
+    if not all(map(_will_run, _our_hooks(place))):
+        raise Untrusted("Codex lists it as untrusted or switched off")
+
+
 def after_removal(place: Place, hooks: Change) -> Change:
     """Forgets Sayso's hooks that are gone. Trust goes by position, so that of the user's later hooks moves up."""
     old, new = _positions(hooks.before), _positions(hooks.after)

@@ -44,10 +44,21 @@ def switched_off(place: Place) -> str:
     return ""
 
 
+def why_idle(place: Place) -> str:
+    """What keeps the agent from running the hook that is in this place, if anything is known to."""
+    if needs_trust(place):
+        try:
+            codex_trust.check(place)
+        except codex_trust.Untrusted as error:
+            return str(error)
+    return switched_off(place)
+
+
 def notes(place: Place, home: Home) -> Iterator[str]:
     agent = place.agent
     if not is_detected(agent):
-        yield f"{agent.title} was not found on this machine. The hook is ready for when it is installed."
+        then = "Run this again once" if needs_trust(place) else "The hook is ready for when"
+        yield f"{agent.title} was not found on this machine. {then} it is installed."
     if place.level is Level.PROJECT:
         yield "The hook names paths on this machine, so keep it out of version control."
         if agent.name != "opencode":

@@ -45,6 +45,10 @@ class Agent:
         assert done.code == code, done.out + done.err
         return done.out
 
+    async def ignores_hook(self):
+        rows = (await self._machine.cli("detect", "--json", PATH=self._path)).json
+        return next(row for row in rows if row["agent"] == self.name)["hooks"][0]["ignored"]
+
     async def unprotect(self):
         done = await self._machine.cli("unprotect", self.name, PATH=self._path)
         assert done.code == 0, done.out + done.err

@@ -201,10 +201,12 @@ async def test_codex_runs_the_hook_only_because_protect_had_it_trusted(machine, 
     set_rule(machine, "deny")
     await machine.up()
     await agent.protect()
+    assert not await agent.ignores_hook()
     file = agent.home / ".codex/config.toml"
     config = tomlkit.parse(file.read_text())
     del config["hooks"]
     file.write_text(tomlkit.dumps(config))
+    assert await agent.ignores_hook()
     told = await agent.run()
     assert agent.ran, told
 

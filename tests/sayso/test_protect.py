@@ -86,6 +86,7 @@ async def test_an_agents_own_variable_moves_its_settings(machine, sayso):
 async def test_protect_says_plainly_when_codex_does_not_trust_the_hook(sayso, programs):
     done = await sayso("protect", "codex")
     assert (done.code, "NOT protected yet" in done.out, "no `codex` on the PATH" in done.out) == (0, True, True)
+    assert "ready" not in done.out
     (programs / "codex").write_text("#!/bin/sh\nexit 1\n")
     (programs / "codex").chmod(0o755)
     done = await sayso("protect", "codex")
@@ -99,6 +100,8 @@ async def test_protect_says_when_the_settings_turn_hooks_off(machine, sayso, pro
     (machine.folder / ".claude/settings.json").write_text(text)
     done = await sayso("protect", "claude-code")
     assert (done.code, f"NOT protected yet: {cause}" in done.out) == (1, True)
+    done = await sayso("detect")
+    assert ("user (ignored)" in done.out, cause in done.err) == (True, True)
 
 
 async def test_protect_says_what_a_remote_gateway_cannot_check(machine, sayso):
