@@ -9,7 +9,7 @@ from sayso.protecting.places import Level, Place, program_of
 
 _PATIENCE = 20
 _OFFLINE = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
-_COMPLAINT = re.compile(r"^- (/.+?) › (.+)$", re.MULTILINE)  # noqa: RUF001
+_COMPLAINT = re.compile(r"^- (/.+?) › (.+)$", re.MULTILINE)
 _ONLY_THAT_ENTRY = re.compile(r"\b(skipped|ignored)\b")
 
 
