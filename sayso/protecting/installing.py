@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from sayso.home import Home, write_private
-from sayso.protecting import codex_trust, command_hooks, opencode
+from sayso.protecting import claude_doctor, codex_trust, command_hooks, opencode
 from sayso.protecting.changes import Change, Settings, read, unreadable
 from sayso.protecting.hook import Hook
 from sayso.protecting.places import Level, Place, agent_named, is_detected
@@ -16,7 +17,8 @@ def plan(place: Place, hook: Hook | None) -> list[Change]:
     changes = opencode.plan(place, hook) if place.agent.name == "opencode" else command_hooks.plan(place, hook)
     if needs_trust(place):
         changes.append(codex_trust.after_removal(place, changes[0]))
-    return [change for change in changes if change.matters]
+    # Managed settings that a user cannot read gate none of that user's calls.
+    return [replace(change, for_everyone=place.level is Level.MANAGED) for change in changes if change.matters]
 
 
 def installed(place: Place) -> str | None:
@@ -35,15 +37,28 @@ def switched_off(place: Place) -> str:
         return "disableAllHooks in that file turns hooks off"
     if place.agent.name == "claude-code" and not settings.is_plain_json():
         return "it ignores a settings file that has a comment or a trailing comma"
+    if place.agent.name == "claude-code" and (complaint := claude_doctor.invalid_value(place)):
+        return f"it ignores a settings file that has an invalid value ({complaint})"
     if place.agent.name == "gemini" and settings.get("hooksConfig", "enabled") is False:
         return "hooksConfig.enabled in that file turns hooks off"
     return ""
 
 
+def why_idle(place: Place) -> str:
+    """What keeps the agent from running the hook that is in this place, if anything is known to."""
+    if needs_trust(place):
+        try:
+            codex_trust.check(place)
+        except codex_trust.Untrusted as error:
+            return str(error)
+    return switched_off(place)
+
+
 def notes(place: Place, home: Home) -> Iterator[str]:
     agent = place.agent
     if not is_detected(agent):
-        yield f"{agent.title} was not found on this machine. The hook is ready for when it is installed."
+        then = "Run this again once" if needs_trust(place) else "The hook is ready for when"
+        yield f"{agent.title} was not found on this machine. {then} it is installed."
     if place.level is Level.PROJECT:
         yield "The hook names paths on this machine, so keep it out of version control."
         if agent.name != "opencode":

@@ -1,12 +1,16 @@
 """Each real agent, set up by `sayso protect`, runs a command only when Sayso lets it."""
 
+import asyncio
 import json
 import signal
+import sys
+from pathlib import Path
 
 import pytest
 import tomlkit
 
 from channel_contracts.waiting import until
+from sayso.hooks.command import AGENT_MARGIN
 from sayso_channels import Action
 from tests.agents.agents import COMMAND
 from tests.machine import table
@@ -48,6 +52,19 @@ async def test_a_denied_call_does_not_run_and_the_model_reads_why(machine, agent
     assert RULE in told
 
 
+async def test_a_shell_that_prints_a_greeting_does_not_undo_a_denial(machine, agent):
+    set_rule(machine, "deny")
+    await machine.up()
+    await agent.protect()
+    (agent.home / ".bashrc").write_text("echo Welcome back")
+    greeting = {"SHELL": "/bin/bash", "BASH_ENV": agent.home / ".bashrc"}
+    told = await agent.run(variables=greeting)
+    assert not agent.ran
+    assert RULE in told
+    told = await agent.run(call=agent.writing("notes"), variables=greeting)
+    assert (agent.project / "notes").exists(), told
+
+
 async def test_an_ask_allowed_in_chat_runs(machine, slack, agent):
     set_rule(machine, "ask")
     await machine.up()
@@ -84,6 +101,21 @@ async def test_interrupting_the_agent_cancels_its_ask(machine, agent):
     await running.done()
     [closed] = await until(lambda: machine.records("ask.closed"), 60)
     assert (closed["state"], agent.ran) == ("cancelled", False)
+
+
+@pytest.mark.parametrize("agent", ["gemini"], indirect=True)
+async def test_an_agent_that_is_suspended_past_every_limit_does_not_run_the_held_call(machine, agent):
+    set_rule(machine, "ask")
+    await machine.up()
+    await agent.protect("--wait", "6s")
+    running = await agent.start()
+    await agent.called()
+    await machine.pending()
+    running.signal(signal.SIGSTOP)
+    await asyncio.sleep(6 + AGENT_MARGIN + 2)
+    running.signal(signal.SIGCONT)
+    told = await agent.finish()
+    assert not agent.ran, told
 
 
 async def test_the_agents_own_file_tool_is_judged_by_its_path(machine, agent):
@@ -139,15 +171,42 @@ async def test_opencode_keeps_the_users_own_deny_rule(machine, agent):
     assert "touch *" in told
 
 
+@pytest.mark.parametrize("agent", ["opencode"], indirect=True)
+async def test_a_rule_finds_opencodes_server_with_an_underscore_in_its_name(machine, agent):
+    command = [sys.executable, str(Path(__file__).parents[1] / "sayso/test_mcp_server.py")]
+    servers = {"my_notes": {"type": "local", "command": command, "timeout": 60_000}}
+    file = agent.home / ".config/opencode/opencode.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"mcp": servers}))
+    machine.home.policy.write_text(table("permissions", {"deny": ["mcp__my_notes__write"]}))
+    await machine.up()
+    await agent.protect()
+    told = await agent.run(call=("my_notes_write", {"file": str(agent.project / "marker")}))
+    assert not agent.ran
+    assert "mcp__my_notes__write" in told
+
+
+@pytest.mark.parametrize("agent", ["claude-code"], indirect=True)
+@pytest.mark.parametrize(
+    ("settings", "dropped"), [({"cleanupPeriodDays": "30"}, True), ({"permissions": {"allow": ["Bash(x"]}}, False)]
+)
+async def test_protect_fails_when_claude_code_drops_the_whole_file(agent, settings, dropped):
+    (agent.home / ".claude/settings.json").write_text(json.dumps(settings))
+    said = await agent.protect(code=int(dropped))
+    await agent.run()
+    assert ("NOT protected" in said, "cleanupPeriodDays" in said, agent.ran) == (dropped,) * 3
+
+
 @pytest.mark.parametrize("agent", ["codex"], indirect=True)
 async def test_codex_runs_the_hook_only_because_protect_had_it_trusted(machine, agent):
     set_rule(machine, "deny")
     await machine.up()
     await agent.protect()
+    assert not await agent.ignores_hook()
     file = agent.home / ".codex/config.toml"
     config = tomlkit.parse(file.read_text())
     del config["hooks"]
     file.write_text(tomlkit.dumps(config))
+    assert await agent.ignores_hook()
     told = await agent.run()
     assert agent.ran, told
 

@@ -1,6 +1,7 @@
 """What protect and unprotect do to an agent's files."""
 
 import json
+import os
 import tomllib
 
 import pytest
@@ -15,7 +16,7 @@ from sayso.protecting.jsonc import Document
 from sayso.protecting.places import AGENTS, Level, Place, agent_named
 from sayso_approvals.errors import BadInput, Conflict
 
-THEIRS = {"type": "command", "command": "python3 ~/bin/hook.py codex"}
+THEIRS = {"type": "command", "command": "python3 -I -S /opt/guard/hook.py --for claude-code codex gemini"}
 TEXTS = {
     "comments": '// top\n{\n    /* a } */\n    "version": "//y", // why\n    "theme": "dünkel" // last\n}\n// end',
     "mark and CRLF": '\ufeff{\r\n\t"version": 1.50,\r\n\t"b": [1,  2]\r\n}\r\n',
@@ -130,7 +131,7 @@ def test_protecting_again_replaces_the_hook_even_from_another_home(place):
     [
         ("claude-code", "PreToolUse", {"timeout": 90, "onFailure": "block"}),
         ("codex", "PreToolUse", {"timeout": 90, "onFailure": "block"}),
-        ("gemini", "BeforeTool", {"timeout": 90_000}),
+        ("gemini", "BeforeTool", {"timeout": 2_000_000_000}),
     ],
 )
 def test_the_hook_joins_the_users_own_and_matches_every_tool(tmp_path, name, event, keys):
@@ -200,3 +201,13 @@ def test_codex_goes_on_trusting_the_users_hook_that_came_after_saysos(tmp_path):
     unprotect(place)
     assert config.read_text().startswith("# mine\n")
     assert tomllib.loads(config.read_text()) == {"hooks": {"state": {f"{key}:0:0": {"trusted_hash": "theirs"}}}}
+
+
+@pytest.mark.parametrize(("level", "modes"), [(Level.MANAGED, {0o755, 0o644}), (Level.USER, {0o700, 0o600})])
+def test_every_user_can_read_managed_settings_whatever_the_umask(place, level, modes, tmp_path):
+    mask = os.umask(0o077)
+    try:
+        protect(Place(place.agent, level, tmp_path / "etc" / "agent"))
+    finally:
+        assert os.umask(mask) == 0o077
+    assert {each.stat().st_mode & 0o777 for each in tmp_path.rglob("*")} == modes
