@@ -38,7 +38,7 @@ async def test_allow_then_deny_with_a_reason_then_silence(machine, slack):
     await slack.shows(ana, "Denied by ana", "open a pull request instead")
 
     machine.home.policy.write_text('timeout = "2s"')
-    decision, reason = (await (await machine.hook(FORCE_PUSH)).done()).decision
+    decision, reason = (await (await machine.hook(payload("git push --force origin main"))).done()).decision
     assert (decision, "Expired" in reason) == ("deny", True)
     assert (await slack.shows(ana, "Expired", "It did not run")).buttons == ()
 

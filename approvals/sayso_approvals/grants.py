@@ -6,11 +6,10 @@ from typing import Any
 from sayso_approvals.errors import NotFound
 from sayso_approvals.people import People
 from sayso_approvals.records import Record
-from sayso_approvals.roster import OWNER, Roster
+from sayso_approvals.roster import LOCAL, OWNER, Roster
 from sayso_approvals.standing import Covered, Found, StandingAnswers
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.times import iso
-from sayso_approvals.tokens import LOCAL
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,13 @@ from sayso_approvals.changes import EVERYTHING
 from sayso_approvals.codes import new_id
 from sayso_approvals.errors import BadInput, Conflict, NotFound
 from sayso_approvals.records import Record
-from sayso_approvals.roster import OWNER, Person, Roster, Token
+from sayso_approvals.roster import OWNER, Person, Roster, Token, check_name
 from sayso_approvals.settings import nearest
 from sayso_approvals.store import Command, Plan, Store, moment
 from sayso_approvals.stored import dump, load, redump
 
 T = TypeVar("T")
 
-_NAME = re.compile(r"\w[\w.@+'-]*(?: [\w.@+'-]+)*")
 _ALIAS = re.compile(r"[\w.-]+:\S+")
 
 
@@ -27,12 +26,6 @@ class Edit(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     remove_groups: tuple[str, ...] = ()
     add_aliases: tuple[str, ...] = ()
     remove_aliases: tuple[str, ...] = ()
-
-
-def check_name(kind: str, name: str) -> str:
-    if len(name) > 64 or not _NAME.fullmatch(name):
-        raise BadInput(f"{name!r:.80} cannot name a {kind}. Use up to 64 letters, digits, spaces and . @ + ' - _")
-    return name
 
 
 class People:

@@ -1,5 +1,6 @@
 """Who is enrolled at one moment. Authority is always read from a present roster, never remembered."""
 
+import re
 from collections.abc import Iterable
 from enum import StrEnum
 
@@ -7,8 +8,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_approvals.asks import Route
+from sayso_approvals.errors import BadInput
 
 OWNER = "owner"
+LOCAL = "local"
+"""The caller that every process on a gateway's unix socket is."""
+
+_NAME = re.compile(r"\w[\w.@+'-]*(?: [\w.@+'-]+)*")
+
+
+def check_name(kind: str, name: str) -> str:
+    if len(name) > 64 or not _NAME.fullmatch(name):
+        raise BadInput(f"{name!r:.80} cannot name a {kind}. Use up to 64 letters, digits, spaces and . @ + ' - _")
+    return name
 
 
 class Account(Struct, frozen=True, kw_only=True):

@@ -5,14 +5,11 @@ import secrets
 from collections.abc import Sequence
 
 from sayso_approvals.errors import BadInput, Conflict, NotFound
-from sayso_approvals.people import People, check_name
+from sayso_approvals.people import People
 from sayso_approvals.records import Record
-from sayso_approvals.roster import OWNER, Role, Roster, Token
+from sayso_approvals.roster import LOCAL, OWNER, Role, Roster, Token, check_name
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.stored import dump
-
-LOCAL = "local"
-"""The caller that every process on a gateway's unix socket is."""
 
 
 def new_secret() -> str:

@@ -68,8 +68,13 @@ class NtfyRig(Rig):
         return reply
 
     async def published(self):
-        async with aiohttp.request("GET", f"{self._server}/{self.topic}/json?poll=1") as reply:
-            return [json.loads(line) for line in (await reply.read()).splitlines()]
+        """The server now and then answers a poll with an error, so it is asked a few times."""
+        for _ in range(5):
+            async with aiohttp.request("GET", f"{self._server}/{self.topic}/json?poll=1") as reply:
+                lines = [json.loads(line) for line in (await reply.read()).splitlines()]
+            if all("id" in each for each in lines):
+                return lines
+        raise AssertionError(lines)
 
     async def shown(self, place):
         # As the apps do, a message replaces the earlier one with its sequence id.

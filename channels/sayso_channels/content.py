@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sayso_approvals.asks import Ask, Subject
-from sayso_approvals.tokens import LOCAL
+from sayso_approvals.roster import LOCAL
 from sayso_approvals.visible import clip, reveal, reveal_line
 from sayso_channels.adapter import Notifier
 from sayso_channels.messages import Block, Message, Style

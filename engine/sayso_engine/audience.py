@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from sayso_approvals.asks import Route
 from sayso_approvals.errors import BadInput, Forbidden
-from sayso_approvals.roster import OWNER, Person, Roster
-from sayso_approvals.tokens import LOCAL
+from sayso_approvals.roster import LOCAL, OWNER, Person, Roster
 from sayso_engine.callers import Caller
 from sayso_engine.route_rules import REQUESTER, RouteRule
 
@@ -27,7 +26,7 @@ def audience_of(rule: RouteRule | None, caller: Caller, named: str, roster: Rost
     """`named` is one more person whom the caller wants barred. Nothing that a caller says can add anyone."""
     requester, owner, also = requester_of(caller, roster), roster.named(OWNER), roster.known_as(named)
     if named.strip() and also is None:
-        raise BadInput(f"The requester {named!r} is no enrolled person's name or alias. `sayso people` lists them.")
+        raise BadInput(f"The requester {named!r} is not enrolled, by name or alias. `sayso people` lists them.")
     barred = {each.id: each.name for each in (requester if rule and rule.table.bars_requester else None, also) if each}
     if rule is None:
         people = (caller.person_id, *([owner.id] if owner else [])) if caller.person_id else ()

@@ -26,9 +26,9 @@ from sayso_engine.policy import Policy
 from sayso_engine.policy_file import PolicyFile
 from sayso_engine.questions import Question, subject_of_question
 from sayso_engine.route_rules import RouteRule
-from sayso_engine.sameness import Door, Names
+from sayso_engine.sameness import Door, Names, repeated
 from sayso_engine.subjects import excerpt_of, subject_of
-from sayso_engine.verdicts import Level, Verdict, failure, repeated
+from sayso_engine.verdicts import Level, Verdict, failure
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import msgspec
 from sayso_approvals.asks import Explanation
 from sayso_approvals.errors import BadInput
 from sayso_approvals.masking import mask
-from sayso_approvals.tokens import LOCAL
+from sayso_approvals.roster import LOCAL
 from sayso_engine.acts import Kind
 from sayso_engine.analysis import Analysis
 from sayso_engine.calls import Call

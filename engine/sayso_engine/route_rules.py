@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from sayso_approvals.asks import LONGEST_TIMEOUT
 from sayso_approvals.errors import BadInput
-from sayso_approvals.people import check_name
+from sayso_approvals.roster import check_name
 from sayso_approvals.settings import Duration, nearest
 from sayso_engine.permissions import Permission
 

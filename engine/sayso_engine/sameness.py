@@ -1,4 +1,4 @@
-"""When two calls count as the same, for each kind of standing answer.
+"""When two calls count as the same, for each kind of standing answer, and the verdict that the second then gets.
 
 One call can meet three gates in a row: the agent's hook, the agent's own prompt, and the MCP proxy. An Allow at one
 leaves a pass, good once, for each of the later ones. A grant and a refusal are for the call when it is made again.
@@ -7,12 +7,15 @@ leaves a pass, good once, for each of the later ones. A grant and a refusal are 
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 
 import msgspec
 
+from sayso_approvals.asks import Choice
 from sayso_approvals.keyring import Keyring
+from sayso_approvals.standing import Standing
 from sayso_engine.calls import Call
-from sayso_engine.verdicts import Verdict
+from sayso_engine.verdicts import Finding, Level, Verdict
 
 
 class Door(Enum):
@@ -74,3 +77,19 @@ class Names:
 
     def _name(self, *parts: object) -> str:
         return self.keyring.digest("standing", msgspec.json.encode([self.caller_id, *parts], order="deterministic"))
+
+
+def repeated(verdict: Verdict, answer: Standing) -> Verdict:
+    """The verdict on an Ask to which an answer still stands."""
+    who, said = ", ".join(answer.names), partial(msgspec.structs.replace, verdict.explanation)
+    if answer.choice is Choice.DENY:
+        what = f"Reason: {answer.reason.rstrip('.')}." if answer.reason else "They gave no reason."
+        advice = "Do not repeat it, or try to get the same effect another way."
+        told = said(summary=f"{who} has just denied this call ({answer.code})", what=what, suggested_action=advice)
+        return Verdict(Level.DENY, told, (Finding("ask.just_denied", Level.DENY, told), *verdict.findings))
+    if answer.grant:
+        summary, what = f"{who}'s grant {answer.code} covers this call", f"Uses left after this: {answer.uses - 1}."
+    else:
+        summary, what = f"A person has just allowed this call ({answer.code})", "It was asked about at an earlier gate."
+    told = said(summary=summary, what=what, suggested_action="Go ahead.")
+    return Verdict(Level.ALLOW, told, (), verdict.marks, by_person=True)

@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import partial
 from typing import Any
 
 import msgspec
 
-from sayso_approvals.asks import Choice, Explanation, Mark
-from sayso_approvals.standing import Standing
+from sayso_approvals.asks import Explanation, Mark
 
 
 class Level(StrEnum):
@@ -89,22 +87,6 @@ def resolve(findings: Iterable[Finding], marks: Mapping[str, Mark] | None = None
     standing.sort(key=lambda finding: (-_STRICTNESS[finding.level], not finding.rule.startswith("session.")))
     level = standing[0].level
     return Verdict(level, standing[0].explanation, tuple(standing), marks if marks and level is Level.ASK else {})
-
-
-def repeated(verdict: Verdict, answer: Standing) -> Verdict:
-    """The verdict on an Ask to which an answer still stands."""
-    who, said = ", ".join(answer.names), partial(msgspec.structs.replace, verdict.explanation)
-    if answer.choice is Choice.DENY:
-        what = f"Reason: {answer.reason.rstrip('.')}." if answer.reason else "They gave no reason."
-        advice = "Do not repeat it, or try to get the same effect another way."
-        told = said(summary=f"{who} has just denied this call ({answer.code})", what=what, suggested_action=advice)
-        return Verdict(Level.DENY, told, (Finding("ask.just_denied", Level.DENY, told), *verdict.findings))
-    if answer.grant:
-        summary, what = f"{who}'s grant {answer.code} covers this call", f"Uses left after this: {answer.uses - 1}."
-    else:
-        summary, what = f"A person has just allowed this call ({answer.code})", "It was asked about at an earlier gate."
-    told = said(summary=summary, what=what, suggested_action="Go ahead.")
-    return Verdict(Level.ALLOW, told, (), verdict.marks, by_person=True)
 
 
 def failure(rule: str, cause: str) -> Verdict:

@@ -8,8 +8,8 @@ from aiohttp import web
 
 from sayso_approvals.errors import Forbidden, Unauthenticated
 from sayso_approvals.people import People
-from sayso_approvals.roster import OWNER, Person, Role, Roster
-from sayso_approvals.tokens import LOCAL, token_id
+from sayso_approvals.roster import LOCAL, OWNER, Person, Role, Roster
+from sayso_approvals.tokens import token_id
 from sayso_engine.callers import Caller
 
 ON_SOCKET = web.AppKey("on_socket", bool)

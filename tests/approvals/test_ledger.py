@@ -110,7 +110,14 @@ async def test_all_but_enrolment_expires_or_is_trimmed(approvals):
     await open_ask(approvals)
     await vote(approvals, ask, "ana", Choice.ALLOW)
     stored = await dump(approvals.store)
-    assert {key for key, (ttl, _) in stored.items() if ttl < 0} == {"people", "enrolment", "audit", "changes", "due"}
+    assert {key for key, (ttl, _) in stored.items() if ttl < 0} == {
+        "people",
+        "answers",
+        "enrolment",
+        "audit",
+        "changes",
+        "due",
+    }
     assert KEPT - 60_000 < stored[f"ask:{ask.id}"][0] <= KEPT
 
 

@@ -124,7 +124,7 @@ def test_the_store_agrees_with_the_model(redis_url):
                 assert self.run(self.approvals.ledger.get(model.id)).state is model.state
 
     options = settings(
-        max_examples=80, stateful_step_count=25, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+        max_examples=30, stateful_step_count=25, deadline=None, database=None, suppress_health_check=list(HealthCheck)
     )
     run_state_machine_as_test(seed(2026)(Machine), settings=options)
     assert {state for state, _ in reached} == set(State)

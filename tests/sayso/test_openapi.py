@@ -68,6 +68,11 @@ async def test_real_requests_and_replies_of_every_route_fit_the_document(slack, 
     for gives in (200, 409):
         await send("POST /v1/admin/asks/{code}/votes", {"choice": "deny"}, code=held["code"], gives=gives)
     await send("GET /v1/admin/asks/{code}", code=held["code"])
+    reset = (await send("POST /v1/calls", {"tool": "Bash", "input": {"command": "git reset --hard"}}))["ask"]
+    await send("POST /v1/admin/asks/{code}/votes", {"choice": "allow", "grant": "5m"}, code=reset["code"])
+    assert await send("GET /v1/admin/grants")
+    await send("DELETE /v1/admin/grants/{code}", code=reset["code"])
+    await send("PATCH /v1/admin/people/{name}", {"add_aliases": ["github:ana"]}, name="ana")
     await send("POST /v1/hooks/{agent}", payload("rm -rf /"), agent="claude-code")
     await send("DELETE /v1/hooks/{agent}", agent="claude-code", key="gone")
     await send("POST /v1/admin/pairing-codes", {"person": "bo", "groups": ["sre"]}, gives=201)
