@@ -25,6 +25,7 @@ bench: $(READY)
 	PATH="$(CURDIR)/$(BIN):$(CURDIR)/.cache/peers/node_modules/.bin:$$PATH" $(BIN)/python benchmarks/hook.py
 	$(BIN)/python benchmarks/verdicts.py $(COMMANDS)
 	$(BIN)/python benchmarks/growth.py
+	$(BIN)/python benchmarks/archive.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -4,14 +4,18 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from sayso.client import expand
 from sayso.home import Home
 from sayso_approvals.errors import BadInput
 from sayso_approvals.ledger import PendingLimits
-from sayso_approvals.settings import Secret, read_toml, secrets_in, shape
+from sayso_approvals.settings import Duration, Secret, nearest, read_toml, secrets_in, shape
+from sayso_approvals.store import BACKLOG_LIMIT
+from sayso_approvals.times import DAY, HOUR, parse_duration
 from sayso_channels.adapter import Notifier
 from sayso_channels.options import ChannelSettings, check_url
 from sayso_channels.registry import adapter_for
@@ -64,12 +68,38 @@ class GatewayConfig(Listener, frozen=True):
             check_url("public_url", self.public_url)
 
 
+class AuditConfig(Struct, frozen=True):
+    dir: str = ""
+    retain: str | int = "400d"
+    backlog: int = BACKLOG_LIMIT
+    window: int = 10_000
+    notify: str = ""
+    notify_every: Duration = Duration(HOUR)
+    signing_key: Secret | None = None
+    abandon: str = ""
+
+    def __post_init__(self) -> None:
+        if min(self.backlog, self.window) < 1:
+            raise ValueError("backlog and window are numbers of records, and must be at least 1")
+        try:
+            too_short = self.retention is not None and self.retention < DAY
+        except BadInput:
+            too_short = True
+        if too_short:
+            raise ValueError(f'retain must be a day or more, such as "400d", or "forever". {self.retain!r:.60} is not')
+
+    @property
+    def retention(self) -> int | None:
+        return None if str(self.retain).strip().lower() == "forever" else parse_duration(self.retain)
+
+
 class _File(Struct, frozen=True):
     redis: RedisConfig = RedisConfig()
     secrets: SecretsConfig = SecretsConfig()
     gateway: GatewayConfig = GatewayConfig()
     webhooks: Listener = Listener()
     limits: PendingLimits = PendingLimits()
+    audit: AuditConfig = AuditConfig()
     channels: dict[str, dict[str, Any]] = {}
 
 
@@ -90,11 +120,18 @@ class Config:
             _override(data, name, environ[name])
         file = shape(data, _File, source=self._source, folder=home.path)
         self.redis, self.secrets, self.limits = file.redis, file.secrets, file.limits
-        self.gateway, self.webhooks = file.gateway, file.webhooks
+        self.gateway, self.webhooks, self.audit = file.gateway, file.webhooks, file.audit
         self._channels = file.channels
         for name in self._channels:
             if not _NAME.fullmatch(name) or name == "cli":
                 raise self.error(f"channels.{name}", "Name a channel with letters, digits and . - _, but not 'cli'.")
+        if self.audit.notify and self.audit.notify not in self._channels:
+            hint = nearest(self.audit.notify, self._channels) if self._channels else "Add its table."
+            raise self.error("audit.notify", f"There is no channel {self.audit.notify!r:.70}. {hint}")
+
+    @property
+    def archive(self) -> Path:
+        return (self.home.path / expand(self.audit.dir) if self.audit.dir else self.home.audit).absolute()
 
     @property
     def channel_names(self) -> list[str]:

@@ -23,6 +23,7 @@ class Home:
         self.key = self.path / "secret.key"
         self.hook = self.path / "hook.py"
         self.redis = self.path / "redis"
+        self.audit = self.path / "audit"
         self.channels = self.path / "channels"
 
     def create(self) -> None:

@@ -21,6 +21,8 @@ from sayso.owner_queue import OwnerQueue, at_a_terminal
 from sayso.private_redis.program import find_server
 from sayso.private_redis.server import PrivateRedis
 from sayso_approvals.approvals import Approvals
+from sayso_approvals.archive.archiver import Archiver, Duties
+from sayso_approvals.archive.signing import Signer
 from sayso_approvals.codes import new_id
 from sayso_approvals.errors import SaysoError
 from sayso_approvals.keyring import Keyring
@@ -46,6 +48,7 @@ class Cast:
 
     gateway: bool = False
     sweeper: bool = False
+    archiver: bool = False
     channels: Sequence[str] = ()
     owner: bool = False
     """`sayso up`: there is an owner, and the key and Redis are provided if the config has none."""
@@ -77,7 +80,7 @@ def run(config: Config, cast: Cast, *, verbose: bool = False) -> None:
 @asynccontextmanager
 async def shared_store(config: Config) -> AsyncIterator[Approvals]:
     """A fleet's Redis, for a command that goes to it directly."""
-    async with Store(_redis_url(config), config.redis.namespace, Keyring(_key(config))) as store:
+    async with Store(_redis_url(config), config.redis.namespace, Keyring(_key(config)), config.audit.backlog) as store:
         await store.join()
         yield Approvals(store, config.limits)
 
@@ -94,6 +97,15 @@ def _key(config: Config) -> str:
     return config.reveal("secrets.key", config.secrets.key)
 
 
+def _signer(config: Config, keyring: Keyring) -> Signer:
+    if config.audit.signing_key:
+        secret = config.reveal("audit.signing_key", config.audit.signing_key)
+        if len(secret) < 32:
+            raise config.error("audit.signing_key", "It needs 32 characters. Make one with: openssl rand -hex 32")
+        keyring = Keyring(secret)
+    return Signer(keyring, config.redis.namespace)
+
+
 @dataclass
 class _Process:
     config: Config
@@ -105,8 +117,8 @@ class _Process:
         config, cast, home = self.config, self.cast, self.config.home
         # All that a file can get wrong is found before anything starts.
         channels = [config.channel(name) for name in cast.channels]
-        catalog = Catalog()
-        policy = PolicyFile(home.policy, catalog, config.channel_names) if cast.gateway else None
+        catalog = Catalog() if cast.gateway else None
+        policy = PolicyFile(home.policy, catalog, config.channel_names) if catalog else None
         url = "" if cast.owner and config.redis.url is None else _redis_url(config)
 
         async with AsyncExitStack() as stack:
@@ -114,12 +126,13 @@ class _Process:
                 stack.enter_context(home.claimed())
             key = home.secret(home.key) if cast.owner and config.secrets.key is None else _key(config)
             keyring = Keyring(key)
+            signer = _signer(config, keyring) if cast.archiver else None
             password = url.rpartition("@")[0].rpartition(":")[2]
             tokens = [secret.reveal() for channel in channels for _, secret in secrets_in(channel.settings)]
             start_logging([key, password, unquote(password), *tokens], verbose=verbose)
 
             store = await stack.enter_async_context(
-                Store(url or await self._redis(stack), config.redis.namespace, keyring)
+                Store(url or await self._redis(stack), config.redis.namespace, keyring, config.audit.backlog)
             )
             await store.join()
             self.banner.setdefault("Redis", store.address)
@@ -127,10 +140,13 @@ class _Process:
             # The home's lock makes `up` the only one of its name, so it can take back its leases after a crash.
             instance = home.secret(home.path / "instance", new_id) if cast.owner else new_id()
 
+            if signer:
+                await self._archiver(stack, approvals, signer, instance)
+
             tasks = await stack.enter_async_context(asyncio.TaskGroup())
             if cast.owner:
                 await approvals.people.ensure_owner()
-            if policy:
+            if catalog and policy:
                 await self._gateway(stack, approvals, Judge(catalog), policy, instance)
             if cast.sweeper:
                 self.jobs.append(Sweeper(store, approvals.ledger).run)
@@ -168,6 +184,26 @@ class _Process:
             lambda: approvals.presence.announce(instance, lambda: Health(role="gateway")),
         ]
         self.banner["Gateway"] = f"{home.socket}" + (f" and http://{address}" if address else "")
+
+    async def _archiver(self, stack: AsyncExitStack, approvals: Approvals, signer: Signer, instance: str) -> None:
+        audit = self.config.audit
+        if not audit.dir:
+            self.config.home.create()
+        duties = Duties(
+            folder=self.config.archive,
+            retain=audit.retention,
+            window=audit.window,
+            notify=audit.notify,
+            notify_every=audit.notify_every,
+            abandon=audit.abandon,
+        )
+        archiver = await stack.enter_async_context(Archiver(approvals.store, signer, duties))
+        # Alone, it refuses a wrong folder by exiting. Under `up` it only says so, and the other roles go on.
+        if not self.cast.owner:
+            with suppress(OSError):
+                await archiver.resume()
+        self.jobs += [archiver.run, lambda: approvals.presence.announce(instance, archiver.health)]
+        self.banner["Archive"] = str(duties.folder)
 
     async def _workers(
         self, stack: AsyncExitStack, approvals: Approvals, channels: Sequence[Channel], instance: str

@@ -3,15 +3,42 @@
 from collections.abc import AsyncGenerator
 from typing import Any
 
+import msgspec
+
 from sayso_approvals.records import Record
 from sayso_approvals.store import Plan, Store
-from sayso_approvals.stored import load_fields
+from sayso_approvals.stored import FORMAT, check_format, load
 from sayso_approvals.times import iso
 
 START = "0-0"
 _BATCH = 500
 
 Entry = dict[str, Any]
+Stored = tuple[str, list[str]]
+"""An entry of the stream, as Redis gives it."""
+
+
+class Bookmark(msgspec.Struct, frozen=True):
+    """Which archive is this namespace's, and the last record that is safe in it."""
+
+    archive: str = ""
+    seq: int = 0
+    hash: str = ""
+    position: str = START
+    folder: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.archive}.{self.seq}"
+
+
+class Extent(msgspec.Struct, frozen=True):
+    """How the records are shared between Redis and the archive."""
+
+    bookmark: Bookmark
+    backlog: int
+    starts: str
+    """The id of the oldest record in Redis if the archive has older ones, else empty."""
 
 
 class Audit:
@@ -27,6 +54,18 @@ class Audit:
             plan.expect("key", ("GET", self._store.keys.idempotency(unless_key)), None)
         plan.record(record)
         return not await self._store.commit(plan)
+
+    async def extent(self) -> Extent:
+        (stored, kept), length, oldest = await self._store.batch(
+            ("HMGET", self._store.keys.archive(), "bookmark", "kept"),
+            ("XLEN", self._key),
+            ("XRANGE", self._key, "-", "+", "COUNT", 1),
+        )
+        bookmark, kept = load(stored, Bookmark) if stored else Bookmark(), int(kept or 0)
+        return Extent(bookmark, max(0, length - kept), oldest[0][0] if oldest and bookmark.seq > kept else "")
+
+    async def holds(self, position: str) -> bool:
+        return bool(await self._store.call("XRANGE", self._key, position, position))
 
     async def position(self, *, back: int = 0) -> str:
         """The place in the stream that has `back` records after it."""
@@ -44,11 +83,23 @@ class Audit:
             while True:
                 reply = await call(("XREAD", "COUNT", _BATCH, *block, "STREAMS", self._key, position))
                 entries = reply[0][1] if reply else []
-                yield [_entry(entry_id, fields[1]) for entry_id, fields in entries]
+                yield [entry(each) for each in entries]
                 if not follow and len(entries) < _BATCH:
                     return
                 position = entries[-1][0] if entries else position
 
 
-def _entry(entry_id: str, stored: str) -> Entry:
-    return {"id": entry_id, "at": iso(int(entry_id.partition("-")[0])), **load_fields(stored)}
+def entry(stored: Stored) -> Entry:
+    """A record with every field that it has. One that is not even JSON is kept as text, and holds up no other."""
+    entry_id, flat = stored
+    text = dict(zip(flat[::2], flat[1::2], strict=True)).get("record", " ".join(flat))
+    try:
+        fields = msgspec.json.decode(text, type=dict[str, Any])
+    except msgspec.DecodeError:
+        fields = {}
+    if isinstance(fields.get("format"), int):
+        check_format(fields["format"])
+    if "format" not in fields or not isinstance(fields.get("event"), str):
+        fields = {"format": FORMAT, "event": "audit.damaged", "text": text}
+    own = {"id": entry_id, "at": iso(int(entry_id.partition("-")[0]))}
+    return own | fields | own

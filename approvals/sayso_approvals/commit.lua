@@ -3,14 +3,17 @@
 --
 -- KEYS[1]  the audit stream
 -- KEYS[2]  the changes stream
--- ARGV[1]  the plan, as MessagePack. Its commands name only keys with the hash tag of these two.
+-- KEYS[3]  the archive hash, whose `kept` counts the records in the audit stream that are archived already
+-- ARGV[1]  the plan, as MessagePack. Its commands name only keys with the hash tag of these three.
 --   deadline   refuse at or after this moment by Redis's clock; 0 for none
+--   intake     it is a new call or Ask: refuse, as "backlog", while too many records await the archiver
 --   same       {name, read command, value}: refuse unless the reply is still that value ("" for nil)
 --   below      {name, read command, limit}: refuse unless the reply is under the limit
 --   records    what to add to the audit stream
 --   writes     commands to run
 --   changes    ids of Asks for workers and waiters to look at
--- ARGV[2], ARGV[3]  the lengths at which the two streams are capped
+-- ARGV[2]  the limit of that backlog
+-- ARGV[3]  the length at which the changes stream is capped
 --
 -- Returns "" when done, else the name of the check that refused, and then nothing was written.
 -- The first line has Redis turn the script away whole when it is out of memory or read-only.
@@ -27,10 +30,15 @@ end
 for _, check in ipairs(plan.below) do
   if redis.call(unpack(check[2])) >= check[3] then return check[1] end
 end
+-- Last, so that a caller who comes back for an Ask that is open already still finds it.
+if plan.intake then
+  local backlog = redis.call('XLEN', KEYS[1]) - (redis.call('HGET', KEYS[3], 'kept') or 0)
+  if backlog >= tonumber(ARGV[2]) then return 'backlog' end
+end
 
 -- Lua does not roll back, so the record goes first: no change can exist without one.
 for _, record in ipairs(plan.records) do
-  redis.call('XADD', KEYS[1], 'MAXLEN', '~', ARGV[2], '*', 'record', record)
+  redis.call('XADD', KEYS[1], '*', 'record', record)
 end
 for _, write in ipairs(plan.writes) do
   redis.call(unpack(write))

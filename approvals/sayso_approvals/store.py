@@ -13,13 +13,13 @@ from redis import exceptions
 from redis.asyncio import BlockingConnectionPool
 from redis.asyncio.connection import AbstractConnection
 
-from sayso_approvals.errors import BadInput, Conflict, StoreDown
+from sayso_approvals.errors import Backlogged, BadInput, Conflict, StoreDown
 from sayso_approvals.keyring import Keyring
 from sayso_approvals.keys import Keys
 from sayso_approvals.records import Record
 from sayso_approvals.stored import FORMAT, check_format, dump
 
-AUDIT_CAP = 100_000
+BACKLOG_LIMIT = 100_000
 CHANGES_CAP = 10_000
 _CONNECTIONS = 16
 _PATIENCE = 5.0
@@ -63,9 +63,10 @@ def moment(time_reply: Sequence[str]) -> int:
 class Store:
     """Replies are Redis's own, as strings. Nothing is resent here: a lost reply may belong to a write that happened."""
 
-    def __init__(self, url: str, namespace: str, keyring: Keyring) -> None:
+    def __init__(self, url: str, namespace: str, keyring: Keyring, backlog_limit: int = BACKLOG_LIMIT) -> None:
         self.keys = Keys(namespace)
         self.keyring = keyring
+        self.backlog_limit = backlog_limit
         try:
             parts = urlsplit(url)
             self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
@@ -120,7 +121,8 @@ class Store:
 
     async def commit(self, plan: Plan) -> str:
         """Returns "" when done, else the name of the check that refused."""
-        arguments = (2, self.keys.audit(), self.keys.changes(), msgspec.msgpack.encode(plan), AUDIT_CAP, CHANGES_CAP)
+        keys = self.keys.audit(), self.keys.changes(), self.keys.archive()
+        arguments = (len(keys), *keys, msgspec.msgpack.encode(plan), self.backlog_limit, CHANGES_CAP)
         try:
             try:
                 [refusal] = await self._pooled([("EVALSHA", self._script_id, *arguments)])
@@ -128,6 +130,11 @@ class Store:
                 [refusal] = await self._pooled([("EVAL", self._script, *arguments)])
         except (exceptions.RedisError, OSError) as error:
             raise self._down(error) from error
+        if refusal == "backlog":
+            raise Backlogged(
+                f"The audit backlog has reached its limit of {self.backlog_limit:,} records (audit.backlog), so "
+                "nothing new is taken. Start the archiver, or free its disk: `sayso status` says which."
+            )
         return str(refusal)
 
     @asynccontextmanager

@@ -7,7 +7,20 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli import answering, asking, checking, connecting, enrolment, log, mcp, policy, protecting, report, running
+from sayso.cli import (
+    answering,
+    asking,
+    audit,
+    checking,
+    connecting,
+    enrolment,
+    log,
+    mcp,
+    policy,
+    protecting,
+    report,
+    running,
+)
 from sayso.cli.output import Exit
 from sayso.client import Refused, Unreachable
 from sayso_approvals.errors import BadInput, SaysoError, StoreDown
@@ -31,7 +44,8 @@ def _top(
 
 def build() -> typer.Typer:
     app = typer.Typer(callback=_top, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
-    for commands in (running, protecting, mcp, connecting, asking, checking, answering, enrolment, log, policy, report):
+    groups = running, protecting, mcp, connecting, asking, checking, answering, enrolment, log, audit, policy, report
+    for commands in groups:
         commands.add_to(app)
     return app
 

@@ -1,17 +1,14 @@
 """`sayso report`: what was stopped, or would have been."""
 
 import shlex
-import time
-from datetime import datetime
 from typing import Annotated
 
 import typer
 
 from sayso.ask_text import local_time
-from sayso.cli.log import records
 from sayso.cli.output import AsJson, print_json, print_table
+from sayso.cli.progress import Bar
 from sayso.home import Home
-from sayso_approvals.times import SECOND, parse_duration
 from sayso_approvals.visible import clip, reveal_line
 
 _COLUMNS = {
@@ -28,16 +25,19 @@ def add_to(app: typer.Typer) -> None:
 
 
 def report(
-    since: Annotated[str, typer.Option(help="Only this far back, such as 24h.")] = "", as_json: AsJson = False
+    since: Annotated[str, typer.Option(help="From this time on: 24h, 2026-12-25 or a timestamp.")] = "",
+    as_json: AsJson = False,
 ) -> None:
     """Show what was or would be stopped, by rule, and suggest allow rules for what people always allowed."""
+    from sayso.cli.records import Records
+    from sayso.log_filter import Filter, parse_moment
     from sayso.reporting import summarise
     from sayso_engine.catalog import Catalog
     from sayso_engine.policy import read_policy
 
-    start, catalog = time.time() - parse_duration(since) / SECOND if since else 0, Catalog()
-    recent = (record for record in records() if datetime.fromisoformat(record["at"]).timestamp() >= start)
-    summary = summarise(recent, catalog, read_policy(Home().policy, catalog))
+    wanted, catalog = Filter(since=parse_moment("--since", since)), Catalog()
+    with Bar("Reading") as bar:
+        summary = summarise(Records(wanted, bar).read(), catalog, read_policy(Home().policy, catalog))
     if as_json:
         print_json(summary)
         return

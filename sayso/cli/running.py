@@ -17,7 +17,7 @@ Verbose = Annotated[bool, typer.Option("--verbose", help="Log everything, the SD
 
 def add_to(app: typer.Typer) -> None:
     serve = typer.Typer(help="Run one role of a fleet, against redis.url.", no_args_is_help=True)
-    for role in (gateway, sweeper, channel):
+    for role in (gateway, sweeper, archiver, channel):
         serve.command()(role)
     for command in (up, demo, status, hook):
         app.command(rich_help_panel="Run Sayso")(command)
@@ -30,7 +30,8 @@ def up(verbose: Verbose = False) -> None:
     from sayso.roles import Cast, run
 
     config = Config(Home())
-    run(config, Cast(gateway=True, sweeper=True, channels=config.channel_names, owner=True), verbose=verbose)
+    cast = Cast(gateway=True, sweeper=True, archiver=True, channels=config.channel_names, owner=True)
+    run(config, cast, verbose=verbose)
 
 
 def gateway(verbose: Verbose = False) -> None:
@@ -47,6 +48,14 @@ def sweeper(verbose: Verbose = False) -> None:
     from sayso.roles import Cast, run
 
     run(Config(Home()), Cast(sweeper=True), verbose=verbose)
+
+
+def archiver(verbose: Verbose = False) -> None:
+    """Move audit records from Redis to signed files. Run exactly one."""
+    from sayso.config import Config
+    from sayso.roles import Cast, run
+
+    run(Config(Home()), Cast(archiver=True), verbose=verbose)
 
 
 def channel(name: Annotated[str, typer.Argument(help="Its name in config.toml.")], verbose: Verbose = False) -> None:
@@ -107,10 +116,18 @@ def status(as_json: AsJson = False) -> None:
     elif "roles" not in report:
         print("The gateway is ready. To see more, set SAYSO_TOKEN to an approver, auditor or admin token.")
     else:
-        print(f"The gateway is ready. Pending Asks: {report['pending']}. People paired: {report['paired_people']}.\n")
+        state = "is ready" if report["ready"] else "denies every new call"
+        print(f"The gateway {state}. Pending Asks: {report['pending']}. People paired: {report['paired_people']}.\n")
         print_table(("Role", "Where", "State"), _status_rows(report))
         if report["policy_problem"]:
             print(f"\n{report['policy_problem']}")
+        if audit := report.get("audit"):
+            print(
+                f"\nAudit: {audit['archived']:,} records archived, and {audit['backlog']:,} waiting in Redis.", end=" "
+            )
+            print(f"New calls are denied at {audit['limit']:,}.")
+    if not report["ready"]:
+        raise typer.Exit(Exit.FAILED)
 
 
 def _report() -> Json:
@@ -129,6 +146,9 @@ def _status_rows(report: Json) -> list[tuple[str, str, str]]:
         return ", ".join(f"{each['host']}:{each['pid']}{' (standby)' if each['standby'] else ''}" for each in running)
 
     rows = [(role, where(role), "ok" if where(role) else "not running") for role in ("gateway", "sweeper")]
+    if audit := report.get("audit"):
+        state = f"{'failing' if where('archiver') else 'not running'}: {audit['problem']}" if audit["problem"] else "ok"
+        rows.append(("archiver", where("archiver"), state))
     for each in report["channels"]:
         name = f"channel {each['name']}" + (f" ({each['type']})" if each["type"] else "")
         rows.append((name, where("channel", each["name"]), "ok" if each["healthy"] else f"failing: {each['problem']}"))

@@ -14,10 +14,17 @@ from sayso_approvals.errors import BadInput
 
 
 class LogPage(Struct):
-    """`next` is the `after` of the following page."""
+    """`next` is the `after` of the following page, and `held` says that Redis still has the record `after`.
+
+    `archive` is the id of this log's archive, if it has one. If that holds records which Redis no longer does,
+    `starts` is the id of the oldest one in Redis.
+    """
 
     records: list[Entry]
     next: str
+    held: bool
+    archive: str
+    starts: str
 
 
 class LogRoutes:
@@ -37,4 +44,7 @@ class LogRoutes:
             raise BadInput("`after` must be the id of a record.")
         async with aclosing(audit.after(position, follow="wait" in request.query)) as pages:
             records = await anext(pages)
-        return reply({"records": records, "next": records[-1]["id"] if records else position})
+        # Asked afterwards: if the record is still there, nothing after it was trimmed before the page was read.
+        held, extent = await audit.holds(position), await audit.extent()
+        following = records[-1]["id"] if records else position
+        return reply(LogPage(records, following, held, extent.bookmark.archive, extent.starts))

@@ -25,6 +25,15 @@ class _Channel(Struct):
     workers: int
 
 
+class _Audit(Struct):
+    """`backlog` records are in Redis alone. At `limit`, new calls and Asks are refused."""
+
+    archived: int
+    backlog: int
+    limit: int
+    problem: str
+
+
 class Status(Struct):
     ready: bool
     pending: int
@@ -32,6 +41,7 @@ class Status(Struct):
     policy_problem: str
     roles: list[_Process]
     channels: list[_Channel]
+    audit: _Audit
 
 
 class StatusRoutes:
@@ -50,17 +60,27 @@ class StatusRoutes:
         beats = await self._approvals.presence.running()
         roster = await self._approvals.people.roster()
         self._policy.current()
+        extent, limit = await self._approvals.audit.extent(), self._approvals.store.backlog_limit
         names = dict.fromkeys([*self._channels, *(beat.health.channel for beat in beats if beat.health.channel)])
         return reply(
             {
-                "ready": True,
+                "ready": extent.backlog < limit,
                 "pending": await self._ledger.pending_count(),
                 "paired_people": sum(bool(person.accounts) for person in roster.people.values()),
                 "policy_problem": self._policy.problem,
                 "roles": [to_builtins(beat.health) | {"host": beat.host, "pid": beat.pid} for beat in beats],
                 "channels": [_channel_view(name, beats) for name in names],
+                "audit": _Audit(extent.bookmark.seq, extent.backlog, limit, _archiver_problem(beats)),
             }
         )
+
+
+def _archiver_problem(beats: Sequence[Heartbeat]) -> str:
+    archivers = [beat for beat in beats if beat.health.role == "archiver"]
+    if not archivers:
+        return "No archiver runs, so records pile up in Redis. Start `sayso serve archiver`."
+    # A killed archiver's last heartbeat outlives it for a while.
+    return max(archivers, key=lambda beat: beat.at).health.problem
 
 
 def _channel_view(name: str, beats: Sequence[Heartbeat]) -> dict[str, object]:

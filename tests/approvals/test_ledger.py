@@ -12,7 +12,6 @@ from sayso_approvals.changes import EVERYTHING, follow_changes
 from sayso_approvals.errors import KeyReused, OverLimit, Unreadable
 from sayso_approvals.ledger import PendingLimits
 from sayso_approvals.lifecycle import Attached, Cancelled, Receipt
-from sayso_approvals.records import Record
 from sayso_approvals.store import Plan
 from sayso_approvals.sweeper import Sweeper
 from sayso_approvals.waiters import Waiters
@@ -112,14 +111,6 @@ async def test_all_but_enrolment_expires_or_is_trimmed(approvals):
     stored = await dump(approvals.store)
     assert {key for key, (ttl, _) in stored.items() if ttl < 0} == {"people", "enrolment", "audit", "changes", "due"}
     assert KEPT - 60_000 < stored[f"ask:{ask.id}"][0] <= KEPT
-
-
-async def test_the_audit_stream_is_capped(approvals, monkeypatch):
-    monkeypatch.setattr(store_module, "AUDIT_CAP", 100)
-    for number in range(500):
-        await approvals.audit.record(Record("call", {"number": number}))
-    kept = await records(approvals, "call")
-    assert (100 <= len(kept) <= 200, kept[-1]["number"]) == (True, 499)
 
 
 async def test_data_in_a_newer_format_is_refused(approvals):

@@ -1,0 +1,302 @@
+"""Drains the audit stream into the archive: write, sync, move the bookmark, trim, in that order.
+
+The files are the truth, and the bookmark in Redis may lag behind them. So after a crash, an outage or any other
+surprise, the archiver starts over the same way: it lays the stream beside the files, and goes on from the first record
+that they lack. It compares whole records, never ids alone, which a restored Redis can hand out again.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+from typing import NoReturn, Self, TypeVar
+
+from sayso_approvals.archive import chain
+from sayso_approvals.archive.chain import Link
+from sayso_approvals.archive.folder import Folder
+from sayso_approvals.archive.signing import Signer
+from sayso_approvals.archive.writer import Writer
+from sayso_approvals.asks import Route
+from sayso_approvals.audit import START, Bookmark, Stored, entry
+from sayso_approvals.backoff import backoff
+from sayso_approvals.errors import Conflict, SaysoError, StoreDown, Unreadable
+from sayso_approvals.notices import Notice, Notices
+from sayso_approvals.presence import Health
+from sayso_approvals.records import Record
+from sayso_approvals.store import Plan, Store, moment
+from sayso_approvals.stored import dump, load
+from sayso_approvals.times import DAY, HOUR, SECOND, iso
+
+T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
+_BATCH = 500
+_BLOCK_MS = 3000
+_LAST_WORDS = 2.0
+_GAPS = {
+    "rewound": "Redis was wiped or restored from an older copy. Whatever it lost before it was archived is missing.",
+    "trimmed": "Something other than the archiver removed records from Redis. Any not yet archived are missing.",
+    "abandoned": "This folder took over from another archive, or from a longer copy of itself (audit.abandon).",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Duties:
+    folder: Path
+    retain: int | None = 400 * DAY
+    window: int = 10_000
+    notify: str = ""
+    notify_every: int = HOUR
+    abandon: str = ""
+    linger: float = 0.5
+    """Seconds to let records gather, so that they share a sync and a signature."""
+
+
+class _Moved(Exception):
+    """Redis is not as the archiver left it."""
+
+
+class Archiver:
+    def __init__(self, store: Store, signer: Signer, duties: Duties) -> None:
+        self._store = store
+        self._stream, self._state = store.keys.audit(), store.keys.archive()
+        self._signer = signer
+        self._duties = duties
+        self._writer = Writer(Folder(duties.folder), signer, store.keys.namespace)
+        # One thread, so that a write which outlives its cancelled task ends before the next starts.
+        self._thread = ThreadPoolExecutor(1, "archiver")
+        self._script = files(__package__).joinpath("advance.lua").read_text("utf-8")
+        self._bookmark, self._position, self._kept = "", START, 0
+        self._next_pruning = 0
+        self._problem = ""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._aside(self._writer.close)
+        self._thread.shutdown()
+
+    def health(self) -> Health:
+        return Health(role="archiver", problem=self._problem)
+
+    async def run(self) -> NoReturn:
+        """Whatever goes wrong is told through `health`, and tried again."""
+        failures = 0
+        try:
+            while True:
+                try:
+                    await self._follow()
+                except _Moved:
+                    await asyncio.sleep(self._duties.linger)
+                except (SaysoError, OSError) as error:
+                    failures = failures + 1 if self._problem else 1
+                    self._tell(self._explain(error))
+                    await asyncio.sleep(backoff(failures, longest=2.0))
+        except asyncio.CancelledError:
+            with suppress(SaysoError, OSError, _Moved):
+                async with asyncio.timeout(_LAST_WORDS):
+                    await self.resume()
+                    await self.drain()
+            raise
+
+    async def resume(self) -> None:
+        """Find where the files and the stream part. Raises Conflict if this is not the namespace's archive."""
+        while True:
+            with suppress(_Moved):
+                return await self._resume()
+
+    async def _resume(self) -> None:
+        writer = self._writer
+        await self._aside(writer.open)
+        stored, kept = await self._store.call("HMGET", self._state, "bookmark", "kept")
+        bookmark, gap = load(stored, Bookmark) if stored else None, ""
+        if bookmark and (refusal := await self._aside(lambda: self._refusal(bookmark))):
+            if self._duties.abandon.strip() != bookmark.name:
+                raise Conflict(
+                    f'{refusal} If that is lost for good, set audit.abandon = "{bookmark.name}" and start again: '
+                    "this folder then takes over, and records the gap."
+                )
+            gap = "abandoned"
+        elif bookmark and bookmark.position != START and not await self._read(bookmark.position, bookmark.position):
+            gap = "trimmed"
+        await self._aside(writer.found)
+
+        known = bookmark if bookmark and not gap else Bookmark(archive=writer.archive)
+        position, count, seq = await self._overlap(known)
+        if not gap and seq < writer.seq:
+            gap = "rewound"
+        await self._aside(lambda: writer.mend(keep=bool(gap) or bookmark is None))
+        self._bookmark = stored or ""
+        note = {"cause": gap, "after": writer.seq, "replaces": bookmark.name if bookmark and gap == "abandoned" else ""}
+        await self._advance(
+            position,
+            count + (int(kept or 0) if known is bookmark else 0),
+            dump({"event": "audit.gap", **note, "reason": _GAPS[gap]}) if gap else "",
+        )
+        if gap:
+            _log.warning("The archive goes on after record %d, and records a gap. %s", writer.seq, _GAPS[gap])
+
+    async def drain(self) -> None:
+        """Archive all that the stream holds now."""
+        while True:
+            bookmark, entries = await self._store.batch(
+                ("HGET", self._state, "bookmark"), ("XRANGE", self._stream, self._position, "+", "COUNT", _BATCH + 1)
+            )
+            if bookmark != self._bookmark:
+                raise _Moved
+            if self._position != START and (not entries or entries.pop(0)[0] != self._position):
+                raise _Moved
+            if entries:
+                await self._archive(entries)
+            self._tell("")
+            if len(entries) < _BATCH:
+                return
+
+    async def prune(self, now: int) -> None:
+        """The leave to prune is in the archive before any file goes."""
+        writer, retain = self._writer, self._duties.retain
+        if retain is None or now <= retain:
+            return
+        names, through = await self._aside(lambda: writer.expired(now - retain))
+        if not names:
+            return
+        about = {"archive": writer.archive, "through": through, "files": names, "before": iso(now - retain)}
+        plan = Plan()
+        plan.record(Record("audit.pruned", {**about, "proof": self._signer.let_prune(writer.archive, through)}))
+        await self._commit(plan)
+        await self.drain()
+        await self._aside(lambda: writer.remove(names))
+        await self._advance(self._position, self._kept)
+
+    async def _follow(self) -> NoReturn:
+        await self.resume()
+        async with self._store.line() as call:
+            while True:
+                await self.drain()
+                await self._chores()
+                if await call(("XREAD", "COUNT", 1, "BLOCK", _BLOCK_MS, "STREAMS", self._stream, self._position)):
+                    await asyncio.sleep(self._duties.linger)
+
+    async def _chores(self) -> None:
+        clock, (told_at, told) = await self._store.batch(("TIME",), ("HMGET", self._state, "told_at", "told"))
+        now, head = moment(clock), self._writer.head
+        due = self._duties.notify and not 0 <= now - int(told_at or 0) < self._duties.notify_every
+        if due and head and (checkpoint := str(head.checkpoint)) != told:
+            plan, key = Plan(), self._signer.public.text
+            notice = Notice(
+                event="audit.checkpoint",
+                title=f"Audit checkpoint: {self._store.keys.namespace}, record {head.seq}",
+                text="Keep this. With it, `sayso audit verify --checkpoint` shows that nothing up to "
+                f"{iso(head.moment)} was changed or cut off. Public key: {key}",
+                code=checkpoint,
+                route=Route(channels=(self._duties.notify,)),
+                data={"checkpoint": checkpoint, "archive": self._writer.archive, "seq": head.seq, "key": key},
+            )
+            Notices(self._store).post(plan, notice)
+            plan.write("HSET", self._state, "told_at", now, "told", checkpoint)
+            await self._commit(plan)
+        if now >= self._next_pruning:
+            self._next_pruning = now + HOUR
+            # One clock that jumps ahead must not cost the archive.
+            await self.prune(min(now, int(time.time() * SECOND)))
+
+    def _refusal(self, bookmark: Bookmark) -> str:
+        writer, folder = self._writer, self._duties.folder
+        if bookmark.archive != writer.archive:
+            return (
+                f"{folder} is not the archive of the namespace '{self._store.keys.namespace}', which has "
+                f"{bookmark.seq} records and was last in {bookmark.folder}. Point audit.dir at that one."
+            )
+        if bookmark.seq > writer.seq:
+            return (
+                f"{folder} ends at record {writer.seq}, but {bookmark.seq} were archived, last in {bookmark.folder}: "
+                "it is an old copy, or its end was cut off. Restore the whole archive."
+            )
+        there = (link.hash for link in writer.after(bookmark.seq - 1))
+        if bookmark.seq >= writer.oldest and next(there, "") != bookmark.hash:
+            return (
+                f"Record {bookmark.seq} in {folder} is not the one that was archived, last in {bookmark.folder}: "
+                "this is a copy that went its own way. Point audit.dir at the original."
+            )
+        return ""
+
+    async def _overlap(self, known: Bookmark) -> tuple[str, int, int]:
+        """The last record past the bookmark that the files have too: its id, how far past it is, and its `seq`."""
+        position, count, seq = known.position, 0, known.seq
+        links = self._writer.after(seq)
+        while seq < self._writer.seq and (entries := await self._read(f"({position}", "+")):
+            found = await self._aside(partial(_find, entries, links))
+            if found:
+                position, count, seq = entries[len(found) - 1][0], count + len(found), found[-1]
+            if len(found) < len(entries):
+                break
+        return position, count, seq
+
+    async def _archive(self, entries: Sequence[Stored]) -> None:
+        def write() -> None:
+            self._writer.append([(int(each[0].partition("-")[0]), chain.encode(entry(each))) for each in entries])
+
+        await self._aside(write)
+        await self._advance(entries[-1][0], self._kept + len(entries))
+
+    async def _advance(self, position: str, kept: int, record: str = "") -> None:
+        writer = self._writer
+        own = writer.head.hash if writer.head else ""
+        bookmark = dump(Bookmark(writer.archive, writer.seq, own, position, str(self._duties.folder)))
+        # What was pruned from the files does not stay in Redis either.
+        window = max(1, min(self._duties.window, writer.seq - writer.oldest + 1))
+        while True:
+            arguments = (self._bookmark, bookmark, position, kept, window, record)
+            kept = await self._store.call("EVAL", self._script, 2, self._stream, self._state, *arguments)
+            if kept < 0:
+                raise _Moved
+            self._bookmark, self._position, self._kept, record = bookmark, position, kept, ""
+            if kept <= window:
+                return
+
+    async def _commit(self, plan: Plan) -> None:
+        plan.expect("bookmark", ("HGET", self._state, "bookmark"), self._bookmark)
+        if await self._store.commit(plan):
+            raise _Moved
+
+    async def _read(self, first: str, last: str) -> list[Stored]:
+        return list(await self._store.call("XRANGE", self._stream, first, last, "COUNT", _BATCH))
+
+    async def _aside(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, OSError):
+            return (
+                f"{self._duties.folder} cannot be written ({error.strerror}). Nothing is trimmed from Redis meanwhile. "
+                "Free some space or mend the folder, and the archiver catches up by itself."
+            )
+        if isinstance(error, Unreadable):
+            return f"{error} Until then, nothing is archived or trimmed."
+        return f"It is waiting for Redis. {error}" if isinstance(error, StoreDown) else str(error)
+
+    def _tell(self, problem: str) -> None:
+        if problem and problem != self._problem:
+            _log.error("The archiver has stopped. %s", problem)
+        elif self._problem and not problem:
+            _log.info("The archiver is working again.")
+        self._problem = problem
+
+
+def _find(entries: Sequence[Stored], links: Iterator[Link]) -> list[int]:
+    """The `seq` of each entry, up to the first that the rest of the archive lacks."""
+    found = []
+    for each in entries:
+        record = chain.encode(entry(each))
+        seq = next((link.seq for link in links if link.id == each[0] and link.record == record), None)
+        if seq is None:
+            break
+        found.append(seq)
+    return found

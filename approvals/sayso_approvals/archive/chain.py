@@ -1,0 +1,79 @@
+"""One line of the archive: a record, with `chain` as its last key. This format is public.
+
+    {"id":"…","at":"…",…,"chain":{"seq":7,"prev":"…","hash":"…","checkpoint":"…"}}
+
+`seq` counts from 1. `prev` is the SHA-256 of the whole line before, without its line ending. `hash` is the SHA-256 of
+this line up to `,"hash"`. The last line of each write has a `checkpoint`, which signs its `hash`.
+"""
+
+import re
+from collections.abc import Callable
+from hashlib import sha256
+from typing import NamedTuple
+
+import msgspec
+
+from sayso_approvals.archive.signing import Checkpoint
+
+ORIGIN = "0" * 64
+"""The `prev` of the first record."""
+
+_OPENING = b',"chain":{"seq":'
+_CHAIN = re.compile(
+    rb',"chain":\{"seq":([1-9][0-9]{0,17}),"prev":"([0-9a-f]{64})"(,)"hash":"([0-9a-f]{64})"'
+    rb'(?:,"checkpoint":"(sayso1\.[0-9a-f]{12}\.[1-9][0-9]{0,17}\.[0-9a-f]{64}\.[\w-]{86})")?\}\}'
+)
+_ID = re.compile(rb'\{"id":"([0-9]{1,15}-[0-9]{1,20})"')
+
+
+class Link(NamedTuple):
+    line: bytes
+    id: str
+    seq: int
+    prev: str
+    hash: str
+    signed: bytes | None
+    chain_at: int
+    hash_at: int
+
+    @property
+    def record(self) -> bytes:
+        """The record as Redis gave it, without `chain`."""
+        return self.line[: self.chain_at] + b"}"
+
+    @property
+    def moment(self) -> int:
+        return int(self.id.partition("-")[0])
+
+    @property
+    def intact(self) -> bool:
+        return digest(self.line[: self.hash_at]) == self.hash
+
+    @property
+    def checkpoint(self) -> Checkpoint | None:
+        """None too for one that was made for another line."""
+        found = Checkpoint.parse(self.signed.decode()) if self.signed else None
+        return found if found and (found.seq, found.hash) == (self.seq, self.hash) else None
+
+
+def digest(data: bytes) -> str:
+    return sha256(data).hexdigest()
+
+
+def encode(record: object) -> bytes:
+    return msgspec.json.encode(record)
+
+
+def join(record: bytes, seq: int, prev: str, sign: Callable[[int, str], Checkpoint] | None = None) -> bytes:
+    start = b'%b%b%d,"prev":"%b"' % (record[:-1], _OPENING, seq, prev.encode())
+    own = digest(start)
+    signed = f',"checkpoint":"{sign(seq, own)}"' if sign else ""
+    return start + f',"hash":"{own}"{signed}}}}}'.encode()
+
+
+def parse(line: bytes) -> Link | None:
+    chain, name = _CHAIN.fullmatch(line, max(0, line.rfind(_OPENING))), _ID.match(line)
+    if not chain or not name:
+        return None
+    seq, prev, _, own, signed = chain.groups()
+    return Link(line, name[1].decode(), int(seq), prev.decode(), own.decode(), signed, chain.start(), chain.start(3))

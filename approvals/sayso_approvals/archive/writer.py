@@ -1,0 +1,220 @@
+"""Changes an archive's files. Every method blocks, and what it wrote is on disk when it returns."""
+
+import fcntl
+import os
+import secrets
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+from sayso_approvals.archive import chain
+from sayso_approvals.archive.chain import Link
+from sayso_approvals.archive.folder import Folder, Label, Place, file_for
+from sayso_approvals.archive.signing import Signer
+from sayso_approvals.errors import Conflict
+from sayso_approvals.stored import FORMAT
+
+_MOVE_ON = "give audit.dir a folder of its own"
+
+
+class Writer:
+    def __init__(self, folder: Folder, signer: Signer, namespace: str) -> None:
+        self._folder = folder
+        self._signer = signer
+        self._namespace = namespace
+        self._lock: int | None = None
+        self._end = Place()
+        self.archive = ""
+        """The archive's id, or "" while the folder holds none."""
+        self.head: Link | None = None
+        """The last signed line. Only a write that was cut short leaves anything after it."""
+        self.oldest = 1
+
+    @property
+    def seq(self) -> int:
+        return self.head.seq if self.head else 0
+
+    def open(self) -> None:
+        """Lock the folder, make sure that it is ours, and find its head. Nothing in it is changed."""
+        folder = self._folder
+        self._take_lock()
+        label = folder.label()
+        if label is None and folder.files():
+            raise Conflict(f"{folder.path} has daily files but no archive.json. Restore that file, or {_MOVE_ON}.")
+        if label and label.namespace != self._namespace:
+            raise Conflict(
+                f"{folder.path} is the archive of the namespace '{label.namespace}', not of '{self._namespace}'. "
+                f"Correct redis.namespace, or {_MOVE_ON}."
+            )
+        if folder.key_file.exists() and self._signer.public.text.encode() not in folder.key_file.read_bytes():
+            raise Conflict(
+                f"{folder.path} is signed with another key, so it is another installation's archive, or the key has "
+                f"changed. Set audit.signing_key to the secret that it was made with, or {_MOVE_ON}."
+            )
+        self.archive, self.head, self._end = label.archive if label else "", None, Place()
+        if found := folder.last_signed():
+            line, link = found
+            signed = link.checkpoint
+            if not (link.intact and signed and signed.archive == self.archive and self._signer.public.signed(signed)):
+                raise Conflict(
+                    f"The last checkpoint in {folder.path / line.file} is not this archiver's. "
+                    f"Run `sayso audit verify`, then restore the folder from a backup, or {_MOVE_ON}."
+                )
+            self.head, self._end = link, Place(line.file, line.end)
+        self.oldest = first.seq if (first := folder.first()) else 1
+
+    def close(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+
+    def found(self) -> None:
+        """Make the folder an archive, if it is none yet."""
+        if not self._folder.key_file.exists():
+            self._put(self._folder.key_file, self._signer.public.text.encode() + b"\n")
+        if not self.archive:
+            label = Label(FORMAT, secrets.token_hex(6), self._namespace)
+            self._put(self._folder.label_file, chain.encode(label) + b"\n")
+            self.archive = label.archive
+
+    def mend(self, *, keep: bool) -> None:
+        """Cut off what follows the head. It is never signed as it stands, since anyone could have put it there."""
+        path = self._folder.path
+        if keep and (torn := b"".join(line.text + b"\n" for line in self._folder.forwards(self._end))):
+            self._put(path / f"after-{self.seq}-{chain.digest(torn)[:8]}.torn", torn)
+        for name in self._folder.files():
+            if name > self._end.file:
+                (path / name).unlink()
+        if self.head:
+            with (path / self._end.file).open("r+b", buffering=0) as file:
+                if file.seek(0, 2) > self._end.offset:
+                    file.truncate(self._end.offset)
+                file.seek(self._end.offset - 1)
+                if file.read(1) != b"\n":
+                    file.write(b"\n")
+                # A killed archiver may have written its last batch, and not synced it.
+                _sync(file.fileno())
+                self._end = Place(self._end.file, file.tell())
+        self._sync_folder()
+
+    def append(self, records: Sequence[tuple[int, bytes]]) -> None:
+        """Each with its moment. One that is dated before the newest file goes into that file."""
+        if not self._undisturbed():
+            raise Conflict(f"Something else has changed {self._folder.path}. Run `sayso audit verify`.")
+        for name, batch in groupby(records, lambda each: file_for(each[0])):
+            self._append(max(name, self._end.file), [record for _, record in batch])
+
+    def after(self, seq: int) -> Iterator[Link]:
+        """The signed records that follow this one."""
+        start = Place()
+        if seq >= self.oldest:
+            signed = (line for line in self._folder.backwards() if (line.file, line.start) < self._end)
+            behind = (line for line in signed if (link := chain.parse(line.text)) and link.seq <= seq)
+            start = next((Place(line.file, line.start) for line in behind), start)
+        for line in self._folder.forwards(start):
+            if (line.file, line.start) < self._end and (link := chain.parse(line.text)) and link.seq > seq:
+                yield link
+
+    def expired(self, before: int) -> tuple[list[str], int]:
+        """The oldest files whose records are all older than that, and the last record in them."""
+        names, through = [], 0
+        for name in self._folder.files():
+            last = next((chain.parse(line.text) for line in self._folder.backwards(name)), None)
+            # A file's name and dates can be changed by hand, so only a signed date counts.
+            signed = last.checkpoint if last and last.intact and last.moment < before else None
+            if name >= file_for(before) or not signed or not self._signer.public.signed(signed):
+                break
+            names.append(name)
+            through = signed.seq
+        return names, through
+
+    def remove(self, names: Sequence[str]) -> None:
+        for name in names:
+            if name != self._end.file:
+                (self._folder.path / name).unlink(missing_ok=True)
+                self._sync_folder()
+        self.oldest = first.seq if (first := self._folder.first()) else 1
+
+    def _append(self, name: str, records: Sequence[bytes]) -> None:
+        lines, sign = [], partial(self._signer.checkpoint, self.archive)
+        prev = chain.digest(self.head.line) if self.head else chain.ORIGIN
+        for number, record in enumerate(records, 1):
+            lines.append(chain.join(record, self.seq + number, prev, sign if number == len(records) else None))
+            prev = chain.digest(lines[-1])
+        data, is_new = b"\n".join(lines) + b"\n", name != self._end.file
+        start = 0 if is_new else self._end.offset
+        descriptor = os.open(self._folder.path / name, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o640)
+        try:
+            _write(descriptor, data)
+            if is_new:
+                self._sync_folder()
+        except OSError:
+            # After a failed sync the bytes can still be read back, although they may never reach the disk.
+            with suppress(OSError):
+                os.ftruncate(descriptor, start)
+            raise
+        finally:
+            os.close(descriptor)
+        self.head, self._end = chain.parse(lines[-1]), Place(name, start + len(data))
+
+    def _undisturbed(self) -> bool:
+        try:
+            size = (self._folder.path / self._end.file).stat().st_size
+            return self._holds_lock() and (not self.head or size == self._end.offset)
+        except FileNotFoundError:
+            return False
+
+    def _holds_lock(self) -> bool:
+        lock = self._folder.path / "lock"
+        return self._lock is not None and lock.exists() and os.path.samestat(os.fstat(self._lock), lock.stat())
+
+    def _take_lock(self) -> None:
+        if self._holds_lock():
+            return
+        self.close()
+        self._folder.path.mkdir(mode=0o750, parents=True, exist_ok=True)
+        lock = os.open(self._folder.path / "lock", os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            os.close(lock)
+            if isinstance(error, BlockingIOError):
+                raise Conflict(f"Another archiver is running in {self._folder.path}. Run only one.") from None
+            raise
+        self._lock = lock
+
+    def _put(self, path: Path, data: bytes) -> None:
+        """Whole or not at all."""
+        draft = path.with_name(".new")
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o640)
+        try:
+            _write(descriptor, data)
+        finally:
+            os.close(descriptor)
+        draft.replace(path)
+        self._sync_folder()
+
+    def _sync_folder(self) -> None:
+        descriptor = os.open(self._folder.path, os.O_RDONLY)
+        try:
+            _sync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _write(descriptor: int, data: bytes) -> None:
+    left = memoryview(data)
+    while left:
+        left = left[os.write(descriptor, left) :]
+    _sync(descriptor)
+
+
+def _sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":
+        # There, fsync leaves the data in the drive's cache. Not every file system can do better.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)

@@ -1,0 +1,66 @@
+"""Runs `sayso serve archiver` again and again, forked from one loaded process, and kills each with SIGKILL.
+
+Two in three are killed from outside at a random moment. The third kills itself in the middle of a write, which a timer
+would hardly ever hit. Prints how many left a torn line, and how many archived something.
+"""
+
+import json
+import os
+import random
+import signal
+import sys
+import time
+from functools import partial
+
+from sayso import roles
+from sayso.config import Config
+from sayso.home import Home
+from sayso_approvals.archive.folder import Folder
+
+
+def live(config, chance, tears, ready):
+    os.dup2(ready, sys.stderr.fileno())
+    write, left = os.write, chance.randint(1, 3)
+
+    def tearing(descriptor, data):
+        nonlocal left
+        left -= 1
+        if not left:
+            write(descriptor, data[: chance.randint(0, len(data))])
+            os.kill(os.getpid(), signal.SIGKILL)
+        return write(descriptor, data)
+
+    if tears:
+        os.write = tearing
+    roles.run(config, roles.Cast(archiver=True))
+
+
+def main(kills, seed):
+    chance, config = random.Random(seed), Config(Home())
+    folder, torn, worked = Folder(config.archive), 0, 0
+    roles.Duties = partial(roles.Duties, linger=0)
+    roles._signer(config, roles.Keyring("k" * 32))  # loads the curve
+    for number in range(kills):
+        tears, early, delay = number % 3 == 2, chance.random() < 0.25, chance.uniform(0, 0.03)
+        size, (reader, ready) = folder.size(), os.pipe()
+        if not (pid := os.fork()):
+            try:
+                live(config, chance, tears, ready)
+            except BaseException as error:
+                print(repr(error), file=sys.__stdout__, flush=True)
+            os._exit(1)
+        os.close(ready)
+        if not tears:
+            if not early:
+                os.read(reader, 1)
+            time.sleep(delay)
+            os.kill(pid, signal.SIGKILL)
+        assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == -signal.SIGKILL
+        os.close(reader)
+        torn += any(not line.ended for line, _ in zip(folder.backwards(), [0], strict=False))
+        worked += folder.size() > size
+    print(json.dumps({"torn": torn, "worked": worked}))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), int(sys.argv[2]))
