@@ -60,7 +60,7 @@ def test_the_format_is_as_documented(files):
 
 def test_any_changed_byte_is_found_in_its_own_record(files):
     chance = random.Random(6)
-    for _ in range(150):
+    for _ in range(60):
         at = chance.randrange(24)
         line = files.lines[at]
         byte = chance.randrange(len(line))

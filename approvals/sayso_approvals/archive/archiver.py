@@ -209,6 +209,11 @@ class Archiver:
 
     def _refusal(self, bookmark: Bookmark) -> str:
         writer, folder = self._writer, self._duties.folder
+        if bookmark.archive != writer.archive and bookmark.folder == str(folder):
+            return (
+                f"{folder} is not the archive of the namespace '{self._store.keys.namespace}', whose {bookmark.seq} "
+                "records were at this path. Put that folder back, mount its disk, or run the archiver on its host."
+            )
         if bookmark.archive != writer.archive:
             return (
                 f"{folder} is not the archive of the namespace '{self._store.keys.namespace}', which has "
