@@ -19,6 +19,9 @@ from sayso_approvals.times import DAY, HOUR, parse_duration
 from sayso_channels.adapter import Notifier
 from sayso_channels.options import ChannelSettings, check_url
 from sayso_channels.registry import adapter_for
+from sayso.sandbox.settings import SandboxSettings
+from sayso_engine.classifier.settings import ClassifierSettings
+from sayso_engine.guardrails import Postures
 
 _NAME = re.compile(r"[\w.-]{1,64}")
 _LIST_KEYS = ("rooms", "events")
@@ -100,6 +103,9 @@ class _File(Struct, frozen=True):
     webhooks: Listener = Listener()
     limits: PendingLimits = PendingLimits()
     audit: AuditConfig = AuditConfig()
+    guardrails: Postures = Postures()
+    classifier: ClassifierSettings = ClassifierSettings()
+    sandbox: SandboxSettings = SandboxSettings()
     channels: dict[str, dict[str, Any]] = {}
 
 
@@ -111,16 +117,21 @@ class Channel:
 
 
 class Config:
-    def __init__(self, home: Home, environ: Mapping[str, str] = os.environ) -> None:
+    def __init__(self, home: Home, environ: Mapping[str, str] = os.environ, classifier: Mapping[str, str] | None = None) -> None:
+        """`classifier` has the keys of that table which flags set."""
         self.home = home
         data = read_toml(home.config)
         overrides = sorted(name for name in environ if name.startswith("SAYSO_") and "__" in name)
         self._source = str(home.config) + (f" (with {', '.join(overrides)})" if overrides else "")
         for name in overrides:
             _override(data, name, environ[name])
+        for key, value in (classifier or {}).items():
+            _override(data, f"SAYSO_CLASSIFIER__{key}", value)
+            self._source += f" (with --classifier-{key})"
         file = shape(data, _File, source=self._source, folder=home.path)
         self.redis, self.secrets, self.limits = file.redis, file.secrets, file.limits
         self.gateway, self.webhooks, self.audit = file.gateway, file.webhooks, file.audit
+        self.guardrails, self.classifier, self.sandbox = file.guardrails, file.classifier, file.sandbox
         self._channels = file.channels
         for name in self._channels:
             if not _NAME.fullmatch(name) or name == "cli":

@@ -18,6 +18,7 @@ class Home:
         self.path = path or default_home()
         self.config = self.path / "config.toml"
         self.policy = self.path / "policy.toml"
+        self.trusted = self.path / "trusted.json"
         self.socket = self.path / SOCKET_NAME
         self.admin_token = self.path / "admin.token"
         self.key = self.path / "secret.key"

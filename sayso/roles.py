@@ -36,6 +36,8 @@ from sayso_channels.adapter import TwoWay
 from sayso_channels.callbacks import callbacks_app
 from sayso_channels.worker import Worker
 from sayso_engine.catalog import Catalog
+from sayso_engine.classifier.stages import Classifier
+from sayso_engine.guardrails import Guardrails, Loosening
 from sayso_engine.judge import Judge
 from sayso_engine.policy_file import PolicyFile
 
@@ -52,6 +54,7 @@ class Cast:
     channels: Sequence[str] = ()
     owner: bool = False
     """`sayso up`: there is an owner, and the key and Redis are provided if the config has none."""
+    loosening: Loosening = field(default_factory=Loosening)
 
 
 def run(config: Config, cast: Cast, *, verbose: bool = False) -> None:
@@ -118,7 +121,8 @@ class _Process:
         # All that a file can get wrong is found before anything starts.
         channels = [config.channel(name) for name in cast.channels]
         catalog = Catalog() if cast.gateway else None
-        policy = PolicyFile(home.policy, catalog, config.channel_names) if catalog else None
+        guardrails = Guardrails(config.guardrails, cast.loosening)
+        policy = PolicyFile(home.policy, catalog, config.channel_names, guardrails) if catalog else None
         url = "" if cast.owner and config.redis.url is None else _redis_url(config)
 
         async with AsyncExitStack() as stack:
@@ -175,15 +179,20 @@ class _Process:
         if not self.cast.owner:
             home.admin_token.unlink(missing_ok=True)
         owner_token = home.secret(home.admin_token, new_secret) if self.cast.owner else ""
-        gateway = Gateway(self.config, approvals, judge, policy, owner_token=owner_token)
+        classifier, loosening = await stack.enter_async_context(Classifier(self.config.classifier)), self.cast.loosening
+        gateway = Gateway(self.config, approvals, judge, policy, classifier, owner_token=owner_token)
         if self.config.redis.url is None:
             await gateway.waiters.presume_gone(2 * MINUTE)
         address = await stack.enter_async_context(gateway.listening())
-        self.jobs += [
-            gateway.run,
-            lambda: approvals.presence.announce(instance, lambda: Health(role="gateway")),
-        ]
+
+        def health() -> Health:
+            return Health(role="gateway", problem=classifier.problem, loosened=tuple(loosening.named))
+
+        self.jobs += [gateway.run, lambda: approvals.presence.announce(instance, health)]
         self.banner["Gateway"] = f"{home.socket}" + (f" and http://{address}" if address else "")
+        self.banner["Screening"] = classifier.summary
+        if loosening.named:
+            self.banner["LOOSENED"] = " ".join(loosening.named)
 
     async def _archiver(self, stack: AsyncExitStack, approvals: Approvals, signer: Signer, instance: str) -> None:
         audit = self.config.audit

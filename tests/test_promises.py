@@ -16,6 +16,7 @@ from sayso_engine.callers import Caller
 from sayso_engine.calls import Call
 from sayso_engine.catalog import Catalog
 from sayso_engine.gate import Gate
+from sayso_engine.intake import Intake
 from sayso_engine.judge import Judge
 from sayso_engine.policy import read_policy
 from sayso_engine.policy_file import PolicyFile
@@ -188,7 +189,7 @@ async def test_callers_cannot_approve(running):
 
 async def test_everything_is_on_record(approvals, tmp_path):
     catalog = Catalog()
-    gate = Gate(approvals, Judge(catalog), PolicyFile(tmp_path / "policy.toml", catalog), [])
+    gate = Gate(Intake(approvals, PolicyFile(tmp_path / "policy.toml", catalog), []), Judge(catalog))
 
     async def submit(command):
         return await gate.submit(Call(tool="Bash", input={"command": command}), Caller("ci", "ci"))

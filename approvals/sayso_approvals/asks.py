@@ -46,6 +46,17 @@ class Mark(Struct, frozen=True):
     rules: tuple[str, ...] = ()
 
 
+class Trust(Struct, frozen=True, kw_only=True):
+    """A decision about a folder."""
+
+    folder: str
+    digest: str = ""
+    """Of its `.sayso.toml` as it was then. Empty if it had none."""
+    trusted: bool = True
+    by: str = ""
+    at: int = 0
+
+
 class Subject(Struct, frozen=True, kw_only=True):
     """What people are asked about. Its text is masked already, and never changes."""
 
@@ -147,6 +158,8 @@ class Ask(Struct, frozen=True, kw_only=True):
     """The names behind `route.barred`."""
     policy: str = ""
     """The version of the policy under which it was opened."""
+    loosened: tuple[str, ...] = ()
+    """The operator's flags that bore on it."""
     session: str = ""
     digest: str
     """Keyed digest of the exact request."""
@@ -159,6 +172,9 @@ class Ask(Struct, frozen=True, kw_only=True):
     refusal: str = ""
     """The standing answer that it leaves, if it is denied."""
     offer: Offer | None = None
+    trusts: tuple[Trust, ...] = ()
+    """The folders that its answer decides about, in the home that `trust_home` names."""
+    trust_home: str = ""
     detached: bool = False
     created: int
     deadline: int

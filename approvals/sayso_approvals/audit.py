@@ -46,14 +46,10 @@ class Audit:
         self._store = store
         self._key = store.keys.audit()
 
-    async def record(self, record: Record, *, unless_key: str = "", along_with: Plan | None = None) -> bool:
-        """False, with nothing recorded, if an Ask was opened under that key or a check in the plan fails."""
-        plan = along_with or Plan()
-        plan.intake = record.event == "call"
-        if unless_key:
-            plan.expect("key", ("GET", self._store.keys.idempotency(unless_key)), None)
+    async def record(self, record: Record) -> None:
+        plan = Plan(intake=record.event == "call")
         plan.record(record)
-        return not await self._store.commit(plan)
+        await self._store.commit(plan)
 
     async def extent(self) -> Extent:
         (stored, kept), length, oldest = await self._store.batch(

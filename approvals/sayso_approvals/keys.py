@@ -106,6 +106,10 @@ class Keys:
         """String: a Standing answer."""
         return self._key("standing", digest)
 
+    def trusts(self, home: str) -> str:
+        """Hash: folder to the Trust that people decided on, until that home's gateway has it in its file."""
+        return self._key("trusts", home)
+
     def flooding(self, scope: str) -> str:
         """String: people have been told that this caller or session is at its limit."""
         return self._key("flooding", scope)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from sayso_approvals.asks import KEPT, LONGEST_REASON, Ask, Choice, Delivery, Mark, Offer, Route, State, Subject
+from sayso_approvals.asks import KEPT, LONGEST_REASON, Ask, Choice, Delivery, Mark, Offer, Route, State, Subject, Trust
 from sayso_approvals.codes import is_ask_code, new_ask_code, new_id
 from sayso_approvals.errors import KeyReused, NotFound, OverLimit, Unreadable
 from sayso_approvals.lifecycle import Effect, Event, Opened, Receipt, Reviewed, Ticked, Voted, step
@@ -18,6 +18,7 @@ from sayso_approvals.sessions import Sessions
 from sayso_approvals.standing import StandingAnswers
 from sayso_approvals.store import Command, Plan, Store, moment
 from sayso_approvals.stored import dump, load, load_fields, redump
+from sayso_approvals.trusts import leave_trusts
 from sayso_approvals.times import HOUR, MINUTE
 
 _QUIET = 10 * MINUTE
@@ -34,6 +35,7 @@ class Draft:
     requester: str = ""
     barred: tuple[str, ...] = ()
     policy: str = ""
+    loosened: tuple[str, ...] = ()
     session: str = ""
     digest: str
     key: str = ""
@@ -43,6 +45,10 @@ class Draft:
     passes: tuple[str, ...] = ()
     refusal: str = ""
     offer: Offer | None = None
+    trusts: tuple[Trust, ...] = ()
+    trust_home: str = ""
+    unaskable: str = ""
+    """Why nobody may be asked, if that is so. It then closes at once."""
     marks: Mapping[str, Mark] = field(default_factory=dict)
 
 
@@ -77,7 +83,7 @@ class Ledger:
         while True:
             time, stamp = await self._store.batch(("TIME",), self._people.read_stamp)
             now, roster = moment(time), await self._people.roster_at(stamp)
-            ask, opening = step(_new(draft, now), Opened(frozenset(roster.ever_eligible(draft.route))), now)
+            ask, opening = step(_new(draft, now), Opened(frozenset(roster.ever_eligible(draft.route)), draft.unaskable), now)
             ask, effects = _reviewed(ask, roster, now)
 
             plan = self._plan(ask, 0, roster, opening + effects)
@@ -221,6 +227,7 @@ class Ledger:
         if ask.state is State.ALLOWED:
             Sessions(self._store).add(plan, ask.caller_id, ask.session, ask.marks)
         StandingAnswers(self._store).leave(plan, ask)
+        leave_trusts(self._store, plan, ask)
         if not version or not ask.pending:
             for key in (*self._names(ask), self._keys.ask(ask.id)):
                 plan.write("PEXPIREAT", key, (ask.closed or ask.deadline) + KEPT)
@@ -290,12 +297,15 @@ def _new(draft: Draft, now: int) -> Ask:
         requester=draft.requester,
         barred=draft.barred,
         policy=draft.policy,
+        loosened=draft.loosened,
         session=draft.session,
         digest=draft.digest,
         key=draft.key,
         passes=draft.passes,
         refusal=draft.refusal,
         offer=draft.offer,
+        trusts=draft.trusts,
+        trust_home=draft.trust_home,
         marks=dict(draft.marks),
         detached=draft.detached,
         created=now,

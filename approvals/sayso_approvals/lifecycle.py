@@ -2,6 +2,7 @@
 
     pending ── enough people allow ──────────────────────────► allowed
             ── one person denies ────────────────────────────► denied
+            ── opened where nobody is to be asked ───────────► denied
             ── the deadline ─────────────────────────────────► expired
             ── the deadline, and no channel got through ─────► undeliverable
             ── opened with too few people for the quorum ────► undeliverable
@@ -27,6 +28,7 @@ from sayso_approvals.times import spell_duration
 class Opened:
     eligible: frozenset[str]
     """Ids of those who may answer, counting those whom escalation adds."""
+    unaskable: str = ""
 
 
 @dataclass(frozen=True)
@@ -153,8 +155,11 @@ def _apply(ask: Ask, event: _Happening, now: int) -> _Step:
     if not ask.pending:
         return ask, []
     match event:
-        case Opened(eligible):
+        case Opened(eligible, unaskable):
             opened = whole_record("ask.opened", ask)
+            if unaskable:
+                closed, effects = _close(ask, State.DENIED, unaskable, now)
+                return closed, [opened, *effects]
             if len(eligible) >= ask.route.quorum:
                 return ask, [opened]
             closed, effects = _close(ask, State.UNDELIVERABLE, _too_few(ask, len(eligible)), now)

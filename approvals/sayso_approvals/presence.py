@@ -26,6 +26,8 @@ class Health(Struct, frozen=True, kw_only=True):
     platform: str = ""
     standby: bool = False
     problem: str = ""
+    loosened: tuple[str, ...] = ()
+    """The flags that a gateway runs with."""
 
 
 class Heartbeat(Struct, frozen=True):

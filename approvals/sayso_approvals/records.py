@@ -74,4 +74,5 @@ def whole_record(event: str, ask: Ask) -> Record:
     view |= {"detail": ask.subject.body[:_RECORDED_DETAIL], "cut": len(ask.subject.body) > _RECORDED_DETAIL}
     for shown, vote in zip(view["votes"], ask.votes, strict=True):
         shown |= {"person_id": vote.person_id, "account": vote.account}
+    view |= {"loosened": ask.loosened} if ask.loosened else {}
     return ask_record(event, ask, **view, digest=ask.digest)

@@ -69,11 +69,21 @@ def read_text(path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def stamp_of(path: Path) -> tuple[int, ...]:
+    """Changes whenever the file does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     """A file that is not there is an empty one."""
-    if not os.path.lexists(path):
-        return {}
-    text = read_text(path)
+    return parse_toml(read_text(path), path) if os.path.lexists(path) else {}
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

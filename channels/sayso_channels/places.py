@@ -1,6 +1,6 @@
 """Where on a channel a route's messages belong."""
 
-from sayso_approvals.asks import Route
+from sayso_approvals.asks import Route, State
 from sayso_approvals.ledger import Reading
 from sayso_approvals.roster import Roster
 from sayso_channels.options import ChannelSettings, TwoWaySettings
@@ -8,6 +8,8 @@ from sayso_channels.options import ChannelSettings, TwoWaySettings
 
 def places_for(reading: Reading, name: str, settings: ChannelSettings) -> dict[str, str]:
     """Where an Ask belongs on one channel, and what to call each place."""
+    if reading.ask.state is State.DENIED and not reading.ask.votes:
+        return {}  # nobody was to be asked
     return places_on(reading.ask.route, reading.roster, name, settings, paired_by=reading.ask.closed or reading.now)
 
 

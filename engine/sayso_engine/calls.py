@@ -39,6 +39,8 @@ class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The agent's own id for the call, where both its hook and its MCP server are given one."""
     proxied: bool = False
     """It comes from the MCP proxy, so the agent's hook may have asked about it already."""
+    unoffered: bool = False
+    """The MCP server has never listed this tool."""
     observe: bool = False
     """Judge and record it, but block nothing and ask nobody."""
 

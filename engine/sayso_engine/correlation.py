@@ -127,7 +127,10 @@ class Correlation:
             if source[0] == "/" and (mark := self._on(source) or self._get(_FULL)) and mark.kind in (_STAGED, _FULL):
                 return _finding("session.staged_then_sent", act, mark.steps)
         private, untrusted = self._get(_PRIVATE), self._get(_UNTRUSTED)
-        return _finding("session.trifecta", act, (*untrusted.steps, *private.steps)) if private and untrusted else None
+        if not (private and untrusted):
+            return None
+        now = f" And now: `{self._step(act.command.text)}`." if act.command.text else ""
+        return _finding("session.trifecta", act, (*untrusted.steps, *private.steps), now=now)
 
     def _is_private(self, path: str) -> bool:
         places = self._places
@@ -163,11 +166,19 @@ class Correlation:
             name = kind = _FULL
         if name[0] == "/" or not self._get(name):
             said = (*steps[-3:], act.command.text) if kind != _SCRIPT or not steps else steps
-            steps = tuple(clip(self._describe(step[:1000]).partition("\n")[0], 160) for step in dict.fromkeys(said))
+            steps = tuple(map(self._step, dict.fromkeys(said)))
             self.marks[self._describe(name)] = Mark(kind, steps, rules)
 
+    def _step(self, text: str) -> str:
+        return clip(self._describe(text[:1000]).partition("\n")[0], 160)
 
-def _finding(rule: str, act: Act, steps: tuple[str, ...], rules: tuple[str, ...] = ()) -> Finding:
-    usual, earlier = RULES[rule], "Earlier in this session: " + "; then ".join(f"`{step}`" for step in steps) + "."
+
+def read_untrusted(step: str) -> dict[str, Mark]:
+    """The mark for content that a classifier flagged. It takes the place of any less telling one."""
+    return {_UNTRUSTED: Mark(_UNTRUSTED, (step,))}
+
+
+def _finding(rule: str, act: Act, steps: tuple[str, ...], rules: tuple[str, ...] = (), now: str = "") -> Finding:
+    usual, earlier = RULES[rule], "Earlier in this session: " + "; then ".join(f"`{step}`" for step in steps) + f".{now}"
     explanation = replace(usual, what=f"{usual.what} {earlier}", why_risky=f"{usual.why_risky} {earlier}")
     return Finding(rule, Level.ASK, explanation, act.command.text, recalls=rules)

@@ -2,13 +2,19 @@
 
 import os
 import stat
+from collections.abc import Mapping
 from pathlib import Path
+
+from sayso_approvals.asks import Trust
+from sayso_engine.trust_file import TrustFile
 
 _LONGEST_SCRIPT = 256 * 1024
 
 
 class Facts:
     """Knows nothing. That is the case for a caller on another machine."""
+
+    sees_files = False
 
     def text(self, path: str) -> str | None:
         """The contents of a small text file."""
@@ -22,8 +28,20 @@ class Facts:
         """The workspace that `cwd` is in, and the `.sayso.toml` files that apply there."""
         return cwd, []
 
+    def trusted(self) -> Mapping[str, Trust]:
+        """What people have decided about folders."""
+        return {}
+
 
 class LocalFacts(Facts):
+    sees_files = True
+
+    def __init__(self, trust: TrustFile | None = None) -> None:
+        self._trust = trust
+
+    def trusted(self) -> Mapping[str, Trust]:
+        return self._trust.current() if self._trust else {}
+
     def text(self, path: str) -> str | None:
         try:
             # Checked before opening, since opening a pipe or a device can block or act.

@@ -20,6 +20,12 @@ from sayso_engine.audience import audience_of
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Call, Timeout
 from sayso_engine.facts import Facts, LocalFacts
+from functools import partial
+from sayso_engine.classifier.stages import Classifier, ClassifierFailed
+from sayso_engine.guardrails import NO_ASK
+from sayso_engine.intake import Intake, Request
+from sayso_engine.scores import NOBODY_IS_ASKED, score_findings, unasked
+from sayso_engine.trust_keeping import TrustKeeper
 from sayso_engine.judge import Judge
 from sayso_engine.paths import Own
 from sayso_engine.policy import Policy
@@ -31,46 +37,35 @@ from sayso_engine.subjects import excerpt_of, subject_of
 from sayso_engine.verdicts import Level, Verdict, failure
 
 
-@dataclass(frozen=True)
-class _Request:
-    """What a call and a plain Ask have in common."""
-
-    caller: Caller
-    policy: Policy
-    digest: str
-    key: str
-    timeout: int | None
-    """What the caller wants, if it says."""
-    also_barred: str
-
-
 class Gate:
     def __init__(
-        self, approvals: Approvals, judge: Judge, policy: PolicyFile, channels: Sequence[str], own: Own | None = None
+        self,
+        intake: Intake,
+        judge: Judge,
+        own: Own | None = None,
+        trust: TrustKeeper | None = None,
+        classifier: Classifier | None = None,
     ) -> None:
-        self._own = own or Own()
-        self._approvals = approvals
-        self._keyring = approvals.store.keyring
+        self._intake = intake
+        self._approvals = intake.approvals
         self._judge = judge
-        self._policy = policy
-        self._channels = channels
+        self._own = own or Own()
+        self._trust = trust
+        self._facts = LocalFacts(trust.file if trust else None)
+        self._classifier = classifier
 
     async def submit(
         self, call: Call, caller: Caller, *, key: str = "", longest: int = LONGEST_TIMEOUT, door: Door = Door.API
     ) -> tuple[Verdict, Ask | None]:
         """A repeat under the same key finds the same Ask. `longest` is all the time that the caller has."""
         caller.check_topic("")
-        request = await self._request(call, caller, key, call.timeout)
+        request = await self._intake.request(call, caller, key, call.timeout, call.requester, call.session)
         call = msgspec.structs.replace(call, host=call.host or caller.host)
-        marks = await self._approvals.sessions.marks(caller.id, call.session)
-        facts, own = (LocalFacts(), self._own) if caller.is_local else (Facts(), Own())
-        verdict = self._judge.judge(
-            call, request.policy, marks, facts, own, caller=caller.name, relayed=door is Door.PROMPT
-        )
+        verdict = await self._verdict(call, request, door)
         try:
             if verdict.level is Level.ASK and not call.observe:
                 return await self._put_to_people(call, request, verdict, door, longest)
-            return await self._settle(call, request, verdict)
+            return await self._intake.settle(request, verdict, "call", _recorded(call))
         except Backlogged as error:
             return failure("error.audit_backlog", str(error)), None
 
@@ -78,48 +73,60 @@ class Gate:
         caller.check_topic(question.topic)
         subject = subject_of_question(question, caller.host)
         # A job that is run again finds its Ask by key, perhaps from another machine.
-        request = await self._request(msgspec.structs.replace(question, host="", cwd=""), caller, key, question.timeout)
+        sent = msgspec.structs.replace(question, host="", cwd="")
+        request = await self._intake.request(sent, caller, key, question.timeout, question.requester)
         rule = next((each for each in request.policy.routes_for(caller.name) if each.takes_topic(question.topic)), None)
-        draft = self._draft(subject, request, rule, await self._approvals.people.roster())
+        draft = self._intake.draft(subject, request, rule, await self._approvals.people.roster())
+        if NO_ASK in request.policy.guardrails.loosening.flags:
+            draft = replace(draft, unaskable=NOBODY_IS_ASKED, channels=(), loosened=(NO_ASK,))
         return await self._approvals.ledger.open(replace(draft, detached=question.detached))
 
     async def withdraw(self, caller: Caller, key: str) -> None:
         """Cancel the Ask that the caller opened under this key, if there is one."""
-        if key and (ask_id := await self._approvals.ledger.id_under(self._key(caller, key))):
+        if key and (ask_id := await self._approvals.ledger.id_under(self._intake.key(caller, key))):
             await self._approvals.ledger.apply(ask_id, Cancelled())
 
-    async def _settle(self, call: Call, request: _Request, verdict: Verdict) -> tuple[Verdict, Ask | None]:
-        """Record a verdict that needs nobody's answer."""
-        if not await self._commit(call, request, verdict, Plan()):
-            return verdict, None
-        # The policy has changed since this call was first made. A new Deny holds; otherwise its Ask still decides.
-        ask = await self._approvals.ledger.opened_under(request.key, request.digest)
-        if ask is None or ask.subject.explanation is None:
-            raise KeyReused("The Ask that was opened under this key is gone. Use a new key.")
-        if verdict.level is Level.ALLOW:
-            return Verdict(Level.ASK, ask.subject.explanation), ask
-        await self._approvals.ledger.apply(ask.id, Cancelled())
-        await self._commit(call, replace(request, key=""), verdict, Plan())
-        return verdict, None
+    async def _verdict(self, call: Call, request: Request, door: Door) -> Verdict:
+        caller, classifier = request.caller, self._classifier
+        marks = await self._approvals.sessions.marks(caller.id, call.session)
+        facts, own = (self._facts, self._own) if caller.is_local else (Facts(), Own())
+        judge = partial(
+            self._judge.judge, call, request.policy, marks, facts, own, caller=caller.name, relayed=door is Door.PROMPT
+        )
+        verdict, cleared = judge(), False
+        if verdict.trusts and self._trust:
+            # People may have answered about this directory a moment ago.
+            await self._trust.collect()
+            verdict = judge()
+        if classifier and classifier.judges_calls and verdict.level is not Level.DENY:
+            try:
+                score = await classifier.score_call(call.tool, subject_of(call, verdict).body, mask(call.cwd))
+            except ClassifierFailed as error:
+                return failure("error.classifier", str(error))
+            scored = score_findings(score, classifier.settings, "call")
+            verdict, cleared = judge(scored=scored) if scored else verdict, not scored
+        return unasked(verdict, request.policy.guardrails.loosening, cleared=cleared)
 
     async def _put_to_people(
-        self, call: Call, request: _Request, verdict: Verdict, door: Door, longest: int
+        self, call: Call, request: Request, verdict: Verdict, door: Door, longest: int
     ) -> tuple[Verdict, Ask | None]:
         """Open an Ask, unless people have answered this very call already."""
         policy, rule = request.policy, request.policy.route(verdict.route)
-        names = Names(call, door, request.caller.id, self._keyring)
+        names = Names(call, door, request.caller.id, self._approvals.store.keyring)
         bounds, grant = policy.grants, names.grant(verdict)
         offer = Offer(name=grant, uses=bounds.uses, longest=int(bounds.longest)) if _may_grant(verdict, rule) else None
         subject = subject_of(call, verdict)
         while True:
             roster = await self._approvals.people.roster()
             draft = replace(
-                self._draft(subject, request, rule, roster, longest),
-                session=call.session,
+                self._intake.draft(subject, request, rule, roster, longest),
                 marks=verdict.marks,
+                loosened=verdict.loosened,
                 passes=names.passes_left(),
-                refusal=names.refusal(),
+                refusal=names.refusal(verdict),
                 offer=offer,
+                trusts=verdict.trusts,
+                trust_home=self._trust.home if self._trust and verdict.trusts else "",
             )
             wanted = [draft.refusal, *names.passes_taken(), *([grant] if offer else [])]
             found = next((f for f in await self._approvals.standing.find(wanted) if _holds(f, draft, roster)), None)
@@ -133,68 +140,21 @@ class Gate:
             return verdict, await self._approvals.ledger.open(draft)
 
     async def _spend(
-        self, call: Call, request: _Request, verdict: Verdict, found: Found, draft: Draft, roster: Roster
+        self, call: Call, request: Request, verdict: Verdict, found: Found, draft: Draft, roster: Roster
     ) -> str:
         answer, standing, plan = found.answer, self._approvals.standing, Plan()
         plan.expect("enrolment", self._approvals.people.read_stamp, roster.stamp)
         standing.spend(plan, found)
-        about: dict[str, object] = {"ask": answer.ask, "code": answer.code, "person": ", ".join(answer.names)}
+        about = _recorded(call) | {"ask": answer.ask, "code": answer.code, "person": ", ".join(answer.names)}
         if answer.grant:
             standing.pass_on(plan, answer, draft.passes)
             about |= {"grant": answer.code, "uses_left": answer.uses - 1}
-        return await self._commit(call, request, verdict, plan, about | {"reason": answer.reason})
-
-    async def _commit(
-        self, call: Call, request: _Request, verdict: Verdict, plan: Plan, more: dict[str, object] | None = None
-    ) -> str:
-        """Returns "" when the call is recorded, and "key" if an Ask was opened under its key."""
-        store = self._approvals.store
-        plan.intake = True
-        if request.key:
-            plan.expect("key", ("GET", store.keys.idempotency(request.key)), None)
-        self._approvals.sessions.add(plan, request.caller.id, call.session, verdict.marks)
-        plan.record(Record("call", _recorded(call, request, verdict) | (more or {})))
-        return await store.commit(plan)
-
-    async def _request(self, sent: Call | Question, caller: Caller, key: str, timeout: Timeout) -> _Request:
-        wanted = None if timeout is None else parse_duration(timeout)
-        if wanted and wanted > LONGEST_TIMEOUT:
-            raise BadInput("The timeout is over the limit of 7 days.")
-        digest = self._keyring.digest("request", msgspec.json.encode(sent, order="deterministic"))
-        policy = await self._policy.recorded(self._approvals.store)
-        return _Request(caller, policy, digest, self._key(caller, key), wanted, sent.requester)
-
-    def _draft(
-        self,
-        subject: Subject,
-        request: _Request,
-        rule: RouteRule | None,
-        roster: Roster,
-        longest: int = LONGEST_TIMEOUT,
-    ) -> Draft:
-        audience = audience_of(rule, request.caller, request.also_barred, roster)
-        limits = [each for each in (request.timeout, rule and rule.table.timeout) if each]
-        return Draft(
-            subject=subject,
-            route=audience.route,
-            caller=request.caller.name,
-            caller_id=request.caller.id,
-            requester=audience.requester,
-            barred=audience.barred,
-            policy=request.policy.version,
-            digest=request.digest,
-            key=request.key,
-            timeout=int(min(longest, min(limits, default=request.policy.timeout))),
-            channels=audience.route.channels or self._channels,
-        )
-
-    def _key(self, caller: Caller, key: str) -> str:
-        return key and self._keyring.digest("idempotency", msgspec.json.encode([caller.id, key]))
+        return await self._intake.commit(request, verdict, "call", about | {"reason": answer.reason}, plan)
 
 
 def _may_grant(verdict: Verdict, rule: RouteRule | None) -> bool:
-    correlated = any(name.startswith("session.") for name in verdict.rules)
-    return not correlated and (rule is None or (rule.table.grants and rule.table.quorum == 1))
+    once = any(name.startswith(("session.", "guardrail.untrusted_directory")) for name in verdict.rules)
+    return not once and (rule is None or (rule.table.grants and rule.table.quorum == 1))
 
 
 def _holds(found: Found, draft: Draft, roster: Roster) -> bool:
@@ -207,22 +167,7 @@ def _holds(found: Found, draft: Draft, roster: Roster) -> bool:
     return len(roster.ever_eligible(draft.route).keys() & set(answer.people)) >= draft.route.quorum
 
 
-def _recorded(call: Call, request: _Request, verdict: Verdict) -> dict[str, object]:
+def _recorded(call: Call) -> dict[str, object]:
     detail, cut = excerpt_of(call)
-    return {
-        "verdict": verdict.level,
-        "observed": call.observe,
-        "rules": verdict.rules,
-        "title": verdict.explanation.summary,
-        "tool": call.tool,
-        "detail": detail,
-        "cut": cut,
-        "digest": request.digest,
-        "policy": request.policy.version,
-        "caller": request.caller.name,
-        "requester": request.caller.person,
-        "agent": mask(call.agent),
-        "host": mask(call.host),
-        "cwd": mask(call.cwd),
-        "session": call.session,
-    }
+    origin = {"agent": mask(call.agent), "host": mask(call.host), "cwd": mask(call.cwd)}
+    return {"observed": call.observe, "tool": call.tool, "detail": detail, "cut": cut, **origin}

@@ -1,12 +1,12 @@
 """Judging a call: `(call, policy, session marks, facts) -> verdict`. It changes nothing."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import msgspec
 
-from sayso_approvals.asks import Explanation
+from sayso_approvals.asks import Explanation, Mark
 from sayso_approvals.errors import BadInput
 from sayso_approvals.masking import mask
 from sayso_approvals.roster import LOCAL
@@ -18,7 +18,10 @@ from sayso_engine.correlation import Correlation, Marks
 from sayso_engine.facts import Facts
 from sayso_engine.paths import Own, Places, absolute
 from sayso_engine.permissions import Permission, uncovered
-from sayso_engine.policy import Policy, with_project_rules
+from sayso_engine.policy import Policy
+from sayso_engine.projects import Project, with_projects, with_trust
+from sayso_engine.call_gates import CallGates
+from sayso_engine.route_rules import RouteRule
 from sayso_engine.routing import route_findings, routed
 from sayso_engine.tools import LONGEST_COMMAND, Reader
 from sayso_engine.verdicts import Finding, Level, Verdict, failure, resolve
@@ -33,6 +36,7 @@ class Judge:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._reader = Reader()
+        self._gates = CallGates(self._rule_denying)
 
     def judge(
         self,
@@ -44,20 +48,20 @@ class Judge:
         *,
         caller: str = LOCAL,
         relayed: bool = False,
+        scored: Sequence[Finding] = (),
     ) -> Verdict:
-        """`relayed` is for a call that the agent itself wants permission for, which is at least an Ask."""
+        """`relayed` is for a call that the agent itself wants permission for, which is at least an Ask.
+
+        `scored` is what a decision model made of it.
+        """
         try:
             if fault := call.fault:
                 return failure("error.bad_call", fault)
             if call.tool == "Bash" and len(call.input["command"][: LONGEST_COMMAND + 1].encode()) > LONGEST_COMMAND:
                 return failure("error.too_large", "The command is over the limit of 256 KiB. Put the text in a file.")
-            analysis, routes = self.analyse(call, facts, own), policy.routes_for(caller)
-            findings, new_marks = self._findings(call, policy, marks, analysis)
-            findings += route_findings(routes, call, analysis)
-            findings += [_requested(call.min_verdict)] if call.min_verdict is not Level.ALLOW else []
-            findings += [_prompted(call.agent)] if relayed else []
-            verdict = routed(resolve(findings, new_marks), routes, analysis)
-            return replace(verdict, scripts=tuple(analysis.followed.items())) if analysis.followed else verdict
+            more = [*scored, *([_prompted(call.agent)] if relayed else [])]
+            more += [_requested(call.min_verdict)] if call.min_verdict is not Level.ALLOW else []
+            return self._judge(call, policy, marks, self.analyse(call, facts, own), policy.routes_for(caller), more)
         except BadInput as error:
             return failure("error.project_policy", str(error))
         except UnicodeEncodeError:
@@ -74,25 +78,55 @@ class Judge:
         self._reader.read(call, analysis)
         return analysis
 
-    def _findings(self, call: Call, policy: Policy, marks: Marks, analysis: Analysis) -> tuple[list[Finding], Marks]:
-        places = analysis.places
-        policy = with_project_rules(policy, analysis.project_policies)
+    def _judge(
+        self, call: Call, policy: Policy, marks: Marks, analysis: Analysis, routes: list[RouteRule], more: list[Finding]
+    ) -> Verdict:
+        projects = [Project.read(path) for path in analysis.project_policies]
+        trusts = analysis.facts.trusted() if projects else {}
+        policy = with_projects(policy, projects, trusts)
+        allows = policy.permissions.get(Level.ALLOW, ())
 
+        # No allow rule lifts what a route names.
+        catalog = [
+            replace(each, clearable=False) if any(route.names_rule(each.rule) for route in routes) else each
+            for each in self._catalog_findings(analysis, policy)
+        ]
+        ruled = [*_your_rules(call, policy, analysis), *route_findings(routes, call, analysis)]
+        correlated, new_marks = self._correlate(call, policy, marks, analysis)
+        outcome = self._gates.check(call, analysis, policy.guardrails, allows, is_ruled=bool(ruled))
+        rest = [*ruled, *correlated, *([_unreadable(analysis.problem)] if analysis.problem else []), *more]
+
+        def verdict_under(allows: Sequence[Permission]) -> Verdict:
+            covered = bool(catalog and allows) and not uncovered(allows, call, analysis)
+            findings = [replace(each, covered=True) for each in catalog] if covered else catalog
+            return resolve([*findings, *outcome.findings, *rest], new_marks)
+
+        verdict = verdict_under(allows)
+        if verdict.level is not Level.DENY and (projects or policy.guardrails.postures.untrusted_directory):
+            verdict = with_trust(verdict, verdict_under, policy, projects, analysis, marks, outcome)
+        verdict = routed(verdict, routes, analysis)
+        if not (outcome.warnings or outcome.loosened or analysis.followed):
+            return verdict
+        # What is wrong with a project's hooks is so at every call, and is told to a session once.
+        told = {f"warned {each.rule}": Mark("warned", ()) for each in outcome.warnings if each.rule.endswith("hooks")}
+        return replace(
+            verdict,
+            marks={**verdict.marks, **told} if verdict.level is not Level.DENY else {},
+            scripts=tuple(analysis.followed.items()),
+            warnings=tuple(each for each in outcome.warnings if f"warned {each.rule}" not in marks),
+            loosened=tuple(dict.fromkeys(outcome.loosened)),
+        )
+
+    def _correlate(self, call: Call, policy: Policy, marks: Marks, analysis: Analysis) -> tuple[list[Finding], Marks]:
         def judge_script(path: str, text: str) -> list[Finding]:
-            script = Analysis(places, _NO_FACTS, [])
+            script = Analysis(analysis.places, _NO_FACTS, [])
             # Within one line a script is followed when it is run, so this is only for the session's later calls.
             if call.session:
                 self._reader.read_script(path, text, script)
             return list(self._catalog_findings(script, policy))
 
-        findings = list(self._catalog_findings(analysis, policy))
-        if findings and (allows := policy.permissions.get(Level.ALLOW)) and not uncovered(allows, call, analysis):
-            findings = [replace(finding, covered=True) for finding in findings]
-        for level in (Level.DENY, Level.ASK):
-            for permission in policy.permissions.get(level, ()):
-                findings += (_your_rule(level, permission, part) for part in permission.objects_to(call, analysis))
-
-        correlation = Correlation(marks, places, judge_script, mask)
+        findings: list[Finding] = []
+        correlation = Correlation(marks, analysis.places, judge_script, mask)
         for act in analysis.acts:
             finding = correlation.follow(act) if act.kind is not Kind.RUN else None
             if finding and finding.recalls and act.value in analysis.followed:
@@ -101,9 +135,12 @@ class Judge:
             elif finding:
                 recalled = (name for name in finding.recalls if name in self._catalog.rules)
                 findings += [*(self._finding(name, policy, finding.excerpt) for name in recalled), finding]
-        if analysis.problem:
-            findings.append(_unreadable(analysis.problem))
         return findings, correlation.marks
+
+    def _rule_denying(self, command: str, beside: Analysis) -> str:
+        analysis = Analysis(beside.places, beside.facts, [])
+        self._reader.read(Call(tool="Bash", input={"command": command[:LONGEST_COMMAND]}), analysis)
+        return next((each.rule for each in self._catalog_findings(analysis, Policy()) if each.level is Level.DENY), "")
 
     def _catalog_findings(self, analysis: Analysis, policy: Policy) -> Iterator[Finding]:
         seen = set()
@@ -123,6 +160,12 @@ class Judge:
                 explanation, what=f"{rule.what} {where}", why_risky=f"{rule.why_risky} {where}"
             )
         return Finding(name, level, explanation, excerpt, clearable=rule.verdict is Level.ASK)
+
+
+def _your_rules(call: Call, policy: Policy, analysis: Analysis) -> Iterator[Finding]:
+    for level in (Level.DENY, Level.ASK):
+        for permission in policy.permissions.get(level, ()):
+            yield from (_your_rule(level, permission, part) for part in permission.objects_to(call, analysis))
 
 
 def _your_rule(level: Level, permission: Permission, excerpt: str) -> Finding:

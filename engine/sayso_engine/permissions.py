@@ -50,7 +50,7 @@ class Permission:
     def objects_to(self, call: Call, analysis: Analysis) -> list[str]:
         """As an `ask` or `deny` rule: the parts of the call that it is about, whichever tool they come through."""
         if not self.pattern:
-            return [""] if self._names(call.tool) else []
+            return [""] if self.names(call.tool) else []
         return list(dict.fromkeys(act.command.text for act in analysis.acts if self._is_about(act, analysis.places)))
 
     def _is_about(self, act: Act, places: Places) -> bool:
@@ -73,7 +73,7 @@ class Permission:
             lines |= {" ".join((command.program, *command.words[1:])), command.text}
         return any(fnmatchcase(line, pattern) or fnmatchcase(line, pattern.removesuffix(" *")) for line in lines)
 
-    def _names(self, tool: str) -> bool:
+    def names(self, tool: str) -> bool:
         is_server = self.tool.startswith("mcp__") and tool.startswith(f"{self.tool}__")
         return is_server or tool in _FAMILIES.get(self.tool, ()) or fnmatchcase(tool, self.tool)
 
@@ -102,7 +102,7 @@ def _globs(pattern: list[str], path: list[str]) -> bool:
 
 def uncovered(allows: Sequence[Permission], call: Call, analysis: Analysis) -> list[Command]:
     """The commands of a call that no allow rule covers. A rule about a wrapper or a script covers what that runs."""
-    if any(not allow.pattern and allow._names(call.tool) for allow in allows):
+    if any(not allow.pattern and allow.names(call.tool) for allow in allows):
         return []
     if call.tool != "Bash":
         acts = [act for act in analysis.acts if act.kind not in (Kind.SIGN, Kind.LOOK)]

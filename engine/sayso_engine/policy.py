@@ -15,17 +15,18 @@ from sayso_approvals.settings import Duration, nearest, read_toml, shape
 from sayso_approvals.times import HOUR, MINUTE
 from sayso_engine.catalog import Catalog
 from sayso_engine.correlation import RULES as SESSION_RULES
+from sayso_engine.guardrails import GATES, Guardrails, Postures
 from sayso_engine.permissions import Permission
 from sayso_engine.route_rules import RouteRule, RouteTable, parse_routes
 from sayso_engine.verdicts import Level
 
 _DEFAULT_TIMEOUT = Duration(5 * MINUTE)
 _LONGEST_GRANT = Duration(8 * HOUR)
-_OTHER_ASKS = ("permissions.ask", "shell.unreadable", "caller.min_verdict", "agent.prompt", *SESSION_RULES)
+_OTHER_ASKS = ("permissions.ask", "shell.unreadable", "caller.min_verdict", "agent.prompt", "text.hidden_character", "model.unsure", *SESSION_RULES, *(f"guardrail.{gate}" for gate in GATES))
 """The findings outside the catalog that a route may name."""
 
 
-class _Permissions(Struct, frozen=True):
+class PermissionLists(Struct, frozen=True):
     allow: tuple[str, ...] = ()
     ask: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
@@ -42,15 +43,12 @@ class GrantBounds(Struct, frozen=True):
             raise ValueError("longest may be 7 days at most")
 
 
-class _ProjectFile(Struct, frozen=True):
-    permissions: _Permissions = _Permissions()
-
-
 class _File(Struct, frozen=True):
     timeout: Duration = _DEFAULT_TIMEOUT
-    permissions: _Permissions = _Permissions()
+    permissions: PermissionLists = PermissionLists()
     rules: dict[str, Level] = {}
     grants: GrantBounds = GrantBounds()
+    guardrails: Postures = Postures()
     route: tuple[RouteTable, ...] = ()
 
 
@@ -62,6 +60,7 @@ class Policy:
     """Catalog rules whose verdict the user has changed."""
     routes: tuple[RouteRule, ...] = ()
     grants: GrantBounds = field(default_factory=GrantBounds)
+    guardrails: Guardrails = field(default_factory=Guardrails)
     written: Mapping[str, Any] = field(default_factory=dict)
     """The file's keys and values."""
     version: str = ""
@@ -69,6 +68,10 @@ class Policy:
 
     def routes_for(self, caller: str) -> list[RouteRule]:
         return [route for route in self.routes if route.serves(caller)]
+
+    def on_host(self, host: Guardrails) -> "Policy":
+        """With the postures of `config.toml` beneath its own, and the flags of this run above them."""
+        return replace(self, guardrails=Guardrails(self.guardrails.postures.over(host.postures), host.loosening))
 
     def route(self, number: int) -> RouteRule | None:
         return self.routes[number - 1] if number else None
@@ -85,7 +88,7 @@ def policy_from(data: dict[str, Any], path: Path, catalog: Catalog, channels: Se
     file = shape(data, _File, source=str(path))
     if file.timeout > LONGEST_TIMEOUT:
         raise BadInput(f"{path}: timeout: the longest is 7 days.")
-    permissions = _parsed(file.permissions, path)
+    permissions = parse_permissions(file.permissions, path)
     for name, level in file.rules.items():
         rule = catalog.rules.get(name)
         if rule is None:
@@ -100,19 +103,10 @@ def policy_from(data: dict[str, Any], path: Path, catalog: Catalog, channels: Se
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from error
     version = hashlib.sha256(msgspec.json.encode(data, order="deterministic")).hexdigest()[:12]
-    return Policy(int(file.timeout), permissions, file.rules, routes, file.grants, data, version)
+    return Policy(int(file.timeout), permissions, file.rules, routes, file.grants, Guardrails(file.guardrails), data, version)
 
 
-def with_project_rules(policy: Policy, files: Sequence[Path]) -> Policy:
-    """A project's `ask` and `deny` always apply. A repository cannot trust itself, so its `allow` does not."""
-    for path in files:
-        theirs = _parsed(shape(read_toml(path), _ProjectFile, source=str(path)).permissions, path)
-        stricter = {level: (*policy.permissions.get(level, ()), *theirs[level]) for level in (Level.ASK, Level.DENY)}
-        policy = replace(policy, permissions={**policy.permissions, **stricter})
-    return policy
-
-
-def _parsed(lists: _Permissions, path: Path) -> dict[Level, tuple[Permission, ...]]:
+def parse_permissions(lists: PermissionLists, path: Path) -> dict[Level, tuple[Permission, ...]]:
     permissions = {}
     for level in Level:
         try:

@@ -11,8 +11,10 @@ from sayso_approvals.backoff import through_outages
 from sayso_approvals.errors import BadInput
 from sayso_approvals.masking import mask, mask_data
 from sayso_approvals.records import Record
+from sayso_approvals.settings import stamp_of
 from sayso_approvals.store import Plan, Store
 from sayso_engine.catalog import Catalog
+from sayso_engine.guardrails import Guardrails
 from sayso_engine.policy import Policy, read_policy
 
 _log = logging.getLogger(__name__)
@@ -22,22 +24,23 @@ _GLANCE = 2.0
 class PolicyFile:
     """Bad at the start, the file stops Sayso. Broken later, it is reported and the last good policy stays."""
 
-    def __init__(self, path: Path, catalog: Catalog, channels: Sequence[str] = ()) -> None:
+    def __init__(self, path: Path, catalog: Catalog, channels: Sequence[str] = (), host: Guardrails | None = None) -> None:
+        self._host = host or Guardrails()
         self._path = path
         self._catalog = catalog
         self._channels = channels
-        self._stamp = self._look()
-        self._policy = read_policy(path, catalog, channels)
+        self._stamp = stamp_of(self._path)
+        self._policy = self._read()
         self._unrecorded = [_loaded(self._policy)]
         self._recording = asyncio.Lock()
         self.problem = ""
 
     def current(self) -> Policy:
-        stamp = self._look()
+        stamp = stamp_of(self._path)
         if stamp != self._stamp:
             self._stamp = stamp
             try:
-                self._policy, self.problem = read_policy(self._path, self._catalog, self._channels), ""
+                self._policy, self.problem = self._read(), ""
                 self._unrecorded.append(_loaded(self._policy))
                 _log.info("Reloaded %s", self._path)
             except BadInput as error:
@@ -69,14 +72,10 @@ class PolicyFile:
 
         await through_outages("The policy's watcher", keep_looking)
 
-    def _look(self) -> tuple[int, ...]:
-        try:
-            status = self._path.stat()
-        except OSError:
-            return ()
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    def _read(self) -> Policy:
+        return read_policy(self._path, self._catalog, self._channels).on_host(self._host)
 
 
 def _loaded(policy: Policy) -> Record:
     about = {"policy": policy.version, "host": socket.gethostname()}
-    return Record("policy.loaded", about | {"settings": mask_data(policy.written)})
+    return Record("policy.loaded", about | {"settings": mask_data(policy.written), "loosened": policy.guardrails.loosening.named})

@@ -56,8 +56,11 @@ class RouteRule:
     def serves(self, caller: str) -> bool:
         return self.table.callers is None or _any_fits(self.table.callers, caller)
 
+    def names_rule(self, rule: str) -> bool:
+        return _any_fits(self.rules, rule)
+
     def takes_rule(self, rule: str) -> bool:
-        return self.table.match is None or _any_fits(self.rules, rule)
+        return self.table.match is None or self.names_rule(rule)
 
     def takes_topic(self, topic: str) -> bool:
         return self.table.match is None or (bool(topic.strip()) and _any_fits(self.topics, topic.strip()))

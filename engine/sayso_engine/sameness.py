@@ -50,8 +50,9 @@ class Names:
         by_id = [self._for_proxy(call.call_id, "")] if call.call_id else []
         return (*by_id, *(self._for_proxy("", server) for server in (call.tool.split("__")[1], "cursor")))
 
-    def refusal(self) -> str:
-        return self._name("refusal", self._exactly())
+    def refusal(self, verdict: Verdict) -> str:
+        """Declining to trust a directory is no answer about the call that raised the question."""
+        return self._name("refusal", self._exactly(), bool(verdict.trusts))
 
     def grant(self, verdict: Verdict) -> str:
         """The same line may come to do something else, as when its script is edited. So what was found counts too."""
@@ -92,4 +93,4 @@ def repeated(verdict: Verdict, answer: Standing) -> Verdict:
     else:
         summary, what = f"A person has just allowed this call ({answer.code})", "It was asked about at an earlier gate."
     told = said(summary=summary, what=what, suggested_action="Go ahead.")
-    return Verdict(Level.ALLOW, told, (), verdict.marks, by_person=True)
+    return Verdict(Level.ALLOW, told, (), verdict.marks, by_person=True, warnings=verdict.warnings)

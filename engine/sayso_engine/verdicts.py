@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from sayso_approvals.asks import Explanation, Mark
+from sayso_approvals.asks import Explanation, Mark, Trust
 
 
 class Level(StrEnum):
@@ -49,6 +49,12 @@ class Verdict:
     """The path and the text of each script that an Ask was judged with."""
     by_person: bool = False
     """It repeats what a person said."""
+    warnings: tuple[Finding, ...] = ()
+    """What gates found that only warn."""
+    loosened: tuple[str, ...] = ()
+    """The operator's flags that bore on it."""
+    trusts: tuple[Trust, ...] = ()
+    """The folders that the answer to its Ask decides about."""
 
     @property
     def rules(self) -> tuple[str, ...]:
@@ -59,7 +65,13 @@ class Verdict:
             "verdict": self.level.value,
             "rules": list(self.rules),
             "explanation": msgspec.to_builtins(self.explanation),
+            **self.notes(),
         }
+
+    def notes(self) -> dict[str, Any]:
+        """Its warnings and flags, where it has any."""
+        warnings = [{"rule": w.rule, "summary": f"{w.explanation.summary}. {w.explanation.what}"} for w in self.warnings]
+        return {key: value for key, value in (("warnings", warnings), ("loosened", list(self.loosened))) if value}
 
 
 _NOTHING_FOUND = Explanation(

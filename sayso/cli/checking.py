@@ -46,19 +46,21 @@ def check(
     from sayso_engine.judge import Judge
     from sayso_engine.paths import Own
     from sayso_engine.policy import read_policy
+    from sayso_engine.trust_file import TrustFile
 
     if bool(command) == bool(jsonl):
         raise BadInput("Give either a command or --jsonl FILE, such as: sayso check 'git push --force'")
     home, catalog = Home(), Catalog()
     policy, judge = read_policy(home.policy, catalog), Judge(catalog)
     folder, user_home = str(expand(cwd or Path()).absolute()), str(Path.home())
+    facts = LocalFacts(TrustFile(home.trusted))
     sessions: dict[str, dict[str, Mark]] = {}
 
     def verdict_of(call: Call) -> "Verdict":
         """A session goes on as if each call that is not denied had run."""
         marks = sessions.setdefault(call.session, {}) if call.session else {}
         call = replace(call, cwd=call.cwd or folder, home=call.home or user_home)
-        verdict = judge.judge(call, policy, marks, LocalFacts(), Own(str(home.path)), caller=caller)
+        verdict = judge.judge(call, policy, marks, facts, Own(str(home.path)), caller=caller)
         marks.update(verdict.marks)
         return verdict
 
@@ -76,6 +78,7 @@ def _described(verdict: "Verdict") -> str:
     parts += [("Flagged", clip(part, 200)) for part in dict.fromkeys(f.excerpt for f in verdict.findings) if part]
     parts += [("What", said.what), ("Risk", said.why_risky), ("Usual use", said.normal_use)]
     parts.append(("Suggested", said.suggested_action))
+    parts += [("Warning", each["summary"]) for each in verdict.notes().get("warnings", ())]
     lines = (f"  {name:10} {reveal_line(text)}" for name, text in parts)
     return "\n".join([f"{verdict.level.capitalize()}: {said.summary}", *lines])
 

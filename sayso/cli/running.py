@@ -1,7 +1,7 @@
 """Commands that run Sayso, or say how it is running."""
 
 import json
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +11,11 @@ from sayso.client import Json, Refused, Unreachable
 from sayso.home import Home
 from sayso_approvals.errors import BadInput
 from sayso_approvals.times import SECOND, parse_duration
+from sayso.cli.loosening import with_gateway_flags
+from sayso_engine.guardrails import Loosening
+
+if TYPE_CHECKING:
+    from sayso.config import Config
 
 Verbose = Annotated[bool, typer.Option("--verbose", help="Log everything, the SDKs' own lines included.")]
 
@@ -24,22 +29,22 @@ def add_to(app: typer.Typer) -> None:
     app.add_typer(serve, name="serve", rich_help_panel="Run Sayso")
 
 
-def up(verbose: Verbose = False) -> None:
+@with_gateway_flags
+def up(config: "Config", loosening: Loosening, verbose: Verbose = False) -> None:
     """Run everything in the foreground. At a terminal, Asks can be answered there."""
-    from sayso.config import Config
     from sayso.roles import Cast, run
 
-    config = Config(Home())
-    cast = Cast(gateway=True, sweeper=True, archiver=True, channels=config.channel_names, owner=True)
+    channels = config.channel_names
+    cast = Cast(gateway=True, sweeper=True, archiver=True, channels=channels, owner=True, loosening=loosening)
     run(config, cast, verbose=verbose)
 
 
-def gateway(verbose: Verbose = False) -> None:
+@with_gateway_flags
+def gateway(config: "Config", loosening: Loosening, verbose: Verbose = False) -> None:
     """Judge calls and hold callers while people answer."""
-    from sayso.config import Config
     from sayso.roles import Cast, run
 
-    run(Config(Home()), Cast(gateway=True), verbose=verbose)
+    run(config, Cast(gateway=True, loosening=loosening), verbose=verbose)
 
 
 def sweeper(verbose: Verbose = False) -> None:
@@ -119,6 +124,8 @@ def status(as_json: AsJson = False) -> None:
         state = "is ready" if report["ready"] else "denies every new call"
         print(f"The gateway {state}. Pending Asks: {report['pending']}. People paired: {report['paired_people']}.\n")
         print_table(("Role", "Where", "State"), _status_rows(report))
+        if report["loosened"]:
+            print(f"\nLOOSENED: {' '.join(report['loosened'])}")
         if report["policy_problem"]:
             print(f"\n{report['policy_problem']}")
         if audit := report.get("audit"):

@@ -20,6 +20,7 @@ from sayso_approvals.waiters import Waiters
 from sayso_engine.callers import Caller
 from sayso_engine.gate import Gate
 from sayso_engine.sameness import Door
+from sayso_engine.screen import Screen
 from sayso_engine.verdicts import Level, failure
 
 _log = logging.getLogger(__name__)
@@ -30,7 +31,8 @@ _HEADERS = {"Content-Type": "application/json", "Sayso-Hook": "1", "X-Accel-Buff
 
 
 class HookRoutes:
-    def __init__(self, access: Access, gate: Gate, waiters: Waiters) -> None:
+    def __init__(self, access: Access, gate: Gate, screen: Screen, waiters: Waiters) -> None:
+        self._screen = screen
         self._access = access
         self._gate = gate
         self._waiters = waiters

@@ -22,6 +22,12 @@ from sayso.home import Home
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.waiters import Waiters
 from sayso_engine.calls import LARGEST_REQUEST
+from sayso.gateway.guarding import GuardRoutes
+from sayso_engine.classifier.stages import Classifier
+from sayso_engine.intake import Intake
+from sayso_engine.screen import Screen
+from sayso_engine.trust_file import TrustFile
+from sayso_engine.trust_keeping import TrustKeeper
 from sayso_engine.gate import Gate
 from sayso_engine.judge import Judge
 from sayso_engine.paths import Own
@@ -35,7 +41,7 @@ def _own_processes(home: Home) -> frozenset[str]:
 
 class Gateway:
     def __init__(
-        self, config: Config, approvals: Approvals, judge: Judge, policy: PolicyFile, *, owner_token: str = ""
+        self, config: Config, approvals: Approvals, judge: Judge, policy: PolicyFile, classifier: Classifier, *, owner_token: str = ""
     ) -> None:
         self._config = config
         self._policy = policy
@@ -46,10 +52,13 @@ class Gateway:
         own = Own(
             str(config.home.path), _own_processes(config.home), redis if ":" in redis or not redis else f"{redis}:6379"
         )
-        gate = Gate(approvals, judge, policy, channels, own)
+        self._trust = TrustKeeper(TrustFile(config.home.trusted), approvals.store)
+        intake = Intake(approvals, policy, channels)
+        gate, screen = Gate(intake, judge, own, self._trust, classifier), Screen(intake, classifier)
         self._routes = [
             *CallerRoutes(access, gate, approvals.ledger, self.waiters).routes(),
-            *HookRoutes(access, gate, self.waiters).routes(),
+            *HookRoutes(access, gate, screen, self.waiters).routes(),
+            *GuardRoutes(access, approvals, screen, policy).routes(),
             *AnswerRoutes(access, approvals).routes(),
             *EnrolmentRoutes(access, approvals).routes(),
             *StatusRoutes(access, approvals, policy, channels).routes(),
@@ -63,6 +72,7 @@ class Gateway:
         """The work that no request drives."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._policy.watch(self._store))
+            tasks.create_task(self._trust.run())
             await self.waiters.run()
 
     @asynccontextmanager

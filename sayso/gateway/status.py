@@ -39,6 +39,7 @@ class Status(Struct):
     pending: int
     paired_people: int
     policy_problem: str
+    loosened: list[str]
     roles: list[_Process]
     channels: list[_Channel]
     audit: _Audit
@@ -59,7 +60,7 @@ class StatusRoutes:
         await self._access.admit(request, READERS)
         beats = await self._approvals.presence.running()
         roster = await self._approvals.people.roster()
-        self._policy.current()
+        own = self._policy.current().guardrails.loosening.named
         extent, limit = await self._approvals.audit.extent(), self._approvals.store.backlog_limit
         names = dict.fromkeys([*self._channels, *(beat.health.channel for beat in beats if beat.health.channel)])
         return reply(
@@ -68,6 +69,7 @@ class StatusRoutes:
                 "pending": await self._ledger.pending_count(),
                 "paired_people": sum(bool(person.accounts) for person in roster.people.values()),
                 "policy_problem": self._policy.problem,
+                "loosened": list(dict.fromkeys([*own, *(flag for beat in beats for flag in beat.health.loosened)])),
                 "roles": [to_builtins(beat.health) | {"host": beat.host, "pid": beat.pid} for beat in beats],
                 "channels": [_channel_view(name, beats) for name in names],
                 "audit": _Audit(extent.bookmark.seq, extent.backlog, limit, _archiver_problem(beats)),

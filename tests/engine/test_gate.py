@@ -16,6 +16,7 @@ from sayso_approvals.times import HOUR, MINUTE
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Call
 from sayso_engine.gate import Gate
+from sayso_engine.intake import Intake
 from sayso_engine.judge import Judge
 from sayso_engine.policy_file import PolicyFile
 from sayso_engine.questions import Question
@@ -29,7 +30,7 @@ LOCAL = Caller("local", "local", is_local=True)
 class Team:
     def __init__(self, approvals, catalog, folder):
         self.approvals, self.folder, self.file = approvals, folder, folder / "policy.toml"
-        self.gate = Gate(approvals, Judge(catalog), PolicyFile(self.file, catalog), ["chat"])
+        self.gate = Gate(Intake(approvals, PolicyFile(self.file, catalog), ["chat"]), Judge(catalog))
 
     def route(self, keys):
         self.file.write_text(f"[[route]]\n{keys}\n")

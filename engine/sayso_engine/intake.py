@@ -1,0 +1,106 @@
+"""What every request goes through, whether a call, a plain Ask or content: its digest, its record and its Ask."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from sayso_approvals.approvals import Approvals
+from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, Subject
+from sayso_approvals.errors import BadInput, KeyReused
+from sayso_approvals.ledger import Draft
+from sayso_approvals.lifecycle import Cancelled
+from sayso_approvals.records import Record
+from sayso_approvals.roster import Roster
+from sayso_approvals.store import Plan
+from sayso_approvals.times import parse_duration
+from sayso_engine.audience import audience_of
+from sayso_engine.callers import Caller
+from sayso_engine.calls import Timeout
+from sayso_engine.policy import Policy
+from sayso_engine.policy_file import PolicyFile
+from sayso_engine.route_rules import RouteRule
+from sayso_engine.verdicts import Level, Verdict
+
+
+@dataclass(frozen=True)
+class Request:
+    caller: Caller
+    policy: Policy
+    digest: str
+    key: str
+    timeout: int | None
+    """What the caller wants, if it says."""
+    also_barred: str = ""
+    session: str = ""
+
+
+class Intake:
+    def __init__(self, approvals: Approvals, policy: PolicyFile, channels: Sequence[str]) -> None:
+        self.approvals = approvals
+        self._store = approvals.store
+        self._policy = policy
+        self._channels = channels
+
+    async def request(
+        self, sent: msgspec.Struct, caller: Caller, key: str, timeout: Timeout, requester: str = "", session: str = ""
+    ) -> Request:
+        wanted = None if timeout is None else parse_duration(timeout)
+        if wanted and wanted > LONGEST_TIMEOUT:
+            raise BadInput("The timeout is over the limit of 7 days.")
+        digest = self._store.keyring.digest("request", msgspec.json.encode(sent, order="deterministic"))
+        policy = await self._policy.recorded(self._store)
+        return Request(caller, policy, digest, self.key(caller, key), wanted, requester, session)
+
+    def key(self, caller: Caller, key: str) -> str:
+        return key and self._store.keyring.digest("idempotency", msgspec.json.encode([caller.id, key]))
+
+    def draft(
+        self, subject: Subject, request: Request, rule: RouteRule | None, roster: Roster, longest: int = LONGEST_TIMEOUT
+    ) -> Draft:
+        audience = audience_of(rule, request.caller, request.also_barred, roster)
+        limits = [each for each in (request.timeout, rule and rule.table.timeout) if each]
+        return Draft(
+            subject=subject,
+            route=audience.route,
+            caller=request.caller.name,
+            caller_id=request.caller.id,
+            requester=audience.requester,
+            barred=audience.barred,
+            policy=request.policy.version,
+            session=request.session,
+            digest=request.digest,
+            key=request.key,
+            timeout=int(min(longest, min(limits, default=request.policy.timeout))),
+            channels=audience.route.channels or self._channels,
+        )
+
+    async def settle(
+        self, request: Request, verdict: Verdict, event: str, about: Mapping[str, object]
+    ) -> tuple[Verdict, Ask | None]:
+        """Record a verdict that needs nobody's answer."""
+        if not await self.commit(request, verdict, event, about, Plan()):
+            return verdict, None
+        # The verdict has changed since this request was first made. A new Deny holds; otherwise its Ask still decides.
+        ask = await self.approvals.ledger.opened_under(request.key, request.digest)
+        if ask is None or ask.subject.explanation is None:
+            raise KeyReused("The Ask that was opened under this key is gone. Use a new key.")
+        if verdict.level is Level.ALLOW:
+            return Verdict(Level.ASK, ask.subject.explanation), ask
+        await self.approvals.ledger.apply(ask.id, Cancelled())
+        await self.commit(replace(request, key=""), verdict, event, about, Plan())
+        return verdict, None
+
+    async def commit(
+        self, request: Request, verdict: Verdict, event: str, about: Mapping[str, object], plan: Plan
+    ) -> str:
+        """Returns "" when the verdict is recorded, and "key" if an Ask was opened under its key."""
+        plan.intake = True
+        if request.key:
+            plan.expect("key", ("GET", self._store.keys.idempotency(request.key)), None)
+        self.approvals.sessions.add(plan, request.caller.id, request.session, verdict.marks)
+        said = {"verdict": verdict.level, "rules": verdict.rules, "title": verdict.explanation.summary}
+        who = {"caller": request.caller.name, "requester": request.caller.person, "session": request.session}
+        under = {"digest": request.digest, "policy": request.policy.version}
+        plan.record(Record(event, {**said, **about, **who, **under, **verdict.notes()}))
+        return await self._store.commit(plan)
