@@ -26,6 +26,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/verdicts.py $(COMMANDS)
 	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/archive.py
+	$(BIN)/python benchmarks/screening.py
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -38,7 +39,7 @@ format: $(READY)
 	$(BIN)/ruff format -q .
 
 lock:
-	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --group dev pyproject.toml -o requirements.lock
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --all-extras --group dev pyproject.toml -o requirements.lock
 
 $(READY): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Sayso needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
