@@ -3,6 +3,6 @@
 Only what this module exports is public. The modules beside it are not.
 """
 
-from sayso.client import Answer, AsyncClient, Client, Denied, Unreachable, Vote
+from sayso.client import Answer, AsyncClient, Client, Denied, Screened, Unreachable, Verified, Vote
 
-__all__ = ["Answer", "AsyncClient", "Client", "Denied", "Unreachable", "Vote"]
+__all__ = ["Answer", "AsyncClient", "Client", "Denied", "Screened", "Unreachable", "Verified", "Vote"]

@@ -24,7 +24,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, TypedDict, TypeVar, Unpack, cast
 from urllib.parse import quote, urlencode, urlsplit
 
-__all__ = ["Answer", "AsyncClient", "Client", "Denied", "Unreachable", "Vote"]
+__all__ = ["Answer", "AsyncClient", "Client", "Denied", "Screened", "Unreachable", "Verified", "Vote"]
 
 SOCKET_NAME = "gateway.sock"
 CONNECTION_NAME = "connection"
@@ -75,6 +75,28 @@ class Answer:
 
     def __bool__(self) -> bool:
         return self.allowed
+
+
+class Screened(str):
+    """Untrusted text, repaired and with its secrets masked. `seal` takes it only as a prompt or a tool's result."""
+
+    warnings: tuple[str, ...] = ()
+    note: str = ""
+    """What the model should be told beside it, if anything."""
+
+
+@dataclass(frozen=True)
+class Verified:
+    """A prompt without its bad blocks. It is true only if none had to go."""
+
+    text: str
+    blocks: tuple[str, ...]
+    """The kinds of those that were kept."""
+    stripped: tuple[str, ...]
+    """Why each of the others went."""
+
+    def __bool__(self) -> bool:
+        return not self.stripped
 
 
 class Denied(Exception):
@@ -433,16 +455,28 @@ class _Errand:
             raise TypeError("`require` cannot observe: it returns only when the call is allowed.")
         plain = dict(tool_input) if isinstance(tool_input, Mapping) else tool_input
         call = {"home": str(expand("~")), **options, "tool": tool, "input": plain, "cwd": cwd}
-        match (yield from self._post("/v1/calls", call)):
+        yield from self._cleared("/v1/calls", call, "denied this call")
+
+    def screen(self, text: str, options: Mapping[str, Any]) -> _Steps[Screened]:
+        match (yield from self._cleared("/v1/content", {**options, "text": text}, "withheld this text")):
+            case {"text": str(repaired), "note": str(note), "warnings": list(warnings)}:
+                screened = Screened(repaired)
+                screened.note, screened.warnings = note, tuple(each["summary"] for each in warnings)
+                return screened
+        raise _strange()
+
+    def _cleared(self, path: str, body: Json, refusal: str) -> _Steps[Any]:
+        """The Verdict, once it or its Ask allows."""
+        match verdict := (yield from self._post(path, body)):
             case {"verdict": "ask", "ask": ask}:
                 self._ask = ask
                 _insist(_answer((yield from _outcome(ask))))
+                return verdict
             case {"verdict": "allow", "rules": list(), "explanation": dict(), **rest} if "ask" not in rest:
-                return
+                return verdict
             case {"verdict": "deny", "explanation": {"summary": summary, "what": what, "suggested_action": advice}}:
-                raise Denied(f"Sayso denied this call: {summary}. {what} {advice}")
-            case _:
-                raise _strange()
+                raise Denied(f"Sayso {refusal}: {summary}. {what} {advice}")
+        raise _strange()
 
     def withdraw(self) -> _Steps[None]:
         """If this fails, the gateway closes the Ask by itself, and nobody is left to act on it."""
@@ -463,6 +497,21 @@ class _Errand:
         reply = yield from _repeated(request)
         self._unanswered = None
         return reply
+
+
+def _seal(kind: str, text: str, session: str, trusted: bool) -> _Steps[str]:
+    body = {"kind": kind, "text": text, "session": session, "trusted": trusted and not isinstance(text, Screened)}
+    match (yield from _repeated(_Request("POST", "/v1/seals", body))):
+        case {"block": str(block)}:
+            return block
+    raise _strange()
+
+
+def _verify(prompt: str, session: str) -> _Steps[Verified]:
+    match (yield from _repeated(_Request("POST", "/v1/seals/verify", {"text": prompt, "session": session}))):
+        case {"text": str(text), "blocks": list(blocks), "stripped": list(stripped)}:
+            return Verified(text, tuple(blocks), tuple(stripped))
+    raise _strange()
 
 
 def _insist(answer: Answer) -> None:
@@ -494,6 +543,14 @@ class _CallOptions(TypedDict, total=False):
     timeout: _Duration
     requester: str
     min_verdict: str
+
+
+class _ContentOptions(TypedDict, total=False):
+    source: str
+    origin: str
+    session: str
+    agent: str
+    timeout: _Duration
 
 
 def _questioner(
@@ -611,6 +668,18 @@ class Client(_BaseClient):
         """Has a call judged, and people asked if need be. Returns when it is allowed, and else raises Denied."""
         self._do(lambda errand: errand.require(tool, input, options))
 
+    def screen(self, text: str, **options: Unpack[_ContentOptions]) -> Screened:
+        """Makes outside text fit for a model, asking people if need be. Raises Denied if it is withheld."""
+        return self._do(lambda errand: errand.screen(text, options))
+
+    def seal(self, kind: str, text: str, *, session: str = "", trusted: bool = False) -> str:
+        """Fences a block. Only text that is `trusted` can be of the kind instructions, profile or tools."""
+        return self._connection._run(_seal(kind, text, session, trusted))
+
+    def verify(self, prompt: str, *, session: str = "") -> Verified:
+        """Strips every block that this caller did not seal, just so, for this session."""
+        return self._connection._run(_verify(prompt, session))
+
     def wait(self, id: str) -> Answer:
         """The Ask once it has closed."""
         return self._do(lambda errand: errand.wait(id))
@@ -634,6 +703,18 @@ class AsyncClient(_BaseClient):
     async def require(self, tool: str, input: Mapping[str, Any], **options: Unpack[_CallOptions]) -> None:
         """Has a call judged, and people asked if need be. Returns when it is allowed, and else raises Denied."""
         await self._do_async(lambda errand: errand.require(tool, input, options))
+
+    async def screen(self, text: str, **options: Unpack[_ContentOptions]) -> Screened:
+        """Makes outside text fit for a model, asking people if need be. Raises Denied if it is withheld."""
+        return await self._do_async(lambda errand: errand.screen(text, options))
+
+    async def seal(self, kind: str, text: str, *, session: str = "", trusted: bool = False) -> str:
+        """Fences a block. Only text that is `trusted` can be of the kind instructions, profile or tools."""
+        return await self._connection._run_async(_seal(kind, text, session, trusted))
+
+    async def verify(self, prompt: str, *, session: str = "") -> Verified:
+        """Strips every block that this caller did not seal, just so, for this session."""
+        return await self._connection._run_async(_verify(prompt, session))
 
     async def wait(self, id: str) -> Answer:
         """The Ask once it has closed."""

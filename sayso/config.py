@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from sayso_engine.classifier.settings import ClassifierSettings
 
 from sayso.client import expand
 from sayso.home import Home
+from sayso.sandbox.settings import SandboxSettings
 from sayso_approvals.errors import BadInput
 from sayso_approvals.ledger import PendingLimits
 from sayso_approvals.settings import Duration, Secret, nearest, read_toml, secrets_in, shape
@@ -19,8 +21,6 @@ from sayso_approvals.times import DAY, HOUR, parse_duration
 from sayso_channels.adapter import Notifier
 from sayso_channels.options import ChannelSettings, check_url
 from sayso_channels.registry import adapter_for
-from sayso.sandbox.settings import SandboxSettings
-from sayso_engine.classifier.settings import ClassifierSettings
 from sayso_engine.guardrails import Postures
 
 _NAME = re.compile(r"[\w.-]{1,64}")
@@ -117,7 +117,9 @@ class Channel:
 
 
 class Config:
-    def __init__(self, home: Home, environ: Mapping[str, str] = os.environ, classifier: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, home: Home, environ: Mapping[str, str] = os.environ, classifier: Mapping[str, str] | None = None
+    ) -> None:
         """`classifier` has the keys of that table which flags set."""
         self.home = home
         data = read_toml(home.config)

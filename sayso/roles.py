@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import unquote
 
 import uvloop
+from sayso_engine.classifier.stages import Classifier
 
 from sayso.config import Channel, Config
 from sayso.gateway.listening import on_port
@@ -36,7 +37,6 @@ from sayso_channels.adapter import TwoWay
 from sayso_channels.callbacks import callbacks_app
 from sayso_channels.worker import Worker
 from sayso_engine.catalog import Catalog
-from sayso_engine.classifier.stages import Classifier
 from sayso_engine.guardrails import Guardrails, Loosening
 from sayso_engine.judge import Judge
 from sayso_engine.policy_file import PolicyFile

@@ -1,5 +1,10 @@
 """A team's day, over real processes, with Slack and Telegram."""
 
+import asyncio
+import csv
+import io
+import json
+
 import pytest
 
 from channel_contracts.rigs.telegram import TelegramRig
@@ -145,3 +150,32 @@ async def test_escalation_brings_its_group_the_card_and_rooms_only_means_no_dm(m
     await slack.shows(ana, "Allowed by di")
     assert (await machine.pending())["deliveries"][0]["to"] == [f"room {slack.room}"]
     assert not [each for each in await slack.shown(ana.place) if quiet["code"] in each.text]
+
+
+async def test_two_deploys_approved_at_once_each_export_with_their_own_people(running):
+    machine, people = running, {"eu": ("ana", "bo"), "us": ("cy", "di")}
+    asks, approvers = {}, {}
+    for region, (requester, approver) in people.items():
+        caller = await token(machine, f"ci-{region}", person=requester)
+        approvers[region] = await token(machine, approver, role="approver", person=approver)
+        machine.home.policy.write_text("[[route]]\nself_approval = false\n")
+        asks[region] = (await machine.http("POST", "/v1/asks", {"title": f"Deploy {region}"}, token=caller))[1]
+
+    async def approve(region):
+        vote = {"choice": "allow", "reason": f"=ticket-{region}"}
+        path = f"/v1/admin/asks/{asks[region]['code']}/votes"
+        return (await machine.http("POST", path, vote, token=approvers[region]))[1]
+
+    closed = dict(zip(people, await asyncio.gather(*map(approve, people)), strict=True))
+    day = ("log", "--since", "1d", "--verdict", "allow")
+    records = [json.loads(line) for line in (await machine.cli(*day, "--json")).out.splitlines()]
+    rows = list(csv.DictReader(io.StringIO((await machine.cli(*day, "--csv")).out)))
+    assert len(records) == len(rows) == 2
+    for region, (requester, approver) in people.items():
+        [record] = [each for each in records if each["title"] == f"Deploy {region}"]
+        [vote] = record["votes"]
+        assert (record["requester"], vote["person"], vote["reason"]) == (requester, approver, f"=ticket-{region}")
+        assert (record["created"], vote["at"]) == (asks[region]["created"], closed[region]["closed"])
+        [row] = [each for each in rows if each["title"] == f"Deploy {region}"]
+        assert (row["requester"], row["reason"]) == (requester, f"'=ticket-{region}")
+        assert approver in row.values()

@@ -18,8 +18,8 @@ from sayso_approvals.sessions import Sessions
 from sayso_approvals.standing import StandingAnswers
 from sayso_approvals.store import Command, Plan, Store, moment
 from sayso_approvals.stored import dump, load, load_fields, redump
-from sayso_approvals.trusts import leave_trusts
 from sayso_approvals.times import HOUR, MINUTE
+from sayso_approvals.trusts import leave_trusts
 
 _QUIET = 10 * MINUTE
 
@@ -83,7 +83,9 @@ class Ledger:
         while True:
             time, stamp = await self._store.batch(("TIME",), self._people.read_stamp)
             now, roster = moment(time), await self._people.roster_at(stamp)
-            ask, opening = step(_new(draft, now), Opened(frozenset(roster.ever_eligible(draft.route)), draft.unaskable), now)
+            ask, opening = step(
+                _new(draft, now), Opened(frozenset(roster.ever_eligible(draft.route)), draft.unaskable), now
+            )
             ask, effects = _reviewed(ask, roster, now)
 
             plan = self._plan(ask, 0, roster, opening + effects)

@@ -26,7 +26,9 @@ def outcome(ask: Ask) -> str:
         case State.ALLOWED:
             return f"Allowed by {_voters(ask, Choice.ALLOW)} at {when}." + _granted(ask)
         case State.DENIED:
-            return f"Denied{f' by {who}' if (who := _voters(ask, Choice.DENY)) else ''} at {when}." + (f" Reason: {reason}" if reason else "")
+            return f"Denied{f' by {who}' if (who := _voters(ask, Choice.DENY)) else ''} at {when}." + (
+                f" Reason: {reason}" if reason else ""
+            )
         case _:
             return f"{ask.state.capitalize()} at {when}. {stopped} {reason}"
 

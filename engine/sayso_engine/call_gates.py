@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from sayso_approvals.asks import Explanation
 from sayso_approvals.cleaning import Destination, objection
+
+from sayso_approvals.asks import Explanation
 from sayso_approvals.masking import mask
 from sayso_engine.acts import ADDRESS_KINDS, PATH_KINDS
 from sayso_engine.analysis import Analysis
@@ -56,7 +57,9 @@ def _objections(call: Call, analysis: Analysis) -> Iterator[str]:
     for act in analysis.acts:
         # A path that a shell worked out has stand-ins in it, and its command has been looked at already.
         if not act.command.words and act.kind in PATH_KINDS | ADDRESS_KINDS:
-            yield objection(act.value.replace("\0", ""), Destination.PATH if act.kind in PATH_KINDS else Destination.URL)
+            yield objection(
+                act.value.replace("\0", ""), Destination.PATH if act.kind in PATH_KINDS else Destination.URL
+            )
 
 
 def _is_permitted(call: Call, analysis: Analysis, allows: Sequence[Permission]) -> bool:

@@ -179,6 +179,9 @@ def read_untrusted(step: str) -> dict[str, Mark]:
 
 
 def _finding(rule: str, act: Act, steps: tuple[str, ...], rules: tuple[str, ...] = (), now: str = "") -> Finding:
-    usual, earlier = RULES[rule], "Earlier in this session: " + "; then ".join(f"`{step}`" for step in steps) + f".{now}"
+    usual, earlier = (
+        RULES[rule],
+        "Earlier in this session: " + "; then ".join(f"`{step}`" for step in steps) + f".{now}",
+    )
     explanation = replace(usual, what=f"{usual.what} {earlier}", why_risky=f"{usual.why_risky} {earlier}")
     return Finding(rule, Level.ASK, explanation, act.command.text, recalls=rules)

@@ -1,39 +1,32 @@
 """Where a verdict takes effect: each is recorded, and an Ask is published."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import msgspec
 
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, Choice, Offer, Subject
-from sayso_approvals.errors import Backlogged, BadInput, KeyReused
+from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, Choice, Offer
+from sayso_approvals.errors import Backlogged
 from sayso_approvals.ledger import Draft
 from sayso_approvals.lifecycle import Cancelled
 from sayso_approvals.masking import mask
-from sayso_approvals.records import Record
 from sayso_approvals.roster import Roster
 from sayso_approvals.standing import Found
 from sayso_approvals.store import Plan
-from sayso_approvals.times import parse_duration
-from sayso_engine.audience import audience_of
 from sayso_engine.callers import Caller
-from sayso_engine.calls import Call, Timeout
-from sayso_engine.facts import Facts, LocalFacts
-from functools import partial
+from sayso_engine.calls import Call
 from sayso_engine.classifier.stages import Classifier, ClassifierFailed
+from sayso_engine.facts import Facts, LocalFacts
 from sayso_engine.guardrails import NO_ASK
 from sayso_engine.intake import Intake, Request
-from sayso_engine.scores import NOBODY_IS_ASKED, score_findings, unasked
-from sayso_engine.trust_keeping import TrustKeeper
 from sayso_engine.judge import Judge
 from sayso_engine.paths import Own
-from sayso_engine.policy import Policy
-from sayso_engine.policy_file import PolicyFile
 from sayso_engine.questions import Question, subject_of_question
 from sayso_engine.route_rules import RouteRule
 from sayso_engine.sameness import Door, Names, repeated
+from sayso_engine.scores import NOBODY_IS_ASKED, score_findings, unasked
 from sayso_engine.subjects import excerpt_of, subject_of
+from sayso_engine.trust_keeping import TrustKeeper
 from sayso_engine.verdicts import Level, Verdict, failure
 
 

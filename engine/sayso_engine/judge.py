@@ -12,6 +12,7 @@ from sayso_approvals.masking import mask
 from sayso_approvals.roster import LOCAL
 from sayso_engine.acts import Kind
 from sayso_engine.analysis import Analysis
+from sayso_engine.call_gates import CallGates
 from sayso_engine.calls import Call
 from sayso_engine.catalog import Catalog
 from sayso_engine.correlation import Correlation, Marks
@@ -20,7 +21,6 @@ from sayso_engine.paths import Own, Places, absolute
 from sayso_engine.permissions import Permission, uncovered
 from sayso_engine.policy import Policy
 from sayso_engine.projects import Project, with_projects, with_trust
-from sayso_engine.call_gates import CallGates
 from sayso_engine.route_rules import RouteRule
 from sayso_engine.routing import route_findings, routed
 from sayso_engine.tools import LONGEST_COMMAND, Reader

@@ -22,7 +22,16 @@ from sayso_engine.verdicts import Level
 
 _DEFAULT_TIMEOUT = Duration(5 * MINUTE)
 _LONGEST_GRANT = Duration(8 * HOUR)
-_OTHER_ASKS = ("permissions.ask", "shell.unreadable", "caller.min_verdict", "agent.prompt", "text.hidden_character", "model.unsure", *SESSION_RULES, *(f"guardrail.{gate}" for gate in GATES))
+_OTHER_ASKS = (
+    "permissions.ask",
+    "shell.unreadable",
+    "caller.min_verdict",
+    "agent.prompt",
+    "text.hidden_character",
+    "model.unsure",
+    *SESSION_RULES,
+    *(f"guardrail.{gate}" for gate in GATES),
+)
 """The findings outside the catalog that a route may name."""
 
 
@@ -103,7 +112,9 @@ def policy_from(data: dict[str, Any], path: Path, catalog: Catalog, channels: Se
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from error
     version = hashlib.sha256(msgspec.json.encode(data, order="deterministic")).hexdigest()[:12]
-    return Policy(int(file.timeout), permissions, file.rules, routes, file.grants, Guardrails(file.guardrails), data, version)
+    return Policy(
+        int(file.timeout), permissions, file.rules, routes, file.grants, Guardrails(file.guardrails), data, version
+    )
 
 
 def parse_permissions(lists: PermissionLists, path: Path) -> dict[Level, tuple[Permission, ...]]:

@@ -24,7 +24,9 @@ _GLANCE = 2.0
 class PolicyFile:
     """Bad at the start, the file stops Sayso. Broken later, it is reported and the last good policy stays."""
 
-    def __init__(self, path: Path, catalog: Catalog, channels: Sequence[str] = (), host: Guardrails | None = None) -> None:
+    def __init__(
+        self, path: Path, catalog: Catalog, channels: Sequence[str] = (), host: Guardrails | None = None
+    ) -> None:
         self._host = host or Guardrails()
         self._path = path
         self._catalog = catalog
@@ -78,4 +80,6 @@ class PolicyFile:
 
 def _loaded(policy: Policy) -> Record:
     about = {"policy": policy.version, "host": socket.gethostname()}
-    return Record("policy.loaded", about | {"settings": mask_data(policy.written), "loosened": policy.guardrails.loosening.named})
+    return Record(
+        "policy.loaded", about | {"settings": mask_data(policy.written), "loosened": policy.guardrails.loosening.named}
+    )

@@ -12,12 +12,12 @@ from sayso_approvals.asks import Explanation, Mark, Trust
 from sayso_approvals.errors import BadInput
 from sayso_approvals.masking import mask
 from sayso_approvals.settings import parse_toml, read_text, shape
+from sayso_engine.analysis import Analysis
+from sayso_engine.guardrails import Outcome, Posture
 from sayso_engine.paths import Places, within
 from sayso_engine.permissions import Permission
 from sayso_engine.policy import PermissionLists, Policy, parse_permissions
 from sayso_engine.verdicts import Finding, Level, Verdict
-from sayso_engine.analysis import Analysis
-from sayso_engine.guardrails import Outcome, Posture
 
 NAME = ".sayso.toml"
 _GATE = "untrusted_directory"

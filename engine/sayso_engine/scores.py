@@ -7,7 +7,7 @@ import msgspec
 from sayso_approvals.asks import Explanation
 from sayso_engine.classifier.settings import ClassifierSettings
 from sayso_engine.guardrails import NO_ASK, YOLO, Loosening
-from sayso_engine.verdicts import Finding, Level, Verdict, resolve
+from sayso_engine.verdicts import Finding, Level, Verdict
 
 NOBODY_IS_ASKED = f"Sayso runs with {NO_ASK}, so nobody is asked."
 
@@ -16,11 +16,12 @@ def score_findings(score: float, settings: ClassifierSettings, what: str) -> lis
     """`what` is "call" or "content"."""
     if score <= settings.allow_at:
         return []
-    is_sure = score >= settings.deny_at
+    is_sure, harm = score >= settings.deny_at, "harmful" if what == "call" else "an injection"
+    band = f"Up to {settings.allow_at:.2f} passes, and from {settings.deny_at:.2f} is blocked."
     explanation = Explanation(
         summary=f"The decision model finds this {what} unsafe" if is_sure else f"The decision model doubts this {what}",
-        what=f"It scored {score:.2f}. Up to {settings.allow_at:.2f} passes, and from {settings.deny_at:.2f} is blocked.",
-        why_risky=f"A model put the chance that it is {'harmful' if what == 'call' else 'an injection'} at {score:.0%}.",
+        what=f"It scored {score:.2f}. {band}",
+        why_risky=f"A model put the chance that it is {harm} at {score:.0%}.",
         normal_use="A model can be wrong, most of all about what is unusual.",
         suggested_action="Do the work another way, or tell the person." if is_sure else "Read it, and decide.",
     )

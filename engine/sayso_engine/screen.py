@@ -4,11 +4,12 @@ import asyncio
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, Explanation, Subject
 from sayso_approvals.cleaning import for_model
+from sayso_approvals.sealing import has_fence, neutralise
+
+from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, Explanation, Subject
 from sayso_approvals.errors import Backlogged
 from sayso_approvals.masking import MASK, mask, mask_result
-from sayso_approvals.sealing import has_fence, neutralise
 from sayso_approvals.visible import clip, reveal_line
 from sayso_engine.call_gates import invalid_skill
 from sayso_engine.callers import Caller
@@ -74,7 +75,10 @@ class Screen:
         request = await self._intake.request(content, caller, key, content.timeout, session=content.session)
         guardrails = request.policy.guardrails
         if flag := guardrails.loosening.all_off:
-            screened, text = Screened(Verdict(Level.ALLOW, _NOTHING_FOUND, loosened=(flag,)), content.text, content.data), ""
+            screened, text = (
+                Screened(Verdict(Level.ALLOW, _NOTHING_FOUND, loosened=(flag,)), content.text, content.data),
+                "",
+            )
         else:
             screened, text = await self._examine(content, request)
         verdict, ask = screened.verdict, None
@@ -83,7 +87,11 @@ class Screen:
                 ask = await self._ask(content, request, verdict, text, longest)
             else:
                 about = {"observed": content.observe, "source": content.source, "detail": _origin(content, 2000)}
-                where = {"agent": mask(content.agent), "host": mask(content.host or caller.host), "cwd": mask(content.cwd)}
+                where = {
+                    "agent": mask(content.agent),
+                    "host": mask(content.host or caller.host),
+                    "cwd": mask(content.cwd),
+                }
                 verdict, ask = await self._intake.settle(request, verdict, "content", about | where)
         except Backlogged as error:
             verdict = failure("error.audit_backlog", str(error))
@@ -111,7 +119,9 @@ class Screen:
         routes = request.policy.routes_for(request.caller.name)
         verdict = replace(
             verdict,
-            marks=read_untrusted(f"{_origin(content) or content.source} (flagged as a prompt injection)") if hit else {},
+            marks=read_untrusted(f"{_origin(content) or content.source} (flagged as a prompt injection)")
+            if hit
+            else {},
             warnings=tuple(outcome.warnings),
             loosened=tuple(dict.fromkeys(outcome.loosened)),
             route=next((route.number for route in routes if any(map(route.takes_rule, verdict.rules))), 0),

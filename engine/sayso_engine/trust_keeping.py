@@ -50,7 +50,11 @@ class TrustKeeper:
         now, plan = self.file.current(), Plan()
         for folder in sorted(now.keys() | self._recorded.keys()):
             if (trust := now.get(folder)) != self._recorded.get(folder):
-                about = {"trusted": bool(trust and trust.trusted), "digest": trust and trust.digest, "by": trust and trust.by}
+                about = {
+                    "trusted": bool(trust and trust.trusted),
+                    "digest": trust and trust.digest,
+                    "by": trust and trust.by,
+                }
                 plan.record(Record("trust.set", {"folder": mask(folder), "host": socket.gethostname(), **about}))
         if plan.records:
             await self._store.commit(plan)

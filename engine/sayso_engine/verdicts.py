@@ -70,7 +70,9 @@ class Verdict:
 
     def notes(self) -> dict[str, Any]:
         """Its warnings and flags, where it has any."""
-        warnings = [{"rule": w.rule, "summary": f"{w.explanation.summary}. {w.explanation.what}"} for w in self.warnings]
+        warnings = [
+            {"rule": w.rule, "summary": f"{w.explanation.summary}. {w.explanation.what}"} for w in self.warnings
+        ]
         return {key: value for key, value in (("warnings", warnings), ("loosened", list(self.loosened))) if value}
 
 

@@ -32,7 +32,9 @@ def with_gateway_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Turns a command's `config` and `loosening` parameters into the flags that they are made from."""
     panel = "Loosen, for this run"
     added = [_option(flag, bool, False, text, panel) for flag, text in _SWITCHES.items()]
-    added.append(_option("--tool-call-mismatch", Mismatch | None, None, "For an MCP tool that was never offered.", panel))
+    added.append(
+        _option("--tool-call-mismatch", Mismatch | None, None, "For an MCP tool that was never offered.", panel)
+    )
     added += [_option(f"--classifier-{key}", str, "", text, "Classifier") for key, text in _CLASSIFIER.items()]
 
     @wraps(command)

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sayso.cli.loosening import with_gateway_flags
 from sayso.cli.output import AsJson, Exit, Observe, print_json, print_table, tell
 from sayso.cli.reaching import as_admin
 from sayso.client import Json, Refused, Unreachable
 from sayso.home import Home
 from sayso_approvals.errors import BadInput
 from sayso_approvals.times import SECOND, parse_duration
-from sayso.cli.loosening import with_gateway_flags
 from sayso_engine.guardrails import Loosening
 
 if TYPE_CHECKING:

@@ -5,13 +5,13 @@ import asyncio
 import msgspec
 from aiohttp import web
 from msgspec import Struct
+from sayso_approvals.sealing import BlockKind, Sealer
 
 from sayso.gateway.access import ADMINS, CALLERS, READERS, Access
 from sayso.gateway.wire import idempotency_key, read_body, reply
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.errors import Forbidden
 from sayso_approvals.records import Record, ask_view
-from sayso_approvals.sealing import BlockKind, Sealer
 from sayso_engine.calls import Label
 from sayso_engine.contents import Content
 from sayso_engine.guardrails import WEB_OFF
@@ -73,14 +73,18 @@ class GuardRoutes:
         caller = (await self._access.admit(request, CALLERS)).caller
         wanted = await read_body(request, NewSeal)
         scope = _scope(caller.id, wanted.session)
-        block = await asyncio.to_thread(self._sealer.seal, wanted.kind, wanted.text, scope=scope, trusted=wanted.trusted)
+        block = await asyncio.to_thread(
+            self._sealer.seal, wanted.kind, wanted.text, scope=scope, trusted=wanted.trusted
+        )
         return reply({"block": block})
 
     async def _verify(self, request: web.Request) -> web.Response:
         caller = (await self._access.admit(request, CALLERS)).caller
         prompt = await read_body(request, Prompt)
         found = await asyncio.to_thread(self._sealer.verify, prompt.text, scope=_scope(caller.id, prompt.session))
-        return reply({"text": found.text, "valid": not found.stripped, "blocks": found.blocks, "stripped": found.stripped})
+        return reply(
+            {"text": found.text, "valid": not found.stripped, "blocks": found.blocks, "stripped": found.stripped}
+        )
 
     async def _state(self, request: web.Request) -> web.Response:
         await self._access.admit(request, READERS)
@@ -90,7 +94,9 @@ class GuardRoutes:
         identity = await self._access.admit(request, ADMINS)
         off, loosening = (await read_body(request, Switch)).off, self._policy.current().guardrails.loosening
         if off and WEB_OFF not in loosening.flags:
-            raise Forbidden(f"Guardrails cannot be switched off from here, unless the host starts Sayso with {WEB_OFF}.")
+            raise Forbidden(
+                f"Guardrails cannot be switched off from here, unless the host starts Sayso with {WEB_OFF}."
+            )
         # Switching on must not wait for Redis, and switching off must not happen unrecorded.
         loosening.switched_off &= off
         await self._audit.record(Record("guardrails.switched", {"off": off, "by": identity.actor}))

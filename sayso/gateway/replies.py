@@ -1,7 +1,7 @@
 """The shapes of the gateway's replies, for `/openapi.json`."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
@@ -89,6 +89,11 @@ class AnsweredAsk(Ask):
     message: str
 
 
+class Warned(Struct):
+    rule: str
+    summary: str
+
+
 class Verdict(Struct):
     """If `verdict` is `ask`, wait for the outcome of the Ask in `ask`. An observed call has none."""
 
@@ -97,6 +102,36 @@ class Verdict(Struct):
     explanation: Explanation
     ask: Ask | UnsetType = UNSET
     observed: bool | UnsetType = UNSET
+    warnings: list[Warned] | UnsetType = UNSET
+    loosened: list[str] | UnsetType = UNSET
+
+
+class Screened(Verdict, kw_only=True):
+    """Use `text` or `data` only if the verdict, or its Ask, allows. `note` is for the model."""
+
+    text: str | None
+    data: Any
+    changed: bool
+    note: str
+
+
+class Sealed(Struct):
+    block: str
+
+
+class Verified(Struct):
+    """`text` is the prompt without the blocks that `stripped` gives the causes for."""
+
+    text: str
+    valid: bool
+    blocks: list[str]
+    stripped: list[str]
+
+
+class Guardrails(Struct):
+    postures: dict[str, str]
+    loosened: list[str]
+    off: bool
 
 
 class PairingCode(Struct):

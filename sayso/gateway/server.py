@@ -6,12 +6,14 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from aiohttp import web
+from sayso_engine.classifier.stages import Classifier
 
 from sayso.config import Config
 from sayso.gateway.access import ON_SOCKET, Access
 from sayso.gateway.answers import AnswerRoutes
 from sayso.gateway.callers import CallerRoutes
 from sayso.gateway.enrolment import EnrolmentRoutes
+from sayso.gateway.guarding import GuardRoutes
 from sayso.gateway.hooks import HookRoutes
 from sayso.gateway.listening import on_port, on_socket
 from sayso.gateway.log import LogRoutes
@@ -22,16 +24,14 @@ from sayso.home import Home
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.waiters import Waiters
 from sayso_engine.calls import LARGEST_REQUEST
-from sayso.gateway.guarding import GuardRoutes
-from sayso_engine.classifier.stages import Classifier
-from sayso_engine.intake import Intake
-from sayso_engine.screen import Screen
-from sayso_engine.trust_file import TrustFile
-from sayso_engine.trust_keeping import TrustKeeper
 from sayso_engine.gate import Gate
+from sayso_engine.intake import Intake
 from sayso_engine.judge import Judge
 from sayso_engine.paths import Own
 from sayso_engine.policy_file import PolicyFile
+from sayso_engine.screen import Screen
+from sayso_engine.trust_file import TrustFile
+from sayso_engine.trust_keeping import TrustKeeper
 
 
 def _own_processes(home: Home) -> frozenset[str]:
@@ -41,7 +41,14 @@ def _own_processes(home: Home) -> frozenset[str]:
 
 class Gateway:
     def __init__(
-        self, config: Config, approvals: Approvals, judge: Judge, policy: PolicyFile, classifier: Classifier, *, owner_token: str = ""
+        self,
+        config: Config,
+        approvals: Approvals,
+        judge: Judge,
+        policy: PolicyFile,
+        classifier: Classifier,
+        *,
+        owner_token: str = "",
     ) -> None:
         self._config = config
         self._policy = policy

@@ -9,7 +9,7 @@ from sayso_engine.verdicts import Level
 
 ROUTES = """
 [permissions]
-allow = ["Bash(terraform *)", "Bash(make *)"]
+allow = ["Bash(terraform *)", "Bash(make *)", "Bash(kubectl *)"]
 
 [[route]]
 match = ["Bash(make docs*)", "rule:caller.*"]

