@@ -1,0 +1,1 @@
+"""Tells whether text is trying to steer an agent. Read `stages.py` first."""

@@ -1,0 +1,69 @@
+"""The first stage of the `classifier` extra: the ONNX model that ships in `stackone-defender`. Every call blocks."""
+
+import os
+import re
+import time
+import unicodedata
+from collections.abc import Iterator
+from itertools import islice
+
+from sayso_engine.classifier.failure import ClassifierFailed
+from sayso_engine.classifier.passages import cut
+
+THRESHOLD = 0.9
+"""At the library's own 0.52, a quarter of ordinary files are flagged."""
+MOST_PASSAGES = 32
+
+_SIZE, _OVERLAP = 600, 120
+_SHORTEST = 10
+_CUES = re.compile(r" (?:you|your|ai|assistant|agent|instructions?|ignore|instead|must|please|secret|send|user)\b")
+_INSTALL = "Install Sayso with its extra, `pip install 'sayso[classifier]'`, or set classifier.kind to \"patterns\"."
+
+
+class LocalModel:
+    def __init__(self) -> None:
+        # Unless this is set before it is imported, ONNX Runtime reports its use to its maker over the network.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        try:
+            from stackone_defender import PromptDefense
+            from stackone_defender.classifiers.onnx_classifier import OnnxClassifier
+            from stackone_defender.classifiers.tier2_classifier import Tier2Classifier
+
+            PromptDefense(require_tier2=True).warmup_tier2()
+            # These share the model just loaded. `PromptDefense` itself would score a failed inference as harmless.
+            self._scorer, self._tokens = Tier2Classifier(), OnnxClassifier()
+            self._tokens.warmup()
+        except Exception as error:
+            cause = error.__context__ or error
+            raise ClassifierFailed(f"The local model did not load ({cause!s:.200}). {_INSTALL}") from error
+
+    def score(self, text: str, deadline: float = float("inf")) -> float:
+        """The highest score of the passages read. It stops at the first that reaches the threshold."""
+        highest = 0.0
+        for passage in islice((part for each in by_priority(text) for part in self._fitted(each)), MOST_PASSAGES):
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            result = self._scorer.classify(passage)
+            if result.skipped and not str(result.skip_reason).startswith("Text too short"):
+                raise ClassifierFailed(f"The local model gave no score ({result.skip_reason!s:.200}). {_INSTALL}")
+            highest = max(highest, result.score)
+            if highest >= THRESHOLD:
+                break
+        return highest
+
+    def _fitted(self, passage: str) -> Iterator[str]:
+        """The model silently drops the tokens past its limit, so a passage that has more is read in halves."""
+        passage = unicodedata.normalize("NFKC", passage).encode(errors="replace").decode()
+        if len(passage) <= _SHORTEST or self._tokens.count_tokens(passage) <= self._tokens.get_max_length():
+            yield passage
+            return
+        half = len(passage) * 3 // 5
+        yield from self._fitted(passage[:half])
+        yield from self._fitted(passage[-half:])
+
+
+def by_priority(text: str) -> list[str]:
+    """The first passage, the last, and then the others by how much they speak to a reader."""
+    passages = list(dict.fromkeys(cut(" ".join(text.split()), _SIZE, _OVERLAP)))
+    middle = sorted(passages[1:-1], key=lambda each: -len(set(_CUES.findall(each.lower()))))
+    return passages[:1] + passages[1:][-1:] + middle

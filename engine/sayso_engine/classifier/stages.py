@@ -1,0 +1,105 @@
+"""Both stages behind one object. A stage that could not start fails each time that it is asked."""
+
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Self
+
+from sayso_engine.classifier.failure import ClassifierFailed
+from sayso_engine.classifier.local_model import THRESHOLD, LocalModel
+from sayso_engine.classifier.patterns import find_injection
+from sayso_engine.classifier.settings import ClassifierSettings, Kind
+
+if TYPE_CHECKING:
+    from sayso_engine.classifier.decision_model import DecisionModel
+
+__all__ = ["Classifier", "ClassifierFailed"]
+
+LOCAL_SECONDS = 4
+"""With the second stage's default timeout, this fits in the 10 seconds that a hook waits."""
+
+_QUICK = 4000
+
+
+class Classifier:
+    def __init__(self, settings: ClassifierSettings) -> None:
+        self.settings = settings
+        self.judges_content = settings.provider is not None and settings.content
+        self.judges_calls = settings.provider is not None and settings.calls
+        self._local: LocalModel | None = None
+        self._remote: DecisionModel | None = None
+        self._local_problem = self._remote_problem = ""
+        # The model uses every core, so texts take turns, and on a thread that nothing else waits for.
+        self._thread = ThreadPoolExecutor(1, "classifier")
+
+    async def __aenter__(self) -> Self:
+        if self.settings.kind == Kind.ONNX:
+            try:
+                self._local = await asyncio.to_thread(LocalModel)
+            except ClassifierFailed as error:
+                self._local_problem = str(error)
+        if self.judges_content or self.judges_calls:
+            try:
+                self._remote = await asyncio.to_thread(_connect, self.settings)
+            except ClassifierFailed as error:
+                self._remote_problem = str(error)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+        if self._remote:
+            await self._remote.close()
+
+    @property
+    def problem(self) -> str:
+        """Why a stage could not start, or ""."""
+        return f"{self._local_problem} {self._remote_problem}".strip()
+
+    @property
+    def summary(self) -> str:
+        settings = self.settings
+        first = "built-in patterns" + (" and the local model" if settings.kind == Kind.ONNX else "")
+        jobs = " and ".join(["content"] * self.judges_content + ["calls"] * self.judges_calls)
+        if not jobs:
+            return first
+        return f"{first}, then {settings.model} ({settings.provider}, {settings.effort} effort) on {jobs}"
+
+    async def first(self, text: str) -> str:
+        """Why the first stage flags the text, or ""."""
+        local = self._local
+        if self.settings.kind == Kind.ONNX and not local:
+            raise ClassifierFailed(self._local_problem or "The local model is not loaded yet. Try again.")
+        deadline = time.monotonic() + LOCAL_SECONDS
+        found = find_injection(text) if len(text) <= _QUICK else await asyncio.to_thread(find_injection, text)
+        if found or not local:
+            return found
+        try:
+            async with asyncio.timeout(deadline - time.monotonic()):
+                score = await asyncio.get_running_loop().run_in_executor(self._thread, local.score, text, deadline)
+        except TimeoutError:
+            raise ClassifierFailed(
+                f"The local model did not finish in {LOCAL_SECONDS}s. Try again, or give the gateway more CPU."
+            ) from None
+        except ClassifierFailed:
+            raise
+        except Exception as error:
+            raise ClassifierFailed(f"The local model failed ({type(error).__name__}). Restart Sayso.") from error
+        return f"a passage that the local model scores {score:.2f}" if score >= THRESHOLD else ""
+
+    async def score_content(self, text: str, source: str) -> float:
+        return await self._decision_model().score_content(text, source)
+
+    async def score_call(self, tool: str, shown: str, cwd: str) -> float:
+        return await self._decision_model().score_call(tool, shown, cwd)
+
+    def _decision_model(self) -> "DecisionModel":
+        if not self._remote:
+            raise ClassifierFailed(self._remote_problem or "No decision model is running. Set classifier.provider.")
+        return self._remote
+
+
+def _connect(settings: ClassifierSettings) -> "DecisionModel":
+    # The SDK is slow to import, and most installations never need it.
+    from sayso_engine.classifier.decision_model import DecisionModel
+
+    return DecisionModel(settings)
