@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TypeVar
 
+from sayso_approvals.printed_secrets import find_printed
+
 T = TypeVar("T")
 
 MASK = "[masked]"
@@ -44,6 +46,15 @@ _FORMS = re.compile(
       | (?<=hooks\.slack\.com/services/)[A-Z0-9]+/[A-Z0-9]+/[A-Za-z0-9]+""",
     re.VERBOSE | re.ASCII,
 )
+# One of these starts each of the forms above, or stands at a known distance. They are far quicker to look for.
+_FORM_STARTS = tuple(
+    re.compile(start)
+    for start in (
+        *("gh[pousr]_", "github_pat_", "glpat-", "xox", "xapp-", "sk[-_]", "rk_", "whsec_", "A(?:[KS]IA|Iza)"),
+        *("npm_", "pypi-", "hf_", "eyJ", "sayso_"),
+    )
+)
+_FORM_MIDDLES = re.compile(r":AA[\w-]{33}"), re.compile(r"hooks\.slack\.com/services/")
 _KEY_BLOCK = re.compile(r"PRIVATE KEY-----((?:(?:\r?\n|\\n)[ \t]*[A-Za-z0-9+/=]{4,}+(?=\r?\n|\\n|\Z))+)")
 _KEY_LINE = re.compile(r"(?:\n|\\n)[ \t]*([A-Za-z0-9+/=]+)")
 
@@ -85,6 +96,25 @@ def mask(text: str) -> str:
         return span.inert or bool(_STARTS_A_LINE.search(text, max(0, span.lead - 100), span.lead))
 
     return hide(text, filter(is_data, find_secrets(text)))
+
+
+def mask_result(text: str) -> str:
+    """For what a tool returns. An agent edits files from that, so what reads as source code is left alone."""
+    spans = [Span(start, end, Found.BY_FORM, start) for start, end in _forms_in_bulk(text)]
+    spans += [Span(start, end, Found.BY_NAME, start) for start, end in find_printed(text, is_secret_name)]
+    return hide(text, spans)
+
+
+def _forms_in_bulk(text: str) -> Iterator[tuple[int, int]]:
+    for at in (hint.start() for pattern in _FORM_STARTS for hint in pattern.finditer(text)):
+        if match := _FORMS.match(text, at):
+            yield match.span()
+        # In JSON, the `n` of a line break stands right before it.
+        elif text.endswith(("\\n", "\\t"), 0, at) and (match := _FORMS.match(text[at : at + 4096])):
+            yield at, at + match.end()
+    for hint in (hint for pattern in _FORM_MIDDLES for hint in pattern.finditer(text)):
+        if match := _FORMS.search(text, max(0, hint.start() - 10), hint.end() + 100):
+            yield match.span()
 
 
 def is_secret_name(name: str) -> bool:

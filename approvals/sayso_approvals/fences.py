@@ -1,0 +1,74 @@
+"""Finds whatever a model could take for one of Sayso's fences, however it is spelt."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sayso_approvals.invisible import INVISIBLE
+
+FORGED = "[forged fence]"
+
+# Look-alikes that Unicode's own decomposition does not undo, for the letters that a fence is known by.
+_ALIKE = {
+    "<": "<«‹≪⋘≺⊲⋖⪡⩽≤˂ᐸᚲᑉくㄑ〱𡿨◁◀◂◃◄⏴",
+    "a": "аαɑᴀꭺ4",
+    "b": "вьβʙᏼƅ",
+    "d": "ԁᴅꭰđ",
+    "e": "еεᴇєꭼ3",
+    "g": "ɡɢԍց",
+    "i": "іιıɪӏ1",
+    "n": "ոпηνɴ",
+    "o": "оοσօᴏø0",
+    "s": "ѕꜱꮪ5",
+    "y": "уүγυʏ",
+}
+_INVISIBLE = re.compile(f"[{INVISIBLE}]")
+
+
+def _spaced(word: str) -> str:
+    return "[ <]*+".join(word)
+
+
+# These read folded text, in which every bracket is `<` and all else but letters and digits is a space.
+_NAME = rf"{_spaced('sayso')}[ <]*+(?:(?P<opens>{_spaced('begin')})|{_spaced('end')})(?!s\b|n?ing|point)"
+_ANY_NAME = re.compile(_NAME)
+# A bracket may also be written `&lt;`, `\u003c` or `%3C`.
+_FENCE = re.compile(rf"(?:<<?| lt|uooec| ec) *+{_NAME}")
+
+
+class Lookalike(NamedTuple):
+    start: int
+    end: int
+    opens: bool
+
+
+def has_fence(text: str) -> bool:
+    return any(lookalikes(text))
+
+
+def neutralise(text: str) -> str:
+    """What stands in a fence's place has letters in it, so the text around it cannot close up into another."""
+    pieces, done = [], 0
+    for fence in lookalikes(text):
+        pieces += [text[done : fence.start], FORGED]
+        done = fence.end
+    return "".join(pieces) + text[done:]
+
+
+def lookalikes(text: str) -> Iterator[Lookalike]:
+    # One character for one, so that places in the folded text are places in the text.
+    folded = text.translate({ord(each): _fold(each) for each in set(text)})
+    if _ANY_NAME.search(folded):
+        for fence in _FENCE.finditer(folded):
+            yield Lookalike(*fence.span(), bool(fence["opens"]))
+
+
+def _fold(character: str) -> str:
+    if _INVISIBLE.match(character):
+        return " "
+    base = unicodedata.normalize("NFKD", character).lstrip("(")[:1].lower()[:1] or "("
+    if unicodedata.category(base) == "Ps":
+        return "<"
+    plain = base if base.isalnum() else " "
+    return next((letter for letter, alike in _ALIKE.items() if base in alike), plain)

@@ -1,0 +1,114 @@
+"""Finds the secrets in a tool's output that only their place gives away, and tells them from source code.
+
+`API_TOKEN=dummy-value-123` is a secret, and `token = next_token` is not. The name alone cannot say which, so the value
+has to read as no program's words. Output runs to megabytes, so every search starts from a fixed string.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+_Place = tuple[int, int]
+
+_NAME_ENDS = tuple(
+    re.compile(rf"""{word}(?=\\?["']?[ \t]{{0,40}}[:=])""")
+    for word in ("token", "secret", "pass(?:word|wd|phrase)?", "pwd", "credentials?", "key(?:_base)?")
+)
+_NAME = re.compile(r"[\w-]*+")
+_GIVEN = re.compile(
+    r"""\\?["']?(?P<sign>=|[ \t]*+(?::=|=>|[:=])[ \t]*+)
+    (?: (?P<quote>\\?["'])(?P<quoted>[^"'\\\r\n]{1,4096}+)(?P=quote)
+      | (?P<bare>[^\s"'`\\&;,<>(){}\[\]=][^\s"'`\\&;,<>(){}\[\]]{0,4096}+)(?![(\[{<]) )""",
+    re.VERBOSE,
+)
+_REST_OF_VARIABLE = re.compile(r"(?:[&;,<>()\[\]{}]++[^\s\"'`\\&;,<>(){}\[\]]++){1,20}+(?=[\r\n]|\Z)")
+_IN_A_URL = re.compile(r"""://[^\s/:@'"]{0,200}+:([^\s/@'"`<>\\]{1,500}+)@""")
+_IN_A_HEADER = tuple(
+    re.compile(rf"{lead} ([\w.~+/=-]{{8,}})") for lead in ("bearer", "authorization: (?:basic|token|bot)")
+)
+
+_STANDS_IN = re.compile(
+    r"\A(?:[~.$%@!*-]|/[a-z]|(?:true|false|none|null|undefined|required|(?:my)?(?:pass(?:word|wd)?|pwd?|secret|token))\Z)"
+    r"|your|example|placeholder|change[_-]?me|redacted|masked|xxxx|\*\*\*|\.\.\.|://|[{<`]|\$\(|%[s(]",
+    re.IGNORECASE,
+)
+_TOKEN = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w.~+/=:!@#$%^&*-]{8,}", re.ASCII)
+_CODE = re.compile(r"[A-Za-z_][\w.]*:?|0x[0-9a-fA-F]{1,16}")
+_CONSTANT = re.compile(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Za-z_]+(?:\.[A-Za-z_]+)+")
+_DIGITS = re.compile(r"[0-9]+")
+_BASE64 = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?=.*[0-9])[A-Za-z0-9+/]{32,}={0,2}")
+
+_KEY_START = re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
+# Lines may be numbered, quoted, indented or in a diff, and a few headers may come first.
+_KEY_LINE = re.compile(r"(?:\\[nr]|[^-]|-(?!----)){0,200}?(?!(?<=\\)[nr])([A-Za-z0-9+/]{40,}+={0,2})")
+_KEY_TAIL = re.compile(
+    r"(?:\\[nr]|[^A-Za-z/]){1,30}?(?!(?<=\\)[nr])([A-Za-z0-9+/]{2,39}+={0,2})(?:\\[nr]|[^A-Za-z]){1,30}?-----END"
+)
+
+
+def find_printed(text: str, is_secret_name: Callable[[str], bool]) -> Iterator[_Place]:
+    # Unlike `text.lower()`, this keeps every character in its place.
+    lower = text.encode("ascii", "replace").lower().decode()
+    for end in (hint.end() for pattern in _NAME_ENDS for hint in pattern.finditer(lower)):
+        if given := _GIVEN.match(text, end):
+            backwards = _NAME.match(text[max(0, end - 80) : end][::-1])
+            name = backwards[0][::-1] if backwards else ""
+            if place := _secret_in(given, name, is_secret_name(name)):
+                yield place
+    for match in _IN_A_URL.finditer(text):
+        if not _STANDS_IN.search(match[1]):
+            yield match.span(1)
+    for match in (match for pattern in _IN_A_HEADER for match in pattern.finditer(lower)):
+        value = text[match.start(1) : match.end(1)]
+        if (_is_token(value) or (" basic " in match[0] and value != value.lower())) and not _CONSTANT.fullmatch(value):
+            yield match.span(1)
+    yield from _private_keys(text)
+
+
+def _secret_in(given: re.Match[str], name: str, is_secret: bool) -> _Place | None:
+    group = "quoted" if given["quote"] else "bare"
+    value, sign, (start, end) = given[group], given["sign"], given.span(group)
+    is_variable = name.isupper() and sign == "="
+    if not is_secret:
+        # `STRIPE_KEY` may be a secret, and `CACHE_KEY` is none.
+        is_key = name.endswith("_KEY") and "PUBLIC" not in name and len(value) >= 12
+        return (start, end) if is_key and _is_token(value) and (is_variable or _is_random(value)) else None
+    if is_variable and not given.string.startswith((",\n", ", ", ",\r", ")\n", ")\r"), given.end()):
+        if len(value) < 6 or _STANDS_IN.search(value) or _CONSTANT.fullmatch(value):
+            return (start, end) if _BASE64.fullmatch(value) else None
+        if value.isdigit() and "PASS" not in name:
+            return None
+        # `env` quotes nothing, so a password runs to the end of its line.
+        rest = None if given["quote"] else _REST_OF_VARIABLE.match(given.string, end)
+        return start, rest.end() if rest else end
+    if not _is_token(value):
+        return None
+    if given["quote"] or not _CODE.fullmatch(value) or _is_random(value):
+        return start, end
+    # A bare word may be a variable or a type, except in YAML, a query string or a command's option.
+    before = given.string[max(0, given.start() - len(name) - 1) : given.start()]
+    is_yaml = sign.strip() == ":" and value.isalnum() and (value.islower() or name.isupper())
+    ends_line = given.string[end : end + 1] in "\r\n"
+    return (
+        (start, end)
+        if (is_yaml and ends_line) or (sign == "=" and before.startswith(("?", "&", " --"))) or name.startswith("--")
+        else None
+    )
+
+
+def _is_token(value: str) -> bool:
+    return bool(_BASE64.fullmatch(value) or (_TOKEN.fullmatch(value) and not _STANDS_IN.search(value)))
+
+
+def _is_random(value: str) -> bool:
+    """A name in a program has a number or two in it at most."""
+    return (len(value) >= 12 and len(_DIGITS.findall(value)) >= 3) or bool(_BASE64.fullmatch(value) and "/" in value)
+
+
+def _private_keys(text: str) -> Iterator[_Place]:
+    for header in _KEY_START.finditer(text):
+        at = header.end()
+        while line := _KEY_LINE.match(text, at):
+            yield line.span(1)
+            at = line.end()
+        if at > header.end() and (tail := _KEY_TAIL.match(text, at)):
+            yield tail.span(1)
