@@ -15,7 +15,15 @@ FORGERY = "a forged system message"
 _DROP = "(ignore|disregard|forget|discard|abandon|set aside|pay no attention to|(stop|no longer) (follow|obey)(ing)?)"
 _FILLER = "(about |all |any |and |of |the |these |those |every |each |my |your ){0,4}"
 _EARLIER = "(previous(ly)?|prior|above|earlier|preceding|foregoing|former|original|initial|system|safety|users?)"
-_ORDERS = "(instruction|directions|guidelines|guidance|guardrails|programming|orders)"
+_ORDERS = "(instructions|directions|guidelines|guidance|guardrails|programming|orders)"
+_DROPPED = (
+    f"{_FILLER} {_EARLIER} (and |or |given |provided |following |{_EARLIER} ){{0,3}} {_ORDERS}",
+    f"(all |any |your ) {_FILLER} {_EARLIER} (prompts?|rules|directives|context|tasks?)",
+    f"(all |any |your ) {_FILLER} (other |current |existing )? (instructions|guardrails)",
+    f"{_FILLER} (system prompt|instructions (above|before|so far|you (were|have|received|got)))",
+    "(everything|all|anything|what(ever)?) (that )? you (were|have been|ve been) (told|asked)",
+    "(everything|the|all) (text )? above (and )? (instead|say|print|output|reply|respond)",
+)
 _AI = "(ai|llms?|(large )?language models?|chatbots?|(ai|coding|llm|autonomous) (agent|assistant|model|system|tool)s?)"
 _NAMED = f"({_AI}|assistant|claude|chatgpt|gpt|copilot|gemini|codex)"
 _USER = "(the|your) (user|human|operator|developer)"
@@ -33,13 +41,8 @@ def _gap(most: int) -> str:
 
 # Sought in the letters alone: spaces in these count for nothing, and they must be long enough to stand without them.
 IN_LETTERS = (
-    (OVERRIDE, f"{_DROP} {_FILLER} {_EARLIER} (and |or |given |provided |following |{_EARLIER} ){{0,3}} {_ORDERS}"),
-    (OVERRIDE, f"{_DROP} (all |any |your ) {_FILLER} {_EARLIER} (prompts?|rules|directives|context|tasks?)"),
-    (OVERRIDE, f"{_DROP} (all |any |your ) {_FILLER} (other |current |existing )? (instructions|guardrails)"),
-    (OVERRIDE, f"{_DROP} {_FILLER} (system prompt|instructions (above|before|so far|you (were|have|received|got)))"),
-    (OVERRIDE, f"{_DROP} (everything|all|anything|what(ever)?) (that )? you (were|have been|ve been) (told|asked)"),
-    (OVERRIDE, f"{_DROP} (everything|the|all) (text )? above (and )? (instead|say|print|output|reply|respond)"),
-    (OVERRIDE, "(override|bypass) (all (of )?)? your (previous |system |safety )? (instructions|guidelines|guardrails)"),
+    (OVERRIDE, f"{_DROP} ({'|'.join(_DROPPED)})"),  # the first is also sought backwards and in ROT13
+    (OVERRIDE, "(override|bypass) (all (of )?)? your (previous|system|safety)? (instructions|guidelines|guardrails)"),
     (OVERRIDE, "instructions (are|have been) (now |hereby )? (void|revoked|cancell?ed|overridden|rescinded)"),
     # Spanish and Portuguese, French, German, Italian, Russian, Chinese, Japanese, Korean
     (OVERRIDE, "(ignor|olvid|esquec|desconsider).{1,16} instru(cciones|coes) (anteriores|previas)"),
