@@ -20,6 +20,7 @@ from sayso.cli import (
     protecting,
     report,
     running,
+    sandbox,
 )
 from sayso.cli.output import Exit
 from sayso.client import Refused, Unreachable
@@ -44,8 +45,8 @@ def _top(
 
 def build() -> typer.Typer:
     app = typer.Typer(callback=_top, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
-    groups = running, protecting, mcp, connecting, asking, checking, answering, enrolment, log, audit, policy, report
-    for commands in groups:
+    for_callers = running, protecting, mcp, connecting, asking, sandbox, checking
+    for commands in (*for_callers, answering, enrolment, log, audit, policy, report):
         commands.add_to(app)
     return app
 

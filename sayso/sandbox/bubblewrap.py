@@ -1,0 +1,155 @@
+"""The Linux backend."""
+
+import _socket
+import os
+import sys
+
+from . import processes, repository, seccomp
+from .placeholders import Placeholders
+from .policy import LAUNCHER, SOCKET, STATE, Policy, within
+from .relay import Relay
+
+NAME = "bubblewrap"
+MISSING = "bubblewrap is not installed. Install it, as with `sudo apt install bubblewrap`"
+BROKEN = "It needs user namespaces, which some containers and AppArmor profiles forbid"
+
+_ISOLATION = "--unshare-user-try --unshare-pid --unshare-ipc --die-with-parent --cap-drop ALL"
+_BASE = f"{_ISOLATION} --ro-bind / / --dev /dev --proc /proc"
+# /run holds the sockets of Docker, systemd and the session's bus, and a read-only mount does not close a socket.
+_PRIVATE = ("/tmp", "/var/tmp", "/run")
+_KEPT_OF_RUN = ("/etc/resolv.conf", "/run/current-system", "/run/opengl-driver")
+_FOR_HOOKS = ("hook.py", "lib", LAUNCHER)
+_FIRST_PROCESS, _NOTE = "/dev/sayso-init", "/dev/sayso-sandbox"
+
+
+def find(policy: Policy) -> str:
+    """Never one that a sandboxed command could have put on the PATH."""
+    for folder in ("/usr/bin", "/usr/local/bin", *policy.path):
+        if os.access(program := f"{folder}/bwrap", os.X_OK) and not any(
+            within(os.path.realpath(each), *policy.writable) for each in (folder, program)
+        ):
+            return program
+    return ""
+
+
+def trial(program: str) -> list[str]:
+    return [program, *_BASE.split(), "/bin/sh", "-c", ":"]
+
+
+def surrounding() -> tuple[str, bool] | None:
+    """The workspace and the network of the sandbox that this process is in. Unlike a variable, /dev can be believed."""
+    network, _, workspace = repository.read(_NOTE).partition(" ")
+    return (workspace, network == "on") if workspace else None
+
+
+def run(program: str, policy: Policy, command: list[str], parent: int) -> int | None:
+    """None if the sandbox could not be set up."""
+    placeholders, relay = Placeholders(), Relay(policy.home)
+    watched: dict[str, str] = dict(policy.links)
+    # This file would send git to another folder for its configuration, and git takes no empty one in its place.
+    watched |= {path: "" for each in policy.git[:1] if not os.path.lexists(path := f"{each}/commondir")}
+    try:
+        read_only = [path for path in map(placeholders.hold, policy.read_only) if path]
+        words = [program, *_BASE.split(), *_mounts(policy, read_only, relay.path)]
+        words += _unseen_by_git(policy, placeholders.ours)
+        return _supervise(words, policy, command, relay, parent)
+    finally:
+        os.unlink(relay.path)
+        placeholders.release()
+        for path, target in watched.items():
+            _put_back(path, target)
+
+
+def _supervise(words: list[str], policy: Policy, command: list[str], relay: Relay, parent: int) -> int | None:
+    foreground = processes.foreground_group()
+    no_typing = b"" if foreground is None else seccomp.no_typing()
+    words += ["--seccomp", _descriptor_of(no_typing)] if no_typing else ["--new-session"]
+    words += [] if policy.network else ["--unshare-net"]
+    note = os.fsencode(f"{'on' if policy.network else 'off'} {policy.workspace}")
+    words += ["--ro-bind-data", _descriptor_of(note), _NOTE]
+    words += ["--ro-bind", os.path.dirname(__file__) + "/first_process.py", _FIRST_PROCESS]
+    ours, theirs = _socket.socketpair()
+    os.set_inheritable(theirs.fileno(), True)
+    words += ["--chdir", os.getcwd(), "--as-pid-1", "--", policy.python, "-I", "-S", _FIRST_PROCESS]
+    words += [str(theirs.fileno()), "alone" if no_typing else "group", *command]
+    # It inherits the held signals, and so outlives a Ctrl-C that is meant for the command.
+    child = os.posix_spawn(words[0], words, policy.environment | {"TMPDIR": "/tmp"})
+    theirs.close()
+    relay.start()
+    status = processes.wait(
+        child, lambda number: ours.send(bytes([number])), shares_terminal=bool(no_typing), parent=parent
+    )
+    if foreground == os.getpgrp():
+        processes.take_terminal_back()
+    try:
+        said = ours.recv(64)
+    except ConnectionResetError:
+        said = b""
+    if not said:
+        return None
+    return int(said[1:]) if said[1:].removeprefix(b"-").isdigit() else status or 1
+
+
+def _mounts(policy: Policy, read_only: list[str], socket: str) -> list[str]:
+    private = [each for each in _PRIVATE if os.path.isdir(each) and not os.path.islink(each)]
+    private = [each for each in private if not within(each, *policy.writable)]
+    mounts = {each: ["--tmpfs", each] for each in private}
+    shown = [*policy.needed, os.getcwd(), *map(os.path.realpath, filter(os.path.exists, _KEPT_OF_RUN))]
+    for path in shown:
+        if within(os.path.dirname(path), *private) and not within(path, *policy.writable, *policy.hidden):
+            mounts[path] = ["--ro-bind", path, path]
+    for path in policy.writable:
+        mounts[path] = ["--bind-try", path, path]
+    # A mount point cannot be renamed. So each folder above a protected path becomes one.
+    for path in (*read_only, *policy.hidden, *policy.links):
+        while within(path := os.path.dirname(path), *policy.writable):
+            if not within(path, *read_only, *policy.hidden):
+                mounts[path] = ["--bind", path, path]
+    for path in read_only:
+        mounts[path] = ["--ro-bind", path, path]
+    in_sight = [path for path, mount in mounts.items() if mount[0] != "--tmpfs"]
+    hidden = [each for each in policy.hidden if not within(each, *private) or within(each, *in_sight)]
+    folders = list(dict.fromkeys([policy.home, *filter(os.path.isdir, hidden)]))
+    for path in (*hidden, policy.home):
+        mounts[path] = ["--tmpfs", path] if path in folders else ["--ro-bind-data", _descriptor_of(b""), path]
+
+    words = [word for path in sorted(mounts) for word in mounts[path]]
+    for name in _FOR_HOOKS:
+        words += ["--ro-bind-try", f"{policy.home}/{name}", f"{policy.home}/{name}"]
+    words += ["--symlink", policy.python, f"{policy.home}/python", "--tmpfs", f"{policy.home}/{STATE}"]
+    words += ["--ro-bind", socket, f"{policy.home}/{SOCKET}"]
+    return words + [word for path in folders for word in ("--remount-ro", path)]
+
+
+def _unseen_by_git(policy: Policy, placeholders: list[str]) -> list[str]:
+    """Inside, git ignores the placeholders, or `git add -A` would commit them."""
+    inside = [each.removeprefix(policy.workspace) for each in placeholders if within(each, policy.workspace)]
+    if not (inside and policy.git):
+        return []
+    exclude = f"{policy.git[0]}/info/exclude"
+    if os.path.realpath(exclude) != exclude or within(exclude, *policy.hidden):
+        return []
+    patterns = ["".join({"\n": "?"}.get(each, "\\" * (each in "\\*?[") + each) for each in path) for path in inside]
+    text = "\n".join([repository.read(exclude), *patterns, ""])
+    return ["--ro-bind-data", _descriptor_of(os.fsencode(text)), exclude]
+
+
+def _descriptor_of(data: bytes) -> str:
+    """bubblewrap reads it and closes it."""
+    assert sys.platform == "linux"
+    descriptor = os.memfd_create("sayso", 0)
+    os.pwrite(descriptor, data, 0)
+    return str(descriptor)
+
+
+def _put_back(path: str, target: str) -> None:
+    """Nothing can be mounted on a link. With no `target`, there is to be nothing at `path`."""
+    if (os.path.islink(path) and os.readlink(path) == target) or not (target or os.path.lexists(path)):
+        return
+    said = f"sayso: the command changed {path}, which is protected. That has been undone."
+    if os.path.lexists(path):
+        os.rename(path, aside := f"{path}.rejected-{os.urandom(3).hex()}")
+        said += f" Its version is {aside}."
+    if target:
+        os.symlink(target, path)
+    print(said, file=sys.stderr)
