@@ -15,7 +15,6 @@ from sayso.gateway.access import ADMINS, APPROVERS, AUDITORS, CALLERS, READERS
 from sayso.gateway.answers import NewVote
 from sayso.gateway.enrolment import NewCode, NewToken
 from sayso.gateway.guarding import NewSeal, Prompt, Switch
-from sayso_engine.contents import Content
 from sayso.gateway.log import LogPage
 from sayso.gateway.status import Status
 from sayso.gateway.wire import reply
@@ -23,6 +22,7 @@ from sayso.hooks.agents import AGENTS
 from sayso_approvals.people import Edit
 from sayso_approvals.roster import Role
 from sayso_engine.calls import Call
+from sayso_engine.contents import Content
 from sayso_engine.questions import Question
 
 _Json = dict[str, Any]
@@ -125,11 +125,22 @@ _OPERATIONS = (
         _Json,
         parameters=[_KEY | {"required": True}],
     ),
-    _Operation("POST /v1/content", "screen", "Screen text for a model", CALLERS, replies.Screened, Content, errors=(422, 429), parameters=[_KEY]),
+    _Operation(
+        "POST /v1/content",
+        "screen",
+        "Screen text for a model",
+        CALLERS,
+        replies.Screened,
+        Content,
+        errors=(422, 429),
+        parameters=[_KEY],
+    ),
     _Operation("POST /v1/seals", "seal", "Fence a block", CALLERS, replies.Sealed, NewSeal),
     _Operation("POST /v1/seals/verify", "verify", "Strip a prompt's bad blocks", CALLERS, replies.Verified, Prompt),
     _Operation("GET /v1/admin/guardrails", "getGuardrails", "Postures and flags", READERS, replies.Guardrails),
-    _Operation("PUT /v1/admin/guardrails", "switchGuardrails", "Switch them off or on", ADMINS, replies.Guardrails, Switch),
+    _Operation(
+        "PUT /v1/admin/guardrails", "switchGuardrails", "Switch them off or on", ADMINS, replies.Guardrails, Switch
+    ),
     _Operation("GET /v1/admin/status", "getStatus", "Roles, channels and counts", READERS, Status),
     _Operation("GET /v1/admin/asks", "listAsks", "The pending Asks", READERS, list[replies.Ask]),
     _Operation("GET /v1/admin/asks/{code}", "inspectAsk", "Any one Ask", READERS, replies.Ask),

@@ -1,0 +1,61 @@
+"""A gate and a screen in this process, with guardrails that a test can set."""
+
+from contextlib import asynccontextmanager
+
+from sayso_approvals.asks import Choice
+from sayso_engine.callers import Caller
+from sayso_engine.calls import Call
+from sayso_engine.classifier.settings import ClassifierSettings
+from sayso_engine.classifier.stages import Classifier
+from sayso_engine.contents import Content, Source
+from sayso_engine.gate import Gate
+from sayso_engine.guardrails import Guardrails, Loosening
+from sayso_engine.intake import Intake
+from sayso_engine.judge import Judge
+from sayso_engine.policy_file import PolicyFile
+from sayso_engine.screen import Screen
+from sayso_engine.trust_file import TrustFile
+from sayso_engine.trust_keeping import TrustKeeper
+from tests.enrolled import enrol, records, vote
+
+LOCAL = Caller("local", "local", is_local=True)
+
+
+class Guarded:
+    def __init__(self, approvals, catalog, folder, classifier):
+        self.approvals, self.loosening = approvals, Loosening()
+        self.policy, self.project = folder / "policy.toml", folder / "project"
+        (self.project / ".git").mkdir(parents=True)
+        self.keeper = TrustKeeper(TrustFile(folder / "trusted.json"), approvals.store)
+        intake = Intake(approvals, PolicyFile(self.policy, catalog, host=Guardrails(loosening=self.loosening)), [])
+        self.gate = Gate(intake, Judge(catalog), None, self.keeper, classifier)
+        self._screen = Screen(intake, classifier)
+
+    def postures(self, more="", **gates):
+        self.policy.write_text("[guardrails]\n" + "".join(f'{k} = "{v}"\n' for k, v in gates.items()) + more)
+
+    def flags(self, *flags):
+        self.loosening.flags = frozenset(flags)
+
+    async def call(self, command="ls", caller=LOCAL, **more):
+        usual = {"tool": "Bash", "input": {"command": command}, "cwd": str(self.project), "home": "/home/dev"}
+        verdict, self.ask = await self.gate.submit(Call(**usual | {"session": "s1", "agent": "codex"} | more), caller)
+        return verdict
+
+    async def screen(self, text="", source="web", **more):
+        content = Content(text=text, source=Source(source), **{"session": "s1"} | more)
+        screened, self.ask = await self._screen.screen(content, LOCAL)
+        return screened
+
+    async def answer(self, choice=Choice.ALLOW):
+        await vote(self.approvals, self.ask, "ana", choice)
+
+    async def last(self, event):
+        return (await records(self.approvals, event))[-1]
+
+
+@asynccontextmanager
+async def guarded(approvals, catalog, folder, settings=None):
+    await enrol(approvals, "ana")
+    async with Classifier(settings or ClassifierSettings()) as classifier:
+        yield Guarded(approvals, catalog, folder, classifier)
