@@ -57,7 +57,7 @@ async def restored(redis_program):
 
 async def test_everything_in_the_snapshot_reads_as_it_did(restored):
     for was in EXPECTED["asks"]:
-        now = ask_view(await restored.ledger.get(await restored.ledger.id_for(was["code"])))
+        now = json.loads(json.dumps(ask_view(await restored.ledger.get(await restored.ledger.id_for(was["code"])))))
         assert {key: now[key] for key in was} == was
     roster = await restored.people.roster()
     ana = roster.holder(account("ana"))

@@ -20,7 +20,7 @@ async def test_the_document_has_exactly_the_gateways_routes_and_knows_which_need
     machine.configure(listen="127.0.0.1:0")
     url = (await (await machine.up()).says(r"http://\S+"))[0]
     _, document, _ = await machine.http("GET", "/openapi.json", url=url)
-    routes = Gateway(Config(machine.home), approvals, judge=None, policy=None)._routes
+    routes = Gateway(Config(machine.home), approvals, judge=None, policy=None, classifier=None)._routes
     assert operations(document) == {(route.method, route.path) for route in routes}
     for method, path in operations(document):
         operation = document["paths"][path][method.lower()]
