@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
-from sayso_engine.classifier.settings import ClassifierSettings
 
 from sayso.client import expand
 from sayso.home import Home
 from sayso.sandbox.settings import SandboxSettings
 from sayso_approvals.errors import BadInput
 from sayso_approvals.ledger import PendingLimits
-from sayso_approvals.settings import Duration, Secret, nearest, read_toml, secrets_in, shape
+from sayso_approvals.settings import Duration, Secret, nearest, parse_toml, read_toml, secrets_in, shape
 from sayso_approvals.store import BACKLOG_LIMIT
 from sayso_approvals.times import DAY, HOUR, parse_duration
-from sayso_channels.adapter import Notifier
+from sayso_channels.adapter import Notifier, Site
 from sayso_channels.options import ChannelSettings, check_url
 from sayso_channels.registry import adapter_for
+from sayso_engine.classifier.settings import ClassifierSettings
 from sayso_engine.guardrails import Postures
 
 _NAME = re.compile(r"[\w.-]{1,64}")
@@ -70,6 +70,14 @@ class GatewayConfig(Listener, frozen=True):
         if self.public_url:
             check_url("public_url", self.public_url)
 
+    @property
+    def site(self) -> Site:
+        if self.public_url:
+            return Site(self.public_url.rstrip("/"), is_public=True)
+        host, port = self.address or ("", 0)
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        return Site(f"http://{f'[{host}]' if ':' in host else host}:{port}" if port else "")
+
 
 class AuditConfig(Struct, frozen=True):
     dir: str = ""
@@ -118,11 +126,16 @@ class Channel:
 
 class Config:
     def __init__(
-        self, home: Home, environ: Mapping[str, str] = os.environ, classifier: Mapping[str, str] | None = None
+        self,
+        home: Home,
+        environ: Mapping[str, str] = os.environ,
+        classifier: Mapping[str, str] | None = None,
+        *,
+        text: str | None = None,
     ) -> None:
-        """`classifier` has the keys of that table which flags set."""
+        """`classifier` has the keys of that table which flags set. `text` stands in for the file, to try an edit."""
         self.home = home
-        data = read_toml(home.config)
+        data = read_toml(home.config) if text is None else parse_toml(text, home.config)
         overrides = sorted(name for name in environ if name.startswith("SAYSO_") and "__" in name)
         self._source = str(home.config) + (f" (with {', '.join(overrides)})" if overrides else "")
         for name in overrides:

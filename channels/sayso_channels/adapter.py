@@ -45,6 +45,14 @@ class Traits:
     """The platform calls `/channels/<name>` on `webhooks.listen`."""
 
 
+@dataclass(frozen=True)
+class Site:
+    url: str = ""
+    """With no slash at its end. Empty if the gateway listens on no port."""
+    is_public: bool = False
+    """It is `gateway.public_url`. Otherwise it may work only on the gateway's own machine."""
+
+
 class Context(Protocol):
     """What Sayso lends an adapter."""
 
@@ -55,6 +63,10 @@ class Context(Protocol):
     @property
     def folder(self) -> Path:
         """A private folder that outlives restarts. It is made on first use."""
+
+    @property
+    def site(self) -> Site:
+        """Where the web console is."""
 
     async def recall(self, name: str) -> str | None:
         """What any of this channel's workers last kept under the name. Raises Retryable when Redis is down."""

@@ -15,7 +15,7 @@ from sayso_approvals.errors import StoreDown
 from sayso_approvals.keyring import Keyring
 from sayso_approvals.presence import Health
 from sayso_approvals.times import SECOND
-from sayso_channels.adapter import Notifier, TwoWay
+from sayso_channels.adapter import Notifier, Site, TwoWay
 from sayso_channels.denials import tell_denials
 from sayso_channels.failures import ChannelError, Retryable, RetryAfter, Unauthorized, retryable_if_down
 from sayso_channels.inbox import ChannelInbox
@@ -35,8 +35,9 @@ _STEADY = 60.0
 
 
 class _Context:
-    def __init__(self, name: str, folder: Path, state: ChannelState, keyring: Keyring) -> None:
+    def __init__(self, name: str, folder: Path, state: ChannelState, keyring: Keyring, site: Site) -> None:
         self.name = name
+        self.site = site
         self._folder = folder
         self._state = state
         self._keyring = keyring
@@ -68,6 +69,7 @@ class Worker:
         *,
         folder: Path,
         instance: str,
+        site: Site | None = None,
     ) -> None:
         """`instance` names this process. One that comes back under the same name gets its lease back at once."""
         self.name = name
@@ -75,7 +77,7 @@ class Worker:
         self._settings = settings
         self._instance = instance
         self._state = ChannelState(approvals.store, name)
-        self.adapter = kind(settings, _Context(name, folder, self._state, approvals.store.keyring))
+        self.adapter = kind(settings, _Context(name, folder, self._state, approvals.store.keyring, site or Site()))
         self._line = Line(name, self.adapter)
         self._outbox = Outbox(self.adapter.traits)
         self._reconciler = Reconciler(approvals, self._state, self._line, self._outbox)
