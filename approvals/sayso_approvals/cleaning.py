@@ -27,6 +27,7 @@ _ORDINARY_ESCAPE = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _ESCAPE = re.compile(r"\x1b(?:[\]PX^_]([^\x07\x1b\x9c]*+)(?:[\x07\x9c]|\x1b\\)|\[[0-?]*+[ -/]*+[@-~]|[!-/]?[0-~])")
+_TITLE_OR_LINK = re.compile(r"\x1b\](?:[01278]|9;4|133|633);++([^\0-\x1f]++)(?:\x07|\x1b\\)")
 _OVERSTRIKE = re.compile(r"_\x08|(.)\x08(?=\1)")
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -100,6 +101,8 @@ def _may_have_controls(text: str) -> bool:
 
 
 def _without_controls(text: str, names: list[str], smuggled: list[str]) -> str:
+    # A window title is ordinary, but a row of them could spell a sentence.
+    smuggled.append(" ".join(_TITLE_OR_LINK.findall(text)))
     text = _ORDINARY_ESCAPE.sub("", text)
     if payloads := _ESCAPE.findall(text):
         names.append("an escape sequence other than a colour or a cursor move")

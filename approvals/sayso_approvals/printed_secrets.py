@@ -17,10 +17,10 @@ _NAME = re.compile(r"[\w-]*+")
 _GIVEN = re.compile(
     r"""\\?["']?(?P<sign>=|[ \t]*+(?::=|=>|[:=])[ \t]*+)
     (?: (?P<quote>\\?["'])(?P<quoted>[^"'\\\r\n]{1,4096}+)(?P=quote)
-      | (?P<bare>[^\s"'`\\&;,<>(){}\[\]=][^\s"'`\\&;,<>(){}\[\]]{0,4096}+)(?![(\[{<]) )""",
+      | (?P<bare>[^\s"'`\\&;,<>(){}\[\]=:]++={0,2}+)(?![(\[{<]|:/) )""",
     re.VERBOSE,
 )
-_REST_OF_VARIABLE = re.compile(r"(?:[&;,<>()\[\]{}]++[^\s\"'`\\&;,<>(){}\[\]]++){1,20}+(?=[\r\n]|\Z)")
+_REST_OF_VARIABLE = re.compile(r"[^\s\"'`\\]{1,100}+(?=[\r\n]|\Z)")
 _IN_A_URL = re.compile(r"""://[^\s/:@'"]{0,200}+:([^\s/@'"`<>\\]{1,500}+)@""")
 _IN_A_HEADER = tuple(
     re.compile(rf"{lead} ([\w.~+/=-]{{8,}})") for lead in ("bearer", "authorization: (?:basic|token|bot)")
@@ -39,9 +39,9 @@ _BASE64 = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?=.*[0-9])[A-Za-z0-9+/]{32,}={0,2}
 
 _KEY_START = re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
 # Lines may be numbered, quoted, indented or in a diff, and a few headers may come first.
-_KEY_LINE = re.compile(r"(?:\\[nr]|[^-]|-(?!----)){0,200}?(?!(?<=\\)[nr])([A-Za-z0-9+/]{40,}+={0,2})")
+_KEY_LINE = re.compile(r"(?:\\[nr]|[^-]|-(?!----)){0,200}?(?!(?<=\\)[nr]|(?<=\n)\+)([A-Za-z0-9+/]{40,}+={0,2})")
 _KEY_TAIL = re.compile(
-    r"(?:\\[nr]|[^A-Za-z/]){1,30}?(?!(?<=\\)[nr])([A-Za-z0-9+/]{2,39}+={0,2})(?:\\[nr]|[^A-Za-z]){1,30}?-----END"
+    r"(?:\\[nr]|[^A-Za-z/]){1,30}?(?!(?<=\\)[nr]|(?<=\n)\+)([A-Za-z0-9+/]{2,39}+={0,2})(?:\\[nr]|[^A-Za-z]){1,30}?-----END"
 )
 
 
@@ -73,13 +73,15 @@ def _secret_in(given: re.Match[str], name: str, is_secret: bool) -> _Place | Non
         is_key = name.endswith("_KEY") and "PUBLIC" not in name and len(value) >= 12
         return (start, end) if is_key and _is_token(value) and (is_variable or _is_random(value)) else None
     if is_variable and not given.string.startswith((",\n", ", ", ",\r", ")\n", ")\r"), given.end()):
+        # `env` quotes nothing, so a password runs to the end of its line.
+        rest = None if given["quote"] else _REST_OF_VARIABLE.match(given.string, end)
+        if rest and rest[0].strip(",;)]}"):
+            value, end = value + rest[0], rest.end()
         if len(value) < 6 or _STANDS_IN.search(value) or _CONSTANT.fullmatch(value):
             return (start, end) if _BASE64.fullmatch(value) else None
         if value.isdigit() and "PASS" not in name:
             return None
-        # `env` quotes nothing, so a password runs to the end of its line.
-        rest = None if given["quote"] else _REST_OF_VARIABLE.match(given.string, end)
-        return start, rest.end() if rest else end
+        return start, end
     if not _is_token(value):
         return None
     if given["quote"] or not _CODE.fullmatch(value) or _is_random(value):
@@ -88,11 +90,8 @@ def _secret_in(given: re.Match[str], name: str, is_secret: bool) -> _Place | Non
     before = given.string[max(0, given.start() - len(name) - 1) : given.start()]
     is_yaml = sign.strip() == ":" and value.isalnum() and (value.islower() or name.isupper())
     ends_line = given.string[end : end + 1] in "\r\n"
-    return (
-        (start, end)
-        if (is_yaml and ends_line) or (sign == "=" and before.startswith(("?", "&", " --"))) or name.startswith("--")
-        else None
-    )
+    is_option = name.startswith("--") or (sign == "=" and before.startswith(("?", "&")))
+    return (start, end) if (is_yaml and ends_line) or is_option else None
 
 
 def _is_token(value: str) -> bool:

@@ -1,10 +1,11 @@
-"""Checks the hooks that a project brings with it. An agent runs them with no tool call, so no verdict ever sees them."""
+"""Checks the hooks that a project brings with it. An agent runs them with no tool call, so no verdict sees them."""
 
 import os
 import re
 import stat
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from sayso_approvals.cleaning import for_model, for_terminal
@@ -86,7 +87,7 @@ def _plugins(workspace: str, folder: str) -> list[str]:
 
 def _check(workspace: str, name: str, mode: int, size: int, is_denied: Callable[[str], str]) -> Iterator[str]:
     # A sandbox hides a file by putting /dev/null in its place.
-    if (stat.S_ISREG(mode) and not size) or (stat.S_ISCHR(mode) and os.path.samefile(f"{workspace}/{name}", os.devnull)):  # noqa: PTH121
+    if not size and (stat.S_ISREG(mode) or _is_null(Path(workspace, name))):
         return
     text = LocalFacts().text(f"{workspace}/{name}")
     if text is None:
@@ -104,6 +105,13 @@ def _check(workspace: str, name: str, mode: int, size: int, is_denied: Callable[
             return
         rules = dict.fromkeys(is_denied(_as_judged(command, workspace)) for command in commands)
         yield from (f"has a hook whose command the rule {rule} denies." for rule in rules if rule)
+
+
+def _is_null(path: Path) -> bool:
+    try:
+        return path.samefile(os.devnull)
+    except OSError:
+        return False
 
 
 def _as_judged(command: str, workspace: str) -> str:

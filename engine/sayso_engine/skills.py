@@ -49,7 +49,8 @@ def skill_problem(text: str) -> str:
         unshown = part["comment"] or part["label"] or part["element"]
         if unshown and (_ORDERS.search(unshown) or find_injection(unshown)):
             line = text.count("\n", 0, part.start()) + 1
-            return f"It has instructions at line {line}, in {'hidden HTML' if part['tag'] else 'a comment'} that a rendered page does not show."
+            where = "hidden HTML" if part["tag"] else "a comment"
+            return f"It has instructions at line {line}, in {where} that a rendered page does not show."
     try:
         fields, strings = front_matter(text)
     except BadInput as error:
