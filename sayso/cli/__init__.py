@@ -14,6 +14,7 @@ from sayso.cli import (
     checking,
     connecting,
     enrolment,
+    guarding,
     log,
     mcp,
     policy,
@@ -46,7 +47,7 @@ def _top(
 def build() -> typer.Typer:
     app = typer.Typer(callback=_top, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
     for_callers = running, protecting, mcp, connecting, asking, sandbox, checking
-    for commands in (*for_callers, answering, enrolment, log, audit, policy, report):
+    for commands in (*for_callers, answering, enrolment, log, audit, policy, guarding, report):
         commands.add_to(app)
     return app
 

@@ -13,10 +13,13 @@ from typing import Annotated, NoReturn
 import typer
 
 from sayso import ask_text
+from sayso.cli import sandbox
 from sayso.cli.output import AsJson, Exit, Observe, print_json, tell
 from sayso.cli.reaching import as_caller, segment
 from sayso.client import Connection, Denied, Json, Refused, Unreachable
+from sayso.home import Home
 from sayso_approvals.errors import BadInput
+from sayso_approvals.visible import reveal_line
 
 Timeout = Annotated[str | None, typer.Option(help="How long people have, such as 90s or 1h30m.")]
 Requester = Annotated[str, typer.Option(help="The name or alias of one more person who may not answer it.")]
@@ -65,16 +68,25 @@ def run(
     observe: Observe = False,
     timeout: Timeout = None,
     requester: Requester = "",
+    sandboxed: Annotated[bool, typer.Option("--sandbox", help="Run it as `sayso sandbox` would.")] = False,
+    trust_dir: Annotated[bool, typer.Option("--trust-dir", help="Trust the current folder first.")] = False,
 ) -> None:
     """Judge a command, and run it only if it is allowed. Exits as the command does, or 77 without running it."""
     if always_ask and observe:
         raise BadInput("--ask and --observe contradict each other. Give one of them.")
+    confinement = sandbox.configured() if sandboxed else None
+    if trust_dir:
+        from sayso.trusting import trust
+
+        tell(trust(Home(), Path(_origin()["cwd"])))
     call = {"tool": "Bash", "input": {"command": shlex.join(command)}, "agent": "sayso run", "timeout": timeout}
     more = {"home": str(Path.home()), "min_verdict": "ask" if always_ask else "allow", "observe": observe}
     more["requester"] = requester
     try:
         connection = as_caller()
         verdict = connection.request("POST", "/v1/calls", call | more | _origin())
+        for warning in verdict.get("warnings", ()):
+            tell(reveal_line("sayso: warning: {summary} ({rule})".format(**warning)))
         if "ask" in verdict:
             closed, interrupted = _await_outcome(connection, verdict["ask"])
             allowed, said = closed["allowed"] is True and not interrupted, ask_text.outcome(closed)
@@ -92,6 +104,8 @@ def run(
         raise typer.Exit(Exit.NOT_RUN)
     if said:
         tell(f"sayso: only observing, so the command runs. {said}" if observe else said)
+    if confinement:
+        sandbox.become(confinement, command)
     _become(command)
 
 

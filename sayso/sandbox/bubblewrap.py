@@ -129,6 +129,10 @@ def _unseen_by_git(policy: Policy, placeholders: list[str]) -> list[str]:
     exclude = f"{policy.git[0]}/info/exclude"
     if os.path.realpath(exclude) != exclude or within(exclude, *policy.hidden):
         return []
+    if not os.path.exists(exclude):
+        # bubblewrap would leave a read-only file in its place.
+        os.makedirs(os.path.dirname(exclude), exist_ok=True)
+        open(exclude, "a").close()
     patterns = ["".join({"\n": "?"}.get(each, "\\" * (each in "\\*?[") + each) for each in path) for path in inside]
     text = "\n".join([repository.read(exclude), *patterns, ""])
     return ["--ro-bind-data", _descriptor_of(os.fsencode(text)), exclude]

@@ -11,9 +11,7 @@ import posix
 import sys
 
 
-def _start(command: list[str], *, own_group: bool) -> int:
-    if child := posix.fork():
-        return child
+def _become(command: list[str], *, own_group: bool) -> None:
     if own_group:
         posix.setpgid(0, 0)
     # Python ignores these, and a program would inherit that.
@@ -40,7 +38,8 @@ def main() -> None:
     line, own_group = int(sys.argv[1]), sys.argv[2] == "group"
     posix.set_inheritable(line, False)
     posix.write(line, b".")
-    child = _start(sys.argv[3:], own_group=own_group)
+    if not (child := posix.fork()):
+        _become(sys.argv[3:], own_group=own_group)
     _thread.start_new_thread(_pass_signals_on, (line, -child if own_group else child))
     while (ended := posix.wait())[0] != child:
         pass

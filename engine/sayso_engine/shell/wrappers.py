@@ -46,7 +46,7 @@ _WRAPPERS = {
         "corepack,shx,entr,microk8s,k3s,composer exec,devbox run": _Wrapper("-e --environment"),
         "conda run,mamba run,micromamba run": _Wrapper("-n -p --name --prefix --cwd"),
         "npx,bunx,pnpx,npm exec,npm x,pnpm exec,pnpm dlx,yarn exec,yarn dlx": _NPX,
-        "sayso run,sayso sandbox": _Wrapper("--timeout"),
+        "sayso run,sayso sandbox": _Wrapper("--timeout --requester --mode --write --agent"),
         "mise exec,mise x,aws-vault exec,doppler run,op run,infisical run,dotenvx run,chamber exec,"
         "nix develop,nix shell": _Wrapper(skips=99),
         "nodemon": _Wrapper(skips=99, line="-x --exec"),
