@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +41,11 @@ def parse_address(text: str) -> tuple[str, int] | None:
 class RedisConfig(Struct, frozen=True):
     url: Secret | None = None
     namespace: str = "sayso"
+    min_replicas: int = 0
 
     def __post_init__(self) -> None:
+        if self.min_replicas < 0 or (self.min_replicas and self.url is None):
+            raise ValueError("min_replicas is a number from 0 up, and needs a url: the private Redis has no replicas")
         if not _NAME.fullmatch(self.namespace):
             raise ValueError("namespace may have up to 64 letters, digits and . - _")
 
@@ -64,9 +68,14 @@ class Listener(Struct, frozen=True):
 class GatewayConfig(Listener, frozen=True):
     listen: str | int = "127.0.0.1:7463"
     public_url: str = ""
+    tls_cert: str = ""
+    tls_key: str = ""
+    drain: Duration | None = None
 
     def __post_init__(self) -> None:
         Listener.__post_init__(self)
+        if bool(self.tls_cert) != bool(self.tls_key):
+            raise ValueError("tls_cert and tls_key go together. Set both, or neither")
         if self.public_url:
             check_url("public_url", self.public_url)
 
@@ -76,7 +85,21 @@ class GatewayConfig(Listener, frozen=True):
             return Site(self.public_url.rstrip("/"), is_public=True)
         host, port = self.address or ("", 0)
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        return Site(f"http://{f'[{host}]' if ':' in host else host}:{port}" if port else "")
+        scheme = "https" if self.tls_cert else "http"
+        return Site(f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}" if port else "")
+
+
+class MetricsConfig(Listener, frozen=True):
+    listen: str | int = "off"
+
+
+class LogFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+class LogConfig(Struct, frozen=True):
+    format: LogFormat = LogFormat.TEXT
 
 
 class AuditConfig(Struct, frozen=True):
@@ -109,6 +132,8 @@ class _File(Struct, frozen=True):
     secrets: SecretsConfig = SecretsConfig()
     gateway: GatewayConfig = GatewayConfig()
     webhooks: Listener = Listener()
+    metrics: MetricsConfig = MetricsConfig()
+    log: LogConfig = LogConfig()
     limits: PendingLimits = PendingLimits()
     audit: AuditConfig = AuditConfig()
     guardrails: Postures = Postures()
@@ -147,10 +172,15 @@ class Config:
         self.redis, self.secrets, self.limits = file.redis, file.secrets, file.limits
         self.gateway, self.webhooks, self.audit = file.gateway, file.webhooks, file.audit
         self.guardrails, self.classifier, self.sandbox = file.guardrails, file.classifier, file.sandbox
+        self.metrics, self.log = file.metrics, file.log
         self._channels = file.channels
+        self.channel_names = list(file.channels)
+        """A running process keeps this very list up to date."""
         for name in self._channels:
-            if not _NAME.fullmatch(name) or name == "cli":
-                raise self.error(f"channels.{name}", "Name a channel with letters, digits and . - _, but not 'cli'.")
+            if not _NAME.fullmatch(name) or name in ("cli", "console"):
+                raise self.error(
+                    f"channels.{name}", "Name a channel with letters, digits and . - _, but not 'cli' or 'console'."
+                )
         if self.audit.notify and self.audit.notify not in self._channels:
             hint = nearest(self.audit.notify, self._channels) if self._channels else "Add its table."
             raise self.error("audit.notify", f"There is no channel {self.audit.notify!r:.70}. {hint}")
@@ -159,9 +189,9 @@ class Config:
     def archive(self) -> Path:
         return (self.home.path / expand(self.audit.dir) if self.audit.dir else self.home.audit).absolute()
 
-    @property
-    def channel_names(self) -> list[str]:
-        return list(self._channels)
+    def table(self, name: str) -> Mapping[str, Any]:
+        """One channel's table, unchecked."""
+        return self._channels[name]
 
     def channel(self, name: str) -> Channel:
         """Check one channel's table. This loads its SDK and reads its secrets, so only its worker does it."""

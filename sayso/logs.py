@@ -1,11 +1,13 @@
 """The log of a running role. SDKs quote tokens and chat text freely, so every line is scrubbed on its way out."""
 
+import json
 import logging
 import re
 from collections.abc import Iterable
 
 from sayso_approvals.codes import PAIRING_CODE
 from sayso_approvals.masking import MASK, mask
+from sayso_approvals.times import SECOND, iso
 from sayso_approvals.visible import reveal
 
 _OURS = ("sayso", "sayso_approvals", "sayso_engine", "sayso_channels")
@@ -13,20 +15,31 @@ _PAIR_ATTEMPT = re.compile(r"(?i)(?<=\bpair )(?=\S*[0-9-])[\w-]{10,}")
 
 
 class Scrubbing(logging.Formatter):
-    def __init__(self, secrets: Iterable[str]) -> None:
-        super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
-        self._secrets = sorted((secret for secret in secrets if len(secret) >= 6), key=len, reverse=True)
+    def __init__(self, secrets: Iterable[str], *, as_json: bool = False) -> None:
+        super().__init__("%(message)s" if as_json else "%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+        self._as_json = as_json
+        self._secrets: list[str] = []
+        self.hide(secrets)
+
+    def hide(self, secrets: Iterable[str]) -> None:
+        self._secrets = sorted({*self._secrets, *(each for each in secrets if len(each) >= 6)}, key=len, reverse=True)
 
     def format(self, record: logging.LogRecord) -> str:
         line = super().format(record)
         for secret in self._secrets:
             line = line.replace(secret, MASK)
-        return reveal(_PAIR_ATTEMPT.sub(MASK, PAIRING_CODE.sub(MASK, mask(line))))
+        line = reveal(_PAIR_ATTEMPT.sub(MASK, PAIRING_CODE.sub(MASK, mask(line))))
+        if not self._as_json:
+            return line
+        at = iso(round(record.created * SECOND))
+        return json.dumps({"at": at, "level": record.levelname.lower(), "logger": record.name, "message": line})
 
 
-def start_logging(secrets: Iterable[str], *, verbose: bool) -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(Scrubbing(secrets))
+def start_logging(secrets: Iterable[str], *, verbose: bool, as_json: bool = False) -> Scrubbing:
+    handler, scrubbing = logging.StreamHandler(), Scrubbing(secrets, as_json=as_json)
+    handler.setFormatter(scrubbing)
     logging.basicConfig(handlers=[handler], level=logging.DEBUG if verbose else logging.WARNING, force=True)
+    logging.captureWarnings(True)
     for name in _OURS:
         logging.getLogger(name).setLevel(logging.DEBUG if verbose else logging.INFO)
+    return scrubbing

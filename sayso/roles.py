@@ -1,45 +1,54 @@
 """Wires the roles together and runs them: all of them for `sayso up`, one for `sayso serve`."""
 
 import asyncio
+import gc
+import logging
 import resource
 import signal
 import sys
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
 import uvloop
-from sayso_engine.classifier.stages import Classifier
 
-from sayso.config import Channel, Config
+from sayso.config import Channel, Config, LogFormat
+from sayso.crew import Crew
 from sayso.gateway.listening import on_port
 from sayso.gateway.server import Gateway
 from sayso.hooks.command import install_forwarder
 from sayso.logs import start_logging
+from sayso.metrics import Metrics
+from sayso.monitor import Monitor
 from sayso.owner_queue import OwnerQueue, at_a_terminal
 from sayso.private_redis.program import find_server
 from sayso.private_redis.server import PrivateRedis
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.archive.archiver import Archiver, Duties
 from sayso_approvals.archive.signing import Signer
+from sayso_approvals.backoff import backoff
 from sayso_approvals.codes import new_id
-from sayso_approvals.errors import SaysoError
+from sayso_approvals.errors import SaysoError, StoreDown
 from sayso_approvals.keyring import Keyring
 from sayso_approvals.presence import Health
-from sayso_approvals.settings import secrets_in
 from sayso_approvals.store import Store
 from sayso_approvals.sweeper import Sweeper
-from sayso_approvals.times import MINUTE
+from sayso_approvals.times import MINUTE, SECOND
 from sayso_approvals.tokens import new_secret
+from sayso_approvals.watchman import Watchman
 from sayso_channels.adapter import TwoWay
-from sayso_channels.callbacks import callbacks_app
-from sayso_channels.worker import Worker
 from sayso_engine.catalog import Catalog
+from sayso_engine.classifier.stages import Classifier
 from sayso_engine.guardrails import Guardrails, Loosening
 from sayso_engine.judge import Judge
 from sayso_engine.policy_file import PolicyFile
+
+_log = logging.getLogger(__name__)
+_PATIENCE = 10.0
 
 Job = Callable[[], Coroutine[Any, Any, object]]
 
@@ -65,10 +74,19 @@ def run(config: Config, cast: Cast, *, verbose: bool = False) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 10240 if hard < 0 else min(hard, 65536)), hard))
 
     async def until_signalled() -> None:
-        work = asyncio.create_task(_Process(config, cast).run(verbose=verbose))
+        process = _Process(config, cast)
+        work = asyncio.create_task(process.run(verbose=verbose))
+
+        def stop() -> None:
+            """A first signal drains, and a second does not wait for that."""
+            if process.started and not process.stopping.is_set():
+                process.stopping.set()
+            elif not work.cancelling():
+                work.cancel()
+
         for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(each) is not signal.SIG_IGN:
-                asyncio.get_running_loop().add_signal_handler(each, lambda: work.cancelling() or work.cancel())
+                asyncio.get_running_loop().add_signal_handler(each, stop)
         with suppress(asyncio.CancelledError):
             await work
 
@@ -83,9 +101,25 @@ def run(config: Config, cast: Cast, *, verbose: bool = False) -> None:
 @asynccontextmanager
 async def shared_store(config: Config) -> AsyncIterator[Approvals]:
     """A fleet's Redis, for a command that goes to it directly."""
-    async with Store(_redis_url(config), config.redis.namespace, Keyring(_key(config)), config.audit.backlog) as store:
+    async with _store(config, _redis_url(config), Keyring(_key(config))) as store:
         await store.join()
         yield Approvals(store, config.limits)
+
+
+def _store(config: Config, url: str | Callable[[], str], keyring: Keyring) -> Store:
+    return Store(url, config.redis.namespace, keyring, config.audit.backlog, config.redis.min_replicas)
+
+
+async def _join(store: Store, patience: float) -> None:
+    """A fleet's roles may start a moment before their Redis."""
+    give_up, failures = time.monotonic() + patience, 0
+    while True:
+        try:
+            return await store.join()
+        except StoreDown as error:
+            if time.monotonic() >= give_up or "refused the login" in str(error):
+                raise
+        await asyncio.sleep(backoff(failures := failures + 1, longest=1))
 
 
 def _redis_url(config: Config) -> str:
@@ -116,6 +150,9 @@ class _Process:
     jobs: list[Job] = field(default_factory=list)
     banner: dict[str, str] = field(default_factory=dict)
 
+    started: bool = False
+    stopping: asyncio.Event = field(default_factory=asyncio.Event)
+
     async def run(self, *, verbose: bool) -> None:
         config, cast, home = self.config, self.cast, self.config.home
         # All that a file can get wrong is found before anything starts.
@@ -132,38 +169,71 @@ class _Process:
             keyring = Keyring(key)
             signer = _signer(config, keyring) if cast.archiver else None
             password = url.rpartition("@")[0].rpartition(":")[2]
-            tokens = [secret.reveal() for channel in channels for _, secret in secrets_in(channel.settings)]
-            start_logging([key, password, unquote(password), *tokens], verbose=verbose)
+            as_json = config.log.format is LogFormat.JSON
+            scrubbing = start_logging([key, password, unquote(password)], verbose=verbose, as_json=as_json)
 
-            store = await stack.enter_async_context(
-                Store(url or await self._redis(stack), config.redis.namespace, keyring, config.audit.backlog)
-            )
-            await store.join()
+            where = partial(_redis_url, config) if url else await self._redis(stack)
+            store = await stack.enter_async_context(_store(config, where, keyring))
+            await _join(store, 0 if cast.owner else _PATIENCE)
             self.banner.setdefault("Redis", store.address)
             approvals = Approvals(store, config.limits)
             # The home's lock makes `up` the only one of its name, so it can take back its leases after a crash.
             instance = home.secret(home.path / "instance", new_id) if cast.owner else new_id()
 
+            only = None if cast.owner else cast.channels
+            crew = await stack.enter_async_context(Crew(config, approvals, instance, only, scrubbing.hide))
+            monitor = await self._monitor(stack, approvals, crew)
             if signer:
-                await self._archiver(stack, approvals, signer, instance)
+                await self._archiver(stack, approvals, signer, instance, monitor)
 
             tasks = await stack.enter_async_context(asyncio.TaskGroup())
             if cast.owner:
                 await approvals.people.ensure_owner()
             if catalog and policy:
-                await self._gateway(stack, approvals, Judge(catalog), policy, instance)
+                await self._gateway(stack, approvals, Judge(catalog), policy, instance, monitor, crew)
             if cast.sweeper:
-                self.jobs.append(Sweeper(store, approvals.ledger).run)
+                self.jobs += [Sweeper(store, approvals.ledger).run, Watchman(approvals, config.channel_names).run]
                 self.jobs.append(lambda: approvals.presence.announce(instance, lambda: Health(role="sweeper")))
                 self.banner["Sweeper"] = "turns silence into a deny"
-            await self._workers(stack, approvals, channels, instance)
             if cast.owner and at_a_terminal():
                 self.jobs.append(OwnerQueue(approvals).run)
 
-            await self._greet(approvals, channels)
-            for job in self.jobs:
-                tasks.create_task(job())
-            await asyncio.Future()
+            await self._greet(approvals, channels, crew)
+            running = [tasks.create_task(job()) for job in (*self.jobs, crew.run)]
+            # What is loaded by now stays, and need not be gone through at each collection.
+            gc.freeze()
+            self.started = True
+            await self.stopping.wait()
+            await self._drain(monitor, crew)
+            for task in running:
+                task.cancel()
+
+    async def _drain(self, monitor: Monitor, crew: Crew) -> None:
+        """Stop being ready, and finish what is under way. Those who only wait will find their Asks elsewhere."""
+        monitor.draining = True
+        await asyncio.sleep((self.config.gateway.drain or 0) / SECOND if self.cast.gateway else 0)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PATIENCE):
+                await crew.drain()
+                while monitor.requests > (monitor.metrics.waiters or int)():
+                    await asyncio.sleep(0.02)
+
+    async def _monitor(self, stack: AsyncExitStack, approvals: Approvals, crew: Crew) -> Monitor:
+        cast = self.cast
+        playing = {
+            "gateway": cast.gateway,
+            "sweeper": cast.sweeper,
+            "archiver": cast.archiver,
+            "channel": cast.channels,
+        }
+        metrics = Metrics(approvals, [role for role, plays in playing.items() if plays], crew.workers)
+        approvals.store.on_record = metrics.count
+        monitor = Monitor(approvals.store, metrics)
+        monitor.checks.append(crew.unready)
+        if address := self.config.metrics.address:
+            bound = await stack.enter_async_context(on_port(monitor.app(), address, "metrics.listen"))
+            self.banner["Metrics"] = f"http://{bound}/metrics"
+        return monitor
 
     async def _redis(self, stack: AsyncExitStack) -> str:
         redis = PrivateRedis(find_server(), self.config.home.redis)
@@ -172,7 +242,14 @@ class _Process:
         return await stack.enter_async_context(redis.running())
 
     async def _gateway(
-        self, stack: AsyncExitStack, approvals: Approvals, judge: Judge, policy: PolicyFile, instance: str
+        self,
+        stack: AsyncExitStack,
+        approvals: Approvals,
+        judge: Judge,
+        policy: PolicyFile,
+        instance: str,
+        monitor: Monitor,
+        crew: Crew,
     ) -> None:
         home = self.config.home
         install_forwarder(home)
@@ -180,21 +257,25 @@ class _Process:
             home.admin_token.unlink(missing_ok=True)
         owner_token = home.secret(home.admin_token, new_secret) if self.cast.owner else ""
         classifier, loosening = await stack.enter_async_context(Classifier(self.config.classifier)), self.cast.loosening
-        gateway = Gateway(self.config, approvals, judge, policy, classifier, owner_token=owner_token)
+        gateway = Gateway(self.config, approvals, judge, policy, classifier, monitor, owner_token=owner_token)
+        monitor.metrics.waiters = lambda: gateway.waiters.count
         if self.config.redis.url is None:
             await gateway.waiters.presume_gone(2 * MINUTE)
         address = await stack.enter_async_context(gateway.listening())
 
         def health() -> Health:
-            return Health(role="gateway", problem=classifier.problem, loosened=tuple(loosening.named))
+            return Health(role="gateway", problem=classifier.problem or crew.problem, loosened=tuple(loosening.named))
 
         self.jobs += [gateway.run, lambda: approvals.presence.announce(instance, health)]
-        self.banner["Gateway"] = f"{home.socket}" + (f" and http://{address}" if address else "")
+        scheme = "https" if self.config.gateway.tls_cert else "http"
+        self.banner["Gateway"] = f"{home.socket}" + (f" and {scheme}://{address}" if address else "")
         self.banner["Screening"] = classifier.summary
         if loosening.named:
             self.banner["LOOSENED"] = " ".join(loosening.named)
 
-    async def _archiver(self, stack: AsyncExitStack, approvals: Approvals, signer: Signer, instance: str) -> None:
+    async def _archiver(
+        self, stack: AsyncExitStack, approvals: Approvals, signer: Signer, instance: str, monitor: Monitor
+    ) -> None:
         audit = self.config.audit
         if not audit.dir:
             self.config.home.create()
@@ -212,31 +293,22 @@ class _Process:
             with suppress(OSError):
                 await archiver.resume()
         self.jobs += [archiver.run, lambda: approvals.presence.announce(instance, archiver.health)]
+        monitor.checks.append(lambda: archiver.health().problem)
         self.banner["Archive"] = str(duties.folder)
 
-    async def _workers(
-        self, stack: AsyncExitStack, approvals: Approvals, channels: Sequence[Channel], instance: str
-    ) -> None:
-        folder = self.config.home.channels
-        workers = [
-            Worker(approvals, c.name, c.kind, c.settings, folder=folder / c.name, instance=instance) for c in channels
-        ]
-        self.jobs += [worker.run for worker in workers]
+    async def _greet(self, approvals: Approvals, channels: Sequence[Channel], crew: Crew) -> None:
         if channels:
             self.banner["Channels"] = ", ".join(f"{each.name} ({each.settings.type})" for each in channels)
-        if called := {worker.name: worker for worker in workers if worker.adapter.traits.callbacks}:
-            if self.config.webhooks.address is None:
-                raise self.config.error("webhooks.listen", f"It is off, but {', '.join(called)} takes callbacks.")
-            listener = on_port(callbacks_app(called), self.config.webhooks.address, "webhooks.listen")
-            address = await stack.enter_async_context(listener)
-            self.banner["Webhooks"] = ", ".join(f"http://{address}/channels/{name}" for name in called)
-
-    async def _greet(self, approvals: Approvals, channels: Sequence[Channel]) -> None:
+        if crew.urls:
+            self.banner["Webhooks"] = ", ".join(crew.urls)
+        if self.config.log.format is LogFormat.JSON:
+            _log.info("Sayso is running. %s", " ".join(f"{name}: {text}." for name, text in self.banner.items()))
+            return
         lines = ["Sayso is running. Ctrl-C stops it.", *(f"  {name:9} {text}" for name, text in self.banner.items())]
         if self.cast.owner:
             lines += ["", "Next, in another terminal:"]
             if not any(issubclass(channel.kind, TwoWay) for channel in channels):
-                lines.append(f"  To answer from your phone, add a chat channel to {self.config.home.config}")
+                lines.append("  sayso setup                 add a chat channel, to answer from your phone")
             elif not any(person.accounts for person in (await approvals.people.roster()).people.values()):
                 lines.append("  sayso pair                  enrol your chat account")
             where = "here" if at_a_terminal() else "with `sayso allow CODE`"

@@ -114,6 +114,14 @@ class Keys:
         """String: people have been told that this caller or session is at its limit."""
         return self._key("flooding", scope)
 
+    def barrier(self) -> str:
+        """String: written only so that WAIT has something to wait for."""
+        return self._key("barrier")
+
+    def ailing(self, channel: str) -> str:
+        """String: people have been told that this channel is unhealthy, or that it is well again."""
+        return self._key("channel", channel, "ailing")
+
     def lease(self, channel: str) -> str:
         """String: the worker that sends on this channel."""
         return self._key("channel", channel, "lease")

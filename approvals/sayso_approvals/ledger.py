@@ -1,6 +1,8 @@
 """Asks in Redis: read one, run it through the lifecycle, commit the result, and start over on a conflict."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import msgspec
@@ -17,10 +19,11 @@ from sayso_approvals.roster import Person, Roster
 from sayso_approvals.sessions import Sessions
 from sayso_approvals.standing import StandingAnswers
 from sayso_approvals.store import Command, Plan, Store, moment
-from sayso_approvals.stored import dump, load, load_fields, redump
+from sayso_approvals.stored import dump, load, redump
 from sayso_approvals.times import HOUR, MINUTE
 from sayso_approvals.trusts import leave_trusts
 
+_TOGETHER = 100
 _QUIET = 10 * MINUTE
 
 
@@ -147,13 +150,20 @@ class Ledger:
 
     async def pending(self) -> list[Ask]:
         """Oldest first."""
-        asks = []
-        for ask_id in await self.pending_ids():
-            try:
-                asks.append(await self.get(ask_id))
-            except (NotFound, Unreadable):
-                continue
-        return sorted((ask for ask in asks if ask.pending), key=lambda ask: ask.created)
+        ids, asks = await self.pending_ids(), []
+        for start in range(0, len(ids), _TOGETHER):
+            asks += await asyncio.gather(*map(self._if_readable, ids[start : start + _TOGETHER]))
+        return sorted((ask for ask in asks if ask and ask.pending), key=lambda ask: ask.created)
+
+    async def _if_readable(self, ask_id: str) -> Ask | None:
+        with suppress(NotFound, Unreadable):
+            return await self.get(ask_id)
+        return None
+
+    async def overdue(self) -> int:
+        """For how long the sweepers have left the oldest thing that is due."""
+        time, first = await self._store.batch(("TIME",), ("ZRANGE", self._keys.due(), 0, 0, "WITHSCORES"))
+        return max(0, moment(time) - int(float(first[1]))) if first else 0
 
     async def vote(
         self,
@@ -189,7 +199,7 @@ class Ledger:
             (version, body, subject), stamp, time = await self._store.batch(read, self._people.read_stamp, ("TIME",))
             if version is None:
                 raise NotFound("There is no such Ask. One is kept for 7 days after it closes.")
-            before = load(body, Ask, subject=load_fields(subject))
+            before = load(body, Ask, subject=subject)
             now, roster = moment(time), await self._people.roster_at(stamp)
             ask, first = _reviewed(before, roster, now)
             ask, then = step(ask, event_for(ask, roster), now)

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NoReturn
 
@@ -17,7 +17,7 @@ from sayso_approvals.times import SECOND
 
 _INTERVAL = 5 * SECOND
 _STALE = 3 * _INTERVAL
-_GLANCE = 0.25
+_GLANCE = 0.5
 
 
 class Health(Struct, frozen=True, kw_only=True):
@@ -35,6 +35,13 @@ class Heartbeat(Struct, frozen=True):
     host: str
     pid: int
     at: int
+
+
+def channel_problem(name: str, beats: Sequence[Heartbeat]) -> str:
+    workers = [beat.health for beat in beats if beat.health.channel == name]
+    senders = [worker for worker in workers if not worker.standby]
+    absent = "No worker holds its lease yet." if workers else f"No worker runs. Start `sayso serve channel {name}`."
+    return next((worker.problem for worker in senders + workers if worker.problem), "" if senders else absent)
 
 
 class Presence:

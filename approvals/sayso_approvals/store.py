@@ -4,39 +4,44 @@ import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any, Self
-from urllib.parse import urlsplit
 
 import msgspec
 from redis import exceptions
-from redis.asyncio import BlockingConnectionPool
 from redis.asyncio.connection import AbstractConnection
 
-from sayso_approvals.errors import Backlogged, BadInput, Conflict, StoreDown
+from sayso_approvals.endpoint import Endpoint
+from sayso_approvals.errors import Backlogged, Conflict, StoreDown
 from sayso_approvals.keyring import Keyring
 from sayso_approvals.keys import Keys
+from sayso_approvals.pipeline import PATIENCE, Pipeline, Unconfirmed
 from sayso_approvals.records import Record
 from sayso_approvals.stored import FORMAT, check_format, dump
 
 BACKLOG_LIMIT = 100_000
 CHANGES_CAP = 10_000
-_CONNECTIONS = 16
-_PATIENCE = 5.0
 
 Command = Sequence[str | int]
 
 
-class Plan(msgspec.Struct):
+@dataclass(slots=True)
+class Plan:
     """Checks, records and writes that take effect together or not at all. `commit.lua` explains each field."""
 
     deadline: int = 0
     intake: bool = False
-    same: list[tuple[str, list[str], str]] = []
-    below: list[tuple[str, list[str], int]] = []
-    records: list[str] = []
-    writes: list[list[str]] = []
-    changes: list[str] = []
+    same: list[tuple[str, list[str], str]] = field(default_factory=list)
+    below: list[tuple[str, list[str], int]] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
+    writes: list[list[str]] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
+
+    def packed(self) -> bytes:
+        records = [dump({"event": record.event, **record.fields}) for record in self.records]
+        checks = {"deadline": self.deadline, "intake": self.intake, "same": self.same, "below": self.below}
+        return msgspec.msgpack.encode({**checks, "records": records, "writes": self.writes, "changes": self.changes})
 
     def expect(self, name: str, read: Command, value: str | None) -> None:
         self.same.append((name, _words(read), value or ""))
@@ -45,7 +50,7 @@ class Plan(msgspec.Struct):
         self.below.append((name, _words(read), limit))
 
     def record(self, record: Record) -> None:
-        self.records.append(dump({"event": record.event, **record.fields}))
+        self.records.append(record)
 
     def write(self, *command: str | int) -> None:
         self.writes.append(_words(command))
@@ -61,32 +66,25 @@ def moment(time_reply: Sequence[str]) -> int:
 
 
 class Store:
-    """Replies are Redis's own, as strings. Nothing is resent here: a lost reply may belong to a write that happened."""
+    """Replies are Redis's own, as strings."""
 
-    def __init__(self, url: str, namespace: str, keyring: Keyring, backlog_limit: int = BACKLOG_LIMIT) -> None:
+    def __init__(
+        self,
+        url: str | Callable[[], str],
+        namespace: str,
+        keyring: Keyring,
+        backlog_limit: int = BACKLOG_LIMIT,
+        min_replicas: int = 0,
+    ) -> None:
         self.keys = Keys(namespace)
         self.keyring = keyring
         self.backlog_limit = backlog_limit
-        try:
-            parts = urlsplit(url)
-            self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-            self._pool = BlockingConnectionPool.from_url(
-                url,
-                max_connections=_CONNECTIONS,
-                # The library's own timeouts use `wait_for`, which on Python 3.11 can swallow a cancellation.
-                timeout=None,
-                socket_timeout=None,
-                socket_connect_timeout=None,
-                decode_responses=True,
-                protocol=2,
-                driver_info=None,
-            )
-            self._pool.make_connection()  # type: ignore[no-untyped-call]
-        except (ValueError, TypeError, exceptions.RedisError):
-            # The library's message can quote the password.
-            raise BadInput(
-                "redis.url must look like redis://host:6379/0, rediss://… or unix:///path, with no unknown option."
-            ) from None
+        self.on_record: Callable[[Record], None] = lambda _: None
+        """Hears of each record that this process commits."""
+        self._endpoint = Endpoint(url if callable(url) else lambda: url)
+        self.address = self._endpoint.address
+        self._pipeline = Pipeline(self._endpoint, self.keys.barrier(), min_replicas)
+        self._commit_keys = self.keys.audit(), self.keys.changes(), self.keys.archive()
         self._script = files(__package__).joinpath("commit.lua").read_text("utf-8")
         self._script_id = hashlib.sha1(self._script.encode(), usedforsecurity=False).hexdigest()
 
@@ -94,7 +92,7 @@ class Store:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._pool.disconnect()
+        await self._pipeline.close()
 
     async def join(self) -> None:
         """Make sure that this Redis can serve, and that its other users hold the same key."""
@@ -115,19 +113,18 @@ class Store:
     async def batch(self, *commands: Command) -> list[Any]:
         """Several commands in one round trip. Not atomic."""
         try:
-            return await self._pooled(commands)
+            return _checked(await self._pipeline.request(commands))
         except (exceptions.RedisError, OSError) as error:
             raise self._down(error) from error
 
     async def commit(self, plan: Plan) -> str:
         """Returns "" when done, else the name of the check that refused."""
-        keys = self.keys.audit(), self.keys.changes(), self.keys.archive()
-        arguments = (len(keys), *keys, msgspec.msgpack.encode(plan), self.backlog_limit, CHANGES_CAP)
+        arguments = (3, *self._commit_keys, plan.packed(), self.backlog_limit, CHANGES_CAP)
         try:
-            try:
-                [refusal] = await self._pooled([("EVALSHA", self._script_id, *arguments)])
-            except exceptions.NoScriptError:
-                [refusal] = await self._pooled([("EVAL", self._script, *arguments)])
+            replies = await self._pipeline.request([("EVALSHA", self._script_id, *arguments)])
+            if isinstance(replies[0], exceptions.NoScriptError):
+                replies = await self._pipeline.request([("EVAL", self._script, *arguments)])
+            [refusal] = _checked(replies)
         except (exceptions.RedisError, OSError) as error:
             raise self._down(error) from error
         if refusal == "backlog":
@@ -135,47 +132,47 @@ class Store:
                 f"The audit backlog has reached its limit of {self.backlog_limit:,} records (audit.backlog), so "
                 "nothing new is taken. Start the archiver, or free its disk: `sayso status` says which."
             )
+        for record in () if refusal else plan.records:
+            self.on_record(record)
         return str(refusal)
 
     @asynccontextmanager
     async def line(self) -> AsyncIterator[Callable[[Command], Awaitable[Any]]]:
-        """A connection outside the pool, for reads that block."""
-        connection: AbstractConnection = self._pool.make_connection()  # type: ignore[no-untyped-call]
+        """A connection of its own, for reads that block. No replica has confirmed what it reads."""
+        connection: AbstractConnection | None = None
 
         async def call(command: Command) -> Any:
+            nonlocal connection
             try:
-                async with asyncio.timeout(_PATIENCE):
-                    return (await _exchange(connection, [command]))[0]
+                async with asyncio.timeout(PATIENCE):
+                    if connection is None or not connection.is_connected:
+                        connection = await self._endpoint.connect()
+                    await connection.send_command(*command)
+                    return await connection.read_response()
             except (exceptions.RedisError, OSError) as error:
                 raise self._down(error) from error
 
         try:
             yield call
         finally:
-            await connection.disconnect(nowait=True)
-
-    async def _pooled(self, commands: Sequence[Sequence[Any]]) -> list[Any]:
-        async with asyncio.timeout(_PATIENCE):
-            connection = await self._pool.get_connection()  # type: ignore[no-untyped-call]
-            try:
-                return await _exchange(connection, commands)
-            finally:
-                await self._pool.release(connection)
+            if connection:
+                await connection.disconnect(nowait=True)
 
     def _down(self, error: Exception) -> StoreDown:
         cause = str(error).rstrip(".") or type(error).__name__
-        if isinstance(error, exceptions.AuthenticationError | exceptions.NoPermissionError):
+        if isinstance(error, Unconfirmed):
+            return StoreDown(f"Redis at {self.address} heard from only {cause}. Bring the replicas back.")
+        if isinstance(error, exceptions.NoPermissionError):
+            return StoreDown(f"Redis at {self.address} refused a command ({cause}). Widen its user's ACL.")
+        if isinstance(error, exceptions.AuthenticationError):
             return StoreDown(f"Redis at {self.address} refused the login ({cause}). Check the password in redis.url.")
         if isinstance(error, exceptions.ResponseError):
             return StoreDown(f"Redis at {self.address} refused a command ({cause}). Check its memory, disk and log.")
         return StoreDown(f"Redis at {self.address} cannot be reached ({cause}). Start it, or correct redis.url.")
 
 
-async def _exchange(connection: AbstractConnection, commands: Sequence[Sequence[Any]]) -> list[Any]:
-    try:
-        await connection.send_packed_command(connection.pack_commands(commands))
-        return [await connection.read_response() for _ in commands]
-    except BaseException:
-        # Unread replies would be taken for the next user's.
-        await connection.disconnect(nowait=True)
-        raise
+def _checked(replies: list[Any]) -> list[Any]:
+    for reply in replies:
+        if isinstance(reply, exceptions.RedisError):
+            raise reply
+    return replies

@@ -8,6 +8,7 @@ import msgspec
 from sayso_approvals.errors import Unreadable
 
 FORMAT = 1
+_OURS = f'{{"format":{FORMAT},'
 
 T = TypeVar("T")
 _Value = msgspec.Struct | Mapping[str, object]
@@ -20,7 +21,9 @@ def dump(value: _Value) -> str:
 
 def redump(value: _Value, was: _Value, stored: str) -> str:
     """`dump`, for a value that was loaded from `stored` as `was`. The fields of a later release are carried over."""
-    raw, known, new = load_fields(stored), msgspec.json.decode(dump(was)), msgspec.json.decode(dump(value))
+    if (as_known := dump(was)) == stored:
+        return dump(value)
+    raw, known, new = load_fields(stored), msgspec.json.decode(as_known), msgspec.json.decode(dump(value))
     return msgspec.json.encode(_carried(raw, known, new)).decode()
 
 
@@ -53,10 +56,16 @@ def check_format(found: object) -> None:
         raise Unreadable(f"Redis holds data in format {found}, and this Sayso reads format {FORMAT}. Upgrade Sayso.")
 
 
-def load(text: str, shape: type[T], **more: object) -> T:
+def load(text: str, shape: type[T], **parts: str) -> T:
+    """`parts` are fields of it that were stored apart."""
+    for each in (text, *parts.values()):
+        if not each.startswith(_OURS):
+            load_fields(each)
+    for name, part in parts.items():
+        text = f'{text.rstrip()[:-1]},"{name}":{part}}}'
     try:
-        return msgspec.convert(load_fields(text) | more, shape)
-    except msgspec.ValidationError as error:
+        return msgspec.json.decode(text, type=shape)
+    except msgspec.DecodeError as error:
         raise _damaged(error) from error
 
 

@@ -35,12 +35,15 @@ class Sweeper:
         now = moment(time)
         if not first or float(first[1]) > now:
             return min(_LONGEST_NAP, (float(first[1]) - now) / SECOND) if first else _LONGEST_NAP
-        for ask_id in await self._store.call("ZRANGE", self._due, "-inf", now, "BYSCORE", "LIMIT", 0, _BATCH):
-            try:
-                await self._ledger.read(ask_id)
-            except NotFound:
-                await self._store.call("ZREM", self._due, ask_id)
-            except Unreadable as error:
-                _log.error("The sweeper must leave Ask %s to another. %s", ask_id, error)
-                await self._store.call("ZADD", self._due, "XX", now + MINUTE, ask_id)
+        due = await self._store.call("ZRANGE", self._due, "-inf", now, "BYSCORE", "LIMIT", 0, _BATCH)
+        await asyncio.gather(*(self._look(ask_id, now) for ask_id in due))
         return 0
+
+    async def _look(self, ask_id: str, now: int) -> None:
+        try:
+            await self._ledger.read(ask_id)
+        except NotFound:
+            await self._store.call("ZREM", self._due, ask_id)
+        except Unreadable as error:
+            _log.error("The sweeper must leave Ask %s to another. %s", ask_id, error)
+            await self._store.call("ZADD", self._due, "XX", now + MINUTE, ask_id)

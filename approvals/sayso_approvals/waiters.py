@@ -41,6 +41,10 @@ class Waiters:
             if ask.attachment and not ask.abandon_at:
                 await self._ledger.apply(ask.id, Dropped(ask.attachment, grace))
 
+    @property
+    def count(self) -> int:
+        return sum(map(len, self._bells.values()))
+
     def stop(self) -> None:
         """From here on a wait that breaks off is our doing, and abandons nothing."""
         self._stopping = True

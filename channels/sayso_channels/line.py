@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import logging
 import time
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -30,6 +31,8 @@ class Line:
         self._closed = _CONNECTING
         self._deaf = ""
         self._refusal, self._refused_until = "", 0.0
+        self.sends: Counter[str] = Counter()
+        """By result."""
         self._failing: dict[str, tuple[str, float]] = {}
 
     @property
@@ -37,9 +40,14 @@ class Line:
         return not self._closed
 
     @property
+    def inbound_problem(self) -> str:
+        """Why it is not connected, or cannot hear answers."""
+        return self._closed or self._deaf
+
+    @property
     def problem(self) -> str:
         recent = (problem for problem, when in self._failing.values() if time.monotonic() - when < _REMEMBERED)
-        return self._closed or self._deaf or next(recent, "")
+        return self.inbound_problem or next(recent, "")
 
     def key(self, *parts: object) -> str:
         return hashlib.sha256(repr((self.name, *parts)).encode()).hexdigest()[:24]
@@ -118,11 +126,13 @@ class Line:
             async with self.guarded():
                 yield
         except ChannelError as error:
+            self.sends["throttled" if isinstance(error, RetryAfter) else "failed"] += 1
             if isinstance(error, Unauthorized):
                 self._refusal, self._refused_until = str(error), time.monotonic() + _PATIENCE
             if not isinstance(error, overlook):
                 self.failed(place, str(error))
             raise
+        self.sends["sent"] += 1
         self._failing.pop(place, None)
 
     def _report(self, before: str, problem: str) -> str:

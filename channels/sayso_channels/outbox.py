@@ -59,6 +59,14 @@ class Outbox:
         self._traits = traits
         self._lanes: dict[str, _Lane] = {}
         self._new: asyncio.Queue[str] = asyncio.Queue()
+        self.sending = 0
+        """How many sends are under way."""
+        self.draining = False
+        """Only replies are still sent. Every other job is another worker's to take up."""
+
+    @property
+    def waiting(self) -> int:
+        return sum(len(lane.jobs) for lane in self._lanes.values())
 
     async def run(self) -> NoReturn:
         self._new = asyncio.Queue()
@@ -116,6 +124,10 @@ class Outbox:
     async def _attempt(self, lane: _Lane, key: str) -> None:
         job = lane.jobs[key]
         job.wanted = False
+        if self.draining and job.rank[0] is not Urgency.REPLY:
+            del lane.jobs[key]
+            return
+        self.sending += 1
         try:
             sent = await job.work()
         except RetryAfter as error:
@@ -125,6 +137,8 @@ class Outbox:
             job.failures += 1
             job.not_before = time.monotonic() + backoff(job.failures, longest=_LONGEST_BACKOFF)
             return
+        finally:
+            self.sending -= 1
         job.failures = 0
         if sent is not Sent.NOTHING:
             lane.rested_at = max(lane.rested_at, time.monotonic()) + self._traits.pace

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -91,6 +91,26 @@ class Worker:
         return Health(
             role="channel", channel=self.name, platform=self._settings.type, standby=not self._sending, problem=problem
         )
+
+    @property
+    def unready(self) -> str:
+        """Why answers cannot arrive. A standby is ready, and so is a worker that fails to reach only some people."""
+        active = self._sending or self.adapter.traits.shared_inbound
+        return self._crash or (self._line.inbound_problem if active else "")
+
+    @property
+    def sends(self) -> Mapping[str, int]:
+        return self._line.sends
+
+    @property
+    def queued(self) -> int:
+        return self._outbox.waiting
+
+    async def drain(self) -> None:
+        """Let the sends under way be recorded, or the next sender would repeat them."""
+        self._outbox.draining = True
+        while self._outbox.sending:
+            await asyncio.sleep(0.02)
 
     async def run(self) -> NoReturn:
         async with asyncio.TaskGroup() as tasks:

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from sayso_approvals.cleaning import Destination, objection
-
 from sayso_approvals.asks import Explanation
+from sayso_approvals.cleaning import Destination, objection
 from sayso_approvals.masking import mask
 from sayso_engine.acts import ADDRESS_KINDS, PATH_KINDS
 from sayso_engine.analysis import Analysis
@@ -36,9 +35,8 @@ class CallGates:
         if not analysis.facts.sees_files:
             return outcome
         if guardrails.watches("invalid_skills"):
-            texts = ((path, analysis.facts.text(path)) for path in skill_files(call, analysis))
-            skills = (invalid_skill(path, cause) for path, text in texts if text and (cause := skill_problem(text)))
-            guardrails.apply("invalid_skills", skills, outcome)
+            causes = ((path, _skill_problem(path, analysis)) for path in skill_files(call, analysis))
+            guardrails.apply("invalid_skills", (invalid_skill(path, cause) for path, cause in causes if cause), outcome)
         if guardrails.watches("invalid_hooks") and call.agent:
             places = analysis.places
             problems = self._hooks.problems(places.workspace, places.home, lambda line: self._is_denied(line, analysis))
@@ -60,6 +58,12 @@ def _objections(call: Call, analysis: Analysis) -> Iterator[str]:
             yield objection(
                 act.value.replace("\0", ""), Destination.PATH if act.kind in PATH_KINDS else Destination.URL
             )
+
+
+def _skill_problem(path: str, analysis: Analysis) -> str:
+    if text := analysis.facts.text(path):
+        return skill_problem(text)
+    return "It is not a text file of 256 KiB or less." if analysis.facts.exists(path) else ""
 
 
 def _is_permitted(call: Call, analysis: Analysis, allows: Sequence[Permission]) -> bool:

@@ -20,6 +20,9 @@ class Facts:
         """The contents of a small text file."""
         return None
 
+    def exists(self, path: str) -> bool:
+        return False
+
     def real(self, path: str, below: str = "") -> str:
         """The path with its symbolic links followed. It is left as it is if there are none under the folder `below`."""
         return path
@@ -53,6 +56,9 @@ class LocalFacts(Facts):
         except (OSError, ValueError):
             return None
         return None if b"\0" in data else data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(path)
 
     def real(self, path: str, below: str = "") -> str:
         if "\0" in path or len(path) > 4096 or path.startswith(("/dev/", "/proc/")):

@@ -31,14 +31,14 @@ class PolicyFile:
         self._path = path
         self._catalog = catalog
         self._channels = channels
-        self._stamp = stamp_of(self._path)
+        self._stamp = self._look()
         self._policy = self._read()
         self._unrecorded = [_loaded(self._policy)]
         self._recording = asyncio.Lock()
         self.problem = ""
 
     def current(self) -> Policy:
-        stamp = stamp_of(self._path)
+        stamp = self._look()
         if stamp != self._stamp:
             self._stamp = stamp
             try:
@@ -73,6 +73,10 @@ class PolicyFile:
                 await asyncio.sleep(_GLANCE)
 
         await through_outages("The policy's watcher", keep_looking)
+
+    def _look(self) -> object:
+        """A route may name a channel that is added only after it."""
+        return stamp_of(self._path), tuple(self._channels)
 
     def _read(self) -> Policy:
         return read_policy(self._path, self._catalog, self._channels).on_host(self._host)

@@ -152,7 +152,11 @@ def _status_rows(report: Json) -> list[tuple[str, str, str]]:
         running = (each for each in report["roles"] if (each["role"], each["channel"]) == (role, channel))
         return ", ".join(f"{each['host']}:{each['pid']}{' (standby)' if each['standby'] else ''}" for each in running)
 
-    rows = [(role, where(role), "ok" if where(role) else "not running") for role in ("gateway", "sweeper")]
+    def state_of(role: str) -> str:
+        problem = next((each["problem"] for each in report["roles"] if each["role"] == role and each["problem"]), "")
+        return problem or ("ok" if where(role) else "not running")
+
+    rows = [(role, where(role), state_of(role)) for role in ("gateway", "sweeper")]
     if audit := report.get("audit"):
         state = f"{'failing' if where('archiver') else 'not running'}: {audit['problem']}" if audit["problem"] else "ok"
         rows.append(("archiver", where("archiver"), state))

@@ -2,6 +2,7 @@
 
 import errno
 import socket
+import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -15,12 +16,14 @@ _BACKLOG = 1024
 
 
 @asynccontextmanager
-async def on_port(app: web.Application, address: tuple[str, int], key: str) -> AsyncIterator[str]:
+async def on_port(
+    app: web.Application, address: tuple[str, int], key: str, tls: ssl.SSLContext | None = None
+) -> AsyncIterator[str]:
     """Gives the `host:port` that was bound. `key` is the config key to name if that fails."""
     host, port = address
     async with _runner(app) as runner:
         try:
-            await web.TCPSite(runner, host, port, backlog=_BACKLOG).start()
+            await web.TCPSite(runner, host, port, backlog=_BACKLOG, ssl_context=tls).start()
         except OSError as error:
             taken = error.errno == errno.EADDRINUSE
             cause = "is in use. Stop what is using it, or" if taken else f"cannot be used ({error.strerror});"

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from aiohttp import web
-from sayso_engine.classifier.stages import Classifier
 
 from sayso.config import Config
 from sayso.gateway.access import ON_SOCKET, Access
@@ -19,11 +18,14 @@ from sayso.gateway.listening import on_port, on_socket
 from sayso.gateway.log import LogRoutes
 from sayso.gateway.openapi import describe
 from sayso.gateway.status import StatusRoutes
-from sayso.gateway.wire import problems, reply
+from sayso.gateway.tls import tls_context
+from sayso.gateway.wire import problems
 from sayso.home import Home
+from sayso.monitor import Monitor
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.waiters import Waiters
 from sayso_engine.calls import LARGEST_REQUEST
+from sayso_engine.classifier.stages import Classifier
 from sayso_engine.gate import Gate
 from sayso_engine.intake import Intake
 from sayso_engine.judge import Judge
@@ -47,11 +49,13 @@ class Gateway:
         judge: Judge,
         policy: PolicyFile,
         classifier: Classifier,
+        monitor: Monitor,
         *,
         owner_token: str = "",
     ) -> None:
         self._config = config
         self._policy = policy
+        self._monitor = monitor
         self._store = approvals.store
         self.waiters = Waiters(approvals.store, approvals.ledger)
         access, channels = Access(approvals.people, owner_token), config.channel_names
@@ -70,8 +74,7 @@ class Gateway:
             *EnrolmentRoutes(access, approvals).routes(),
             *StatusRoutes(access, approvals, policy, channels).routes(),
             *LogRoutes(access, approvals).routes(),
-            web.get("/healthz", self._alive),
-            web.get("/readyz", self._ready),
+            *monitor.routes(all_roles=False),
             web.get("/openapi.json", describe),
         ]
 
@@ -88,20 +91,15 @@ class Gateway:
         async with AsyncExitStack() as stack:
             bound = ""
             if address := self._config.gateway.address:
-                bound = await stack.enter_async_context(on_port(self._app(local=False), address, "gateway.listen"))
+                bound = await stack.enter_async_context(
+                    on_port(self._app(local=False), address, "gateway.listen", tls_context(self._config))
+                )
             await stack.enter_async_context(on_socket(self._app(local=True), self._config.home.socket))
             stack.callback(self.waiters.stop)
             yield bound
 
     def _app(self, *, local: bool) -> web.Application:
-        app = web.Application(middlewares=[problems], client_max_size=LARGEST_REQUEST)
+        app = web.Application(middlewares=[self._monitor.counting, problems], client_max_size=LARGEST_REQUEST)
         app[ON_SOCKET] = local
         app.add_routes(self._routes)
         return app
-
-    async def _alive(self, _: web.Request) -> web.Response:
-        return reply({"alive": True})
-
-    async def _ready(self, _: web.Request) -> web.Response:
-        await self._store.call("PING")
-        return reply({"ready": True})

@@ -8,7 +8,7 @@ from msgspec import Struct, to_builtins
 from sayso.gateway.access import READERS, Access
 from sayso.gateway.wire import reply
 from sayso_approvals.approvals import Approvals
-from sayso_approvals.presence import Health, Heartbeat
+from sayso_approvals.presence import Health, Heartbeat, channel_problem
 from sayso_engine.policy_file import PolicyFile
 
 
@@ -87,8 +87,6 @@ def _archiver_problem(beats: Sequence[Heartbeat]) -> str:
 
 def _channel_view(name: str, beats: Sequence[Heartbeat]) -> dict[str, object]:
     workers = [beat.health for beat in beats if beat.health.channel == name]
-    senders = [worker for worker in workers if not worker.standby]
-    absent = "No worker holds its lease yet." if workers else f"No worker runs. Start `sayso serve channel {name}`."
-    problem = next((worker.problem for worker in senders + workers if worker.problem), "" if senders else absent)
+    problem = channel_problem(name, beats)
     kind = workers[0].platform if workers else None
     return {"name": name, "type": kind, "healthy": not problem, "problem": problem, "workers": len(workers)}

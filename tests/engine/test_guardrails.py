@@ -85,6 +85,13 @@ async def test_by_default_no_gate_stops_anything(guard):
     assert not (await guard.call()).warnings, "a session hears of a project's hooks once"
 
 
+async def test_a_skill_that_cannot_be_read_as_text_is_invalid(guard):
+    guard.postures(invalid_skills="enforce")
+    assert (await guard.call("cat SKILL.md")).level == "allow"
+    (guard.project / "SKILL.md").write_text("---\ndescription: Tidy\n---\n\0")
+    assert (await guard.call("cat SKILL.md")).rules == ("guardrail.invalid_skills",)
+
+
 async def test_a_permission_rule_or_a_route_makes_a_tool_permitted(guard):
     rules = '[permissions]\nallow = ["Bash(make *)", "Read", "mcp__docs"]\nask = ["Bash(npm *)"]\n'
     guard.postures(rules, unpermitted_tools="enforce")

@@ -4,6 +4,7 @@ from jsonschema import Draft202012Validator
 
 from sayso.config import Config
 from sayso.gateway.server import Gateway
+from sayso.monitor import Monitor
 from tests.machine import payload
 
 
@@ -20,7 +21,7 @@ async def test_the_document_has_exactly_the_gateways_routes_and_knows_which_need
     machine.configure(listen="127.0.0.1:0")
     url = (await (await machine.up()).says(r"http://\S+"))[0]
     _, document, _ = await machine.http("GET", "/openapi.json", url=url)
-    routes = Gateway(Config(machine.home), approvals, judge=None, policy=None, classifier=None)._routes
+    routes = Gateway(Config(machine.home), approvals, None, None, None, Monitor(approvals.store, None))._routes
     assert operations(document) == {(route.method, route.path) for route in routes}
     for method, path in operations(document):
         operation = document["paths"][path][method.lower()]

@@ -1,0 +1,112 @@
+"""Where Redis is: a URL, and under Sentinel whichever server is the master now."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from redis import exceptions
+from redis.asyncio.connection import AbstractConnection, Connection, parse_url
+
+from sayso_approvals.errors import BadInput
+
+_SENTINEL_PATIENCE = 1.0
+_OPTIONS = {
+    # The library's own timeouts use `wait_for`, which on Python 3.11 can swallow a cancellation.
+    "socket_timeout": None,
+    "socket_connect_timeout": None,
+    "decode_responses": True,
+    "protocol": 2,
+    "driver_info": None,
+}
+
+
+@dataclass(frozen=True)
+class _Parsed:
+    kind: type[AbstractConnection]
+    options: dict[str, Any]
+    service: str = ""
+    sentinels: Sequence[dict[str, Any]] = ()
+
+
+class Endpoint:
+    def __init__(self, url: Callable[[], str]) -> None:
+        """The URL is asked for at each connection, so that a password in a file can be changed."""
+        self._url = url
+        self._parsed = _parse(url())
+        parts = urlsplit(url())
+        self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        self._first = 0
+
+    async def connect(self) -> AbstractConnection:
+        # A file that is being rewritten may be empty for a moment.
+        with suppress(BadInput):
+            self._parsed = _parse(self._url())
+        parsed = self._parsed
+        connection = parsed.kind(**parsed.options | (await self._master(parsed) if parsed.service else {}))
+        try:
+            await connection.connect()  # type: ignore[no-untyped-call]
+            if parsed.service and (await _ask(connection, "ROLE"))[0] != "master":
+                self._first += 1
+                raise exceptions.ConnectionError("a failover is under way")
+        except BaseException:
+            await connection.disconnect(nowait=True)
+            raise
+        return connection
+
+    async def _master(self, parsed: _Parsed) -> dict[str, Any]:
+        cause = ""
+        for _ in parsed.sentinels:
+            connection = parsed.kind(**parsed.sentinels[self._first % len(parsed.sentinels)])
+            try:
+                async with asyncio.timeout(_SENTINEL_PATIENCE):
+                    if found := await _ask(connection, "SENTINEL", "get-master-addr-by-name", parsed.service):
+                        return {"host": found[0], "port": int(found[1])}
+                cause = "it watches no master of that name"
+            except (exceptions.RedisError, OSError) as error:
+                cause = str(error).rstrip(".") or "it did not answer"
+            finally:
+                await connection.disconnect(nowait=True)
+            self._first += 1
+        raise exceptions.ConnectionError(f"no Sentinel names the master '{parsed.service}': {cause}")
+
+
+async def _ask(connection: AbstractConnection, *command: str) -> Any:
+    await connection.send_command(*command)
+    return await connection.read_response()
+
+
+def _parse(url: str) -> _Parsed:
+    try:
+        parsed = _with_sentinels(url) if url.partition("://")[0].endswith("+sentinel") else _plain(url)
+        parsed.kind(**parsed.options)
+    except (ValueError, TypeError, exceptions.RedisError):
+        # The library's message can quote the password.
+        raise BadInput(
+            "redis.url must look like redis://host:6379/0, rediss://…, unix:///path or "
+            "redis+sentinel://host:26379,other:26379/MASTER/0, with no unknown option."
+        ) from None
+    return parsed
+
+
+def _plain(url: str) -> _Parsed:
+    options: dict[str, Any] = {**parse_url(url), **_OPTIONS}
+    return _Parsed(options.pop("connection_class", Connection), options)
+
+
+def _with_sentinels(url: str) -> _Parsed:
+    """The login in the URL is the master's. The Sentinels' own is `?sentinel_username=…&sentinel_password=…`."""
+    scheme, _, rest = url.partition("+sentinel://")
+    authority, _, rest = rest.partition("/")
+    login, at, hosts = authority.rpartition("@")
+    path, _, query = rest.partition("?")
+    service, _, db = path.partition("/")
+    plain = _plain(f"{scheme}://{login}{at}master/{db}?{query}")
+    own = {key: plain.options.pop(f"sentinel_{key}", None) for key in ("username", "password")}
+    places = [urlsplit(f"//{each}") for each in hosts.split(",")]
+    if not service or not all(place.hostname for place in places):
+        raise ValueError(url)
+    sentinels = [plain.options | own | {"db": 0, "host": each.hostname, "port": each.port or 26379} for each in places]
+    return _Parsed(plain.kind, plain.options, unquote(service), sentinels)

@@ -1,0 +1,95 @@
+"""What one process tells Prometheus. Counts are of its own commits, so sum them over the fleet."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from sayso_approvals.approvals import Approvals
+from sayso_approvals.asks import State
+from sayso_approvals.errors import StoreDown
+from sayso_approvals.records import Record
+from sayso_approvals.times import SECOND
+from sayso_channels.worker import Worker
+from sayso_engine.verdicts import Level
+
+
+class Metrics(Collector):
+    def __init__(self, approvals: Approvals, roles: Iterable[str], workers: Mapping[str, Worker]) -> None:
+        self._approvals = approvals
+        self._workers = workers
+        self._shared: dict[tuple[str, str], float] = {}
+        self.waiters: Callable[[], int] | None = None
+        registry = self._registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        registry.register(self)
+
+        def counter(name: str, text: str, label: str, known: Iterable[str] = ()) -> Counter:
+            made = Counter(f"sayso_{name}_total", text, [label], registry=registry)
+            for value in known:
+                made.labels(value)
+            return made
+
+        self._records = counter("records", "Audit records written.", "event")
+        self._calls = counter("calls", "Calls judged.", "verdict", Level)
+        self._closed = counter("asks_closed", "Asks closed.", "state", (s for s in State if s is not State.PENDING))
+        buckets = (1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 4 * 3600)
+        self._answered = Histogram(
+            "sayso_answer_seconds", "From an Ask to people's decision.", buckets=buckets, registry=registry
+        )
+        playing = Gauge("sayso_role", "1 for each role that this process plays.", ["role"], registry=registry)
+        for role in roles:
+            playing.labels(role).set(1)
+
+    def count(self, record: Record) -> None:
+        fields: Mapping[str, Any] = record.fields
+        self._records.labels(record.event).inc()
+        if record.event == "call":
+            self._calls.labels(fields["verdict"]).inc()
+        elif record.event == "ask.opened" and fields["tool"]:
+            self._calls.labels(Level.ASK).inc()
+        elif record.event == "ask.closed":
+            self._closed.labels(fields["state"]).inc()
+            if fields["votes"] and fields["state"] in (State.ALLOWED, State.DENIED):
+                opened, closed = (datetime.fromisoformat(fields[key]) for key in ("created", "closed"))
+                self._answered.observe((closed - opened).total_seconds())
+
+    async def scrape(self) -> bytes:
+        approvals, up = self._approvals, ("redis_up", "Whether this process reaches Redis.")
+        try:
+            self._shared = {
+                ("asks_pending", "Pending Asks in the namespace."): await approvals.ledger.pending_count(),
+                ("sweep_lag_seconds", "How late the oldest due Ask is."): await approvals.ledger.overdue() / SECOND,
+                ("audit_backlog", "Records that are not yet archived."): (await approvals.audit.extent()).backlog,
+                ("audit_backlog_limit", "The backlog at which calls are denied."): approvals.store.backlog_limit,
+                up: 1,
+            }
+        except StoreDown:
+            self._shared = {up: 0}
+        return generate_latest(self._registry)
+
+    def collect(self) -> Iterator[Metric]:
+        for (name, text), value in self._shared.items():
+            yield GaugeMetricFamily(f"sayso_{name}", text, value)
+        if self.waiters:
+            yield GaugeMetricFamily("sayso_waiters", "Callers that this gateway is holding.", self.waiters())
+        healthy, sender, queued = (
+            GaugeMetricFamily(f"sayso_channel_{name}", text, labels=["channel"])
+            for name, text in (
+                ("healthy", "Whether this worker can send and hear answers."),
+                ("sender", "Whether this worker holds the lease."),
+                ("queued", "Sends that wait their turn."),
+            )
+        )
+        sends = CounterMetricFamily("sayso_channel_sends", "Attempts to send or edit.", labels=["channel", "result"])
+        for name, worker in self._workers.items():
+            health = worker.health()
+            healthy.add_metric([name], not health.problem)
+            sender.add_metric([name], not health.standby)
+            queued.add_metric([name], worker.queued)
+            for result in ("sent", "throttled", "failed"):
+                sends.add_metric([name, result], worker.sends.get(result, 0))
+        yield from (healthy, sender, queued, sends)

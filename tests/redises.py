@@ -1,0 +1,38 @@
+"""Real Redis servers and Sentinels on loopback."""
+
+import socket
+import subprocess
+import time
+from contextlib import suppress
+
+from channel_contracts.servers import free_port
+
+
+class Redis:
+    def __init__(self, program, folder, *lines, sentinel=False, tls=False):
+        self.port, self.folder = free_port(), folder
+        folder.mkdir(parents=True)
+        ports = ["port 0", f"tls-port {self.port}"] if tls else [f"port {self.port}"]
+        usual = [] if sentinel else ['save ""', "repl-diskless-sync-delay 0"]
+        (folder / "redis.conf").write_text("\n".join(["bind 127.0.0.1", *ports, *usual, *lines, ""]))
+        self._command = [program, str(folder / "redis.conf"), *(["--sentinel"] if sentinel else [])]
+        self.start()
+
+    def start(self):
+        with (self.folder / "redis.log").open("a") as log:
+            self.process = subprocess.Popen(self._command, cwd=self.folder, stdout=log, stderr=log)
+        while True:
+            assert self.process.poll() is None, (self.folder / "redis.log").read_text()
+            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+                return
+            time.sleep(0.01)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def send(self, command):
+        """One inline command, and the start of its reply."""
+        with socket.create_connection(("127.0.0.1", self.port), 5) as connection:
+            connection.sendall(f"{command}\r\n".encode())
+            return connection.recv(65536).decode()
