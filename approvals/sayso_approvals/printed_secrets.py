@@ -21,7 +21,7 @@ _GIVEN = re.compile(
     re.VERBOSE,
 )
 _REST_OF_VARIABLE = re.compile(r"[^\s\"'`\\]{1,100}+(?=[\r\n]|\Z)")
-_IN_A_URL = re.compile(r"""://[^\s/:@'"]{0,200}+:([^\s/@'"`<>\\]{1,500}+)@""")
+_IN_A_URL = re.compile(r"""://[^\s/:@'"\[,]{0,200}+:([^\s/@'"`<>\\\[\]]{1,500}+)@""")
 _IN_A_HEADER = tuple(
     re.compile(rf"{lead} ([\w.~+/=-]{{8,}})") for lead in ("bearer", "authorization: (?:basic|token|bot)")
 )
@@ -52,7 +52,7 @@ def find_printed(text: str, is_secret_name: Callable[[str], bool]) -> Iterator[_
         if given := _GIVEN.match(text, end):
             backwards = _NAME.match(text[max(0, end - 80) : end][::-1])
             name = backwards[0][::-1] if backwards else ""
-            if place := _secret_in(given, name, is_secret_name(name)):
+            if "public" not in name.lower() and (place := _secret_in(given, name, is_secret_name(name))):
                 yield place
     for match in _IN_A_URL.finditer(text):
         if not _STANDS_IN.search(match[1]):
@@ -70,7 +70,7 @@ def _secret_in(given: re.Match[str], name: str, is_secret: bool) -> _Place | Non
     is_variable = name.isupper() and sign == "="
     if not is_secret:
         # `STRIPE_KEY` may be a secret, and `CACHE_KEY` is none.
-        is_key = name.endswith("_KEY") and "PUBLIC" not in name and len(value) >= 12
+        is_key = name.endswith("_KEY") and len(value) >= 12
         return (start, end) if is_key and _is_token(value) and (is_variable or _is_random(value)) else None
     if is_variable and not given.string.startswith((",\n", ", ", ",\r", ")\n", ")\r"), given.end()):
         # `env` quotes nothing, so a password runs to the end of its line.

@@ -24,7 +24,8 @@ _MOST_FILES = 500
 
 # What a Markdown page does not show. A comment that is never closed hides all that follows it.
 _UNSHOWN = re.compile(
-    r"""(?P<code>^[ ]{0,3}(?P<fence>```++|~~~++)[^`\n]*+\n.*?(?:^[ ]{0,3}(?P=fence)|\Z) | `[^`\n]++`)
+    r"""(?P<code>^[ ]{0,3}(?P<fence>```++|~~~++)[^`\n]*+\n.*?(?:^[ ]{0,3}(?P=fence)|\Z)
+      | (?<![\\`])(?P<ticks>`++)[^\n]{1,500}?(?<!`)(?P=ticks)(?!`))
     | <!--(?P<comment>.*?)(?:-->|\Z)
     | ^[ ]{0,3}\[[^\]\n]{0,200}+\]:[ ]*+(?:\#|<>)[ ]++(?P<label>[^\n]++)
     | <(?P<tag>\w{1,20}+)\s[^<>]{0,300}?(?:(?<=\s)hidden\b|display:\s?none|visibility:\s?hidden|font-size:\s?0(?![.\d]))

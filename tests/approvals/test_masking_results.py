@@ -72,6 +72,7 @@ def test_a_private_key_is_masked_however_it_is_printed(line):
         "private_key: Ed25519PrivateKey\n",
         "if token == 'utf8-sig-16':",
         'password = "password"',
+        'redis://[[username]:[password]]@localhost publicKeyToken="1a2b3c4d5e6f"',
         'CACHE_KEY = "users-v2-list"',
         "MAX_TOKEN=100000\nPWD=/home/dev\nOLD_PWD=/home/dev2",
         "token: ${{ secrets.GITHUB_TOKEN }}",
