@@ -11,7 +11,6 @@ from sayso_engine.acts import UNKNOWN, Kind
 from sayso_engine.analysis import Analysis
 from sayso_engine.calls import Call
 from sayso_engine.classifier.patterns import find_injection
-from sayso_engine.facts import LocalFacts
 from sayso_engine.front_matter import front_matter
 from sayso_engine.paths import is_glob, within
 
@@ -67,7 +66,7 @@ def skill_problem(text: str) -> str:
 
 
 def skill_files(call: Call, analysis: Analysis) -> list[str]:
-    is_local = isinstance(analysis.facts, LocalFacts)
+    is_local = analysis.facts.sees_files
     paths: list[str] = []
     for act in analysis.acts:
         if act.kind in (Kind.READ, Kind.OPEN) and act.value[-9:].lower() == "/skill.md" and UNKNOWN not in act.value:
