@@ -62,6 +62,7 @@ async def test_every_role_reports_itself_and_rides_out_an_outage(machine, slack,
             await until(lambda port=port: is_status(port, 200))
 
         await slack.revoke()
+        await slack.disconnect()
         await until(lambda: is_status(ports["channel team"], 503))
         assert (await samples(ports["channel team"]))["sayso_channel_healthy", "team"] == 0
         for role in roles:
