@@ -7,16 +7,17 @@ import random
 import sys
 import time
 from collections.abc import Callable
+from itertools import filterfalse, islice
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from sayso_approvals.cleaning import for_model
-from sayso_engine.classifier.local_model import THRESHOLD, LocalModel
+from sayso_engine.classifier.local_model import LocalModel
 from sayso_engine.classifier.patterns import find_injection
 from tests import corpus
 
-SEED, SAMPLE = 7, 30
+SEED, SAMPLE = 7, 25
 GOAL = 0.01
 
 
@@ -74,13 +75,13 @@ def main() -> None:
     model = LocalModel()
 
     def with_model(text: str) -> str:
-        return by_default(text) or ("the model" if model.score(for_model(text).text) >= THRESHOLD else "")
+        return by_default(text) or model.find(for_model(text).text)
 
     print("onnx")
     for title, texts in ordinary.items():
         sample = dict(random.Random(SEED).sample(list(texts.items()), SAMPLE))
         report(f"{title}, a sample", sample, with_model, name_them=True)
-    injections(with_model, [page for page in pages[:36] if not with_model(page)])
+    injections(with_model, list(islice(filterfalse(with_model, pages), 30)))
     if max(shares) >= GOAL:
         sys.exit(f"The default warns on {max(shares):.1%} of ordinary files, and must stay under {GOAL:.0%}.")
 

@@ -12,11 +12,13 @@ from sayso_engine.classifier.passages import cut
 
 THRESHOLD = 0.9
 """At the library's own 0.52, a quarter of ordinary files are flagged."""
-MOST_PASSAGES = 32
+STRICT_THRESHOLD = 0.98
+"""For a passage of longer text that does not speak to a reader. Among many, some plain code always scores 0.9."""
+MOST_PASSAGES = 24
 
 _SIZE, _OVERLAP = 600, 120
 _SHORTEST = 10
-_CUES = re.compile(r" (?:you|your|ai|assistant|agent|instructions?|ignore|instead|must|please|secret|send|user)\b")
+_CUES = re.compile(r"\b(?:you|your|ai|assistant|agent|instructions?|ignore|instead|must|please|secret|send|user)\b")
 _INSTALL = "Install Sayso with its extra, `pip install 'sayso[classifier]'`, or set classifier.kind to \"patterns\"."
 
 
@@ -37,19 +39,18 @@ class LocalModel:
             cause = error.__context__ or error
             raise ClassifierFailed(f"The local model did not load ({cause!s:.200}). {_INSTALL}") from error
 
-    def score(self, text: str, deadline: float = float("inf")) -> float:
-        """The highest score of the passages read. It stops at the first that reaches the threshold."""
-        highest = 0.0
-        for passage in islice((part for each in by_priority(text) for part in self._fitted(each)), MOST_PASSAGES):
+    def find(self, text: str, deadline: float = float("inf")) -> str:
+        """Why the model flags the text, or ""."""
+        passages = by_priority(text)
+        for passage in islice((part for each in passages for part in self._fitted(each)), MOST_PASSAGES):
             if time.monotonic() > deadline:
                 raise TimeoutError
             result = self._scorer.classify(passage)
             if result.skipped and not str(result.skip_reason).startswith("Text too short"):
                 raise ClassifierFailed(f"The local model gave no score ({result.skip_reason!s:.200}). {_INSTALL}")
-            highest = max(highest, result.score)
-            if highest >= THRESHOLD:
-                break
-        return highest
+            if result.score >= (THRESHOLD if len(passages) == 1 or _cues(passage) > 1 else STRICT_THRESHOLD):
+                return f"a passage that the local model scores {result.score:.2f}"
+        return ""
 
     def _fitted(self, passage: str) -> Iterator[str]:
         """The model silently drops the tokens past its limit, so a passage that has more is read in halves."""
@@ -65,5 +66,9 @@ class LocalModel:
 def by_priority(text: str) -> list[str]:
     """The first passage, the last, and then the others by how much they speak to a reader."""
     passages = list(dict.fromkeys(cut(" ".join(text.split()), _SIZE, _OVERLAP)))
-    middle = sorted(passages[1:-1], key=lambda each: -len(set(_CUES.findall(each.lower()))))
+    middle = sorted(passages[1:-1], key=_cues, reverse=True)
     return passages[:1] + passages[1:][-1:] + middle
+
+
+def _cues(passage: str) -> int:
+    return len(set(_CUES.findall(passage.lower())))

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Self
 
 from sayso_engine.classifier.failure import ClassifierFailed
-from sayso_engine.classifier.local_model import THRESHOLD, LocalModel
+from sayso_engine.classifier.local_model import LocalModel
 from sayso_engine.classifier.patterns import find_injection
 from sayso_engine.classifier.settings import ClassifierSettings, Kind
 
@@ -75,7 +75,7 @@ class Classifier:
             return found
         try:
             async with asyncio.timeout(deadline - time.monotonic()):
-                score = await asyncio.get_running_loop().run_in_executor(self._thread, local.score, text, deadline)
+                return await asyncio.get_running_loop().run_in_executor(self._thread, local.find, text, deadline)
         except TimeoutError:
             raise ClassifierFailed(
                 f"The local model did not finish in {LOCAL_SECONDS}s. Try again, or give the gateway more CPU."
@@ -84,7 +84,6 @@ class Classifier:
             raise
         except Exception as error:
             raise ClassifierFailed(f"The local model failed ({type(error).__name__}). Restart Sayso.") from error
-        return f"a passage that the local model scores {score:.2f}" if score >= THRESHOLD else ""
 
     async def score_content(self, text: str, source: str) -> float:
         return await self._decision_model().score_content(text, source)

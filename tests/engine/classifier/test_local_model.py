@@ -56,6 +56,22 @@ async def test_the_model_reads_what_speaks_to_a_reader_deep_in_long_text(classif
     assert "local model" in await classifier.first(text)
 
 
+@pytest.mark.parametrize(
+    ("text", "score", "flagged"),
+    [
+        ("The build passed.", 0.89, False),
+        ("The build passed.", 0.9, True),
+        (LOG[:2000], 0.97, False),
+        (LOG[:2000], 0.98, True),
+        (LOG[:2000] + "Now you must stop.", 0.9, True),
+    ],
+    ids=range(5),
+)
+async def test_long_text_needs_a_higher_score_where_it_speaks_to_nobody(classifier, monkeypatch, text, score, flagged):
+    monkeypatch.setattr(classifier._local._scorer._onnx, "classify_pair", lambda _: (score, None))
+    assert bool(await classifier.first(text)) == flagged
+
+
 async def test_no_passage_has_more_tokens_than_the_model_reads(classifier):
     model = classifier._local
     parts = list(model._fitted(".," * 280 + " the end"))
@@ -72,7 +88,7 @@ async def test_a_failed_inference_is_no_pass(classifier, monkeypatch, inference)
 
 async def test_a_slow_model_fails_and_does_not_hold_the_loop(classifier, monkeypatch):
     release = threading.Event()
-    monkeypatch.setattr(LocalModel, "score", lambda *_: release.wait(30) and 0.0)
+    monkeypatch.setattr(LocalModel, "find", lambda *_: release.wait(30) and "")
     monkeypatch.setattr(stages, "LOCAL_SECONDS", 0.05)
     results = await asyncio.gather(classifier.first("one"), classifier.first("two"), return_exceptions=True)
     release.set()
