@@ -1,17 +1,22 @@
 """Which route a call takes. Each simple command takes the first that matches it, or the wrapper or script around it."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from msgspec import structs
+
 from sayso_approvals.asks import Explanation
-from sayso_engine.acts import Command
+from sayso_engine.acts import UNKNOWN, Command
 from sayso_engine.analysis import Analysis
 from sayso_engine.calls import Call
+from sayso_engine.permissions import Permission
 from sayso_engine.route_rules import RouteRule
 from sayso_engine.verdicts import Finding, Level, Verdict, resolve
 
 _MATCHED = "route.match"
+_MAYBE = "route.may_match"
 # A caller can add these at will, so they must not win it another route.
 _CHOSEN = ("caller.", "agent.")
 
@@ -32,6 +37,38 @@ def route_findings(routes: Sequence[RouteRule], call: Call, analysis: Analysis) 
             if not parts and analysis.problem and tool.tool == "Bash" and _mentions(call.text("command"), tool.pattern):
                 parts = [""]
             yield from (Finding(_MATCHED, Level.ASK, explanation, part, route=route.number) for part in parts)
+            for command in dict.fromkeys(act.command for act in analysis.acts):
+                if command.text not in parts and _may_match(command, tool):
+                    what = f"It has a word that is known only when it runs, so it may be {tool.text} of {route.name}."
+                    told = structs.replace(explanation, what=what)
+                    yield Finding(_MAYBE, Level.ASK, told, command.text, route=route.number)
+
+
+def _may_match(command: Command, tool: Permission) -> bool:
+    """Whether it could start as the pattern does, once its variables have their values."""
+    start = tool.pattern.removesuffix(":*").partition("*")[0].split()
+    if (
+        tool.tool != "Bash"
+        or len(start) < 2
+        or not command.words
+        or start[0] not in (command.words[0], command.program)
+    ):
+        return False
+    wanted, written = start[1:], set(re.split(r"[\s\"']+", command.text))
+    has_choice = False
+    for word in command.words[1:]:
+        known, unknown, _ = word.partition(UNKNOWN)
+        if unknown and wanted[0].startswith(known):
+            return True
+        if word == wanted[0] or (len(wanted) == 1 and word.startswith(wanted[0])):
+            if not (wanted := wanted[1:]):
+                return has_choice
+        # A variable with several possible values, as in a loop, gives them all as words in a row.
+        elif word in written or "$" not in command.text:
+            return False
+        else:
+            has_choice = True
+    return False
 
 
 def _mentions(command: str, pattern: str) -> bool:
@@ -43,7 +80,10 @@ def routed(verdict: Verdict, routes: Sequence[RouteRule], analysis: Analysis) ->
     """An Ask with its route, or a Deny if it needs more than one."""
     if verdict.level is not Level.ASK or not routes:
         return verdict
-    needed = _needed(verdict.findings, routes, analysis)
+    needed = _needed([each for each in verdict.findings if each.rule != _MAYBE], routes, analysis)
+    # A command that may be any of several needs the route of each, or a variable could pick the mildest.
+    for guess in (each for each in verdict.findings if each.rule == _MAYBE):
+        needed |= _least(r.number for r in routes if r.number == guess.route or r.table.match is None)
     if len(needed) > 1:
         return resolve([*verdict.findings, _conflict(needed)])
     return replace(verdict, route=min(needed, default=0))
@@ -87,6 +127,6 @@ def _conflict(numbers: set[int]) -> Finding:
         what=f"Its commands match routes {' and '.join(map(str, sorted(numbers)))} of policy.toml.",
         why_risky="One answer would cover commands that are for different people to decide.",
         normal_use="Several steps joined into one line.",
-        suggested_action="Split it, and run each command as a call of its own.",
+        suggested_action="Split it, and run each command as a call of its own, with its words written out.",
     )
     return Finding("route.conflict", Level.DENY, explanation)

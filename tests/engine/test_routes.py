@@ -64,6 +64,12 @@ def route(policy, catalog, tmp_path):
         ("sh -c 'make docs; terraform apply'", "deny", "deny"),
         ("ssh prod 'make docs; reboot'", "deny", "deny"),
         ("terraform apply; rm -rf /", "deny", "deny"),
+        ("for verb in plan apply; do terraform $verb; done", 2, 2),
+        ("/opt/terraform ap$REST", 2, 2),
+        ('for verb in apply plan; do terraform "$verb"; done', 2, 2),
+        ("for verb in init plan; do terraform $verb; done", "allow", "allow"),
+        ("terraform plan $FLAGS", "allow", "allow"),
+        ("make $TARGET; terraform apply", "deny", "deny"),
         ("echo terraform apply", "allow", "allow"),
         ("terraform apply; ((", 2, "deny"),
         ("make docs; terraform apply; ((", "deny", "deny"),
@@ -80,6 +86,10 @@ def test_a_route_reaches_into_a_script(route, tmp_path):
 
 def test_a_route_for_other_callers_is_passed_over(route):
     assert [route("make release", caller=name) for name in ("CI-main", "laptop")] == [3, "allow"]
+
+
+def test_a_variable_cannot_pick_the_milder_of_two_routes(route):
+    assert [route("make $TARGET", caller=name) for name in ("laptop", "ci-main")] == [1, "deny"]
 
 
 def test_a_route_can_name_an_mcp_tool(route):
