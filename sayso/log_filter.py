@@ -85,7 +85,9 @@ def _verdicts(record: Json) -> list[object]:
 
 def _people(record: Json) -> list[object]:
     voters = (vote.get("person") for vote in record.get("votes") or () if isinstance(vote, dict))
-    return [record.get("person"), record.get("by"), record.get("requester"), *voters]
+    # A call that a quorum's answer decided names them all. A job's requester is among the barred.
+    named = str(record.get("person") or "").split(", ")
+    return [*named, record.get("by"), record.get("requester"), *(record.get("barred") or ()), *voters]
 
 
 def _any_of(wanted: Sequence[str], found: Sequence[object]) -> bool:

@@ -14,7 +14,7 @@ COLUMNS = (
     *("id", "at", "event", "verdict", "state", "code", "title", "tool", "detail", "requester"),
     *("approvers", "denied_by", "votes", "reason", "created", "closed", "person", "by", "rules", "topic"),
     *("caller", "agent", "host", "cwd", "session", "route", "quorum", "policy", "grant", "observed"),
-    *("ask", "digest", "other"),
+    *("ask", "digest", "other", "barred"),
 )
 """Public: add to the end, and rename none."""
 
@@ -61,11 +61,12 @@ def _known(record: Json) -> tuple[str, str | None]:
         return record["verdict"] + " (observed)" * bool(record.get("observed")), said
     if event == "ask.opened":
         requester = f"  (for {record['requester']})" if record.get("requester") else ""
+        requester += f"  (not to be answered by {', '.join(record['barred'])})" if record.get("barred") else ""
         return event, f"{record['title']}  {clip(record['detail'], 160)}".rstrip() + requester
     if event == "ask.closed":
         return event, f"{ask_text.outcome(record)}  ({clip(record['detail'] or record['title'], 80)})"
     if event == "ask.delivery":
-        return event, " ".join(ask_text.deliveries({"deliveries": [record["delivery"]]}))
+        return event, " ".join(ask_text.deliveries({"deliveries": [record["delivery"]]})) or None
     return event, None
 
 

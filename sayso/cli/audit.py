@@ -33,7 +33,7 @@ def verify(
         typer.Option("--key", "--public-key", help="The public key, or a file with it. Default: the folder's."),
     ] = None,
     anchors: Annotated[
-        list[str] | None, typer.Option("--checkpoint", help="A checkpoint kept elsewhere, or a file with one.")
+        list[str] | None, typer.Option("--checkpoint", help="A checkpoint kept elsewhere, or a file of them.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -46,7 +46,7 @@ def verify(
     try:
         folder = _folder(path)
         public = _key_in(folder) if pinned is None else PublicKey(_given(pinned))
-        checkpoints = [Checkpoint.parse(_given(each)) for each in anchors or ()]
+        checkpoints = [found for each in anchors or () for found in Checkpoint.parse_all(_given(each))]
         with Bar("Verifying") as bar:
             bar.total = folder.size()
             proof = verifying.verify(folder, public, checkpoints, bar.advance)

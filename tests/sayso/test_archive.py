@@ -226,6 +226,22 @@ def record(event, **fields):
     return {"id": "1000-0", "at": "1970-01-01T00:00:01.000Z", "format": 1, "event": event, **fields}
 
 
+async def test_every_checkpoint_in_a_file_counts(machine):
+    write(machine.home.audit, [[(20_000 * DAY + n, {"text": "x"})] for n in range(2)])
+    [file], kept = machine.home.audit.glob("*.jsonl"), machine.folder / "kept.txt"
+    lines = file.read_text().splitlines(keepends=True)
+    kept.write_text("".join(f"{json.loads(each)['chain']['checkpoint']}\n" for each in lines))
+    file.write_text(lines[0])
+    done = await machine.cli("audit", "verify", "--checkpoint", str(kept), "--json")
+    assert (done.code, done.json["fault"]["kind"]) == (1, "cut")
+
+
+def test_a_person_is_found_as_a_jobs_requester_and_as_one_of_a_quorum():
+    job, passed = record("ask.closed", requester="", barred=["ana"]), record("call", person="ana, bo")
+    assert [Filter(people=[name]).matches(each) for name in ("ana", "cy") for each in (job, passed)] == [1, 1, 0, 0]
+    assert dict(zip(COLUMNS, row(job), strict=True))["barred"] == "ana"
+
+
 def test_filters_pick_what_an_auditor_expects():
     votes = [{"person": "Ana", "choice": "allow"}]
     records = {
@@ -277,7 +293,7 @@ def test_cells_stay_text_in_a_spreadsheet():
 def test_unknown_events_and_fields_are_shown():
     future = record("later.thing", person="ana\x1b[2J", steps=[1, {"a": 2}], groups=["sre", "ops"])
     assert line(future).endswith('person: ana⟨U+001B⟩[2J, steps: [1, {"a": 2}], groups: sre, ops')
-    assert json.loads(row(future)[-1]) == {"steps": [1, {"a": 2}], "groups": ["sre", "ops"]}
+    assert json.loads(row(future)[COLUMNS.index("other")]) == {"steps": [1, {"a": 2}], "groups": ["sre", "ops"]}
     assert "ask.closed" in line(record("ask.closed", state="allowed"))
 
 

@@ -31,6 +31,11 @@ class Checkpoint:
             raise BadInput(f"{text!r:.60} is not a whole checkpoint. Copy all of it, from `sayso1.` on.")
         return cls(found[1], int(found[2]), found[3], found[4])
 
+    @classmethod
+    def parse_all(cls, text: str) -> list[Self]:
+        """Every one in the text, which may be a file that they were added to, or a chat's history."""
+        return [cls.parse(each) for each in re.split(r"(?=sayso1\.)", "".join(text.split()))[1:] or [text]]
+
     @property
     def claim(self) -> str:
         return f"sayso1.{self.archive}.{self.seq}.{self.hash}"
