@@ -5,8 +5,6 @@ from typing import Any
 
 from sayso_approvals.errors import NotFound
 from sayso_approvals.people import People
-from sayso_approvals.records import Record
-from sayso_approvals.roster import LOCAL, OWNER, Roster
 from sayso_approvals.standing import Covered, Found, StandingAnswers
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.times import iso
@@ -46,12 +44,13 @@ class Grants:
     async def live(self, *, seen_by: str | None = None) -> list[Grant]:
         """Soonest to end first. With a person's id, only those that this person could have given."""
         roster = await self._people.roster()
-        found = await self._standing.find(await self._store.call("ZRANGE", self._store.keys.grants(), 0, -1))
+        found = await self._standing.grants()
         grants = [Grant(each, each.answer.grant) for each in found if each.answer.grant]
         return [
             grant
             for grant in grants
-            if _holds(grant, roster) and (seen_by is None or seen_by in roster.eligible(grant.covers.route))
+            if not grant.found.answer.has_lapsed(roster)
+            and (seen_by is None or seen_by in roster.eligible(grant.covers.route))
         ]
 
     async def revoke(self, grant_id: str, *, by: str, seen_by: str | None = None) -> Grant:
@@ -62,15 +61,7 @@ class Grants:
                 raise NotFound(
                     f"No grant has the id {wanted!r:.40}. It may have ended. `grants` lists those that stand."
                 )
-            answer, plan = grant.found.answer, Plan()
-            about = {"ask": answer.ask, "code": grant.id, "grant": grant.id, "person": answer.names[0]}
-            plan.record(Record("grant.revoked", {**about, "by": by}))
-            self._standing.end(plan, grant.found)
+            plan = Plan()
+            self._standing.revoke(plan, grant.found, by=by)
             if not await self._store.commit(plan):
                 return grant
-
-
-def _holds(grant: Grant, roster: Roster) -> bool:
-    caller = grant.covers.caller_id
-    has_caller = caller in (LOCAL, OWNER) or caller in roster.tokens
-    return has_caller and roster.eligible(grant.covers.route).keys() >= set(grant.found.answer.people)

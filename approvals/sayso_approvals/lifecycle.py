@@ -211,7 +211,7 @@ def _vote(ask: Ask, event: Voted, now: int) -> _Step:
     if person is None:
         return refuse(Receipt.STRANGER)
     if person.id not in event.eligible:
-        return refuse(Receipt.BARRED if person.id in ask.route.barred else Receipt.INELIGIBLE)
+        return refuse(Receipt.BARRED if person.is_barred(ask.route) else Receipt.INELIGIBLE)
     if not ask.pending:
         return refuse(Receipt.CLOSED)
     standing = [vote for vote in ask.votes if vote.person_id in event.eligible]

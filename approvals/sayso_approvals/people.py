@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from msgspec import Struct
@@ -9,10 +10,11 @@ from msgspec.structs import replace
 
 from sayso_approvals.changes import EVERYTHING
 from sayso_approvals.codes import new_id
-from sayso_approvals.errors import BadInput, Conflict, NotFound
+from sayso_approvals.errors import BadInput, Conflict, NotFound, StoreDown, Unreadable
 from sayso_approvals.records import Record
 from sayso_approvals.roster import OWNER, Person, Roster, Token, check_name
 from sayso_approvals.settings import nearest
+from sayso_approvals.standing import StandingAnswers
 from sayso_approvals.store import Command, Plan, Store, moment
 from sayso_approvals.stored import dump, load, redump
 
@@ -58,10 +60,31 @@ class People:
             result = await change(roster, plan, moment(time))
             plan.expect("enrolment", self.read_stamp, roster.stamp)
             if plan.writes:
+                # In case the last change got no further than its commit: this one must not revive a grant.
+                await self._end_lapsed(plan, roster)
                 plan.write("SET", self._keys.enrolment(), new_id())
                 plan.changes.append(EVERYTHING)
             if not await self._store.commit(plan):
+                if plan.writes:
+                    await self._record_lapses()
                 return result
+
+    async def _record_lapses(self) -> None:
+        """A lapsed grant covers nothing meanwhile, so a failure here can be left to the next change."""
+        with suppress(StoreDown, Unreadable):
+            roster, plan = await self.roster(), Plan()
+            plan.expect("enrolment", self.read_stamp, roster.stamp)
+            await self._end_lapsed(plan, roster)
+            if plan.writes:
+                await self._store.commit(plan)
+
+    async def _end_lapsed(self, plan: Plan, roster: Roster) -> None:
+        standing = StandingAnswers(self._store)
+        # A grant that cannot be read must not hold up a removal.
+        with suppress(Unreadable):
+            for found in await standing.grants():
+                if found.answer.has_lapsed(roster):
+                    standing.revoke(plan, found, cause="access_ended")
 
     def put(self, plan: Plan, person: Person) -> None:
         stored = self._stored.get(person.id)

@@ -49,6 +49,14 @@ class Person(Struct, frozen=True, kw_only=True):
     enrolled: int = 0
     enrolled_by: str = ""
 
+    @property
+    def handles(self) -> tuple[str, ...]:
+        """What a route bars them by. Their names outlast their id if they are removed and enrolled again."""
+        return self.id, *(f"name:{each.casefold()}" for each in (self.name, *self.aliases))
+
+    def is_barred(self, route: Route) -> bool:
+        return bool(route.barred) and any(each in route.barred for each in self.handles)
+
 
 class Role(StrEnum):
     CALLER = "caller"
@@ -105,7 +113,7 @@ class Roster:
         return {
             person.id: person
             for person in self._able
-            if person.id not in route.barred
+            if not person.is_barred(route)
             and (everyone or person.id in route.people or not groups.isdisjoint(map(str.casefold, person.groups)))
         }
 

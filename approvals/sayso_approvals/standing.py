@@ -10,7 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_approvals.asks import Ask, Choice, Route, State
-from sayso_approvals.records import ask_record
+from sayso_approvals.records import Record, ask_record
+from sayso_approvals.roster import LOCAL, OWNER, Roster
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.stored import dump, load, redump
 from sayso_approvals.times import MINUTE, iso
@@ -44,6 +45,13 @@ class Standing(Struct, frozen=True, kw_only=True):
     uses: int = 1
     """How many are left. A Deny is never used up."""
     grant: Covered | None = None
+
+    def has_lapsed(self, roster: Roster) -> bool:
+        """Whether it is a grant whose caller is gone, or whose giver could no longer give it."""
+        if self.grant is None:
+            return False
+        has_caller = self.grant.caller_id in (LOCAL, OWNER) or self.grant.caller_id in roster.tokens
+        return not (has_caller and roster.eligible(self.grant.route).keys() >= set(self.people))
 
 
 @dataclass(frozen=True)
@@ -82,6 +90,16 @@ class StandingAnswers:
     async def find(self, names: Sequence[str]) -> list[Found]:
         stored = await self._store.call("MGET", *map(self._keys.standing, names)) if names else []
         return [Found(name, load(each, Standing), each) for name, each in zip(names, stored, strict=True) if each]
+
+    async def grants(self) -> list[Found]:
+        """Soonest to end first."""
+        return await self.find(await self._store.call("ZRANGE", self._keys.grants(), 0, -1))
+
+    def revoke(self, plan: Plan, found: Found, **why: str) -> None:
+        answer = found.answer
+        about = {"ask": answer.ask, "code": answer.code, "grant": answer.code, "person": answer.names[0]}
+        plan.record(Record("grant.revoked", about | why))
+        self.end(plan, found)
 
     def spend(self, plan: Plan, found: Found) -> None:
         """One use goes if the plan commits, and the plan fails if another got there first."""

@@ -22,7 +22,9 @@ def of_grants(grants: Sequence[Grant], now: int) -> str:
         for grant in grants
         for answer in [grant.found.answer]
     ]
-    return _listed("Grants that stand. To end one, send: revoke ID", lines) if grants else "No grants stand."
+    if not grants:
+        return "No grants stand that you could have given."
+    return _listed("Grants that stand. To end one, send: revoke ID", lines)
 
 
 def _listed(heading: str, lines: Sequence[str]) -> str:

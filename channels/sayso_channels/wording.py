@@ -72,7 +72,7 @@ def grant_terms(ask: Ask, offer: Offer) -> str:
     whose = "caller and session" if ask.session else "caller"
     return (
         f"{grant_label(offer)} (reply: allow {ask.code} for {spell_duration(offer.usual)}) also covers this exact "
-        f"call, in this folder, for this {whose}, up to {offer.uses} more time{'s' * (offer.uses > 1)}."
+        f"call, in this folder, for this {whose}, {_times(offer)}."
     )
 
 
@@ -80,7 +80,11 @@ def _granted(ask: Ask) -> str:
     if not (ask.granted and ask.offer):
         return ""
     until = clock(ask.closed + ask.granted, seen_from=ask.created)
-    return f" Granted for {spell_duration(ask.granted)}, until {until}, up to {ask.offer.uses} more times."
+    return f" Granted for {spell_duration(ask.granted)}, until {until}, {_times(ask.offer)}."
+
+
+def _times(offer: Offer) -> str:
+    return f"up to {offer.uses} more time{'s' * (offer.uses > 1)}"
 
 
 def _who(route: Route) -> str:

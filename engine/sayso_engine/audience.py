@@ -23,33 +23,39 @@ def requester_of(caller: Caller, roster: Roster) -> Person | None:
 
 
 def audience_of(rule: RouteRule | None, caller: Caller, named: str, roster: Roster) -> Audience:
-    """`named` is one more person whom the caller wants barred. Nothing that a caller says can add anyone."""
+    """`named` is one more person whom the caller wants barred. It can add nobody whom the route does not name."""
     requester, owner, also = requester_of(caller, roster), roster.named(OWNER), roster.known_as(named)
     if named.strip() and also is None:
         raise BadInput(f"The requester {named!r} is not enrolled, by name or alias. `sayso people` lists them.")
-    barred = {each.id: each.name for each in (requester if rule and rule.table.bars_requester else None, also) if each}
+    # The socket has no token, and is the owner's own.
+    behind = requester or (owner if caller.id == LOCAL else None)
+    barred = {each.name: each for each in (behind if rule and rule.table.bars_requester else None, also) if each}
+    handles = tuple(handle for each in barred.values() for handle in each.handles)
+    if rule and rule.table.group and owner and not owner.groups and owner not in (requester, also):
+        # It would only puzzle people to read that the owner may not answer for a group.
+        barred.pop(owner.name, None)
     if rule is None:
         people = (caller.person_id, *([owner.id] if owner else [])) if caller.person_id else ()
-        route = Route(people=people, barred=tuple(barred))
+        route = Route(people=people, barred=handles)
     else:
         table, people = rule.table, ()
         if table.group == REQUESTER:
-            if not (person := requester or (owner if caller.id == LOCAL else None)):
+            if behind is None:
                 raise Forbidden(
                     f"In policy.toml, {rule.name} asks the requester, and the caller {caller.name} has no person. "
                     "Use a token that was made with --person."
                 )
-            people = (person.id,)
+            people = (behind.id,)
         route = Route(
             name=rule.name,
             quorum=table.quorum,
             group="" if people else table.group or "",
             people=people,
-            barred=tuple(barred),
+            barred=handles,
             channels=table.channels or (),
             dm=table.dm,
             remind=int(table.remind or 0),
             escalation=table.escalate.group if table.escalate else "",
             escalate_after=int(table.escalate.after) if table.escalate else 0,
         )
-    return Audience(route, requester.name if requester else "", tuple(barred.values()))
+    return Audience(route, requester.name if requester else "", tuple(barred))

@@ -98,6 +98,21 @@ async def test_a_named_requester_is_barred_as_well_and_never_instead(team):
         await team.call(caller=caller, requester="github:nobody")
 
 
+async def test_the_owner_is_the_requester_of_what_comes_over_the_socket(team):
+    team.route("self_approval = false")
+    ask = await team.call()
+    reading = await team.approvals.ledger.vote(ask.id, lambda r: r.named("owner"), Choice.ALLOW, channel="cli")
+    assert (reading.receipt, await team.allow(ask, "ana")) == (Receipt.BARRED, Receipt.DECIDED)
+
+
+async def test_a_requester_who_is_removed_and_enrolled_again_is_still_barred(team):
+    team.route('group = "sre"')
+    ask = await team.call(caller=await team.token("ci"), requester="ana")
+    await team.approvals.people.remove("ana", by="test")
+    await enrol(team.approvals, "ana", groups=["sre"])
+    assert await team.allow(ask, "ana") is Receipt.BARRED
+
+
 async def test_a_route_to_the_requester_follows_the_token_and_not_what_the_caller_says(team):
     team.route('group = "@requester"')
     ask = await team.call(caller=await team.token("laptop", "ana"), requester="bo")
@@ -201,6 +216,21 @@ async def test_a_grant_ends(team, end):
         script.write_text("rm -r ~/a\n./something-else\n")
     assert asked(await team.call("sh tidy.sh"))
     assert len(await team.approvals.grants.live()) == (end in ("policy", "script"))
+
+
+@pytest.mark.parametrize("interrupted", [False, True])
+async def test_a_grant_that_ended_with_its_givers_access_does_not_come_back(team, monkeypatch, interrupted):
+    team.route('group = "sre"')
+    people, ask = team.approvals.people, await team.call()
+    await team.grant(ask)
+    if interrupted:
+        monkeypatch.setattr(people, "_record_lapses", lambda: asyncio.sleep(0))
+    await people.edit("ana", Edit(remove_groups=("sre",)), by="test")
+    assert bool(await records(team.approvals, "grant.revoked")) is not interrupted
+    await people.edit("ana", Edit(add_groups=("sre",)), by="test")
+    assert asked(await team.call())
+    [ended] = await records(team.approvals, "grant.revoked")
+    assert (ended["grant"], ended["person"], ended["cause"]) == (ask.code, "ana", "access_ended")
 
 
 async def test_only_those_whom_its_route_admits_see_or_revoke_a_grant(team):
