@@ -25,6 +25,8 @@ GUESS_WINDOW = 10 * MINUTE
 class Invitation(Struct, frozen=True):
     person_id: str
     by: str = ""
+    by_id: str = ""
+    """If a person made it, it ends with them too."""
 
 
 class Minted(Struct, frozen=True):
@@ -59,7 +61,10 @@ class Pairing:
             person = self._people.apply(roster, plan, person, edit, by)
             about = {"person": person.name, "person_id": person.id, "groups": person.groups}
             plan.record(Record("pairing.minted", {**about, "expires": iso(now + life), "by": by}))
-            plan.write("SET", self._key(code), dump(Invitation(person.id, by)), "PXAT", now + life)
+            maker = roster.named(by)
+            plan.write(
+                "SET", self._key(code), dump(Invitation(person.id, by, maker.id if maker else "")), "PXAT", now + life
+            )
             return Minted(code, person, now + life)
 
         return await self._people.amend(change)
@@ -83,7 +88,7 @@ class Pairing:
             plan.expect("code", ("GET", key), stored)
             invitation = load(stored, Invitation) if stored else Invitation("")
             person = roster.people.get(invitation.person_id)
-            if person is None:
+            if person is None or (invitation.by_id and invitation.by_id not in roster.people):
                 _refusal(plan, account, Paired.WRONG)
                 return Paired.WRONG, None
             if (holder := roster.holder(account)) and holder.id != person.id:

@@ -33,6 +33,8 @@ class Tokens:
             raise BadInput(f"The name '{name}' is Sayso's own. Choose another.")
         if role.answers and not person:
             raise BadInput(f"An {role} token answers in somebody's name. Say whose with --person.")
+        if topics and role in (Role.AUDITOR, Role.ADMIN):
+            raise BadInput(f"An {role} token sees every Ask, so it cannot be limited to topics. Leave --topic out.")
         secret = new_secret()
 
         async def change(roster: Roster, plan: Plan, now: int) -> Token:

@@ -29,7 +29,8 @@ def audience_of(rule: RouteRule | None, caller: Caller, named: str, roster: Rost
         raise BadInput(f"The requester {named!r} is not enrolled, by name or alias. `sayso people` lists them.")
     # The socket has no token, and is the owner's own.
     behind = requester or (owner if caller.id == LOCAL else None)
-    barred = {each.name: each for each in (behind if rule and rule.table.bars_requester else None, also) if each}
+    own = behind if rule and rule.table.self_approval is False else requester
+    barred = {each.name: each for each in (own if rule and rule.table.bars_requester else None, also) if each}
     handles = tuple(handle for each in barred.values() for handle in each.handles)
     if rule and rule.table.group and owner and not owner.groups and owner not in (requester, also):
         # It would only puzzle people to read that the owner may not answer for a group.

@@ -61,3 +61,10 @@ async def test_removal_ends_codes_and_tokens_and_the_name_returns_as_someone_new
 async def test_a_bad_name_or_life_is_refused(approvals, wrong):
     with pytest.raises(BadInput):
         await approvals.pairing.mint(**wrong, by="test")
+
+
+async def test_a_code_ends_with_the_admin_who_made_it(approvals):
+    await enrol(approvals, "ana")
+    minted = await approvals.pairing.mint("bo", by="ana")
+    await approvals.people.remove("ana", by="test")
+    assert await approvals.pairing.redeem(minted.code, account("ana")) == ("wrong", None)

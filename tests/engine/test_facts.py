@@ -62,7 +62,7 @@ def test_a_projects_rules_can_tighten_but_not_loosen(rules, project):
     (project / ".sayso.toml").write_text('[permissions]\nallow = ["Bash"]\nask = ["Bash(make deploy)"]')
     assert [rules(line, "src") for line in ("make deploy", "git push -f")] == [
         ("permissions.ask",),
-        ("git.force_push",),
+        ("guardrail.untrusted_directory", "git.force_push"),
     ]
     (project / ".sayso.toml").write_text("[permisions]")
     assert rules("ls") == ("error.project_policy",)

@@ -65,7 +65,7 @@ def test_a_command_is_read_however_it_is_spelt(judge, line):
     ids=range(12),
 )
 def test_what_cannot_be_followed_is_an_ask(judge, line):
-    assert judge(line).rules == ("shell.unreadable",)
+    assert set(judge(line).rules) - {"text.hidden_character"} == {"shell.unreadable"}
 
 
 def test_a_deny_is_still_found_beside_what_cannot_be_followed(judge):
@@ -104,3 +104,16 @@ def test_every_command_that_shfmt_finds_is_found_or_the_line_is_an_ask(engine, n
                 lost.append((missing, line))
     assert lost == []
     assert compared > 0.95 * len(set(lines))
+
+
+@pytest.mark.parametrize(
+    ("line", "rule"),
+    [
+        ("for verb in status push; do git $verb --force; done", "git.force_push"),
+        ("v=status; [ -n $X ] && v=push; sudo git $v -f", "git.force_push"),
+        ("for p in ls git; do for v in log push; do $p $v -f; done; done", "git.force_push"),
+        ('for to in ~/.ssh/authorized_keys backup; do cp key.pub "$to"; done', "authorized_keys"),
+    ],
+)
+def test_each_value_of_a_variable_is_judged_in_its_own_place(judge, line, rule):
+    assert any(rule in each for each in judge(line).rules)

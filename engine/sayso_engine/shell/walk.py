@@ -13,9 +13,8 @@ from sayso_engine.shell.lifting import Unliftable, lift
 from sayso_engine.shell.redirections import Redirects, open_all, write_all
 from sayso_engine.shell.scope import Function, Scope
 from sayso_engine.shell.syntax import Syntax
-from sayso_engine.shell.words import Words
+from sayso_engine.shell.words import Choice, Words, readings
 
-_VARIABLE = re.compile(r'"?\$\{?(\w+)\}?"?')
 _DEEPEST = 12
 _NO_SOURCES: frozenset[str] = frozenset()
 _SEQUENCES = frozenset(
@@ -256,21 +255,22 @@ class Walk(Words):
             # In `rm >log -r x`, the words after the file are the command's.
             nodes += redirect.children_by_field_name("destination")[1:]
         self.sources, self.stdin = _NO_SOURCES, stdin
-        command = self._made(self.fields(nodes), node)
+        choices: list[Choice] = []
+        command = self._made(self.fields(nodes, choices), node)
         sources, before = self.sources, self.scope.saved_variables() if assignments else None
         for assignment in assignments:
             self._assign(assignment)
         outputs: list[tuple[str, bool]] = []
         if redirects:
             stdin = open_all(self, redirects, command, stdin, outputs)
+        # A word's place decides what it means, so each value that it may have makes a command of its own.
+        for words in readings(command.words, choices) if choices else ():
+            self.scope.analysis.spend(len(words))
+            with self._subshell():
+                self.sources = sources
+                programs.run(self, self._made(words, node), stdin)
         self.sources = sources
         flow = programs.run(self, command, stdin) if command.words else stdin or NOTHING
-        # When a variable names the program, each value that it may have is a command of its own.
-        if command.words and nodes[0].type != "word" and (named := _VARIABLE.fullmatch(self.text(nodes[0]))):
-            values = variable.values if (variable := self.scope.get(named[1])) else ()
-            rest = command.words[sum(len(value.split()) for value in values) :]
-            for value in filter(str.strip, values if len(values) > 1 else ()):
-                programs.run(self, self._made([*value.split(), *rest], node), stdin)
         if before is not None and command.words:
             self.scope.variables = before
         return write_all(self, outputs, command, flow) if outputs else flow

@@ -1,8 +1,11 @@
 """Expands words as the shell would, as far as that can be known beforehand."""
 
+import math
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from itertools import islice, product
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -36,6 +39,26 @@ def unescape(text: str) -> str:
     return _ESCAPE.sub(character, text)
 
 
+class Choice(NamedTuple):
+    """A stretch of a command's words that stands for any one of several."""
+
+    start: int
+    end: int
+    options: list[list[str]]
+
+
+def readings(words: list[str], choices: list[Choice]) -> Iterator[list[str]]:
+    """The command with one option taken at each choice: every way, or past a bound, each option at least once."""
+    counts = [len(choice.options) for choice in choices]
+    every = product(*map(range, counts))
+    for picks in every if math.prod(counts) <= _MOST else ([n % count for count in counts] for n in range(max(counts))):
+        reading = words.copy()
+        for choice, pick in reversed(list(zip(choices, picks, strict=True))):
+            reading[choice.start : choice.end] = choice.options[pick]
+        if reading:
+            yield reading
+
+
 class Words(ABC):
     """A word may have several values, when a variable in it may. All of them are given."""
 
@@ -55,7 +78,8 @@ class Words(ABC):
     def text(self, node: Node) -> str:
         return self.source[node.start_byte : node.end_byte].decode(errors="replace")
 
-    def fields(self, nodes: list[Node]) -> list[str]:
+    def fields(self, nodes: list[Node], choices: list[Choice] | None = None) -> list[str]:
+        """A word's values come in a row. Where only one of them will be there, that is noted in `choices`."""
         words: list[str] = []
         source, count, at = self.source, len(nodes), 0
         while at < count:
@@ -74,11 +98,18 @@ class Words(ABC):
             else:
                 values = self.values(group)
                 self.scope.analysis.spend(len(values) + sum(map(len, values)) // 32)
+                is_choice = len(values) > 1 and "[@]" not in text and "[*]" not in text
                 if "{" in text and _BRACES.search(re.sub(r"""'[^']*'|"[^"]*\"""", "", text[:4096])):
                     values = [self._tilde(each) for value in values for each in _braces(value)]
-                for value in values:
-                    is_quoted = _SPLIT not in value and (value or '"' in text or "'" in text)
-                    words += [value] if is_quoted else filter(None, value.split(_SPLIT))
+                is_quoted = '"' in text or "'" in text
+                options = [
+                    [value] if _SPLIT not in value and (value or is_quoted) else [*filter(None, value.split(_SPLIT))]
+                    for value in values
+                ]
+                first = len(words)
+                words += (word for option in options for word in option)
+                if choices is not None and is_choice:
+                    choices.append(Choice(first, len(words), options))
         return words
 
     def values(self, nodes: list[Node]) -> list[str]:
