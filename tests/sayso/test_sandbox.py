@@ -106,7 +106,7 @@ def test_settings_cannot_be_changed_made_or_moved_aside(user, workspace):
     names = [name + "a" * name.endswith("/") for name in PROJECT_SETTINGS]
     names += [".git/config", ".git/hooks/pre-commit", "~/.codex/hooks.json", "~/.config/opencode/plugins/a.js"]
     lines = [f"mkdir -p $(dirname {name}); echo >{name}" for name in (*names, "~/.gitconfig")]
-    lines += [f"mv {name} moved" for name in (".claude", ".codex", ".git", ".git/hooks", ".sayso.toml")]
+    lines += [f"mv {name} {name}-moved" for name in (".claude", ".codex", ".git", ".git/hooks", ".sayso.toml")]
     ordinary = "touch .claude/notes && rm .claude/notes"
     assert user.succeeding(*lines, "rm .claude/settings.json", ordinary, cwd=folder) == [ordinary]
     assert [each for each in sorted(folder.rglob("*")) if "home/" not in str(each)] == [
