@@ -33,9 +33,13 @@ def mcp(
         typer.Option(help="'Name: value' to send to --url. ${VARIABLE} is filled in. May be repeated."),
     ] = None,
     timeout: Annotated[str | None, typer.Option(help="How long people have, such as 90s or 1h30m.")] = None,
+    seal: Annotated[bool, typer.Option("--seal", help="Fence each result's text as a sealed tool_result block.")] = False,
+    session: Annotated[
+        str, typer.Option(help="The session to judge and seal under, which verifying a seal needs. Default: a new one.")
+    ] = "",
     observe: Observe = False,
 ) -> None:
-    """Stand between an MCP client and a server, and pass on only the tool calls that are allowed."""
+    """Stand between an MCP client and a server, pass on only the tool calls that are allowed, and screen results."""
     import asyncio
 
     from sayso.mcp.child import ChildServer
@@ -46,6 +50,10 @@ def mcp(
         raise BadInput("Name one server: `sayso mcp -- COMMAND...` or `sayso mcp --url URL`.")
     if header and not url:
         raise BadInput("--header is for a server at --url. Leave it out for a command.")
+    if seal and observe:
+        raise BadInput("--observe changes nothing, so it cannot seal results. Choose one of the two.")
+    if len(session) > 200:
+        raise BadInput("--session takes up to 200 characters.")
     if timeout is not None:
         parse_duration(timeout)
     if name and not re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", name):
@@ -53,16 +61,16 @@ def mcp(
     guess = (_guess_name(command) if command else _plain(_host(url).rsplit(".", 1)[0])) or "server"
     headers = dict(_header(each) for each in header or ())
     origin = {"host": socket.gethostname(), "cwd": str(Path.cwd()), "home": str(Path.home())}
-    judge = Judge(as_caller(), name or guess, origin | {"timeout": timeout, "observe": observe})
+    judge = Judge(as_caller(), name or guess, origin | {"timeout": timeout, "observe": observe}, session)
     if not name:
         tell(f"sayso: this server's tools are judged as mcp__{guess}__TOOL. --name changes that.")
 
     async def run() -> int:
         if command:
-            return await serve(judge, await ChildServer.start(command), observe=observe)
+            return await serve(judge, await ChildServer.start(command), observe=observe, seal=seal)
         from sayso.mcp.remote import RemoteServer
 
-        return await serve(judge, RemoteServer(url, headers), observe=observe)
+        return await serve(judge, RemoteServer(url, headers), observe=observe, seal=seal)
 
     raise typer.Exit(asyncio.run(run()))
 

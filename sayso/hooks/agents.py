@@ -6,8 +6,8 @@ from sayso.hooks.cursor import Cursor
 from sayso.hooks.gemini import Gemini
 from sayso.hooks.opencode import Opencode
 
-_CURSOR = Cursor()
-AGENTS: dict[str, Agent] = {agent.name: agent for agent in (ClaudeCode(), Codex(), Gemini(), _CURSOR, Opencode())}
+_CURSOR = Cursor(sees_files=False)
+AGENTS: dict[str, Agent] = {agent.name: agent for agent in (ClaudeCode(), Codex(), Gemini(), Cursor(), Opencode())}
 
 
 def sender_of(payload: Json, installed_for: Agent) -> Agent:

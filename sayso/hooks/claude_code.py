@@ -1,16 +1,25 @@
 """Claude Code's hook, and Codex's, which copies it."""
 
-from sayso.hooks.agent import Agent, Hooked, Json
+import json
+
+from sayso.hooks.agent import Agent, Cleared, Hooked, Incoming, Json, annotated, replacement
+from sayso.hooks.forwarder import withheld_from_claude
+from sayso.hooks.results import as_text, unpacked
+from sayso.hooks.wiring import Stage
+from sayso_engine.calls import Call
 
 NAME = "claude-code"
 _GATED, _PROMPT = "PreToolUse", "PermissionRequest"
-_PASSED_OVER = ("PostToolUse", "PostToolUseFailure", "UserPromptSubmit", "SubagentStart")
+_RAN, _FAILED, _TYPED = "PostToolUse", "PostToolUseFailure", "UserPromptSubmit"
+_EVENTS = {_RAN: Stage.RESULT, _FAILED: Stage.RESULT, _TYPED: Stage.PROMPT}
+_PASSED_OVER = (*_EVENTS, "SubagentStart")
 
 
 class Codex(Agent):
     """It takes a bare "allow" before a tool for a failed hook, so there a person's Allow is no opinion too."""
 
     name = "codex"
+    events = _EVENTS
 
     def read(self, payload: Json) -> Hooked | None:
         event, tool = payload.get("hook_event_name"), payload.get("tool_name")
@@ -19,8 +28,7 @@ class Codex(Agent):
             return None
         if event not in (_GATED, _PROMPT):
             raise self._unexpected(_GATED)
-        about = (payload.get(key) for key in ("tool_input", "cwd", "session_id", "tool_use_id"))
-        return Hooked(self._call(tool, *about), is_prompt=event == _PROMPT)
+        return Hooked(self._tool_call(payload), is_prompt=event == _PROMPT)
 
     def allow(self, reason: str, payload: Json) -> Json:
         return _to_prompt({"behavior": "allow"}) if payload.get("hook_event_name") == _PROMPT else {}
@@ -30,12 +38,37 @@ class Codex(Agent):
             return _to_prompt({"behavior": "deny", "message": reason})
         return _before_tool("deny", reason)
 
+    def rewrite(self, reply: Json, command: str, payload: Json) -> Json:
+        """It takes new input only with "allow", which lifts neither its own approval nor its own sandbox."""
+        output = {"hookEventName": _GATED, "permissionDecision": "allow", "updatedInput": {"command": command}}
+        return {"hookSpecificOutput": output}
+
+    def incoming(self, payload: Json) -> Incoming | None:
+        event = payload.get("hook_event_name")
+        if event == _TYPED:
+            # A sub-agent's task comes as a prompt too.
+            source = "agent" if payload.get("agent_id") else "prompt"
+            return self._prompt(payload.get("prompt"), payload.get("cwd"), payload.get("session_id"), source)
+        result = self._field(payload, "error" if event == _FAILED else "tool_response")
+        return Incoming(self._tool_call(payload), unpacked(result) if _is_mcp(payload) else result)
+
+    def let_through(self, cleared: Cleared, payload: Json) -> Json:
+        if cleared.must_replace and payload.get("hook_event_name") == _RAN:
+            return {"decision": "block", "reason": replacement(as_text(cleared.data), cleared.note)}
+        return annotated(cleared.caution, payload)
+
+    def withhold(self, reason: str, stage: Stage, payload: Json) -> Json:
+        return {"decision": "block", "reason": reason}
+
     def probe(self, command: str, cwd: str) -> Json:
         return {"hook_event_name": _GATED, "cwd": cwd, "tool_name": "Bash", "tool_input": {"command": command}}
 
     def is_denial(self, reply: Json) -> bool:
         output = reply.get("hookSpecificOutput", {})
         return "deny" in (output.get("permissionDecision"), output.get("decision", {}).get("behavior"))
+
+    def _tool_call(self, payload: Json) -> Call:
+        return self._call(*(payload.get(key) for key in ("tool_name", "tool_input", "cwd", "session_id", "tool_use_id")))
 
 
 class ClaudeCode(Codex):
@@ -48,10 +81,32 @@ class ClaudeCode(Codex):
             else super().allow(reason, payload)
         )
 
+    def rewrite(self, reply: Json, command: str, payload: Json) -> Json:
+        output = reply.get("hookSpecificOutput", {"hookEventName": _GATED})
+        return {"hookSpecificOutput": output | {"updatedInput": payload["tool_input"] | {"command": command}}}
+
+    def let_through(self, cleared: Cleared, payload: Json) -> Json:
+        # It lets no hook change a prompt, or what a failed tool said.
+        if not cleared.should_replace or payload.get("hook_event_name") != _RAN:
+            return annotated(cleared.caution, payload)
+        output = cleared.data
+        if isinstance(payload["tool_response"], str) and not isinstance(output, str):
+            output = json.dumps(output, ensure_ascii=False, separators=(",", ":"))
+        return annotated(cleared.note, payload, updatedToolOutput=output)
+
+    def withhold(self, reason: str, stage: Stage, payload: Json) -> Json:
+        if stage is Stage.PROMPT:
+            return super().withhold(reason, stage, payload)
+        return withheld_from_claude(reason, payload)
+
 
 def settings(command: str, timeout: int, *, observe: bool = False) -> Json:
     handler = {"type": "command", "command": command, "timeout": timeout} | ({} if observe else {"onFailure": "block"})
     return {"hooks": {_GATED: [{"hooks": [handler]}]}}
+
+
+def _is_mcp(payload: Json) -> bool:
+    return str(payload.get("tool_name")).startswith("mcp__")
 
 
 def _before_tool(decision: str, reason: str) -> Json:

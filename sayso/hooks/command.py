@@ -1,5 +1,6 @@
 """The command line that an agent is given as its hook."""
 
+import json
 import os
 import shlex
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from sayso.home import Home, write_private
 from sayso.hooks.forwarder import DENIED_BY_EXIT_CODE
+from sayso.hooks.wiring import Sandbox, Stage, Wiring
 
 # An agent runs the tool when its hook crashes, is killed or prints the wrong thing. This turns all of that into the
 # one thing that blocks everywhere: exit 2, with text on stderr.
@@ -15,7 +17,7 @@ from sayso.hooks.forwarder import DENIED_BY_EXIT_CODE
 # shell's process id, and gives up its Ask when that process is gone.
 # No variable has a name, since Gemini CLI fills in `$name` from an environment that a project can add to.
 _WRAPPER = (
-    "no() {{ echo 'Sayso blocked this call: its hook got no verdict.' >&2; exit 2; }}; trap no INT TERM HUP; "
+    "no() {{ {refuse}; }}; trap no INT TERM HUP; "
     """exec 3<&0; {{ set -- "$({hook} $$ <&3 || echo .)"; """
     """case "$*" in {denial}'{{'*'}}') printf %s "$*";; *) false;; esac; }} & """
     "wait $!; case $? in 0) ;; 3) exit 2;; *) no;; esac"
@@ -23,6 +25,12 @@ _WRAPPER = (
 # Codex and Gemini CLI start the hook in a shell whose start-up files may print something. They then cannot read the
 # reply, and run the tool. So a denial exits 2 as well, and the forwarder has put its reason on stderr.
 _DENIAL = """'{'*'"deny"'*'}') printf %s "$*"; exit 3;; """
+_BLOCK = """'{"decision":"block"'*'}') printf %s "$*"; exit 3;; """
+_NO_VERDICT = {
+    Stage.CALL: "Sayso blocked this call: its hook got no verdict.",
+    Stage.RESULT: "Sayso withheld the output of this tool: its hook got no verdict.",
+    Stage.PROMPT: "Sayso blocked this prompt: its hook got no verdict.",
+}
 _OBSERVER = "{hook} $$ >/dev/null 2>&1; printf '{reply}'"
 _OBSERVER_SECONDS = 3
 
@@ -50,13 +58,34 @@ def install_forwarder(home: Home) -> None:
     link.replace(_python(home))
 
 
-def hook_command(home: Home, agent: str, seconds: int, *, observe: bool = False) -> str:
-    words = [str(_python(home)), "-I", "-S", str(home.hook), str(home.path)]
+def hook_command(
+    home: Home,
+    agent: str,
+    seconds: int,
+    *,
+    observe: bool = False,
+    stage: Stage = Stage.CALL,
+    sandbox: Sandbox | None = None,
+) -> str:
+    target = agent + Wiring(observe, stage, sandbox).query()
+    words = [str(_python(home)), "-I", "-S", str(home.hook), str(home.path), target]
     if not observe:
-        denial = _DENIAL if agent in DENIED_BY_EXIT_CODE else ""
-        return _WRAPPER.format(hook=shlex.join([*words, agent, str(seconds)]), denial=denial)
-    reply = '{"permission": "allow"}' if agent == "cursor" else "{}"
-    return _OBSERVER.format(hook=shlex.join([*words, f"{agent}?observe=1", str(_OBSERVER_SECONDS)]), reply=reply)
+        blocked = _BLOCK if agent == "codex" and stage is not Stage.CALL else _DENIAL
+        denial = blocked if agent in DENIED_BY_EXIT_CODE else ""
+        return _WRAPPER.format(hook=shlex.join([*words, str(seconds)]), denial=denial, refuse=_refusal(agent, stage))
+    for_cursor = '{"continue": true}' if stage is Stage.PROMPT else '{"permission": "allow"}'
+    reply = for_cursor if agent == "cursor" else "{}"
+    return _OBSERVER.format(hook=shlex.join([*words, str(_OBSERVER_SECONDS)]), reply=reply)
+
+
+def _refusal(agent: str, stage: Stage) -> str:
+    """What the shell does when the hook is broken. Once a tool has run, exit 2 holds nothing back in two agents."""
+    if stage is Stage.RESULT and agent in ("claude-code", "cursor"):
+        from sayso.hooks.agents import AGENTS
+
+        reply = AGENTS[agent].withhold(_NO_VERDICT[stage], stage, {})
+        return f"printf %s {shlex.quote(json.dumps(reply))}; exit 0"
+    return f"echo '{_NO_VERDICT[stage]}' >&2; exit 2"
 
 
 def _python(home: Home) -> Path:

@@ -1,9 +1,10 @@
 """Sayso's hook: hands the agent's payload to the gateway unread, and prints the reply.
 
-    python -I -S hook.py HOME AGENT[?observe=1] SECONDS WRAPPER_PID
+    python -I -S hook.py HOME AGENT[?QUERY] SECONDS WRAPPER_PID
 
 It runs before every tool call, so on the way to a local gateway it imports only modules that are built in. It reads no
 environment, since a project can set that. Whatever goes wrong, it prints no reply and exits 2, which blocks the call.
+Only Claude Code must be told in a reply to withhold a tool's result.
 """
 
 import _signal  # type: ignore[import-not-found]
@@ -12,11 +13,16 @@ import posix
 import sys
 import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _FIRST_WORD = 10.0
 """Seconds in which a gateway must answer, or say that it is holding the call."""
 _LATE = 5.0
 DENIED_BY_EXIT_CODE = ("codex", "gemini")
 """The agents whose wrapper exits 2 on a denial, and which then read the reason on stderr."""
+_SHAPE_KEYS = ("type", "status", "mode")
 
 
 class _Abandoned(BaseException):
@@ -128,9 +134,42 @@ def _watch(limit: float, wrapper: int) -> None:
     _signal.setitimer(_signal.ITIMER_REAL, 0.5, 0.5)
 
 
+def withheld_from_claude(reason: str, payload: "dict[str, Any]") -> "dict[str, Any]":
+    """Claude Code ignores a replacement of the wrong shape. So where the shape is not sure, the turn ends as well."""
+    tool, result = str(payload.get("tool_name")), payload.get("tool_response")
+    stop = {"continue": False, "stopReason": reason}
+    if payload.get("hook_event_name") != "PostToolUse":
+        return stop
+    output = {"hookEventName": "PostToolUse", "updatedToolOutput": _emptied(result)}
+    if tool.startswith("mcp__"):
+        output["updatedToolOutput"] = reason if isinstance(result, str) else [{"type": "text", "text": reason}]
+    elif tool == "Bash" and isinstance(result, dict) and "stdout" in result:
+        output["updatedToolOutput"] = {"stdout": reason, "stderr": "", "interrupted": False, "isImage": False}
+    elif tool == "Read" and isinstance(result, dict) and isinstance(result.get("file"), dict):
+        file = {"filePath": result["file"].get("filePath", ""), "numLines": 1, "startLine": 1, "totalLines": 1}
+        output["updatedToolOutput"] = {"type": "text", "file": file | {"content": reason}}
+    else:
+        return stop | {"hookSpecificOutput": output | {"additionalContext": reason}}
+    return {"hookSpecificOutput": output}
+
+
+def _emptied(value: "Any") -> "Any":
+    if isinstance(value, dict):
+        return {key: inner if key in _SHAPE_KEYS else _emptied(inner) for key, inner in value.items()}
+    return type(value)() if isinstance(value, (str, list)) else value
+
+
+def _withhold(problem: str, payload: bytes) -> None:
+    import json
+
+    reason = f"Sayso could not screen this tool's output, so it is withheld. {problem} The tool itself has run."
+    sys.stdout.write(json.dumps(withheld_from_claude(reason, json.loads(payload))))
+
+
 def _print(answer: bytes, agent: str) -> None:
     sys.stdout.buffer.write(answer)
-    if agent in DENIED_BY_EXIT_CODE and b'"deny"' in answer:
+    blocks = b'"deny"' in answer or answer.startswith(b'{"decision":"block"')
+    if blocks and agent.partition("?")[0] in DENIED_BY_EXIT_CODE:
         import json
 
         reply = json.loads(answer)
@@ -179,7 +218,11 @@ def forward(home: str, agent: str, seconds: int, wrapper: int) -> str:
     )
     try:
         _watch(limit, wrapper)
-        return _exchange(gateway, agent, head, sys.stdin.buffer.read(), limit)
+        problem = _exchange(gateway, agent, head, payload := sys.stdin.buffer.read(), limit)
+        if problem and agent.startswith("claude-code?on=result"):
+            _withhold(problem, payload)
+            return ""
+        return problem
     except _Abandoned:
         # From here a signal simply ends the process, and the alarm sees to it that one comes.
         _signal.signal(_signal.SIGALRM, _signal.SIG_DFL)

@@ -1,16 +1,33 @@
 """What an agent is told about a verdict."""
 
+from sayso.hooks.wiring import Stage
 from sayso_approvals.asks import Ask, Explanation, State
 from sayso_channels.wording import outcome
-from sayso_engine.verdicts import Verdict
+from sayso_engine.verdicts import Verdict, failure
 
 
-def for_verdict(verdict: Verdict) -> str:
-    return f"Sayso denied this call ({', '.join(verdict.rules)}). {_explained(verdict.explanation)}"
+_SUBJECTS = {Stage.CALL: "this call", Stage.RESULT: "this tool's output", Stage.PROMPT: "this prompt"}
+_RAN = "The tool itself has run."
 
 
-def for_ask(ask: Ask) -> str:
-    told = f"Sayso asked about this call ({ask.code}). {outcome(ask)}"
+def for_verdict(verdict: Verdict, stage: Stage = Stage.CALL) -> str:
+    verb = "denied" if stage is Stage.CALL else "withheld"
+    return f"Sayso {verb} {_SUBJECTS[stage]} ({', '.join(verdict.rules)}). {_explained(verdict.explanation)}"
+
+
+def for_failure(cause: str, stage: Stage) -> str:
+    if stage is Stage.CALL:
+        return for_verdict(failure("error.gateway", cause))
+    told = f"Sayso could not screen {_SUBJECTS[stage]}, so it is withheld. {cause}"
+    return f"{told} {_RAN}" if stage is Stage.RESULT else told
+
+
+def for_warnings(verdict: Verdict) -> str:
+    return " ".join(f"Sayso warns: {each.explanation.summary} ({each.rule})." for each in verdict.warnings)
+
+
+def for_ask(ask: Ask, stage: Stage = Stage.CALL) -> str:
+    told = f"Sayso asked about {_SUBJECTS[stage]} ({ask.code}). {outcome(ask)}"
     if ask.state is State.ALLOWED or ask.subject.explanation is None:
         return told
     return f"{told}\n{_explained(ask.subject.explanation)}\nDo not try to get the same effect another way."

@@ -9,6 +9,8 @@ from sayso.client import Json
 Id = str | int | float
 
 CALL = "tools/call"
+LIST = "tools/list"
+LIST_CHANGED = "notifications/tools/list_changed"
 CANCELLED = "notifications/cancelled"
 PROGRESS = "notifications/progress"
 VERSION = "io.modelcontextprotocol/protocolVersion"
@@ -26,6 +28,14 @@ def decode(data: bytes) -> Any:
     """Raises ValueError. Of two equal keys, the last is kept."""
     try:
         return json.loads(data.decode("utf-8-sig"), parse_float=_finite, parse_constant=_finite)
+    except RecursionError:
+        raise ValueError("it is nested too deep") from None
+
+
+def decode_leniently(data: bytes) -> Any:
+    """For what a server says, which some client would read: bad bytes become U+FFFD, and NaN becomes null."""
+    try:
+        return json.loads(data.decode("utf-8-sig", errors="replace"), parse_constant=lambda _: None, strict=False)
     except RecursionError:
         raise ValueError("it is nested too deep") from None
 

@@ -1,4 +1,4 @@
-"""Relays messages both ways, and holds each `tools/call` until it is allowed.
+"""Relays messages both ways, and holds each `tools/call` until it is allowed and each result until it is screened.
 
 The server is never sent the client's own bytes, but the parsed message written out again. So duplicate keys,
 stray line ends and the like cannot make it read anything but what was judged.
@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from sayso.client import Denied, Json
-from sayso.mcp import messages
-from sayso.mcp.judging import Judge
+from sayso.mcp import messages, results
+from sayso.mcp.judging import Aborted, Judge
 from sayso.mcp.messages import Id
+from sayso.mcp.offers import Offers
 
 
 class Server(Protocol):
@@ -37,16 +38,22 @@ class _Batch:
     missing: int = 1
     """The answers to come, and one more while the batch is being read."""
     answers: list[Json] = field(default_factory=list)
+    is_in_doubt: bool = False
+    """It calls a tool that was never offered. Such calls are judged first, as one may have the whole batch refused."""
+    early: dict["_Request", asyncio.Task[Json | None]] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
 class _Request:
     message: Json
     batch: _Batch | None
+    unoffered: bool = False
     cancelled: bool = False
     waiting: asyncio.Task[None] | None = None
     signs: int = 0
     """How many progress notifications the proxy has sent for it."""
+    progress: float = -1
+    """The last figure that the client was given."""
 
     @property
     def token(self) -> object:
@@ -55,17 +62,31 @@ class _Request:
 
 class Proxy:
     def __init__(
-        self, judge: Judge, server: Server, write: Callable[[bytes], None], tasks: asyncio.TaskGroup, *, observe: bool
+        self,
+        judge: Judge,
+        server: Server,
+        write: Callable[[bytes], None],
+        tasks: asyncio.TaskGroup,
+        end: Callable[[], None],
+        *,
+        observe: bool,
+        seal: bool,
     ) -> None:
         self._judge = judge
         self._server = server
         self._write = write
         self._tasks = tasks
+        self._end = end
         self._observe = observe
+        self._seal = seal
+        self._offers = Offers()
+        self._screening: set[_Request] = set()
         self._open: dict[Id, _Request] = {}
         self._held: dict[_Request, asyncio.Task[None]] = {}
         self._in_order = asyncio.Lock()
         self._closing = False
+        self.aborted = ""
+        """Why Sayso ended the session, if it did."""
 
     def from_client(self, line: bytes) -> None:
         if self._closing or not line.strip():
@@ -76,7 +97,7 @@ class Proxy:
             self._reply(messages.error(None, messages.PARSE_ERROR, f"Sayso cannot read this as JSON: {error}."), None)
             return
         if isinstance(parsed, list) and parsed:
-            batch = _Batch()
+            batch = _Batch(is_in_doubt=any(map(self._offers.lacks, parsed)))
             for message in parsed:
                 self._take(message, batch)
             self._count_off(batch)
@@ -85,30 +106,23 @@ class Proxy:
 
     def from_server(self, line: bytes) -> None:
         try:
-            parsed = messages.decode(line)
+            parsed = messages.decode_leniently(line)
         except ValueError:
-            # The client's reader may be more lenient than ours.
-            self._write(line)
+            # A client's reader might still find a result in it.
+            if self._observe:
+                self._write(line)
+            else:
+                print(f"sayso: the server's line is not JSON, and was dropped: {line!r:.200}", file=sys.stderr)
             return
         for message in parsed if isinstance(parsed, list) else [parsed]:
-            answered = messages.answered_id(message)
-            request = None if answered is None else self._open.get(answered)
-            if request in self._held:
-                # The server has not seen this one, so it is answering an earlier request that had the same id.
-                continue
-            if request and request.batch:
-                self._finish(request, message)
-                continue
-            if request:
-                self._finish(request, None)
-            changed = self._shift_progress(message)
-            self._write(line if message is parsed and not changed else messages.encode(message))
+            self._hear(message, line if self._observe and message is parsed else None)
 
     def stop_waiting(self, *, cancel: bool) -> None:
         """Ends every hold. Without `cancel`, a call that needs no Ask still goes through, as from a pipe."""
         self._closing = True
         for request in self._held:
             request.cancelled |= cancel
+        for request in (*self._held, *self._screening):
             if request.waiting:
                 request.cancelled = True
                 request.waiting.cancel()
@@ -121,18 +135,88 @@ class Proxy:
         for to, request in list(self._open.items()):
             self._finish(request, messages.error(to, messages.INTERNAL_ERROR, why))
 
+    def _hear(self, message: Any, line: bytes | None) -> None:
+        """`line` is given when the client is to have the server's own bytes."""
+        fields = messages.part(message)
+        if fields.keys() & {"result", "error"} and fields.get("id") is not None:
+            self._answered(message, line)
+            return
+        self._offers.hear(fields)
+        if fields.get("method") == results.SAMPLING:
+            self._begin_screening(_Request(fields, None), fields)
+            if not self._observe:
+                return
+        self._write(messages.encode(message) if self._shift_progress(message) or not line else line)
+
+    def _answered(self, answer: Json, line: bytes | None) -> None:
+        request = self._open.get(answer["id"]) if messages.is_id(answer["id"]) else None
+        # A held request has not been sent, so this is for an earlier one that had the same id. And some clients take
+        # "1" for 1, which would let an answer that matches nothing here go round the screening.
+        if request is None or request in self._held or request in self._screening:
+            if request is None and line:
+                self._write(line)
+            return
+        self._offers.learn(request.message, answer)
+        if results.outside_text(request.message, answer) is not None:
+            self._begin_screening(_Request(request.message, None) if self._observe else request, answer)
+            if not self._observe:
+                return
+        if line and not request.batch:
+            self._write(line)
+            self._finish(request, None)
+        else:
+            self._finish(request, answer)
+
+    def _begin_screening(self, request: _Request, said: Json) -> None:
+        self._screening.add(request)
+        self._tasks.create_task(self._screen(request, said))
+
+    async def _screen(self, request: _Request, said: Json) -> None:
+        """This is the border where any error withholds the text."""
+        refusal, cleared = "", None
+        try:
+            cleared = await self._cleared(request, said)
+        except Denied as error:
+            refusal = str(error)
+        except Exception as error:
+            refusal = f"Sayso failed ({type(error).__name__}), so what the server sent is withheld."
+        finally:
+            self._screening.discard(request)
+        if self._observe or request.cancelled:
+            return
+        if said is not request.message:
+            self._finish(request, cleared or results.withheld(request.message, said, refusal))
+        elif cleared:
+            self._reply(cleared, None)
+        else:
+            self._server.send(messages.error(said.get("id"), messages.INTERNAL_ERROR, refusal))
+        if refusal:
+            print(f"sayso: {refusal}", file=sys.stderr)
+
+    async def _cleared(self, request: _Request, said: Json) -> Json | None:
+        screened = await self._judge.screen(results.outside_text(request.message, said), request.message)
+        if self._observe or ("ask" in screened and not await self._hold(request, screened["ask"], is_call=False)):
+            return None
+        said = results.repaired(request.message, said, screened["data"])
+        if self._seal:
+            await results.seal(request.message, said, self._judge.seal)
+        return results.noted(request.message, said, screened["note"])
+
     def _take(self, message: Any, batch: _Batch | None) -> None:
         to = messages.request_id(message)
         fault = messages.fault(message) or ("Another open request has this id." if to in self._open else "")
         if fault:
             self._reply(messages.error(to, messages.INVALID_REQUEST, f"Sayso did not pass this on. {fault}"), batch)
             return
-        request = _Request(message, batch)
+        request = _Request(message, batch, self._offers.lacks(message))
+        self._offers.note(message)
         if to is not None:
             self._open[to] = request
             if batch:
                 batch.missing += 1
-        if message.get("method") == messages.CALL:
+        if batch and request.unoffered:
+            batch.early[request] = asyncio.create_task(self._judge.submit(message, unoffered=True))
+        if message.get("method") == messages.CALL or (batch and batch.is_in_doubt and to is not None):
             self._held[request] = self._tasks.create_task(self._gate(request))
         elif message.get("method") == messages.CANCELLED:
             self._cancel(message)
@@ -162,7 +246,7 @@ class Proxy:
         if not refusal or self._observe:
             self._server.send(request.message)
         elif "id" in request.message:
-            self._finish(request, messages.denial(request.message, refusal))
+            self._finish(request, results.refused(request.message, refusal))
         else:
             print(f"sayso: {refusal}", file=sys.stderr)
 
@@ -172,30 +256,47 @@ class Proxy:
         try:
             # Calls that need no Ask reach the server in the order in which they were sent.
             async with self._in_order:
-                if request.cancelled:
-                    return called_off
-                ask = await self._judge.submit(request.message)
-            if ask is None:
-                return ""
-            if not (request.cancelled or self._closing):
-                request.waiting = asyncio.create_task(self._judge.wait(ask, lambda text: self._sign(request, text)))
-                await asyncio.wait([request.waiting])
-                if not request.waiting.cancelled():
-                    request.waiting.result()
+                early = request.batch.early if request.batch else {}
+                for outcome in await asyncio.gather(*early.values(), return_exceptions=True):
+                    if isinstance(outcome, Aborted):
+                        raise outcome
+                if self.aborted or (request.cancelled and request not in early):
+                    return self.aborted or called_off
+                if request.message["method"] != messages.CALL:
                     return ""
-            request.cancelled = True
-            await self._judge.withdraw(ask)
+                ask = await (early.get(request) or self._judge.submit(request.message, unoffered=request.unoffered))
+            if ask is None or await self._hold(request, ask, is_call=True):
+                return ""
+        except Aborted as error:
+            self.aborted = f"Sayso ended this session, as a tool was called that the server never offered. {error}"
+            self._end()
+            return self.aborted
         except Denied as error:
             return str(error)
         except Exception as error:
             return f"Sayso failed ({type(error).__name__}), so the call was not run. Check `sayso status`."
         return called_off
 
+    async def _hold(self, request: _Request, ask: Json, *, is_call: bool) -> bool:
+        """True once the Ask is allowed, and false if it was withdrawn. Any other outcome raises."""
+        if not (request.cancelled or self._closing):
+            waiting = self._judge.wait(ask, lambda text: self._sign(request, text), is_call=is_call)
+            request.waiting = task = asyncio.create_task(waiting)
+            await asyncio.wait([task])
+            request.waiting = None
+            if not task.cancelled():
+                task.result()
+                return True
+        request.cancelled = True
+        await self._judge.withdraw(ask)
+        return False
+
     def _sign(self, request: _Request, text: str) -> None:
         if not request.signs:
             print(f"sayso: {text}", file=sys.stderr)
-        if messages.is_id(request.token):
-            params = {"progressToken": request.token, "progress": request.signs, "message": text}
+        request.progress += 1
+        if messages.is_id(request.token) and request in self._open.values():
+            params = {"progressToken": request.token, "progress": request.progress, "message": text}
             self._reply({"jsonrpc": "2.0", "method": messages.PROGRESS, "params": params}, None)
         request.signs += 1
 
@@ -204,11 +305,14 @@ class Proxy:
         if messages.part(message).get("method") != messages.PROGRESS:
             return False
         params = messages.part(message, "params")
-        signs = next((each.signs for each in self._open.values() if each.token == params.get("progressToken")), 0)
-        for key in ("progress", "total"):
+        request = next((each for each in self._open.values() if each.token == params.get("progressToken")), None)
+        if request is None:
+            return False
+        for key in ("total", "progress"):
             if isinstance(params.get(key), int | float):
-                params[key] += signs
-        return signs > 0
+                params[key] += request.signs
+                request.progress = params[key]
+        return request.signs > 0
 
     def _finish(self, request: _Request, answer: Json | None) -> None:
         self._open.pop(request.message["id"], None)

@@ -4,6 +4,7 @@ import asyncio
 import os
 import queue
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,7 +17,7 @@ _TO_FINISH = 5
 _TO_FLUSH = 5
 
 
-async def serve(judge: Judge, server: Server, *, observe: bool) -> int:
+async def serve(judge: Judge, server: Server, *, observe: bool, seal: bool) -> int:
     """Runs until the client, the server or a signal ends it, and gives the exit code."""
     loop = asyncio.get_running_loop()
     ending, hurry, signals = asyncio.Event(), asyncio.Event(), list[int]()
@@ -53,7 +54,7 @@ async def serve(judge: Judge, server: Server, *, observe: bool) -> int:
 
     writer = threading.Thread(target=write, daemon=True)
     async with asyncio.TaskGroup() as tasks:
-        proxy = Proxy(judge, server, output.put, tasks, observe=observe)
+        proxy = Proxy(judge, server, output.put, tasks, lambda: end(False), observe=observe, seal=seal)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             loop.add_signal_handler(number, on_signal, number)
         running = tasks.create_task(server.run(proxy.from_server))
@@ -70,9 +71,12 @@ async def serve(judge: Judge, server: Server, *, observe: bool) -> int:
         await server.stop()
     code = running.result()
     why = f"The MCP server ended (exit code {code})" if server_ended_first else "The connection was closed"
-    proxy.fail_open_requests(f"{why} before this request was answered.")
+    proxy.fail_open_requests(proxy.aborted or f"{why} before this request was answered.")
     output.put(None)
     writer.join(_TO_FLUSH)
     if signals:
         return 128 + signals[0]
+    if proxy.aborted:
+        print(f"sayso: {proxy.aborted}", file=sys.stderr)
+        return 1
     return 0 if code > 128 and not server_ended_first else code

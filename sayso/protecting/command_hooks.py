@@ -1,5 +1,6 @@
 """Sayso's entries in the settings of the agents that run a command as a hook."""
 
+from dataclasses import replace
 from typing import Any
 
 from sayso.protecting.changes import Change, Settings
@@ -8,7 +9,19 @@ from sayso.protecting.jsonc import Document, Step
 from sayso.protecting.places import Place
 
 _BEFORE_TOOL = {"claude-code": "PreToolUse", "codex": "PreToolUse", "gemini": "BeforeTool", "cursor": "preToolUse"}
-_PROMPT = "PermissionRequest"
+_PERMISSION = "PermissionRequest"
+_RESULTS = {
+    "claude-code": ("PostToolUse", "PostToolUseFailure"),
+    "codex": ("PostToolUse",),
+    "gemini": ("AfterTool",),
+    "cursor": ("postToolUse", "beforeReadFile"),
+}
+_PROMPT = {
+    "claude-code": "UserPromptSubmit",
+    "codex": "UserPromptSubmit",
+    "gemini": "BeforeAgent",
+    "cursor": "beforeSubmitPrompt",
+}
 # Gemini CLI runs the tool once its own timeout fires, and after Ctrl-Z that timer wakes before the hook does. So it
 # gets 23 days in milliseconds, which is near the most that a timer in Node.js can hold.
 _NEVER = 2_000_000_000
@@ -19,8 +32,8 @@ Spot = tuple[Step, ...]
 def plan(place: Place, hook: Hook | None) -> list[Change]:
     """The changes that leave exactly this hook of Sayso's in the place, or none."""
     agent, settings = place.agent.name, Settings(place.settings)
-    for event in (_BEFORE_TOOL[agent], _PROMPT):
-        wanted = hook if hook and (event != _PROMPT or hook.relay_prompts) else None
+    for event, command in _commands(agent, hook or Hook("", 0)).items():
+        wanted = replace(hook, command=command) if hook and command else None
         spots = _ours(settings, agent, event)
         # Codex trusts a hook by its position, so an entry is rewritten where it stands.
         kept = next((spot for spot in spots if wanted and _gates_every_tool(settings, spot)), None)
@@ -48,6 +61,16 @@ def handlers(settings: Document, event: str) -> list[Spot]:
         group = settings.get(*entry, "hooks")
         spots += [(*entry, "hooks", inner) for inner in range(len(group))] if isinstance(group, list) else [entry]
     return spots
+
+
+def _commands(agent: str, hook: Hook) -> dict[str, str]:
+    """Every event that Sayso may use, with an empty line for one that it is not to."""
+    return {
+        _BEFORE_TOOL[agent]: hook.command,
+        _PERMISSION: hook.command if hook.relay_prompts else "",
+        **dict.fromkeys(_RESULTS[agent], hook.on_result),
+        _PROMPT[agent]: hook.on_prompt,
+    }
 
 
 def _ours(settings: Settings, agent: str, event: str) -> list[Spot]:

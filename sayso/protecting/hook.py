@@ -11,11 +11,14 @@ class Hook:
     """The agent's own limit, in seconds."""
     observe: bool = False
     relay_prompts: bool = False
+    on_result: str = ""
+    """The command line for tools' results, if they are to be screened."""
+    on_prompt: str = ""
 
 
 def is_ours(command: object, agent: str) -> bool:
     """True for a line from any of Sayso's homes, so that a moved home's hook is replaced and not doubled."""
-    line = rf" -I -S .*/hook\.py.* (?:{agent}|'{agent}\?observe=1') \d+ \$\$ "
+    line = rf" -I -S .*/hook\.py.* (?:{agent}|'{agent}\?[^' ]*') \d+ \$\$ "
     return isinstance(command, str) and bool(re.search(line, command, re.DOTALL))
 
 

@@ -42,6 +42,7 @@ def _plugin_path(place: Place) -> Path:
 
 def _plugin(hook: Hook) -> str:
     values = {"command": hook.command, "timeout": hook.timeout, "observe": hook.observe, "lock": _LOCK}
+    values |= {"onResult": hook.on_result, "onPrompt": hook.on_prompt}
     source = files(__package__).joinpath("plugin.js").read_text("utf-8")
     return source.replace("const HOOK = {}", f"const HOOK = {json.dumps(values)}")
 

@@ -3,9 +3,9 @@ import { spawn } from "node:child_process"
 
 const HOOK = {}
 
-function run(payload) {
+function run(command, payload) {
   return new Promise((resolve, reject) => {
-    const child = spawn("/bin/sh", ["-c", HOOK.command])
+    const child = spawn("/bin/sh", ["-c", command])
     const out = []
     const err = []
     // opencode sets no limit of its own.
@@ -30,8 +30,24 @@ function run(payload) {
   })
 }
 
-export const Sayso = async ({ directory }) => {
+export const Sayso = async ({ directory, client }) => {
   let servers = []
+
+  // Throws unless Sayso lets it go on. That blocks a call or a prompt, and withholds a result.
+  async function consult(command, event, input, output) {
+    const answer = run(command, { hook_event_name: event, input, output, cwd: directory, servers })
+    if (HOOK.observe) return answer.catch(() => {}).then(() => ({}))
+    const reply = JSON.parse(await answer)
+    if (reply.decision !== "allow") throw new Error(reply.reason || "Sayso blocked this call: it gave no verdict.")
+    if (reply.systemMessage) show(reply.systemMessage).catch(() => {})
+    return reply
+  }
+
+  async function show(message) {
+    await client.tui.showToast({ body: { message, variant: "warning" } })
+  }
+
+  // opencode reads only the objects that it handed over, so each handler changes those.
   return {
     // opencode carries on without a plugin that fails to load. So its settings deny every tool, until this runs.
     config: async (config) => {
@@ -39,10 +55,23 @@ export const Sayso = async ({ directory }) => {
       if (!HOOK.observe && config.permission) delete config.permission[HOOK.lock]
     },
     "tool.execute.before": async (input, output) => {
-      const answer = run({ input, output: { args: output.args }, cwd: directory, servers })
-      if (HOOK.observe) return void (await answer.catch(() => {}))
-      const reply = JSON.parse(await answer)
-      if (reply.decision !== "allow") throw new Error(reply.reason || "Sayso blocked this call: it gave no verdict.")
+      const reply = await consult(HOOK.command, "tool.execute.before", input, { args: output.args })
+      if (reply.command) output.args.command = reply.command
+    },
+    "tool.execute.after": async (input, output) => {
+      if (!HOOK.onResult || !output) return
+      const said = { output: output.output, content: output.content, structuredContent: output.structuredContent }
+      const reply = await consult(HOOK.onResult, "tool.execute.after", input, said)
+      Object.assign(output, reply.replace)
+      if (reply.note && Array.isArray(output.content)) output.content.push({ type: "text", text: reply.note })
+      else if (reply.note) output.output += `\n\n${reply.note}`
+    },
+    "chat.message": async (input, output) => {
+      const parts = output.parts.filter((part) => part.type === "text")
+      if (!HOOK.onPrompt || !parts.length) return
+      const reply = await consult(HOOK.onPrompt, "chat.message", input, { texts: parts.map((part) => part.text) })
+      reply.replace?.forEach((text, index) => (parts[index].text = text))
+      if (reply.note) parts.at(-1).text += `\n\n${reply.note}`
     },
   }
 }

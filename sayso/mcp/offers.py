@@ -1,0 +1,49 @@
+"""The tools that the server has offered, as far as the client has had them listed."""
+
+from sayso.client import Json
+from sayso.mcp import messages
+from sayso.mcp.messages import Id
+
+
+class Offers:
+    def __init__(self) -> None:
+        self._names: set[str] = set()
+        self._is_whole = False
+        """The client has read a list from its first page to its last, and the list has not changed since it began."""
+        self._pages_asked: set[Id] = set()
+        self._cursors: set[str] = set()
+
+    def lacks(self, message: object) -> bool:
+        """Whether this calls a tool that is known never to have been offered."""
+        if not self._is_whole or messages.part(message).get("method") != messages.CALL:
+            return False
+        name = messages.part(message, "params").get("name")
+        return isinstance(name, str) and name not in self._names
+
+    def note(self, request: Json) -> None:
+        """For what the client sends."""
+        cursor = messages.part(request, "params").get("cursor")
+        follows_on = cursor is None or str(cursor) in self._cursors
+        if request.get("method") == messages.LIST and "id" in request and follows_on:
+            self._pages_asked.add(request["id"])
+
+    def learn(self, request: Json, answer: Json) -> None:
+        if request["method"] != messages.LIST:
+            return
+        follows_on, page = request["id"] in self._pages_asked, messages.part(answer, "result")
+        self._pages_asked.discard(request["id"])
+        if not isinstance(page.get("tools"), list):
+            return
+        self._names.update(str(messages.part(tool).get("name")) for tool in page["tools"])
+        if follows_on and page.get("nextCursor") is None:
+            self._is_whole = True
+            self._cursors.clear()
+        elif follows_on:
+            self._cursors.add(str(page["nextCursor"]))
+
+    def hear(self, message: Json) -> None:
+        """For what the server says unasked."""
+        if message.get("method") == messages.LIST_CHANGED:
+            self._is_whole = False
+            self._pages_asked.clear()
+            self._cursors.clear()
