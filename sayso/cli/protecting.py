@@ -1,5 +1,6 @@
 """Commands that put coding agents behind Sayso, and take them out again."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -67,6 +68,11 @@ def protect(
         bool, typer.Option("--relay-prompts", help="Send the agent's own permission prompts to chat as well.")
     ] = False,
     wait: Annotated[str, typer.Option(help="The longest that the agent is kept waiting for an answer.")] = "30m",
+    screen_results: Annotated[bool, typer.Option(help="Screen what tools give back, before the model reads it.")] = True,
+    screen_prompts: Annotated[bool, typer.Option(help="Screen the prompts that the agent is given.")] = True,
+    sandbox: Annotated[bool, typer.Option("--sandbox", help="Run its shell commands in the OS sandbox.")] = False,
+    no_network: Annotated[bool, typer.Option("--no-network", help="Cut the sandbox off from the network.")] = False,
+    trust_dir: Annotated[bool, typer.Option("--trust-dir", help="Trust the current folder's .sayso.toml.")] = False,
     project: Project = False,
     managed: Managed = False,
     root: Root = None,
@@ -75,8 +81,11 @@ def protect(
 ) -> None:
     """Put an agent behind Sayso, and send a test call through its hook."""
     from sayso.hooks.command import AGENT_MARGIN, hook_command, install_forwarder
-    from sayso.protecting import installing
+    from sayso.hooks.wiring import Stage
+    from sayso.protecting import installing, sandboxed
     from sayso.protecting.hook import Hook
+    from sayso.sandbox.wrapping import install_launcher
+    from sayso.trusting import trust
     from sayso.protecting.places import agent_named, is_detected, place_of
     from sayso.protecting.trial import Outcome, try_hook
     from sayso_approvals.asks import LONGEST_TIMEOUT
@@ -87,26 +96,41 @@ def protect(
         raise BadInput(f"{title} cannot relay prompts: {place.agent.cannot_relay}. Leave out --relay-prompts.")
     if relay_prompts and observe:
         raise BadInput("--observe asks nobody, so it cannot relay prompts. Choose one of the two.")
+    if sandbox and observe:
+        raise BadInput("--observe changes nothing, so it cannot sandbox commands. Choose one of the two.")
+    if no_network and not sandbox:
+        raise BadInput("--no-network is for the sandbox. Add --sandbox, or leave it out.")
     seconds = max(1, min(parse_duration(wait), LONGEST_TIMEOUT) // SECOND)
-    command = hook_command(home, agent, seconds, observe=observe)
-    changes = installing.plan(place, Hook(command, seconds + AGENT_MARGIN, observe, relay_prompts))
-    notes = list(installing.notes(place, home))
+    box = sandboxed.chosen(home, no_network=no_network) if sandbox else None
+    line = partial(hook_command, home, agent, seconds, observe=observe)
+    command = line(sandbox=box)
+    on_result = line(stage=Stage.RESULT, sandbox=box) if screen_results else ""
+    on_prompt = line(stage=Stage.PROMPT) if screen_prompts else ""
+    changes = installing.plan(place, Hook(command, seconds + AGENT_MARGIN, observe, relay_prompts, on_result, on_prompt))
+    notes = [*installing.notes(place, home), *(sandboxed.notes(place, box) if box else ())]
     if dry_run:
+        if trust_dir:
+            notes.append(f"Sayso would also trust {Path.cwd()}.")
         if installing.needs_trust(place):
             notes.append("Sayso would also record Codex's trust in the hook, in Codex's config.toml.")
         _report(_described(place, changes) | {"notes": notes}, [_diff(changes), *notes], as_json)
         return
 
     home.create()
+    if trust_dir:
+        notes.append(trust(home, Path.cwd()))
     install_forwarder(home)
+    if box:
+        install_launcher(home)
     installing.remember(home, place, protected=True)
     for change in changes:
         change.make()
-    warnings = _obstacles(place)
+    warnings = _obstacles(place) + (sandboxed.obstacles(place, box) if box else [])
     trial = try_hook(agent, installing.installed(place) or command)
     report = _described(place, changes) | {"notes": notes, "warnings": warnings}
     done = "is now" if changes else "was already"
-    effect = "It records calls, and blocks none." if observe else "Its tools work only while Sayso runs."
+    gated = "Its prompts and tools" if screen_prompts else "Its tools"
+    effect = "It records calls, and blocks none." if observe else f"{gated} work only while Sayso runs."
     headline = f"Sayso's hook for {title} {done} in {place.settings}."
     lines = [headline if warnings else f"{headline} {effect}", *notes, trial.text, *warnings]
     _report(report | {"test": {"outcome": trial.outcome, "text": trial.text}}, lines, as_json)

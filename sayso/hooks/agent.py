@@ -9,6 +9,7 @@ import msgspec
 from sayso.hooks.wiring import Stage
 from sayso_approvals.errors import BadInput
 from sayso_engine.calls import Call
+from sayso_engine.contents import Source
 
 Json = dict[str, Any]
 
@@ -27,7 +28,7 @@ class Incoming:
     call: Call
     """The call that brought it. For a prompt, only the session and the folder count."""
     data: Any
-    source: str = ""
+    source: Source | None = None
     """Where the call does not tell."""
 
 
@@ -104,7 +105,7 @@ class Agent(ABC):
         except msgspec.ValidationError as error:
             raise BadInput(f"The payload from {self.name} cannot be read: {error}.") from error
 
-    def _prompt(self, text: object, cwd: object, session: object, source: str = "prompt") -> Incoming:
+    def _prompt(self, text: object, cwd: object, session: object, source: Source = Source.PROMPT) -> Incoming:
         if not isinstance(text, str | list):
             raise self._unexpected("prompt")
         return Incoming(self._call("prompt", {}, cwd, session), text, source)

@@ -7,6 +7,7 @@ from sayso.hooks.forwarder import withheld_from_claude
 from sayso.hooks.results import as_text, unpacked
 from sayso.hooks.wiring import Stage
 from sayso_engine.calls import Call
+from sayso_engine.contents import Source
 
 NAME = "claude-code"
 _GATED, _PROMPT = "PreToolUse", "PermissionRequest"
@@ -47,7 +48,7 @@ class Codex(Agent):
         event = payload.get("hook_event_name")
         if event == _TYPED:
             # A sub-agent's task comes as a prompt too.
-            source = "agent" if payload.get("agent_id") else "prompt"
+            source = Source.AGENT if payload.get("agent_id") else Source.PROMPT
             return self._prompt(payload.get("prompt"), payload.get("cwd"), payload.get("session_id"), source)
         result = self._field(payload, "error" if event == _FAILED else "tool_response")
         return Incoming(self._tool_call(payload), unpacked(result) if _is_mcp(payload) else result)

@@ -7,6 +7,10 @@ from sayso_engine.verdicts import Verdict, failure
 
 
 _SUBJECTS = {Stage.CALL: "this call", Stage.RESULT: "this tool's output", Stage.PROMPT: "this prompt"}
+NOT_SANDBOXED = (
+    "The agent did not take up the sandboxed form of this command. Ask the user to make sure that their shell's "
+    "start-up files print nothing, and that no other hook rewrites commands."
+)
 _RAN = "The tool itself has run."
 
 
@@ -24,6 +28,12 @@ def for_failure(cause: str, stage: Stage) -> str:
 
 def for_warnings(verdict: Verdict) -> str:
     return " ".join(f"Sayso warns: {each.explanation.summary} ({each.rule})." for each in verdict.warnings)
+
+
+def for_caution(verdict: Verdict) -> str:
+    """Unlike a screening's own note, it does not say that anything was removed or masked."""
+    explanations = (each.explanation for each in verdict.warnings)
+    return " ".join(f"Sayso: {each.summary}. {each.suggested_action}" for each in explanations)
 
 
 def for_ask(ask: Ask, stage: Stage = Stage.CALL) -> str:

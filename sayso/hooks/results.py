@@ -6,27 +6,30 @@ from typing import Any
 
 from sayso_approvals.errors import BadInput
 from sayso_engine.calls import READING_TOOLS, WRITING_TOOLS, Call, parse_json
+from sayso_engine.contents import Source
 
+_LONGEST_ORIGIN = 8192
 _SILENT = WRITING_TOOLS | {
     *("apply_patch", "Delete", "view_image"),
     *("TodoWrite", "todowrite", "write_todos", "update_plan", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode"),
 }
 _SOURCES = {
-    **dict.fromkeys(("Bash", "BashOutput", "Monitor", "PowerShell", "write_stdin"), "shell"),
-    **dict.fromkeys(("WebFetch", "WebSearch"), "web"),
-    **dict.fromkeys((*READING_TOOLS, "LS", "Skill", "skill", "activate_skill"), "file"),
+    **dict.fromkeys(("Bash", "BashOutput", "Monitor", "PowerShell", "write_stdin"), Source.SHELL),
+    **dict.fromkeys(("WebFetch", "WebSearch"), Source.WEB),
+    **dict.fromkeys((*READING_TOOLS, "LS", "Skill", "skill", "activate_skill"), Source.FILE),
 }
 
 
-def source_of(call: Call) -> str:
-    """Empty for a tool that only says what the model did. One that is not known is screened."""
+def source_of(call: Call) -> Source | None:
+    """None for a tool that only says what the model did. One that is not known is screened."""
     if call.tool in _SILENT:
-        return ""
-    return "mcp" if "mcp" in call.tool.lower() else _SOURCES.get(call.tool, "agent")
+        return None
+    return Source.MCP if "mcp" in call.tool.lower() else _SOURCES.get(call.tool, Source.AGENT)
 
 
 def origin_of(call: Call) -> str:
-    return (call.path or call.text("command", "url") if source_of(call) != "mcp" else "") or call.tool
+    named = "" if source_of(call) is Source.MCP else call.path or call.text("command", "url")
+    return named[:_LONGEST_ORIGIN] or call.tool
 
 
 def unpacked(result: Any) -> Any:
