@@ -45,9 +45,6 @@ def surrounding() -> tuple[str, bool] | None:
 def run(program: str, policy: Policy, command: list[str], parent: int) -> int | None:
     """None if the sandbox could not be set up."""
     placeholders, relay = Placeholders(), Relay(policy.home)
-    watched: dict[str, str] = dict(policy.links)
-    # This file would send git to another folder for its configuration, and git takes no empty one in its place.
-    watched |= {path: "" for each in policy.git[:1] if not os.path.lexists(path := f"{each}/commondir")}
     try:
         read_only = [path for path in map(placeholders.hold, policy.read_only) if path]
         words = [program, *_BASE.split(), *_mounts(policy, read_only, relay.path)]
@@ -56,7 +53,7 @@ def run(program: str, policy: Policy, command: list[str], parent: int) -> int | 
     finally:
         os.unlink(relay.path)
         placeholders.release()
-        for path, target in watched.items():
+        for path, target in (dict.fromkeys(policy.absent, "") | policy.links).items():
             _put_back(path, target)
 
 

@@ -52,6 +52,7 @@ PROJECT_SETTINGS = (
 )
 PROJECT_PROGRAMS = (".mcp.json", ".claude/hooks", ".cursor/mcp.json")
 """What agents start outside the sandbox. Unlike the settings, these are kept only if they exist."""
+OPENCODE_SETTINGS = "opencode.json opencode.jsonc plugin/ plugins/"
 AGENT_FOLDERS = (".claude", ".codex", ".gemini", ".cursor")
 START_UP = """
     .profile .bashrc .bash_profile .bash_login .zshenv .zprofile .zshrc .config/fish .gitconfig .config/git
@@ -90,7 +91,7 @@ def agent_files(home: str, environ: dict[str, str]) -> dict[str, AgentFiles]:
         "cursor": AgentFiles(f"{home}/.cursor", "hooks.json", [f"{config}/cursor/auth.json"], [f"{config}/cursor/"]),
         "opencode": AgentFiles(
             f"{config}/opencode",
-            "opencode.json opencode.jsonc config.json plugin/ plugins/",
+            f"{OPENCODE_SETTINGS} config.json",
             [f"{data}/auth.json"],
             [f"{data}/", f"{state}/", f"{cache}/"],
         ),

@@ -47,6 +47,9 @@ class Policy:
         self._agents = places.agent_files(self.user_home, request.environ)
         self.to_make: list[str] = []
         """Caches and an agent's state that are missing, and could not be made from inside."""
+        # This file would send git to another folder for its configuration, and git takes no empty one in its place.
+        self.absent = [path for each in self.git[:1] if not os.path.lexists(path := f"{each}/commondir")]
+        """What is not there, is not to be, and can have no placeholder."""
         self.writable = self._writable()
         self.hidden = self._hidden()
         self.read_only = self._read_only()
@@ -140,12 +143,24 @@ class Policy:
         present += [each for each in (*programs, sys.base_prefix) if not within(self.workspace, each)]
         paths += [each.rstrip("/") + "/" * os.path.isdir(each) for each in present if os.path.exists(each)]
 
+        if request.agent == "opencode":
+            paths = [part for path in dict.fromkeys(paths) for part in self._for_opencode(path)]
+
         found = []
         for path in dict.fromkeys(paths):
             real = _resolve(path, self._links)
             if within(real, *self.writable) and not within(real, *self.hidden):
                 found.append(real + "/" * path.endswith("/"))
         return list(dict.fromkeys(found))
+
+    def _for_opencode(self, path: str) -> list[str]:
+        """opencode writes to any `.opencode` that it finds, and does not start if it cannot."""
+        if not path.endswith("/.opencode/"):
+            return [path]
+        if os.path.lexists(path[:-1]):
+            return [path + name for name in places.OPENCODE_SETTINGS.split()]
+        self.absent.append(path[:-1])
+        return []
 
     def _check(self) -> None:
         for path in self.writable:

@@ -37,7 +37,7 @@ def run(program: str, policy: Policy, command: list[str], parent: int) -> int | 
 def profile(policy: Policy, temporary: str) -> str:
     """Of the rules that match, the last decides. They go by name, so they hold for paths that do not exist yet."""
     writable, read_only = [*policy.writable, temporary], [each.rstrip("/") for each in policy.read_only]
-    fixed = {*policy.links, *(f"{each}/commondir" for each in policy.git[:1])}
+    fixed = {*policy.links, *policy.absent}
     above = set()
     for path in (*read_only, *policy.hidden, *fixed):
         while within(path := os.path.dirname(path), *policy.writable):
