@@ -106,6 +106,7 @@ def _mounts(policy: Policy, read_only: list[str], socket: str) -> list[str]:
         mounts[path] = ["--ro-bind", path, path]
     in_sight = [path for path, mount in mounts.items() if mount[0] != "--tmpfs"]
     hidden = [each for each in policy.hidden if not within(each, *private) or within(each, *in_sight)]
+    hidden = [each for each in hidden if not _is_covered(each)]
     folders = list(dict.fromkeys([policy.home, *filter(os.path.isdir, hidden)]))
     for path in (*hidden, policy.home):
         mounts[path] = ["--tmpfs", path] if path in folders else ["--ro-bind-data", _descriptor_of(b""), path]
@@ -124,7 +125,7 @@ def _unseen_by_git(policy: Policy, placeholders: list[str]) -> list[str]:
     if not (inside and policy.git):
         return []
     exclude = f"{policy.git[0]}/info/exclude"
-    if os.path.realpath(exclude) != exclude or within(exclude, *policy.hidden):
+    if os.path.realpath(exclude) != exclude or within(exclude, *policy.hidden) or _is_covered(exclude):
         return []
     if not os.path.exists(exclude):
         # bubblewrap would leave a read-only file in its place.
@@ -133,6 +134,11 @@ def _unseen_by_git(policy: Policy, placeholders: list[str]) -> list[str]:
     patterns = ["".join({"\n": "?"}.get(each, "\\" * (each in "\\*?[") + each) for each in path) for path in inside]
     text = "\n".join([repository.read(exclude), *patterns, ""])
     return ["--ro-bind-data", _descriptor_of(os.fsencode(text)), exclude]
+
+
+def _is_covered(path: str) -> bool:
+    """By an outer sandbox, with a file that has no name. That cover is inherited, and none can be put on top of it."""
+    return os.path.isfile(path) and not os.stat(path).st_nlink and surrounding() is not None
 
 
 def _descriptor_of(data: bytes) -> str:

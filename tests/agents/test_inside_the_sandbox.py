@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.agents.model import _stream
 from tests.machine import SAYSO
 from tests.sandboxes import bubblewrap
 
@@ -34,7 +35,12 @@ async def test_claude_code_follows_a_wrapped_cd(machine, agent, model, monkeypat
         next_call(request, results)
         return calls.pop(0) if request.get("tools") and calls else None
 
+    def with_a_new_id(*events):
+        events[1]["content_block"] |= {"id": f"toolu_{len(calls)}"} if "id" in events[1]["content_block"] else {}
+        return _stream(*events)
+
     monkeypatch.setattr(model, "_next_call", in_turn)
+    monkeypatch.setattr("tests.agents.model._stream", with_a_new_id)
     agent._path += f":{bubblewrap()}"
     await machine.up()
     await agent.protect("--sandbox")

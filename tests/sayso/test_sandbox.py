@@ -258,17 +258,23 @@ def test_an_agent_gets_its_own_state_and_login_but_not_its_settings(user):
 
 
 def test_a_sandbox_within_a_sandbox_is_never_looser(user):
+    user.git("init")
+    user.write(".netrc")
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
         works = user.wrapped("cd . && touch nested")
         wider = user.wrapped("touch ~/outside", cwd=user.folder)
         offline = user.wrapped(f": </dev/tcp/127.0.0.1/{port}", network=False)
-        assert user.succeeding(works, wider, offline) == [works]
+        assert user.succeeding(works, wider, offline, user.wrapped("grep precious ~/.netrc")) == [works]
 
 
-def test_without_a_backend_only_auto_runs_the_command_and_it_says_so(user):
-    if any(Path(folder, "bwrap").exists() for folder in ("/usr/bin", "/usr/local/bin")):
-        pytest.skip("this machine's own bubblewrap cannot be kept out of sight")
+def test_without_a_backend_only_auto_runs_the_command_and_it_says_so(user, programs, monkeypatch):
+    # The machine's own bubblewrap is put out of sight, for these processes alone.
+    without = [programs / "bwrap", "--dev-bind", "/", "/"]
+    for installed in filter(Path.exists, (Path("/usr/bin/bwrap"), Path("/usr/local/bin/bwrap"))):
+        without += ["--ro-bind", "/dev/null", installed]
+    run = user.run
+    monkeypatch.setattr(user, "run", lambda words, **more: run([*without, *words], **more))
     user.write("project/bin/bwrap", "#!/bin/sh\ntouch planted\n").chmod(0o755)
     path = f"{user.project}/bin:/usr/bin:/bin"
     refused = user.sayso("sandbox", "--", "touch", "ran", PATH=path)
