@@ -143,8 +143,7 @@ def _is_covered(path: str) -> bool:
 
 def _descriptor_of(data: bytes) -> str:
     """bubblewrap reads it and closes it."""
-    assert sys.platform == "linux"
-    descriptor = os.memfd_create("sayso", 0)
+    descriptor = os.memfd_create("sayso", 0)  # type: ignore[attr-defined, unused-ignore]
     os.pwrite(descriptor, data, 0)
     return str(descriptor)
 
