@@ -33,7 +33,9 @@ def mcp(
         typer.Option(help="'Name: value' to send to --url. ${VARIABLE} is filled in. May be repeated."),
     ] = None,
     timeout: Annotated[str | None, typer.Option(help="How long people have, such as 90s or 1h30m.")] = None,
-    seal: Annotated[bool, typer.Option("--seal", help="Fence each result's text as a sealed tool_result block.")] = False,
+    seal: Annotated[
+        bool, typer.Option("--seal", help="Fence each result's text as a sealed tool_result block.")
+    ] = False,
     session: Annotated[
         str, typer.Option(help="The session to judge and seal under, which verifying a seal needs. Default: a new one.")
     ] = "",

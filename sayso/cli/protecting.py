@@ -68,7 +68,9 @@ def protect(
         bool, typer.Option("--relay-prompts", help="Send the agent's own permission prompts to chat as well.")
     ] = False,
     wait: Annotated[str, typer.Option(help="The longest that the agent is kept waiting for an answer.")] = "30m",
-    screen_results: Annotated[bool, typer.Option(help="Screen what tools give back, before the model reads it.")] = True,
+    screen_results: Annotated[
+        bool, typer.Option(help="Screen what tools give back, before the model reads it.")
+    ] = True,
     screen_prompts: Annotated[bool, typer.Option(help="Screen the prompts that the agent is given.")] = True,
     sandbox: Annotated[bool, typer.Option("--sandbox", help="Run its shell commands in the OS sandbox.")] = False,
     no_network: Annotated[bool, typer.Option("--no-network", help="Cut the sandbox off from the network.")] = False,
@@ -84,10 +86,10 @@ def protect(
     from sayso.hooks.wiring import Stage
     from sayso.protecting import installing, sandboxed
     from sayso.protecting.hook import Hook
-    from sayso.sandbox.wrapping import install_launcher
-    from sayso.trusting import trust
     from sayso.protecting.places import agent_named, is_detected, place_of
     from sayso.protecting.trial import Outcome, try_hook
+    from sayso.sandbox.wrapping import install_launcher
+    from sayso.trusting import trust
     from sayso_approvals.asks import LONGEST_TIMEOUT
 
     home, place = Home(), place_of(agent_named(agent), _level(project, managed, root), root)
@@ -106,7 +108,9 @@ def protect(
     command = line(sandbox=box)
     on_result = line(stage=Stage.RESULT, sandbox=box) if screen_results else ""
     on_prompt = line(stage=Stage.PROMPT) if screen_prompts else ""
-    changes = installing.plan(place, Hook(command, seconds + AGENT_MARGIN, observe, relay_prompts, on_result, on_prompt))
+    changes = installing.plan(
+        place, Hook(command, seconds + AGENT_MARGIN, observe, relay_prompts, on_result, on_prompt)
+    )
     notes = [*installing.notes(place, home), *(sandboxed.notes(place, box) if box else ())]
     if dry_run:
         if trust_dir:

@@ -5,37 +5,33 @@ import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from sayso.binary_parts import has_text, with_binary, without_binary
-from sayso.hooks.agent import Cleared
-from sayso.hooks.forwarder import DENIED_BY_EXIT_CODE
-from sayso.hooks.results import origin_of, source_of
-from sayso.hooks.sandboxing import runs_a_command, unwrapped, wrapped
-from sayso.hooks.wiring import Sandbox, Stage, Wiring
-from sayso_approvals.asks import Ask
-from sayso_approvals.errors import BadInput, TooLarge
-from sayso_engine.calls import Call, parse_json
-from sayso_engine.contents import Content, Source
-from sayso_engine.verdicts import Verdict
 
 from aiohttp import web
 from msgspec.structs import replace
 
+from sayso.binary_parts import has_text, with_binary, without_binary
 from sayso.gateway.access import CALLERS, Access
 from sayso.gateway.callers import grace_for, located
 from sayso.gateway.wire import encode, idempotency_key, number, read_json, reply
 from sayso.hooks import reasons
-from sayso.hooks.agent import Agent, Json
+from sayso.hooks.agent import Agent, Cleared, Json
 from sayso.hooks.agents import AGENTS, sender_of
-from sayso_approvals.asks import LONGEST_TIMEOUT, State
-from sayso_approvals.errors import NotFound, SaysoError, StoreDown, Unauthenticated
+from sayso.hooks.forwarder import DENIED_BY_EXIT_CODE
+from sayso.hooks.results import origin_of, source_of
+from sayso.hooks.sandboxing import runs_a_command, unwrapped, wrapped
+from sayso.hooks.wiring import Sandbox, Stage, Wiring
+from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, State
+from sayso_approvals.errors import BadInput, NotFound, SaysoError, StoreDown, TooLarge, Unauthenticated
 from sayso_approvals.settings import nearest
 from sayso_approvals.times import SECOND
 from sayso_approvals.waiters import Waiters
 from sayso_engine.callers import Caller
+from sayso_engine.calls import Call, parse_json
+from sayso_engine.contents import Content, Source
 from sayso_engine.gate import Gate
 from sayso_engine.sameness import Door
 from sayso_engine.screen import Screen
-from sayso_engine.verdicts import Level, failure
+from sayso_engine.verdicts import Level, Verdict
 
 _log = logging.getLogger(__name__)
 _MARGIN = 2 * SECOND
@@ -147,7 +143,9 @@ class HookRoutes:
         elif verdict.level is not Level.ALLOW:
             return agent.deny(reasons.for_verdict(verdict), payload)
         else:
-            answer = agent.allow(verdict.explanation.summary, payload) if verdict.by_person else agent.no_opinion(payload)
+            answer = (
+                agent.allow(verdict.explanation.summary, payload) if verdict.by_person else agent.no_opinion(payload)
+            )
         if sandbox and not hooked.is_prompt:
             answer = agent.rewrite(answer, wrapped(call.text("command"), call.cwd, sandbox), payload)
         return exchange.warned(answer, verdict)
@@ -155,7 +153,7 @@ class HookRoutes:
     async def _examine(self, exchange: _Exchange) -> Json:
         agent, payload, stage = exchange.agent, exchange.payload, exchange.stage
         incoming = agent.incoming(payload)
-        source = incoming and (incoming.source or source_of(incoming.call))
+        source = (incoming.source or source_of(incoming.call)) if incoming else None
         if incoming is None or source is None:
             return agent.no_opinion(payload)
         call, data = incoming.call, without_binary(incoming.data)

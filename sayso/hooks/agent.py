@@ -128,7 +128,9 @@ def annotated(note: str, payload: Json, **more: object) -> Json:
 
 def replacement(text: str, note: str) -> str:
     """For an agent that shows replaced output to the model as a failure."""
-    return f"The tool ran, so do not run it again. This is its output, as Sayso cleaned it. {note}".strip() + f"\n\n{text}"
+    return (
+        f"The tool ran, so do not run it again. This is its output, as Sayso cleaned it. {note}".strip() + f"\n\n{text}"
+    )
 
 
 def renamed(given: object, names: dict[str, str]) -> object:

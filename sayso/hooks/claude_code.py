@@ -69,7 +69,9 @@ class Codex(Agent):
         return "deny" in (output.get("permissionDecision"), output.get("decision", {}).get("behavior"))
 
     def _tool_call(self, payload: Json) -> Call:
-        return self._call(*(payload.get(key) for key in ("tool_name", "tool_input", "cwd", "session_id", "tool_use_id")))
+        return self._call(
+            *(payload.get(key) for key in ("tool_name", "tool_input", "cwd", "session_id", "tool_use_id"))
+        )
 
 
 class ClaudeCode(Codex):

@@ -5,7 +5,6 @@ from sayso_approvals.asks import Ask, Explanation, State
 from sayso_channels.wording import outcome
 from sayso_engine.verdicts import Verdict, failure
 
-
 _SUBJECTS = {Stage.CALL: "this call", Stage.RESULT: "this tool's output", Stage.PROMPT: "this prompt"}
 NOT_SANDBOXED = (
     "The agent did not take up the sandboxed form of this command. Ask the user to make sure that their shell's "

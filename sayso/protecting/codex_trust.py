@@ -20,7 +20,12 @@ from sayso.protecting.places import Level, Place, place_of, program_of
 from sayso_approvals.errors import SaysoError
 
 _PATIENCE = 30
-_EVENTS = {"PreToolUse": "pre_tool_use", "PermissionRequest": "permission_request", "PostToolUse": "post_tool_use", "UserPromptSubmit": "user_prompt_submit"}
+_EVENTS = {
+    "PreToolUse": "pre_tool_use",
+    "PermissionRequest": "permission_request",
+    "PostToolUse": "post_tool_use",
+    "UserPromptSubmit": "user_prompt_submit",
+}
 
 
 class Untrusted(SaysoError):

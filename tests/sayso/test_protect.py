@@ -118,9 +118,45 @@ async def test_protect_says_what_a_remote_gateway_cannot_check(machine, sayso):
         ("protect gemini --relay-prompts", "lets none answer them"),
         ("protect codex --relay-prompts --observe", "asks nobody"),
         ("protect codex --root somewhere", "Add --managed"),
+        ("protect codex --sandbox --observe", "cannot sandbox"),
+        ("protect codex --no-network", "Add --sandbox"),
         ("unprotect", "--all or one agent"),
     ],
 )
 async def test_bad_usage_is_explained_and_changes_nothing(machine, sayso, words, said):
     done = await sayso(*words.split())
     assert (done.code, said in done.err, list(machine.folder.glob(".*"))) == (2, True, [])
+
+
+async def test_results_and_prompts_are_screened_unless_they_are_left_out(machine, sayso):
+    files = {"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json", "gemini": ".gemini/settings.json"}
+    files |= {"cursor": ".cursor/hooks.json", "opencode": ".config/opencode/plugins/sayso.js"}
+
+    def stages(name):
+        text = (machine.folder / files[name]).read_text()
+        return text.count("on=result"), text.count("on=prompt")
+
+    for name, results in zip(files, (2, 1, 1, 2, 1), strict=True):
+        await sayso("protect", name)
+        assert stages(name) == (results, 1)
+    await sayso("protect", "gemini", "--no-screen-results")
+    await sayso("protect", "opencode", "--no-screen-prompts")
+    assert (stages("gemini"), stages("opencode")) == ((0, 1), (1, 0))
+    await sayso("unprotect", "--all")
+    assert not any((machine.folder / each).exists() for each in files.values())
+
+
+async def test_trust_dir_trusts_the_current_folder_but_not_in_a_dry_run(machine, sayso):
+    (app := machine.folder / "app").mkdir()
+    await sayso("protect", "gemini", "--trust-dir", "--dry-run", folder="app")
+    assert not machine.home.trusted.exists()
+    assert f"Trusted {app}" in (await sayso("protect", "gemini", "--trust-dir", folder="app")).out
+    assert [row["folder"] for row in (await sayso("trust", "list", "--json")).json] == [str(app)]
+
+
+async def test_protect_says_what_the_sandbox_costs_and_when_a_greeting_would_undo_it(machine, sayso, programs):
+    (programs / "gemini").touch(0o755)
+    (greeting := machine.folder / "greeting").write_text("echo Welcome back")
+    done = await sayso("protect", "gemini", "--sandbox", "--no-network", SHELL="/bin/bash", BASH_ENV=str(greeting))
+    assert (done.code, "NOT sandboxed yet" in done.out, "no longer match" in done.out) == (1, True, True)
+    assert "sandbox=required&network=0" in (machine.folder / ".gemini/settings.json").read_text()
