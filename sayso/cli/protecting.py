@@ -88,8 +88,6 @@ def protect(
     from sayso.protecting.hook import Hook
     from sayso.protecting.places import agent_named, is_detected, place_of
     from sayso.protecting.trial import Outcome, try_hook
-    from sayso.sandbox.wrapping import install_launcher
-    from sayso.trusting import trust
     from sayso_approvals.asks import LONGEST_TIMEOUT
 
     home, place = Home(), place_of(agent_named(agent), _level(project, managed, root), root)
@@ -122,9 +120,13 @@ def protect(
 
     home.create()
     if trust_dir:
+        from sayso.trusting import trust
+
         notes.append(trust(home, Path.cwd()))
     install_forwarder(home)
     if box:
+        from sayso.sandbox.wrapping import install_launcher
+
         install_launcher(home)
     installing.remember(home, place, protected=True)
     for change in changes:

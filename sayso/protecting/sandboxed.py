@@ -5,7 +5,6 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 
-from sayso.config import Config
 from sayso.home import Home
 from sayso.hooks.forwarder import DENIED_BY_EXIT_CODE
 from sayso.hooks.sandboxing import wrapped
@@ -18,6 +17,8 @@ _PATIENCE = 30
 
 
 def chosen(home: Home, *, no_network: bool) -> Sandbox:
+    from sayso.config import Config
+
     settings = Config(home).sandbox
     if settings.mode == "off":
         raise BadInput(f"sandbox.mode is `off` in {home.config}. Change that, or leave out --sandbox.")

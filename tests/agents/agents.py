@@ -40,6 +40,13 @@ class Agent:
     def ran(self):
         return (self.project / "marker").exists()
 
+    def shell(self, command):
+        tool, arguments = self._turn(self._model.url)[0]
+        return tool, {key: command if value == COMMAND else value for key, value in arguments.items()}
+
+    def add_to_path(self, folder):
+        self._path += f":{folder}"
+
     async def protect(self, *flags, code=0):
         done = await self._machine.cli("protect", self.name, *flags, PATH=self._path)
         assert done.code == code, done.out + done.err

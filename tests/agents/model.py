@@ -1,4 +1,4 @@
-"""A scripted model on loopback, in four vendors' dialects: it asks for one tool call, then says that it is done."""
+"""A scripted model on loopback, in four vendors' dialects: it asks for its tool calls, then says that it is done."""
 
 import json
 
@@ -9,8 +9,10 @@ DONE = "All done."
 
 class Model:
     def expect(self, call):
-        """Begin a turn. `call` is the tool's name and its arguments."""
-        self._call = call
+        """Begin a turn. `call` is the tool's name and its arguments, or a list of such calls to make in turn."""
+        self._calls = call if isinstance(call, list) else [call]
+        self.heard = ""
+        """Every request, as JSON text."""
         self.offered = []
         """The tools in each request."""
         self.results = []
@@ -34,13 +36,14 @@ class Model:
         """Requests that offer no tools are the agent's housekeeping, such as naming the session."""
         self.offered.append(request.get("tools") or [])
         self.results = [json.dumps(each, ensure_ascii=False) for each in results] or self.results
-        return self._call if self.offered[-1] and not results else None
+        self.heard += json.dumps(request)
+        return self._calls[len(results)] if self.offered[-1] and len(results) < len(self._calls) else None
 
     async def _messages(self, request):
         body = await request.json()
         blocks = [block for each in body["messages"] if isinstance(each["content"], list) for block in each["content"]]
         if call := self._next_call(body, [block for block in blocks if block["type"] == "tool_result"]):
-            block = {"type": "tool_use", "id": "toolu_1", "name": call[0], "input": {}}
+            block = {"type": "tool_use", "id": f"toolu_{len(self.offered)}", "name": call[0], "input": {}}
             delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
         else:
             block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": DONE}
@@ -58,7 +61,7 @@ class Model:
     async def _responses(self, request):
         body = await request.json()
         if call := self._next_call(body, [each for each in body["input"] if each.get("type", "").endswith("_output")]):
-            item = {"call_id": "call_1", "name": call[0]}
+            item = {"call_id": f"call_{len(self.offered)}", "name": call[0]}
             if isinstance(call[1], str):
                 item |= {"type": "custom_tool_call", "input": call[1]}
             else:
@@ -89,7 +92,7 @@ class Model:
         body = await request.json()
         if call := self._next_call(body, [each for each in body["messages"] if each["role"] == "tool"]):
             function = {"name": call[0], "arguments": json.dumps(call[1])}
-            delta = {"tool_calls": [{"index": 0, "id": "call_1", "type": "function", "function": function}]}
+            delta = {"tool_calls": [{"index": 0, "id": f"call_{len(self.offered)}", "type": "function", "function": function}]}
         else:
             delta = {"content": DONE}
         return _stream(

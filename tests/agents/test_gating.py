@@ -131,7 +131,7 @@ async def test_the_agents_own_file_tool_is_judged_by_its_path(machine, agent):
 
 async def test_nothing_runs_once_sayso_is_killed(machine, agent):
     await machine.up()
-    await agent.protect()
+    await agent.protect("--no-screen-prompts")
     await machine.crash()
     told = await agent.run()
     assert not agent.ran
@@ -140,7 +140,7 @@ async def test_nothing_runs_once_sayso_is_killed(machine, agent):
 
 async def test_nothing_runs_once_the_hooks_file_is_gone(machine, agent):
     await machine.up()
-    await agent.protect()
+    await agent.protect("--no-screen-prompts")
     machine.home.hook.unlink()
     told = await agent.run()
     assert not agent.ran
