@@ -105,9 +105,10 @@ def protect(
     line = partial(hook_command, home, agent, seconds, observe=observe)
     command = line(sandbox=box)
     on_result = line(stage=Stage.RESULT, sandbox=box) if screen_results else ""
+    on_batch = line(stage=Stage.BATCH) if screen_results and not observe else ""
     on_prompt = line(stage=Stage.PROMPT) if screen_prompts else ""
     changes = installing.plan(
-        place, Hook(command, seconds + AGENT_MARGIN, observe, relay_prompts, on_result, on_prompt)
+        place, Hook(command, seconds + AGENT_MARGIN, observe, relay_prompts, on_result, on_prompt, on_batch)
     )
     notes = [*installing.notes(place, home), *(sandboxed.notes(place, box) if box else ())]
     if dry_run:

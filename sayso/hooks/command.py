@@ -29,6 +29,7 @@ _BLOCK = """'{"decision":"block"'*'}') printf %s "$*"; exit 3;; """
 _NO_VERDICT = {
     Stage.CALL: "Sayso blocked this call: its hook got no verdict.",
     Stage.RESULT: "Sayso withheld the output of this tool: its hook got no verdict.",
+    Stage.BATCH: "Sayso ended this turn: its hook failed.",
     Stage.PROMPT: "Sayso blocked this prompt: its hook got no verdict.",
 }
 _OBSERVER = "{hook} $$ >/dev/null 2>&1; printf '{reply}'"
@@ -80,7 +81,7 @@ def hook_command(
 
 def _refusal(agent: str, stage: Stage) -> str:
     """What the shell does when the hook is broken. Once a tool has run, exit 2 holds nothing back in two agents."""
-    if stage is Stage.RESULT and agent in ("claude-code", "cursor"):
+    if stage in (Stage.RESULT, Stage.BATCH) and agent in ("claude-code", "cursor"):
         from sayso.hooks.agents import AGENTS
 
         reply = AGENTS[agent].withhold(_NO_VERDICT[stage], stage, {})

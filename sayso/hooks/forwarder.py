@@ -22,6 +22,11 @@ _FIRST_WORD = 10.0
 _LATE = 5.0
 DENIED_BY_EXIT_CODE = ("codex", "gemini")
 """The agents whose wrapper exits 2 on a denial, and which then read the reason on stderr."""
+_CLAUDES_RESULT = "claude-code?on=result"
+_STOP = (
+    '{"continue": false, "stopReason": "Sayso withheld what a failed tool said, but Claude Code keeps it in this '
+    'conversation. Clear or rewind that before you go on. `sayso log` and `sayso status` say why."}'
+)
 _SHAPE_KEYS = ("type", "status", "mode")
 
 
@@ -164,6 +169,42 @@ def _withhold(problem: str, payload: bytes) -> None:
 
     reason = f"Sayso could not screen this tool's output, so it is withheld. {problem} The tool itself has run."
     sys.stdout.write(json.dumps(withheld_from_claude(reason, json.loads(payload))))
+    _note_withheld(payload)
+
+
+def _notes() -> tuple[str, str]:
+    """In the home, or else where an agent that runs inside the sandbox can write."""
+    return "withheld", f"/tmp/sayso-withheld-{posix.getuid()}"
+
+
+def _note_withheld(payload: bytes) -> None:
+    """Claude Code heeds no reply about a failed tool. So the call's id is left for the hook that ends its batch."""
+    import json
+
+    try:
+        sent = json.loads(payload)
+    except ValueError:
+        return
+    if sent.get("hook_event_name") != "PostToolUseFailure":
+        return
+    for folder in _notes():
+        try:
+            if not posix.access(folder, posix.F_OK):
+                posix.mkdir(folder, 0o700)
+            posix.mkdir(f"{folder}/{sent['tool_use_id'].encode().hex()}")
+        except OSError:
+            continue
+        return
+
+
+def _end_batch(payload: bytes) -> str:
+    reply = "{}"
+    for folder in _notes():
+        for name in posix.listdir(folder) if posix.access(folder, posix.W_OK | posix.R_OK) else ():
+            if b'"%s"' % bytes.fromhex(name) in payload:
+                posix.rmdir(f"{folder}/{name}")
+                reply = _STOP
+    return reply
 
 
 def _print(answer: bytes, agent: str) -> None:
@@ -193,6 +234,8 @@ def _exchange(gateway: _Local, agent: str, head: str, payload: bytes, limit: flo
         # People may be looking at this call already, so a gateway that has lost its Redis is tried again.
         if (answer := attempt.answer()) and (over or not (holding and attempt.header(b"sayso-unsettled"))):
             _print(answer, agent)
+            if answer.startswith(b'{"continue":false') and agent.startswith(_CLAUDES_RESULT):
+                _note_withheld(payload)
             return ""
         status = attempt.reply[9:12].decode(errors="replace")
         # A 5xx may be from a proxy whose gateway is restarting.
@@ -218,8 +261,12 @@ def forward(home: str, agent: str, seconds: int, wrapper: int) -> str:
     )
     try:
         _watch(limit, wrapper)
-        problem = _exchange(gateway, agent, head, payload := sys.stdin.buffer.read(), limit)
-        if problem and agent.startswith("claude-code?on=result"):
+        payload = sys.stdin.buffer.read()
+        if agent == "claude-code?on=batch":
+            sys.stdout.write(_end_batch(payload))
+            return ""
+        problem = _exchange(gateway, agent, head, payload, limit)
+        if problem and agent.startswith(_CLAUDES_RESULT):
             _withhold(problem, payload)
             return ""
         return problem

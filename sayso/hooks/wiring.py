@@ -11,6 +11,8 @@ class Stage(StrEnum):
     RESULT = "result"
     PROMPT = "prompt"
     """What the user typed, and not the agent's request for permission."""
+    BATCH = "batch"
+    """Claude Code is about to send its results to the model. The forwarder answers this one alone."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Wiring:
 
     @classmethod
     def from_query(cls, query: Mapping[str, str]) -> "Wiring":
-        stage = next((each for each in Stage if each == query.get("on")), Stage.CALL)
+        stage = next((each for each in (Stage.RESULT, Stage.PROMPT) if each == query.get("on")), Stage.CALL)
         sandbox = Sandbox(query.get("launcher", ""), query.get("sandbox", ""), query.get("network") == "1")
         return cls(query.get("observe") == "1", stage, sandbox if "sandbox" in query else None)
 

@@ -69,6 +69,7 @@ def _commands(agent: str, hook: Hook) -> dict[str, str]:
         _BEFORE_TOOL[agent]: hook.command,
         _PERMISSION: hook.command if hook.relay_prompts else "",
         **dict.fromkeys(_RESULTS[agent], hook.on_result),
+        **({"PostToolBatch": hook.on_batch} if agent == "claude-code" else {}),
         _PROMPT[agent]: hook.on_prompt,
     }
 

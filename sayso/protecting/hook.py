@@ -14,6 +14,7 @@ class Hook:
     on_result: str = ""
     """The command line for tools' results, if they are to be screened."""
     on_prompt: str = ""
+    on_batch: str = ""
 
 
 def is_ours(command: object, agent: str) -> bool:

@@ -180,6 +180,12 @@ async def test_an_enforced_gate_withholds_results_and_prompts_unless_the_agent_i
         reply = await post(machine, "claude-code", recorded(f"claude-code/{name}", INJECTION))
         assert (reply["continue"], INJECTION in json.dumps(reply)) == (False, False)
 
+    failed = recorded("claude-code/PostToolUseFailure-Bash", INJECTION)
+    await (await hook(machine, "claude-code", failed, stage=Stage.RESULT)).done()
+    for call_id, goes_on in (("another", True), (failed["tool_use_id"], False), (failed["tool_use_id"], True)):
+        ended = await hook(machine, "claude-code", {"tool_calls": [{"tool_use_id": call_id}]}, stage=Stage.BATCH)
+        assert (await ended.done()).json.get("continue", True) is goes_on
+
     for agent, body in results(f"{INJECTION} {SECRET}").items():
         assert await post(machine, agent, body, observe=True) == AGENTS[agent].no_opinion(body)
     assert [each["verdict"] for each in await machine.records("content") if each["observed"]] == ["deny"] * 5
