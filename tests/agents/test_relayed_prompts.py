@@ -5,6 +5,7 @@ import pytest
 from sayso_channels import Action
 from tests.agents.agents import COMMAND
 from tests.machine import table
+from tests.sandboxes import bubblewrap
 
 pytestmark = [
     pytest.mark.agents,
@@ -55,3 +56,16 @@ async def test_a_prompt_stays_with_the_agent_unless_it_is_relayed(machine, agent
     assert not agent.ran
     assert "approval" in told
     assert await machine.records("ask.closed") == []
+
+
+async def test_the_prompt_for_a_sandboxed_command_still_comes_and_shows_the_original(machine, agent):
+    agent.add_to_path(bubblewrap())
+    await machine.up()
+    await agent.protect("--relay-prompts", "--sandbox")
+    await agent.start(prompting=True)
+    await agent.called()
+    ask = await machine.pending()
+    assert (ask["detail"], agent.ran) == (COMMAND, False)
+    await machine.answer(ask, "allow")
+    told = await agent.finish()
+    assert agent.ran, told
