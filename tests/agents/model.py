@@ -92,7 +92,11 @@ class Model:
         body = await request.json()
         if call := self._next_call(body, [each for each in body["messages"] if each["role"] == "tool"]):
             function = {"name": call[0], "arguments": json.dumps(call[1])}
-            delta = {"tool_calls": [{"index": 0, "id": f"call_{len(self.offered)}", "type": "function", "function": function}]}
+            delta = {
+                "tool_calls": [
+                    {"index": 0, "id": f"call_{len(self.offered)}", "type": "function", "function": function}
+                ]
+            }
         else:
             delta = {"content": DONE}
         return _stream(
