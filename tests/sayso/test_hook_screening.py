@@ -221,7 +221,7 @@ async def test_an_ask_about_a_result_holds_the_hook_within_its_limit(machine):
         held = await hook(machine, "claude-code", body, stage=Stage.RESULT)
         await machine.answer(await machine.pending(), "deny", "not that one")
         assert "not that one" in (await held.done()).json["hookSpecificOutput"]["updatedToolOutput"]["stdout"]
-        left = await (await hook(machine, "gemini", prompts("odd")["gemini"], 3, stage=Stage.PROMPT)).done()
+        left = await (await hook(machine, "gemini", prompts("odd")["gemini"], 6, stage=Stage.PROMPT)).done()
         assert (left.code, "Expired" in left.json["reason"]) == (2, True)
 
 
