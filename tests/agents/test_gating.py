@@ -140,7 +140,7 @@ async def test_nothing_runs_once_sayso_is_killed(machine, agent):
 
 async def test_nothing_runs_once_the_hooks_file_is_gone(machine, agent):
     await machine.up()
-    await agent.protect("--no-screen-prompts")
+    await agent.protect("--no-screen-prompts", "--no-screen-results")
     machine.home.hook.unlink()
     told = await agent.run()
     assert not agent.ran
