@@ -27,6 +27,7 @@ from sayso.monitor import Monitor
 from sayso.owner_queue import OwnerQueue, at_a_terminal
 from sayso.private_redis.program import find_server
 from sayso.private_redis.server import PrivateRedis
+from sayso.sandbox.wrapping import install_launcher
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.archive.archiver import Archiver, Duties
 from sayso_approvals.archive.signing import Signer
@@ -253,6 +254,8 @@ class _Process:
     ) -> None:
         home = self.config.home
         install_forwarder(home)
+        if (home.path / "sandbox").exists():
+            install_launcher(home)
         if not self.cast.owner:
             home.admin_token.unlink(missing_ok=True)
         owner_token = home.secret(home.admin_token, new_secret) if self.cast.owner else ""

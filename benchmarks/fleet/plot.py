@@ -18,9 +18,10 @@ def plot(rows: Sequence[Row]) -> str:
     ]
     for number, row in enumerate(rows):
         y, width = 42 + number * _STEP, round(_UNIT * min(row.share, 1.5))
+        colour = "#2a7d5f" if row.share <= 1 else "#c2410c"
         parts += [
             f'<text x="{_LEFT - 10}" y="{y + 13}" text-anchor="end">{escape(row.measure.replace("`", ""))}</text>',
-            f'<rect x="{_LEFT}" y="{y}" width="{width}" height="17" fill="{"#2a7d5f" if row.share <= 1 else "#c2410c"}"/>',
+            f'<rect x="{_LEFT}" y="{y}" width="{width}" height="17" fill="{colour}"/>',
             f'<text x="{_LEFT + width - 6}" y="{y + 13}" text-anchor="end" fill="#fff">{row.share:.0%}</text>',
         ]
     parts.append(f'<path d="M{target} 37V{height - 12}" stroke="#555" stroke-dasharray="4 3"/></svg>')

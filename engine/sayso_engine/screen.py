@@ -4,12 +4,11 @@ import asyncio
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sayso_approvals.cleaning import for_model
-from sayso_approvals.sealing import has_fence, neutralise
-
 from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, Explanation, Subject
+from sayso_approvals.cleaning import for_model
 from sayso_approvals.errors import Backlogged
 from sayso_approvals.masking import MASK, mask, mask_result
+from sayso_approvals.sealing import has_fence, neutralise
 from sayso_approvals.visible import clip, reveal_line
 from sayso_engine.call_gates import invalid_skill
 from sayso_engine.callers import Caller

@@ -89,7 +89,7 @@ def hook(
     observe: Observe = False,
     _json: AsJson = False,
 ) -> None:
-    """Print the settings that put an agent behind Sayso. It changes none of the agent's files."""
+    """Print settings that gate an agent's calls, to merge by hand. `protect` also screens what it reads."""
     from sayso.hooks import claude_code
     from sayso.hooks.command import AGENT_MARGIN, hook_command, install_forwarder
     from sayso_approvals.asks import LONGEST_TIMEOUT

@@ -5,13 +5,13 @@ import asyncio
 import msgspec
 from aiohttp import web
 from msgspec import Struct
-from sayso_approvals.sealing import BlockKind, Sealer
 
 from sayso.gateway.access import ADMINS, CALLERS, READERS, Access
 from sayso.gateway.wire import idempotency_key, read_body, reply
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.errors import Forbidden
 from sayso_approvals.records import Record, ask_view
+from sayso_approvals.sealing import BlockKind, Sealer
 from sayso_engine.calls import Label
 from sayso_engine.contents import Content
 from sayso_engine.guardrails import WEB_OFF
