@@ -203,6 +203,7 @@ class _Process:
             running = [tasks.create_task(job()) for job in (*self.jobs, crew.run)]
             # What is loaded by now stays, and need not be gone through at each collection.
             gc.freeze()
+            gc.set_threshold(10_000)
             self.started = True
             await self.stopping.wait()
             await self._drain(monitor, crew)

@@ -10,10 +10,15 @@ class Keyring:
         if len(key) < 32:
             raise BadInput("secrets.key must have at least 32 characters. Make one with: openssl rand -hex 32")
         self._key = key.encode()
+        self._derived: dict[str, hmac.HMAC] = {}
 
     def digest(self, purpose: str, data: bytes) -> str:
         """A digest made for one purpose is worthless for any other."""
-        return hmac.digest(hmac.digest(self._key, purpose.encode(), "sha256"), data, "sha256").hex()
+        if purpose not in self._derived:
+            self._derived[purpose] = hmac.new(hmac.digest(self._key, purpose.encode(), "sha256"), digestmod="sha256")
+        keyed = self._derived[purpose].copy()
+        keyed.update(data)
+        return keyed.hexdigest()
 
     @property
     def fingerprint(self) -> str:

@@ -77,6 +77,11 @@ _PLACES = (
     (Found.AFTER_FLAG, re.compile(rf"""\bcurl [^\n;|&]{{0,300}}?(?<= )(?:-u ?|--user[ =])["']?[\w.@-]+:{_VALUE}""")),
     (Found.AFTER_FLAG, re.compile(rf"\b(?:mysql\w*|mariadb) [^\n;|&]{{0,300}}?(?<= )-p{_VALUE}")),
 )
+# Every pattern above needs one of these, in lower case. Most text has none, and is passed over at once.
+_CLUE = re.compile(
+    "token|secret|pass|pwd|credential|key|authorization|bearer|://|curl |mysql|mariadb|:aa|hooks.slack|"
+    + "|".join(start.pattern.lower() for start in _FORM_STARTS)
+)
 _AWS_SECRET = re.compile(r"(?=.*[A-Z])(?=.*[0-9])[A-Za-z0-9+/]{40}")
 _PATH_OR_CODE = re.compile(r"\A[/~.=-]|\A[a-z_]+(?:\.[a-z_]+)+\Z|\.\.|://|\$[({]|`|\s.*[-/;|&<>$=.]|[/;|&<>$].*\s")
 _PLAIN_WORDS = frozenset({"true", "false", "none", "null", "yes", "no", "0", "1", MASK})
@@ -92,6 +97,9 @@ _USE = re.compile(
 
 
 def mask(text: str) -> str:
+    if _is_clueless(text):
+        return text
+
     def is_data(span: Span) -> bool:
         return span.inert or bool(_STARTS_A_LINE.search(text, max(0, span.lead - 100), span.lead))
 
@@ -155,6 +163,8 @@ def hide(text: str, spans: Iterable[Span]) -> str:
 
 
 def find_secrets(text: str) -> Iterator[Span]:
+    if _is_clueless(text):
+        return
     for match in _FORMS.finditer(text):
         yield Span(*match.span(), Found.BY_FORM, match.start())
     for block in _KEY_BLOCK.finditer(text):
@@ -173,6 +183,10 @@ def find_secrets(text: str) -> Iterator[Span]:
                 used = {use["name"] for use in _USE.finditer(text) if not use["as_secret"]}
             if _variable(text, match) not in used:
                 yield Span(*match.span(group), found, match.start(), not _SHELL_SYNTAX.search(match[group]))
+
+
+def _is_clueless(text: str) -> bool:
+    return text.isascii() and not _CLUE.search(text.lower())
 
 
 def _could_be_secret(value: str) -> bool:

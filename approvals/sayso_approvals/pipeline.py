@@ -8,8 +8,9 @@ would prove nothing.
 import asyncio
 from collections import deque
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from hiredis import pack_command
 from redis import exceptions
 from redis.asyncio.connection import AbstractConnection
 
@@ -26,19 +27,30 @@ class Unconfirmed(exceptions.RedisError):
     pass
 
 
+class _Request(NamedTuple):
+    packed: bytes
+    commands: int
+    replies: "asyncio.Future[list[Any]]"
+
+
+def _pack(commands: Commands) -> bytes:
+    return b"".join([pack_command(tuple(command)) for command in commands])
+
+
 class Pipeline:
     def __init__(self, endpoint: Endpoint, barrier: str, min_replicas: int) -> None:
         self._endpoint = endpoint
         self._min_replicas = min_replicas
-        self._barrier: Commands = (("SET", barrier, 1, "PX", 60_000), ("WAIT", min_replicas, _WAIT_MS))
+        self._barrier = _pack([("SET", barrier, 1, "PX", 60_000), ("WAIT", min_replicas, _WAIT_MS)])
         self._connection: AbstractConnection | None = None
-        self._queue: deque[tuple[Commands, asyncio.Future[list[Any]]]] = deque()
+        self._queue: deque[_Request] = deque()
         self._pump: asyncio.Task[None] | None = None
 
     def request(self, commands: Commands) -> "asyncio.Future[list[Any]]":
         """Nothing is ever sent twice: a lost reply may belong to a write that happened."""
         loop = asyncio.get_running_loop()
-        self._queue.append((commands, replies := loop.create_future()))
+        # Packed here, so that what cannot be encoded fails only its own request.
+        self._queue.append(_Request(_pack(commands), len(commands), replies := loop.create_future()))
         if self._pump is None or self._pump.done():
             # It ends when the queue is empty, and hands each of its failures to those who wait.
             self._pump = loop.create_task(self._empty_queue())
@@ -53,14 +65,14 @@ class Pipeline:
     async def _empty_queue(self) -> None:
         while self._queue:
             taken = (self._queue.popleft() for _ in range(min(len(self._queue), _MOST)))
-            requests = [each for each in taken if not each[1].done()]
+            requests = [each for each in taken if not each.replies.done()]
             try:
                 async with asyncio.timeout(PATIENCE):
-                    replies = await self._round_trip([command for commands, _ in requests for command in commands])
+                    replies = await self._round_trip(requests)
             except BaseException as error:
                 # Those still in the queue have waited as long.
                 failure = error if isinstance(error, Exception) else ConnectionError("it was closed")
-                for _, future in (*requests, *self._queue):
+                for _, _, future in (*requests, *self._queue):
                     if not future.done():
                         future.set_exception(failure.with_traceback(None))
                 self._queue.clear()
@@ -69,19 +81,19 @@ class Pipeline:
                     raise
                 continue
             start = 0
-            for commands, future in requests:
+            for _, count, future in requests:
                 if not future.done():
-                    future.set_result(replies[start : start + len(commands)])
-                start += len(commands)
+                    future.set_result(replies[start : start + count])
+                start += count
 
-    async def _round_trip(self, commands: Commands) -> list[Any]:
+    async def _round_trip(self, requests: Sequence[_Request]) -> list[Any]:
         """A command that Redis refuses has its error in place of a reply."""
-        if not commands:
+        if not requests:
             return []
         connection, replies = await self._connected(), []
-        commands = [*commands, *self._barrier] if self._min_replicas else commands
-        await connection.send_packed_command(connection.pack_commands(commands), check_health=False)
-        for _ in commands:
+        packed = b"".join([each.packed for each in requests]) + (self._barrier if self._min_replicas else b"")
+        await connection.send_packed_command(packed, check_health=False)
+        for _ in range(sum(each.commands for each in requests) + (2 if self._min_replicas else 0)):
             try:
                 replies.append(await connection.read_response())
             except exceptions.ReadOnlyError:

@@ -58,7 +58,7 @@ class Plan:
 
 def _words(command: Command) -> list[str]:
     # Lua would turn a large number into a float.
-    return [str(word) for word in command]
+    return list(map(str, command))
 
 
 def moment(time_reply: Sequence[str]) -> int:
