@@ -20,7 +20,7 @@ from channel_contracts.rigs import slack_blocks
 from sayso_channels import Action
 
 BOT_TOKEN = "xoxb-simulated-bot"
-APP_TOKEN = "xapp-simulated-app"
+APP_TOKEN = "xapp-1-A0APP-simulated-app"
 SIGNING_SECRET = "simulated-signing-secret"
 TEAM = "T0TEAM"
 BOT = "U0BOT"
@@ -184,7 +184,8 @@ class SlackRig(TwoWayRig):
         if request.headers.get("Authorization") != f"Bearer {token}":
             return _error("invalid_auth")
         if method == "auth.test":
-            return web.json_response({"ok": True, "user_id": BOT, "bot_id": "B0BOT", "team_id": TEAM})
+            names = {"user": "sayso", "team": "Example"}
+            return web.json_response({"ok": True, "user_id": BOT, "bot_id": "B0BOT", "team_id": TEAM, **names})
         if method == "apps.connections.open":
             return web.json_response({"ok": True, "url": f"{self.url.replace('http', 'ws')}/socket"})
         body = await request.json()

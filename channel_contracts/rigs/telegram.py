@@ -162,6 +162,9 @@ class TelegramRig(TwoWayRig):
         match request.match_info["method"]:
             case "getMe":
                 return _ok(BOT)
+            case "getWebhookInfo":
+                url = "https://example.org/hook" if self.webhook else ""
+                return _ok({"url": url, "has_custom_certificate": False, "pending_update_count": len(self.updates)})
             case "getUpdates":
                 return await self._get_updates(request, body)
             case "answerCallbackQuery":

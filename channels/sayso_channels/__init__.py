@@ -1,7 +1,7 @@
 """The plug-in API for channel types. What is exported here is public; the modules behind it are not."""
 
 from sayso_approvals.settings import Id, Secret
-from sayso_channels.adapter import Context, Controls, Inbox, Notifier, Site, Traits, TwoWay
+from sayso_channels.adapter import Context, Controls, Identity, Inbox, Notifier, Site, Traits, TwoWay
 from sayso_channels.failures import ChannelError, Permanent, Retryable, RetryAfter, Unauthorized
 from sayso_channels.inbound import Inbound, Reaction, Tap, Typed
 from sayso_channels.messages import Action, Block, Button, Message, Style, utf16_length
@@ -15,6 +15,7 @@ __all__ = [
     "Context",
     "Controls",
     "Id",
+    "Identity",
     "Inbound",
     "Inbox",
     "Message",

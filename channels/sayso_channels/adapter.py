@@ -53,6 +53,20 @@ class Site:
     """It is `gateway.public_url`. Otherwise it may work only on the gateway's own machine."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Identity:
+    """What a check of the credentials found."""
+
+    bot: str = ""
+    """The bot's name, as people would look for it."""
+    link: str = ""
+    """Opens a direct chat with the bot. `{code}` in it stands for a pairing code."""
+    invite: str = ""
+    """A page to visit first, where people cannot write to a bot until it has been added somewhere."""
+    is_verified: bool = True
+    """False if only sending a message could tell."""
+
+
 class Context(Protocol):
     """What Sayso lends an adapter."""
 
@@ -116,6 +130,14 @@ class Notifier(ABC):
     async def close(self) -> None:
         """Release everything. It is called after an `open` that failed, too."""
         return
+
+    async def check(self) -> Identity:
+        """Try the credentials, in place of `open`. `close` follows.
+
+        The channel's worker may be running, so override this if `open` would disturb it. Send nothing.
+        """
+        await self.open()
+        return Identity(is_verified=type(self).open is not Notifier.open)
 
     def measure(self, message: Message) -> int:
         """The size that the platform would count, markup and escapes included."""

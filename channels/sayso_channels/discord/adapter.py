@@ -6,6 +6,7 @@ import re
 from sayso_channels import (
     ChannelError,
     Controls,
+    Identity,
     Inbox,
     Message,
     Secret,
@@ -23,6 +24,8 @@ from sayso_channels.discord.gateway import Gateway
 from sayso_channels.discord.markup import Json
 
 _LAST_TAPS = 5.0
+# View Channels, Send Messages and Read Message History.
+_PERMISSIONS = 1 << 10 | 1 << 11 | 1 << 16
 
 
 class DiscordSettings(TwoWaySettings, frozen=True, kw_only=True):
@@ -59,6 +62,14 @@ class Discord(TwoWay):
             await bot.login(self.settings.bot_token.reveal())
         assert bot.application is not None
         bot.fit_to(bot.application)
+
+    async def check(self) -> Identity:
+        await self.open()
+        bot = self._bot
+        assert bot is not None and bot.user is not None and bot.application is not None
+        invite = f"https://discord.com/oauth2/authorize?client_id={bot.application.id}&scope=bot"
+        link = f"https://discord.com/users/{bot.own_id}"
+        return Identity(bot=bot.user.name, link=link, invite=f"{invite}&permissions={_PERMISSIONS}")
 
     async def close(self) -> None:
         if self._bot is not None:

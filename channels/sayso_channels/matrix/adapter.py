@@ -5,12 +5,14 @@ import logging
 from contextlib import suppress
 from functools import partial
 from typing import NoReturn
+from urllib.parse import quote
 
 from sayso_channels import (
     Block,
     ChannelError,
     Context,
     Controls,
+    Identity,
     Inbound,
     Inbox,
     Message,
@@ -64,6 +66,12 @@ class Matrix(TwoWay):
         for library in ("nio", "peewee"):
             logging.getLogger(library).setLevel(logging.ERROR)
         await self._connect()
+
+    async def check(self) -> Identity:
+        self._http = http_session(self.settings.url)
+        self._client = Client(self._http, self.settings.url)
+        await Login(self._http, self.settings, self.context.folder).check()
+        return Identity(bot=self.settings.user, link=f"https://matrix.to/#/{quote(self.settings.user, safe='@:')}")
 
     async def close(self) -> None:
         await self._http.close()

@@ -51,7 +51,25 @@ class Login:
                     await self._bare(saved.token).call("POST", "v3", "logout", body={})
         return await self._with_password()
 
+    async def check(self) -> None:
+        """Leaves the lasting device and its keys alone, since a worker may be using them."""
+        if self._settings.access_token:
+            await self._whoami(self._settings.access_token.reveal())
+            return
+        saved = private.load(self._folder / _SESSION, _Session)
+        if saved and saved.token and (saved.url, saved.user) == (self._settings.url, self._settings.user):
+            with suppress(Unauthorized):
+                await self._whoami(saved.token)
+                return
+        login = await self._log_in()
+        with suppress(ChannelError):
+            await self._bare(login["access_token"]).call("POST", "v3", "logout", body={})
+
     async def _with_password(self) -> Client:
+        login = await self._log_in()
+        return self._load(self._begin(login["device_id"], login["access_token"]), login["access_token"])
+
+    async def _log_in(self) -> Json:
         assert self._settings.password is not None
         proof = password_proof(self._settings.user, self._settings.password.reveal())
         try:
@@ -65,13 +83,17 @@ class Login:
                 f"The homeserver refused the password ({error.code}). Check user and password, or use access_token."
             ) from None
         self._check_user(login["user_id"])
-        return self._load(self._begin(login["device_id"], login["access_token"]), login["access_token"])
+        return dict(login)
 
-    async def _with_token(self, token: str, saved: _Session | None) -> Client:
+    async def _whoami(self, token: str) -> Json:
         me = await self._bare(token).call("GET", "v3", "account", "whoami")
         self._check_user(me["user_id"])
         if not me.get("device_id"):
             raise Unauthorized("The access_token belongs to no device, so it cannot encrypt. Get one from a login.")
+        return dict(me)
+
+    async def _with_token(self, token: str, saved: _Session | None) -> Client:
+        me = await self._whoami(token)
         if saved is None or (saved.user, saved.device) != (me["user_id"], me["device_id"]):
             saved = self._begin(me["device_id"], "")
         if client := await self._resume(saved, token):

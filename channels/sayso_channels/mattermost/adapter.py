@@ -10,6 +10,7 @@ from sayso_channels import (
     ChannelError,
     Context,
     Controls,
+    Identity,
     Inbound,
     Inbox,
     Message,
@@ -54,6 +55,10 @@ class Mattermost(TwoWay):
         history = History(server, bot, self.context, reactions=self._reactions)
         self._stream = Stream(server, bot, history, reactions=self._reactions)
         self._offers = Offers(server, bot)
+
+    async def check(self) -> Identity:
+        await self.open()
+        return Identity(bot=f"@{self._bot.username}")
 
     async def close(self) -> None:
         if self._server is not None:

@@ -24,6 +24,7 @@ from sayso_channels import (
     ChannelError,
     Context,
     Controls,
+    Identity,
     Inbound,
     Inbox,
     Message,
@@ -84,6 +85,18 @@ class Slack(TwoWay):
         # Bolt would put this off until the first event.
         with translated():
             self._identity = await self._web.auth_test()
+
+    async def check(self) -> Identity:
+        await self.open()
+        me, link = self._identity, ""
+        if self.settings.app_token is not None:
+            token = self.settings.app_token.reveal()
+            # Slack hands events only to sockets that are open, and this address is never used.
+            with translated("app_token"):
+                await self._web.apps_connections_open(app_token=token)
+            if app := re.match(r"xapp-\d+-(A[A-Z0-9]+)-", token):
+                link = f"https://slack.com/app_redirect?app={app[1]}&team={me['team_id']}"
+        return Identity(bot=f"@{me['user']} in {me['team']}" if me.get("user") and me.get("team") else "", link=link)
 
     async def close(self) -> None:
         self._app = None

@@ -11,6 +11,7 @@ from telegram.error import BadRequest, ChatMigrated, TelegramError
 from sayso_channels import (
     Context,
     Controls,
+    Identity,
     Inbound,
     Inbox,
     Message,
@@ -26,7 +27,7 @@ from sayso_channels import (
 )
 from sayso_channels.telegram import events
 from sayso_channels.telegram.entities import render
-from sayso_channels.telegram.errors import translated
+from sayso_channels.telegram.errors import HAS_WEBHOOK, translated
 from sayso_channels.telegram.rooms import Rooms
 from sayso_channels.telegram.transport import Transport
 
@@ -71,6 +72,14 @@ class Telegram(TwoWay):
             self._me = await self._bot.get_me()
         await self._rooms.load()
         _log.info("Channel %s is the Telegram bot https://t.me/%s", self.context.name, self._me.username)
+
+    async def check(self) -> Identity:
+        await self.open()
+        # A poll would find this out too, but would oust the worker's.
+        with translated():
+            if (await self._bot.get_webhook_info()).url:
+                raise Unauthorized(HAS_WEBHOOK)
+        return Identity(bot=f"@{self._me.username}", link=f"https://t.me/{self._me.username}?start={{code}}")
 
     async def close(self) -> None:
         if self._transport is not None:

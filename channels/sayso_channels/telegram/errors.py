@@ -8,6 +8,7 @@ from telegram.error import BadRequest, ChatMigrated, Conflict, Forbidden, Invali
 from sayso_channels import ChannelError, Permanent, Retryable, RetryAfter, Unauthorized
 from sayso_channels.telegram.transport import Flooded
 
+HAS_WEBHOOK = "This bot has a webhook, so no answer can arrive. Use another bot, or call deleteWebhook."
 _CURES = {
     "blocked by the user": "That person must unblock the bot.",
     "can't initiate conversation": "That person must open the bot's chat and tap Start.",
@@ -34,7 +35,7 @@ def _failure(error: TelegramError) -> ChannelError:
         case InvalidToken():
             return Unauthorized(f"Telegram refused the bot_token ({error.message}). Copy it again from @BotFather.")
         case Conflict() if "webhook" in said:
-            return Retryable("This bot has a webhook, so no answer can arrive. Use another bot, or call deleteWebhook.")
+            return Retryable(HAS_WEBHOOK)
         case Conflict():
             return Retryable("Another program is polling with this bot_token (409). Stop it, or use another bot.")
         case ChatMigrated():

@@ -11,6 +11,7 @@ from sayso_channels import (
     Context,
     Controls,
     Id,
+    Identity,
     Inbound,
     Inbox,
     Message,
@@ -72,6 +73,13 @@ class WhatsApp(TwoWay):
         # A token that may send is not always allowed to read, so other refusals prove nothing.
         if code == errors.BAD_TOKEN or reply.status == 401 or reply.status >= 500:
             raise errors.failure_in(reply)
+
+    async def check(self) -> Identity:
+        await self.open()
+        number = str((await self._call("GET", "?fields=display_phone_number")).json.get("display_phone_number", ""))
+        digits = re.sub("[^0-9]", "", number)
+        link = f"https://wa.me/{digits}?text=pair%20{{code}}" if digits else ""
+        return Identity(bot=number, link=link, is_verified=bool(digits))
 
     async def close(self) -> None:
         await self._poster.close()
