@@ -170,7 +170,7 @@ class WhatsAppRig(TwoWayRig):
         if request.match_info["number"] != NUMBER:
             return _error(100, "Unsupported request")
         if request.method == "GET":
-            return web.json_response({"id": NUMBER})
+            return web.json_response({"id": NUMBER, "display_phone_number": "+1 555-010-0199"})
         body = await request.json()
         try:
             if (place := body.get("recipient")) not in self._chats:

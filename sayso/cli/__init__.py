@@ -11,6 +11,7 @@ from sayso.cli import (
     answering,
     asking,
     audit,
+    channels,
     checking,
     connecting,
     enrolment,
@@ -22,6 +23,7 @@ from sayso.cli import (
     report,
     running,
     sandbox,
+    setup,
 )
 from sayso.cli.output import Exit
 from sayso.client import Refused, Unreachable
@@ -46,8 +48,8 @@ def _top(
 
 def build() -> typer.Typer:
     app = typer.Typer(callback=_top, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
-    for_callers = running, protecting, mcp, connecting, asking, sandbox, checking
-    for commands in (*for_callers, answering, enrolment, log, audit, policy, guarding, report):
+    for_callers = setup, running, protecting, mcp, connecting, asking, sandbox, checking
+    for commands in (*for_callers, answering, channels, enrolment, log, audit, policy, guarding, report):
         commands.add_to(app)
     return app
 

@@ -7,7 +7,7 @@ import typer
 from sayso.ask_text import local_time
 from sayso.cli.output import AsJson, print_json, print_table, tell
 from sayso.cli.reaching import admin_token, as_admin, segment
-from sayso.client import Json
+from sayso.client import Json, find_target
 from sayso.home import Home
 from sayso_approvals.errors import BadInput
 from sayso_approvals.roster import OWNER, Role
@@ -45,6 +45,29 @@ def pair(
     tell(f"Send this to the bot in a direct message, from {minted['person']}'s account:")
     print(f"pair {minted['code']}", flush=True)
     tell(f"It works once, until {local_time(minted['expires_at'])}.")
+    for name, link in _deep_links(minted["code"]).items():
+        tell(f"On {name}, this link fills it in: {link}")
+
+
+def _deep_links(code: str) -> dict[str, str]:
+    """Only the platform knows its bot's address. One that is slow to say is left out."""
+    home = Home()
+    try:
+        from sayso_approvals.settings import read_toml
+
+        tables = {} if find_target(home.path).url else read_toml(home.config).get("channels", {})
+        names = [name for name, table in tables.items() if table.get("type") in ("telegram", "whatsapp")]
+        if not names:
+            return {}
+        import asyncio
+
+        from sayso.channel_checks import check_channel
+        from sayso.config import Config
+
+        found = {name: asyncio.run(check_channel(Config(home), name, seconds=3)) for name in names}
+    except (BadInput, AttributeError):
+        return {}
+    return {name: checked.deep_link(code) for name, checked in found.items() if checked.link_carries_code}
 
 
 def list_people(context: typer.Context, as_json: AsJson = False) -> None:

@@ -1,0 +1,1 @@
+"""`sayso setup`, the wizard. One file a step."""

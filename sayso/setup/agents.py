@@ -1,0 +1,126 @@
+"""Choosing agents, and protecting them with the same commands that a person would use."""
+
+import json
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sayso.client import Json
+from sayso.home import Home
+from sayso.protecting.places import agent_named
+from sayso.setup.dialogue import bad, choose, confirm, good, line, menu, pick, say
+from sayso.setup.running import SAYSO
+from sayso.setup.timeout import keep_asks_open
+from sayso_approvals.asks import LONGEST_TIMEOUT
+from sayso_approvals.errors import BadInput, SaysoError
+from sayso_approvals.times import MINUTE, SECOND, parse_duration, spell_duration
+
+
+_PASSES = ("denied", "observed")
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str
+    title: str
+    can_relay: bool
+    is_enforced: bool
+    is_observed: bool
+
+
+def detect() -> list[Found]:
+    found = []
+    for row in _sayso("detect"):
+        agent, modes = agent_named(row["agent"]), {hook["observe"] for hook in row["hooks"] if not hook["ignored"]}
+        if row["detected"] or modes:
+            found.append(Found(agent.name, agent.title, not agent.cannot_relay, False in modes, True in modes))
+    return found
+
+
+def titles(agents: Sequence[Found]) -> str:
+    *others, last = (agent.title for agent in agents)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def protect_agents(home: Home) -> bool:
+    """False if one that was chosen is not protected."""
+    if not (found := detect()):
+        say("No coding agent was found here. Once you have one, run `sayso setup` again or `sayso protect AGENT`.")
+        return True
+    say("Which agents should Sayso protect?")
+    states = (" (protected already)" if a.is_enforced else " (observed already)" if a.is_observed else "" for a in found)
+    menu([agent.title + state for agent, state in zip(found, states, strict=True)])
+    bare = [at for at, agent in enumerate(found) if not (agent.is_enforced or agent.is_observed)]
+    chosen = [found[at] for at in pick("Numbers, or none", [agent.title for agent in found], bare)]
+    if not chosen:
+        return True
+    say()
+    ways = ["Enforce: risky calls wait for your answer, and the worst are denied", "Observe: record calls, block none"]
+    if choose("Which way?", ways) == 1:
+        return all([_protect(agent, ["--observe"]) for agent in chosen])  # noqa: C419
+
+    relayed = [agent for agent in chosen if agent.can_relay]
+    if relayed:
+        say()
+        say(f"Sayso can also send you the permission prompts that {titles(relayed)} would show at the desk.")
+        relayed = relayed if confirm("Relay them to chat?") else []
+    wait = _choose_wait()
+    try:
+        if keep_asks_open(home, wait):
+            good(f"Asks now stay open for {spell_duration(wait)}. That is `timeout` in policy.toml.")
+    except (BadInput, OSError) as error:
+        bad(f"Asks may close sooner than that, because `timeout` in policy.toml could not be set. {error}")
+    flags = ["--wait", f"{wait // SECOND}s"]
+    return all([_protect(a, [*flags, "--relay-prompts"] if a in relayed else flags) for a in chosen])  # noqa: C419
+
+
+def _choose_wait() -> int:
+    say()
+    say("An agent waits for your answer. If none comes in time, its call is denied.")
+    while True:
+        typed = line("How long should it wait?", "30m")
+        try:
+            # Whoever answers "30m" with "45" does not mean seconds.
+            wait = parse_duration(f"{typed}m" if typed.isdecimal() else typed)
+        except BadInput:
+            wait = 0
+        if MINUTE <= wait <= LONGEST_TIMEOUT:
+            return wait
+        bad("Give a time from 1 minute to 7 days, such as 10m, 2h or 1h30m.")
+
+
+def _protect(agent: Found, flags: list[str]) -> bool:
+    try:
+        report: Json = _sayso("protect", agent.name, *flags)
+    except SaysoError as error:
+        bad(f"{agent.title} is NOT protected. {error}")
+        return False
+    problems = [*report["warnings"], *([report["test"]["text"]] if report["test"]["outcome"] not in _PASSES else [])]
+    if problems:
+        bad(f"{agent.title}: {' '.join(problems)}")
+    else:
+        good(f"{agent.title} is {'observed' if '--observe' in flags else 'protected'}. {report['test']['text']}")
+    for note in report["notes"]:
+        say(note, lead="    ")
+    return not problems
+
+
+def _sayso(*words: str) -> Any:
+    # Out of Ctrl-C's reach, and waited for even then, so that an agent's settings are never left half done.
+    with subprocess.Popen(
+        [*SAYSO, *words, "--json"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    ) as process:
+        try:
+            out, err = process.communicate()
+        except KeyboardInterrupt:
+            process.communicate()
+            raise
+    try:
+        return json.loads(out)
+    except ValueError:
+        raise SaysoError(err.decode(errors="replace").strip().removeprefix("sayso: ")) from None

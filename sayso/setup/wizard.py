@@ -1,0 +1,163 @@
+"""The steps in order, and how things are left at the end, however it comes."""
+
+import os
+import signal
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from types import FrameType
+
+from sayso import service
+from sayso.channel_checks import Checked
+from sayso.client import Denied
+from sayso.config import Config
+from sayso.home import Home
+from sayso.setup import agents
+from sayso.setup.channels import Table, choose_channels
+from sayso.setup.dialogue import bad, choose, confirm, good, heading, say, within
+from sayso.setup.first_ask import try_an_ask
+from sayso.setup.pairing import pair
+from sayso.setup.running import SAYSO, Running
+from sayso_approvals.errors import SaysoError
+from sayso_channels import TwoWay
+
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+_INTERRUPTED = 130
+_SERVICE_PATIENCE = 45
+
+
+def run_wizard(home: Home, presets: Mapping[str, Table]) -> int:
+    """The exit code. If the person wants Sayso to go on in this terminal, the process becomes `sayso up`."""
+    Config(home)
+    home.create()
+    wizard = _Wizard(home, presets)
+    before = {each: signal.signal(each, _stop) for each in _STOPS if signal.getsignal(each) is not signal.SIG_IGN}
+    failure = ""
+    try:
+        wizard.run()
+        code = 0 if wizard.is_sound else 1
+    except (KeyboardInterrupt, EOFError):
+        code = _INTERRUPTED
+    except (SaysoError, Denied, OSError) as error:
+        code, failure = 1, str(error)
+    finally:
+        for each in before:
+            signal.signal(each, signal.SIG_IGN)
+        wizard.sayso.stop()
+        for each, handler in before.items():
+            signal.signal(each, handler)
+    # The terminal may be gone.
+    with suppress(OSError):
+        if failure or code == _INTERRUPTED:
+            say()
+            bad(failure) if failure else say()
+            say("Setup stopped. What was finished is saved, and `sayso setup` goes on from there.")
+        elif wizard.stays_here:
+            _become_sayso()
+        _take_leave(wizard.sayso)
+    return code
+
+
+def _stop(_number: int, _frame: FrameType | None) -> None:
+    raise KeyboardInterrupt
+
+
+class _Wizard:
+    def __init__(self, home: Home, presets: Mapping[str, Table]) -> None:
+        self._home = home
+        self._presets = presets
+        self.sayso = Running(home)
+        self.is_sound = True
+        self.stays_here = False
+
+    def run(self) -> None:
+        say("This sets Sayso up to ask you in chat before an agent does something risky. Enter takes the answer in "
+            "[brackets]. Ctrl-C stops, and you can run it again.")
+        heading("Step 1 of 5: your chat")
+        channels = choose_channels(self._home, self._presets)
+        heading("Step 2 of 5: pair your account")
+        self.sayso.ensure()
+        working = self.sayso.connected(name for name, checked in channels.items() if checked.ok)
+        self.is_sound = len(working) == len(channels)
+        were_paired = self._is_paired(working)
+        self._pair({name: channels[name] for name in working})
+        heading("Step 3 of 5: try an Ask")
+        if not working:
+            say("No channel works, so there is nothing to try. Answer Asks with `sayso queue` and `sayso allow CODE`.")
+        elif not were_paired or confirm("Send a test Ask?"):
+            try_an_ask(self.sayso, can_answer=self._is_paired(working))
+        heading("Step 4 of 5: protect your agents")
+        self.is_sound &= agents.protect_agents(self._home)
+        heading("Step 5 of 5: keep Sayso running")
+        self._keep_running()
+
+    def _pair(self, channels: Mapping[str, Checked]) -> None:
+        config = Config(self._home)
+        chats = [channel for channel in map(config.channel, channels) if issubclass(channel.kind, TwoWay)]
+        for chat in chats:
+            pair(self.sayso, chat.name, chat.settings.type, channels[chat.name])
+        if not chats:
+            say("No channel takes answers, so there is nothing to pair.")
+
+    def _is_paired(self, names: list[str]) -> bool:
+        people = self.sayso.request("GET", "/v1/admin/people")
+        return any(account["channel"] in names for person in people for account in person["accounts"])
+
+    def _keep_running(self) -> None:
+        if not self.sayso.is_temporary:
+            self._offer_service()
+            return
+        say("Protected agents can use their tools only while Sayso runs.")
+        ways = ["Run it in the background, now and at every login", "Run it in this terminal, until Ctrl-C"]
+        way = choose("Which way?", [*ways, "Stop it; I will start it myself"])
+        if way == 0:
+            self.sayso.stop()
+            if not self._install_service():
+                way = 1 if confirm("Run it in this terminal instead?") else 2
+        self.stays_here = way == 1
+
+    def _offer_service(self) -> None:
+        if service.is_installed(self._home):
+            good("Sayso starts at login already.")
+        else:
+            say("The Sayso that is running stays as it is. To have it start at login instead, stop it and run "
+                "`sayso service install`.")
+
+    def _install_service(self) -> bool:
+        try:
+            say(service.install(self._home))
+        except (SaysoError, OSError) as error:
+            bad(f"Sayso will not start at login. {error}")
+        else:
+            if within(_SERVICE_PATIENCE, self.sayso.answers):
+                return True
+            bad("The service is installed, but Sayso has not come up. `sayso doctor` looks for the cause.")
+        self.is_sound = False
+        return False
+
+
+def _become_sayso() -> None:
+    say()
+    say("Setup is done. When you stop Sayso, protected agents are denied every tool until you run `sayso up` again.")
+    say()
+    sys.stdout.flush()
+    os.execv(sys.executable, [*SAYSO, "up"])
+
+
+def _take_leave(sayso: Running) -> None:
+    say()
+    if sayso.answers():
+        good("Sayso is running. `sayso console` opens its web page, and `sayso doctor` checks everything.")
+        return
+    try:
+        blocked = [agent for agent in agents.detect() if agent.is_enforced]
+    except SaysoError:
+        bad("Sayso is NOT running, so any protected agent is denied every tool. Start it with `sayso up`.")
+        return
+    if blocked:
+        bad(
+            f"Sayso is NOT running, so {agents.titles(blocked)} will be denied every tool. Start it with `sayso up` "
+            "or `sayso service install`, or free the agents with `sayso unprotect --all`."
+        )
+    else:
+        say("Sayso is not running. Start it with `sayso up`, or at every login with `sayso service install`.")
