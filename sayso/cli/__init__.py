@@ -22,6 +22,7 @@ from sayso.cli import (
     report,
     running,
     sandbox,
+    service,
 )
 from sayso.cli.output import Exit
 from sayso.client import Refused, Unreachable
@@ -45,10 +46,11 @@ def _top(
 
 
 def build() -> typer.Typer:
-    app = typer.Typer(callback=_top, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
+    app = typer.Typer(callback=_top, no_args_is_help=True, pretty_exceptions_enable=False)
     for_callers = running, protecting, mcp, connecting, asking, sandbox, checking
     for commands in (*for_callers, answering, enrolment, log, audit, policy, guarding, report):
         commands.add_to(app)
+    service.add_to(app)
     return app
 
 
