@@ -13,6 +13,7 @@ from sayso.cli import (
     audit,
     checking,
     connecting,
+    doctor,
     enrolment,
     guarding,
     log,
@@ -50,6 +51,7 @@ def build() -> typer.Typer:
     for_callers = running, protecting, mcp, connecting, asking, sandbox, checking
     for commands in (*for_callers, answering, enrolment, log, audit, policy, guarding, report):
         commands.add_to(app)
+    doctor.add_to(app)
     service.add_to(app)
     return app
 
