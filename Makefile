@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo up test test-install test-agents bench lint format lock
+.PHONY: demo up test test-install test-agents bench lint format docs lock
 
 demo: $(READY)
 	@$(BIN)/sayso demo
@@ -37,6 +37,9 @@ lint: $(READY)
 format: $(READY)
 	$(BIN)/ruff check --fix-only -q .
 	$(BIN)/ruff format -q .
+
+docs: $(READY)
+	$(BIN)/python tools/cli_reference.py
 
 lock:
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --all-extras --group dev pyproject.toml -o requirements.lock

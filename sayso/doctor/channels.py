@@ -9,7 +9,7 @@ from sayso.config import Config
 from sayso.doctor.checks import Check, failure, failure_from, ok, skipped, warning
 from sayso.doctor.installation import Installation
 from sayso_approvals.errors import BadInput
-from sayso_channels.adapter import Notifier, TwoWay
+from sayso_channels.adapter import TwoWay
 
 
 def channels(found: Installation) -> Iterator[Check]:
@@ -33,7 +33,7 @@ def channels(found: Installation) -> Iterator[Check]:
         if name in unloaded:
             yield unloaded[name]
         elif name in tried:
-            yield _outbound(name, found.channels[name].kind, tried[name])
+            yield _outbound(name, tried[name])
         # The worker would only say the same again.
         if name not in tried or tried[name].ok:
             yield _worker(found, name, workers.get(name))
@@ -48,13 +48,13 @@ async def _try_all(config: Config, names: list[str]) -> dict[str, Checked]:
     return dict(zip(names, await asyncio.gather(*(check_channel(config, name) for name in names)), strict=True))
 
 
-def _outbound(name: str, kind: type[Notifier], checked: Checked) -> Check:
+def _outbound(name: str, checked: Checked) -> Check:
     subject = f"channel {name}"
     if not checked.ok:
         return failure_from(subject, checked.problem, "Check its table in config.toml, and this machine's network.")
-    if issubclass(kind, TwoWay):
+    if checked.is_verified:
         return ok(subject, f"Out: the platform takes its credentials{f', as {checked.bot}' if checked.bot else ''}.")
-    return ok(subject, f"Out: its settings are in order. `sayso channels test {name}` sends a message.")
+    return skipped(subject, f"Out: only a message can try it. `sayso channels test {name}` sends one.")
 
 
 def _worker(found: Installation, name: str, worker: Json | None) -> Check:

@@ -1,0 +1,66 @@
+"""Tab, in real shells."""
+
+import os
+import pty
+import select
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.machine import SAYSO
+
+
+@pytest.fixture
+def env(tmp_path):
+    return {"HOME": str(tmp_path), "PATH": f"{Path(SAYSO).parent}:{os.environ['PATH']}", "TERM": "xterm"}
+
+
+def installed(shell, env):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    # The `true` keeps the shell from becoming the command, which looks at its parent to know the shell.
+    done = subprocess.run([shell, "-c", "sayso --install-completion; true"], env=env, capture_output=True, text=True)
+    assert f"{shell} completion installed" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_tab_completes_a_command_and_its_option(shell, env):
+    installed(shell, env)
+    ours, theirs = pty.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+
+    def shows(text):
+        screen = b""
+        while text not in screen:
+            assert select.select([ours], [], [], 30)[0], screen
+            screen += os.read(ours, 4096)
+
+    with subprocess.Popen([shell, "-i"], env=env, cwd=env["HOME"], start_new_session=True, **streams) as process:
+        try:
+            shows(b"\x1b[?2004h")  # the line editor is ready
+            os.write(ours, b"sayso service unin\t")
+            shows(b"stall")
+            os.write(ours, b"--dr\t")
+            shows(b"y-run")
+        finally:
+            process.kill()
+            os.close(ours)
+            os.close(theirs)
+
+
+def test_fish_completes_a_command(env):
+    installed("fish", env)
+    done = subprocess.run(["fish", "-c", "complete -C 'sayso doc'"], env=env, capture_output=True, text=True)
+    assert done.stdout.startswith("doctor\tCheck every part")
+
+
+def test_completing_loads_nothing_heavy(env):
+    asked = {"_SAYSO_COMPLETE": "complete_bash", "COMP_WORDS": "sayso doc", "COMP_CWORD": "1"}
+    done = subprocess.run([sys.executable, "-X", "importtime", SAYSO], env=env | asked, capture_output=True, text=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.stdout == "doctor\n"
+    assert "typer" in loaded
+    assert not loaded & {"aiohttp", "redis", "tree_sitter", "sayso.config", "sayso.doctor", "sayso.service"}

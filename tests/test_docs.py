@@ -1,0 +1,177 @@
+"""The references say what the code does, and every link leads somewhere."""
+
+import re
+import subprocess
+import tomllib
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from markdown_it import MarkdownIt
+from msgspec import inspect
+
+from sayso import config
+from sayso.cli import build
+from sayso_channels import registry
+from sayso_channels.options import NotifierSettings, TwoWaySettings
+from sayso_engine import policy
+from tools.cli_reference import PAGE, rewritten
+
+ROOT = Path(__file__).parent.parent
+DOCS = ROOT / "docs"
+MARKDOWN = MarkdownIt("commonmark").enable("table")
+FILES = {"config.toml": config._File, "policy.toml": policy._File}
+# Where each table's keys are explained. The longest name that fits a key wins.
+PAGES = {
+    "config.toml": {"": "configuration", "guardrails": "guardrails", "classifier": "classifier", "sandbox": "sandbox"},
+    "policy.toml": {"": "policy", "guardrails": "guardrails", "route": "teams", "grants": "teams"},
+}
+
+
+def pages():
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.md"]
+    names = subprocess.run(listing, cwd=ROOT, capture_output=True, text=True, check=True).stdout.split("\0")
+    return [ROOT / name for name in names if name and "fixtures/" not in name and (ROOT / name).exists()]
+
+
+def tokens(page):
+    return MARKDOWN.parse(page.read_text()) if page.exists() else []
+
+
+def inline(page):
+    return [child for token in tokens(page) for child in token.children or ()]
+
+
+def fields(info):
+    """A table's keys, with their types. None for what is not a table, or is one that takes any key."""
+    match info:
+        case inspect.StructType():
+            return {field.encode_name: field.type for field in info.fields}
+        case inspect.VarTupleType(item_type=inner) | inspect.UnionType(types=(inner, inspect.NoneType())):
+            return fields(inner)
+    return None
+
+
+def keys_of(struct):
+    def walk(info, at):
+        for name, inner in fields(info).items():
+            yield from walk(inner, f"{at}{name}.") if fields(inner) else [at + name]
+
+    return set(walk(inspect.type_info(struct), ""))
+
+
+def keys_in(data, at=""):
+    for name, value in data.items():
+        tables = [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
+        yield from (key for each in tables for key in keys_in(each, f"{at}{name}.")) if tables else [at + name]
+
+
+def is_known(key, known):
+    """A key, a table of keys, or something inside a key, such as a secret's `env`."""
+    return any(f"{each}.".startswith(f"{key}.") or key.startswith(f"{each}.") for each in known)
+
+
+def examples(page):
+    return [token.content for token in tokens(page) if token.type == "fence" and token.info == "toml"]
+
+
+def named(page):
+    """The keys that a page shows as code: alone, with a value, or in a TOML example."""
+    spans = [token.content for token in inline(page) if token.type == "code_inline"]
+    words = {found[1] for span in spans if (found := re.match(r"\[*([\w.<>]+)\]*(?:$| = )", span))}
+    return words | {word for text in examples(page) for word in re.findall(r"(\w+) = ", text)}
+
+
+def tabled(page):
+    """The first column of each table that is headed `Key`."""
+    for table in re.findall(r"(?m)^\| Key \|.*\n(?:\|.*\n)+", page.read_text() if page.exists() else ""):
+        for cell in re.findall(r"(?m)^\|(.*?)\|", table):
+            yield from re.findall(r"`([^`]+)`", cell)
+
+
+def test_the_command_reference_is_the_apps():
+    page = PAGE.read_text()
+    assert page == rewritten(page, build()), "docs/cli.md is stale. Run `make docs`."
+
+
+def test_a_new_option_makes_the_reference_stale():
+    app = build()
+
+    @app.command()
+    def brew(cups: int = 1):
+        """Make tea | coffee."""
+
+    assert "| `sayso brew [--cups CUPS]` | Make tea \\| coffee |" in rewritten(PAGE.read_text(), app)
+
+
+@pytest.mark.parametrize("file", FILES)
+def test_every_key_is_documented(file):
+    missing = []
+    for key in sorted(keys_of(FILES[file]) - {"channels"}):
+        table = max((each for each in PAGES[file] if key.startswith(each)), key=len)
+        page = DOCS / f"{PAGES[file][table]}.md"
+        # The main page of config.toml has many tables, so there a key goes by its whole name.
+        spellings = {key} if page.stem == "configuration" else {key, key.rpartition(".")[2]}
+        if spellings.isdisjoint(named(page)):
+            missing.append(f"{key} in {page.name}")
+    assert not missing
+
+
+@pytest.mark.parametrize("kind", registry._BUILT_IN)
+def test_a_channels_page_has_its_keys_and_no_others(kind):
+    page, known = DOCS / "channels" / f"{kind}.md", keys_of(registry.adapter_for(kind).Settings)
+    shared = (keys_of(TwoWaySettings) | keys_of(NotifierSettings)) & named(DOCS / "channels" / "README.md")
+    assert not known - shared - named(page)
+    assert not set(tabled(page)) - known
+
+
+def test_no_documented_key_is_unknown():
+    known = keys_of(config._File) | keys_of(policy._File)
+    unknown = []
+    for file in FILES:
+        for table, name in PAGES[file].items():
+            tables = [each for each, other in PAGES[file].items() if other == name]
+            for key in tabled(DOCS / f"{name}.md") if table == tables[0] else ():
+                spellings = [key.removesuffix(".*"), *(f"{each}.{key}" for each in tables)]
+                if not any(is_known(each, known) for each in spellings):
+                    unknown.append(f"{key} in {name}.md")
+    assert not unknown
+
+
+def test_no_example_has_an_unknown_key():
+    known, unknown = keys_of(config._File) | keys_of(policy._File), []
+    for page in pages():
+        for data in map(tomllib.loads, examples(page)):
+            for table in data.pop("channels", {}).values():
+                if table.get("type") in registry._BUILT_IN:
+                    own = keys_of(registry.adapter_for(table["type"]).Settings)
+                    unknown += [f"{key} in {page.name}" for key in keys_in(table) if not is_known(key, own)]
+            if not {"project", "rule"} & data.keys():  # a pyproject.toml, or the catalog
+                unknown += [f"{key} in {page.name}" for key in keys_in(data) if not is_known(key, known)]
+    assert not unknown
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    found, parsed = [], tokens(page)
+    for opening, heading in zip(parsed, parsed[1:], strict=False):
+        if opening.type == "heading_open":
+            text = "".join(each.content for each in heading.children if each.type in ("text", "code_inline"))
+            found.append(re.sub(r"[^\w\- ]", "", text.lower()).replace(" ", "-"))
+    return {slug + (f"-{count}" if (count := found[:at].count(slug)) else "") for at, slug in enumerate(found)}
+
+
+def test_every_relative_link_and_anchor_resolves():
+    broken, links = [], 0
+    for page in pages():
+        html = MARKDOWN.render(page.read_text())
+        for link in map(urlsplit, re.findall(r'<(?:a|img|source) [^>]*?(?:href|src|srcset)="([^"]*)"', html)):
+            if link.scheme or link.netloc:
+                continue
+            links += 1
+            target = page.parent / unquote(link.path) if link.path else page
+            has_anchor = not link.fragment or target.suffix != ".md" or unquote(link.fragment) in anchors(target)
+            if not (target.exists() and has_anchor):
+                broken.append(f"{page.relative_to(ROOT)}: {link.geturl()}")
+    assert links
+    assert not broken
