@@ -3,6 +3,7 @@
 import re
 import subprocess
 import tomllib
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -142,6 +143,9 @@ def test_no_example_has_an_unknown_key():
     known, unknown = keys_of(config._File) | keys_of(policy._File), []
     for page in pages():
         for data in map(tomllib.loads, examples(page)):
+            if page.stem in registry._BUILT_IN and page.parent.name == "channels" and "channels" not in data:
+                loose = {key: data.pop(key) for key in list(data) if not isinstance(data[key], dict | list)}
+                data["channels"] = {"": {"type": page.stem} | loose}  # more keys for the table above
             for table in data.pop("channels", {}).values():
                 if table.get("type") in registry._BUILT_IN:
                     own = keys_of(registry.adapter_for(table["type"]).Settings)
@@ -154,7 +158,7 @@ def test_no_example_has_an_unknown_key():
 def anchors(page):
     """As GitHub makes them."""
     found, parsed = [], tokens(page)
-    for opening, heading in zip(parsed, parsed[1:], strict=False):
+    for opening, heading in pairwise(parsed):
         if opening.type == "heading_open":
             text = "".join(each.content for each in heading.children if each.type in ("text", "code_inline"))
             found.append(re.sub(r"[^\w\- ]", "", text.lower()).replace(" ", "-"))

@@ -64,7 +64,7 @@ def _option(option):
     flags = "|".join([*option.opts, *option.secondary_opts])
     if option.is_flag:
         return flags
-    choices = "|".join(getattr(option.type, "choices", ()))
+    choices = "|".join(map(str, option.type_descriptor.choices or ()))
     return f"{flags} {option.metavar or choices or option.opts[0].rpartition('-')[2].upper()}"
 
 

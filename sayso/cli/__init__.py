@@ -12,6 +12,7 @@ from sayso.cli import (
     asking,
     audit,
     checking,
+    completion,
     connecting,
     doctor,
     enrolment,
@@ -47,12 +48,13 @@ def _top(
 
 
 def build() -> typer.Typer:
-    app = typer.Typer(callback=_top, no_args_is_help=True, pretty_exceptions_enable=False)
+    app = typer.Typer(callback=_top, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
     for_callers = running, protecting, mcp, connecting, asking, sandbox, checking
     for commands in (*for_callers, answering, enrolment, log, audit, policy, guarding, report):
         commands.add_to(app)
     doctor.add_to(app)
     service.add_to(app)
+    completion.add_to(app)
     return app
 
 

@@ -82,9 +82,9 @@ def _bare(command: str, agent: str) -> str:
 def _wiring(place: Place, command: str, seconds: int) -> Iterator[Check]:
     name, settings = place.agent.name, Settings(place.settings)
     if name == "opencode":
-        plugin = opencode.plan(place, None)[0].before or ""
+        plugin, rules = opencode.plan(place, None)[0].before or "", settings.get("permission")
         timeouts: list[object] = [int(each) for each in re.findall(r'"timeout": (\d+)', plugin)[:1]]
-        is_closed = list(settings.get("permission") or ())[-1:] == ["***"]
+        is_closed = isinstance(rules, dict) and list(rules.items())[-1:] == [("***", "deny")]
     else:
         spots = [spot for event in settings.get("hooks") for spot in handlers(settings, event)]
         spots = [spot for spot in spots if settings.get(*spot, "command") == command]

@@ -34,7 +34,7 @@ class Installation:
     @property
     def why_unseen(self) -> str:
         """Why the gateway has not told something."""
-        return "It takes an auditor's or an admin's token in SAYSO_TOKEN." if self.is_up else "It takes a running Sayso."
+        return "It takes an auditor's or admin's token in SAYSO_TOKEN." if self.is_up else "It takes a running Sayso."
 
     @property
     def why_not_here(self) -> str:

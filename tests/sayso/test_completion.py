@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.machine import SAYSO
+from tools.cli_reference import PAGE
 
 
 @pytest.fixture
@@ -21,9 +22,9 @@ def env(tmp_path):
 def installed(shell, env):
     if not shutil.which(shell):
         pytest.skip(f"{shell} is not installed")
-    # The `true` keeps the shell from becoming the command, which looks at its parent to know the shell.
-    done = subprocess.run([shell, "-c", "sayso --install-completion; true"], env=env, capture_output=True, text=True)
-    assert f"{shell} completion installed" in done.stdout, done.stderr
+    Path(env["HOME"], ".config/fish/completions").mkdir(parents=True)
+    [line] = [line for line in PAGE.read_text().splitlines() if line.startswith(f"sayso completion {shell} >")]
+    subprocess.run(["/bin/sh", "-c", line], env=env, check=True)
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh"])

@@ -53,7 +53,9 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="the command picks
 
 
 def changes(user):
-    return [line for line in (user.folder / "calls").read_text().splitlines() if not re.search(r"\b(show|print) ", line)]
+    return [
+        line for line in (user.folder / "calls").read_text().splitlines() if not re.search(r"\b(show|print) ", line)
+    ]
 
 
 def read_unit(text):
