@@ -13,7 +13,9 @@ from sayso.cli import (
     audit,
     channels,
     checking,
+    completion,
     connecting,
+    doctor,
     enrolment,
     guarding,
     log,
@@ -23,6 +25,7 @@ from sayso.cli import (
     report,
     running,
     sandbox,
+    service,
     setup,
 )
 from sayso.cli.output import Exit
@@ -51,6 +54,9 @@ def build() -> typer.Typer:
     for_callers = setup, running, protecting, mcp, connecting, asking, sandbox, checking
     for commands in (*for_callers, answering, channels, enrolment, log, audit, policy, guarding, report):
         commands.add_to(app)
+    doctor.add_to(app)
+    service.add_to(app)
+    completion.add_to(app)
     return app
 
 
