@@ -11,8 +11,11 @@ from sayso.cli import (
     answering,
     asking,
     audit,
+    channels,
     checking,
+    completion,
     connecting,
+    doctor,
     enrolment,
     guarding,
     log,
@@ -22,6 +25,8 @@ from sayso.cli import (
     report,
     running,
     sandbox,
+    service,
+    setup,
 )
 from sayso.cli.output import Exit
 from sayso.client import Refused, Unreachable
@@ -46,9 +51,12 @@ def _top(
 
 def build() -> typer.Typer:
     app = typer.Typer(callback=_top, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
-    for_callers = running, protecting, mcp, connecting, asking, sandbox, checking
-    for commands in (*for_callers, answering, enrolment, log, audit, policy, guarding, report):
+    for_callers = setup, running, protecting, mcp, connecting, asking, sandbox, checking
+    for commands in (*for_callers, answering, channels, enrolment, log, audit, policy, guarding, report):
         commands.add_to(app)
+    doctor.add_to(app)
+    service.add_to(app)
+    completion.add_to(app)
     return app
 
 
