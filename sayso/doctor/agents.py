@@ -107,7 +107,8 @@ def _trial(found: Installation, place: Place, command: str) -> Check:
     if trial.outcome is Outcome.DENIED:
         return ok(name, f"The hook in {place.settings} blocked a test call, as it should.")
     if trial.outcome is Outcome.OBSERVED:
-        return warning(name, f"The hook in {place.settings} only observes, and blocks nothing.", _again(place))
+        cure = f"{_again(place)} Leave out --observe."
+        return warning(name, f"The hook in {place.settings} only observes, and blocks nothing.", cure)
     if not found.is_up and (trial.outcome is Outcome.NOT_RUNNING or "cannot be reached" in trial.text):
         fate = "go unrecorded" if observes(command) else "are all blocked"
         return skipped(name, f"The hook is in {place.settings}. Until the gateway answers, its calls {fate}.")
@@ -117,4 +118,4 @@ def _trial(found: Installation, place: Place, command: str) -> Check:
 def _again(place: Place, more: str = "") -> str:
     level = "" if place.level is Level.USER else f" --{place.level}"
     where = f" in {place.folder.parent}" if place.level is Level.PROJECT else ""
-    return f"Run `sayso protect {place.agent.name}{level}{more}`{where}."
+    return f"Run `sayso protect {place.agent.name}{level}{more}`{where}, with any other option that you use."

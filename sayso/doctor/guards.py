@@ -40,6 +40,10 @@ async def _try(settings: ClassifierSettings) -> Check:
 
 
 def sandbox(found: Installation) -> Iterator[Check]:
+    if running.backend.surrounding():  # type: ignore[attr-defined]
+        text = "This ran inside the sandbox, which hides Sayso's files, so what is said above may be wrong."
+        yield warning("sandbox", text, "Run `sayso doctor` in a terminal of your own.")
+        return
     if not found.config:
         yield skipped("sandbox", "It takes a config that loads.")
         return

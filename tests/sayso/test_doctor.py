@@ -78,7 +78,8 @@ async def test_a_sound_installation_passes_and_each_break_is_named(here, slack):
     await here.up("--allow-invalid-skills")
     await slack.enrol(here, "ana", groups=["sre"])
     here.home.policy.write_text('[[route]]\ngroup = "sre"')
-    for name in ("claude-code", "gemini", "cursor", "opencode"):
+    assert (await here.cli("protect", "claude-code", "--relay-prompts", "--screen-results")).code == 0
+    for name in ("gemini", "cursor", "opencode"):
         protect(here, name)
     await until(lambda: list(here.home.audit.glob("*.jsonl")))
 
