@@ -8,6 +8,7 @@ from sayso_approvals.pairing import Pairing
 from sayso_approvals.people import People
 from sayso_approvals.presence import Presence
 from sayso_approvals.sessions import Sessions
+from sayso_approvals.signins import SignIns
 from sayso_approvals.standing import StandingAnswers
 from sayso_approvals.store import Store
 from sayso_approvals.tokens import Tokens
@@ -19,6 +20,7 @@ class Approvals:
         self.people = People(store)
         self.pairing = Pairing(store, self.people)
         self.tokens = Tokens(store, self.people)
+        self.signins = SignIns(store)
         self.ledger = Ledger(store, self.people, limits)
         self.sessions = Sessions(store)
         self.standing = StandingAnswers(store)

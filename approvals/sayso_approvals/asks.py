@@ -14,6 +14,8 @@ LONGEST_REASON = 1000
 MOST_REMINDERS = 10
 CLI = "cli"
 """The channel of a vote that came with a token."""
+CONSOLE = "console"
+"""The channel of a vote from the web console."""
 
 
 class State(StrEnum):

@@ -130,6 +130,10 @@ class Keys:
         """Counter: recent pairing attempts on a channel, or by one account on it."""
         return self._key("channel", channel, "guesses", account)
 
+    def signin(self, digest: str) -> str:
+        """String: the SignIn behind a link to the console, or behind a session there."""
+        return self._key("signin", digest)
+
     def pairing(self, digest: str) -> str:
         """String: the Invitation behind a pairing code."""
         return self._key("pairing", digest)

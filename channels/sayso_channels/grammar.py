@@ -17,6 +17,7 @@ deny CODE your reason: stop it (the reason is optional)
 deny all: stop everything that waits for you
 pending: list what waits for you
 grants: list what is allowed for a while; revoke ID ends one
+login: get a link to the web console
 In a reply to a prompt, yes or no is enough."""
 
 _CHOICES = {"allow": Choice.ALLOW, "yes": Choice.ALLOW, "deny": Choice.DENY, "no": Choice.DENY}
@@ -48,6 +49,7 @@ class Word(Enum):
     DENY_ALL = auto()
     PENDING = auto()
     GRANTS = auto()
+    LOGIN = auto()
     HELP = auto()
     MUDDLED_ALLOW = auto()
     """`allow` or `yes`, and then something that might be a condition."""
@@ -58,7 +60,7 @@ def parse(text: str) -> Pair | Answer | Revoke | Word | None:
     verb = verb.lower()
     if verb == "pair" or (not rest and PAIRING_CODE.fullmatch(verb)):
         return Pair(rest or ("" if verb == "pair" else verb))
-    if verb in ("pending", "grants", "help") and not rest:
+    if verb in ("pending", "grants", "login", "help") and not rest:
         return Word[verb.upper()]
     if verb == "revoke" and is_ask_code(rest.strip(_TRIM)):
         return Revoke(rest.strip(_TRIM).upper())

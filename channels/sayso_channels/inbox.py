@@ -13,7 +13,8 @@ from sayso_approvals.errors import NotFound
 from sayso_approvals.ledger import Reading
 from sayso_approvals.lifecycle import Receipt
 from sayso_approvals.roster import Account, Person
-from sayso_approvals.times import SECOND
+from sayso_approvals.signins import LINK_LIFE, SignIn
+from sayso_approvals.times import SECOND, spell_duration
 from sayso_approvals.visible import clip
 from sayso_channels import enrolling, grammar, listings, wording
 from sayso_channels.card import Card, read_button
@@ -119,7 +120,7 @@ class ChannelInbox:
             return warning
         if isinstance(command, Pair):
             return await enrolling.pair(pairing, account, command.code) if typed.direct else None
-        if command is None and not typed.direct:
+        if command in (None, Word.LOGIN) and not typed.direct:
             return None
 
         person = (await self._approvals.people.roster()).holder(self._account(typed))
@@ -139,6 +140,8 @@ class ChannelInbox:
             case Word.GRANTS:
                 grants = await self._approvals.grants.live(seen_by=person.id)
                 return self._privately(typed, person, listings.of_grants(grants, round(time.time() * SECOND)))
+            case Word.LOGIN:
+                return await self._login(typed, person)
             case Revoke(grant_id):
                 return await self._revoke(grant_id, person)
             case Answer():
@@ -155,6 +158,17 @@ class ChannelInbox:
             return text
         home = next(each.place for each in person.accounts if each.identity == self._account(typed).identity)
         self._say(replace(typed, place=home, reply_to=""), text)
+        return ""
+
+    async def _login(self, typed: Typed, person: Person) -> str:
+        site = self._line.adapter.context.site
+        if not site.url:
+            return "The console has no address. Ask whoever runs Sayso to set gateway.public_url."
+        signin = SignIn(person_id=person.id, account=self._account(typed), via=self._line.name)
+        link = await self._approvals.signins.mint(site.url, signin, person)
+        text = f"This link signs you in as {person.name}. It works once, within {spell_duration(LINK_LIFE)}."
+        text += "" if site.is_public else " Open it on Sayso's own machine, as gateway.public_url is not set."
+        self._reply(typed, Message(blocks=(Block(Style.TEXT, text), Block(Style.LINK, link.url)), summary="Sign in"))
         return ""
 
     async def _revoke(self, grant_id: str, person: Person) -> str:
@@ -221,6 +235,9 @@ class ChannelInbox:
             return
         while self._line.adapter.measure(message := _plain(text)) > self._traits.size:
             text = clip(text, len(text) * 3 // 4)
+        self._reply(event, message)
+
+    def _reply(self, event: Inbound, message: Message) -> None:
         key = self._line.key("reply", event.id)
         self._outbox.send_once(event.place, key, Urgency.REPLY, lambda: self._line.reply(event, message, key))
 

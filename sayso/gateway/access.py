@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from sayso.gateway.browsers import PROOF, Browsers
+from sayso_approvals.approvals import Approvals
 from sayso_approvals.errors import Forbidden, Unauthenticated
-from sayso_approvals.people import People
 from sayso_approvals.roster import LOCAL, OWNER, Person, Role, Roster
+from sayso_approvals.signins import SignIn
 from sayso_approvals.tokens import token_id
 from sayso_engine.callers import Caller
 
@@ -20,6 +22,11 @@ AUDITORS = (Role.AUDITOR, Role.ADMIN)
 READERS = (Role.APPROVER, *AUDITORS)
 ADMINS = (Role.ADMIN,)
 
+# All that a sign-in reaches. It submits no call, and makes no token or link that would outlive it.
+_ANSWERING = ("/console/", "/v1/admin/asks", "/v1/admin/grants")
+_MANAGING = tuple(f"/v1/admin/{each}" for each in ("status", "people", "pairing-codes", "channels", "guardrails"))
+_NOT_YOURS = "This sign-in may not do that. An admin signs in with `sayso console`."
+
 
 @dataclass(frozen=True)
 class Identity:
@@ -27,9 +34,14 @@ class Identity:
     role: Role
     actor: str
     """The name under which the audit log records what it does."""
+    signin: SignIn | None = None
+    """Set if it came from the console."""
 
     def person(self, roster: Roster) -> Person | None:
         """Whom it answers for, if its token still stands in this roster."""
+        if self.signin and self.signin.account:
+            holder = roster.holder(self.signin.account)
+            return holder if holder and holder.id == self.signin.person_id else None
         if self.caller.id == OWNER:
             return roster.named(OWNER)
         token = roster.tokens.get(self.caller.id)
@@ -37,15 +49,19 @@ class Identity:
 
 
 class Access:
-    def __init__(self, people: People, owner_token: str) -> None:
+    def __init__(self, approvals: Approvals, owner_token: str, browsers: Browsers) -> None:
         """`owner_token` is the home's admin token under `sayso up`, and empty in a fleet."""
-        self._people = people
+        self._people = approvals.people
+        self._signins = approvals.signins
+        self._browsers = browsers
         self._owner_token_id = token_id(owner_token) if owner_token else ""
         self._host = socket.gethostname()
 
     async def admit(self, request: web.Request, roles: tuple[Role, ...]) -> Identity:
         identity = await self.identify(request)
         if identity.role not in roles:
+            if identity.signin:
+                raise Forbidden(_NOT_YOURS)
             who = (
                 "A request without a token is a caller's"
                 if identity.actor == LOCAL
@@ -60,6 +76,8 @@ class Access:
         header = request.headers.get("Authorization")
         if header is None and on_socket:
             return Identity(Caller(LOCAL, LOCAL, host=host, is_local=True), Role.CALLER, LOCAL)
+        if header is None and PROOF in request.headers:
+            return await self._from_console(request)
         scheme, _, secret = (header or "").partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():
             raise Unauthenticated("This needs a token. Make one with `sayso token create`, and set SAYSO_TOKEN.")
@@ -75,3 +93,31 @@ class Access:
             token.id, token.name, token.person_id, token.topics, host, on_socket, person.name if person else ""
         )
         return Identity(caller, token.role, person.name if person else token.name)
+
+    def token_of(self, identity: Identity) -> str:
+        return self._owner_token_id if identity.caller.id == OWNER else identity.caller.id
+
+    def signed_in(self, signin: SignIn, roster: Roster) -> Identity | None:
+        """None once its person, or the token or account that it was made with, is gone."""
+        if signin.account:
+            caller_id, role = "", Role.APPROVER
+        elif self._owner_token_id and signin.token_id == self._owner_token_id:
+            caller_id, role = OWNER, Role.ADMIN
+        elif token := roster.tokens.get(signin.token_id):
+            caller_id, role = token.id, token.role
+        else:
+            return None
+        if (person := roster.people.get(signin.person_id)) is None:
+            return None
+        identity = Identity(Caller(caller_id, signin.via, person.id, person=person.name), role, person.name, signin)
+        return identity if identity.person(roster) else None
+
+    async def _from_console(self, request: web.Request) -> Identity:
+        self._browsers.check(request)
+        signin = await self._signins.find(self._browsers.session(request))
+        identity = self.signed_in(signin, await self._people.roster()) if signin else None
+        if identity is None:
+            raise Unauthenticated("You are signed out. Run `sayso console`, or send `login` to the bot.")
+        if not request.path.startswith(_ANSWERING + (_MANAGING if identity.role is Role.ADMIN else ())):
+            raise Forbidden(_NOT_YOURS if identity.role is not Role.ADMIN else "This needs a token, not a sign-in.")
+        return identity

@@ -8,7 +8,7 @@ from msgspec import Struct
 from sayso.gateway.access import APPROVERS, AUDITORS, READERS, Access, Identity
 from sayso.gateway.wire import read_body, reply
 from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import CLI, Ask, Choice
+from sayso_approvals.asks import CLI, CONSOLE, Ask, Choice
 from sayso_approvals.errors import BadInput, Conflict, Forbidden, NotFound
 from sayso_approvals.ledger import Reading
 from sayso_approvals.lifecycle import Receipt
@@ -45,12 +45,12 @@ class AnswerRoutes:
     async def _queue(self, request: web.Request) -> web.Response:
         identity = await self._access.admit(request, READERS)
         roster = await self._approvals.people.roster()
-        return reply([ask_view(ask) for ask in await self._ledger.pending() if _may_read(identity, ask, roster)])
+        return reply([ask_view(ask) for ask in await self._ledger.pending() if may_read(identity, ask, roster)])
 
     async def _ask(self, request: web.Request) -> web.Response:
         identity = await self._access.admit(request, READERS)
         reading = await self._ledger.read(await self._ledger.id_for(request.match_info["code"]))
-        if not _may_read(identity, reading.ask, reading.roster):
+        if not may_read(identity, reading.ask, reading.roster):
             raise Forbidden(f"{reading.ask.code} is for other people to answer.")
         return reply(ask_view(reading.ask))
 
@@ -75,7 +75,7 @@ class AnswerRoutes:
             await self._ledger.id_for(request.match_info["code"]),
             identity.person,
             vote.choice,
-            channel=CLI,
+            channel=CONSOLE if identity.signin else CLI,
             account=identity.caller.name,
             reason=vote.reason,
             grant=0 if vote.grant is None else parse_duration(vote.grant),
@@ -96,5 +96,5 @@ def _limited_to(identity: Identity) -> str | None:
     return None if identity.role in AUDITORS else identity.caller.person_id
 
 
-def _may_read(identity: Identity, ask: Ask, roster: Roster) -> bool:
+def may_read(identity: Identity, ask: Ask, roster: Roster) -> bool:
     return (person := _limited_to(identity)) is None or person in roster.eligible(ask.route)

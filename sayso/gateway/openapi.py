@@ -54,7 +54,7 @@ _KEY = _parameter("header", "Idempotency-Key", "A repeat finds the same Ask.", t
 _IN_PATH = {
     "id": _parameter("path", "id", "The Ask's id or code."),
     "code": _parameter("path", "code", "The Ask's code or id."),
-    "name": _parameter("path", "name", "The person's or the token's name."),
+    "name": _parameter("path", "name", "The name of the person, the token or the channel."),
     "agent": _parameter("path", "agent", "Whose payloads and replies these are.", type="string", enum=list(AGENTS)),
 }
 _WAITING = (
@@ -188,6 +188,18 @@ _OPERATIONS = (
         errors=[409],
     ),
     _Operation("DELETE /v1/admin/tokens/{name}", "revokeToken", "Revoke a token", ADMINS, replies.Token),
+    _Operation(
+        "POST /v1/admin/sign-in-links",
+        "mintSignInLink",
+        "Make a link to sign in to the console with",
+        APPROVERS,
+        replies.SignInLink,
+        status=201,
+        errors=[409],
+    ),
+    _Operation(
+        "POST /v1/admin/channels/{name}/test", "testChannel", "Send a test", ADMINS, replies.ChannelTest, status=202
+    ),
     _Operation("GET /v1/admin/log", "readLog", "A page of the audit log", AUDITORS, LogPage, parameters=_PAGING),
     _Operation("GET /healthz", "isAlive", "Whether the process is alive", (), replies.Alive),
     _Operation("GET /readyz", "isReady", "Whether it reaches Redis", (), replies.Ready, errors=[503]),

@@ -140,6 +140,21 @@ class PairingCode(Struct):
     expires_at: datetime
 
 
+class SignInLink(Struct):
+    """`url` works once, and gives the token's role."""
+
+    url: str
+    person: str
+    expires_at: datetime
+
+
+class ChannelTest(Struct):
+    """The message is on its way to the channel's rooms, and to the `people` who are paired there."""
+
+    channel: str
+    people: list[str]
+
+
 class Account(Struct):
     channel: str
     type: str

@@ -6,24 +6,27 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from aiohttp import web
-from sayso_engine.classifier.stages import Classifier
 
 from sayso.config import Config
 from sayso.gateway.access import ON_SOCKET, Access
 from sayso.gateway.answers import AnswerRoutes
+from sayso.gateway.browsers import Browsers
 from sayso.gateway.callers import CallerRoutes
+from sayso.gateway.channels import ChannelRoutes
 from sayso.gateway.enrolment import EnrolmentRoutes
 from sayso.gateway.guarding import GuardRoutes
 from sayso.gateway.hooks import HookRoutes
 from sayso.gateway.listening import on_port, on_socket
 from sayso.gateway.log import LogRoutes
 from sayso.gateway.openapi import describe
+from sayso.gateway.signing_in import SignInRoutes
 from sayso.gateway.status import StatusRoutes
 from sayso.gateway.wire import problems, reply
 from sayso.home import Home
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.waiters import Waiters
 from sayso_engine.calls import LARGEST_REQUEST
+from sayso_engine.classifier.stages import Classifier
 from sayso_engine.gate import Gate
 from sayso_engine.intake import Intake
 from sayso_engine.judge import Judge
@@ -54,7 +57,8 @@ class Gateway:
         self._policy = policy
         self._store = approvals.store
         self.waiters = Waiters(approvals.store, approvals.ledger)
-        access, channels = Access(approvals.people, owner_token), config.channel_names
+        browsers = Browsers(config.gateway.public_url, approvals.store.keyring)
+        access, channels = Access(approvals, owner_token, browsers), config.channel_names
         redis = approvals.store.address.partition("://")[2].partition("/")[0]
         own = Own(
             str(config.home.path), _own_processes(config.home), redis if ":" in redis or not redis else f"{redis}:6379"
@@ -62,6 +66,7 @@ class Gateway:
         self._trust = TrustKeeper(TrustFile(config.home.trusted), approvals.store)
         intake = Intake(approvals, policy, channels)
         gate, screen = Gate(intake, judge, own, self._trust, classifier), Screen(intake, classifier)
+        self._links = SignInRoutes(access, approvals, config.gateway.site.url)
         self._routes = [
             *CallerRoutes(access, gate, approvals.ledger, self.waiters).routes(),
             *HookRoutes(access, gate, screen, self.waiters).routes(),
@@ -70,6 +75,8 @@ class Gateway:
             *EnrolmentRoutes(access, approvals).routes(),
             *StatusRoutes(access, approvals, policy, channels).routes(),
             *LogRoutes(access, approvals).routes(),
+            *ChannelRoutes(access, approvals).routes(),
+            *self._links.routes(),
             web.get("/healthz", self._alive),
             web.get("/readyz", self._ready),
             web.get("/openapi.json", describe),
@@ -89,6 +96,8 @@ class Gateway:
             bound = ""
             if address := self._config.gateway.address:
                 bound = await stack.enter_async_context(on_port(self._app(local=False), address, "gateway.listen"))
+                # Port 0 stands for any free one, which is known only now.
+                self._links.site = self._links.site or f"http://{bound}"
             await stack.enter_async_context(on_socket(self._app(local=True), self._config.home.socket))
             stack.callback(self.waiters.stop)
             yield bound

@@ -32,7 +32,9 @@ async def test_the_document_has_exactly_the_gateways_routes_and_knows_which_need
         Draft202012Validator.check_schema(schema)
 
 
-async def test_real_requests_and_replies_of_every_route_fit_the_document(slack, running):
+async def test_real_requests_and_replies_of_every_route_fit_the_document(slack, machine):
+    running = machine
+    await running.up(SAYSO_GATEWAY__LISTEN="127.0.0.1:0")
     _, document, _ = await running.http("GET", "/openapi.json")
     components = {"schemas": {name: strict(each) for name, each in document["components"]["schemas"].items()}}
     admin, succeeded = running.home.admin_token.read_text().strip(), set()
@@ -82,6 +84,9 @@ async def test_real_requests_and_replies_of_every_route_fit_the_document(slack, 
     await send("DELETE /v1/hooks/{agent}", agent="claude-code", key="gone")
     await send("POST /v1/admin/pairing-codes", {"person": "bo", "groups": ["sre"]}, gives=201)
     await send("POST /v1/admin/tokens", {"name": "ci"}, gives=201)
+    await send("POST /v1/admin/sign-in-links", gives=201)
+    assert (await send("POST /v1/admin/channels/{name}/test", name="team", gives=202))["people"] == ["ana"]
+    await send("POST /v1/admin/channels/{name}/test", name="none", gives=404)
     for path in ("status", "people", "tokens", "log"):
         assert await send(f"GET /v1/admin/{path}")
     await send("DELETE /v1/admin/tokens/{name}", name="ci")

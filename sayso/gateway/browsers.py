@@ -1,0 +1,65 @@
+"""What a request must show to count as the console's own, and not as another site's doing."""
+
+import ipaddress
+import secrets
+from urllib.parse import urlsplit
+
+from aiohttp import web
+from yarl import URL
+
+from sayso_approvals.errors import Forbidden
+from sayso_approvals.keyring import Keyring
+from sayso_approvals.signins import SESSION_LIFE
+from sayso_approvals.times import SECOND
+
+PROOF = "Sayso-Proof"
+
+
+class Browsers:
+    """A session's secret has two halves: a cookie, which no script can read, and a proof, which the page sends.
+
+    The proof stops forged requests. Reads need it too, as a browser gives a host's cookies to every port of that
+    host, and so to any development server that an agent has started.
+    """
+
+    def __init__(self, public_url: str, keyring: Keyring) -> None:
+        self._public = URL(public_url).origin() if public_url else None
+        # Two Saysos on one host would otherwise sign each other out.
+        self._cookie = f"sayso_{keyring.digest('cookie', b'')[:8]}"
+
+    def check(self, request: web.Request) -> None:
+        host = request.headers.get("Host", "")
+        if not self._is_ours(host):
+            raise Forbidden("The console is not served under this name. Set gateway.public_url to the address in use.")
+        origin = request.headers.get("Origin")
+        ours = (f"http://{host}", f"https://{host}", *([str(self._public)] if self._public else []))
+        if origin not in ours and (origin is not None or request.method not in ("GET", "HEAD")):
+            raise Forbidden("This request did not come from the console's own page. Behind a proxy, set public_url.")
+
+    def session(self, request: web.Request) -> str:
+        return f"{request.cookies.get(self._cookie, '')}.{request.headers.get(PROOF, '')}"
+
+    @staticmethod
+    def new_session() -> str:
+        return f"{secrets.token_hex(24)}.{secrets.token_hex(24)}"
+
+    def give(self, request: web.Request, response: web.Response, cookie: str) -> None:
+        """An empty cookie takes the old one away."""
+        response.set_cookie(
+            self._cookie,
+            cookie,
+            max_age=SESSION_LIFE // SECOND if cookie else 0,
+            httponly=True,
+            samesite="Strict",
+            secure=request.headers.get("Origin", "").startswith("https:"),
+        )
+
+    def _is_ours(self, host: str) -> bool:
+        """Any other name could be one that a stranger has pointed at this machine. An address cannot."""
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+            if name != "localhost" and not (self._public and name == self._public.raw_host):
+                ipaddress.ip_address(name)
+        except ValueError:
+            return False
+        return True
