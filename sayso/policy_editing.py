@@ -1,30 +1,39 @@
-"""Edits `[permissions]` in policy.toml, keeping the rest of the file as its author wrote it."""
+"""Edits `[permissions]` and `[guardrails]` in policy.toml, keeping the rest of the file as its author wrote it."""
 
 import fcntl
+import os
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import tomlkit
 
 from sayso.home import Home, write_private
-from sayso_approvals.errors import BadInput
+from sayso_approvals.errors import BadInput, Conflict
 from sayso_approvals.settings import nearest, read_text
 from sayso_engine.catalog import Catalog
 from sayso_engine.permissions import Permission
-from sayso_engine.policy import policy_from, read_policy
+from sayso_engine.policy import Policy, policy_from, read_policy
 from sayso_engine.verdicts import Level
 
 
+def why_policy_is_read_only(home: Home) -> str:
+    """Empty if it can be edited."""
+    file = home.policy.resolve()
+    for path in (file, file.parent):
+        if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+            return f"{path} is read-only. Change the policy where it comes from, or make that writable."
+    return ""
+
+
 def set_permission(home: Home, rule: str, level: Level | None) -> None:
-    """Put a rule under one verdict, or under none. A file that does not load is left as it is."""
+    """Put a rule under one verdict, or under none."""
     Permission.parse(rule)
-    home.create()
-    catalog, path = Catalog(), home.policy
-    with (home.path / "policy.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        present = {each.text for listed in read_policy(path, catalog).permissions.values() for each in listed}
+    with _editing(home) as (document, policy):
+        present = {each.text for listed in policy.permissions.values() for each in listed}
         if level is None and rule not in present:
-            raise BadInput(f"{path} has no rule {rule!r:.80}. {nearest(rule, present) if present else ''}".strip())
-        document = tomlkit.parse(read_text(path) if path.exists() else "")
+            hint = nearest(rule, present) if present else ""
+            raise BadInput(f"{home.policy} has no rule {rule!r:.80}. {hint}".strip())
         table = document.setdefault("permissions", tomlkit.table())
         for each in Level:
             if isinstance(table.get(each), str):
@@ -35,6 +44,25 @@ def set_permission(home: Home, rule: str, level: Level | None) -> None:
                     del listed[at]
             if each is level and rule not in (text.strip() for text in listed):
                 table.setdefault(each.value, tomlkit.array().multiline(True)).append(rule)
+
+
+def set_posture(home: Home, gate: str, posture: str) -> None:
+    with _editing(home) as (document, _):
+        document.setdefault("guardrails", tomlkit.table())[gate] = posture
+
+
+@contextmanager
+def _editing(home: Home) -> Iterator[tuple[tomlkit.TOMLDocument, Policy]]:
+    """A file that does not load, before the edit or after it, is left as it is."""
+    home.create()
+    if why := why_policy_is_read_only(home):
+        raise Conflict(why)
+    catalog, path = Catalog(), home.policy
+    with (home.path / "policy.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        policy = read_policy(path, catalog)
+        document = tomlkit.parse(read_text(path) if path.exists() else "")
+        yield document, policy
         text = tomlkit.dumps(document)
         policy_from(tomllib.loads(text), path, catalog)
         write_private(path.resolve(), text)

@@ -33,7 +33,7 @@ def content(subject: Subject, caller: str) -> list[Block]:
     blocks.append(Block(Style.LINK if link.isascii() and " " not in link else Style.TEXT, link))
     if subject.explanation:
         blocks.append(Block(Style.TEXT, f"Why it is risky: {reveal_line(subject.explanation.why_risky)}"))
-    blocks.append(Block(Style.NOTE, _origin(subject, caller)))
+    blocks.append(Block(Style.NOTE, origin(subject, caller)))
     return [block for block in blocks if block.text.strip()]
 
 
@@ -54,7 +54,7 @@ def _ends(text: str) -> str:
     return text if len(text) <= _FLAGGED else f"{text[: _FLAGGED // 2]} … {text[-_FLAGGED // 2 :]}"
 
 
-def _origin(subject: Subject, caller: str) -> str:
+def origin(subject: Subject, caller: str) -> str:
     # A caller says for itself what its agent and host are called. Only the token's name is proven.
     if caller == LOCAL:
         who = subject.agent or "a local process"

@@ -49,24 +49,12 @@ def rules(
 
 
 def _rules() -> list[Json]:
-    from msgspec import to_builtins
-
-    from sayso_engine import correlation
+    from sayso.rule_listing import list_rules
     from sayso_engine.catalog import Catalog
     from sayso_engine.policy import read_policy
 
     catalog = Catalog()
-    levels = read_policy(Home().policy, catalog).levels
-    found = [
-        {"id": rule.id, "verdict": levels.get(rule.id, rule.verdict), "default": rule.verdict, "fixed": rule.core}
-        | {"explanation": to_builtins(rule.explanation), "matches": rule.matches, "passes": rule.passes}
-        for rule in catalog.rules.values()
-    ] + [
-        {"id": name, "verdict": Level.ASK, "default": Level.ASK, "fixed": True}
-        | {"explanation": to_builtins(explanation), "matches": (), "passes": ()}
-        for name, explanation in correlation.RULES.items()
-    ]
-    return sorted(found, key=lambda rule: str(rule["id"]))
+    return list_rules(catalog, read_policy(Home().policy, catalog))
 
 
 def _verdict(rule: Json) -> str:

@@ -8,6 +8,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from aiohttp import web
 
 from sayso.config import Config
+from sayso.console.console import Console
+from sayso.console.editing import Editor
 from sayso.gateway.access import ON_SOCKET, Access
 from sayso.gateway.answers import AnswerRoutes
 from sayso.gateway.browsers import Browsers
@@ -66,6 +68,8 @@ class Gateway:
         self._trust = TrustKeeper(TrustFile(config.home.trusted), approvals.store)
         intake = Intake(approvals, policy, channels)
         gate, screen = Gate(intake, judge, own, self._trust, classifier), Screen(intake, classifier)
+        editor = Editor(config.home, approvals.audit, is_fleet=not owner_token)
+        self._console = Console(access, browsers, approvals, editor, policy, judge, own)
         self._links = SignInRoutes(access, approvals, config.gateway.site.url)
         self._routes = [
             *CallerRoutes(access, gate, approvals.ledger, self.waiters).routes(),
@@ -87,6 +91,7 @@ class Gateway:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._policy.watch(self._store))
             tasks.create_task(self._trust.run())
+            tasks.create_task(self._console.run())
             await self.waiters.run()
 
     @asynccontextmanager
@@ -106,6 +111,8 @@ class Gateway:
         app = web.Application(middlewares=[problems], client_max_size=LARGEST_REQUEST)
         app[ON_SOCKET] = local
         app.add_routes(self._routes)
+        if not local:
+            self._console.mount(app)
         return app
 
     async def _alive(self, _: web.Request) -> web.Response:

@@ -1,0 +1,1 @@
+"""The web console. Its routes under `/console/` serve its own pages, and are private."""

@@ -1,0 +1,45 @@
+"""The console's parts, wired to one gateway."""
+
+from aiohttp import web
+
+from sayso.console.activity import ActivityRoutes
+from sayso.console.editing import Editor
+from sayso.console.messaging import MessagingRoutes
+from sayso.console.policy import PolicyRoutes
+from sayso.console.queue import QueueRoutes
+from sayso.console.sessions import SessionRoutes
+from sayso.console.site import Site
+from sayso.gateway.access import Access
+from sayso.gateway.browsers import Browsers
+from sayso_approvals.approvals import Approvals
+from sayso_engine.judge import Judge
+from sayso_engine.paths import Own
+from sayso_engine.policy_file import PolicyFile
+
+
+class Console:
+    def __init__(
+        self,
+        access: Access,
+        browsers: Browsers,
+        approvals: Approvals,
+        editor: Editor,
+        policy: PolicyFile,
+        judge: Judge,
+        own: Own,
+    ) -> None:
+        self._site = Site(browsers)
+        self._queue = QueueRoutes(access, approvals)
+        self.routes = [
+            *SessionRoutes(access, approvals, browsers).routes(),
+            *self._queue.routes(),
+            *ActivityRoutes(access, approvals).routes(),
+            *MessagingRoutes(access, editor).routes(),
+            *PolicyRoutes(access, editor, policy, judge, own).routes(),
+        ]
+
+    def mount(self, app: web.Application) -> None:
+        self._site.mount(app, self.routes)
+
+    async def run(self) -> None:
+        await self._queue.run()

@@ -1,0 +1,49 @@
+// Requests to the gateway. Paths are relative, as a proxy may serve it under a path.
+
+const PROOF = `sayso proof ${location.pathname}`;
+
+export const session = new EventTarget();
+
+export class Refused extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const hasProof = () => localStorage.getItem(PROOF) !== null;
+
+export async function send(method, path, body, signal) {
+  const proof = localStorage.getItem(PROOF);
+  const headers = { "Sayso-Proof": proof ?? "none", "Content-Type": "application/json" };
+  let response;
+  try {
+    response = await fetch(path, { method, headers, body: JSON.stringify(body), signal: signal ?? AbortSignal.timeout(30000) });
+  } catch {
+    throw new Refused(0, `Sayso cannot be reached.${method === "GET" ? "" : " Look whether this went through before you try again."}`);
+  }
+  if (response.ok) return response;
+  const detail = await response.json().then((problem) => problem.detail, () => "");
+  // Another tab may have signed in meanwhile, and a spent link ends no session.
+  if (response.status === 401 && !body?.link && proof === localStorage.getItem(PROOF)) forget();
+  throw new Refused(response.status, detail || `The gateway answered ${response.status}.`);
+}
+
+export const own = async (method, path, body) => (await send(method, `api/${path}`, body)).json();
+export const admin = async (method, path, body) => (await send(method, `../v1/admin/${path}`, body)).json();
+
+export async function signIn(link) {
+  localStorage.setItem(PROOF, (await own("POST", "session", { link })).proof);
+}
+
+export async function signOut() {
+  await own("DELETE", "session");
+  forget();
+}
+
+function forget() {
+  localStorage.removeItem(PROOF);
+  session.dispatchEvent(new Event("change"));
+}
+
+addEventListener("storage", (event) => event.key === PROOF && session.dispatchEvent(new Event("change")));

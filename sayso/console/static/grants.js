@@ -1,0 +1,34 @@
+// The grants that stand.
+
+import { admin } from "./api.js";
+import { h } from "./dom.js";
+import { button, code, counted, empty, redrawing, repeatedly, toast } from "./parts.js";
+import { countdown } from "./time.js";
+
+export async function grantsPage({ signal }) {
+  const list = h("div.stack");
+  const draw = redrawing(list, (grants) =>
+    grants.length ? grants.map(card) : empty("grants", "No grant stands", "“Allow for a while” on an Ask lets the same call through again."),
+  );
+  const load = async () => draw(await admin("GET", "grants"));
+
+  function card(grant) {
+    const revoke = async () => {
+      await admin("DELETE", `grants/${grant.id}`);
+      toast(`Revoked ${grant.id}. That call will be asked about again.`);
+      await load();
+    };
+    return h("section.card",
+      h("div.spread", h("h2", grant.title), countdown(grant.expires_at)),
+      code(grant.detail),
+      h("div.spread",
+        h("p.soft", h("a", { href: `#/asks/${grant.id}` }, grant.id), ` · given by ${grant.person} to ${grant.caller}${grant.cwd && ` in ${grant.cwd}`} · ${counted(grant.uses_left, "use")} left`),
+        button("danger", "Revoke", revoke, { "aria-label": `Revoke ${grant.id}` }),
+      ),
+    );
+  }
+
+  await load();
+  repeatedly(load, 5, signal);
+  return { element: h("div.sheet.narrow", h("h1", "Grants"), list) };
+}

@@ -1,0 +1,128 @@
+// What the pages share.
+
+import { fill, h, svg } from "./dom.js";
+
+const ICONS = {
+  queue: "M3 13l3-8h12l3 8v6H3zM3 13h5l1.5 2.5h5L16 13h5",
+  grants: "M12 3a9 9 0 1 0 .01 0M12 7v5l3 2",
+  activity: "M5 20v-8M12 20V4M19 20V9",
+  messaging: "M4 5h16v11H10l-4 4v-4H4z",
+  policy: "M12 3l8 3v6c0 4-3 7.5-8 9-5-1.5-8-5-8-9V6z",
+  bell: "M5 17l1.5-3v-4a5.5 5.5 0 0 1 11 0v4l1.5 3zM10 20.5h4",
+  leave: "M10 4H5v16h5M15 8l4 4-4 4M19 12H9",
+  check: "M5 12.5l4.5 4.5L19 7",
+  cross: "M6 6l12 12M18 6L6 18",
+  back: "M14 5l-7 7 7 7",
+};
+const TONES = {
+  good: ["allow", "allowed", "sent", "healthy", "trusted"],
+  bad: ["deny", "denied", "failed", "undeliverable", "failing"],
+  warn: ["ask", "pending", "waiting", "changed", "starting"],
+};
+const PARTS = { what: "What it does", why_risky: "Why it is risky", normal_use: "Usual use", suggested_action: "Suggested" };
+
+export const icon = (name) => svg("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+export const toneOf = (word) => Object.keys(TONES).find((tone) => TONES[tone].includes(word)) ?? "plain";
+export const badge = (word, text = capital(word)) => h(`span.badge.${toneOf(word)}`, text);
+export const notice = (text, tone = "warn") => text && h(`p.notice.${tone}`, text);
+export const field = (label, control, hint) => h("label.field", h("span", label, hint && h("span.soft", ` ${hint}`)), control);
+export const code = (text) => h("pre.code", marked(text));
+export const outside = (url, text = url) =>
+  /^https?:\/\/[!-~]+$/i.test(url) ? h("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, text) : url;
+
+export const input = (attributes) =>
+  h("input", { autocomplete: "off", autocapitalize: "none", spellcheck: "false", ...attributes });
+
+/** `options` is a list of values, each with its label. */
+export const select = (attributes, options, chosen) =>
+  h("select", attributes, options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+
+/** Points out where the gateway has written a hidden character out. */
+export const marked = (text) =>
+  text.split(/(⟨(?:U\+[^⟩]{4,16}|\d+ [a-z ]{6,11})⟩)/).map((part, at) => (at % 2 ? h("mark", part) : part));
+
+export function facts(pairs) {
+  const given = pairs.filter(([, value]) => value || value === 0);
+  return given.length > 0 && h("dl.facts", given.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+}
+
+export const explained = (explanation, without) =>
+  facts(Object.entries(PARTS).filter(([key]) => key !== without).map(([key, label]) => [label, explanation[key]]));
+
+export const card = (title, about, ...content) => h("section.card", h("h2", title), about && h("p.soft", about), content);
+
+export const empty = (name, title, ...text) => h("div.empty", h("span.disc", icon(name)), h("h2", title), h("p.soft", text));
+
+let toastTimer;
+export function toast(text, tone = "plain") {
+  const region = document.getElementById("toast");
+  fill(region, h(`p.${tone}`, text));
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => fill(region), 3000 + 50 * text.length);
+}
+
+/** A button that cannot be pressed again while it works, and that says why it failed. */
+export function button(kind, label, work, attributes = {}) {
+  let isBusy = false;
+  const onclick = async () => {
+    if (isBusy) return;
+    isBusy = true;
+    try {
+      await work();
+    } catch (error) {
+      toast(error.message, "bad");
+    }
+    isBusy = false;
+  };
+  return h(`button.${kind}`, { type: "button", onclick, ...attributes }, label);
+}
+
+/** `work` gets the form's values. What was typed stays if it fails. */
+export function form(kind, work, ...content) {
+  const problem = h("div.problem", { role: "alert" });
+  const element = h(`form.${kind}`, content, problem);
+  element.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (element.ariaBusy === "true") return;
+    element.ariaBusy = "true";
+    fill(problem);
+    try {
+      await work(Object.fromEntries(new FormData(element)), element);
+    } catch (error) {
+      fill(problem, notice(error.message, "bad"));
+    }
+    element.ariaBusy = "false";
+  });
+  return element;
+}
+
+/** `content` is given the function that closes the dialog. */
+export function dialog(title, content) {
+  const element = h("dialog", { "aria-label": title, onclose: () => element.remove() });
+  const close = () => element.close();
+  const heading = h("div.spread", h("h2", title), button("bare", icon("cross"), close, { "aria-label": "Close" }));
+  document.body.append(fill(element, heading, content(close)));
+  element.showModal();
+}
+
+export function confirming(title, text, label, work) {
+  dialog(title, (close) =>
+    form("stack", () => work().then(close), h("p", text), h("div.buttons", button("plain", "Keep it", close), h("button.danger", label))),
+  );
+}
+
+/** Calls `work` now and then while the page can be seen, until it is left. */
+export function repeatedly(work, seconds, signal) {
+  const timer = setInterval(() => document.hidden || work().catch(() => {}), seconds * 1000);
+  signal.addEventListener("abort", () => clearInterval(timer));
+}
+
+/** Draws again only when the data differs, so that a refresh moves nothing under a finger. */
+export function redrawing(element, draw) {
+  let drawn;
+  return (data) => {
+    if (drawn !== (drawn = JSON.stringify(data))) fill(element, draw(data));
+  };
+}

@@ -1,0 +1,168 @@
+// The policy: a box to try a command, the user's rules, the gates, trusted directories and the catalog.
+
+import { admin, own } from "./api.js";
+import { fill, h } from "./dom.js";
+import { badge, button, capital, card, code, confirming, explained, facts, field, form, input, marked, notice, redrawing, select, toast } from "./parts.js";
+import { when } from "./time.js";
+
+const GATES = {
+  unsafe_prompt: "A prompt that the classifier flags",
+  malformed_prompt: "A prompt with hidden characters or forged fences",
+  unsafe_tool_result: "A tool's result that the classifier flags",
+  malformed_tool_result: "A result with hidden characters or forged fences",
+  unpermitted_tools: "A call that no rule of yours covers",
+  invalid_skills: "A skill that is broken or hides instructions",
+  invalid_hooks: "A project's hooks that are broken or dangerous",
+  untrusted_directory: "A project that you have not trusted",
+  tool_call_mismatch: "A call to an MCP tool that was never offered",
+};
+const choices = (words) => words.map((word) => [word, capital(word)]);
+
+export async function policyPage() {
+  const [warnings, permissions, gates, trusted] = [h("div.stack.problem"), h("div"), h("div"), h("div")];
+  let policy = await own("GET", "policy");
+  const parts = [
+    redrawing(permissions, (rows) => permissionRows(rows, policy, change)),
+    redrawing(trusted, (rows) => trustedRows(rows, policy, change)),
+  ];
+
+  function draw() {
+    fill(warnings, notice(policy.read_only), policy.problems.map((each) => notice(each, "bad")));
+    parts[0](policy.permissions);
+    parts[1](policy.trusted);
+    const focused = gates.contains(document.activeElement) && document.activeElement.name;
+    fill(gates, gateRows(policy, change));
+    if (focused) gates.querySelector(`[name=${focused}]`)?.focus();
+  }
+
+  /** The page is drawn from what the gateway then has, whether or not the change went through. */
+  async function change(request) {
+    try {
+      return await request;
+    } finally {
+      policy = await own("GET", "policy");
+      draw();
+    }
+  }
+
+  const permit = async (values, element) => {
+    await change(own("POST", "permissions", values));
+    element.reset();
+  };
+  const trust = async (values, element) => {
+    toast((await change(own("POST", "trusted", values))).message);
+    element.reset();
+  };
+  draw();
+  return {
+    element: h("div.sheet.narrow",
+      h("h1", "Policy"),
+      warnings,
+      trial(),
+      card("Your rules", "An allow rule lifts only a built-in Ask, and never a Deny.", permissions,
+        !policy.read_only && form("line", permit,
+          field("Rule", input({ name: "rule", required: true, class: "mono", placeholder: "Bash(make deploy*)" })),
+          field("Verdict", select({ name: "verdict" }, choices(["deny", "ask", "allow"]), "ask")),
+          h("button.plain", "Add rule"),
+        ),
+      ),
+      card("Gates", "What happens when a gate finds something.", gates),
+      card("Trusted directories", "The allow rules in a project's .sayso.toml count only while you trust that very file.", trusted,
+        !policy.read_only && form("line", trust,
+          field("Directory", input({ name: "folder", required: true, class: "mono", placeholder: "~/project" })),
+          h("button.plain", "Trust"),
+        ),
+      ),
+      catalog(policy.rules),
+    ),
+  };
+}
+
+function trial() {
+  const result = h("div.stack.problem.trial", { role: "status" });
+  const judge = async (values) => {
+    fill(result);
+    const verdict = await own("POST", "trials", values);
+    fill(result,
+      h("p", badge(verdict.verdict), " ", h("strong", verdict.explanation.summary)),
+      facts([["Rules", verdict.rules.join(", ")], ["Flagged", verdict.flagged.length > 0 && h("code", marked(verdict.flagged.join("\n")))], ["Route", verdict.route || ""]]),
+      explained(verdict.explanation),
+      verdict.warnings?.map((warning) => notice(warning.summary)),
+    );
+  };
+  return card("Try a command", "It is only judged. Nothing runs, and nobody is asked.",
+    form("line", judge,
+      field("Command", input({ name: "command", required: true, class: "mono", placeholder: "git push --force" })),
+      field("In folder", input({ name: "cwd", class: "mono", size: 14 }), "(optional)"),
+      h("button.primary", "Judge"),
+    ),
+    result,
+  );
+}
+
+function permissionRows(rows, policy, change) {
+  const row = ({ verdict, rule, handle }) => {
+    const remove = () => confirming("Remove this rule?", [badge(verdict), " ", h("code", rule)], "Remove", () => change(own("DELETE", `permissions?rule=${handle}`)));
+    return h("li.spread", h("div.entry", badge(verdict), h("code", marked(rule))), !policy.read_only && button("small.danger", "Remove", remove, { "aria-label": `Remove ${rule}` }));
+  };
+  return rows.length ? h("ul.rows", rows.map(row)) : h("p", "You have no rules of your own.");
+}
+
+function gateRows(policy, change) {
+  const row = ({ gate, posture, choices: all, in_force: inForce }) => {
+    const onchange = ({ target }) =>
+      change(own("PUT", `postures/${gate}`, { posture: target.value })).then(
+        () => toast(`${gate} is now ${target.value}.`),
+        (error) => toast(error.message, "bad"),
+      );
+    const control = select({ name: gate, "aria-label": gate, onchange }, choices(all), posture);
+    [...control.options].forEach((option, at) => (option.disabled = !policy.may_lower && at > all.indexOf(posture)));
+    return h("li.spread",
+      h("div", h("code", gate), h("p.soft", GATES[gate], inForce !== posture && `. For this run: ${inForce}`)),
+      policy.read_only ? badge(posture) : control,
+    );
+  };
+  const isSwitchedOff = policy.loosened.some((each) => !each.startsWith("--"));
+  return h("div.stack",
+    notice(policy.loosened.length > 0 && `Loosened for this run: ${policy.loosened.join(", ")}`),
+    isSwitchedOff && button("primary", "Switch guardrails on", () => change(admin("PUT", "guardrails", { off: false }))),
+    h("ul.rows", policy.gates.map(row)),
+    !policy.may_lower && !policy.read_only &&
+      h("p.soft", "From here a gate can only be raised. To lower one, edit policy.toml, or start Sayso with ", h("code", "--web-allow-guardrails-off"), "."),
+  );
+}
+
+function trustedRows(rows, policy, change) {
+  const row = ({ folder, state, by, at, handle }) =>
+    h("li.spread",
+      h("div", h("code", marked(folder)), " ", badge(state), h("p.soft", `By ${by}, ${when(at)}`)),
+      !policy.read_only && button("small.danger", "Forget", () => change(own("DELETE", `trusted?folder=${handle}`)), { "aria-label": `Forget ${folder}` }),
+    );
+  return rows.length ? h("ul.rows", rows.map(row)) : h("p", "No directory is trusted.");
+}
+
+function catalog(rules) {
+  const list = h("div");
+  const examples = (title, lines) => lines.length > 0 && h("div", h("p.soft", title), code(lines.join("\n")));
+  const row = (rule) =>
+    h("li", h("details",
+      h("summary", badge(rule.verdict), h("span", rule.explanation.summary, " ", h("code.soft", rule.id))),
+      h("div.stack",
+        notice(rule.fixed ? "No policy can change this rule." : rule.verdict !== rule.default && `Your policy changed this from ${rule.default}.`, "plain"),
+        explained(rule.explanation),
+        examples("It matches", rule.matches),
+        examples("It does not match", rule.passes),
+      ),
+    ));
+  const draw = (wanted) => {
+    const found = rules.filter((rule) => [rule.id, rule.explanation.summary, ...rule.matches].join(" ").toLowerCase().includes(wanted));
+    const groups = [...new Set(found.map((rule) => rule.id.split(".")[0]))].map((name) => {
+      const members = found.filter((rule) => rule.id.startsWith(`${name}.`));
+      return h("li", h("details", { open: Boolean(wanted) }, h("summary", h("strong", name), h("span.soft", members.length)), h("ul.rows.rules", members.map(row))));
+    });
+    fill(list, found.length ? h("ul.rows.groups", groups) : h("p", "No rule matches."));
+  };
+  draw("");
+  const search = input({ type: "search", placeholder: "Search, such as kubectl", "aria-label": "Search the built-in rules", oninput: () => draw(search.value.trim().toLowerCase()) });
+  return card("Built-in rules", `${rules.length} rules. Change a verdict under [rules] in policy.toml.`, search, list);
+}

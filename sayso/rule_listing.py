@@ -1,0 +1,23 @@
+"""The built-in rules, with their verdicts under a policy."""
+
+from msgspec import to_builtins
+
+from sayso.client import Json
+from sayso_engine import correlation
+from sayso_engine.catalog import Catalog
+from sayso_engine.policy import Policy
+from sayso_engine.verdicts import Level
+
+
+def list_rules(catalog: Catalog, policy: Policy) -> list[Json]:
+    found = [
+        {"id": rule.id, "verdict": policy.levels.get(rule.id, rule.verdict), "default": rule.verdict}
+        | {"fixed": rule.core, "explanation": to_builtins(rule.explanation)}
+        | {"matches": rule.matches, "passes": rule.passes}
+        for rule in catalog.rules.values()
+    ] + [
+        {"id": name, "verdict": Level.ASK, "default": Level.ASK, "fixed": True}
+        | {"explanation": to_builtins(explanation), "matches": (), "passes": ()}
+        for name, explanation in correlation.RULES.items()
+    ]
+    return sorted(found, key=lambda rule: str(rule["id"]))
