@@ -137,7 +137,7 @@ def _standing(identity: Identity, reading: Reading) -> dict[str, object]:
     """Only for the page to offer the right buttons: each vote is checked when it is cast."""
     ask, holder = reading.ask, identity.person(reading.roster)
     person = holder.id if holder else ""
-    refusal = Receipt.BARRED if person in ask.route.barred else Receipt.INELIGIBLE
+    refusal = Receipt.BARRED if holder and holder.is_barred(ask.route) else Receipt.INELIGIBLE
     return {
         "refusal": "" if person in reading.roster.eligible(ask.route) else wording.receipt(ask, refusal),
         "has_voted": any(vote.person_id == person for vote in ask.votes),

@@ -23,8 +23,10 @@ from sayso.gateway.log import LogRoutes
 from sayso.gateway.openapi import describe
 from sayso.gateway.signing_in import SignInRoutes
 from sayso.gateway.status import StatusRoutes
-from sayso.gateway.wire import problems, reply
+from sayso.gateway.tls import tls_context
+from sayso.gateway.wire import problems
 from sayso.home import Home
+from sayso.monitor import Monitor
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.waiters import Waiters
 from sayso_engine.calls import LARGEST_REQUEST
@@ -52,11 +54,13 @@ class Gateway:
         judge: Judge,
         policy: PolicyFile,
         classifier: Classifier,
+        monitor: Monitor,
         *,
         owner_token: str = "",
     ) -> None:
         self._config = config
         self._policy = policy
+        self._monitor = monitor
         self._store = approvals.store
         self.waiters = Waiters(approvals.store, approvals.ledger)
         browsers = Browsers(config.gateway.public_url, approvals.store.keyring)
@@ -81,8 +85,7 @@ class Gateway:
             *LogRoutes(access, approvals).routes(),
             *ChannelRoutes(access, approvals).routes(),
             *self._links.routes(),
-            web.get("/healthz", self._alive),
-            web.get("/readyz", self._ready),
+            *monitor.routes(all_roles=False),
             web.get("/openapi.json", describe),
         ]
 
@@ -100,24 +103,18 @@ class Gateway:
         async with AsyncExitStack() as stack:
             bound = ""
             if address := self._config.gateway.address:
-                bound = await stack.enter_async_context(on_port(self._app(local=False), address, "gateway.listen"))
+                tls = tls_context(self._config)
+                bound = await stack.enter_async_context(on_port(self._app(local=False), address, "gateway.listen", tls))
                 # Port 0 stands for any free one, which is known only now.
-                self._links.site = self._links.site or f"http://{bound}"
+                self._links.site = self._links.site or f"{'https' if tls else 'http'}://{bound}"
             await stack.enter_async_context(on_socket(self._app(local=True), self._config.home.socket))
             stack.callback(self.waiters.stop)
             yield bound
 
     def _app(self, *, local: bool) -> web.Application:
-        app = web.Application(middlewares=[problems], client_max_size=LARGEST_REQUEST)
+        app = web.Application(middlewares=[self._monitor.counting, problems], client_max_size=LARGEST_REQUEST)
         app[ON_SOCKET] = local
         app.add_routes(self._routes)
         if not local:
             self._console.mount(app)
         return app
-
-    async def _alive(self, _: web.Request) -> web.Response:
-        return reply({"alive": True})
-
-    async def _ready(self, _: web.Request) -> web.Response:
-        await self._store.call("PING")
-        return reply({"ready": True})

@@ -45,9 +45,6 @@ def surrounding() -> tuple[str, bool] | None:
 def run(program: str, policy: Policy, command: list[str], parent: int) -> int | None:
     """None if the sandbox could not be set up."""
     placeholders, relay = Placeholders(), Relay(policy.home)
-    watched: dict[str, str] = dict(policy.links)
-    # This file would send git to another folder for its configuration, and git takes no empty one in its place.
-    watched |= {path: "" for each in policy.git[:1] if not os.path.lexists(path := f"{each}/commondir")}
     try:
         read_only = [path for path in map(placeholders.hold, policy.read_only) if path]
         words = [program, *_BASE.split(), *_mounts(policy, read_only, relay.path)]
@@ -56,7 +53,7 @@ def run(program: str, policy: Policy, command: list[str], parent: int) -> int | 
     finally:
         os.unlink(relay.path)
         placeholders.release()
-        for path, target in watched.items():
+        for path, target in (dict.fromkeys(policy.absent, "") | policy.links).items():
             _put_back(path, target)
 
 
@@ -109,6 +106,7 @@ def _mounts(policy: Policy, read_only: list[str], socket: str) -> list[str]:
         mounts[path] = ["--ro-bind", path, path]
     in_sight = [path for path, mount in mounts.items() if mount[0] != "--tmpfs"]
     hidden = [each for each in policy.hidden if not within(each, *private) or within(each, *in_sight)]
+    hidden = [each for each in hidden if not _is_covered(each)]
     folders = list(dict.fromkeys([policy.home, *filter(os.path.isdir, hidden)]))
     for path in (*hidden, policy.home):
         mounts[path] = ["--tmpfs", path] if path in folders else ["--ro-bind-data", _descriptor_of(b""), path]
@@ -127,7 +125,7 @@ def _unseen_by_git(policy: Policy, placeholders: list[str]) -> list[str]:
     if not (inside and policy.git):
         return []
     exclude = f"{policy.git[0]}/info/exclude"
-    if os.path.realpath(exclude) != exclude or within(exclude, *policy.hidden):
+    if os.path.realpath(exclude) != exclude or within(exclude, *policy.hidden) or _is_covered(exclude):
         return []
     if not os.path.exists(exclude):
         # bubblewrap would leave a read-only file in its place.
@@ -138,10 +136,14 @@ def _unseen_by_git(policy: Policy, placeholders: list[str]) -> list[str]:
     return ["--ro-bind-data", _descriptor_of(os.fsencode(text)), exclude]
 
 
+def _is_covered(path: str) -> bool:
+    """By an outer sandbox, with a file that has no name. That cover is inherited, and none can be put on top of it."""
+    return os.path.isfile(path) and not os.stat(path).st_nlink and surrounding() is not None
+
+
 def _descriptor_of(data: bytes) -> str:
     """bubblewrap reads it and closes it."""
-    assert sys.platform == "linux"
-    descriptor = os.memfd_create("sayso", 0)
+    descriptor = os.memfd_create("sayso", 0)  # type: ignore[attr-defined, unused-ignore]
     os.pwrite(descriptor, data, 0)
     return str(descriptor)
 
