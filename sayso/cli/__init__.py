@@ -15,6 +15,7 @@ from sayso.cli import (
     checking,
     completion,
     connecting,
+    console,
     doctor,
     enrolment,
     guarding,
@@ -52,7 +53,7 @@ def _top(
 def build() -> typer.Typer:
     app = typer.Typer(callback=_top, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
     for_callers = setup, running, protecting, mcp, connecting, asking, sandbox, checking
-    for commands in (*for_callers, answering, channels, enrolment, log, audit, policy, guarding, report):
+    for commands in (*for_callers, answering, console, channels, enrolment, log, audit, policy, guarding, report):
         commands.add_to(app)
     doctor.add_to(app)
     service.add_to(app)

@@ -8,15 +8,20 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from aiohttp import web
 
 from sayso.config import Config
+from sayso.console.console import Console
+from sayso.console.editing import Editor
 from sayso.gateway.access import ON_SOCKET, Access
 from sayso.gateway.answers import AnswerRoutes
+from sayso.gateway.browsers import Browsers
 from sayso.gateway.callers import CallerRoutes
+from sayso.gateway.channels import ChannelRoutes
 from sayso.gateway.enrolment import EnrolmentRoutes
 from sayso.gateway.guarding import GuardRoutes
 from sayso.gateway.hooks import HookRoutes
 from sayso.gateway.listening import on_port, on_socket
 from sayso.gateway.log import LogRoutes
 from sayso.gateway.openapi import describe
+from sayso.gateway.signing_in import SignInRoutes
 from sayso.gateway.status import StatusRoutes
 from sayso.gateway.tls import tls_context
 from sayso.gateway.wire import problems
@@ -58,7 +63,8 @@ class Gateway:
         self._monitor = monitor
         self._store = approvals.store
         self.waiters = Waiters(approvals.store, approvals.ledger)
-        access, channels = Access(approvals.people, owner_token), config.channel_names
+        browsers = Browsers(config.gateway.public_url, approvals.store.keyring)
+        access, channels = Access(approvals, owner_token, browsers), config.channel_names
         redis = approvals.store.address.partition("://")[2].partition("/")[0]
         own = Own(
             str(config.home.path), _own_processes(config.home), redis if ":" in redis or not redis else f"{redis}:6379"
@@ -66,6 +72,9 @@ class Gateway:
         self._trust = TrustKeeper(TrustFile(config.home.trusted), approvals.store)
         intake = Intake(approvals, policy, channels)
         gate, screen = Gate(intake, judge, own, self._trust, classifier), Screen(intake, classifier)
+        editor = Editor(config.home, approvals.audit, is_fleet=not owner_token)
+        self._console = Console(access, browsers, approvals, editor, policy, judge, own)
+        self._links = SignInRoutes(access, approvals, config.gateway.site.url)
         self._routes = [
             *CallerRoutes(access, gate, approvals.ledger, self.waiters).routes(),
             *HookRoutes(access, gate, screen, self.waiters).routes(),
@@ -74,6 +83,8 @@ class Gateway:
             *EnrolmentRoutes(access, approvals).routes(),
             *StatusRoutes(access, approvals, policy, channels).routes(),
             *LogRoutes(access, approvals).routes(),
+            *ChannelRoutes(access, approvals).routes(),
+            *self._links.routes(),
             *monitor.routes(all_roles=False),
             web.get("/openapi.json", describe),
         ]
@@ -83,6 +94,7 @@ class Gateway:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._policy.watch(self._store))
             tasks.create_task(self._trust.run())
+            tasks.create_task(self._console.run())
             await self.waiters.run()
 
     @asynccontextmanager
@@ -91,9 +103,10 @@ class Gateway:
         async with AsyncExitStack() as stack:
             bound = ""
             if address := self._config.gateway.address:
-                bound = await stack.enter_async_context(
-                    on_port(self._app(local=False), address, "gateway.listen", tls_context(self._config))
-                )
+                tls = tls_context(self._config)
+                bound = await stack.enter_async_context(on_port(self._app(local=False), address, "gateway.listen", tls))
+                # Port 0 stands for any free one, which is known only now.
+                self._links.site = self._links.site or f"{'https' if tls else 'http'}://{bound}"
             await stack.enter_async_context(on_socket(self._app(local=True), self._config.home.socket))
             stack.callback(self.waiters.stop)
             yield bound
@@ -102,4 +115,6 @@ class Gateway:
         app = web.Application(middlewares=[self._monitor.counting, problems], client_max_size=LARGEST_REQUEST)
         app[ON_SOCKET] = local
         app.add_routes(self._routes)
+        if not local:
+            self._console.mount(app)
         return app
