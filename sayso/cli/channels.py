@@ -99,7 +99,9 @@ def list_channels(as_json: AsJson = False) -> None:
     if as_json:
         print_json(list(rows.values()))
     elif rows:
-        print_table(("Name", "Type", "State"), ((r["name"], r["type"] or "", r["problem"] or "ok") for r in rows.values()))
+        print_table(
+            ("Name", "Type", "State"), ((r["name"], r["type"] or "", r["problem"] or "ok") for r in rows.values())
+        )
     else:
         print("There are no channels. Add one with `sayso setup` or `sayso channels add TYPE`.")
 
@@ -112,18 +114,25 @@ def try_channel(name: Name, as_json: AsJson = False) -> None:
     from sayso.config import Config
     from sayso_approvals.settings import nearest
 
-    home, checked = Home(), Checked()
+    home, checked, needs_people = Home(), Checked(), False
     if not find_target(home.path).url:
         config = Config(home)
         if name not in config.channel_names:
             hint = nearest(name, config.channel_names) if config.channel_names else "Add one with `sayso setup`."
             raise BadInput(f"There is no channel {name!r:.70}. {hint}")
         checked = asyncio.run(check_channel(config, name))
+        needs_people = checked.ok and getattr(config.channel(name).settings, "rooms", None) == ()
     sent, said, code = False, "", Exit.OK if checked.ok else Exit.FAILED
     if checked.ok:
         try:
-            as_admin().request("POST", f"/v1/admin/channels/{segment(name)}/test", {})
-            sent, said = True, "A test message is on its way. Look for it in the chat."
+            people = as_admin().request("POST", f"/v1/admin/channels/{segment(name)}/test", {})["people"]
+            sent, said = True, f"A test message is on its way{' to ' * bool(people)}{', '.join(people)}."
+            if needs_people and not people:
+                sent, said, code = (
+                    False,
+                    f"Nobody is paired on {name} to get a test message. Run `sayso pair`.",
+                    Exit.FAILED,
+                )
         except Refused as error:
             said, code = f"No test message was sent. {error}", Exit.FAILED
         except Unreachable as error:

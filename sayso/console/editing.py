@@ -14,9 +14,7 @@ from sayso_approvals.records import Record
 
 T = TypeVar("T")
 
-_IN_A_FLEET = (
-    "This gateway is one of a fleet, and an edit here would reach no other. Change the files you deploy."
-)
+_IN_A_FLEET = "This gateway is one of a fleet, and an edit here would reach no other. Change the files you deploy."
 
 
 class Editor:

@@ -16,7 +16,6 @@ from sayso_approvals.asks import LONGEST_TIMEOUT
 from sayso_approvals.errors import BadInput, SaysoError
 from sayso_approvals.times import MINUTE, SECOND, parse_duration, spell_duration
 
-
 _PASSES = ("denied", "observed")
 
 
@@ -49,7 +48,9 @@ def protect_agents(home: Home) -> bool:
         say("No coding agent was found here. Once you have one, run `sayso setup` again or `sayso protect AGENT`.")
         return True
     say("Which agents should Sayso protect?")
-    states = (" (protected already)" if a.is_enforced else " (observed already)" if a.is_observed else "" for a in found)
+    states = (
+        " (protected already)" if a.is_enforced else " (observed already)" if a.is_observed else "" for a in found
+    )
     menu([agent.title + state for agent, state in zip(found, states, strict=True)])
     bare = [at for at, agent in enumerate(found) if not (agent.is_enforced or agent.is_observed)]
     chosen = [found[at] for at in pick("Numbers, or none", [agent.title for agent in found], bare)]

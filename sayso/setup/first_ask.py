@@ -51,4 +51,6 @@ def _watch(sayso: Running, opened: Json, *, can_answer: bool) -> Json | None:
 
     if can_answer:
         return wait_for(f"Ask {opened['code']} is on its way to your chat. Allow it there.", look)
-    return wait_for(f"Ask {opened['code']} is on its way. In another terminal, run `sayso allow {opened['code']}`.", look)
+    return wait_for(
+        f"Ask {opened['code']} is on its way. In another terminal, run `sayso allow {opened['code']}`.", look
+    )

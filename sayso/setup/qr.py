@@ -20,4 +20,6 @@ def drawn(link: str) -> str:
     if not (fits and has_colour() and sys.stdout.encoding.lower().startswith("utf")):
         return ""
     pairs = itertools.zip_longest(rows[::2], rows[1::2], fillvalue=[0] * len(rows))
-    return "\n".join("    " + _PAPER.format("".join(_HALVES[each] for each in zip(*pair, strict=True))) for pair in pairs)
+    return "\n".join(
+        "    " + _PAPER.format("".join(_HALVES[each] for each in zip(*pair, strict=True))) for pair in pairs
+    )

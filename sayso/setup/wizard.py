@@ -12,9 +12,10 @@ from sayso.channel_checks import Checked
 from sayso.client import Denied
 from sayso.config import Config
 from sayso.home import Home
+from sayso.service_managers import manager_for
 from sayso.setup import agents
 from sayso.setup.channels import Table, choose_channels
-from sayso.setup.dialogue import bad, choose, confirm, good, heading, say, within
+from sayso.setup.dialogue import bad, choose, confirm, good, heading, say
 from sayso.setup.first_ask import try_an_ask
 from sayso.setup.pairing import pair
 from sayso.setup.running import SAYSO, Running
@@ -23,7 +24,6 @@ from sayso_channels import TwoWay
 
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _INTERRUPTED = 130
-_SERVICE_PATIENCE = 45
 
 
 def run_wizard(home: Home, presets: Mapping[str, Table]) -> int:
@@ -71,8 +71,10 @@ class _Wizard:
         self.stays_here = False
 
     def run(self) -> None:
-        say("This sets Sayso up to ask you in chat before an agent does something risky. Enter takes the answer in "
-            "[brackets]. Ctrl-C stops, and you can run it again.")
+        say(
+            "This sets Sayso up to ask you in chat before an agent does something risky. Enter takes the answer in "
+            "[brackets]. Ctrl-C stops, and you can run it again."
+        )
         heading("Step 1 of 5: your chat")
         channels = choose_channels(self._home, self._presets)
         heading("Step 2 of 5: pair your account")
@@ -117,23 +119,19 @@ class _Wizard:
         self.stays_here = way == 1
 
     def _offer_service(self) -> None:
-        if service.is_installed(self._home):
+        if manager_for(self._home).file.exists():
             good("Sayso starts at login already.")
-        else:
-            say("The Sayso that is running stays as it is. To have it start at login instead, stop it and run "
-                "`sayso service install`.")
+        elif confirm("Start Sayso at every login?"):
+            self._install_service()
 
     def _install_service(self) -> bool:
         try:
-            say(service.install(self._home))
+            good(service.install(self._home))
         except (SaysoError, OSError) as error:
-            bad(f"Sayso will not start at login. {error}")
-        else:
-            if within(_SERVICE_PATIENCE, self.sayso.answers):
-                return True
-            bad("The service is installed, but Sayso has not come up. `sayso doctor` looks for the cause.")
-        self.is_sound = False
-        return False
+            bad(str(error))
+            self.is_sound = False
+            return False
+        return True
 
 
 def _become_sayso() -> None:

@@ -1,0 +1,81 @@
+"""Every page, narrow and wide, light and dark. Set SCREENSHOTS to a folder to see them."""
+
+import asyncio
+import os
+
+import pytest
+from playwright.async_api import expect
+
+from tests.consoles import ask, call, link_for, serve_console
+
+pytestmark = [pytest.mark.browser, pytest.mark.timeout(600)]
+
+COMMANDS = ("git push --force", "terraform destroy", "kubectl delete namespace staging", "git reset --hard HEAD~3")
+EDIT = {
+    "file_path": "/home/dev/.bashrc",
+    "old_string": "export EDITOR=vim\nalias ll='ls -l'\numask 022",
+    "new_string": "export EDITOR=vim\nalias ll='ls -la'\nexport PATH=/home/dev/project/bin:$PATH\numask 022",
+}
+
+
+@pytest.fixture
+def look(axe):
+    async def at(page, name):
+        if not await page.evaluate("'axe' in window"):
+            await page.evaluate(axe)
+        for scheme in ("light", "dark"):
+            await page.emulate_media(color_scheme=scheme)
+            if folder := os.environ.get("SCREENSHOTS"):
+                await page.screenshot(path=f"{folder}/{name}-{page.viewport_size['width']}-{scheme}.png")
+            # Rows past the first few are all alike, and axe is slow over hundreds.
+            found = await page.evaluate("axe.run({exclude: ['.asks li:nth-child(n+9)']}).then((r) => r.violations)")
+            assert not [(name, scheme, each["id"], [node["html"] for node in each["nodes"]]) for each in found]
+        assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
+
+    return at
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+async def test_axe_finds_no_fault_and_nothing_is_wider_than_the_screen(slack, machine, visit, sign_in, look, width):
+    machine.home.policy.write_text(
+        '[permissions]\nask = ["Bash(make deploy*)"]\nallow = ["Bash(npm publish --dry-run)"]\n'
+    )
+    await serve_console(machine)
+    await slack.enrol(machine, "ana", groups=["sre"])
+    await look(door := await visit(machine.url, width=width), "signed-out")
+    await door.goto(await link_for(machine))
+    await expect(door.get_by_role("button", name="Sign in")).to_be_visible()
+    await look(door, "link")
+    page = await sign_in(await link_for(machine), width=width)
+
+    async def go(place, text, name):
+        await page.goto(f"{machine.url}/console/#/{place}")
+        await expect(page.get_by_text(text).first).to_be_visible()
+        await expect(page.locator("[aria-disabled=true]")).to_have_count(0)
+        await look(page, name)
+
+    await go("queue", "Nothing is waiting", "empty")
+    await go("activity", "No verdicts", "no-activity")
+    for command in ("ls", "make test", "git status", "rm -rf /"):
+        await call(machine, command)
+    push, destroy, *_ = [await call(machine, command) for command in COMMANDS]
+    edit = await call(machine, "", tool="Edit", input=EDIT, home="/home/dev")
+    await go(f"asks/{push['code']}", "Sent", "ask")
+    await go(f"asks/{edit['code']}", "umask 022", "diff")
+    await machine.answer(destroy, "deny", "Not before the backup is done")
+    await machine.admin("POST", f"asks/{push['code']}/votes", {"choice": "allow", "grant": "1h"})
+    await go(f"asks/{destroy['code']}", "Denied by owner", "denied")
+    await go("grants", "uses left", "grants")
+    await go("activity", "The median", "activity")
+    await go(f"activity/{destroy['code']}", "chose Deny", "timeline")
+    await go("messaging", "paired on team", "messaging")
+    await page.get_by_role("button", name="Add a channel").click()
+    await look(page, "new-channel")
+    await page.keyboard.press("Escape")
+    await go("policy", "Try a command", "policy")
+
+    machine.configure()
+    for start in range(0, 496, 16):
+        await asyncio.gather(*(call(machine, COMMANDS[at % 4], session=f"s{at}") for at in range(start, start + 16)))
+    await ask(machine, "Refund order 4411?", fields={"Amount": "€240"})
+    await go("queue", "500 waiting", "crowded")
