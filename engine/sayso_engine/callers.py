@@ -19,6 +19,9 @@ class Caller:
     person: str = ""
     """The name behind `person_id`."""
 
+    def reaches(self, topic: str) -> bool:
+        return not self.topics or (bool(topic) and any(fnmatchcase(topic, pattern) for pattern in self.topics))
+
     def check_topic(self, topic: str) -> None:
-        if self.topics and not (topic and any(fnmatchcase(topic, pattern) for pattern in self.topics)):
-            raise Forbidden(f"This token may only open Asks with a topic that matches {' or '.join(self.topics)}.")
+        if not self.reaches(topic):
+            raise Forbidden(f"This token is only for Asks with a topic that matches {' or '.join(self.topics)}.")

@@ -99,17 +99,19 @@ class Access:
 
     def signed_in(self, signin: SignIn, roster: Roster) -> Identity | None:
         """None once its person, or the token or account that it was made with, is gone."""
+        topics: tuple[str, ...] = ()
         if signin.account:
             caller_id, role = "", Role.APPROVER
         elif self._owner_token_id and signin.token_id == self._owner_token_id:
             caller_id, role = OWNER, Role.ADMIN
         elif token := roster.tokens.get(signin.token_id):
-            caller_id, role = token.id, token.role
+            caller_id, role, topics = token.id, token.role, token.topics
         else:
             return None
         if (person := roster.people.get(signin.person_id)) is None:
             return None
-        identity = Identity(Caller(caller_id, signin.via, person.id, person=person.name), role, person.name, signin)
+        caller = Caller(caller_id, signin.via, person.id, topics, person=person.name)
+        identity = Identity(caller, role, person.name, signin)
         return identity if identity.person(roster) else None
 
     async def _from_console(self, request: web.Request) -> Identity:

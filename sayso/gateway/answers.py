@@ -50,6 +50,7 @@ class AnswerRoutes:
     async def _ask(self, request: web.Request) -> web.Response:
         identity = await self._access.admit(request, READERS)
         reading = await self._ledger.read(await self._ledger.id_for(request.match_info["code"]))
+        identity.caller.check_topic(reading.ask.subject.topic)
         if not may_read(identity, reading.ask, reading.roster):
             raise Forbidden(f"{reading.ask.code} is for other people to answer.")
         return reply(ask_view(reading.ask))
@@ -62,6 +63,7 @@ class AnswerRoutes:
                 await self._cast(request, identity)
         await self._access.admit(request, APPROVERS)
         reading = await self._cast(request, identity)
+        identity.caller.check_topic(reading.ask.subject.topic)
         message = wording.receipt(reading.ask, reading.receipt)
         if reading.receipt not in (Receipt.DECIDED, Receipt.COUNTED):
             raise (Conflict if reading.receipt in (Receipt.CLOSED, Receipt.REPEATED) else Forbidden)(message)
@@ -71,9 +73,10 @@ class AnswerRoutes:
         vote = await read_body(request, NewVote)
         if vote.grant is not None and vote.choice is Choice.DENY:
             raise BadInput("Only an Allow can give a grant. Leave `grant` out.")
+        ask = (await self._ledger.read(await self._ledger.id_for(request.match_info["code"]))).ask
         return await self._ledger.vote(
-            await self._ledger.id_for(request.match_info["code"]),
-            identity.person,
+            ask.id,
+            identity.person if identity.caller.reaches(ask.subject.topic) else lambda _: None,
             vote.choice,
             channel=CONSOLE if identity.signin else CLI,
             account=identity.caller.name,
@@ -83,10 +86,13 @@ class AnswerRoutes:
 
     async def _grants(self, request: web.Request) -> web.Response:
         identity = await self._access.admit(request, READERS)
-        return reply([grant.view() for grant in await self._approvals.grants.live(seen_by=_limited_to(identity))])
+        # Grants cover calls, and a call has no topic.
+        grants = [] if identity.caller.topics else await self._approvals.grants.live(seen_by=_limited_to(identity))
+        return reply([grant.view() for grant in grants])
 
     async def _revoke(self, request: web.Request) -> web.Response:
         identity = await self._access.admit(request, APPROVERS)
+        identity.caller.check_topic("")
         code, grants = request.match_info["code"], self._approvals.grants
         return reply((await grants.revoke(code, by=identity.actor, seen_by=_limited_to(identity))).view())
 
@@ -97,4 +103,5 @@ def _limited_to(identity: Identity) -> str | None:
 
 
 def may_read(identity: Identity, ask: Ask, roster: Roster) -> bool:
-    return (person := _limited_to(identity)) is None or person in roster.eligible(ask.route)
+    person = _limited_to(identity)
+    return identity.caller.reaches(ask.subject.topic) and (person is None or person in roster.eligible(ask.route))

@@ -99,6 +99,21 @@ async def test_each_role_does_only_its_part(running):
     ]
 
 
+async def test_an_approver_token_cannot_leave_its_topics(running):
+    limited = await token(running, "ana", role="approver", person="ana", topics=["staging-*"])
+    staging, prod = [
+        (await running.http("POST", "/v1/asks", {"title": "Deploy?", "topic": topic}))[1]["code"]
+        for topic in ("staging-eu", "prod-eu")
+    ]
+    assert [ask["code"] for ask in (await running.http("GET", "/v1/admin/asks", token=limited))[1]] == [staging]
+    assert (await running.http("GET", f"/v1/admin/asks/{prod}", token=limited))[0] == 403
+    refused = await running.cli("allow", prod, SAYSO_TOKEN=limited)
+    assert (refused.code, "matches staging-*" in refused.err) == (1, True)
+    assert (await running.cli("allow", staging, SAYSO_TOKEN=limited)).code == 0
+    assert (await running.pending())["votes"] == []
+    assert len(await running.records("vote.refused")) == 1
+
+
 async def test_the_hook_has_no_opinion_on_ordinary_recorded_calls(running):
     for name in (
         "PreToolUse-Bash",
