@@ -15,8 +15,9 @@ from tests.machine import SAYSO
 class Terminal:
     """80 columns. What it shows is matched with its wrapping and colours undone."""
 
-    def __init__(self, machine):
+    def __init__(self, machine, program=SAYSO):
         self._machine = machine
+        self._program = program
         self._seen = 0
         self.raw = b""
         self.process = None
@@ -32,7 +33,7 @@ class Terminal:
             signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
         self.process = await asyncio.create_subprocess_exec(
-            SAYSO,
+            self._program,
             *words,
             stdin=self._line,
             stdout=self._line,
