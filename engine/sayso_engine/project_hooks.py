@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote_plus
 
 from sayso_approvals.cleaning import for_model, for_terminal
 from sayso_approvals.errors import BadInput
@@ -26,7 +27,7 @@ _PROJECT_VARIABLE = re.compile(r"\$(?:(\{)|)(?:CLAUDE|GEMINI|CURSOR)_PROJECT_DIR
 _FORWARDER = re.compile(
     r"""(?<![^\s(])(?P<quote>'?)(?P<home>/(?:(?<='/)[^']{1,1000}|[\w@%+=:,./-]{1,1000}))/python(?P=quote)
     \ -I\ -S\ (?P=quote)(?P=home)/hook\.py(?P=quote)\ (?P=quote)(?P=home)(?P=quote)
-    \ (?:[a-z-]+|'[a-z-]+\?[\w=&-]+')\ \d+\ \$\$(?=\ )""",
+    \ (?:[a-z-]+|'[a-z-]+\?[\w=&-]+?(?:&launcher=(?P<launcher>[\w%+./~-]{1,3000}))?')\ \d+\ \$\$(?=\ )""",
     re.VERBOSE,
 )
 
@@ -116,6 +117,13 @@ def _is_null(path: Path) -> bool:
 
 def _as_judged(command: str, workspace: str) -> str:
     """Sayso's own forwarder is taken out, and the rest of the line is still judged: anyone can copy that line."""
-    command = _FORWARDER.sub(lambda own: own[0] if within(absolute(own["home"], "/"), workspace) else "true", command)
+    command = _FORWARDER.sub(lambda line: "true" if _is_own(line, workspace) else line[0], command)
     is_plain = re.fullmatch(r"[\w@%+=:,./-]+", workspace)
     return _PROJECT_VARIABLE.sub(lambda _: workspace if is_plain else ".", command)
+
+
+def _is_own(line: re.Match[str], workspace: str) -> bool:
+    """Every shell command goes through the launcher that the line names, so that must be the home's too."""
+    if line["launcher"] and unquote_plus(line["launcher"]) != f"{line['home']}/sandbox":
+        return False
+    return not within(absolute(line["home"], "/"), workspace)

@@ -5,6 +5,7 @@ import pytest
 
 from sayso.home import Home
 from sayso.hooks.command import hook_command
+from sayso.hooks.wiring import Sandbox
 from sayso_engine.calls import Call
 from sayso_engine.facts import LocalFacts
 from sayso_engine.policy import Policy
@@ -105,6 +106,15 @@ def test_saysos_own_line_is_fine_but_covers_for_nothing(project, tmp_path, agent
     assert project.problems(CLAUDE, running(line)) == []
     assert "hook.py" not in project.judged[0]
     assert project.problems(CLAUDE, running(f"{line}; {WIPE}"))
+
+
+@pytest.mark.parametrize("folder", [".sayso", "my hôme/.sayso"])
+def test_saysos_sandboxing_line_is_fine_with_the_homes_launcher_alone(project, tmp_path, folder):
+    home = Home(tmp_path / folder)
+    for launcher, is_own in ((home.path / "sandbox", True), (project.folder / "sandbox", False)):
+        line = hook_command(home, "codex", 300, sandbox=Sandbox(str(launcher), "required", network=True))
+        project.problems(CLAUDE, running(line))
+        assert ("hook.py" not in project.judged[-1]) == is_own
 
 
 def test_settings_are_judged_again_only_when_changed_or_stale(project):
