@@ -31,6 +31,12 @@ _STANDS_IN = re.compile(
     r"|your|example|placeholder|change[_-]?me|redacted|masked|xxxx|\*\*\*|\.\.\.|://|[{<`]|\$\(|%[s(]",
     re.IGNORECASE,
 )
+# An agent must hand these back to get the next page. In capitals, they are the names of real secrets.
+_CURSOR = re.compile(
+    r"-*(?:(?:next|prev|previous)[_-]?(?:page|continuation|forward|backward|sync)?|page|continuation|pagination|starting)"
+    r"[_-]?token"
+)
+_VERSION = re.compile(r"[\^=v]?\d{1,4}\.\d{1,4}\.\d{1,4}(?:[.-]?(?:alpha|beta|rc|dev|next|canary|pre|post|a|b)[\d.]*)?")
 _TOKEN = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w.~+/=:!@#$%^&*-]{8,}", re.ASCII)
 _CODE = re.compile(r"[A-Za-z_][\w.]*:?|0x[0-9a-fA-F]{1,16}")
 _CONSTANT = re.compile(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[A-Za-z_]+(?:\.[A-Za-z_]+)+")
@@ -52,7 +58,7 @@ def find_printed(text: str, is_secret_name: Callable[[str], bool]) -> Iterator[_
         if given := _GIVEN.match(text, end):
             backwards = _NAME.match(text[max(0, end - 80) : end][::-1])
             name = backwards[0][::-1] if backwards else ""
-            if "public" not in name.lower() and (place := _secret_in(given, name, is_secret_name(name))):
+            if not _is_open(name) and (place := _secret_in(given, name, is_secret_name(name))):
                 yield place
     for match in _IN_A_URL.finditer(text):
         if not _STANDS_IN.search(match[1]):
@@ -62,6 +68,10 @@ def find_printed(text: str, is_secret_name: Callable[[str], bool]) -> Iterator[_
         if (_is_token(value) or (" basic " in match[0] and value != value.lower())) and not _CONSTANT.fullmatch(value):
             yield match.span(1)
     yield from _private_keys(text)
+
+
+def _is_open(name: str) -> bool:
+    return "public" in name.lower() or bool(not name.isupper() and _CURSOR.fullmatch(name.lower()))
 
 
 def _secret_in(given: re.Match[str], name: str, is_secret: bool) -> _Place | None:
@@ -82,7 +92,8 @@ def _secret_in(given: re.Match[str], name: str, is_secret: bool) -> _Place | Non
         if value.isdigit() and "PASS" not in name:
             return None
         return start, end
-    if not _is_token(value):
+    # A package may be named `jsonwebtoken`.
+    if not _is_token(value) or _VERSION.fullmatch(value):
         return None
     if given["quote"] or not _CODE.fullmatch(value) or _is_random(value):
         return start, end
