@@ -14,6 +14,8 @@ from sayso_engine.project_hooks import ProjectHooks
 from sayso_engine.skills import skill_files, skill_problem
 from sayso_engine.verdicts import Finding, Level
 
+_UNPERMITTED = "guardrail.unpermitted_tools"
+
 
 class CallGates:
     def __init__(self, is_denied: Callable[[str, Analysis], str]) -> None:
@@ -42,6 +44,11 @@ class CallGates:
             problems = self._hooks.problems(places.workspace, places.home, lambda line: self._is_denied(line, analysis))
             guardrails.apply("invalid_hooks", map(_invalid_hooks, problems[:1]), outcome)
         return outcome
+
+
+def still_found(outcome: Outcome, call: Call, analysis: Analysis, allows: Sequence[Permission]) -> list[Finding]:
+    """The gates' findings under other allow rules, such as those of a project that is not yet trusted."""
+    return [f for f in outcome.findings if f.rule != _UNPERMITTED or not _is_permitted(call, analysis, allows)]
 
 
 def _objections(call: Call, analysis: Analysis) -> Iterator[str]:
@@ -102,7 +109,7 @@ def _unpermitted(tool: str) -> Finding:
         normal_use="Work of a kind that nobody has written a rule for yet.",
         suggested_action="If such calls are fine, add a rule with `sayso permissions add allow`.",
     )
-    return Finding("guardrail.unpermitted_tools", Level.ASK, explanation)
+    return Finding(_UNPERMITTED, Level.ASK, explanation)
 
 
 def invalid_skill(path: str, cause: str) -> Finding:

@@ -12,7 +12,7 @@ from sayso_approvals.masking import mask
 from sayso_approvals.roster import LOCAL
 from sayso_engine.acts import Kind
 from sayso_engine.analysis import Analysis
-from sayso_engine.call_gates import CallGates
+from sayso_engine.call_gates import CallGates, still_found
 from sayso_engine.calls import Call
 from sayso_engine.catalog import Catalog
 from sayso_engine.correlation import Correlation, Marks
@@ -99,7 +99,7 @@ class Judge:
         def verdict_under(allows: Sequence[Permission]) -> Verdict:
             covered = bool(catalog and allows) and not uncovered(allows, call, analysis)
             findings = [replace(each, covered=True) for each in catalog] if covered else catalog
-            return resolve([*findings, *outcome.findings, *rest], new_marks)
+            return resolve([*findings, *still_found(outcome, call, analysis, allows), *rest], new_marks)
 
         verdict = verdict_under(allows)
         if verdict.level is not Level.DENY and (projects or policy.guardrails.postures.untrusted_directory):

@@ -98,3 +98,11 @@ async def test_a_damaged_trust_file_trusts_nothing_and_a_pipe_is_no_project_file
     (guard.project / ".sayso.toml").unlink()
     os.mkfifo(guard.project / ".sayso.toml")
     assert (await guard.call()).rules == ("error.project_policy",)
+
+
+async def test_trust_is_asked_about_where_the_project_would_permit_an_unpermitted_call(guard):
+    guard.postures(unpermitted_tools="enforce")
+    assert (await guard.call("make")).rules == ("guardrail.unpermitted_tools",)
+    assert TRUST in (await guard.call("git status")).rules
+    await guard.answer()
+    assert (await guard.call("git log")).level == "allow"
