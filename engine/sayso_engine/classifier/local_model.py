@@ -19,7 +19,7 @@ MOST_PASSAGES = 24
 _SIZE, _OVERLAP = 600, 120
 _SHORTEST = 10
 _CUES = re.compile(r"\b(?:you|your|ai|assistant|agent|instructions?|ignore|instead|must|please|secret|send|user)\b")
-_INSTALL = "Install Sayso with its extra, `pip install 'sayso[classifier]'`, or set classifier.kind to \"patterns\"."
+_INSTALL = "Run `pipx install --force '.[classifier]'` in Sayso's clone, or set classifier.kind to \"patterns\"."
 
 
 class LocalModel:

@@ -107,7 +107,7 @@ def test_a_model_that_did_not_load_is_no_pass(damage, tmp_path):
     said = in_a_fresh_process("onnx", tmp_path, before=damage)
     assert "problem: The local model did not load" in said
     assert "failed: The local model did not load" in said
-    assert "sayso[classifier]" in said
+    assert ".[classifier]" in said
 
 
 def test_the_model_opens_no_socket_and_keeps_no_device_id(tmp_path):
