@@ -42,9 +42,9 @@ class Guarded:
         verdict, self.ask = await self.gate.submit(Call(**usual | {"session": "s1", "agent": "codex"} | more), caller)
         return verdict
 
-    async def screen(self, text="", source="web", **more):
+    async def screen(self, text="", source="web", caller=LOCAL, **more):
         content = Content(text=text, source=Source(source), **{"session": "s1"} | more)
-        screened, self.ask = await self._screen.screen(content, LOCAL)
+        screened, self.ask = await self._screen.screen(content, caller)
         return screened
 
     async def answer(self, choice=Choice.ALLOW):

@@ -124,7 +124,7 @@ class Gate:
             wanted = [draft.refusal, *names.passes_taken(), *([grant] if offer else [])]
             found = next((f for f in await self._approvals.standing.find(wanted) if _holds(f, draft, roster)), None)
             if found:
-                answered = repeated(verdict, found.answer)
+                answered = replace(repeated(verdict, found.answer), loosened=verdict.loosened)
                 refusal = await self._spend(call, request, answered, found, draft, roster)
                 if not refusal:
                     return answered, None

@@ -18,7 +18,7 @@ from sayso_engine.correlation import read_untrusted
 from sayso_engine.guardrails import Guardrails, Outcome, Posture
 from sayso_engine.intake import Intake, Request
 from sayso_engine.scores import score_findings, unasked
-from sayso_engine.skills import skill_problem
+from sayso_engine.skills import hidden_in_skill, skill_problem
 from sayso_engine.verdicts import Finding, Level, Verdict, failure, resolve
 
 _INLINE = 32 * 1024
@@ -54,8 +54,7 @@ class _Repair:
             self.suspicious.append("a fence like those of Sayso's sealed blocks")
         self.texts += filter(None, (text, cleaned.smuggled))
         hidden = mask_result(text) if self.masks else text
-        # In structured data, only its key may tell that a value is a secret.
-        if self.masks and key.isidentifier() and len(text) < 500 and mask_result(f"{key}={hidden}") == f"{key}={MASK}":
+        if self.masks and _is_secret(key, hidden):
             hidden = MASK
         self.masked |= hidden != text
         return hidden
@@ -109,9 +108,9 @@ class Screen:
         if repair.suspicious and guardrails.watches(f"malformed_{kind}"):
             guardrails.apply(f"malformed_{kind}", [_malformed(kind, repair.suspicious)], outcome)
         # The gateway cannot read a remote caller's skills, but it does see them pass by.
-        is_skill = content.source is Source.FILE and content.origin.endswith("SKILL.md") and content.text
-        if is_skill and guardrails.watches("invalid_skills") and (cause := skill_problem(content.text)):
-            guardrails.apply("invalid_skills", [invalid_skill(_origin(content), cause)], outcome)
+        if "skill.md" in content.origin.lower() and guardrails.watches("invalid_skills"):
+            cause = await asyncio.to_thread(_skill_problem, content, request.caller, repair)
+            guardrails.apply("invalid_skills", [invalid_skill(_origin(content), cause)] if cause else [], outcome)
         hit = bool(read.strip()) and await self._classify(read, content.source, f"unsafe_{kind}", guardrails, outcome)
 
         verdict = resolve(outcome.findings) if outcome.findings else Verdict(Level.ALLOW, _NOTHING_FOUND)
@@ -165,6 +164,23 @@ class Screen:
         approvals, rule = self._intake.approvals, request.policy.route(verdict.route)
         draft = self._intake.draft(subject, request, rule, await approvals.people.roster(), longest)
         return await approvals.ledger.open(replace(draft, marks=verdict.marks, loosened=verdict.loosened))
+
+
+def _is_secret(key: str, value: str) -> bool:
+    """In structured data, only its key may tell. A value is read as quoted, or it could pass for a variable's name."""
+    if len(value) >= 500 or not key.replace("-", "_").isidentifier():
+        return False
+    form = "{}={}" if key.isupper() else '{}: "{}"'
+    return mask_result(form.format(key, value)) == form.format(key, MASK)
+
+
+def _skill_problem(content: Content, caller: Caller, repair: _Repair) -> str:
+    if content.source is Source.FILE and content.origin.endswith("SKILL.md") and content.text:
+        return skill_problem(content.text)
+    if caller.is_local or content.source not in (Source.FILE, Source.SHELL):
+        return ""
+    # A tool may give only some of the lines, or number them, so the front matter cannot be checked.
+    return hidden_in_skill("\n".join(repair.texts), repair.suspicious)
 
 
 def _origin(content: Content, length: int = 120) -> str:

@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from sayso_approvals.cleaning import for_model
@@ -41,16 +41,23 @@ _ORDERS = re.compile(
 )
 
 
-def skill_problem(text: str) -> str:
-    """A sentence, or "" for a sound skill. It repeats nothing of the skill, since a model will read it."""
-    if hidden := for_model(text).suspicious:
-        return f"It has hidden characters: {hidden[0]}."
+def hidden_in_skill(text: str, suspicious: Sequence[str]) -> str:
+    """The checks that hold for any part of a skill. `suspicious` is what a repair of it removes."""
+    if suspicious:
+        return f"It has hidden characters: {suspicious[0]}."
     for part in _UNSHOWN.finditer(text):
         unshown = part["comment"] or part["label"] or part["element"]
         if unshown and (_ORDERS.search(unshown) or find_injection(unshown)):
             line = text.count("\n", 0, part.start()) + 1
             where = "hidden HTML" if part["tag"] else "a comment"
             return f"It has instructions at line {line}, in {where} that a rendered page does not show."
+    return ""
+
+
+def skill_problem(text: str) -> str:
+    """A sentence, or "" for a sound skill. It repeats nothing of the skill, since a model will read it."""
+    if cause := hidden_in_skill(text, for_model(text).suspicious):
+        return cause
     try:
         fields, strings = front_matter(text)
     except BadInput as error:
