@@ -65,6 +65,22 @@ _HOOKING = (
     _KEY,
     _number("header", "Sayso-Time-Limit", "Seconds within which the hook must answer. The Ask is cut to fit."),
     _parameter("query", "observe", "Record the verdict, but block nothing.", type="string", enum=["1"]),
+    _parameter(
+        "query",
+        "on",
+        "The payload is a tool's result or a prompt, to be screened. One that cannot be read is then withheld as such.",
+        type="string",
+        enum=["result", "prompt"],
+    ),
+    _parameter(
+        "query",
+        "sandbox",
+        "Rewrite an allowed shell command to run in the sandbox, in this mode.",
+        type="string",
+        enum=["auto", "required"],
+    ),
+    _parameter("query", "network", "With `sandbox`: 1 leaves the network on.", type="string", enum=["0", "1"]),
+    _parameter("query", "launcher", "With `sandbox`: the path of the sandbox's launcher on the agent's machine."),
 )
 _PAGING = (
     _parameter("query", "after", "Start after the record with this id."),
@@ -110,7 +126,7 @@ _OPERATIONS = (
     _Operation(
         "POST /v1/hooks/{agent}",
         "holdHook",
-        "Give an agent its own reply, once any Ask has closed. "
+        "Judge a call or screen a result or a prompt, and give the agent its own reply once any Ask has closed. "
         "A failure is a 200 that denies, unless the token is missing",
         CALLERS,
         _Json,
