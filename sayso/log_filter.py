@@ -37,7 +37,7 @@ class Filter:
             return False
         if self.people and not _any_of(self.people, _people(record)):
             return False
-        if self.rules and not any(fnmatchcase(rule, each) for rule in record.get("rules") or () for each in self.rules):
+        if self.rules and not any(fnmatchcase(rule, each) for rule in rules_of(record) for each in self.rules):
             return False
         if self.agents and not _any_of(self.agents, [record.get("agent")]):
             return False
@@ -55,6 +55,12 @@ def verdict_of(record: Json) -> str:
     if record["event"] == "ask.closed":
         return "allow" if record.get("allowed") else "deny"
     return {"ask.opened": "ask", "ask.refused": "deny"}.get(record["event"]) or str(record.get("verdict", ""))
+
+
+def rules_of(record: Json) -> list[str]:
+    """Those that decided it, and those that only warned."""
+    warned = (each.get("rule", "") for each in record.get("warnings") or () if isinstance(each, dict))
+    return [*(record.get("rules") or ()), *warned]
 
 
 def parse_moment(option: str, text: str, *, end_of_day: bool = False) -> int | None:
