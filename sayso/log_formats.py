@@ -34,6 +34,7 @@ def line(record: Json) -> str:
     # A record of another release may lack what these expect.
     with suppress(KeyError, TypeError, AttributeError):
         event, said = _known(record)
+        said = said and said + _notes(record)
     if said is None:
         said = ", ".join(f"{key}: {_text(value)}" for key, value in record.items() if value and key not in _UNSAID)
     code = reveal_line(_text(record.get("code")))
@@ -54,11 +55,14 @@ def row(record: Json) -> list[str]:
 
 
 def _known(record: Json) -> tuple[str, str | None]:
-    event = record["event"]
+    event, observed = record["event"], " (observed)" * bool(record.get("observed"))
     if event == "call":
         behind = f"  (answered by {record['person']})" if record.get("person") else ""
         said = f"{clip(record['detail'], 160)}  {' '.join(record['rules'])}{behind}"
-        return record["verdict"] + " (observed)" * bool(record.get("observed")), said
+        return record["verdict"] + observed, said.rstrip()
+    if event == "content":
+        said = f"{record['source']}{observed}: {clip(record['detail'], 160)}".removesuffix(": ")
+        return f"content {record['verdict']}", f"{said}  {' '.join(record['rules'])}".rstrip()
     if event == "ask.opened":
         requester = f"  (for {record['requester']})" if record.get("requester") else ""
         requester += f"  (not to be answered by {', '.join(record['barred'])})" if record.get("barred") else ""
@@ -68,6 +72,11 @@ def _known(record: Json) -> tuple[str, str | None]:
     if event == "ask.delivery":
         return event, " ".join(ask_text.deliveries({"deliveries": [record["delivery"]]})) or None
     return event, None
+
+
+def _notes(record: Json) -> str:
+    notes = {"warned": [each["rule"] for each in record.get("warnings") or ()], "loosened": record.get("loosened")}
+    return "".join(f"  ({name}: {' '.join(words)})" for name, words in notes.items() if words)
 
 
 def _vote(vote: Json) -> str:

@@ -40,9 +40,11 @@ def check(
     """Give a command's verdict and the reason. Exits 0 for Allow, 1 for Deny and 3 for Ask."""
     from msgspec.structs import replace
 
+    from sayso.config import Config
     from sayso_engine.calls import Call
     from sayso_engine.catalog import Catalog
     from sayso_engine.facts import LocalFacts
+    from sayso_engine.guardrails import Guardrails
     from sayso_engine.judge import Judge
     from sayso_engine.paths import Own
     from sayso_engine.policy import read_policy
@@ -51,7 +53,7 @@ def check(
     if bool(command) == bool(jsonl):
         raise BadInput("Give either a command or --jsonl FILE, such as: sayso check 'git push --force'")
     home, catalog = Home(), Catalog()
-    policy, judge = read_policy(home.policy, catalog), Judge(catalog)
+    policy, judge = read_policy(home.policy, catalog).on_host(Guardrails(Config(home).guardrails)), Judge(catalog)
     folder, user_home = str(expand(cwd or Path()).absolute()), str(Path.home())
     facts = LocalFacts(TrustFile(home.trusted))
     sessions: dict[str, dict[str, Mark]] = {}

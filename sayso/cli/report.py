@@ -8,6 +8,7 @@ import typer
 from sayso.ask_text import local_time
 from sayso.cli.output import AsJson, print_json, print_table
 from sayso.cli.progress import Bar
+from sayso.client import Json
 from sayso.home import Home
 from sayso_approvals.visible import clip, reveal_line
 
@@ -17,6 +18,8 @@ _COLUMNS = {
     "allowed": "Then allowed",
     "would_deny": "Would deny",
     "would_ask": "Would ask",
+    "warned": "Warned",
+    "loosened": "Passed by a flag",
 }
 
 
@@ -41,12 +44,13 @@ def report(
     if as_json:
         print_json(summary)
         return
-    if not summary["calls"]:
+    content = summary["content"]
+    if not (summary["calls"] or content["screened"]):
         print("No calls are on record.")
         return
-    observed = f", and {summary['would_stop']} would have been but were only observed" if summary["would_stop"] else ""
-    first = local_time(summary["since"])
-    print(f"Of {summary['calls']} calls since {first}, {summary['stopped']} were stopped{observed}.")
+    print(f"Of {summary['calls']} calls since {local_time(summary['since'])}, {_stopped(summary)}.")
+    if content["screened"]:
+        print(f"Of {content['screened']} results and prompts, {_stopped(content)}.")
     if summary["rules"]:
         print()
         columns = [key for key in _COLUMNS if any(row[key] for row in summary["rules"])]
@@ -59,3 +63,8 @@ def report(
     for each in summary["suggestions"]:
         for rule in each["rules"]:
             print(f"  sayso permissions add allow {reveal_line(shlex.quote(rule))}    # {each['times']} times")
+
+
+def _stopped(totals: Json) -> str:
+    observed = f", and {totals['would_stop']} would have been but were only observed" if totals["would_stop"] else ""
+    return f"{totals['stopped']} were stopped{observed}"

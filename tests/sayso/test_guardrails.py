@@ -1,11 +1,17 @@
 """Flags, trust, screening and seals, through the real CLI and client."""
 
 import asyncio
+import re
 
 import pytest
 
 from channel_contracts.waiting import until
 from sayso import AsyncClient, Client, Denied
+from sayso.log_filter import Filter
+from sayso.log_formats import line
+from sayso.reporting import summarise
+from sayso_engine.catalog import Catalog
+from sayso_engine.policy import Policy
 from tests.decision_model import DecisionModel
 from tests.machine import table
 
@@ -72,3 +78,43 @@ async def test_trust_works_with_no_gateway_and_goes_on_record_when_one_starts(ma
     assert [each["state"] for each in (await machine.cli("trust", "list", "--json")).json] == ["changed"]
     assert (await machine.cli("trust", "remove", str(project))).code == 0
     assert "Trust this directory?" in (await machine.cli(*check)).out
+
+
+async def test_run_shows_a_warning_and_the_log_and_report_show_what_the_gates_did(home):
+    home.configure(table("guardrails", {"unpermitted_tools": "warn", "malformed_prompt": "enforce"}))
+    await home.up("--allow-unsafe-prompt")
+    for source, text in (("web", INJECTION), ("prompt", INJECTION), ("prompt", "1\u202e00")):
+        origin = "https://example.org" * (source == "web")
+        await home.http("POST", "/v1/content", {"text": text, "source": source, "origin": origin})
+    ran = await home.cli("run", "--", "basename", "ran")
+    assert (ran.code, ran.out) == (0, "ran\n")
+    assert re.fullmatch(r"sayso: warning: A call that no permission .* \(guardrail.unpermitted_tools\)\n", ran.err)
+
+    records = [*await home.records("content"), *await home.records("call")]
+    assert [" ".join(line(each).split()[2:]) for each in records] == [
+        "content allow web: https://example.org (warned: guardrail.unsafe_tool_result)",
+        "content allow prompt (loosened: --allow-unsafe-prompt)",
+        "content deny prompt guardrail.malformed_prompt",
+        "allow basename ran (warned: guardrail.unpermitted_tools)",
+    ]
+    assert [Filter(rules=["guardrail.*"]).matches(each) for each in records] == [True, False, True, True]
+    report = " ".join((await home.cli("report")).out.split())
+    assert "0 were stopped. Of 3 results and prompts, 1 were stopped. Rule Denied Warned Latest" in report
+    assert "guardrail.malformed_prompt 1 0 prompt" in report
+    assert "guardrail.unsafe_tool_result 0 1 https://example.org" in report
+
+
+def test_the_report_suggests_no_rule_for_an_ask_that_none_would_spare():
+    def suggestions(*rules):
+        ask = {"event": "ask.closed", "at": "", "state": "allowed", "allowed": True, "rules": list(rules)}
+        ask |= {"tool": "Bash", "detail": "git push -f", "cut": False, "cwd": "/p"}
+        return summarise([ask] * 3, Catalog(), Policy())["suggestions"]
+
+    assert suggestions("git.force_push")
+    assert not suggestions("git.force_push", "model.unsure")
+
+
+async def test_check_follows_the_postures_of_both_files(machine):
+    machine.configure(table("guardrails", {"unpermitted_tools": "enforce", "untrusted_directory": "enforce"}))
+    machine.home.policy.write_text(table("guardrails", {"untrusted_directory": "warn"}))
+    assert (await machine.cli("check", "--json", "make")).json["rules"] == ["guardrail.unpermitted_tools"]
