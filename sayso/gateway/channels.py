@@ -37,4 +37,4 @@ class ChannelRoutes:
         await self._approvals.store.commit(plan)
         people = (await self._approvals.people.roster()).people.values()
         paired = sorted(person.name for person in people if any(each.channel == name for each in person.accounts))
-        return reply({"channel": name, "people": paired}, 202)
+        return reply({"channel": name, "people": paired})

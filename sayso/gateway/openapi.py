@@ -213,9 +213,7 @@ _OPERATIONS = (
         status=201,
         errors=[409],
     ),
-    _Operation(
-        "POST /v1/admin/channels/{name}/test", "testChannel", "Send a test", ADMINS, replies.ChannelTest, status=202
-    ),
+    _Operation("POST /v1/admin/channels/{name}/test", "testChannel", "Send a test", ADMINS, replies.ChannelTest),
     _Operation("GET /v1/admin/log", "readLog", "A page of the audit log", AUDITORS, LogPage, parameters=_PAGING),
     _Operation("GET /healthz", "isAlive", "Whether the process is alive", (), replies.Alive),
     _Operation("GET /readyz", "isReady", "Whether it reaches Redis", (), replies.Ready, errors=[503]),

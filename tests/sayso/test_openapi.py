@@ -86,7 +86,7 @@ async def test_real_requests_and_replies_of_every_route_fit_the_document(slack, 
     await send("POST /v1/admin/pairing-codes", {"person": "bo", "groups": ["sre"]}, gives=201)
     await send("POST /v1/admin/tokens", {"name": "ci"}, gives=201)
     await send("POST /v1/admin/sign-in-links", gives=201)
-    assert (await send("POST /v1/admin/channels/{name}/test", name="team", gives=202))["people"] == ["ana"]
+    assert (await send("POST /v1/admin/channels/{name}/test", name="team"))["people"] == ["ana"]
     await send("POST /v1/admin/channels/{name}/test", name="none", gives=404)
     for path in ("status", "people", "tokens", "log"):
         assert await send(f"GET /v1/admin/{path}")
