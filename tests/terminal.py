@@ -22,7 +22,7 @@ class Terminal:
         self.raw = b""
         self.process = None
 
-    async def start(self, *words, **env):
+    async def start(self, *words, cwd=None, **env):
         self._keys, self._line = os.openpty()
         fcntl.ioctl(self._line, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
         os.set_blocking(self._keys, False)
@@ -39,7 +39,7 @@ class Terminal:
             stdout=self._line,
             stderr=self._line,
             env=self._machine.env | {"TERM": "xterm"} | env,
-            cwd=self._machine.folder,
+            cwd=cwd or self._machine.folder,
             start_new_session=True,
             preexec_fn=take_the_terminal,
         )
@@ -65,10 +65,14 @@ class Terminal:
             ended = self.process.returncode is not None
             self._read()
             match = re.compile(pattern).search(self.text, self._seen)
-            assert match or not ended, f"It ended without {pattern!r}: {self.text[self._seen :]}"
+            assert match or not ended, f"It ended without {pattern!r}"
             return match
 
-        match = await until(found, 90, what=f"{pattern!r} after {self.text[-600:]!r}")
+        try:
+            match = await until(found, 90, what=repr(pattern))
+        except AssertionError as error:
+            error.add_note("\n".join(self.lines[-30:]))
+            raise
         self._seen = match.end()
         return match
 
@@ -85,7 +89,7 @@ class Terminal:
         assert "Traceback" not in self.text, "\n".join(self.lines)
         return code
 
-    async def close(self):
+    async def aclose(self):
         if self.process.returncode is None:
             self.process.terminate()
             await self.process.wait()

@@ -1,6 +1,7 @@
 """Choosing agents, and protecting them with the same commands that a person would use."""
 
 import json
+import re
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +9,8 @@ from typing import Any
 
 from sayso.client import Json
 from sayso.home import Home
-from sayso.protecting.places import agent_named
+from sayso.protecting.installing import installed
+from sayso.protecting.places import Level, agent_named, place_of
 from sayso.setup.dialogue import bad, choose, confirm, good, line, menu, pick, say
 from sayso.setup.running import SAYSO
 from sayso.setup.timeout import keep_asks_open
@@ -26,13 +28,15 @@ class Found:
     can_relay: bool
     is_enforced: bool
     is_observed: bool
+    """Both are about hooks that hold in every folder, and so not about a project's."""
 
 
 def detect() -> list[Found]:
     found = []
     for row in _sayso("detect"):
-        agent, modes = agent_named(row["agent"]), {hook["observe"] for hook in row["hooks"] if not hook["ignored"]}
-        if row["detected"] or modes:
+        agent = agent_named(row["agent"])
+        modes = {hook["observe"] for hook in row["hooks"] if not hook["ignored"] and hook["level"] != Level.PROJECT}
+        if row["detected"] or row["hooks"]:
             found.append(Found(agent.name, agent.title, not agent.cannot_relay, False in modes, True in modes))
     return found
 
@@ -59,7 +63,10 @@ def protect_agents(home: Home) -> bool:
     say()
     ways = ["Enforce: risky calls wait for your answer, and the worst are denied", "Observe: record calls, block none"]
     if choose("Which way?", ways) == 1:
-        return all([_protect(agent, ["--observe"]) for agent in chosen])  # noqa: C419
+        if boxed := [agent for agent in chosen if _sandbox_flags(agent)]:
+            say(f"Observing changes no command, so it takes {titles(boxed)} out of the sandbox.")
+        done = [_protect(agent, ["--observe"]) for agent in chosen]
+        return all(done)
 
     relayed = [agent for agent in chosen if agent.can_relay]
     if relayed:
@@ -73,7 +80,18 @@ def protect_agents(home: Home) -> bool:
     except (BadInput, OSError) as error:
         bad(f"Asks may close sooner than that, because `timeout` in policy.toml could not be set. {error}")
     flags = ["--wait", f"{wait // SECOND}s"]
-    return all([_protect(a, [*flags, "--relay-prompts"] if a in relayed else flags) for a in chosen])  # noqa: C419
+    done = [_protect(a, [*flags, *["--relay-prompts"] * (a in relayed), *_sandbox_flags(a)]) for a in chosen]
+    return all(done)
+
+
+def _sandbox_flags(agent: Found) -> list[str]:
+    """Those that its hook has now. The wizard does not ask about the sandbox, so it must not take it away."""
+    try:
+        command = installed(place_of(agent_named(agent.name), Level.USER)) or ""
+    except BadInput:
+        return []  # `protect` says what is wrong with the file.
+    found = re.search(r"[?&]sandbox=\w+&network=(\d)", command)
+    return ["--sandbox", *["--no-network"] * (found[1] == "0")] if found else []
 
 
 def _choose_wait() -> int:
@@ -99,7 +117,8 @@ def _protect(agent: Found, flags: list[str]) -> bool:
         return False
     problems = [*report["warnings"], *([report["test"]["text"]] if report["test"]["outcome"] not in _PASSES else [])]
     if problems:
-        bad(f"{agent.title}: {' '.join(problems)}")
+        said = " ".join(problems)
+        bad(said if said.startswith(agent.title) else f"{agent.title}: {said}")
     else:
         good(f"{agent.title} is {'observed' if '--observe' in flags else 'protected'}. {report['test']['text']}")
     for note in report["notes"]:

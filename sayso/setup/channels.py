@@ -37,11 +37,11 @@ def choose_channels(home: Home, presets: Mapping[str, Table]) -> dict[str, Check
     return known
 
 
-def ask_for(field: Field, present: object = None) -> object:
+def ask_for(field: Field, present: object = None, *, was_refused: bool = False) -> object:
     """A field's value. If nothing is typed, it is the present one, or None."""
     hints = ["hidden"] if field.is_secret else [f"like {field.example}"] if field.example and not field.default else []
     if field.is_secret and present:
-        hints.append("Enter keeps it")
+        hints.append("Enter for other choices" if was_refused else "Enter keeps it")
     elif field.can_be_made_up and not present:
         hints = [*hints[: field.is_secret], "Enter makes one up"]
     elif not field.is_required:
@@ -107,7 +107,8 @@ def _fill_in(home: Home, name: str, guide: Guide, table: Table, *, is_new: bool,
     while True:
         before = dict(table)
         for field in asked:
-            while (value := ask_for(field, table.get(field.key))) is None and field.is_required:
+            alone = asked == [field]
+            while (value := ask_for(field, table.get(field.key), was_refused=alone)) is None and field.is_required:
                 if confirm(f"{guide.title} cannot work without that. Leave it out for now?", default=False):
                     return None
             if value is not None:

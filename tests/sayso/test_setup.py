@@ -2,7 +2,9 @@
 
 import json
 import re
+import select
 import signal
+import socket
 import stat
 import tomllib
 from datetime import datetime
@@ -14,6 +16,8 @@ import segno
 
 from channel_contracts.rigs import slack, telegram
 from channel_contracts.waiting import until
+from sayso.hooks.command import hook_command
+from sayso.hooks.wiring import Sandbox
 from sayso.setup.timeout import keep_asks_open
 from sayso_approvals.times import HOUR, MINUTE
 from sayso_channels import Action
@@ -62,22 +66,27 @@ async def setup(machine, redis_program, phone, workspace):
     hosts = ("--set", f"telegram.api_url={phone.url}", "--set", f"slack.api_url={workspace.url}/api/")
     terminals = []
 
-    async def start(**env):
-        terminals.append(await Terminal(machine).start("setup", *hosts, **env))
+    async def start(*words, **more):
+        terminals.append(await Terminal(machine).start("setup", *hosts, *words, **more))
         return terminals[-1]
 
     yield start
     for terminal in terminals:
-        await terminal.close()
+        await terminal.aclose()
 
 
 def has_claude(machine):
-    (machine.folder / ".claude").mkdir()
+    (machine.folder / ".claude" / "projects").mkdir(parents=True)
     return machine.folder / ".claude" / "settings.json"
 
 
 def is_running(machine):
     return machine.redis_pid is not None or machine.home.socket.exists()
+
+
+async def state_of(machine, ask):
+    _, found, _ = await machine.http("GET", f"/v1/asks/{ask['id']}", token=machine.home.admin_token.read_text().strip())
+    return found["state"]
 
 
 def modules_in(lines):
@@ -90,7 +99,7 @@ async def test_from_an_empty_home_to_an_approved_call(machine, setup, phone, wor
     machine.home.config.unlink()
     machine.home.path.rmdir()
     settings = has_claude(machine)
-    (machine.folder / ".gemini").mkdir()
+    (machine.folder / ".gemini" / "tmp").mkdir(parents=True)
     screen = await setup(SAYSO_GATEWAY__LISTEN="off")
     await screen.answer("One number or several", "99")
     await screen.answer("Type numbers from 1 to 10.*One number or several", "1, slack")
@@ -98,7 +107,7 @@ async def test_from_an_empty_home_to_an_approved_call(machine, setup, phone, wor
     await screen.answer("@BotFather.*Bot token", "7000000001:a-wrong-secret")
     await screen.shows("Telegram refused the bot_token .* Copy it again from @BotFather")
     assert not machine.home.config.exists()
-    await screen.answer("Bot token", f" {telegram.TOKEN} ")
+    await screen.answer(r"Bot token \(hidden; Enter for other choices", f" {telegram.TOKEN} ")
     await screen.shows("the bot is @sayso_test_bot")
 
     link = (await screen.shows(r"(https://api.slack.com/apps\S+) "))[1]
@@ -133,7 +142,7 @@ async def test_from_an_empty_home_to_an_approved_call(machine, setup, phone, wor
     await screen.shows("Sayso is running. Ctrl-C stops it")
 
     assert "PermissionRequest" in json.loads(settings.read_text())["hooks"]
-    assert not list((machine.folder / ".gemini").iterdir())
+    assert not (machine.folder / ".gemini" / "settings.json").exists()
     [hook] = json.loads(settings.read_text())["hooks"]["PreToolUse"][0]["hooks"]
     agent = await machine.spawn("/bin/sh", "-c", hook["command"], stdin=json.dumps(payload("git push --force")))
     ask = await machine.pending()
@@ -176,7 +185,7 @@ async def test_a_second_run_uses_the_running_sayso_and_changes_nothing(machine, 
     await screen.answer("Start Sayso at every login", "n")
     assert await screen.done() == 0
     assert machine.sayso.alive and [file.read_bytes() for file in kept] == before
-    assert (await machine.http("GET", f"/v1/asks/{ask['id']}"))[1]["state"] == "cancelled"
+    assert await state_of(machine, ask) == "cancelled"
 
 
 async def test_a_revoked_token_is_replaced_and_the_service_takes_over(machine, setup, phone):
@@ -243,6 +252,80 @@ async def test_leaving_while_pairing_stops_the_temporary_sayso(machine, setup, p
     assert await screen.done() == 130
     await screen.shows("Setup stopped.*Sayso is not running")
     assert screen.echoes and not is_running(machine)
+
+
+async def test_ctrl_c_at_each_later_step_leaves_what_was_finished_and_nothing_else(machine, setup, phone):
+    machine.configure(table("channels.phone", phone.config()))
+    settings, config = has_claude(machine), machine.home.config.read_text()
+    await machine.up()
+    await phone.enrol(machine, "owner")
+
+    async def as_far_as_the_ask(wanted):
+        screen = await setup()
+        await screen.answer("Add another channel")
+        await screen.answer("Pair again")
+        await screen.answer("Send a test Ask", wanted)
+        return screen
+
+    async def interrupt(screen, at):
+        await screen.shows(at)
+        screen.press("\x03")
+        assert await screen.done() == 130
+        await screen.shows("Setup stopped.*Sayso is running")
+        assert screen.echoes and machine.home.config.read_text() == config
+
+    screen = await as_far_as_the_ask("y")
+    ask = await machine.pending()
+    await interrupt(screen, "Enter skips")
+    assert await state_of(machine, ask) == "cancelled"
+
+    async def as_far_as_the_wait():
+        screen = await as_far_as_the_ask("n")
+        for question in ("Numbers", "Which way", "Relay them to chat"):
+            await screen.answer(question)
+        return screen
+
+    await interrupt(await as_far_as_the_wait(), "How long should it wait")
+    assert not settings.exists() and not machine.home.policy.exists()
+
+    screen = await as_far_as_the_wait()
+    await screen.answer("How long should it wait")
+    await interrupt(screen, "Claude Code is protected.*Start Sayso at every login")
+    assert "PermissionRequest" in json.loads(settings.read_text())["hooks"]
+    assert not (machine.folder / "calls").read_text() and not (machine.folder / ".config").exists()
+
+
+async def test_ctrl_c_while_a_platform_is_silent_stores_nothing(machine, setup):
+    before = machine.home.config.read_text()
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        screen = await setup("--set", f"telegram.api_url=http://127.0.0.1:{silent.getsockname()[1]}")
+        await screen.answer("One number or several")
+        await screen.answer("Bot token", telegram.TOKEN)
+        await until(lambda: select.select([silent], [], [], 0)[0], 90)
+        screen.press("\x03")
+        assert await screen.done() == 130
+    assert machine.home.config.read_text() == before and not (machine.home.path / "secrets").exists()
+
+
+async def test_a_projects_hook_is_not_taken_for_the_users_and_a_sandbox_is_kept(machine, setup):
+    settings, project = has_claude(machine), machine.folder / "project"
+    (project / ".gemini").mkdir(parents=True)
+    for file, event, agent, box in (
+        (settings, "PreToolUse", "claude-code", Sandbox("launcher", "required", network=False)),
+        (project / ".gemini" / "settings.json", "BeforeTool", "gemini", None),
+    ):
+        hook = {"type": "command", "command": hook_command(machine.home, agent, 60, sandbox=box)}
+        file.write_text(json.dumps({"hooks": {event: [{"hooks": [hook]}]}}))
+    screen = await setup(cwd=project)
+    await screen.answer("One number or several", "none")
+    await screen.answer(r"Claude Code \(protected already\) 2. Gemini CLI Numbers, or none \[2\]", "1")
+    await screen.answer("Which way")
+    await screen.answer("Relay them to chat")
+    await screen.answer("How long should it wait", "2h")
+    await screen.answer("Step 5.*Which way", "3")
+    await screen.done()
+    [hook] = json.loads(settings.read_text())["hooks"]["PreToolUse"][0]["hooks"]
+    assert re.search(r"sandbox=\w+&network=0\S* 7200 ", hook["command"])
 
 
 async def test_without_a_terminal_it_names_the_commands(machine):
