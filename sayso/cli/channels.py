@@ -11,17 +11,38 @@ from sayso.cli.output import AsJson, Exit, print_json, print_table, tell
 from sayso.cli.reaching import as_admin, segment
 from sayso.client import Json, Refused, Unreachable, expand, find_target
 from sayso.home import Home
-from sayso_approvals.errors import BadInput, SaysoError
+from sayso_approvals.errors import BadInput, Conflict, SaysoError
 
 if TYPE_CHECKING:
     from sayso.channel_checks import Checked
 
-Name = Annotated[str, typer.Argument(help="Its name in config.toml.")]
 _LIST_KEYS = ("rooms", "events")
 
 
+def _types(incomplete: str) -> list[str]:
+    from sayso.channel_guides import GUIDES
+
+    return [kind for kind in GUIDES if kind.startswith(incomplete)]
+
+
+def _names(incomplete: str) -> list[str]:
+    from sayso_approvals.settings import read_toml
+
+    try:
+        tables = read_toml(Home().config).get("channels")
+    except BadInput:
+        return []
+    # Only names that Sayso would take, since the shell expands what it is given.
+    names = tables if isinstance(tables, dict) else ()
+    return [name for name in names if name.startswith(incomplete) and re.fullmatch(r"[\w.-]+", name)]
+
+
+Name = Annotated[str, typer.Argument(help="Its name in config.toml.", autocompletion=_names)]
+Type = Annotated[str, typer.Argument(metavar="TYPE", help="Such as telegram, slack or ntfy.", autocompletion=_types)]
+
+
 def add_to(app: typer.Typer) -> None:
-    channels = typer.Typer(help="Add, list, test and remove channels.", no_args_is_help=True)
+    channels = typer.Typer(callback=_list_by_default, invoke_without_command=True)
     channels.command()(add)
     channels.command("list")(list_channels)
     channels.command("test")(try_channel)
@@ -29,8 +50,14 @@ def add_to(app: typer.Typer) -> None:
     app.add_typer(channels, name="channels", rich_help_panel="Enrol")
 
 
+def _list_by_default(context: typer.Context, as_json: AsJson = False) -> None:
+    """List the channels, or add, test or remove one."""
+    if not context.invoked_subcommand:
+        list_channels(as_json)
+
+
 def add(
-    kind: Annotated[str, typer.Argument(metavar="TYPE", help="Such as telegram, slack or ntfy.")],
+    kind: Type,
     name: Annotated[str, typer.Option(help="Its name in config.toml. By default, its type.")] = "",
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a key. May be repeated.")
@@ -48,13 +75,18 @@ def add(
     import asyncio
 
     from sayso.channel_checks import Checked, check_channel
-    from sayso.channel_editing import add_channel, channel_tables, draft
+    from sayso.channel_editing import add_channel, channel_tables, draft, why_read_only
     from sayso_channels import TwoWay
     from sayso_channels.registry import adapter_for
 
     home, kind = Home(), kind.strip().lower()
     name, is_two_way = name or kind, issubclass(adapter_for(kind), TwoWay)
-    table = channel_tables(home).get(name, {}) if replace else {}
+    # Before anything is asked for, so that nobody fetches a token in vain.
+    if problem := why_read_only(home):
+        raise Conflict(problem)
+    if name in (tables := channel_tables(home)) and not replace:
+        raise Conflict(f"There is a channel named {name} already. Choose another --name, or change it with --replace.")
+    table = tables.get(name, {})
     if str(table.get("type", kind)).strip().lower() != kind:
         raise BadInput(f"The channel {name} is of another type. Remove it first, or choose another --name.")
     given = _given(settings or [], from_stdin or [], from_file or [], from_env or [])
@@ -179,6 +211,8 @@ def _given(settings: list[str], from_stdin: list[str], from_file: list[str], fro
         if not os.environ.get(variable, "").strip():
             raise BadInput(f"--from-env {key}: that variable is not set. Give its name, with no $, and export it.")
         given.append((key, os.environ[variable].strip()))
+    if not all(re.fullmatch(r"[\w.-]+", key) for key in from_stdin):
+        raise BadInput("--from-stdin takes a key alone, such as bot_token. Its value comes from stdin.")
     given += [(key, _next_line(key)) for key in from_stdin]
     keys = [key for key, _ in given]
     for key in keys:
@@ -205,7 +239,7 @@ def _next_line(key: str) -> str:
 def _ask_for_the_rest(kind: str, table: dict[str, object], *, may_ask: bool) -> None:
     from sayso.channel_guides import GUIDES
     from sayso.setup.channels import ask_for, explain
-    from sayso.setup.dialogue import is_attended
+    from sayso.setup.dialogue import bad, is_attended
 
     fields = GUIDES[kind].fields if kind in GUIDES else ()
     # Each of these stands in for the key that the guide asks for.
@@ -214,7 +248,10 @@ def _ask_for_the_rest(kind: str, table: dict[str, object], *, may_ask: bool) -> 
     if missing and may_ask and is_attended():
         explain(GUIDES[kind])
         try:
-            table.update({field.key: value for field in missing if (value := ask_for(field))})
+            for field in missing:
+                while (value := ask_for(field)) is None:
+                    bad(f"{GUIDES[kind].title} cannot work without that. Ctrl-C stops, and stores nothing.")
+                table[field.key] = value
         except EOFError:
             raise BadInput("The input ended, so nothing was stored.") from None
     elif missing:

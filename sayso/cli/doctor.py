@@ -18,7 +18,7 @@ _LABELS = {
     "warning": ("WARN", "yellow"),
     "failure": ("FAIL", "red"),
 }
-_SUBJECT = 14
+_SUBJECT = 18
 
 
 def add_to(app: typer.Typer) -> None:

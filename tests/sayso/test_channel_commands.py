@@ -3,7 +3,7 @@
 import stat
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 
 import pytest
 from msgspec import structs
@@ -14,6 +14,7 @@ from channel_contracts.rigs.matrix import MatrixRig
 from channel_contracts.rigs.mattermost import MattermostRig
 from channel_contracts.rigs.slack import SlackRig
 from channel_contracts.rigs.whatsapp import WhatsAppRig
+from channel_contracts.waiting import until
 from sayso import channel_editing
 from sayso.channel_checks import check_channel
 from sayso.channel_editing import add_channel, draft, remove_channel, why_read_only
@@ -21,8 +22,9 @@ from sayso.channel_guides import GUIDES
 from sayso.config import Config
 from sayso.home import Home
 from sayso_approvals.errors import BadInput, Conflict
-from sayso_channels import Secret, TwoWay, registry
+from sayso_channels import Action, Secret, TwoWay, registry
 from tests.conftest import Chatting
+from tests.terminal import Terminal
 
 BOT = {"type": "telegram", "bot_token": "1:secret", "api_url": "http://127.0.0.1:1"}
 MINE = """\
@@ -191,7 +193,7 @@ async def test_a_script_can_take_every_step(machine):
         assert (wrong.code, wrong.json["added"], stored(machine.home)) == (1, False, [])
         added = await machine.cli(*add, "--from-stdin", "bot_token", "--json", stdin=f"\ufeff{telegram.TOKEN}\r\n")
         assert (added.code, added.json["bot"]) == (0, "@sayso_test_bot")
-        assert (await machine.cli("channels", "list", "--json")).json[0]["healthy"] is None
+        assert (await machine.cli("channels", "--json")).json[0]["healthy"] is None
 
         await machine.up()
         pairing = await machine.cli("pair")
@@ -208,3 +210,40 @@ async def test_a_script_can_take_every_step(machine):
         assert stored(machine.home) == ["2:unchecked"]
         assert (await machine.cli("channels", "remove", "phone", "--json")).json["removed"]
         assert "channels" not in tomllib.loads(machine.home.config.read_text())
+
+
+async def test_an_open_ask_outlives_a_channel_coming_and_another_going(machine, slack):
+    async def healthy(*names):
+        listed = (await machine.admin("GET", "status"))["channels"]
+        return [(each["name"], each["healthy"]) for each in listed] == [(name, True) for name in names]
+
+    await machine.up()
+    at_work = await slack.enrol(machine, "owner")
+    asking = await machine.start("ask", "Still there?", "--json")
+    await slack.shows(at_work, "Still there?")
+    async with started(Phone()) as phone:
+        add = ("channels", "add", "telegram", "--set", f"api_url={phone.url}", "--from-stdin", "bot_token")
+        assert (await machine.cli(*add, stdin=telegram.TOKEN)).code == 0
+        assert (await machine.cli("channels", "remove", "team")).code == 0
+        await until(lambda: healthy("telegram"), 60)
+        me = await phone.enrol(machine, "owner")
+        await phone.tap(me, await phone.shows(me, "Still there?"), Action.ALLOW)
+        done = await asking.done()
+    assert (done.code, [vote["channel"] for vote in done.json["votes"]]) == (0, ["telegram"])
+
+
+async def test_at_a_terminal_add_asks_for_what_is_missing_unless_the_name_is_taken(machine):
+    async with started(Phone()) as phone:
+        add = ("channels", "add", "telegram", "--set", f"api_url={phone.url}")
+        async with aclosing(await Terminal(machine).start(*add)) as screen:
+            await screen.answer("@BotFather.*Bot token")
+            await screen.answer("cannot work without that.*Bot token", telegram.TOKEN)
+            assert await screen.done() == 0 and telegram.SECRET not in screen.text
+        async with aclosing(await Terminal(machine).start(*add)) as screen:
+            assert await screen.done() == 1 and "--replace" in screen.text and "BotFather" not in screen.text
+    assert stored(machine.home) == [telegram.TOKEN]
+
+
+async def test_a_secret_given_in_the_wrong_place_is_not_repeated(machine):
+    done = await machine.cli("channels", "add", "telegram", "--from-stdin", "bot_token=1:hunter2")
+    assert done.code == 2 and "takes a key alone" in done.err and "hunter2" not in done.err

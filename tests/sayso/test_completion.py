@@ -10,8 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from channel_contracts.servers import from_conda_forge
 from tests.machine import SAYSO
-from tools.cli_reference import PAGE
+
+PAGE = Path(__file__).parents[2] / "docs" / "doctor.md"
+VERSIONS = {"zsh": "5.9", "fish": "4.6.0"}
 
 
 @pytest.fixture
@@ -20,16 +23,17 @@ def env(tmp_path):
 
 
 def installed(shell, env):
-    if not shutil.which(shell):
-        pytest.skip(f"{shell} is not installed")
+    """The shell's program, once the line in the docs has been run."""
+    program = shutil.which(shell) or from_conda_forge(shell, VERSIONS[shell]) / shell
     Path(env["HOME"], ".config/fish/completions").mkdir(parents=True)
     [line] = [line for line in PAGE.read_text().splitlines() if line.startswith(f"sayso completion {shell} >")]
     subprocess.run(["/bin/sh", "-c", line], env=env, check=True)
+    return program
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh"])
 def test_tab_completes_a_command_and_its_option(shell, env):
-    installed(shell, env)
+    program = installed(shell, env)
     ours, theirs = pty.openpty()
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
 
@@ -39,7 +43,7 @@ def test_tab_completes_a_command_and_its_option(shell, env):
             assert select.select([ours], [], [], 30)[0], screen
             screen += os.read(ours, 4096)
 
-    with subprocess.Popen([shell, "-i"], env=env, cwd=env["HOME"], start_new_session=True, **streams) as process:
+    with subprocess.Popen([program, "-i"], env=env, cwd=env["HOME"], start_new_session=True, **streams) as process:
         try:
             shows(b"\x1b[?2004h")  # the line editor is ready
             os.write(ours, b"sayso service unin\t")
@@ -53,9 +57,17 @@ def test_tab_completes_a_command_and_its_option(shell, env):
 
 
 def test_fish_completes_a_command(env):
-    installed("fish", env)
-    done = subprocess.run(["fish", "-c", "complete -C 'sayso doc'"], env=env, capture_output=True, text=True)
+    command = [installed("fish", env), "-c", "complete -C 'sayso doc'"]
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.stdout.startswith("doctor\tCheck every part")
+
+
+@pytest.mark.parametrize(("line", "offered"), [("add te", "telegram teams terminal"), ("remove p", "phone")])
+def test_a_channels_type_and_name_are_completed(env, line, offered):
+    (home := Path(env["HOME"], ".sayso")).mkdir()
+    (home / "config.toml").write_text('[channels.phone]\n[channels."p $(x)"]\n[channels.team]\n')
+    asked = {"_SAYSO_COMPLETE": "complete_bash", "COMP_WORDS": f"sayso channels {line}", "COMP_CWORD": "3"}
+    assert subprocess.check_output([SAYSO], env=env | asked, text=True).split() == offered.split()
 
 
 def test_completing_loads_nothing_heavy(env):

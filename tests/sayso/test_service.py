@@ -93,7 +93,7 @@ async def test_the_units_own_command_runs_sayso_with_no_shell(user):
     assert (await up.done()).code == 0
 
 
-@pytest.mark.skipif(not ANALYZE, reason="systemd is not installed")
+@pytest.mark.skipif(not ANALYZE and os.environ.get("CI") != "true", reason="systemd is not installed")
 @pytest.mark.parametrize("folder", ["plain", "50% of %h", AWKWARD])
 def test_systemd_reads_the_unit_as_it_was_meant(user, folder):
     (program := user.folder / f"at {folder}" / "python").parent.mkdir()
