@@ -4,15 +4,19 @@ import re
 import subprocess
 import tomllib
 from itertools import pairwise
+from operator import attrgetter
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
+import typer
 from markdown_it import MarkdownIt
 from msgspec import inspect
 
 from sayso import config
 from sayso.cli import build
+from sayso_approvals.settings import Duration
+from sayso_approvals.times import spell_duration
 from sayso_channels import registry
 from sayso_channels.options import NotifierSettings, TwoWaySettings
 from sayso_engine import policy
@@ -116,6 +120,40 @@ def test_every_key_is_documented(file):
         if spellings.isdisjoint(named(page)):
             missing.append(f"{key} in {page.name}")
     assert not missing
+
+
+def test_the_documented_defaults_are_the_real_ones():
+    rows = re.findall(r"(?m)^\| (`.*?) \|(.*?)\|", (DOCS / "configuration.md").read_text())
+    wrong, compared = [], 0
+    for keys, said in rows:
+        for key in set(re.findall(r"`(.*?)`", keys)) & keys_of(config._File):
+            if default := attrgetter(key)(config._File()):
+                compared += 1
+                spelt = spell_duration(default) if isinstance(default, Duration) else str(default)
+                wrong += [f"{key} is {spelt}"] * (spelt not in re.findall(r"[^\s,`]+", said))
+    assert compared
+    assert not wrong
+
+
+def faults_in(line, command):
+    """The first word of a `sayso` line that is no command, and every option that its command lacks."""
+    words = re.split(r" (?:--|#|\||&&|<|>+) ", re.sub(r"'[^']*'|\"[^\"]*\"", "TEXT", line))[0].split()[1:]
+    while words and hasattr(command, "commands") and re.fullmatch("[a-z][a-z-]*", words[0]):
+        if words[0] not in command.commands:
+            return words[:1]
+        command = command.commands[words.pop(0)]
+    known = {"--help", *(flag for each in command.params for flag in (*each.opts, *each.secondary_opts))}
+    return [flag for word in words if (flag := word.partition("=")[0]).startswith("--") and flag not in known]
+
+
+def test_every_command_and_option_that_a_page_shows_exists():
+    app, unknown = typer.main.get_command(build()), []
+    assert faults_in("sayso channels ad", app) == ["ad"] and faults_in("sayso doctor --fix", app) == ["--fix"]
+    for page in pages():
+        code = [each for each in (*inline(page), *tokens(page)) if each.type == "code_inline" or each.info == "sh"]
+        for line in (line for each in code for line in re.findall(r"(?m)^sayso .*", each.content)):
+            unknown += [f"{fault} in {page.name}: {line}" for fault in faults_in(line, app)]
+    assert not unknown
 
 
 @pytest.mark.parametrize("kind", registry._BUILT_IN)
