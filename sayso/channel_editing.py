@@ -149,7 +149,7 @@ def _item(key: str, value: object) -> tomlkit.items.Item:
     try:
         f"{key}{value if isinstance(value, str) else ''}".encode()
         if not isinstance(value, Mapping):
-            return tomlkit.item(value)  # type: ignore[no-any-return, call-overload]
+            return tomlkit.item(value)
         inline = tomlkit.inline_table()
         inline.update(value)
         return inline

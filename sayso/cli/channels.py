@@ -173,7 +173,7 @@ def try_channel(name: Name, as_json: AsJson = False) -> None:
         print_json({"name": name, **_described(checked), "ok": code is Exit.OK, "sent": sent, "message": said})
     else:
         invite = checked.invite and f"To add the bot to a server: {checked.invite}"
-        print("\n".join(filter(None, (checked.problem or (checked.is_verified and _verdict(checked)), invite, said))))
+        print("\n".join(filter(None, (_verdict(checked) if checked.is_verified else checked.problem, invite, said))))
     raise typer.Exit(code)
 
 
