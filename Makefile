@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo up test test-install test-agents test-browser bench lint format docs lock
+.PHONY: demo up test test-slow test-install test-agents test-browser bench lint format docs lock
 
 demo: $(READY)
 	@$(BIN)/sayso demo
@@ -11,7 +11,10 @@ up: $(READY)
 	@$(BIN)/sayso up
 
 test: $(READY)
-	$(BIN)/pytest -q -n 6 -m "not install and not agents and not browser"
+	$(BIN)/pytest -q -n 6 -m "not install and not agents and not browser and not slow"
+
+test-slow: $(READY)
+	$(BIN)/pytest -q -n 3 -m slow
 
 test-install: $(READY)
 	$(BIN)/pytest -q -m install

@@ -22,7 +22,8 @@ def pytest_generate_tests(metafunc):
             chosen = [rig for rig in chosen if not issubclass(rig, TwoWayRig)]
         if "faulty" in metafunc.fixturenames:
             chosen = [rig for rig in chosen if rig.takes_faults]
-        metafunc.parametrize("rig_class", chosen, ids=[rig.name for rig in chosen])
+        cases = [pytest.param(rig, id=rig.name, marks=[pytest.mark.slow] if rig.is_slow else []) for rig in chosen]
+        metafunc.parametrize("rig_class", cases)
 
 
 @pytest.fixture

@@ -53,6 +53,8 @@ class Rig(ABC):
     has_credentials = True
     takes_faults = True
     """False only where there is no server at all."""
+    is_slow = False
+    """Its tests are left to `make test-slow`."""
     invisible_escapes = ""
     """Characters that the adapter slips into text to keep it inert."""
     ssl = None

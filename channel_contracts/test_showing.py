@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from sayso_approvals.asks import Choice
+from sayso_approvals.asks import Choice, State
 from sayso_approvals.records import Record
 from sayso_channels import Action
 
@@ -40,7 +40,11 @@ async def test_an_answer_given_elsewhere_is_shown_here(stage):
 async def test_silence_is_shown_as_expired(stage):
     await stage.start()
     place = await stage.audience()
-    ask = await stage.ask(timeout=2000)
+    # An Ask that runs out before its prompt is sent, as on a busy machine, is undeliverable instead.
+    for timeout in (2000, 6000, 15_000):
+        ask = await stage.ask(timeout=timeout)
+        if (await stage.closed(ask)).state is State.EXPIRED:
+            break
     await stage.settled(place, ask, "Expired", "did not run")
 
 

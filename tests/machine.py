@@ -151,7 +151,12 @@ class Machine:
                 aiohttp.ClientSession(connector=None if url else aiohttp.UnixConnector(address)) as session,
                 session.request(method, (url or "http://localhost") + path, data=data, headers=headers) as reply,
             ):
-                return reply.status, json.loads(await reply.read()), reply.content_type
+                text = await reply.text()
+                return (
+                    reply.status,
+                    text if reply.content_type == "text/plain" else json.loads(text),
+                    reply.content_type,
+                )
 
     async def pending(self, count=1):
         async def enough():

@@ -3,6 +3,8 @@
 import json
 from contextlib import AsyncExitStack
 
+import pytest
+
 from channel_contracts.conftest import built_in_rigs
 from channel_contracts.rig import TwoWayRig
 from channel_contracts.servers import free_port
@@ -18,6 +20,7 @@ async def showing(rig, place, *words):
     return (await until(found, 30, f"{words} on {rig.name}"))[-1]
 
 
+@pytest.mark.slow
 async def test_an_answer_on_one_channel_shows_on_all_the_rest(machine):
     rigs = {rig.name: rig() for rig in built_in_rigs() if "-" not in rig.name and rig.name != "terminal"}
     address = f"127.0.0.1:{free_port()}"

@@ -86,7 +86,10 @@ async def test_the_readmes_commands_work(machine, phone):
 
         checked = await (await typed("sayso check")).done()
         assert (checked.code, "git.force_push" in checked.out) == (3, True)
-        for start, on_the_card, printed in (("sayso ask", "Deploy 4.2?", ""), ("sayso run", "echo deployed", "deployed")):
+        for start, on_the_card, printed in (
+            ("sayso ask", "Deploy 4.2?", ""),
+            ("sayso run", "echo deployed", "deployed"),
+        ):
             waiting = await typed(start)
             await phone.tap(me, await phone.shows(me, on_the_card), Action.ALLOW)
             done = await waiting.done()

@@ -39,6 +39,7 @@ class _Operation:
     status: int = 200
     errors: Sequence[int] = ()
     parameters: Sequence[_Json] = ()
+    kind: str = "application/json"
 
 
 def _parameter(place: str, name: str, description: str, **schema: object) -> _Json:
@@ -216,7 +217,10 @@ _OPERATIONS = (
     _Operation("POST /v1/admin/channels/{name}/test", "testChannel", "Send a test", ADMINS, replies.ChannelTest),
     _Operation("GET /v1/admin/log", "readLog", "A page of the audit log", AUDITORS, LogPage, parameters=_PAGING),
     _Operation("GET /healthz", "isAlive", "Whether the process is alive", (), replies.Alive),
-    _Operation("GET /readyz", "isReady", "Whether it reaches Redis", (), replies.Ready, errors=[503]),
+    _Operation(
+        "GET /readyz", "isReady", "Whether it reaches Redis and is not draining", (), replies.Ready, errors=[503]
+    ),
+    _Operation("GET /metrics", "readMetrics", "Metrics for Prometheus", (), str, kind="text/plain"),
     _Operation("GET /openapi.json", "describe", "This document", (), _Json),
 )
 
@@ -262,7 +266,7 @@ def _described(operation: _Operation, schemas: dict[object, _Json]) -> _Json:
         "parameters": [*in_path, *operation.parameters],
         **({"requestBody": {"required": True, **content(operation.takes)}} if operation.takes else {}),
         "responses": {
-            str(operation.status): {"description": "Done.", **content(operation.gives)},
+            str(operation.status): {"description": "Done.", **content(operation.gives, operation.kind)},
             **{str(status): {"description": _ERRORS[status], **problem} for status in sorted(errors)},
             "default": {"description": "The gateway failed.", **problem},
         },

@@ -113,7 +113,8 @@ async def test_at_the_backlogs_limit_nothing_new_is_taken_but_open_asks_still_cl
     await vote(approvals, ask, "ana", Choice.DENY)
     assert (await approvals.ledger.get(ask.id)).state is State.DENIED
     await archive(store, folder)
-    assert await approvals.audit.record(Record("call", {}))
+    await approvals.audit.record(Record("call", {}))
+    assert (await approvals.audit.extent()).backlog == 1
 
 
 async def test_a_write_cut_at_any_byte_is_mended_with_no_gap_and_no_duplicate(store, folder):

@@ -18,6 +18,8 @@ from sayso_channels import Action
 from sayso_channels.matrix import events, timeline
 from sayso_channels.matrix.settings import MatrixSettings
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def folder(tmp_path):

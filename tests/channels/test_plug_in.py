@@ -44,6 +44,7 @@ async def test_an_outside_channel_is_found_through_its_entry_point(machine, pack
         await rig.stop()
 
 
+@pytest.mark.slow
 def test_the_contract_runs_on_an_outside_channel(package):
     # Without the one test that spends its time waiting for a lease.
     command = [

@@ -83,6 +83,8 @@ def programs_by_shfmt(tree):
         yield from programs_by_shfmt(each)
 
 
+@pytest.mark.slow
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize("name", ["own examples", "agent-commands", "scripts"])
 def test_every_command_that_shfmt_finds_is_found_or_the_line_is_an_ask(engine, name):
     if name == "own examples":

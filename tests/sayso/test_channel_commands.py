@@ -164,7 +164,7 @@ def test_each_guide_fits_its_adapter(kind):
         (DiscordRig, "bot_token", "https://discord.com/users/"),
         (MattermostRig, "bot_token", ""),
         (WhatsAppRig, "access_token", "https://wa.me/15550100199?text=pair%20CODE"),
-        (MatrixRig, "password", "https://matrix.to/#/@"),
+        pytest.param(MatrixRig, "password", "https://matrix.to/#/@", marks=pytest.mark.slow),
     ],
 )
 async def test_a_check_tells_right_from_wrong_and_leaves_nothing(home, rig_class, key, link):

@@ -227,4 +227,4 @@ async def test_importing_sayso_loads_only_the_client(machine):
     code = "import sys; old = set(sys.modules); import sayso; print(*set(sys.modules) - old)"
     loaded = (await (await machine.spawn(sys.executable, "-c", code)).done()).out.split()
     assert {name for name in loaded if name.split(".")[0] not in sys.stdlib_module_names} == {"sayso", "sayso.client"}
-    assert sayso.__all__ == ["Answer", "AsyncClient", "Client", "Denied", "Unreachable", "Vote"]
+    assert sayso.__all__ == ["Answer", "AsyncClient", "Client", "Denied", "Screened", "Unreachable", "Verified", "Vote"]

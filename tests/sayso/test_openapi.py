@@ -92,6 +92,6 @@ async def test_real_requests_and_replies_of_every_route_fit_the_document(slack, 
         assert await send(f"GET /v1/admin/{path}")
     await send("DELETE /v1/admin/tokens/{name}", name="ci")
     await send("DELETE /v1/admin/people/{name}", name="ana")
-    for path in ("/healthz", "/readyz", "/openapi.json"):
+    for path in ("/healthz", "/readyz", "/metrics", "/openapi.json"):
         await send(f"GET {path}")
     assert succeeded == operations(document)
