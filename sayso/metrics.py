@@ -74,6 +74,8 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         for (name, text), value in self._shared.items():
             yield GaugeMetricFamily(f"sayso_{name}", text, value)
+        failed = self._approvals.store.failed_commits
+        yield CounterMetricFamily("sayso_commits_failed", "Commits that Redis refused or did not confirm.", failed)
         if self.waiters:
             yield GaugeMetricFamily("sayso_waiters", "Callers that this gateway is holding.", self.waiters())
         healthy, sender, queued = (

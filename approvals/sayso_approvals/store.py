@@ -81,6 +81,7 @@ class Store:
         self.backlog_limit = backlog_limit
         self.on_record: Callable[[Record], None] = lambda _: None
         """Hears of each record that this process commits."""
+        self.failed_commits = 0
         self._endpoint = Endpoint(url if callable(url) else lambda: url)
         self.address = self._endpoint.address
         self._pipeline = Pipeline(self._endpoint, self.keys.barrier(), min_replicas)
@@ -126,6 +127,7 @@ class Store:
                 replies = await self._pipeline.request([("EVAL", self._script, *arguments)])
             [refusal] = _checked(replies)
         except (exceptions.RedisError, OSError) as error:
+            self.failed_commits += 1
             raise self._down(error) from error
         if refusal == "backlog":
             raise Backlogged(

@@ -75,6 +75,19 @@ async def test_every_role_reports_itself_and_rides_out_an_outage(machine, slack,
         redis.kill()
 
 
+async def test_calls_that_a_full_redis_refuses_are_counted(machine, redis_program):
+    redis, port = Redis(redis_program, machine.folder / "redis"), free_port()
+    try:
+        env = KEY | {"SAYSO_REDIS__URL": f"redis://127.0.0.1:{redis.port}", "SAYSO_METRICS__LISTEN": str(port)}
+        await machine.serve("serve", "gateway", **env)
+        call = "POST", "/v1/calls", {"tool": "Bash", "input": {"command": "ls"}}
+        assert ((await machine.http(*call))[0], (await samples(port))["sayso_commits_failed_total",]) == (200, 0)
+        redis.send("CONFIG SET maxmemory 1")
+        assert ((await machine.http(*call))[0], (await samples(port))["sayso_commits_failed_total",]) == (503, 1)
+    finally:
+        redis.kill()
+
+
 async def test_sigterm_lets_a_call_finish_and_abandons_no_waiter(machine):
     with DecisionModel() as model:
         machine.configure(model.toml)
