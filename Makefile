@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo up test test-slow test-install test-agents test-browser bench lint format docs lock
+.PHONY: demo up test test-slow test-install test-agents test-browser test-deploy bench lint format docs lock
 
 demo: $(READY)
 	@$(BIN)/sayso demo
@@ -11,7 +11,7 @@ up: $(READY)
 	@$(BIN)/sayso up
 
 test: $(READY)
-	$(BIN)/pytest -q -n 6 -m "not install and not agents and not browser and not slow"
+	$(BIN)/pytest -q -n 6 -m "not (slow or install or agents or browser or deploy)"
 
 test-slow: $(READY)
 	$(BIN)/pytest -q -n 3 -m slow
@@ -24,6 +24,9 @@ test-agents: $(READY)
 
 test-browser: $(READY)
 	$(BIN)/pytest -q -n 2 -m browser tests/browser
+
+test-deploy: $(READY)
+	$(BIN)/pytest -q -m deploy tests/deploy
 
 bench: $(READY)
 	@$(BIN)/uv pip install -q --python $(BIN)/python agentbelay==0.1.0
