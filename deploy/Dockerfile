@@ -16,6 +16,7 @@ RUN groupadd --gid 10001 sayso \
  && install -d -o 10001 -g 10001 -m 0700 /var/lib/sayso
 COPY --from=build /opt/sayso /opt/sayso
 ENV PATH=/opt/sayso/bin:/usr/local/bin:/usr/bin:/bin \
+    HOME=/var/lib/sayso \
     PYTHONUNBUFFERED=1 \
     CONFIGURATION_DIRECTORY=/etc/sayso \
     SAYSO_HOME=/var/lib/sayso/home

@@ -37,9 +37,15 @@ x-role: &role
       - CMD
       - python
       - -ISc
-      - >-
-        import http.client as h, sys; c = h.HTTPConnection("127.0.0.1:7465"); c.request("GET", "/readyz");
-        r = c.getresponse(); print(r.read().decode()); sys.exit(r.status != 200)
+      - |
+        import http.client, sys
+        role = http.client.HTTPConnection("127.0.0.1:7465")
+        try:
+            role.request("GET", "/readyz")
+            reply = role.getresponse()
+        except OSError as error:
+            sys.exit(f"It is not listening: {error}")
+        sys.exit(0 if reply.status == 200 else reply.read().decode())
     interval: 10s
     timeout: 8s
     start_period: 30s

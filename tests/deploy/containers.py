@@ -53,6 +53,7 @@ class Root:
     def load(self, words, environment):
         """Read all that `sayso serve …` reads at its start, from these mounts alone. It opens no connection."""
         env = {name: self.moved(value) for name, value in environment.items()}
+        assert env["SAYSO_HOME"].startswith(env["HOME"])
         run(self.folder, DEPLOY / "entrypoint.sh", *words, "--help", **env)
         config = Config(Home(self.folder / environment["SAYSO_HOME"].lstrip("/")), env)
         assert config.redis.url.reveal().startswith("redis://sayso:")

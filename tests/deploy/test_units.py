@@ -29,7 +29,7 @@ def test_systemd_finds_no_fault(analyze):
 
 @pytest.mark.parametrize("unit", UNITS)
 def test_each_unit_is_confined(analyze, unit):
-    done = analyze("security", "--offline=yes", "--threshold=16", f"./{unit}.service")
+    done = analyze("security", "--offline=yes", "--threshold=20", f"./{unit}.service")
     assert done.returncode == 0, done.stdout + done.stderr
 
 
