@@ -1,6 +1,7 @@
 import pytest
 
 from channel_contracts.rigs.slack import SlackRig
+from channel_contracts.rigs.telegram import TelegramRig
 from channel_contracts.stage import Stage
 from channel_contracts.waiting import until
 from tests.machine import Machine, table
@@ -39,6 +40,19 @@ class Chatting:
 
 class Workspace(Chatting, SlackRig):
     pass
+
+
+class Phone(Chatting, TelegramRig):
+    pass
+
+
+@pytest.fixture
+async def phone():
+    """A simulated Telegram, which nothing is configured to use yet."""
+    await (rig := Phone()).start()
+    yield rig
+    await rig.stop()
+    assert not rig.rejected
 
 
 @pytest.fixture

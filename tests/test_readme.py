@@ -11,16 +11,11 @@ import pytest
 from channel_contracts.rigs import telegram
 from channel_contracts.servers import free_port
 from sayso_channels import Action
-from tests.conftest import Chatting
 from tests.terminal import Terminal
 
 pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]
 
 CHECKOUT = Path(__file__).parent.parent
-
-
-class Phone(Chatting, telegram.TelegramRig):
-    pass
 
 
 class Reader:
@@ -34,14 +29,6 @@ class Reader:
         words = self.left.pop(0)
         assert shlex.join(words).startswith(start)
         return words
-
-
-@pytest.fixture
-async def phone():
-    await (rig := Phone()).start()
-    yield rig
-    await rig.stop()
-    assert not rig.rejected
 
 
 async def test_the_readmes_commands_work(machine, phone):

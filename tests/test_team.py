@@ -7,10 +7,8 @@ import json
 
 import pytest
 
-from channel_contracts.rigs.telegram import TelegramRig
 from channel_contracts.waiting import until
 from sayso_channels import Action
-from tests.conftest import Chatting
 from tests.machine import payload, table
 
 POLICY = """
@@ -22,20 +20,12 @@ timeout = "30m"
 """
 
 
-class Phones(Chatting, TelegramRig):
-    pass
-
-
 @pytest.fixture
-async def telegram(machine, slack):
-    phones = Phones()
-    await phones.start()
-    machine.configure(table("channels.team", slack.config()), table("channels.phones", phones.config()))
+async def telegram(phone, machine, slack):
+    machine.configure(table("channels.team", slack.config()), table("channels.phones", phone.config()))
     machine.home.policy.write_text(POLICY)
     await machine.up()
-    yield phones
-    await phones.stop()
-    assert not phones.rejected
+    return phone
 
 
 async def token(machine, name, **more):

@@ -108,6 +108,10 @@ class Store:
                 "Give every role that same key, or choose another redis.namespace."
             )
 
+    async def check_writable(self) -> None:
+        """A Redis that is out of memory or disk still answers reads."""
+        await self.call("SET", self.keys.barrier(), 1, "PX", 60_000)
+
     async def call(self, *command: str | int) -> Any:
         return (await self.batch(command))[0]
 

@@ -58,6 +58,7 @@ class StatusRoutes:
 
     async def _status(self, request: web.Request) -> web.Response:
         await self._access.admit(request, READERS)
+        await self._approvals.store.check_writable()
         beats = await self._approvals.presence.running()
         roster = await self._approvals.people.roster()
         own = self._policy.current().guardrails.loosening.named

@@ -82,7 +82,12 @@ async def test_calls_that_a_full_redis_refuses_are_counted(machine, redis_progra
         await machine.serve("serve", "gateway", **env)
         call = "POST", "/v1/calls", {"tool": "Bash", "input": {"command": "ls"}}
         assert ((await machine.http(*call))[0], (await samples(port))["sayso_commits_failed_total",]) == (200, 0)
+        admin = (
+            await machine.cli("token", "create", "root", "--role", "admin", "--person", "ana", "--json", **env)
+        ).json
         redis.send("CONFIG SET maxmemory 1")
+        status = await machine.cli("status", SAYSO_TOKEN=admin["token"])
+        assert (status.code != 0, "maxmemory" in status.out + status.err) == (True, True)
         assert ((await machine.http(*call))[0], (await samples(port))["sayso_commits_failed_total",]) == (503, 1)
     finally:
         redis.kill()

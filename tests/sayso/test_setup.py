@@ -21,7 +21,7 @@ from sayso.hooks.wiring import Sandbox
 from sayso.setup.timeout import keep_asks_open
 from sayso_approvals.times import HOUR, MINUTE
 from sayso_channels import Action
-from tests.conftest import Chatting, Workspace
+from tests.conftest import Workspace
 from tests.machine import payload, table
 from tests.terminal import Terminal
 
@@ -31,18 +31,6 @@ echo "$*" >> "$HOME/calls"
 printf 'MainPID=1\\n\\tpid = 1\\n'
 """
 CODE = r"pair (\w{5}-\w{5})"
-
-
-class Phone(Chatting, telegram.TelegramRig):
-    pass
-
-
-@pytest.fixture
-async def phone():
-    await (rig := Phone()).start()
-    yield rig
-    await rig.stop()
-    assert not rig.rejected
 
 
 @pytest.fixture
