@@ -63,13 +63,12 @@ class Stage:
     async def until(self, condition, what=""):
         return await until(condition, self.patience, what)
 
-    async def start(self, *, healthy=True, **keys):
+    async def start(self, *, healthy=True, site=None, **keys):
         table = self.rig.config() | keys
         kind = self.kind or adapter_for(table["type"])
         settings = shape(table, kind.Settings, source="the rig")
-        worker = Worker(
-            self.approvals, self.name, kind, settings, folder=self._folder, instance=str(next(self._numbers))
-        )
+        instance = str(next(self._numbers))
+        worker = Worker(self.approvals, self.name, kind, settings, folder=self._folder, instance=instance, site=site)
         # Pacing has tests of its own, and would only slow these.
         self.traits = worker.adapter.traits
         worker._outbox._traits = replace(self.traits, pace=0)

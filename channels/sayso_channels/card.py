@@ -14,10 +14,11 @@ from msgspec import structs
 
 from sayso_approvals.asks import Ask, State
 from sayso_approvals.records import ask_view
+from sayso_approvals.signins import ask_page
 from sayso_approvals.times import clock, spell_duration
 from sayso_approvals.visible import clip
 from sayso_channels import wording
-from sayso_channels.adapter import Controls, Notifier, Traits
+from sayso_channels.adapter import Controls, Notifier, Site, Traits
 from sayso_channels.content import audience, clipped_blocks, content, short_title
 from sayso_channels.messages import Action, Block, Button, Message, Style
 
@@ -39,8 +40,9 @@ def read_button(data: str) -> tuple[Action, str] | None:
 
 
 class Card:
-    def __init__(self, ask: Ask, traits: Traits, measure: Callable[[Message], int]) -> None:
+    def __init__(self, ask: Ask, traits: Traits, measure: Callable[[Message], int], site: Site | None = None) -> None:
         self._ask = ask
+        self._site = site or Site()
         self._traits = traits
         self._measure = measure
         self._title = short_title(ask.subject.title)
@@ -51,7 +53,7 @@ class Card:
 
     @classmethod
     def on(cls, adapter: Notifier, ask: Ask) -> "Card":
-        return cls(ask, adapter.traits, adapter.measure)
+        return cls(ask, adapter.traits, adapter.measure, adapter.context.site)
 
     @property
     def whole(self) -> bool:
@@ -87,6 +89,7 @@ class Card:
             blocks = [
                 *clipped_blocks(self._content, length),
                 Block(Style.TEXT, clip(status, max(length, _STATUS_ROOM))),
+                *(self._way_to_page if self._ask.pending else []),
             ]
             return self._message(heading, blocks, self._buttons(allow=False))
 
@@ -110,13 +113,20 @@ class Card:
 
     @cached_property
     def _terms(self) -> list[Block]:
-        """What a grant would cover. It is never clipped, since people must know before they give one."""
-        can_answer = self._traits.controls is not Controls.NONE
-        return (
-            [Block(Style.NOTE, wording.grant_terms(self._ask, self._ask.offer))]
-            if self._ask.offer and can_answer
-            else []
-        )
+        """Where to answer, or what a grant would cover. It is never clipped, since people must know it first."""
+        if self._traits.controls is Controls.NONE:
+            return self._way_to_page
+        return [Block(Style.NOTE, wording.grant_terms(self._ask, self._ask.offer))] if self._ask.offer else []
+
+    @cached_property
+    def _page(self) -> str:
+        return ask_page(self._site.url, self._ask.code) if self._site.url else ""
+
+    @cached_property
+    def _way_to_page(self) -> list[Block]:
+        """For a card that cannot allow."""
+        where = "in the console" if self._site.is_public else "on Sayso's own machine"
+        return [Block(Style.NOTE, f"Answer it {where}:"), Block(Style.LINK, self._page)] if self._page else []
 
     @cached_property
     def _pages(self) -> list[list[Block]]:
@@ -212,6 +222,7 @@ class Card:
             summary=heading,
             event=f"ask.{self._ask.state}",
             data=self._view,
+            page=self._page if self._site.is_public else "",
         )
 
     @cached_property

@@ -49,6 +49,8 @@ class Message:
     """`ask.<state>`, `ask.reminder`, `call.denied` or a notice's kind. Empty for a reply."""
     data: Mapping[str, Any] = field(default_factory=dict)
     """The Ask as the HTTP API gives it, the audit record of the denied call, or a notice's facts."""
+    page: str = ""
+    """The Ask's page in the console, if that has a public address. Opening it decides nothing."""
 
     @property
     def text(self) -> str:

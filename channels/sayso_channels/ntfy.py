@@ -76,6 +76,7 @@ class Ntfy(Notifier):
             "priority": {"ask.pending": 4, "ask.reminder": 4, "call.denied": 3, "caller.limited": 3}.get(
                 message.event, 2
             ),
+            **({"click": message.page} if message.page else {}),
         }
 
     async def _request(self, method: str, path: str, body: object = None) -> Reply:

@@ -65,7 +65,7 @@ def _signing_keys(secret: Secret) -> list[bytes]:
 
 
 def _body(message: Message) -> bytes:
-    data = {"cut": False, **message.data, "text": message.text}
+    data = {"cut": False, **message.data, "text": message.text, **({"page": message.page} if message.page else {})}
     happened = data.get("closed") or data.get("created") or data.get("at")
     for key in _BULKY:
         body = msgspec.json.encode({"type": message.event, "timestamp": happened, "data": data})

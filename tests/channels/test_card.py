@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 from channel_contracts.stage import EXPLANATION
 from sayso_approvals.asks import Ask, Choice, Route, State, Subject, Vote
 from sayso_approvals.visible import reveal
-from sayso_channels import Action, Controls, Style, Traits
+from sayso_channels import Action, Controls, Site, Style, Traits
 from sayso_channels.card import CONTINUES, Card
 
 
@@ -79,3 +80,17 @@ def test_a_card_fits_and_either_shows_everything_or_offers_no_allow(runs, size, 
     if open_card.whole:
         pieces = [block.text for message in messages for block in message.blocks if block.style is Style.CODE]
         assert "\n".join(pieces).replace(f"{CONTINUES}\n", "") == reveal(body)
+
+
+@pytest.mark.parametrize("lines", [1, 70, 400, 9000])
+@pytest.mark.parametrize("controls", [Controls.NONE, Controls.BUTTONS])
+def test_an_open_card_that_cannot_allow_links_to_the_asks_page(controls, lines):
+    ask, site = ask_about(body="echo hello\n" * lines), Site("http://127.0.0.1:7463")
+    pending, denied = (
+        Card(each, Traits(size=2048, controls=controls), measure, site).last()
+        for each in (ask, replace(ask, state=State.DENIED))
+    )
+    can_allow = any(button.action is Action.ALLOW for button in pending.buttons)
+    links = [block.text for block in (*pending.blocks, *denied.blocks) if block.style is Style.LINK]
+    assert links == ([] if can_allow else ["http://127.0.0.1:7463/console/#/asks/K7M2Q"])
+    assert (measure(pending) <= 2048, pending.page) == (True, "")

@@ -14,6 +14,7 @@ from channel_contracts.rigs.webhook import SECRET, WebhookRig
 from channel_contracts.stage import Stage
 from sayso_approvals.errors import BadInput
 from sayso_approvals.settings import shape
+from sayso_channels import Site
 from sayso_channels.posting import Reply
 from sayso_channels.registry import adapter_for
 
@@ -40,6 +41,15 @@ async def test_ntfy_replaces_its_notification_quietly_when_the_ask_closes(on):
     await on.settled("", ask, "Allowed")
     prompt, outcome = (await on.rig.published())[-2:]
     assert (outcome["sequence_id"], prompt["priority"], outcome["priority"]) == (prompt["sequence_id"], 4, 2)
+
+
+@on_rig(NtfyRig)
+async def test_a_tap_on_ntfys_notification_opens_the_asks_page(on):
+    await on.start(site=Site("https://sayso.example.org", is_public=True))
+    ask = await on.ask()
+    await on.prompt("", ask)
+    [prompt], page = await on.rig.published(), f"https://sayso.example.org/console/#/asks/{ask.code}"
+    assert (prompt["click"], prompt["message"].splitlines()[-2:]) == (page, ["Answer it in the console:", page])
 
 
 @on_rig(NtfyRig)
