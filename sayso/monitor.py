@@ -1,6 +1,7 @@
 """`/healthz`, `/readyz` and `/metrics`, for whichever roles a process plays."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -47,6 +48,15 @@ class Monitor:
             return response
         finally:
             self.requests -= 1
+
+    @contextmanager
+    def uncounted(self) -> Iterator[None]:
+        """Around a stream that has no end of its own, so that draining does not wait for it."""
+        self.requests -= 1
+        try:
+            yield
+        finally:
+            self.requests += 1
 
     async def _alive(self, _: web.Request) -> web.Response:
         return reply({"alive": True})

@@ -214,11 +214,13 @@ class _Process:
         """Stop being ready, and finish what is under way. Those who only wait will find their Asks elsewhere."""
         monitor.draining = True
         await asyncio.sleep((self.config.gateway.drain or 0) / SECOND if self.cast.gateway else 0)
-        with suppress(TimeoutError):
+        try:
             async with asyncio.timeout(_PATIENCE):
                 await crew.drain()
                 while monitor.requests > (monitor.metrics.waiters or int)():
                     await asyncio.sleep(0.02)
+        except TimeoutError:
+            _log.warning("Stopping with requests or sends still under way after %d seconds", _PATIENCE)
 
     async def _monitor(self, stack: AsyncExitStack, approvals: Approvals, crew: Crew) -> Monitor:
         cast = self.cast

@@ -11,6 +11,7 @@ from sayso.console.sessions import SessionRoutes
 from sayso.console.site import Site
 from sayso.gateway.access import Access
 from sayso.gateway.browsers import Browsers
+from sayso.monitor import Monitor
 from sayso_approvals.approvals import Approvals
 from sayso_engine.judge import Judge
 from sayso_engine.paths import Own
@@ -27,9 +28,10 @@ class Console:
         policy: PolicyFile,
         judge: Judge,
         own: Own,
+        monitor: Monitor,
     ) -> None:
         self._site = Site(browsers)
-        self._queue = QueueRoutes(access, approvals)
+        self._queue = QueueRoutes(access, approvals, monitor)
         self.routes = [
             *SessionRoutes(access, approvals, browsers).routes(),
             *self._queue.routes(),
@@ -40,6 +42,7 @@ class Console:
 
     def mount(self, app: web.Application) -> None:
         self._site.mount(app, self.routes)
+        app.on_shutdown.append(self._queue.end_streams)
 
     async def run(self) -> None:
         await self._queue.run()

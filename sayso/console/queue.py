@@ -12,6 +12,7 @@ from sayso.console.showing import shown
 from sayso.gateway.access import APPROVERS, Access, Identity
 from sayso.gateway.answers import may_read
 from sayso.gateway.wire import encode, reply
+from sayso.monitor import Monitor
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Ask
 from sayso_approvals.changes import EVERYTHING, follow_changes
@@ -38,12 +39,14 @@ class _Stream:
 
 
 class QueueRoutes:
-    def __init__(self, access: Access, approvals: Approvals) -> None:
+    def __init__(self, access: Access, approvals: Approvals, monitor: Monitor) -> None:
         self._access = access
+        self._monitor = monitor
         self._store = approvals.store
         self._ledger = approvals.ledger
         self._streams: set[_Stream] = set()
         self._wanted = asyncio.Event()
+        self._is_over = False
 
     def routes(self) -> list[web.RouteDef]:
         stream = web.get("/console/api/queue", self._stream, allow_head=False)
@@ -53,6 +56,10 @@ class QueueRoutes:
         """One reader of `changes` serves every stream, from when the first is opened."""
         await self._wanted.wait()
         await follow_changes(self._store, "The console", self._ring)
+
+    async def end_streams(self, _: web.Application) -> None:
+        self._is_over = True
+        self._ring(EVERYTHING)
 
     def _ring(self, ask_id: str) -> None:
         for stream in self._streams:
@@ -68,8 +75,8 @@ class QueueRoutes:
         self._wanted.set()
         try:
             # The page opens another stream, and is then told why this one ended.
-            with suppress(SaysoError, ConnectionError):
-                while True:
+            with self._monitor.uncounted(), suppress(SaysoError, ConnectionError):
+                while not self._is_over:
                     await response.write(b"data: " + encode(shown(await self._news(stream, identity))) + b"\n")
                     with suppress(TimeoutError):
                         async with asyncio.timeout(_HEARTBEAT):

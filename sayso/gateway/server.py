@@ -73,7 +73,7 @@ class Gateway:
         intake = Intake(approvals, policy, channels)
         gate, screen = Gate(intake, judge, own, self._trust, classifier), Screen(intake, classifier)
         editor = Editor(config.home, approvals.audit, is_fleet=not owner_token)
-        self._console = Console(access, browsers, approvals, editor, policy, judge, own)
+        self._console = Console(access, browsers, approvals, editor, policy, judge, own, monitor)
         self._links = SignInRoutes(access, approvals, config.gateway.site.url)
         self._routes = [
             *CallerRoutes(access, gate, approvals.ledger, self.waiters).routes(),
