@@ -9,6 +9,10 @@ from channel_contracts.servers import installed
 from tests.consoles import link_for, serve_console
 
 AXE = "4.14.1"
+PROGRAMS = [
+    *("chromium", "chromium-browser", "google-chrome"),
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+]
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 expect.set_options(timeout=20_000)
@@ -28,7 +32,7 @@ def axe():
 @pytest.fixture
 async def visit():
     """Opens an address in a browser profile of its own. A script's error or a breach of the CSP fails the test."""
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     if program is None:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on PATH.")
     faults = []

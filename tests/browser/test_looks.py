@@ -20,25 +20,29 @@ EDIT = {
 
 @pytest.fixture
 def look(axe):
-    async def at(page, name):
+    faults = []
+
+    async def at(page, name, *, is_whole=True):
         if not await page.evaluate("'axe' in window"):
             await page.evaluate(axe)
         for scheme in ("light", "dark"):
             await page.emulate_media(color_scheme=scheme)
             if folder := os.environ.get("SCREENSHOTS"):
-                await page.screenshot(path=f"{folder}/{name}-{page.viewport_size['width']}-{scheme}.png")
+                await page.screenshot(path=f"{folder}/{name}-{page.viewport_size['width']}-{scheme}.png", full_page=is_whole)
             # Rows past the first few are all alike, and axe is slow over hundreds.
             found = await page.evaluate("axe.run({exclude: ['.asks li:nth-child(n+9)']}).then((r) => r.violations)")
-            assert not [(name, scheme, each["id"], [node["html"] for node in each["nodes"]]) for each in found]
-        assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth"), name
+            faults.extend(f"{name}, {scheme}: {each['id']} at {each['nodes'][0]['html']}" for each in found)
+        if await page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+            faults.append(f"{name} is wider than the screen")
 
-    return at
+    yield at
+    assert not faults, "\n".join(faults)
 
 
 @pytest.mark.parametrize("width", [390, 1280])
 async def test_axe_finds_no_fault_and_nothing_is_wider_than_the_screen(slack, machine, visit, sign_in, look, width):
     machine.home.policy.write_text(
-        '[permissions]\nask = ["Bash(make deploy*)"]\nallow = ["Bash(npm publish --dry-run)"]\n'
+        'timeout = "30m"\n[permissions]\nask = ["Bash(make deploy*)"]\nallow = ["Bash(npm publish --dry-run)"]\n'
     )
     await serve_console(machine)
     await slack.enrol(machine, "ana", groups=["sre"])
@@ -48,14 +52,15 @@ async def test_axe_finds_no_fault_and_nothing_is_wider_than_the_screen(slack, ma
     await look(door, "link")
     page = await sign_in(await link_for(machine), width=width)
 
-    async def go(place, text, name):
+    async def go(place, text, name, **how):
         await page.goto(f"{machine.url}/console/#/{place}")
-        await expect(page.get_by_text(text).first).to_be_visible()
+        await expect(page.get_by_text(text).filter(visible=True).first).to_be_visible()
         await expect(page.locator("[aria-disabled=true]")).to_have_count(0)
-        await look(page, name)
+        await look(page, name, **how)
 
     await go("queue", "Nothing is waiting", "empty")
     await go("activity", "No verdicts", "no-activity")
+    await go("grants", "No grant stands", "no-grants")
     for command in ("ls", "make test", "git status", "rm -rf /"):
         await call(machine, command)
     push, destroy, *_ = [await call(machine, command) for command in COMMANDS]
@@ -70,12 +75,27 @@ async def test_axe_finds_no_fault_and_nothing_is_wider_than_the_screen(slack, ma
     await go(f"activity/{destroy['code']}", "chose Deny", "timeline")
     await go("messaging", "paired on team", "messaging")
     await page.get_by_role("button", name="Add a channel").click()
-    await look(page, "new-channel")
+    await look(page, "new-channel", is_whole=False)
     await page.keyboard.press("Escape")
-    await go("policy", "Try a command", "policy")
+    await page.get_by_role("button", name="Pair: ana").click()
+    await expect(page.get_by_role("dialog")).to_be_visible()
+    await look(page, "pairing", is_whole=False)
+    await page.keyboard.press("Escape")
+    await page.get_by_role("link", name="Policy").click()
+    await page.get_by_label("Command").fill("git push --force")
+    await page.keyboard.press("Enter")
+    await go("policy", "Usual use", "policy")
 
-    machine.configure()
+    # Five hundred cards would only keep the simulator busy.
+    await page.get_by_role("link", name="Messaging").click()
+    await page.get_by_role("button", name="Remove team").click()
+    await page.get_by_role("dialog").get_by_role("button", name="Remove").click()
+    await expect(page.get_by_role("dialog")).to_have_count(0)
+    machine.home.config.chmod(0o400)
+    await go("messaging", "is read-only", "read-only")
     for start in range(0, 496, 16):
         await asyncio.gather(*(call(machine, COMMANDS[at % 4], session=f"s{at}") for at in range(start, start + 16)))
-    await ask(machine, "Refund order 4411?", fields={"Amount": "€240"})
-    await go("queue", "500 waiting", "crowded")
+    refund = await ask(machine, "Refund order 4411?", fields={"Amount": "€240"}, link="https://example.org/orders/4411")
+    await go("queue", "500 waiting", "crowded", is_whole=False)
+    await go(f"asks/{refund['code']}", "€240", "crowded-open")
+    await go("activity", "The median", "crowded-activity", is_whole=False)

@@ -91,7 +91,7 @@ async def test_the_policy_is_tried_and_edited_until_it_is_read_only(served, page
     await page.get_by_label("invalid_hooks").select_option("enforce")
     await expect(page.get_by_label("invalid_hooks").locator("option[disabled]")).to_have_text(["Warn", "Ignore"])
     (project := tmp_path / "a & b").mkdir()
-    await page.get_by_label("Directory").fill(str(project))
+    await page.get_by_role("textbox", name="Directory").fill(str(project))
     await page.get_by_role("button", name="Trust", exact=True).click()
     await page.get_by_role("button", name="Forget").click()
     await expect(page.get_by_text("No directory is trusted")).to_be_visible()

@@ -23,8 +23,8 @@ async def test_an_ask_arrives_by_itself_and_allow_releases_the_waiting_command(s
     await expect(page.get_by_text("Nothing is waiting for you")).to_be_visible()
     requests = []
     page.on("request", lambda request: requests.append(request.url))
-    run = await served.start("run", "--title", "Say hello?", "--", "echo", "hello")
-    await expect(page.locator(".asks")).to_contain_text("Say hello?")
+    run = await served.start("run", "--ask", "--", "echo", "hello")
+    await expect(page.locator(".asks")).to_contain_text("echo hello")
     await expect(page).to_have_title("(1) Queue · Sayso")
     assert not requests
     first = await page.locator(".asks .countdown").text_content()
@@ -71,7 +71,7 @@ async def test_an_ask_that_arrives_or_closes_takes_no_click_or_key_meant_for_ano
     places = await row.bounding_box(), await allow.bounding_box()
     await page.keyboard.press("a")
     await served.answer(first, "deny")
-    urgent = await ask(served, "Urgent?", timeout="1m")
+    urgent = await ask(served, "Urgent?", timeout="4m")
     await expect(page.locator(".asks li").last).to_contain_text("Urgent?")
     assert (await row.bounding_box(), await allow.bounding_box()) == places
 
@@ -94,11 +94,18 @@ async def test_an_ask_that_arrives_or_closes_takes_no_click_or_key_meant_for_ano
 
 
 async def test_an_ask_that_expires_while_open_loses_its_buttons(served, page):
-    await opened(page, await call(served, "git push --force", timeout=8))
-    await expect(page.locator(".outcome")).to_contain_text("Expired")
+    # On a busy machine an Ask may be over before it is shown, so the next one gets longer.
+    for seconds in (4, 15, 60):
+        pending = await call(served, "git push --force", timeout=seconds, session=f"s{seconds}")
+        await page.goto(f"{served.url}/console/#/asks/{pending['code']}")
+        await expect(page.locator(".ask .meta")).to_contain_text(pending["code"])
+        if was_open := await button(page, "Allow").is_visible():
+            break
+    assert was_open
+    await expect(page.locator(".outcome")).to_contain_text("Expired", timeout=(seconds + 20) * 1000)
     await expect(page.locator(".outcome")).to_contain_text("It did not run")
     await expect(button(page, "Allow")).to_have_count(0)
-    await expect(page.locator(".asks .badge")).to_have_text("Expired")
+    await expect(page.locator(".asks .badge").last).to_have_text("Expired")
 
 
 async def test_the_page_reconnects_after_a_restart_and_catches_up(served, page):
@@ -164,7 +171,7 @@ async def test_a_grant_is_given_listed_and_revoked(served, page):
 
 
 async def test_a_quorum_shows_its_votes_and_the_owner_cannot_answer_for_a_group(machine, sign_in):
-    machine.home.policy.write_text('[[route]]\ntopics = ["prod"]\ngroup = "sre"\nquorum = 2\n')
+    machine.home.policy.write_text('[[route]]\nmatch = ["topic:prod"]\ngroup = "sre"\nquorum = 2\n')
     await serve_console(machine)
     ana, bo = [await token_for(machine, name, groups=["sre"]) for name in ("ana", "bo")]
     pending = await ask(machine, "Deploy?", topic="prod")

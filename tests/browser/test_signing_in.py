@@ -30,7 +30,7 @@ async def test_a_link_survives_a_preview_works_once_and_leads_to_the_ask_that_wa
 
 
 async def test_a_person_sees_only_what_routes_give_them_and_is_put_out_when_removed(slack, machine, sign_in):
-    machine.home.policy.write_text('[[route]]\ntopics = ["prod"]\ngroup = "sre"\n')
+    machine.home.policy.write_text('[[route]]\nmatch = ["topic:prod"]\ngroup = "sre"\n')
     await serve_console(machine)
     await slack.enrol(machine, "ana", groups=["sre"])
     bo = await slack.enrol(machine, "bo")

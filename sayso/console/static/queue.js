@@ -15,10 +15,10 @@ export function queuePage({ me, live, signal }) {
   const blank = h("div");
   const filter = input({ type: "search", placeholder: "Filter", "aria-label": "Filter the queue", oninput: () => draw([]) });
   const clear = button("small", "Clear closed", () => live.tidy());
-  const top = h("div.top", h("div.spread", h("h1", "Queue ", total), clear), filter);
+  const top = h("div.top", h("div.spread", h("p.title", "Queue ", total), clear), filter);
   const pane = h("div.pane");
   const keys = h("p.keys", KEYS.map(([key, does]) => h("span", h("kbd", key), ` ${does}`)));
-  const element = h("div.queue", h("section.list", { "aria-label": "Queue" }, top, list, blank), h("div.side", pane, keys));
+  const element = h("div.queue", h("h1.unseen", "Queue"), h("section.list", { "aria-label": "Queue" }, top, list, blank), h("div.side", pane, keys));
   let opened = { code: "", leaving: new AbortController() };
 
   const matches = (row) => `${row.code} ${row.title} ${row.glimpse} ${row.origin}`.toLowerCase().includes(filter.value.trim().toLowerCase());
