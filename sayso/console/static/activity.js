@@ -115,11 +115,13 @@ function told(verdict, record) {
       return [badge(record.state), `${record.code} ${record.title}${because}`];
     case "vote":
       return [badge("vote"), `${record.person} chose ${capital(record.choice)} for ${record.code} on ${record.channel}${because}`];
-    case "ask.delivery":
-      return [badge("delivery"), `${record.code} on ${record.delivery.channel}: ${record.delivery.status} ${text(record.delivery.to)} ${record.delivery.problem}`];
+    case "ask.delivery": {
+      const { channel, status, to, problem } = record.delivery;
+      return [badge("delivery"), `${record.code} on ${channel}: ${status}${to.some(Boolean) ? ` to ${text(to)}` : ""}${problem && `. ${problem}`}`];
+    }
     default: {
       const rest = Object.entries(record).filter(([key, value]) => text(value) && !UNSAID.includes(key));
-      return [badge(verdict, record.event), rest.map(([key, value]) => `${key}: ${text(value)}`).join(" · ")];
+      return [badge(verdict, record.event), rest.map(([key, value]) => `${key}: ${key === "expires" ? when(value) : text(value)}`).join(" · ")];
     }
   }
 }

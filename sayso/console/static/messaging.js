@@ -68,7 +68,7 @@ function madeUp(prefix) {
 
 function addChannel(guides, page) {
   const body = h("div.stack");
-  const type = select({ onchange: () => draw() }, Object.entries(guides).map(([name, guide]) => [name, `${guide.title}: ${guide.summary}`]));
+  const type = select({ onchange: () => draw() }, Object.entries(guides).map(([name, guide]) => [name, `${guide.title} · ${guide.summary}`]));
 
   function draw() {
     const guide = guides[type.value];

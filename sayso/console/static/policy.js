@@ -128,7 +128,7 @@ function gateRows(policy, change) {
     isSwitchedOff && button("primary", "Switch guardrails on", () => change(admin("PUT", "guardrails", { off: false }))),
     h("ul.rows", policy.gates.map(row)),
     !policy.may_lower && !policy.read_only &&
-      h("p.soft", "From here a gate can only be raised. To lower one, edit policy.toml, or start Sayso with ", h("code", "--web-allow-guardrails-off"), "."),
+      h("p.soft", "From here a gate can only be raised. To lower one, edit policy.toml, or start Sayso with ", h("code.whole", "--web-allow-guardrails-off"), "."),
   );
 }
 
