@@ -28,7 +28,9 @@ def look(axe):
         for scheme in ("light", "dark"):
             await page.emulate_media(color_scheme=scheme)
             if folder := os.environ.get("SCREENSHOTS"):
-                await page.screenshot(path=f"{folder}/{name}-{page.viewport_size['width']}-{scheme}.png", full_page=is_whole)
+                await page.screenshot(
+                    path=f"{folder}/{name}-{page.viewport_size['width']}-{scheme}.png", full_page=is_whole
+                )
             # Rows past the first few are all alike, and axe is slow over hundreds.
             found = await page.evaluate("axe.run({exclude: ['.asks li:nth-child(n+9)']}).then((r) => r.violations)")
             faults.extend(f"{name}, {scheme}: {each['id']} at {each['nodes'][0]['html']}" for each in found)

@@ -192,7 +192,9 @@ async def test_a_notification_comes_only_to_someone_who_asked_for_them(served, s
         """() => {
             window.told = [];
             document.hasFocus = () => false;
-            window.Notification = class extends Notification { constructor(...all) { super(...all); told.push(this.title) } };
+            window.Notification = class extends Notification {
+                constructor(...all) { super(...all); told.push(this.title) }
+            };
         }"""
     )
     await ask(served, "Unheard?")
