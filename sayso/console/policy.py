@@ -114,12 +114,14 @@ class PolicyRoutes:
         identity, new = await self._access.admit(request, ADMINS), await read_body(request, _NewPermission)
         Permission.parse(rule := new.rule.strip())
         change = partial(set_permission, self._home, rule, new.verdict)
-        return reply(await self._editor.edit(identity, "permission", rule, new.verdict, change))
+        await self._editor.edit(identity, "permission", rule, new.verdict, change)
+        return reply({})
 
     async def _forget(self, request: web.Request) -> web.Response:
         identity, rule = await self._access.admit(request, ADMINS), request.query.get("rule", "")
         change = partial(set_permission, self._home, rule, None)
-        return reply(await self._editor.edit(identity, "permission", rule, None, change))
+        await self._editor.edit(identity, "permission", rule, None, change)
+        return reply({})
 
     async def _set_posture(self, request: web.Request) -> web.Response:
         identity, gate = await self._access.admit(request, ADMINS), request.match_info["gate"]
@@ -131,11 +133,12 @@ class PolicyRoutes:
             raise BadInput(f"{wanted!r:.40} is not a posture of {gate}. {nearest(wanted, choices)}")
         # A gate that is not set enforces a decision model's score, so even writing its default down would lower it.
         if wanted == written[gate]:
-            return reply(None)
+            return reply({})
         if choices.index(wanted) > choices.index(written[gate]) and WEB_OFF not in guardrails.loosening.flags:
             raise Forbidden(f"A gate cannot be lowered from here, unless the host starts Sayso with {WEB_OFF}.")
         change = partial(set_posture, self._home, gate, wanted)
-        return reply(await self._editor.edit(identity, "posture", gate, wanted, change))
+        await self._editor.edit(identity, "posture", gate, wanted, change)
+        return reply({})
 
     async def _trust(self, request: web.Request) -> web.Response:
         identity = await self._access.admit(request, ADMINS)

@@ -186,7 +186,7 @@ async def test_a_channel_is_added_tested_and_removed_until_the_config_is_read_on
     assert config.read_text().startswith(before)
     assert SECRET not in config.read_text() + json.dumps(await machine.admin("GET", "log"))
     await until(is_healthy)
-    assert await tab.status("POST", "/v1/admin/channels/siem/test") == 202
+    assert await tab.status("POST", "/v1/admin/channels/siem/test") == 200
     assert [event["type"] for event in await until(receiver.events.values)] == ["channel.test"]
 
     pending = await ask(machine, "Ship it?")
