@@ -36,6 +36,9 @@ bench: $(READY)
 	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/archive.py
 	$(BIN)/python benchmarks/screening.py
+	$(BIN)/python benchmarks/cleaning.py
+	$(BIN)/python benchmarks/sandbox.py
+	XDG_CACHE_HOME="$(CURDIR)/.cache" $(BIN)/python -m benchmarks.fleet --plot docs/performance.svg
 
 lint: $(READY)
 	$(BIN)/ruff check .

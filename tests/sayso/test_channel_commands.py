@@ -23,7 +23,7 @@ from sayso.config import Config
 from sayso.home import Home
 from sayso_approvals.errors import BadInput, Conflict
 from sayso_channels import Action, Secret, TwoWay, registry
-from tests.conftest import Chatting
+from tests.conftest import Phone
 from tests.terminal import Terminal
 
 BOT = {"type": "telegram", "bot_token": "1:secret", "api_url": "http://127.0.0.1:1"}
@@ -36,10 +36,6 @@ type = "terminal"
 [limits]
 pending_per_caller = 5  # plenty
 """
-
-
-class Phone(Chatting, telegram.TelegramRig):
-    pass
 
 
 @asynccontextmanager
