@@ -176,6 +176,7 @@ class Ledger:
         reason: str = "",
         shown_whole: bool = True,
         grant: int | None = 0,
+        via: str = "",
     ) -> Reading:
         """`voter` finds the person in the very roster that the commit is checked against.
 
@@ -186,7 +187,7 @@ class Ledger:
         def voted(ask: Ask, roster: Roster) -> Event:
             eligible = frozenset(roster.eligible(ask.route))
             length = (ask.offer.usual if ask.offer else HOUR) if grant is None else grant
-            return Voted(voter(roster), eligible, choice, channel, account, reason, shown_whole, length)
+            return Voted(voter(roster), eligible, choice, channel, account, reason, shown_whole, length, via)
 
         return await self._transact(ask_id, voted)
 

@@ -50,6 +50,8 @@ class Voted:
     reason: str = ""
     shown_whole: bool = True
     grant: int = 0
+    via: str = ""
+    """For a vote in the console, the channel on which its sign-in was made. The route must admit that one."""
 
 
 @dataclass(frozen=True)
@@ -218,7 +220,7 @@ def _vote(ask: Ask, event: Voted, now: int) -> _Step:
     if event.choice is Choice.ALLOW:
         if any(vote.person_id == person.id for vote in standing):
             return refuse(Receipt.REPEATED)
-        if event.channel != CLI and not ask.route.uses(event.channel):
+        if (channel := event.via or event.channel) != CLI and not ask.route.uses(channel):
             return refuse(Receipt.ELSEWHERE)
         if not event.shown_whole:
             return refuse(Receipt.UNSEEN)

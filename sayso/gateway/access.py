@@ -37,6 +37,11 @@ class Identity:
     signin: SignIn | None = None
     """Set if it came from the console."""
 
+    @property
+    def chat(self) -> str:
+        """The channel on which it signed in, or "" if a token is behind it."""
+        return self.signin.account.channel if self.signin and self.signin.account else ""
+
     def person(self, roster: Roster) -> Person | None:
         """Whom it answers for, if its token still stands in this roster."""
         if self.signin and self.signin.account:
@@ -76,7 +81,8 @@ class Access:
         header = request.headers.get("Authorization")
         if header is None and on_socket:
             return Identity(Caller(LOCAL, LOCAL, host=host, is_local=True), Role.CALLER, LOCAL)
-        if header is None and PROOF in request.headers:
+        # The page sends no `Authorization`, but a proxy in front of it may pass on its own.
+        if PROOF in request.headers and not on_socket:
             return await self._from_console(request)
         scheme, _, secret = (header or "").partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():

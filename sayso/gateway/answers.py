@@ -82,6 +82,7 @@ class AnswerRoutes:
             account=identity.caller.name,
             reason=vote.reason,
             grant=0 if vote.grant is None else parse_duration(vote.grant),
+            via=identity.chat or CLI,
         )
 
     async def _grants(self, request: web.Request) -> web.Response:
@@ -103,5 +104,7 @@ def _limited_to(identity: Identity) -> str | None:
 
 
 def may_read(identity: Identity, ask: Ask, roster: Roster) -> bool:
+    if identity.chat and not ask.route.uses(identity.chat):
+        return False
     person = _limited_to(identity)
     return identity.caller.reaches(ask.subject.topic) and (person is None or person in roster.eligible(ask.route))

@@ -103,6 +103,9 @@ async def test_a_link_signs_in_once_and_only_the_consoles_own_page_can_use_the_s
     assert "used already" in (await Tab(machine.url).follow(link)).json["detail"]
     assert (await tab.send("GET", SESSION)).json == {"person": "owner", "role": "admin"}
 
+    # A proxy that asks for a password of its own passes that on.
+    assert await tab.status("GET", SESSION, Authorization="Basic YW5hOnB3") == 200
+
     rebound = f"elsewhere.example:{machine.port}"
     assert await tab.status("GET", "/console/", Host=rebound, Origin=None) == 403
     for changes, status in (
@@ -165,6 +168,20 @@ async def test_a_sign_in_has_its_persons_rights_and_ends_with_their_enrolment(sl
     await machine.admin("DELETE", "tokens/ana-laptop")
     assert await by_token.vote(theirs) == 401
     assert await state_of(machine, theirs) == "pending"
+
+
+async def test_a_route_that_names_channels_binds_a_sign_in_as_it_binds_what_made_it(slack, machine):
+    machine.configure(table("channels.team", slack.config()), table("channels.screen", {"type": "terminal"}))
+    routes = (f'[[route]]\nmatch = ["topic:{name}"]\nchannels = ["{name}"]\n' for name in ("team", "screen"))
+    machine.home.policy.write_text("".join(routes))
+    owner = await signed_in(await serve_console(machine))
+    bo = await signed_in(machine, await link_from_chat(slack, await slack.enrol(machine, "bo")))
+    here, elsewhere = await ask(machine, "Here?", topic="team"), await ask(machine, "Elsewhere?", topic="screen")
+    async with bo.opened("GET", "/console/api/queue") as stream:
+        seen = await titles(stream)
+    read = await bo.status("GET", f"/console/api/asks/{elsewhere['code']}")
+    votes = [await bo.vote(here), await bo.vote(elsewhere), await owner.vote(elsewhere)]
+    assert (seen, read, votes) == (["Here?"], 403, [200, 403, 200])
 
 
 async def test_a_channel_is_added_tested_and_removed_until_the_config_is_read_only(machine, receiver):
