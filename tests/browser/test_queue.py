@@ -64,6 +64,27 @@ async def test_the_keyboard_answers_in_two_strokes(served, page):
     assert (await served.admin("GET", f"asks/{second['id']}"))["reason"] == "ja k"
 
 
+async def test_a_sentence_typed_outside_a_field_answers_nothing(served, page):
+    first, second = await ask(served, "One?"), await ask(served, "Two?")
+    await opened(page, first)
+    votes = []
+    page.on("request", lambda request: request.url.endswith("/votes") and votes.append(request.url))
+    # With time stopped, a busy machine puts no pause between two keys.
+    await page.clock.install()
+    await page.clock.pause_at(await page.evaluate("Date.now() / 1000 + 5"))
+    for sentence in ("a PR first\n", "ask me\n", "use beta\n"):
+        await page.keyboard.type(sentence)
+
+    # The field goes away in the middle of a reason.
+    await page.keyboard.type("dno, ")
+    assert not votes
+    await served.answer(first, "deny")
+    await expect(page.locator(".outcome")).to_contain_text("Denied")
+    await page.keyboard.type("keep it on a branch\n")
+    assert page.url.endswith(first["code"])
+    assert (votes, await state_of(served, second)) == ([], "pending")
+
+
 async def test_an_ask_that_arrives_or_closes_takes_no_click_or_key_meant_for_another(served, page):
     first, second, third = [await ask(served, title) for title in ("One?", "Two?", "Three?")]
     await opened(page, second)

@@ -124,11 +124,12 @@ function answering(first, reload) {
   let ask = first;
   let isSettled = false;
   let isBusy = false;
+  let isAimed = false;
   const said = h("div.problem", { role: "alert" });
   const counts = h("div.problem");
   const reason = h("input", { maxlength: 1000, autocomplete: "off", enterkeyhint: "send", placeholder: "The agent reads this" });
   const deny = button("deny.large", [icon("cross"), "Deny"], () => vote(deny, { choice: "deny", reason: reason.value }));
-  const allow = button("allow.large", [icon("check"), "Allow"], () => vote(allow, { choice: "allow" }));
+  const allow = button("allow.large", [icon("check"), "Allow"], () => vote(allow, { choice: "allow" }), { onblur: () => (isAimed &&= document.activeElement === allow) });
   const length = ask.offer && grantLengths(ask.offer);
   const grant = button("plain", "Allow and grant", () => vote(grant, { choice: "allow", grant: Number(length.value) }));
 
@@ -151,7 +152,14 @@ function answering(first, reload) {
     fill(counts, ask.has_voted && notice(`Your Allow is counted: ${ask.votes.length} of ${ask.quorum}. You can still deny.`, "good"));
   }
 
+  function aim(choice) {
+    (choice === "allow" ? allow : reason).focus();
+    isAimed = choice === "allow";
+  }
+
   const onkeydown = (event) => {
+    // Only Enter completes an A. A space would press the button too, and "a " begins many a sentence.
+    if (isAimed && event.key.length === 1) element.parentElement.focus({ preventScroll: true });
     if (event.key !== "Enter" || event.isComposing) return;
     if (event.repeat) event.preventDefault();
     else if (event.target === reason) deny.click();
@@ -171,7 +179,7 @@ function answering(first, reload) {
     isSettled = true;
     update(ask);
   }, SETTLING);
-  return { element, update, aim: (choice) => (choice === "allow" ? allow : reason).focus() };
+  return { element, update, aim };
 }
 
 function grantLengths({ longest_seconds: longest }) {

@@ -6,6 +6,8 @@ import { badge, button, empty, input } from "./parts.js";
 import { countdown } from "./time.js";
 
 const KEYS = [["J", "next"], ["K", "previous"], ["A", "then Enter, allow"], ["D", "then Enter, deny"], ["/", "filter"]];
+// Letters that follow one another as closely as this are a sentence, whose field has gone or never had the focus.
+const TYPING = 1000;
 const isWide = () => matchMedia("(min-width: 860px)").matches;
 
 export function queuePage({ me, live, signal }) {
@@ -20,6 +22,7 @@ export function queuePage({ me, live, signal }) {
   const keys = h("p.keys", KEYS.map(([key, does]) => h("span", h("kbd", key), ` ${does}`)));
   const element = h("div.queue", h("h1.unseen", "Queue"), h("section.list", { "aria-label": "Queue" }, top, list, blank), h("div.side", pane, keys));
   let opened = { code: "", leaving: new AbortController() };
+  let typedAt = -Infinity;
 
   const matches = (row) => `${row.code} ${row.title} ${row.glimpse} ${row.origin}`.toLowerCase().includes(filter.value.trim().toLowerCase());
   const itemOf = (code) => items.get([...live.rows.values()].find((row) => row.code === code)?.id);
@@ -77,7 +80,10 @@ export function queuePage({ me, live, signal }) {
 
   function onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    if (event.target.matches("input, select, textarea")) return event.key === "Escape" && event.target.blur();
+    const isInField = event.target.matches("input, select, textarea");
+    const isText = event.key?.length === 1;
+    if (["Enter", "Escape"].includes(event.key)) typedAt = -Infinity;
+    if (isInField && !isText) return event.key === "Escape" && event.target.blur();
     const go = (row) => row && (location.hash = `#/asks/${row.code}`);
     const action = {
       j: () => go(beside(1)),
@@ -87,6 +93,11 @@ export function queuePage({ me, live, signal }) {
       "/": () => filter.focus(),
       escape: () => (location.hash = "#/queue"),
     }[event.key.toLowerCase()];
+    if (isText && (isInField || !action || performance.now() - typedAt < TYPING)) {
+      // A space scrolls, so it begins no sentence.
+      if (event.key !== " " || performance.now() - typedAt < TYPING) typedAt = performance.now();
+      return;
+    }
     if (!action) return;
     event.preventDefault();
     action();
