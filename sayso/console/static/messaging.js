@@ -152,8 +152,9 @@ function editGroups(page, person) {
   dialog(`Groups of ${person.name}`, (close) => {
     const save = async (values) => {
       const groups = listed(values.groups);
-      const isKept = (group) => groups.some((each) => each.toLowerCase() === group.toLowerCase());
-      await admin("PATCH", `people/${segment(person.name)}`, { add_groups: groups, remove_groups: person.groups.filter((group) => !isKept(group)) });
+      // Only what was changed here is sent, as another admin may have changed the rest meanwhile.
+      const without = (some, others) => some.filter((group) => !others.some((each) => each.toLowerCase() === group.toLowerCase()));
+      await admin("PATCH", `people/${segment(person.name)}`, { add_groups: without(groups, person.groups), remove_groups: without(person.groups, groups) });
       close();
       await page.load();
     };
