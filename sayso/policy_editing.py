@@ -1,10 +1,12 @@
 """Edits `[permissions]` and `[guardrails]` in policy.toml, keeping the rest of the file as its author wrote it."""
 
+import difflib
 import fcntl
 import os
+import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import tomlkit
 
@@ -35,15 +37,24 @@ def set_permission(home: Home, rule: str, level: Level | None) -> None:
             hint = nearest(rule, present) if present else ""
             raise BadInput(f"{home.policy} has no rule {rule!r:.80}. {hint}".strip())
         table = document.setdefault("permissions", tomlkit.table())
+        comment, is_there = "", False
         for each in Level:
             if isinstance(table.get(each), str):
                 table[each.value] = [table[each]]
             listed = table.get(each, [])
             for at in reversed([at for at, text in enumerate(listed) if text.strip() == rule]):
-                if each is not level:
+                if each is level:
+                    is_there = True
+                else:
+                    beside = re.search(rf"{re.escape(listed[at].as_string())}[ \t,]*#(.*)", listed.as_string())
+                    comment = beside[1].strip() if beside else comment
                     del listed[at]
-            if each is level and rule not in (text.strip() for text in listed):
-                table.setdefault(each.value, tomlkit.array().multiline(True)).append(rule)
+        if level is not None and not is_there:
+            listed = table.setdefault(level.value, tomlkit.array().multiline(True))
+            if comment:
+                listed.multiline(True).add_line(rule, comment=comment)
+            else:
+                listed.append(rule)
 
 
 def set_posture(home: Home, gate: str, posture: str) -> None:
@@ -61,8 +72,24 @@ def _editing(home: Home) -> Iterator[tuple[tomlkit.TOMLDocument, Policy]]:
     with (home.path / "policy.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         policy = read_policy(path, catalog)
-        document = tomlkit.parse(read_text(path) if path.exists() else "")
+        document = tomlkit.parse(before := read_text(path) if path.exists() else "")
         yield document, policy
-        text = tomlkit.dumps(document)
+        text = _with_headings_kept(before, tomlkit.dumps(document))
         policy_from(tomllib.loads(text), path, catalog)
         write_private(path.resolve(), text)
+
+
+def _with_headings_kept(before: str, after: str) -> str:
+    """tomlkit puts a new key between the next section and the comment above that."""
+    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    lines: list[str] = []
+    for change, start, _, new_start, new_end in difflib.SequenceMatcher(None, old, new, False).get_opcodes():
+        at = len(lines)
+        if change == "insert" and "".join(old[start : start + 1]).lstrip().startswith("["):
+            while at and lines[at - 1].lstrip()[:1] in ("", "#"):
+                at -= 1
+        lines[at:at] = new[new_start:new_end]
+    with suppress(tomllib.TOMLDecodeError):
+        if tomllib.loads(kept := "".join(lines)) == tomllib.loads(after):
+            return kept
+    return after
