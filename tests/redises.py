@@ -9,8 +9,8 @@ from channel_contracts.servers import free_port
 
 
 class Redis:
-    def __init__(self, program, folder, *lines, sentinel=False, tls=False):
-        self.port, self.folder = free_port(), folder
+    def __init__(self, program, folder, *lines, sentinel=False, tls=False, port=None):
+        self.port, self.folder = port or free_port(), folder
         folder.mkdir(parents=True)
         ports = ["port 0", f"tls-port {self.port}"] if tls else [f"port {self.port}"]
         usual = [] if sentinel else ['save ""', "repl-diskless-sync-delay 0"]

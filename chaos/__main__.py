@@ -1,0 +1,90 @@
+"""`python -m chaos`: exits 0 if every invariant held or, with `--plant`, if the planted fault was caught."""
+
+import argparse
+import asyncio
+import resource
+import shutil
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+import msgspec
+import uvloop
+
+from chaos.checker import Invariant, check
+from chaos.figures import figures
+from chaos.plants import PLANTS
+from chaos.run import Report, Run
+
+_FEWEST = 100
+_SHOWN = 5
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m chaos", description="Break a fleet, and check its promises.")
+    parser.add_argument("--seed", type=int, default=1, help="decides the Asks, the answers and the order of faults")
+    parser.add_argument("--asks", type=int, default=5000)
+    parser.add_argument("--rate", type=float, default=10, help="the most new Asks a second")
+    parser.add_argument("--plant", choices=PLANTS, default="", help="put this fault into the product")
+    parser.add_argument("--keep", action="store_true", help="keep the logs and the evidence of a run that passes")
+    options = parser.parse_args()
+    if options.asks < _FEWEST or not options.rate > 0:
+        parser.error(f"--asks must be at least {_FEWEST}, and --rate above 0")
+    return options
+
+
+async def _run(folder: Path, options: argparse.Namespace) -> Report:
+    run = Run(folder, seed=options.seed, asks=options.asks, rate=options.rate, plant=options.plant)
+    work = asyncio.create_task(run.report())
+    # The roles are in sessions of their own, so only the run's own clean-up ends them.
+    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(each, lambda: work.cancelling() or work.cancel())
+    return await work
+
+
+def _judge(report: Report, plant: str) -> bool:
+    violations = check(report.evidence)
+    for name, figure in figures(report).items():
+        print(f"{name:21} {figure}")
+    print()
+    for invariant in Invariant:
+        found = [each for each in violations if each.invariant is invariant]
+        print(f"{f'BROKEN ({len(found)})' if found else 'held':21} {invariant}")
+        for each in found[:_SHOWN]:
+            print(f"{'':23} {each.about}: {each.problem}")
+    # A fleet that denied everything would break no invariant.
+    unseen = {"allowed", "denied"} - {result.state for result in report.evidence.results}
+    mishaps = [*report.mishaps, *(f"No caller was told {state}, so the run shows nothing." for state in unseen)]
+    for mishap in mishaps[:_SHOWN]:
+        print(f"{'WRONG':21} {mishap}")
+    if not plant:
+        return not (violations or mishaps)
+    caught = any(each.invariant is PLANTS[plant].breaks for each in violations)
+    print(f"\nThe planted fault {plant} was {'caught' if caught else 'NOT caught'}.")
+    return caught
+
+
+def main() -> int:
+    options = _options()
+    # Each waiting caller holds three sockets in this process, and macOS starts at 256.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096 if hard < 0 else min(hard, 4096)), hard))
+    folder = Path(tempfile.mkdtemp(prefix="sayso-chaos-"))
+    print(f"Seed {options.seed}, {options.asks:,} Asks, in {folder}", file=sys.stderr)
+    try:
+        report = uvloop.run(_run(folder, options))
+    except asyncio.CancelledError:
+        print(f"Stopped. The logs are in {folder}", file=sys.stderr)
+        return 130
+    passed = _judge(report, options.plant)
+    if passed and not options.keep:
+        shutil.rmtree(folder)
+    else:
+        (folder / "evidence.json").write_bytes(msgspec.json.encode(report.evidence))
+        print(f"The logs and the evidence are in {folder}", file=sys.stderr)
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,70 @@
+"""Callers: the real Python client and the real hook, behind a balancer in front of the gateways."""
+
+import asyncio
+import json
+import re
+import time
+from pathlib import Path
+
+from chaos.checker import HANGING
+from chaos.evidence import Result
+from chaos.script import Door, Job
+from sayso.client import CONNECTION_NAME, AsyncClient, Denied, Refused
+from sayso.hooks.command import install_forwarder
+from tests.machine import Machine, payload
+
+_HOOK_MARGIN = 2
+"""An Ask closes this long before its hook's limit."""
+
+
+class Callers:
+    def __init__(self, folder: Path, program: Path, url: str, token: str) -> None:
+        self.refusals: list[str] = []
+        """No fault excuses one: the gateway has lost a token or an Ask."""
+        self.machine = Machine(folder, program)
+        self._client = AsyncClient(url, token)
+        install_forwarder(self.machine.home)
+        (self.machine.home.path / CONNECTION_NAME).write_text(f"{url}\n{token}\n")
+
+    async def call(self, result: Result) -> None:
+        """Fills in the result. One that has no end afterwards was given up on."""
+        try:
+            async with asyncio.timeout(result.job.timeout + 2 * HANGING):
+                result.state = await self._outcome(result.job)
+        except TimeoutError:
+            return
+        except Denied as error:
+            result.state, result.error = (error.answer.state, "") if error.answer is not None else ("", str(error))
+            if isinstance(error, Refused):
+                self.refusals.append(f"{result.job.label} was refused: {error}")
+        result.ended = time.time()
+
+    async def _outcome(self, job: Job) -> str:
+        command = f"release {job.route} {job.label}"
+        match job.door:
+            case Door.ASK:
+                return (await self._client.ask(job.label, topic=job.route, timeout=job.timeout)).state
+            case Door.WITHDRAW:
+                ask = await self._client.ask(job.label, topic=job.route, timeout=job.timeout, wait=False)
+                await asyncio.sleep(1)
+                return (await self._client.cancel(ask.id)).state
+            case Door.REQUIRE:
+                where = "/home/dev/project"
+                await self._client.require("Bash", {"command": command}, cwd=where, timeout=job.timeout)
+                return "allowed"
+            case Door.HOOK:
+                return await self._hook(payload(command) | {"session_id": job.label}, job.timeout + _HOOK_MARGIN)
+
+    async def _hook(self, body: dict[str, object], seconds: int) -> str:
+        running = await self.machine.hook(body, seconds)
+        await running.process.wait()
+        done = await running.done()
+        if done.code == 2:
+            raise Denied(done.err.strip())
+        # As the agent reads it: whatever is not a block lets the call run.
+        said = json.loads(done.out or "{}").get("hookSpecificOutput", {})
+        if said.get("permissionDecision") != "deny":
+            return "allowed"
+        if closed := re.search(r"asked about this call \(\w+\)\. (\w+)", said["permissionDecisionReason"]):
+            return closed[1].lower()
+        raise Denied(said["permissionDecisionReason"])

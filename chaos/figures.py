@@ -1,0 +1,37 @@
+"""A run in numbers."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from chaos.checker import cases, ended
+from chaos.run import Report
+
+
+def figures(report: Report) -> dict[str, str]:
+    evidence = report.evidence
+    asked = [case for case in cases(evidence) if case.events("ask.opened")]
+    closings = [record for case in asked for record in case.events("ask.closed")]
+    failed = [case for case in asked if case.result.error]
+    prompts = Counter((card.job, card.channel, card.place) for card in evidence.cards if card.states[0] == "pending")
+    duplicates = prompts.total() - len(prompts)
+    waits = sorted(case.result.ended - ended(case) for case in asked if case.result.ended and case.result.state)
+    refused = [each["cause"] for each in evidence.archive if each["event"] == "vote.refused"]
+    return {
+        "Asks": f"{len(asked):,}: {_tally(each['state'] for each in closings)}",
+        "Callers": f"{len(evidence.results):,}: {_tally(each.job.door for each in evidence.results)}",
+        "Denied by an outage": f"{len(evidence.results) - len(asked):,} with no Ask, {len(failed):,} with one",
+        "Answers": f"{len(evidence.acts):,}, {sum(bool(each.acknowledged) for each in evidence.acts):,} acknowledged",
+        "Votes refused": f"{len(refused):,}: {_tally(refused)}",
+        "Prompts": f"{prompts.total():,}",
+        "Duplicate prompts": f"{duplicates:,} ({duplicates / max(1, prompts.total()):.2%})",
+        "Unknown until tapped": f"{report.unknown_cards:,}",
+        "End to release": f"median {waits[len(waits) // 2]:.2f} s, longest {waits[-1]:.1f} s" if waits else "none",
+        "Archive": f"{len(evidence.archive):,} records",
+        "Faults": f"{report.faults.total():,}: {_tally(report.faults.elements(), '; ')}",
+        "Tracebacks in logs": f"{report.tracebacks:,}",
+        "Took": f"{report.seconds:.0f} s",
+    }
+
+
+def _tally(names: Iterable[str], between: str = ", ") -> str:
+    return between.join(f"{count:,} {name}" for name, count in Counter(names).most_common())

@@ -1,0 +1,69 @@
+"""People in chat. They play their part of the script, and know only what their chats show."""
+
+import asyncio
+import re
+import time
+from collections.abc import Mapping
+
+from channel_contracts.rig import Shown, User
+from channel_contracts.waiting import until
+from chaos.evidence import Act, Card, Result
+from chaos.platforms import Platform
+from chaos.script import STRANGER, TEAMS, Move
+from sayso_approvals.pairing import Pairing
+
+_TRIES = 20
+_GLANCE = 0.2
+
+
+class People:
+    def __init__(self, platforms: Mapping[str, Platform]) -> None:
+        self.acts: list[Act] = []
+        self._platforms = platforms
+        self._users: dict[tuple[str, str], User] = {}
+        self._owners: dict[tuple[str, str], str] = {}
+
+    async def enrol(self, pairing: Pairing) -> None:
+        for platform in self._platforms.values():
+            self._users[platform.name, STRANGER] = await platform.user(STRANGER)
+            for team, names in TEAMS.items():
+                for name in names:
+                    self._users[platform.name, name] = user = await platform.user(name)
+                    self._owners[platform.name, user.place] = name
+                    await platform.say(user, f"pair {(await pairing.mint(name, groups=[team], by='chaos')).code}")
+
+        async def paired() -> bool:
+            chats = [await self._platforms[channel].shown(place) for channel, place in self._owners]
+            return all(any("Paired" in each.text for each in chat) for chat in chats)
+
+        await until(paired, 120, "everyone being paired")
+
+    async def play(self, move: Move, result: Result) -> None:
+        job, platform = result.job, self._platforms[move.channel]
+        place = self._users[move.channel, move.card_of].place
+        while place not in platform.prompts[job.number]:
+            if result.ended:
+                return
+            await asyncio.sleep(_GLANCE)
+        await asyncio.sleep(move.delay + (result.began + job.timeout - time.time() if move.at_deadline else 0))
+        prompt = platform.prompts[job.number][place]
+        await self._answer(platform, move.person, prompt, move.choice, typed=move.typed)
+
+    async def tap(self, card: Card) -> None:
+        """The person whose chat it is in taps Allow."""
+        person, prompt = self._owners[card.channel, card.place], Shown(card.place, card.ref, "")
+        await self._answer(self._platforms[card.channel], person, prompt, "allow", typed=False)
+
+    async def _answer(self, platform: Platform, person: str, prompt: Shown, choice: str, *, typed: bool) -> None:
+        user, card = self._users[platform.name, person], platform.cards[prompt.place, prompt.ref]
+        text = f"{choice} {re.findall(r'([A-Z0-9]+) · Expires', prompt.text)[0]}" if typed else ""
+        for _ in range(_TRIES):
+            self.acts.append(act := Act(card.job, person, platform.name, platform.account(user), choice, time.time()))
+
+            def acknowledged(act: Act = act) -> None:
+                act.acknowledged = time.time()
+                card.known |= not typed
+
+            if await platform.answer(user, prompt, choice, text, acknowledged):
+                return
+            await asyncio.sleep(2)

@@ -1,0 +1,75 @@
+"""Faults planted in the product on purpose, to show that the checker sees them.
+
+`python -m chaos.plants NAME serve …` is `sayso serve …` with one of them in place.
+"""
+
+import pkgutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from unittest import mock
+
+from msgspec.structs import replace
+
+from chaos.checker import Invariant
+from sayso.cli import main
+from sayso_channels.failures import Retryable
+
+
+@dataclass(frozen=True)
+class Plant:
+    breaks: Invariant
+    target: str
+    patch: Callable[..., Any]
+    """It is called with the real function, and then that function's arguments."""
+
+
+def _count_twice(vote: Any, ask: Any, event: Any, now: int) -> Any:
+    """A person's second Allow completes the quorum."""
+    if ask.pending and event.person and any(each.person_id == event.person.id for each in ask.votes):
+        ask = replace(ask, votes=(), route=replace(ask.route, quorum=1))
+    return vote(ask, event, now)
+
+
+async def _acknowledge_anyway(receive: Any, inbox: Any, event: Any) -> Any:
+    try:
+        return await receive(inbox, event)
+    except Retryable:
+        return ""
+
+
+async def _nothing_unfinished(*_: Any) -> list[str]:
+    return []
+
+
+PLANTS = {
+    "count-twice": Plant(Invariant.QUORUM, "sayso_approvals.lifecycle._vote", _count_twice),
+    "no-version-check": Plant(
+        Invariant.ONE_OUTCOME,
+        "sayso_approvals.store.Plan.expect",
+        lambda expect, plan, name, *rest: name == "version" or expect(plan, name, *rest),
+    ),
+    "deaf-gateway": Plant(Invariant.RELEASED, "sayso_approvals.waiters.Waiters._ring", lambda *_: None),
+    "early-ack": Plant(Invariant.ANSWER_KEPT, "sayso_channels.inbox.ChannelInbox.receive", _acknowledge_anyway),
+    "no-wait": Plant(
+        Invariant.ANSWER_KEPT,
+        "sayso_approvals.pipeline.Pipeline.__init__",
+        lambda init, pipeline, endpoint, barrier, _: init(pipeline, endpoint, barrier, 0),
+    ),
+    "quiet-expiry": Plant(
+        Invariant.ARCHIVED,
+        "sayso_approvals.store.Plan.record",
+        lambda add, plan, record: record.fields.get("state") == "expired" or add(plan, record),
+    ),
+    "no-catch-up": Plant(
+        Invariant.BUTTONS_GONE, "sayso_approvals.channel_state.ChannelState.unfinished", _nothing_unfinished
+    ),
+}
+
+
+if __name__ == "__main__":
+    plant = PLANTS[sys.argv.pop(1)]
+    real = pkgutil.resolve_name(plant.target)
+    with mock.patch(plant.target, lambda *arguments: plant.patch(real, *arguments)):
+        main()

@@ -1,0 +1,178 @@
+"""One run: start the fleet, ask while it is being broken, let it settle, and gather the evidence."""
+
+import asyncio
+import copy
+import json
+import random
+import sys
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from channel_contracts.waiting import until
+from chaos import fleet
+from chaos.callers import Callers
+from chaos.evidence import Card, Evidence, Result
+from chaos.faults import Storm
+from chaos.people import People
+from chaos.platforms import Platform, Slack, Telegram
+from chaos.relay import Relay
+from chaos.replicas import Replicas
+from chaos.script import Job, jobs
+from sayso.private_redis.program import find_server
+from sayso_approvals.approvals import Approvals
+from sayso_approvals.channel_state import ChannelState
+from sayso_approvals.keyring import Keyring
+from sayso_approvals.store import Store
+
+_AT_ONCE = 250
+"""Callers who may be waiting. On a slow machine this, and not the rate, sets the pace."""
+_LAST_ASKS = 40
+_SETTLING = 90
+
+
+@dataclass(frozen=True)
+class Report:
+    evidence: Evidence
+    faults: Counter[str]
+    unknown_cards: int
+    """Those that had live buttons and were not on record, until they were tapped at the end."""
+    mishaps: list[str]
+    """What no fault excuses, though no invariant names it."""
+    tracebacks: int
+    seconds: float
+
+
+class Run:
+    def __init__(self, folder: Path, *, seed: int, asks: int, rate: float, plant: str) -> None:
+        self._folder, self._seed, self._asks, self._rate = folder, seed, asks, rate
+        self._program = find_server()
+        self._redis = Replicas(self._program, folder)
+        self._processes = fleet.processes(folder, self._program, plant)
+        self._platforms: dict[str, Platform] = {each.name: each for each in (Slack(), Telegram())}
+        self._people = People(self._platforms)
+        self._balancer = Relay()
+        self._jobs: Iterator[Job] = jobs(seed)
+        self._results: list[Result] = []
+        self._turned_away = 0
+
+    async def report(self) -> Report:
+        began = time.monotonic()
+        async with AsyncExitStack() as stack:
+            await self._start(stack)
+            diary = stack.enter_context((self._folder / "faults.log").open("w"))
+            storm = Storm(self._seed, self._redis, self._processes, self._platforms, self._balancer, diary)
+            await self._weather(storm)
+            unknown = await self._settle()
+            evidence = await self._evidence()
+        mishaps = [*self._callers.refusals, *(crash for each in self._processes for crash in each.crashes)]
+        mishaps += [f"{name} rejected a request: {why}" for name, p in self._platforms.items() for why in p.rejected]
+        tracebacks = sum(each.tracebacks for each in self._processes)
+        return Report(evidence, storm.counts, unknown, mishaps, tracebacks, time.monotonic() - began)
+
+    async def _start(self, stack: AsyncExitStack) -> None:
+        own_network = Relay()
+        for close in (self._redis.close, own_network.close, self._balancer.close):
+            stack.callback(close)
+        await self._redis.start()
+        for platform in self._platforms.values():
+            await platform.start()
+            stack.push_async_callback(platform.stop)
+        channels = {name: platform.config() for name, platform in self._platforms.items()}
+        for process in self._processes:
+            stack.push_async_callback(process.close)
+            process.configure(await self._redis.url(process.network), channels, self._folder / "archive")
+        supervisors = await stack.enter_async_context(asyncio.TaskGroup())
+        for process in self._processes:
+            stack.callback(supervisors.create_task(process.supervise()).cancel)
+        for process in self._processes:
+            await process.ready()
+
+        store = Store(await self._redis.url(own_network), "sayso", Keyring(fleet.KEY))
+        self._approvals = Approvals(await stack.enter_async_context(store))
+        await self._people.enrol(self._approvals.pairing)
+        token, _ = await self._approvals.tokens.create("agents", by="chaos")
+        url = f"http://127.0.0.1:{await self._balancer.listen(self._gateways)}"
+        self._callers = Callers(self._folder / "callers", self._program, url, token)
+        stack.push_async_callback(self._callers.machine.close)
+
+    def _gateways(self) -> list[int]:
+        ports = [port for each in self._processes if (port := each.port("Gateway"))]
+        return random.sample(ports, len(ports))
+
+    async def _weather(self, storm: Storm) -> None:
+        room = asyncio.Semaphore(_AT_ONCE)
+        async with asyncio.TaskGroup() as tasks:
+
+            async def ask_until(count: int) -> None:
+                while len(self._results) - self._turned_away < count:
+                    await room.acquire()
+                    self._results.append(result := Result(next(self._jobs), time.time()))
+                    tasks.create_task(self._call(result)).add_done_callback(lambda _: room.release())
+                    for move in result.job.moves:
+                        tasks.create_task(self._people.play(move, result))
+                    if not len(self._results) % 250:
+                        print(f"{len(self._results):,} callers, {storm.counts.total():,} faults", file=sys.stderr)
+                    await asyncio.sleep(1 / self._rate)
+
+            raging = tasks.create_task(storm.rage())
+            await ask_until(self._asks - _LAST_ASKS)
+            storm.calm()
+            await raging
+            tasks.create_task(storm.last_blow())
+            await ask_until(self._asks)
+
+    async def _call(self, result: Result) -> None:
+        await self._callers.call(result)
+        # Another takes the place of a caller who got no Ask.
+        shown = any(each.prompts[result.job.number] for each in self._platforms.values())
+        self._turned_away += not (result.state or shown)
+
+    @property
+    def _cards(self) -> list[Card]:
+        return [card for platform in self._platforms.values() for card in platform.cards.values()]
+
+    async def _settle(self) -> int:
+        """Wait for the fleet to finish, then tap each card that it never heard of. Returns how many those were."""
+        store = self._approvals.store
+        states = {name: ChannelState(store, name) for name in self._platforms}
+
+        async def finished() -> bool:
+            unfinished = [await state.unfinished() for state in states.values()]
+            return not (any(unfinished) or await self._approvals.ledger.pending_count())
+
+        for platform in self._platforms.values():
+            platform.recover()
+        await _patiently(finished)
+        for card in self._cards:
+            ref = self._platforms[card.channel].sayso_ref(card)
+            card.known |= not card.buttons or bool(await states[card.channel].ask_shown_by(card.place, ref))
+        unknown = [card for card in self._cards if not card.known]
+        for card in unknown:
+            await self._people.tap(card)
+        await _patiently(lambda: not any(card.buttons for card in unknown))
+        return len(unknown)
+
+    async def _evidence(self) -> Evidence:
+        folder = self._folder / "archive"
+        # What is acknowledged from here on may be too late for the archive as it is read now.
+        results, acts, cards = copy.deepcopy((self._results, self._people.acts, self._cards))
+        await _patiently(self._archived)
+        await asyncio.gather(*(process.retire() for process in self._processes))
+        verified = await self._callers.machine.cli("audit", "verify", str(folder))
+        records = [
+            json.loads(line) for file in sorted(folder.glob("*.jsonl")) for line in file.read_bytes().splitlines()
+        ]
+        return Evidence(results, acts, cards, records, (verified.out + verified.err).strip() if verified.code else "")
+
+    async def _archived(self) -> bool:
+        return not (await self._approvals.audit.extent()).backlog
+
+
+async def _patiently(condition: Callable[[], Awaitable[bool] | bool]) -> None:
+    """What never happens is for the checker to name."""
+    with suppress(AssertionError):
+        await until(condition, _SETTLING, "settling")
