@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+CHAOS := XDG_CACHE_HOME="$(CURDIR)/.cache" $(BIN)/python -m chaos
 
-.PHONY: demo up test test-slow test-install test-agents test-browser test-deploy bench lint format docs lock
+.PHONY: demo up test test-slow test-install test-agents test-browser test-deploy chaos chaos-short bench lint format docs lock
 
 demo: $(READY)
 	@$(BIN)/sayso demo
@@ -27,6 +28,12 @@ test-browser: $(READY)
 
 test-deploy: $(READY)
 	$(BIN)/pytest -q -m deploy tests/deploy
+
+chaos: $(READY)
+	$(CHAOS) $(OPTIONS)
+
+chaos-short: $(READY)
+	$(CHAOS) --asks 250 --rate 7 $(OPTIONS)
 
 bench: $(READY)
 	@$(BIN)/uv pip install -q --python $(BIN)/python agentbelay==0.1.0

@@ -39,14 +39,15 @@ class Storm:
     async def rage(self) -> None:
         """Until `calm`, and then until all that was broken is whole."""
         async with asyncio.TaskGroup() as lanes:
-            lanes.create_task(self._lane("Redis", self._of_redis(), (3, 12)))
-            lanes.create_task(self._lane("callers", _of_network(lambda _: self._balancer, "callers'"), (4, 16)))
+            lanes.create_task(self._lane("Redis", self._of_redis(), (10, 30)))
+            lanes.create_task(self._lane("callers", _of_network(lambda _: self._balancer, "callers'"), (8, 25)))
             networks = [each.network for each in self._processes]
-            lanes.create_task(self._lane("roles", _of_network(lambda dice: dice.choice(networks), "Redis"), (1, 5)))
+            lanes.create_task(self._lane("roles", _of_network(lambda dice: dice.choice(networks), "Redis"), (2, 8)))
             for role in ROLES:
-                lanes.create_task(self._lane(role, self._of_role(role), (8, 30)))
+                lanes.create_task(self._lane(role, self._of_role(role), (15, 50)))
             for name, platform in self._platforms.items():
                 lanes.create_task(self._lane(name, _of_platform(platform), (0.5, 3)))
+                lanes.create_task(self._lane(f"{name} events", _of_events(platform), (20, 60)))
 
     def calm(self) -> None:
         self._calm.set()
@@ -66,7 +67,7 @@ class Storm:
         """Every kind has its turn before any has another. The first is always first, so a short run has it too."""
         dice, (first, *others) = random.Random(f"{self._seed} {lane}"), faults
         rounds = (dice.sample(list(faults), len(faults)) for _ in itertools.count())
-        pause = dice.uniform(2, 10)
+        pause = dice.uniform(0, min(rest[1], 20))
         for name in itertools.chain([first], dice.sample(others, len(others)), itertools.chain.from_iterable(rounds)):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._calm.wait(), pause)
@@ -146,5 +147,8 @@ def _of_platform(platform: Platform) -> dict[str, _Fault]:
         "platform requests lost": burst(platform.drop),
         "platform replies lost": burst(partial(platform.drop, after_acting=True)),
         "platform redeliveries": repeat,
-        "platform event connections cut": lambda _: platform.disconnect(),
     }
+
+
+def _of_events(platform: Platform) -> dict[str, _Fault]:
+    return {"platform connections cut": lambda _: platform.disconnect()}

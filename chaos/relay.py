@@ -23,7 +23,8 @@ class Relay:
         async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             ends = [writer.transport]
             try:
-                with suppress(OSError):
+                # Python 3.11 logs a handler that ends by being cancelled.
+                with suppress(OSError, asyncio.CancelledError):
                     far_reader, far_writer = await _connect(targets())
                     ends.append(far_writer.transport)
                     self._links.update(ends)

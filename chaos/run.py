@@ -21,16 +21,16 @@ from chaos.people import People
 from chaos.platforms import Platform, Slack, Telegram
 from chaos.relay import Relay
 from chaos.replicas import Replicas
-from chaos.script import Job, jobs
+from chaos.script import AMPLE, Job, jobs
 from sayso.private_redis.program import find_server
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.channel_state import ChannelState
 from sayso_approvals.keyring import Keyring
 from sayso_approvals.store import Store
 
-_AT_ONCE = 250
+_AT_ONCE = 120
 """Callers who may be waiting. On a slow machine this, and not the rate, sets the pace."""
-_LAST_ASKS = 40
+_LAST_ASKS = 20
 _SETTLING = 90
 
 
@@ -122,6 +122,7 @@ class Run:
             await ask_until(self._asks - _LAST_ASKS)
             storm.calm()
             await raging
+            await _patiently(self._caught_up)
             tasks.create_task(storm.last_blow())
             await ask_until(self._asks)
 
@@ -130,6 +131,9 @@ class Run:
         # Another takes the place of a caller who got no Ask.
         shown = any(each.prompts[result.job.number] for each in self._platforms.values())
         self._turned_away += not (result.state or shown)
+
+    def _caught_up(self) -> bool:
+        return all(each.ended for each in self._results if each.job.timeout == AMPLE)
 
     @property
     def _cards(self) -> list[Card]:

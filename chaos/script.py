@@ -12,7 +12,8 @@ CHANNELS = ("slack", "telegram")
 TEAMS = {f"team{team:02}": tuple(f"team{team:02}-{seat}" for seat in "abc") for team in range(30)}
 STRANGER = "stranger"
 _ROUTES = {"slack": (1, CHANNELS[:1]), "telegram": (1, CHANNELS[1:]), "any": (1, CHANNELS), "pair": (2, CHANNELS)}
-_AMPLE = 90
+AMPLE = 90
+"""The timeout of an Ask that people mean to answer."""
 
 
 class Door(StrEnum):
@@ -58,7 +59,7 @@ def number_in(text: str) -> int | None:
 def policy() -> str:
     return "".join(
         f'[[route]]\nmatch = ["topic:{team}-{kind}", "Bash(release {team}-{kind} *)"]\n'
-        f'group = "{team}"\nquorum = {quorum}\nchannels = {list(channels)}\ntimeout = {_AMPLE}\n'
+        f'group = "{team}"\nquorum = {quorum}\nchannels = {list(channels)}\ntimeout = {AMPLE}\n'
         for team in TEAMS
         for kind, (quorum, channels) in _ROUTES.items()
     )
@@ -96,5 +97,5 @@ def _job(number: int, dice: random.Random) -> Job:
     if dice.random() < (0.8 if story == "too few" else 0.15):
         intruders = dice.sample([STRANGER, *TEAMS[other_team][:2]], quorum)
         moves = [*moves, *(move(person, dice.choice(["allow", "allow", "deny"])) for person in intruders)]
-    timeout = _AMPLE if story in ("allow", "deny", "race") else dice.randint(4, 14)
+    timeout = AMPLE if story in ("allow", "deny", "race") else dice.randint(4, 14)
     return Job(number, door, f"{team}-{kind}", quorum, TEAMS[team], timeout, tuple(moves))
