@@ -65,15 +65,27 @@ class ChannelState:
 
     async def remember(self, ask: Ask, copy: Copy, now: int, *, announce: bool = False) -> None:
         """With `announce`, the channel's sender is told to look, whichever process that is."""
+        plan, _ = await self._remembering(ask, copy, now)
+        plan.changes += [ask.id] if announce else []
+        await self._store.commit(plan)
+
+    async def remember_as_sender(self, ask: Ask, copy: Copy, now: int, *, holder: str, before: Copy | None) -> bool:
+        """False, with nothing written, if the lease is another's or the record has moved on from `before`."""
+        plan, stored = await self._remembering(ask, copy, now)
+        plan.expect("lease", ("GET", self._keys.lease(self._channel)), holder)
+        plan.expect("copy", ("HGET", self._keys.copies(self._channel, ask.id), _message(copy.place, copy.ref)), stored)
+        return (load(stored, Copy) if stored else None) in (before, copy) and not await self._store.commit(plan)
+
+    async def _remembering(self, ask: Ask, copy: Copy, now: int) -> tuple[Plan, str | None]:
+        """The plan, and the record that it would replace."""
         key, message = self._keys.copies(self._channel, ask.id), _message(copy.place, copy.ref)
         until = max(ask.deadline, now) + KEPT
-        plan = Plan(changes=[ask.id] if announce else [])
-        stored = await self._store.call("HGET", key, message)
+        plan, stored = Plan(), await self._store.call("HGET", key, message)
         plan.write("HSET", key, message, redump(copy, load(stored, Copy), stored) if stored else dump(copy))
         plan.write("PEXPIREAT", key, until)
         plan.write("SET", self._keys.message(self._channel, message), ask.id, "PXAT", until)
         index_by_deadline(plan, self._keys.unfinished(self._channel), ask, now)
-        await self._store.commit(plan)
+        return plan, stored
 
     async def ask_shown_by(self, place: str, ref: str) -> str | None:
         ask_id: str | None = await self._store.call("GET", self._keys.message(self._channel, _message(place, ref)))

@@ -25,7 +25,7 @@ from sayso_approvals.ledger import Reading
 from sayso_approvals.lifecycle import Delivered
 from sayso_approvals.times import DAY, HOUR
 from sayso_channels.card import Card
-from sayso_channels.failures import ChannelError, Permanent
+from sayso_channels.failures import ChannelError, Permanent, RetryAfter
 from sayso_channels.line import Line
 from sayso_channels.options import ChannelSettings, Told
 from sayso_channels.outbox import Outbox, Sent, Urgency
@@ -56,7 +56,8 @@ class _Setback:
 
 
 class Reconciler:
-    def __init__(self, approvals: Approvals, state: ChannelState, line: Line, outbox: Outbox) -> None:
+    def __init__(self, approvals: Approvals, state: ChannelState, line: Line, outbox: Outbox, holder: str) -> None:
+        self._holder = holder
         self._approvals = approvals
         self._state = state
         self._line = line
@@ -195,13 +196,16 @@ class Reconciler:
             else:
                 copy = await self._remind(ask, card, stale)
             self._setbacks.get(ask_id, {}).pop(place, None)
-            await self._remember(reading, copy)
+            await self._remember(reading, copy, stale)
             return Sent.SOME if copy.part else Sent.ALL
         except Permanent as error:
             self._setbacks.setdefault(ask_id, {})[place] = _Setback(str(error), self._shows(ask))
             return Sent.ALL
         except ChannelError as error:
             self._setbacks.setdefault(ask_id, {})[place] = _Setback(str(error))
+            if stale and self._edits and not isinstance(error, RetryAfter):
+                # The edit may have landed all the same, and another sender would not know to repeat its own.
+                await self._remember(reading, stale, stale)
             raise
         finally:
             self._note(ask_id)
@@ -243,10 +247,15 @@ class Reconciler:
                 continue
         return replace(copy, shows=shows)
 
-    async def _remember(self, reading: Reading, copy: Copy) -> None:
+    async def _remember(self, reading: Reading, copy: Copy, before: Copy | None) -> None:
         """The message exists now. Starting the job over would send it twice, so this waits for Redis instead."""
+        ask, now = reading.ask, reading.now
         while True:
             try:
-                return await self._state.remember(reading.ask, copy, reading.now)
+                if not await self._state.remember_as_sender(ask, copy, now, holder=self._holder, before=before):
+                    # Two senders overlapped, as when one was frozen past its lease. Either's edit may be the last.
+                    unsure = replace(copy, shows="") if self._edits else copy
+                    await self._state.remember(ask, unsure, now, announce=True)
+                return
             except StoreDown:
                 await asyncio.sleep(0.5)

@@ -80,7 +80,7 @@ class Worker:
         self.adapter = kind(settings, _Context(name, folder, self._state, approvals.store.keyring, site or Site()))
         self._line = Line(name, self.adapter)
         self._outbox = Outbox(self.adapter.traits)
-        self._reconciler = Reconciler(approvals, self._state, self._line, self._outbox)
+        self._reconciler = Reconciler(approvals, self._state, self._line, self._outbox, instance)
         self._inbox = ChannelInbox(approvals, self._state, self._line, self._outbox)
         self._sending = False
         self._crash = ""

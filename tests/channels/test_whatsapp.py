@@ -128,15 +128,15 @@ async def test_a_status_that_beats_the_sends_reply_is_never_recorded_as_sent(cha
 
 
 async def test_a_status_that_beats_the_record_is_not_acknowledged_until_it_counts(chat, monkeypatch):
-    ana, remember = await chat.enrol("ana"), chat.worker._state.remember
+    ana, remember = await chat.enrol("ana"), chat.worker._state.remember_as_sender
     reached, released = asyncio.Event(), asyncio.Event()
 
     async def slowly(*copy, **options):
         reached.set()
         await released.wait()
-        await remember(*copy, **options)
+        return await remember(*copy, **options)
 
-    monkeypatch.setattr(chat.worker._state, "remember", slowly)
+    monkeypatch.setattr(chat.worker._state, "remember_as_sender", slowly)
     ask = await chat.ask()
     await chat.until(reached.is_set)
     status = chat.rig.failed((await chat.told(ana.place, ask.code)).ref, 131026)
