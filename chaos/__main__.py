@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import logging
 import resource
 import shutil
 import signal
@@ -70,6 +71,10 @@ def main() -> int:
     # Each waiting caller holds three sockets in this process, and macOS starts at 256.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096 if hard < 0 else min(hard, 4096)), hard))
+    # The simulators' servers would log each client that is killed in mid-request.
+    logging.getLogger("aiohttp.server").addFilter(
+        lambda record: not (record.exc_info and isinstance(record.exc_info[1], ConnectionError))
+    )
     folder = Path(tempfile.mkdtemp(prefix="sayso-chaos-"))
     print(f"Seed {options.seed}, {options.asks:,} Asks, in {folder}", file=sys.stderr)
     try:

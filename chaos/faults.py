@@ -1,4 +1,7 @@
-"""What goes wrong, and when. Each part of the fleet has a lane of faults, and the lanes overlap freely."""
+"""What goes wrong, and when. Each part of the fleet has a lane of faults, and the lanes overlap freely.
+
+Rests are counted in Asks, so a slow machine meets about as many faults as a fast one.
+"""
 
 import asyncio
 import itertools
@@ -34,23 +37,30 @@ class Storm:
         self.counts: Counter[str] = Counter()
         self._seed, self._redis, self._processes = seed, redis, processes
         self._platforms, self._balancer, self._diary = platforms, balancer, diary
-        self._calm = asyncio.Event()
+        self._asks, self._calm = 0, False
+        self._moved = asyncio.Event()
 
     async def rage(self) -> None:
         """Until `calm`, and then until all that was broken is whole."""
         async with asyncio.TaskGroup() as lanes:
-            lanes.create_task(self._lane("Redis", self._of_redis(), (10, 30)))
-            lanes.create_task(self._lane("callers", _of_network(lambda _: self._balancer, "callers'"), (8, 25)))
+            lanes.create_task(self._lane("Redis", self._of_redis(), (50, 200)))
+            lanes.create_task(self._lane("callers", _of_network(lambda _: self._balancer, "callers'"), (50, 200)))
             networks = [each.network for each in self._processes]
-            lanes.create_task(self._lane("roles", _of_network(lambda dice: dice.choice(networks), "Redis"), (2, 8)))
+            lanes.create_task(self._lane("roles", _of_network(lambda dice: dice.choice(networks), "Redis"), (15, 60)))
             for role in ROLES:
-                lanes.create_task(self._lane(role, self._of_role(role), (15, 50)))
+                lanes.create_task(self._lane(role, self._of_role(role), (80, 300)))
             for name, platform in self._platforms.items():
-                lanes.create_task(self._lane(name, _of_platform(platform), (0.5, 3)))
-                lanes.create_task(self._lane(f"{name} events", _of_events(platform), (20, 60)))
+                lanes.create_task(self._lane(name, _of_platform(platform), (4, 20)))
+                lanes.create_task(self._lane(f"{name} events", _of_events(platform), (100, 400)))
+
+    def advance(self) -> None:
+        """One more Ask has been made."""
+        self._asks += 1
+        self._moved.set()
 
     def calm(self) -> None:
-        self._calm.set()
+        self._calm = True
+        self._moved.set()
 
     async def last_blow(self) -> None:
         """Any outage makes a sender look at everything again, which hides what a lone fault would have left behind."""
@@ -67,13 +77,15 @@ class Storm:
         """Every kind has its turn before any has another. The first is always first, so a short run has it too."""
         dice, (first, *others) = random.Random(f"{self._seed} {lane}"), faults
         rounds = (dice.sample(list(faults), len(faults)) for _ in itertools.count())
-        pause = dice.uniform(0, min(rest[1], 20))
+        due = dice.uniform(10, min(rest[1], 150))
         for name in itertools.chain([first], dice.sample(others, len(others)), itertools.chain.from_iterable(rounds)):
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._calm.wait(), pause)
+            while self._asks < due and not self._calm:
+                self._moved.clear()
+                await self._moved.wait()
+            if self._calm:
                 return
             await self._strike(lane, name, faults[name], random.Random(dice.random()))
-            pause = dice.uniform(*rest)
+            due = self._asks + dice.uniform(*rest)
 
     async def _strike(self, lane: str, name: str, fault: _Fault, dice: random.Random) -> None:
         self.counts[name] += 1

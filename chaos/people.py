@@ -13,7 +13,7 @@ from chaos.script import STRANGER, TEAMS, Move
 from sayso_approvals.pairing import Pairing
 
 _TRIES = 20
-_GLANCE = 0.2
+_GLANCE = 0.5
 
 
 class People:

@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import cast
 
-_Targets = Callable[[], Sequence[int]]
+_Rewrite = Callable[[bytes], bytes]
 
 
 class Relay:
@@ -12,74 +13,99 @@ class Relay:
 
     def __init__(self) -> None:
         self._servers: list[asyncio.Server] = []
-        self._links: set[asyncio.WriteTransport] = set()
-        self._flowing = asyncio.Event()
-        self._flowing.set()
-        self._replies = True
+        self._ends: set[_End] = set()
+        self._dialling: set[asyncio.Task[None]] = set()
+        self._stalled = self._one_way = False
 
-    async def listen(self, targets: _Targets, rewrite: Callable[[bytes], bytes] = bytes) -> int:
+    async def listen(self, targets: Callable[[], Sequence[int]], rewrite: _Rewrite = bytes) -> int:
         """A new port, that leads to the first of `targets()` that answers. Replies pass through `rewrite`."""
+        loop = asyncio.get_running_loop()
 
-        async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            ends = [writer.transport]
-            try:
-                # Python 3.11 logs a handler that ends by being cancelled.
-                with suppress(OSError, asyncio.CancelledError):
-                    far_reader, far_writer = await _connect(targets())
-                    ends.append(far_writer.transport)
-                    self._links.update(ends)
-                    await asyncio.gather(
-                        self._pump(reader, far_writer, bytes),
-                        self._pump(far_reader, writer, lambda data: rewrite(data) if self._replies else b""),
-                    )
-            finally:
-                self._links.difference_update(ends)
-                for end in ends:
-                    end.close()
+        async def dial(near: _End) -> None:
+            far = _End(self._ends, lambda: self._stalled, lambda data: b"" if self._one_way else rewrite(data))
+            for port in targets():
+                with suppress(OSError):
+                    await loop.create_connection(lambda: far, "127.0.0.1", port)
+                    break
+            else:
+                far.connection_lost(None)
+            near.peer, far.peer = far, near
+            near.flush()
+            far.flush()
 
-        self._servers.append(server := await asyncio.start_server(serve, "127.0.0.1", 0, backlog=1024))
+        def accept() -> _End:
+            near = _End(self._ends, lambda: self._stalled, bytes)
+            self._dialling.add(task := loop.create_task(dial(near)))
+            task.add_done_callback(self._dialling.discard)
+            return near
+
+        self._servers.append(server := await loop.create_server(accept, "127.0.0.1", 0, backlog=1024))
         return int(server.sockets[0].getsockname()[1])
 
     def cut(self) -> None:
-        for link in list(self._links):
-            link.abort()
+        for end in list(self._ends):
+            end.abort()
 
     @contextmanager
     def stalled(self) -> Iterator[None]:
         """Nothing passes. Afterwards it all arrives, even what was sent by one who has given up since."""
-        self._flowing.clear()
+        self._stalled = True
         try:
             yield
         finally:
-            self._flowing.set()
+            self._stalled = False
+            for end in list(self._ends):
+                end.flush()
 
     @contextmanager
     def one_way(self) -> Iterator[None]:
         """Requests arrive and replies are lost. Afterwards the connections are cut."""
-        self._replies = False
+        self._one_way = True
         try:
             yield
         finally:
             self.cut()
-            self._replies = True
+            self._one_way = False
 
     def close(self) -> None:
         for server in self._servers:
             server.close()
         self.cut()
 
-    async def _pump(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, rewrite: Callable[[bytes], bytes]
-    ) -> None:
-        with suppress(OSError):
-            while (data := await reader.read(1 << 16)) and await self._flowing.wait() and not writer.is_closing():
-                writer.write(rewrite(data))
-                await writer.drain()
-        writer.close()
 
+class _End(asyncio.Protocol):
+    """One of a relayed connection's two sockets. It hands what it receives, and then its closing, to the other."""
 
-async def _connect(ports: Sequence[int]) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-    for port in ports:
-        with suppress(OSError):
-            return await asyncio.open_connection("127.0.0.1", port)
-    raise ConnectionRefusedError
+    def __init__(self, ends: set["_End"], stalled: Callable[[], bool], rewrite: _Rewrite) -> None:
+        self.peer: _End | None = None
+        self._ends, self._stalled, self._rewrite = ends, stalled, rewrite
+        self._transport: asyncio.Transport | None = None
+        self._held, self._closed = b"", False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._ends.add(self)
+
+    def data_received(self, data: bytes) -> None:
+        self._held += self._rewrite(data)
+        self.flush()
+
+    def connection_lost(self, _: Exception | None) -> None:
+        self._closed = True
+        self.flush()
+
+    def abort(self) -> None:
+        self._held = b""
+        if self._transport:
+            self._transport.abort()
+
+    def flush(self) -> None:
+        if self.peer is None or self._stalled():
+            return
+        held, self._held = self._held, b""
+        if (onward := self.peer._transport) and not onward.is_closing():
+            onward.write(held)
+            if self._closed:
+                onward.close()
+        if self._closed:
+            self._ends.discard(self)

@@ -100,7 +100,9 @@ class Replicas:
 
     def _add(self, group: list[Redis], *lines: str, sentinel: bool = False) -> Redis:
         folder = self._folder / f"{'sentinel' if sentinel else 'redis'}-{len(group) + 1}"
-        group.append(Redis(self._program, folder, *lines, sentinel=sentinel, port=_lasting_port()))
+        port = _lasting_port()
+        # Linux shares the processor out by session, and the relays in this one need all of their share.
+        group.append(Redis(self._program, folder, *lines, sentinel=sentinel, port=port, start_new_session=True))
         return group[-1]
 
     async def _restart(self, server: Redis, seconds: float) -> None:

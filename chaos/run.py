@@ -28,8 +28,8 @@ from sayso_approvals.channel_state import ChannelState
 from sayso_approvals.keyring import Keyring
 from sayso_approvals.store import Store
 
-_AT_ONCE = 120
-"""Callers who may be waiting. On a slow machine this, and not the rate, sets the pace."""
+_AT_ONCE = 30
+"""Callers who may be waiting for an answer. In an outage, or on a slow machine, this sets the pace."""
 _LAST_ASKS = 20
 _SETTLING = 90
 
@@ -109,9 +109,13 @@ class Run:
 
             async def ask_until(count: int) -> None:
                 while len(self._results) - self._turned_away < count:
-                    await room.acquire()
-                    self._results.append(result := Result(next(self._jobs), time.time()))
-                    tasks.create_task(self._call(result)).add_done_callback(lambda _: room.release())
+                    if (job := next(self._jobs)).timeout == AMPLE:
+                        await room.acquire()
+                    self._results.append(result := Result(job, time.time()))
+                    call = tasks.create_task(self._call(result))
+                    if job.timeout == AMPLE:
+                        call.add_done_callback(lambda _: room.release())
+                    storm.advance()
                     for move in result.job.moves:
                         tasks.create_task(self._people.play(move, result))
                     if not len(self._results) % 250:

@@ -9,18 +9,19 @@ from channel_contracts.servers import free_port
 
 
 class Redis:
-    def __init__(self, program, folder, *lines, sentinel=False, tls=False, port=None):
+    def __init__(self, program, folder, *lines, sentinel=False, tls=False, port=None, **popen):
         self.port, self.folder = port or free_port(), folder
         folder.mkdir(parents=True)
         ports = ["port 0", f"tls-port {self.port}"] if tls else [f"port {self.port}"]
         usual = [] if sentinel else ['save ""', "repl-diskless-sync-delay 0"]
         (folder / "redis.conf").write_text("\n".join(["bind 127.0.0.1", *ports, *usual, *lines, ""]))
         self._command = [program, str(folder / "redis.conf"), *(["--sentinel"] if sentinel else [])]
+        self._popen = popen
         self.start()
 
     def start(self):
         with (self.folder / "redis.log").open("a") as log:
-            self.process = subprocess.Popen(self._command, cwd=self.folder, stdout=log, stderr=log)
+            self.process = subprocess.Popen(self._command, cwd=self.folder, stdout=log, stderr=log, **self._popen)
         while True:
             assert self.process.poll() is None, (self.folder / "redis.log").read_text()
             with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
