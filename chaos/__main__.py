@@ -61,7 +61,7 @@ def _judge(report: Report, plant: str) -> bool:
         print(f"{'WRONG':21} {mishap}")
     if not plant:
         return not (violations or mishaps)
-    caught = any(each.invariant is PLANTS[plant].breaks for each in violations)
+    caught = any(each.invariant in PLANTS[plant].breaks for each in violations)
     print(f"\nThe planted fault {plant} was {'caught' if caught else 'NOT caught'}.")
     return caught
 

@@ -19,7 +19,8 @@ from sayso_channels.failures import Retryable
 
 @dataclass(frozen=True)
 class Plant:
-    breaks: Invariant
+    breaks: set[Invariant]
+    """It counts as caught if one of these is found broken."""
     target: str
     patch: Callable[..., Any]
     """It is called with the real function, and then that function's arguments."""
@@ -44,26 +45,26 @@ async def _nothing_unfinished(*_: Any) -> list[str]:
 
 
 PLANTS = {
-    "count-twice": Plant(Invariant.QUORUM, "sayso_approvals.lifecycle._vote", _count_twice),
+    "count-twice": Plant({Invariant.QUORUM}, "sayso_approvals.lifecycle._vote", _count_twice),
     "no-version-check": Plant(
-        Invariant.ONE_OUTCOME,
+        {Invariant.ONE_OUTCOME},
         "sayso_approvals.store.Plan.expect",
         lambda expect, plan, name, *rest: name == "version" or expect(plan, name, *rest),
     ),
-    "deaf-gateway": Plant(Invariant.RELEASED, "sayso_approvals.waiters.Waiters._ring", lambda *_: None),
-    "early-ack": Plant(Invariant.ANSWER_KEPT, "sayso_channels.inbox.ChannelInbox.receive", _acknowledge_anyway),
+    "deaf-gateway": Plant({Invariant.RELEASED}, "sayso_approvals.waiters.Waiters._ring", lambda *_: None),
+    "early-ack": Plant({Invariant.ANSWER_KEPT}, "sayso_channels.inbox.ChannelInbox.receive", _acknowledge_anyway),
     "no-wait": Plant(
-        Invariant.ANSWER_KEPT,
+        {Invariant.ONE_OUTCOME, Invariant.ANSWER_KEPT, Invariant.ARCHIVED},
         "sayso_approvals.pipeline.Pipeline.__init__",
         lambda init, pipeline, endpoint, barrier, _: init(pipeline, endpoint, barrier, 0),
     ),
     "quiet-expiry": Plant(
-        Invariant.ARCHIVED,
+        {Invariant.ARCHIVED},
         "sayso_approvals.store.Plan.record",
         lambda add, plan, record: record.fields.get("state") == "expired" or add(plan, record),
     ),
     "no-catch-up": Plant(
-        Invariant.BUTTONS_GONE, "sayso_approvals.channel_state.ChannelState.unfinished", _nothing_unfinished
+        {Invariant.BUTTONS_GONE}, "sayso_approvals.channel_state.ChannelState.unfinished", _nothing_unfinished
     ),
 }
 

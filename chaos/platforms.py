@@ -9,7 +9,7 @@ from typing import Any
 from channel_contracts.rig import Shown, TwoWayRig, User
 from channel_contracts.rigs import slack_blocks, telegram_text
 from channel_contracts.rigs.slack import TEAM, SlackRig
-from channel_contracts.rigs.telegram import BOT, TelegramRig
+from channel_contracts.rigs.telegram import TOKEN, TelegramRig
 from chaos.evidence import Card
 from chaos.script import number_in
 from sayso_channels import Action
@@ -117,7 +117,7 @@ class Telegram(Platform, TelegramRig):
             await self.redeliver()
 
     def sayso_ref(self, card: Card) -> str:
-        return ref_of(BOT["id"], int(card.place), int(card.ref))
+        return ref_of(int(TOKEN.partition(":")[0]), int(card.place), int(card.ref))
 
     def _confirm(self, body: Json) -> None:
         for number in [each for each in self._awaited if each < int(body.get("offset", 0))]:

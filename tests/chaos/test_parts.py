@@ -53,4 +53,5 @@ def test_the_seed_decides_the_script():
 
 
 def test_every_invariant_has_a_plant_whose_target_exists():
-    assert {plant.breaks for plant in PLANTS.values() if pkgutil.resolve_name(plant.target)} == set(Invariant)
+    assert all(callable(pkgutil.resolve_name(plant.target)) for plant in PLANTS.values())
+    assert {each for plant in PLANTS.values() for each in plant.breaks} == set(Invariant)
