@@ -85,6 +85,8 @@ class _End(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._ends.add(self)
+        if self.peer:
+            self.peer.flush()  # it may have found nowhere to connect to, before this socket was ready
 
     def data_received(self, data: bytes) -> None:
         self._held += self._rewrite(data)

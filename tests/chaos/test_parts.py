@@ -47,6 +47,14 @@ async def test_one_way_a_request_arrives_and_its_reply_does_not(relayed):
         assert await reader.read() == b""
 
 
+async def test_a_connection_that_leads_nowhere_is_closed():
+    relay = Relay()
+    reader, writer = await asyncio.open_connection("127.0.0.1", await relay.listen(list))
+    assert await asyncio.wait_for(reader.read(), 20) == b""
+    writer.close()
+    relay.close()
+
+
 def test_the_seed_decides_the_script():
     first, again, other = (list(islice(jobs(seed), 50)) for seed in (1, 1, 2))
     assert first == again != other
