@@ -407,7 +407,9 @@ def _outcome(ask: Json, on_news: Callable[[Json, Unreachable | None], None] = la
     lost = None
     while _answer(ask).state == "pending":
         on_news(ask, lost)
-        query = {"wait": 0.01 if lost else _LONG_POLL, "revision": ask["revision"]}
+        # A connection that goes silent holds the caller for this long, so it must not reach far past the deadline.
+        wait = min(_LONG_POLL, max(0, int(seconds_left(ask))) + _LATE)
+        query = {"wait": 0.01 if lost else wait, "revision": ask["revision"]}
         try:
             news = yield _Request("GET", _path(ask["id"]), query=query, patience=_PATIENCE + query["wait"])
         except Unreachable as error:

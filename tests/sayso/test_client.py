@@ -187,6 +187,23 @@ async def test_a_post_whose_reply_is_lost_opens_one_ask_which_a_cancel_still_fin
     assert (seen, await state(running, ask["code"])) == (["POST", "POST", "DELETE"], "cancelled")
 
 
+async def test_a_wait_is_not_set_to_outlast_a_short_deadline(running):
+    """On a connection that has gone silent, the caller is held for as long as it asked to wait."""
+    waits = []
+
+    async def relay(request):
+        waits.extend(map(float, request.query.getall("wait", ())))
+        status, body, _ = await running.http(request.method, request.path_qs, await request.read())
+        return web.json_response(body, status=status)
+
+    async with serving(relay) as url:
+        asking = start(AsyncClient(url).ask, "Soon?", timeout=30)
+        await until(lambda: waits)
+        await running.answer(await running.pending(), "allow")
+        assert await asking
+    assert max(waits) <= 35
+
+
 async def test_nothing_unexpected_is_an_allow(running):
     _, pending, _ = await running.http("POST", "/v1/asks", {"title": "Real"})
     allowed = pending | {"state": "allowed", "allowed": True}
