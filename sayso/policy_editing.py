@@ -1,4 +1,4 @@
-"""Edits `[permissions]` and `[guardrails]` in policy.toml, keeping the rest of the file as its author wrote it."""
+"""Edits `[permissions]`, `[guardrails]` and `timeout` in policy.toml, keeping the rest as its author wrote it."""
 
 import difflib
 import fcntl
@@ -13,6 +13,7 @@ import tomlkit
 from sayso.home import Home, write_private
 from sayso_approvals.errors import BadInput, Conflict
 from sayso_approvals.settings import nearest, read_text
+from sayso_approvals.times import SECOND, parse_duration, spell_duration
 from sayso_engine.catalog import Catalog
 from sayso_engine.permissions import Permission
 from sayso_engine.policy import Policy, policy_from, read_policy
@@ -62,21 +63,48 @@ def set_posture(home: Home, gate: str, posture: str) -> None:
         document.setdefault("guardrails", tomlkit.table())[gate] = posture
 
 
+def keep_asks_open(home: Home, length: int) -> bool:
+    """Raises the timeout to `length`, and says if it had to. A longer one stays, since other callers may need it."""
+    catalog = Catalog()
+    with _locked(home, catalog) as (text, policy):
+        if policy.timeout >= length:
+            return False
+        spelt = spell_duration(length).replace(" ", "")
+        spelt = spelt if parse_duration(spelt) >= length else f"{-(-length // SECOND)}s"
+        document = tomlkit.parse(text)
+        if "timeout" in document:
+            document["timeout"] = spelt
+            text = tomlkit.dumps(document)
+        else:
+            text = f'timeout = "{spelt}"    # how long people have to answer\n' + (text and f"\n{text}")
+        _save(home, text, catalog)
+        return True
+
+
 @contextmanager
 def _editing(home: Home) -> Iterator[tuple[tomlkit.TOMLDocument, Policy]]:
     """A file that does not load, before the edit or after it, is left as it is."""
     home.create()
     if why := why_policy_is_read_only(home):
         raise Conflict(why)
-    catalog, path = Catalog(), home.policy
+    catalog = Catalog()
+    with _locked(home, catalog) as (text, policy):
+        document = tomlkit.parse(text)
+        yield document, policy
+        _save(home, _with_headings_kept(text, tomlkit.dumps(document)), catalog)
+
+
+@contextmanager
+def _locked(home: Home, catalog: Catalog) -> Iterator[tuple[str, Policy]]:
     with (home.path / "policy.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        policy = read_policy(path, catalog)
-        document = tomlkit.parse(before := read_text(path) if path.exists() else "")
-        yield document, policy
-        text = _with_headings_kept(before, tomlkit.dumps(document))
-        policy_from(tomllib.loads(text), path, catalog)
-        write_private(path.resolve(), text)
+        policy = read_policy(home.policy, catalog)
+        yield read_text(home.policy) if home.policy.exists() else "", policy
+
+
+def _save(home: Home, text: str, catalog: Catalog) -> None:
+    policy_from(tomllib.loads(text), home.policy, catalog)
+    write_private(home.policy.resolve(), text)
 
 
 def _with_headings_kept(before: str, after: str) -> str:

@@ -27,6 +27,7 @@ from sayso.monitor import Monitor
 from sayso.owner_queue import OwnerQueue, at_a_terminal
 from sayso.private_redis.program import find_server
 from sayso.private_redis.server import PrivateRedis
+from sayso.sandbox.policy import LAUNCHER
 from sayso.sandbox.wrapping import install_launcher
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.archive.archiver import Archiver, Duties
@@ -257,7 +258,7 @@ class _Process:
     ) -> None:
         home = self.config.home
         install_forwarder(home)
-        if (home.path / "sandbox").exists():
+        if (home.path / LAUNCHER).exists():
             install_launcher(home)
         if not self.cast.owner:
             home.admin_token.unlink(missing_ok=True)

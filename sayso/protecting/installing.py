@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from sayso.client import CONNECTION_NAME
 from sayso.home import Home, write_private
 from sayso.protecting import claude_doctor, codex_trust, command_hooks, opencode
 from sayso.protecting.changes import Change, Settings, read, unreadable
@@ -69,7 +70,7 @@ def notes(place: Place, home: Home) -> Iterator[str]:
             yield "To keep users from turning hooks off, set `hooks = true` under [features] in requirements.toml."
         if agent.name == "gemini":
             yield "To keep projects from turning hooks off, set hooksConfig.enabled to true in the same file."
-    if url := (read(home.path / "connection") or "").partition("\n")[0].strip():
+    if url := (read(home.path / CONNECTION_NAME) or "").partition("\n")[0].strip():
         yield (
             f"Calls go to {url}, which cannot see this machine's files. It does not follow symbolic links, read a "
             "script before it runs, apply a project's .sayso.toml, or find the git repository around the current "

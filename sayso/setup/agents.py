@@ -9,11 +9,11 @@ from typing import Any
 
 from sayso.client import Json
 from sayso.home import Home
+from sayso.policy_editing import keep_asks_open
 from sayso.protecting.installing import installed
 from sayso.protecting.places import Level, agent_named, place_of
 from sayso.setup.dialogue import bad, choose, confirm, good, line, menu, pick, say
 from sayso.setup.running import SAYSO
-from sayso.setup.timeout import keep_asks_open
 from sayso_approvals.asks import LONGEST_TIMEOUT
 from sayso_approvals.errors import BadInput, SaysoError
 from sayso_approvals.times import MINUTE, SECOND, parse_duration, spell_duration

@@ -18,7 +18,7 @@ from channel_contracts.rigs import slack, telegram
 from channel_contracts.waiting import until
 from sayso.hooks.command import hook_command
 from sayso.hooks.wiring import Sandbox
-from sayso.setup.timeout import keep_asks_open
+from sayso.policy_editing import keep_asks_open
 from sayso_approvals.times import HOUR, MINUTE
 from sayso_channels import Action
 from tests.conftest import Workspace
