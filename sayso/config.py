@@ -227,4 +227,9 @@ def _override(data: dict[str, Any], variable: str, value: str) -> None:
         table = table.setdefault(name, {})
         if not isinstance(table, dict):
             raise BadInput(f"The environment variable {variable} names no key: '{name}' is not a table.")
-    table[key] = re.findall(r"""[^\s,"'\[\]]+""", value) if key in _LIST_KEYS else value
+    table[key] = table_value(key, value)
+
+
+def table_value(key: str, text: str) -> object:
+    """A key's value from a variable or an option, where a list is written with commas."""
+    return re.findall(r"""[^\s,"'\[\]]+""", text) if key in _LIST_KEYS else text

@@ -16,8 +16,6 @@ from sayso_approvals.errors import BadInput, Conflict, SaysoError
 if TYPE_CHECKING:
     from sayso.channel_checks import Checked
 
-_LIST_KEYS = ("rooms", "events")
-
 
 def _types(incomplete: str) -> list[str]:
     from sayso.channel_guides import GUIDES
@@ -76,6 +74,7 @@ def add(
 
     from sayso.channel_checks import Checked, check_channel
     from sayso.channel_editing import add_channel, channel_tables, draft, why_read_only
+    from sayso.config import table_value
     from sayso_channels import TwoWay
     from sayso_channels.registry import adapter_for
 
@@ -194,10 +193,6 @@ def key_and_value(flag: str, text: str, example: str) -> tuple[str, str]:
         # What was given may be a secret, so it is not repeated.
         raise BadInput(f"{flag} takes a key, an equals sign and more, such as {example}.")
     return key.strip(), value.strip()
-
-
-def table_value(key: str, text: str) -> object:
-    return re.findall(r"""[^\s,"'\[\]]+""", text) if key in _LIST_KEYS else text
 
 
 def _given(settings: list[str], from_stdin: list[str], from_file: list[str], from_env: list[str]) -> dict[str, str]:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.channels import key_and_value, table_value
+from sayso.cli.channels import key_and_value
 from sayso.client import find_target
 from sayso.home import Home
 from sayso_approvals.errors import BadInput
@@ -54,6 +54,7 @@ def setup(
 
 def _presets(settings: list[str]) -> dict[str, dict[str, object]]:
     from sayso.channel_guides import GUIDES
+    from sayso.config import table_value
     from sayso_approvals.settings import nearest
     from sayso_channels.registry import adapter_for
 
