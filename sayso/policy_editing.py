@@ -69,6 +69,7 @@ def keep_asks_open(home: Home, length: int) -> bool:
     with _locked(home, catalog) as (text, policy):
         if policy.timeout >= length:
             return False
+        _require_writable(home)
         spelt = spell_duration(length).replace(" ", "")
         spelt = spelt if parse_duration(spelt) >= length else f"{-(-length // SECOND)}s"
         document = tomlkit.parse(text)
@@ -81,12 +82,16 @@ def keep_asks_open(home: Home, length: int) -> bool:
         return True
 
 
+def _require_writable(home: Home) -> None:
+    if why := why_policy_is_read_only(home):
+        raise Conflict(why)
+
+
 @contextmanager
 def _editing(home: Home) -> Iterator[tuple[tomlkit.TOMLDocument, Policy]]:
     """A file that does not load, before the edit or after it, is left as it is."""
     home.create()
-    if why := why_policy_is_read_only(home):
-        raise Conflict(why)
+    _require_writable(home)
     catalog = Catalog()
     with _locked(home, catalog) as (text, policy):
         document = tomlkit.parse(text)

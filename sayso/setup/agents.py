@@ -15,7 +15,7 @@ from sayso.protecting.places import Level, agent_named, place_of
 from sayso.setup.dialogue import bad, choose, confirm, good, line, menu, pick, say
 from sayso.setup.running import SAYSO
 from sayso_approvals.asks import LONGEST_TIMEOUT
-from sayso_approvals.errors import BadInput, SaysoError
+from sayso_approvals.errors import BadInput, Conflict, SaysoError
 from sayso_approvals.times import MINUTE, SECOND, parse_duration, spell_duration
 
 _PASSES = ("denied", "observed")
@@ -77,7 +77,7 @@ def protect_agents(home: Home) -> bool:
     try:
         if keep_asks_open(home, wait):
             good(f"Asks now stay open for {spell_duration(wait)}. That is `timeout` in policy.toml.")
-    except (BadInput, OSError) as error:
+    except (BadInput, Conflict, OSError) as error:
         bad(f"Asks may close sooner than that, because `timeout` in policy.toml could not be set. {error}")
     flags = ["--wait", f"{wait // SECOND}s"]
     done = [_protect(a, [*flags, *["--relay-prompts"] * (a in relayed), *_sandbox_flags(a)]) for a in chosen]

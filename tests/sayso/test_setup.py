@@ -19,6 +19,7 @@ from channel_contracts.waiting import until
 from sayso.hooks.command import hook_command
 from sayso.hooks.wiring import Sandbox
 from sayso.policy_editing import keep_asks_open
+from sayso_approvals.errors import Conflict
 from sayso_approvals.times import HOUR, MINUTE
 from sayso_channels import Action
 from tests.conftest import Workspace
@@ -335,3 +336,12 @@ def test_the_timeout_is_only_ever_raised(machine, before, length, after):
     keep_asks_open(machine.home, length)
     text = machine.home.policy.read_text()
     assert tomllib.loads(text)["timeout"] == after and "# Mine." in text
+
+
+def test_a_read_only_policy_is_not_replaced(machine):
+    machine.home.policy.write_text('timeout = "10m"\n')
+    machine.home.policy.chmod(0o444)
+    assert not keep_asks_open(machine.home, 5 * MINUTE)
+    with pytest.raises(Conflict, match="is read-only"):
+        keep_asks_open(machine.home, HOUR)
+    assert machine.home.policy.read_text() == 'timeout = "10m"\n'
