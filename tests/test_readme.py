@@ -92,4 +92,4 @@ async def test_the_readmes_commands_work(machine, phone):
         assert not readme.left
     finally:
         print(*screen.lines, sep="\n")
-        await screen.close()
+        await screen.aclose()
