@@ -46,6 +46,8 @@ class Agent:
 
     def add_to_path(self, folder):
         self._path += f":{folder}"
+        # Codex runs commands in a login shell, where Debian starts PATH afresh.
+        (self.home / ".profile").write_text(f'PATH="$PATH:{folder}"\n')
 
     async def protect(self, *flags, code=0):
         done = await self._machine.cli("protect", self.name, *flags, PATH=self._path)

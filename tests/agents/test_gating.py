@@ -189,7 +189,9 @@ async def test_a_rule_finds_opencodes_server_with_an_underscore_in_its_name(mach
 @pytest.mark.parametrize(
     ("settings", "dropped"), [({"cleanupPeriodDays": "30"}, True), ({"permissions": {"allow": ["Bash(x"]}}, False)]
 )
-async def test_protect_fails_when_claude_code_drops_the_whole_file(agent, settings, dropped):
+async def test_protect_fails_when_claude_code_drops_the_whole_file(machine, agent, settings, dropped):
+    set_rule(machine, "deny")
+    await machine.up()
     (agent.home / ".claude/settings.json").write_text(json.dumps(settings))
     said = await agent.protect(code=int(dropped))
     await agent.run()

@@ -41,7 +41,7 @@ async def test_claude_code_follows_a_wrapped_cd(machine, agent, model, monkeypat
 
     monkeypatch.setattr(model, "_next_call", in_turn)
     monkeypatch.setattr("tests.agents.model._stream", with_a_new_id)
-    agent._path += f":{bubblewrap()}"
+    agent.add_to_path(bubblewrap())
     await machine.up()
     await agent.protect("--sandbox")
     told = await agent.run()
