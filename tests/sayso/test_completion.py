@@ -13,7 +13,7 @@ import pytest
 from channel_contracts.servers import from_conda_forge
 from tests.machine import SAYSO
 
-PAGE = Path(__file__).parents[2] / "docs" / "doctor.md"
+PAGE = Path(__file__).parents[2] / "docs" / "setup.md"
 VERSIONS = {"zsh": "5.9", "fish": "4.6.0"}
 
 
