@@ -56,6 +56,8 @@ async def test_an_ask_that_closed_before_its_prompt_is_never_shown_open(stage):
     await stage.answer_elsewhere(ask)
     await stage.start()
     await stage.settled(place, ask, "Allowed by owner")
+    # A place gets its messages in order, so any second copy has come by then.
+    await stage.prompt(place, await stage.ask())
     assert [shown.buttons for shown in await stage.about(place, ask)] == [()]
 
 
