@@ -15,7 +15,7 @@ test: $(READY)
 	$(BIN)/pytest -q -n 6 -m "not (slow or install or agents or browser or deploy)"
 
 test-slow: $(READY)
-	$(BIN)/pytest -q -n 3 -m slow
+	$(BIN)/pytest -q -n 4 -m "slow and not agents"
 
 test-install: $(READY)
 	$(BIN)/pytest -q -m install

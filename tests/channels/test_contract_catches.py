@@ -11,6 +11,8 @@ from channel_contracts.stage import Stage
 from sayso_channels import TwoWay
 from tests.channels.broken import BROKEN
 
+pytestmark = pytest.mark.slow
+
 CONTRACT = {
     name: test
     for module in (test_answering, test_faults, test_pairing, test_routes, test_showing)

@@ -29,6 +29,8 @@ from sayso_approvals.times import DAY
 from tests.archives import KEY, add, archive, on_disk, prove, story, write
 from tests.machine import FIXTURES, SAYSO, payload, table
 
+pytestmark = pytest.mark.slow
+
 FORMAT_1 = FIXTURES / "format-1" / "archive"
 
 

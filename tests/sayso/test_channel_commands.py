@@ -26,6 +26,8 @@ from sayso_channels import Action, Secret, TwoWay, registry
 from tests.conftest import Phone
 from tests.terminal import Terminal
 
+pytestmark = pytest.mark.slow
+
 BOT = {"type": "telegram", "bot_token": "1:secret", "api_url": "http://127.0.0.1:1"}
 MINE = """\
 # At the top.
@@ -160,7 +162,7 @@ def test_each_guide_fits_its_adapter(kind):
         (DiscordRig, "bot_token", "https://discord.com/users/"),
         (MattermostRig, "bot_token", ""),
         (WhatsAppRig, "access_token", "https://wa.me/15550100199?text=pair%20CODE"),
-        pytest.param(MatrixRig, "password", "https://matrix.to/#/@", marks=pytest.mark.slow),
+        (MatrixRig, "password", "https://matrix.to/#/@"),
     ],
 )
 async def test_a_check_tells_right_from_wrong_and_leaves_nothing(home, rig_class, key, link):

@@ -1,8 +1,12 @@
 import json
 import signal
 
+import pytest
+
 from channel_contracts.waiting import until
 from tests.machine import payload
+
+pytestmark = pytest.mark.slow
 
 
 async def test_ask_shows_its_progress_and_is_answered_from_the_queue(running):

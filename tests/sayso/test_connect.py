@@ -13,6 +13,8 @@ from aiohttp.test_utils import RawTestServer
 from sayso.hooks.command import install_forwarder
 from tests.machine import Machine, payload
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 async def laptop(tmp_path, redis_program):

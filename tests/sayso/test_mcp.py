@@ -14,6 +14,8 @@ from channel_contracts.waiting import until
 from sayso.cli.mcp import _guess_name
 from tests.machine import SAYSO, payload
 
+pytestmark = pytest.mark.slow
+
 RECORDER = """
 import json, sys
 for line in sys.stdin:

@@ -13,6 +13,8 @@ from tests.sayso import test_mcp
 from tests.sayso.test_hook_screening import IMAGE, INJECTION, SECRET
 from tests.sayso.test_mcp import call, request, text
 
+pytestmark = pytest.mark.slow
+
 proxy = test_mcp.proxy
 
 # It says what each request's `_meta` tells it to: first the lines in `before`, and then `answer`.

@@ -14,6 +14,8 @@ from channel_contracts.servers import free_port, installed
 from channel_contracts.waiting import until
 from tests.machine import SAYSO
 
+pytestmark = pytest.mark.slow
+
 NOTES = (sys.executable, str(Path(__file__).with_name("test_mcp_server.py")))
 FILESYSTEM = "2026.8.31"
 REVISIONS = {"legacy": "2025-11-25", "auto": "2026-07-28"}

@@ -7,6 +7,7 @@ import signal
 import ssl
 
 import aiohttp
+import pytest
 import trustme
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -21,6 +22,8 @@ from tests.decision_model import DecisionModel
 from tests.enrolled import records
 from tests.machine import payload, table
 from tests.redises import Redis
+
+pytestmark = pytest.mark.slow
 
 KEY = {"SAYSO_SECRETS__KEY": "k" * 32}
 

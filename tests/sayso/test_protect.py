@@ -6,6 +6,8 @@ import pytest
 
 from tests.machine import SAYSO
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["claude-code", "codex", "gemini", "cursor", "opencode"]
 
 

@@ -18,6 +18,8 @@ from sayso.sandbox.places import PROJECT_SETTINGS
 from tests.machine import SAYSO, payload, table
 from tests.sandboxes import User, bubblewrap
 
+pytestmark = pytest.mark.slow
+
 PYTHON = f"{sys.executable} -I -S -c"
 
 

@@ -18,6 +18,8 @@ from sayso.service_managers import Launchd, Systemd
 from sayso_approvals.errors import SaysoError
 from tests.machine import Machine
 
+pytestmark = pytest.mark.slow
+
 AWKWARD = """my 100% $HOME ${USER} %h "a" 'b' \\n é"""
 STAND_IN = """#!/bin/sh
 echo "$*" >> "$HOME/calls"

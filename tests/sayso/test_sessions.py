@@ -4,6 +4,8 @@ import json
 import random
 import shlex
 
+import pytest
+
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Call
 from sayso_engine.catalog import Catalog
@@ -14,6 +16,8 @@ from sayso_engine.policy_file import PolicyFile
 from tests.engine.examples import RULES
 from tests.enrolled import dump
 from tests.machine import payload
+
+pytestmark = pytest.mark.slow
 
 
 def call(line, session="s", **more):

@@ -26,6 +26,8 @@ from tests.conftest import Workspace
 from tests.machine import payload, table
 from tests.terminal import Terminal
 
+pytestmark = pytest.mark.slow
+
 MANAGER = """#!/bin/sh
 echo "$*" >> "$HOME/calls"
 [ -e "$HOME/no-bus" ] && { echo "Failed to connect to bus" >&2; exit 1; }

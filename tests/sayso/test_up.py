@@ -14,6 +14,8 @@ import pytest
 from channel_contracts.waiting import until
 from tests.machine import SAYSO, Machine, payload, table
 
+pytestmark = pytest.mark.slow
+
 
 def refused(done, *words):
     assert done.code != 0
