@@ -54,7 +54,8 @@ class Platform(TwoWayRig):
                 self.prompts[number][place] = Shown(place, ref, text)
                 self.posted.set()
         card = self.cards[place, ref]
-        card.states.append(next(str(state) for state, heading in HEADINGS.items() if text.startswith(heading)))
+        # The card of an Ask that Redis has lost has none of these headings.
+        card.states.append(next((str(state) for state, top in HEADINGS.items() if text.startswith(top)), "lost"))
         card.buttons = buttons
 
 
