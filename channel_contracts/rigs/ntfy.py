@@ -63,8 +63,8 @@ class NtfyRig(Rig):
         if request.headers.get("Authorization") != f"Bearer {TOKEN}":
             return self.unauthorized(request)
         reply = await servers.relay(request, self._server)
-        # Its cache gives a 500 now and then when it is busy, which says nothing of the message.
-        if 400 <= reply.status < 500:
+        # On a busy machine it now and then gives a 500 for a message that it takes at other times.
+        if reply.status not in (200, 500):
             self.rejected.append(reply.body)
         return reply
 
