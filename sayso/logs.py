@@ -1,9 +1,12 @@
 """The log of a running role. SDKs quote tokens and chat text freely, so every line is scrubbed on its way out."""
 
+import copy
 import json
 import logging
 import re
 from collections.abc import Iterable
+
+from aiohttp import ClientError
 
 from sayso_approvals.codes import PAIRING_CODE
 from sayso_approvals.masking import MASK, mask
@@ -11,6 +14,7 @@ from sayso_approvals.times import SECOND, iso
 from sayso_approvals.visible import reveal
 
 _OURS = ("sayso", "sayso_approvals", "sayso_engine", "sayso_channels")
+_BROKEN_CONNECTION = (ConnectionError, TimeoutError, ClientError)
 _PAIR_ATTEMPT = re.compile(r"(?i)(?<=\bpair )(?=\S*[0-9-])[\w-]{10,}")
 
 
@@ -25,7 +29,7 @@ class Scrubbing(logging.Formatter):
         self._secrets = sorted({*self._secrets, *(each for each in secrets if len(each) >= 6)}, key=len, reverse=True)
 
     def format(self, record: logging.LogRecord) -> str:
-        line = super().format(record)
+        line = super().format(_briefly(record))
         for secret in self._secrets:
             line = line.replace(secret, MASK)
         line = reveal(_PAIR_ATTEMPT.sub(MASK, PAIRING_CODE.sub(MASK, mask(line))))
@@ -33,6 +37,20 @@ class Scrubbing(logging.Formatter):
             return line
         at = iso(round(record.created * SECOND))
         return json.dumps({"at": at, "level": record.levelname.lower(), "logger": record.name, "message": line})
+
+
+def _briefly(record: logging.LogRecord) -> logging.LogRecord:
+    """SDKs log a whole stack when a connection breaks, which reads like a crash and tells no more than its last line.
+
+    Such an error keeps its stack if it reached our own log or asyncio's, since then nothing was ready for it.
+    """
+    error = record.exc_info[1] if record.exc_info else None
+    if not isinstance(error, _BROKEN_CONNECTION) or record.name.partition(".")[0] in (*_OURS, "asyncio"):
+        return record
+    brief, said = copy.copy(record), record.getMessage()
+    cause = type(error).__name__ if str(error) in said else f"{type(error).__name__}: {error}"
+    brief.msg, brief.args, brief.exc_info, brief.exc_text = f"{said} ({cause})", (), None, None
+    return brief
 
 
 def start_logging(secrets: Iterable[str], *, verbose: bool, as_json: bool = False) -> Scrubbing:

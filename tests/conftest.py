@@ -12,7 +12,7 @@ async def machine(tmp_path, redis_program):
     machine = Machine(tmp_path, redis_program)
     yield machine
     await machine.close()
-    assert not any("Traceback" in running.err for running in machine.started)
+    machine.assert_no_traceback()
 
 
 @pytest.fixture

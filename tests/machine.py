@@ -185,6 +185,10 @@ class Machine:
         await self.sayso.done()
         await until(lambda: self.redis_pid is None)
 
+    def assert_no_traceback(self):
+        for running in filter(None, self.started):
+            assert "Traceback" not in running.err, running.err
+
     async def close(self):
         for running in filter(None, self.started):
             if running.alive:

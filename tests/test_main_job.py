@@ -97,6 +97,21 @@ async def test_after_a_sleep_past_the_deadline_the_caller_is_denied_and_the_card
     await slack.shows(ana, "⌛ Expired")
 
 
+async def test_a_tap_counts_though_the_line_is_cut_before_its_acknowledgement(machine, slack):
+    up = await machine.up()
+    ana = await slack.enrol(machine, "ana")
+    hook = await machine.hook(FORCE_PUSH)
+    card = await slack.shows(ana, "Approval needed")
+    # The worker wakes to find the tap, and the end of the socket right behind it.
+    up.signal(signal.SIGSTOP)
+    assert not await slack.tap(ana, card, Action.ALLOW)
+    await slack.disconnect()
+    up.signal(signal.SIGCONT)
+    assert (await hook.done()).decision[0] == "allow"
+    await slack.shows(ana, "Allowed by ana")
+    assert "Traceback" not in up.err
+
+
 async def test_a_secret_is_masked_in_chat_logs_and_redis(machine, slack):
     up = await machine.up("--verbose")
     ana = await slack.enrol(machine, "ana")

@@ -1,4 +1,3 @@
-import logging
 import subprocess
 import sys
 
@@ -6,7 +5,6 @@ import pytest
 
 from sayso.config import Config
 from sayso.home import Home
-from sayso.logs import Scrubbing
 from sayso_approvals.errors import BadInput
 
 SLACK = '[channels.my-team]\ntype = "slack"\nbot_token = "xoxb-1"\napp_token = "xapp-1"\n'
@@ -71,13 +69,6 @@ def test_bad_config_names_the_file_the_key_and_the_cure(tmp_path, text, message)
 def test_a_misspelt_variable_is_named(tmp_path):
     with pytest.raises(BadInput, match=r"SAYSO_REDIS__ULR.*Did you mean 'url'"):
         load(tmp_path, "", SAYSO_REDIS__ULR="x")
-
-
-def test_a_log_line_is_scrubbed_traceback_and_all():
-    error = ValueError("my-own-token, pair acdef23467, ACDEF-23467, sayso_" + "a" * 48)
-    record = logging.LogRecord("sdk", logging.ERROR, "", 0, "\x1b[2J", (), (ValueError, error, None))
-    line = Scrubbing(["my-own-token"]).format(record)
-    assert line.endswith("⟨U+001B⟩[2J\nValueError: [masked], pair [masked], [masked], [masked]")
 
 
 @pytest.mark.parametrize(

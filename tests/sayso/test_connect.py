@@ -21,7 +21,7 @@ async def laptop(tmp_path, redis_program):
     laptop = Machine(tmp_path / "laptop", redis_program)
     yield laptop
     await laptop.close()
-    assert not any("Traceback" in running.err for running in laptop.started)
+    laptop.assert_no_traceback()
 
 
 @pytest.fixture
