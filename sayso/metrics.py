@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
@@ -27,11 +28,11 @@ class Metrics(Collector):
         ProcessCollector(registry=registry)
         registry.register(self)
 
-        def counter(name: str, text: str, label: str, known: Iterable[str] = ()) -> Counter:
+        def counter(name: str, text: str, label: str, known: Iterable[str] = ()) -> Callable[[str], Counter]:
             made = Counter(f"sayso_{name}_total", text, [label], registry=registry)
             for value in known:
                 made.labels(value)
-            return made
+            return cache(made.labels)
 
         self._records = counter("records", "Audit records written.", "event")
         self._calls = counter("calls", "Calls judged.", "verdict", Level)
@@ -46,13 +47,13 @@ class Metrics(Collector):
 
     def count(self, record: Record) -> None:
         fields: Mapping[str, Any] = record.fields
-        self._records.labels(record.event).inc()
+        self._records(record.event).inc()
         if record.event == "call":
-            self._calls.labels(fields["verdict"]).inc()
+            self._calls(fields["verdict"]).inc()
         elif record.event == "ask.opened" and fields["tool"]:
-            self._calls.labels(Level.ASK).inc()
+            self._calls(Level.ASK).inc()
         elif record.event == "ask.closed":
-            self._closed.labels(fields["state"]).inc()
+            self._closed(fields["state"]).inc()
             if fields["votes"] and fields["state"] in (State.ALLOWED, State.DENIED):
                 opened, closed = (datetime.fromisoformat(fields[key]) for key in ("created", "closed"))
                 self._answered.observe((closed - opened).total_seconds())

@@ -1,13 +1,13 @@
 """Who a call or an Ask comes from."""
 
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
+
+from msgspec import Struct
 
 from sayso_approvals.errors import Forbidden
 
 
-@dataclass(frozen=True)
-class Caller:
+class Caller(Struct, frozen=True):
     id: str
     name: str
     person_id: str = ""

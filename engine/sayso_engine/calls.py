@@ -13,6 +13,7 @@ T = TypeVar("T")
 
 LARGEST_REQUEST = 16 * 1024 * 1024
 _DEEPEST = 100
+_TOO_DEEP = f"The JSON is nested deeper than the limit of {_DEEPEST}."
 
 Label = Annotated[str, Meta(max_length=200)]
 Folder = Annotated[str, Meta(max_length=4096)]
@@ -46,7 +47,10 @@ class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def text(self, *keys: str) -> str:
         """The first of these inputs that is a string."""
-        return next((value for key in keys if isinstance(value := self.input.get(key), str)), "")
+        for key in keys:
+            if isinstance(value := self.input.get(key), str):
+                return value
+        return ""
 
     @property
     def fault(self) -> str:
@@ -66,11 +70,10 @@ class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def parse_json(data: bytes) -> Any:
-    too_deep = TooLarge(f"The JSON is nested deeper than the limit of {_DEEPEST}.")
     try:
         value = msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"))
     except RecursionError:
-        raise too_deep from None
+        raise TooLarge(_TOO_DEEP) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BadInput(f"The input is not JSON: {error}." if data.strip() else "The input is empty.") from None
     if data.count(b"{") + data.count(b"[") > _DEEPEST:
@@ -81,7 +84,7 @@ def parse_json(data: bytes) -> Any:
             )
             level = [inner for nest in nests for inner in nest]
         if any(isinstance(each, dict | list) for each in level):
-            raise too_deep
+            raise TooLarge(_TOO_DEEP)
     return value
 
 

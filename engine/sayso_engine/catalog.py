@@ -12,7 +12,7 @@ from msgspec import Struct
 from sayso_approvals.asks import Explanation
 from sayso_approvals.settings import shape
 from sayso_engine.acts import PATH_KINDS, UNKNOWN, Act, Kind
-from sayso_engine.conditions import Condition, RunTest, path_pattern
+from sayso_engine.conditions import Condition, RunTest, any_last, path_pattern
 from sayso_engine.paths import Places, Zone, glob_matches, is_glob
 from sayso_engine.verdicts import Level
 
@@ -51,6 +51,7 @@ class Catalog:
                 self.rules[rule.id] = rule
                 for condition in rule.when:
                     self._index(rule, condition)
+        self._subcommands = {name: any_last([test for _, test in tests]) for name, tests in self._runs.items()}
         self._zoned = {kind for kind, _ in self._zones}
         self._samples = [sample for rule in self.rules.values() for sample in rule.samples]
         # Most paths meet no rule, and a look at their names alone shows that.
@@ -79,7 +80,9 @@ class Catalog:
     def met_by(self, act: Act, places: Places) -> list[Rule]:
         kind = act.kind
         if kind is Kind.RUN:
-            tests = self._runs.get(act.value)
+            tests, subcommand = self._runs.get(act.value), self._subcommands.get(act.value)
+            if subcommand and not any(map(subcommand.match, act.command.arguments.operands)):
+                return []
             return [rule for rule, test in tests if test.holds(act.command)] if tests else []
         met = []
         # In a script, a path that starts with a variable of its own says nothing either way.

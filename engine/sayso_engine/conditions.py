@@ -56,7 +56,8 @@ class RunTest:
         self._slots = [
             None if slot == ".." else re.compile("|".join(map(translate, slot.split("|")))) for slot in slots
         ]
-        self._last = self._slots[-1] if slots else None
+        self.last = self._slots[-1] if slots else None
+        """What some operand must match."""
         self._flags = [frozenset(group.split()) for group in condition.flags.split(",") if group.strip()]
         self._operand = re.compile(condition.operand, re.DOTALL) if condition.operand else None
         self._alone, self._shown = condition.alone, condition.shown
@@ -67,7 +68,7 @@ class RunTest:
             return False
         arguments = command.arguments
         flags, operands = arguments.flags, arguments.operands
-        if self._last and not any(map(self._last.match, operands[:16])):
+        if self.last and not any(map(self.last.match, operands[:16])):
             return False
         if command.program in _ABBREVIATE:
             starts = [flag for flag in flags if len(flag) > 3 and flag[1] == "-"]
@@ -98,6 +99,12 @@ class RunTest:
                 reached |= {at + 1} if at in reached and not firm[at] else set()
             reached = {at + 1 for at in reached if at < len(operands) and slot.match(operands[at])}
         return sorted(reached)
+
+
+def any_last(tests: list[RunTest]) -> re.Pattern[str] | None:
+    """What some operand must match for any of the tests to hold, if each of them has a subcommand."""
+    patterns = [test.last.pattern for test in tests if test.last]
+    return re.compile("|".join(patterns)) if len(patterns) == len(tests) else None
 
 
 def _only_asks_for_help(command: Command) -> bool:

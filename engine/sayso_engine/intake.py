@@ -1,7 +1,6 @@
 """What every request goes through, whether a call, a plain Ask or content: its digest, its record and its Ask."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -23,8 +22,7 @@ from sayso_engine.route_rules import RouteRule
 from sayso_engine.verdicts import Level, Verdict
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(msgspec.Struct, frozen=True):
     caller: Caller
     policy: Policy
     digest: str
@@ -88,7 +86,7 @@ class Intake:
         if verdict.level is Level.ALLOW:
             return Verdict(Level.ASK, ask.subject.explanation), ask
         await self.approvals.ledger.apply(ask.id, Cancelled())
-        await self.commit(replace(request, key=""), verdict, event, about, Plan())
+        await self.commit(msgspec.structs.replace(request, key=""), verdict, event, about, Plan())
         return verdict, None
 
     async def commit(

@@ -58,7 +58,7 @@ class Verdict:
 
     @property
     def rules(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(finding.rule for finding in self.findings))
+        return tuple(dict.fromkeys(finding.rule for finding in self.findings)) if self.findings else ()
 
     def view(self) -> dict[str, Any]:
         return {
@@ -70,6 +70,8 @@ class Verdict:
 
     def notes(self) -> dict[str, Any]:
         """Its warnings and flags, where it has any."""
+        if not (self.warnings or self.loosened):
+            return {}
         warnings = [
             {"rule": w.rule, "summary": f"{w.explanation.summary}. {w.explanation.what}"} for w in self.warnings
         ]
@@ -83,6 +85,7 @@ _NOTHING_FOUND = Explanation(
     normal_use="Everyday work such as building, testing and editing.",
     suggested_action="Go ahead.",
 )
+_UNREMARKABLE = Verdict(Level.ALLOW, _NOTHING_FOUND)
 _CLEARED = Explanation(
     summary="One of your allow rules covers this call",
     what="The catalog would ask about it, and `permissions.allow` in policy.toml says not to.",
@@ -95,6 +98,8 @@ _CLEARED = Explanation(
 def resolve(findings: Iterable[Finding], marks: Mapping[str, Mark] | None = None) -> Verdict:
     """The strictest finding wins. A sequence explains it if there is one, as that says the most; else the first."""
     found = [each for each in findings if each.level is not Level.ALLOW]
+    if not (found or marks):
+        return _UNREMARKABLE
     standing = [each for each in found if not (each.level is Level.ASK and each.clearable and each.covered)]
     if not standing:
         return Verdict(Level.ALLOW, _CLEARED if found else _NOTHING_FOUND, (), marks or {})

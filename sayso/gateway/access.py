@@ -2,9 +2,9 @@
 
 import hmac
 import socket
-from dataclasses import dataclass
 
 from aiohttp import web
+from msgspec import Struct
 
 from sayso.gateway.browsers import PROOF, Browsers
 from sayso_approvals.approvals import Approvals
@@ -28,8 +28,7 @@ _MANAGING = tuple(f"/v1/admin/{each}" for each in ("status", "people", "pairing-
 _NOT_YOURS = "This sign-in may not do that. An admin signs in with `sayso console`."
 
 
-@dataclass(frozen=True)
-class Identity:
+class Identity(Struct, frozen=True):
     caller: Caller
     role: Role
     actor: str

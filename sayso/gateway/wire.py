@@ -15,6 +15,7 @@ from sayso_engine.calls import LARGEST_REQUEST, parse_json, to_shape
 T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
+_TOO_LARGE = "The request is over the limit of 16 MiB."
 _STATUSES = (
     (errors.TooLarge, 413),
     (errors.BadInput, 400),
@@ -30,13 +31,12 @@ _STATUSES = (
 
 
 async def read_json(request: web.Request) -> Any:
-    too_large = errors.TooLarge("The request is over the limit of 16 MiB.")
     if (request.content_length or 0) > LARGEST_REQUEST:
-        raise too_large
+        raise errors.TooLarge(_TOO_LARGE)
     try:
         return parse_json(await request.read())
     except web.HTTPRequestEntityTooLarge:
-        raise too_large from None
+        raise errors.TooLarge(_TOO_LARGE) from None
 
 
 async def read_body(request: web.Request, shape: type[T]) -> T:
