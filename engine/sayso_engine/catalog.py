@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator
+from functools import cache
 from importlib.resources import files
 from itertools import groupby
 from operator import itemgetter
@@ -12,7 +13,7 @@ from msgspec import Struct
 from sayso_approvals.asks import Explanation
 from sayso_approvals.settings import shape
 from sayso_engine.acts import PATH_KINDS, UNKNOWN, Act, Kind
-from sayso_engine.conditions import Condition, RunTest, any_last, path_pattern
+from sayso_engine.conditions import Condition, RunTest, any_last, has_subcommand, path_pattern
 from sayso_engine.paths import Places, Zone, glob_matches, is_glob
 from sayso_engine.verdicts import Level
 
@@ -51,7 +52,7 @@ class Catalog:
                 self.rules[rule.id] = rule
                 for condition in rule.when:
                     self._index(rule, condition)
-        self._subcommands = {name: any_last([test for _, test in tests]) for name, tests in self._runs.items()}
+        self._subcommands = cache(lambda program: any_last([test for _, test in self._runs[program]]))
         self._zoned = {kind for kind, _ in self._zones}
         self._samples = [sample for rule in self.rules.values() for sample in rule.samples]
         # Most paths meet no rule, and a look at their names alone shows that.
@@ -80,10 +81,10 @@ class Catalog:
     def met_by(self, act: Act, places: Places) -> list[Rule]:
         kind = act.kind
         if kind is Kind.RUN:
-            tests, subcommand = self._runs.get(act.value), self._subcommands.get(act.value)
-            if subcommand and not any(map(subcommand.match, act.command.arguments.operands)):
+            tests = self._runs.get(act.value)
+            if not (tests and has_subcommand(act.command, self._subcommands(act.value))):
                 return []
-            return [rule for rule, test in tests if test.holds(act.command)] if tests else []
+            return [rule for rule, test in tests if test.holds(act.command)]
         met = []
         # In a script, a path that starts with a variable of its own says nothing either way.
         if kind in self._zoned and not (act.command.script and act.value[1:2] == UNKNOWN):

@@ -11,6 +11,8 @@ _GROUPS = {"any_path": PATH_KINDS, "change": CHANGES, "any_address": ADDRESS_KIN
 # These take any unambiguous start of a long option.
 _ABBREVIATE = frozenset({"git", "rm", "chmod", "chown"})
 _SHORT_ENOUGH = 2000
+# How far into the operands a subcommand is looked for.
+_REACH = 16
 
 
 class Condition(Struct, frozen=True, kw_only=True):
@@ -68,7 +70,7 @@ class RunTest:
             return False
         arguments = command.arguments
         flags, operands = arguments.flags, arguments.operands
-        if self.last and not any(map(self.last.match, operands[:16])):
+        if not has_subcommand(command, self.last):
             return False
         if command.program in _ABBREVIATE:
             starts = [flag for flag in flags if len(flag) > 3 and flag[1] == "-"]
@@ -89,7 +91,7 @@ class RunTest:
 
     def _past_subcommands(self, command: Command) -> list[int]:
         """Where the operands may go on. One that may be an unknown option's value can be passed over."""
-        operands, firm = command.arguments.operands[:16], command.arguments.firm
+        operands, firm = command.arguments.operands[:_REACH], command.arguments.firm
         reached = {0}
         for slot in self._slots:
             if slot is None:
@@ -99,6 +101,10 @@ class RunTest:
                 reached |= {at + 1} if at in reached and not firm[at] else set()
             reached = {at + 1 for at in reached if at < len(operands) and slot.match(operands[at])}
         return sorted(reached)
+
+
+def has_subcommand(command: Command, wanted: re.Pattern[str] | None) -> bool:
+    return wanted is None or any(map(wanted.match, command.arguments.operands[:_REACH]))
 
 
 def any_last(tests: list[RunTest]) -> re.Pattern[str] | None:
