@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from sayso_engine.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Kind, Sign
+from sayso_engine.budget import Budget
 from sayso_engine.facts import Facts
 from sayso_engine.paths import ELSEWHERE, Places, absolute
 
@@ -11,16 +12,12 @@ _ADDRESS = re.compile(r"(?:[\w+.-]+://)?(?:[^/?#\s]*@)?(\[[^\]/]*\]|[^/:?#\s]*)(
 _THIS_MACHINE = re.compile(
     r"(?:(?:[\w.-]+\.)?localhost|127\.[\d.]+|0\.0\.0\.0|\[?::1\]?|host\.docker\.internal)(?:[/?#]|$)"
 )
-# Every step is paid for from this, so that no loop of functions or scripts can run on.
-_BUDGET = 400_000
-
-
-class TooIntricate(Exception):
-    pass
 
 
 class Analysis:
-    def __init__(self, places: Places, facts: Facts, project_policies: list[Path]) -> None:
+    def __init__(
+        self, places: Places, facts: Facts, project_policies: list[Path], budget: Budget | None = None
+    ) -> None:
         self.places = places
         self.project_policies = project_policies
         self.facts = facts
@@ -39,12 +36,10 @@ class Analysis:
         """The scripts that were followed, with their text."""
         self.printer: Command | None = None
         """The last command that printed a secret variable. That matters only if the text reaches the caller."""
-        self._budget = _BUDGET
+        self.budget = budget or Budget()
 
     def spend(self, cost: int) -> None:
-        self._budget -= cost
-        if self._budget < 0:
-            raise TooIntricate
+        self.budget.spend(cost)
 
     def sign(self, sign: Sign, command: Command) -> None:
         self.acts.append(Act(Kind.SIGN, sign, command))

@@ -108,7 +108,7 @@ class Gate:
         names = Names(call, door, request.caller.id, self._approvals.store.keyring)
         bounds, grant = policy.grants, names.grant(verdict)
         offer = Offer(name=grant, uses=bounds.uses, longest=int(bounds.longest)) if _may_grant(verdict, rule) else None
-        subject = subject_of(call, verdict)
+        subject = subject_of(call, verdict, self._facts if request.caller.is_local else Facts())
         while True:
             roster = await self._approvals.people.roster()
             draft = replace(

@@ -4,18 +4,16 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import msgspec
-
 from sayso_approvals.asks import Explanation, Mark
 from sayso_approvals.errors import BadInput
-from sayso_approvals.masking import mask
 from sayso_approvals.roster import LOCAL
-from sayso_engine.acts import Kind
 from sayso_engine.analysis import Analysis
+from sayso_engine.budget import Budget
 from sayso_engine.call_gates import CallGates, still_found
 from sayso_engine.calls import Call
 from sayso_engine.catalog import Catalog
-from sayso_engine.correlation import Correlation, Marks
+from sayso_engine.catalog_findings import CatalogFindings
+from sayso_engine.correlation import Marks
 from sayso_engine.facts import Facts
 from sayso_engine.paths import Own, Places, absolute
 from sayso_engine.permissions import Permission, uncovered
@@ -34,9 +32,9 @@ _NOT_OURS = Own()
 
 class Judge:
     def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
         self._reader = Reader()
-        self._gates = CallGates(self._rule_denying)
+        self._catalog = CatalogFindings(catalog, self._reader)
+        self._gates = CallGates(self._catalog.rule_denying)
 
     def judge(
         self,
@@ -49,6 +47,7 @@ class Judge:
         caller: str = LOCAL,
         relayed: bool = False,
         scored: Sequence[Finding] = (),
+        budget: Budget | None = None,
     ) -> Verdict:
         """`relayed` is for a call that the agent itself wants permission for, which is at least an Ask.
 
@@ -61,7 +60,8 @@ class Judge:
                 return failure("error.too_large", "The command is over the limit of 256 KiB. Put the text in a file.")
             more = [*scored, *([_prompted(call.agent)] if relayed else [])]
             more += [_requested(call.min_verdict)] if call.min_verdict is not Level.ALLOW else []
-            return self._judge(call, policy, marks, self.analyse(call, facts, own), policy.routes_for(caller), more)
+            analysis = self.analyse(call, facts, own, budget)
+            return self._judge(call, policy, marks, analysis, policy.routes_for(caller), more)
         except BadInput as error:
             return failure("error.project_policy", str(error))
         except UnicodeEncodeError:
@@ -70,11 +70,13 @@ class Judge:
             _log.exception("Judging a call failed")
             return failure("error.internal", f"Sayso failed while judging it ({type(error).__name__}).")
 
-    def analyse(self, call: Call, facts: Facts = _NO_FACTS, own: Own = _NOT_OURS) -> Analysis:
+    def analyse(
+        self, call: Call, facts: Facts = _NO_FACTS, own: Own = _NOT_OURS, budget: Budget | None = None
+    ) -> Analysis:
         # With no folders given, stand-ins still tell a relative path from `~` and from `/`.
         cwd, home = absolute(call.cwd or "/workspace/~", "/"), absolute(call.home or "/home/~", "/")
         workspace, policies = facts.project(cwd, home)
-        analysis = Analysis(Places(cwd, workspace, home, own), facts, policies)
+        analysis = Analysis(Places(cwd, workspace, home, own), facts, policies, budget)
         self._reader.read(call, analysis)
         return analysis
 
@@ -89,10 +91,10 @@ class Judge:
         # No allow rule lifts what a route names.
         catalog = [
             replace(each, clearable=False) if any(route.names_rule(each.rule) for route in routes) else each
-            for each in self._catalog_findings(analysis, policy)
+            for each in self._catalog.in_acts(analysis, policy)
         ]
         ruled = [*_your_rules(call, policy, analysis), *route_findings(routes, call, analysis)]
-        correlated, new_marks = self._correlate(call, policy, marks, analysis)
+        correlated, new_marks = self._catalog.in_session(call, policy, marks, analysis)
         outcome = self._gates.check(call, analysis, policy.guardrails, allows, is_ruled=bool(ruled))
         rest = [*ruled, *correlated, *([_unreadable(analysis.problem)] if analysis.problem else []), *more]
 
@@ -116,50 +118,6 @@ class Judge:
             warnings=tuple(each for each in outcome.warnings if f"warned {each.rule}" not in marks),
             loosened=tuple(dict.fromkeys(outcome.loosened)),
         )
-
-    def _correlate(self, call: Call, policy: Policy, marks: Marks, analysis: Analysis) -> tuple[list[Finding], Marks]:
-        def judge_script(path: str, text: str) -> list[Finding]:
-            script = Analysis(analysis.places, _NO_FACTS, [])
-            # Within one line a script is followed when it is run, so this is only for the session's later calls.
-            if call.session:
-                self._reader.read_script(path, text, script)
-            return list(self._catalog_findings(script, policy))
-
-        findings: list[Finding] = []
-        correlation = Correlation(marks, analysis.places, judge_script, mask)
-        for act in analysis.acts:
-            finding = correlation.follow(act) if act.kind is not Kind.RUN else None
-            if finding and finding.recalls and act.value in analysis.followed:
-                # The script has just been followed with its real arguments, which tells more than its mark does.
-                findings += [finding] if any(each.script for each in analysis.flagged) else []
-            elif finding:
-                recalled = (name for name in finding.recalls if name in self._catalog.rules)
-                findings += [*(self._finding(name, policy, finding.excerpt) for name in recalled), finding]
-        return findings, correlation.marks
-
-    def _rule_denying(self, command: str, beside: Analysis) -> str:
-        analysis = Analysis(beside.places, beside.facts, [])
-        self._reader.read(Call(tool="Bash", input={"command": command[:LONGEST_COMMAND]}), analysis)
-        return next((each.rule for each in self._catalog_findings(analysis, Policy()) if each.level is Level.DENY), "")
-
-    def _catalog_findings(self, analysis: Analysis, policy: Policy) -> Iterator[Finding]:
-        seen = set()
-        for act in analysis.acts:
-            for rule in self._catalog.met_by(act, analysis.places):
-                analysis.flagged.add(act.command)
-                if (rule.id, act.command.text) not in seen and policy.levels.get(rule.id) is not Level.ALLOW:
-                    seen.add((rule.id, act.command.text))
-                    yield self._finding(rule.id, policy, act.command.text, act.command.script)
-
-    def _finding(self, name: str, policy: Policy, excerpt: str, script: str = "") -> Finding:
-        rule = self._catalog.rules[name]
-        level, explanation = policy.levels.get(name, rule.verdict), rule.explanation
-        if script.startswith("/"):
-            where = f"The command is in {mask(script)}."
-            explanation = msgspec.structs.replace(
-                explanation, what=f"{rule.what} {where}", why_risky=f"{rule.why_risky} {where}"
-            )
-        return Finding(name, level, explanation, excerpt, clearable=rule.verdict is Level.ASK)
 
 
 def _your_rules(call: Call, policy: Policy, analysis: Analysis) -> Iterator[Finding]:

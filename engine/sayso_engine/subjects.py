@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from sayso_approvals.asks import Subject
 from sayso_approvals.masking import Found, Span, find_secrets, hide, mask, mask_data
 from sayso_engine.calls import Call
+from sayso_engine.facts import Facts
 from sayso_engine.shell.layout import layout_of
 from sayso_engine.tools import LONGEST_COMMAND
 from sayso_engine.verdicts import Verdict
 
+_NO_FACTS = Facts()
 _EXCERPT = 2000
 _MOST_FLAGGED = 5
 _RUNS_TEXT = re.compile(r"\$\{!|\beval\b|\|\s*(?:\S*/)?(?:\w*sh|xargs)\b|<\(")
@@ -19,7 +21,7 @@ _TOKEN_LIKE = re.compile(r"(?=.*[0-9])[\w+=-]{10,}")
 _NOT_SHOWN = frozenset({"command", "description", "timeout", "run_in_background"})
 
 
-def subject_of(call: Call, verdict: Verdict) -> Subject:
+def subject_of(call: Call, verdict: Verdict, facts: Facts = _NO_FACTS) -> Subject:
     fields: tuple[tuple[str, str], ...] = ()
     flagged: tuple[str, ...] = ()
     if call.tool == "Bash":

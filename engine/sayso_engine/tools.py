@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from sayso_engine.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Kind, Sign, Source
-from sayso_engine.analysis import Analysis, TooIntricate
+from sayso_engine.analysis import Analysis
+from sayso_engine.budget import TooIntricate
 from sayso_engine.calls import WRITING_TOOLS, Call
 from sayso_engine.patches import patched
 from sayso_engine.paths import absolute
