@@ -19,6 +19,11 @@ class Budget:
         self._light = light
         self.spent = 0
 
+    def leave_the_loop(self) -> None:
+        """Before work that is heavy by its size alone. It costs a whole budget nothing."""
+        if self._light:
+            raise Heavy
+
     def spend(self, cost: int) -> None:
         self.spent += cost
         if self._light and self.spent > _LIGHT:
