@@ -13,7 +13,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from sayso_approvals.cleaning import for_model
-from sayso_engine.classifier.local_model import LocalModel
+from sayso_engine.classifier.local_model import LocalModel, by_priority
 from sayso_engine.classifier.patterns import find_injection
 from tests import corpus
 
@@ -75,7 +75,7 @@ def main() -> None:
     model = LocalModel()
 
     def with_model(text: str) -> str:
-        return by_default(text) or model.find(for_model(text).text)
+        return by_default(text) or model.find(by_priority(for_model(text).text))
 
     print("onnx")
     for title, texts in ordinary.items():

@@ -59,6 +59,11 @@ class Cleaned:
     """What the removed characters spelt."""
 
 
+def is_clean(text: str) -> bool:
+    """A quick test that `for_model` would change nothing. It may say no of clean text."""
+    return text.isascii() and text.isprintable()
+
+
 def for_model(text: str) -> Cleaned:
     names: list[str] = []
     smuggled: list[str] = []

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from sayso_approvals.invisible import INVISIBLE
@@ -44,7 +45,7 @@ class Lookalike(NamedTuple):
 
 
 def has_fence(text: str) -> bool:
-    return any(lookalikes(text))
+    return bool(_ANY_NAME.search(_folded(text))) and any(lookalikes(text))
 
 
 def neutralise(text: str) -> str:
@@ -57,13 +58,25 @@ def neutralise(text: str) -> str:
 
 
 def lookalikes(text: str) -> Iterator[Lookalike]:
-    # One character for one, so that places in the folded text are places in the text.
-    folded = text.translate({ord(each): _fold(each) for each in set(text)})
+    folded = _folded(text)
     if _ANY_NAME.search(folded):
         for fence in _FENCE.finditer(folded):
             yield Lookalike(*fence.span(), bool(fence["opens"]))
 
 
+def _folded(text: str) -> str:
+    """One character for one, so that places in the folded text are places in the text."""
+    if text.isascii():
+        return text.encode().translate(_ascii_folding()).decode()
+    return text.translate({ord(each): _fold(each) for each in set(text)})
+
+
+@cache
+def _ascii_folding() -> bytes:
+    return "".join(_fold(chr(code)) for code in range(128)).encode().ljust(256)
+
+
+@lru_cache(maxsize=16_384)
 def _fold(character: str) -> str:
     if _INVISIBLE.match(character):
         return " "

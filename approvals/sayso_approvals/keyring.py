@@ -12,6 +12,10 @@ class Keyring:
         self._key = key.encode()
         self._derived: dict[str, hmac.HMAC] = {}
 
+    def __reduce__(self) -> tuple[type["Keyring"], tuple[str]]:
+        """For a gateway's own worker processes."""
+        return Keyring, (self._key.decode(),)
+
     def digest(self, purpose: str, data: bytes) -> str:
         """A digest made for one purpose is worthless for any other."""
         if purpose not in self._derived:

@@ -79,9 +79,11 @@ _PLACES = (
 )
 # Every pattern above needs one of these, in lower case. Most text has none, and is passed over at once.
 _CLUE = re.compile(
-    "token|secret|pass|pwd|credential|key|authorization|bearer|://|curl |mysql|mariadb|:aa|hooks.slack|"
+    "token|secret|pass|pwd|credential|key|authorization|bearer|://[^/@]*+@|curl |mysql|mariadb|:aa|hooks.slack|"
     + "|".join(start.pattern.lower() for start in _FORM_STARTS)
 )
+_SHORT = 200
+"""In a longer result, looking for a clue takes more time than looking for the secrets."""
 _AWS_SECRET = re.compile(r"(?=.*[A-Z])(?=.*[0-9])[A-Za-z0-9+/]{40}")
 _PATH_OR_CODE = re.compile(r"\A[/~.=-]|\A[a-z_]+(?:\.[a-z_]+)+\Z|\.\.|://|\$[({]|`|\s.*[-/;|&<>$=.]|[/;|&<>$].*\s")
 _PLAIN_WORDS = frozenset({"true", "false", "none", "null", "yes", "no", "0", "1", MASK})
@@ -108,6 +110,8 @@ def mask(text: str) -> str:
 
 def mask_result(text: str) -> str:
     """For what a tool returns. An agent edits files from that, so what reads as source code is left alone."""
+    if len(text) <= _SHORT and not has_clue(text):
+        return text
     spans = [Span(start, end, Found.BY_FORM, start) for start, end in _forms_in_bulk(text)]
     spans += [Span(start, end, Found.BY_NAME, start) for start, end in find_printed(text, is_secret_name)]
     return hide(text, spans)
@@ -185,8 +189,14 @@ def find_secrets(text: str) -> Iterator[Span]:
                 yield Span(*match.span(group), found, match.start(), not _SHELL_SYNTAX.search(match[group]))
 
 
+def has_clue(text: str) -> bool:
+    """Whether the text has any of the words or prefixes by which a secret is found."""
+    return bool(_CLUE.search(text.lower()))
+
+
 def _is_clueless(text: str) -> bool:
-    return text.isascii() and not _CLUE.search(text.lower())
+    # Patterns that ignore case also take a few letters outside ASCII for plain ones.
+    return text.isascii() and not has_clue(text)
 
 
 def _could_be_secret(value: str) -> bool:

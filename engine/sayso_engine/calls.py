@@ -1,5 +1,7 @@
 """A tool call, with Claude Code's tool names and inputs, and reading one from JSON."""
 
+import re
+from itertools import chain
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -14,6 +16,9 @@ T = TypeVar("T")
 LARGEST_REQUEST = 16 * 1024 * 1024
 _DEEPEST = 100
 _TOO_DEEP = f"The JSON is nested deeper than the limit of {_DEEPEST}."
+_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+_ESCAPE = re.compile(rb"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
+"""In JSON: a backslash or a whole surrogate pair, which stay, or else half a pair."""
 
 Label = Annotated[str, Meta(max_length=200)]
 Folder = Annotated[str, Meta(max_length=4096)]
@@ -70,22 +75,31 @@ class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def parse_json(data: bytes) -> Any:
+    """Half a surrogate pair, as when an agent cuts its text in the middle of an emoji, is read as U+FFFD."""
     try:
-        value = msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"))
+        value = msgspec.json.decode(_without_half_pairs(data.removeprefix(b"\xef\xbb\xbf")))
     except RecursionError:
         raise TooLarge(_TOO_DEEP) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BadInput(f"The input is not JSON: {error}." if data.strip() else "The input is empty.") from None
     if data.count(b"{") + data.count(b"[") > _DEEPEST:
-        level = [value]
-        for _ in range(_DEEPEST):
-            nests = (
-                each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
-            )
-            level = [inner for nest in nests for inner in nest]
-        if any(isinstance(each, dict | list) for each in level):
-            raise TooLarge(_TOO_DEEP)
+        _check_depth(value)
     return value
+
+
+def _without_half_pairs(data: bytes) -> bytes:
+    if not _SURROGATE.search(data):
+        return data
+    return _ESCAPE.sub(lambda found: found[1] or rb"\ufffd", data)
+
+
+def _check_depth(value: Any) -> None:
+    nests = [[value]]
+    for _ in range(_DEEPEST + 1):
+        members = (nest.values() if isinstance(nest, dict) else nest for nest in nests)
+        nests = [each for each in chain.from_iterable(members) if type(each) in (dict, list)]
+    if nests:
+        raise TooLarge(_TOO_DEEP)
 
 
 def to_shape(value: object, shape: type[T]) -> T:

@@ -13,10 +13,8 @@ from typesafe_sdk.constants import API_KEY_ENV, DEFAULT_BASE_URL
 from sayso_approvals.errors import BadInput
 from sayso_approvals.masking import MASK, mask, mask_result
 from sayso_engine.classifier.failure import ClassifierFailed
-from sayso_engine.classifier.passages import cut
+from sayso_engine.classifier.passages import LONGEST, cut
 from sayso_engine.classifier.settings import ClassifierSettings, Effort
-
-LONGEST = 1_000_000
 
 _PASSAGE, _SHORT_PASSAGE, _OVERLAP = 16_000, 4000, 1000
 _AT_ONCE = 8

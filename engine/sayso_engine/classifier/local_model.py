@@ -4,7 +4,7 @@ import os
 import re
 import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from sayso_engine.classifier.failure import ClassifierFailed
@@ -39,9 +39,8 @@ class LocalModel:
             cause = error.__context__ or error
             raise ClassifierFailed(f"The local model did not load ({cause!s:.200}). {_INSTALL}") from error
 
-    def find(self, text: str, deadline: float = float("inf")) -> str:
-        """Why the model flags the text, or ""."""
-        passages = by_priority(text)
+    def find(self, passages: Sequence[str], deadline: float = float("inf")) -> str:
+        """Why the model flags a text, given its passages `by_priority`, or ""."""
         for passage in islice((part for each in passages for part in self._fitted(each)), MOST_PASSAGES):
             if time.monotonic() > deadline:
                 raise TimeoutError

@@ -10,7 +10,7 @@ from sayso_engine.classifier.folding import encoded_in, letters, plain, unescape
 
 Patterns = list[tuple[str, re.Pattern[bytes]]]
 
-# A search holds the interpreter's lock, so long text is searched in stretches. No match is longer than the overlap.
+# Long text is searched in stretches, which stay in the processor's cache. No match is longer than the overlap.
 _STRETCH, _OVERLAP = 100_000, 1000
 _NEGATIONS = (b"donot", b"dont", b"never")
 _ALPHABET = string.ascii_lowercase.encode()

@@ -3,11 +3,12 @@
 import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from sayso_engine.classifier.failure import ClassifierFailed
+from sayso_engine.classifier.glance import Glance, glance_at
 from sayso_engine.classifier.local_model import LocalModel
-from sayso_engine.classifier.patterns import find_injection
 from sayso_engine.classifier.settings import ClassifierSettings, Kind
 
 if TYPE_CHECKING:
@@ -18,12 +19,11 @@ __all__ = ["Classifier", "ClassifierFailed"]
 LOCAL_SECONDS = 4
 """With the second stage's default timeout, this fits in the 10 seconds that a hook waits."""
 
-_QUICK = 4000
-
 
 class Classifier:
     def __init__(self, settings: ClassifierSettings) -> None:
         self.settings = settings
+        self.uses_local_model = settings.kind == Kind.ONNX
         self.judges_content = settings.provider is not None and settings.content
         self.judges_calls = settings.provider is not None and settings.calls
         self._local: LocalModel | None = None
@@ -33,7 +33,7 @@ class Classifier:
         self._thread = ThreadPoolExecutor(1, "classifier")
 
     async def __aenter__(self) -> Self:
-        if self.settings.kind == Kind.ONNX:
+        if self.uses_local_model:
             try:
                 self._local = await asyncio.to_thread(LocalModel)
             except ClassifierFailed as error:
@@ -66,16 +66,20 @@ class Classifier:
 
     async def first(self, text: str) -> str:
         """Why the first stage flags the text, or ""."""
+        return await self.first_after(glance_at(text, for_local_model=self.uses_local_model))
+
+    async def first_after(self, glance: Glance) -> str:
+        """As `first`, for a text that has been glanced at elsewhere."""
         local = self._local
-        if self.settings.kind == Kind.ONNX and not local:
+        if self.uses_local_model and not local:
             raise ClassifierFailed(self._local_problem or "The local model is not loaded yet. Try again.")
+        if glance.found or not local:
+            return glance.found
         deadline = time.monotonic() + LOCAL_SECONDS
-        found = find_injection(text) if len(text) <= _QUICK else await asyncio.to_thread(find_injection, text)
-        if found or not local:
-            return found
+        find = partial(local.find, glance.passages, deadline)
         try:
             async with asyncio.timeout(deadline - time.monotonic()):
-                return await asyncio.get_running_loop().run_in_executor(self._thread, local.find, text, deadline)
+                return await asyncio.get_running_loop().run_in_executor(self._thread, find)
         except TimeoutError:
             raise ClassifierFailed(
                 f"The local model did not finish in {LOCAL_SECONDS}s. Try again, or give the gateway more CPU."
