@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 from sayso.client import Json
 from sayso_approvals.errors import BadInput
-from sayso_approvals.times import SECOND, parse_duration
+from sayso_approvals.times import SECOND, from_iso, parse_duration
 
 _LATEST = 253_402_128_000_000  # the end of the year 9999, in any zone
 
@@ -27,12 +27,20 @@ class Filter:
     sessions: Sequence[str] = ()
     asks: Sequence[str] = ()
 
+    @property
+    def is_timed(self) -> bool:
+        return self.since is not None or self.until is not None
+
     def covers(self, moment: int) -> bool:
         return (self.since or 0) <= moment and (self.until is None or moment < self.until)
 
     def matches(self, record: Json) -> bool:
-        if not self.covers(moment_of(record["id"])):
+        if self.is_timed and not self.covers(moment_of(record)):
             return False
+        return self.selects(record)
+
+    def selects(self, record: Json) -> bool:
+        """Whether it meets the conditions other than those of time."""
         if self.verdicts and not _any_of(self.verdicts, _verdicts(record)):
             return False
         if self.people and not _any_of(self.people, _people(record)):
@@ -46,8 +54,9 @@ class Filter:
         return not self.asks or _any_of(self.asks, [record.get("ask"), record.get("code")])
 
 
-def moment_of(record_id: str) -> int:
-    return int(record_id.partition("-")[0])
+def moment_of(record: Json) -> int:
+    """When the record was made. Its id is no date: after the clock was ahead, ids stay ahead."""
+    return from_iso(record["at"])
 
 
 def verdict_of(record: Json) -> str:

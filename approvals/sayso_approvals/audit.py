@@ -8,7 +8,7 @@ import msgspec
 from sayso_approvals.records import Record
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.stored import FORMAT, check_format, load
-from sayso_approvals.times import iso
+from sayso_approvals.times import SECOND, iso
 
 START = "0-0"
 _BATCH = 500
@@ -39,6 +39,8 @@ class Extent(msgspec.Struct, frozen=True):
     backlog: int
     starts: str
     """The id of the oldest record in Redis if the archive has older ones, else empty."""
+    starts_at: int | None = None
+    """That record's date."""
 
 
 class Audit:
@@ -58,7 +60,10 @@ class Audit:
             ("XRANGE", self._key, "-", "+", "COUNT", 1),
         )
         bookmark, kept = load(stored, Bookmark) if stored else Bookmark(), int(kept or 0)
-        return Extent(bookmark, max(0, length - kept), oldest[0][0] if oldest and bookmark.seq > kept else "")
+        backlog = max(0, length - kept)
+        if oldest and bookmark.seq > kept:
+            return Extent(bookmark, backlog, oldest[0][0], date_of(oldest[0]))
+        return Extent(bookmark, backlog, "")
 
     async def holds(self, position: str) -> bool:
         return bool(await self._store.call("XRANGE", self._key, position, position))
@@ -85,6 +90,24 @@ class Audit:
                 position = entries[-1][0] if entries else position
 
 
+def id_moment(entry_id: str) -> int:
+    """The moment in an entry's id. After the clock was ahead, it is later than the entry's date."""
+    return int(entry_id.partition("-")[0])
+
+
+def date_of(stored: Stored) -> int:
+    """When a record was made, by Redis's clock.
+
+    While the id agrees with the stored date, the id counts, so that every release archives the record alike.
+    """
+    entry_id, flat = stored
+    by_id = id_moment(entry_id)
+    date = dict(zip(flat[::2], flat[1::2], strict=True)).get("at", "")
+    if date.isdecimal() and int(date) < by_id - SECOND:
+        return int(date)
+    return by_id
+
+
 def entry(stored: Stored) -> Entry:
     """A record with every field that it has. One that is not even JSON is kept as text, and holds up no other."""
     entry_id, flat = stored
@@ -97,5 +120,5 @@ def entry(stored: Stored) -> Entry:
         check_format(fields["format"])
     if "format" not in fields or not isinstance(fields.get("event"), str):
         fields = {"format": FORMAT, "event": "audit.damaged", "text": text}
-    own = {"id": entry_id, "at": iso(int(entry_id.partition("-")[0]))}
+    own = {"id": entry_id, "at": iso(date_of(stored))}
     return own | fields | own

@@ -20,10 +20,12 @@
 
 local plan = cmsgpack.unpack(ARGV[1])
 
-if plan.deadline > 0 then
-  local time = redis.call('TIME')
-  if time[1] * 1000 + math.floor(time[2] / 1000) >= plan.deadline then return 'deadline' end
-end
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+-- A stream's ids never go back, so after the clock was ahead they are no dates. Records and notices carry their own.
+local date = string.format('%.0f', now)
+
+if plan.deadline > 0 and now >= plan.deadline then return 'deadline' end
 for _, check in ipairs(plan.same) do
   if tostring(redis.call(unpack(check[2])) or '') ~= check[3] then return check[1] end
 end
@@ -38,9 +40,13 @@ end
 
 -- Lua does not roll back, so the record goes first: no change can exist without one.
 for _, record in ipairs(plan.records) do
-  redis.call('XADD', KEYS[1], '*', 'record', record)
+  redis.call('XADD', KEYS[1], '*', 'record', record, 'at', date)
 end
 for _, write in ipairs(plan.writes) do
+  -- A notice's date goes inside its JSON, since readers of format 1 expect an entry of one field.
+  if write[1] == 'XADD' and write[#write - 1] == 'notice' then
+    write[#write] = string.sub(write[#write], 1, -2) .. ',"at":' .. date .. '}'
+  end
   redis.call(unpack(write))
 end
 for _, id in ipairs(plan.changes) do

@@ -4,9 +4,11 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from sayso_approvals.asks import Route
-from sayso_approvals.store import Plan, Store
+from sayso_approvals.audit import Stored, id_moment
+from sayso_approvals.store import Plan, Store, moment
 from sayso_approvals.stored import dump, load
 from sayso_approvals.times import HOUR
 
@@ -24,6 +26,8 @@ class Notice(Struct, frozen=True, kw_only=True):
     """It goes wherever an Ask with this route would."""
     data: dict[str, Any] = {}
     """For a webhook."""
+    at: int = 0
+    """When it was posted, by Redis's clock. The commit sets it."""
 
 
 class Notices:
@@ -32,14 +36,32 @@ class Notices:
         self._key = store.keys.notices()
 
     def post(self, plan: Plan, notice: Notice) -> None:
-        plan.write("XADD", self._key, "MAXLEN", _CAP, "*", "notice", dump(notice))
+        undated = {name: value for name, value in asdict(notice).items() if name != "at"}
+        plan.write("XADD", self._key, "MAXLEN", _CAP, "*", "notice", dump(undated))
 
     async def after(self, position: str | None) -> AsyncIterator[tuple[str, Notice]]:
         """Each notice with its position, for ever. With no position, they start an hour ago."""
-        position = position or f"{int((await self._store.call('TIME'))[0]) * 1000 - _STALE}-0"
+        position = position or await self._before_the_fresh()
         async with self._store.line() as call:
             while True:
                 reply = await call(("XREAD", "COUNT", 100, "BLOCK", 3000, "STREAMS", self._key, position))
-                for entry_id, (_, stored) in reply[0][1] if reply else []:
-                    position = str(entry_id)
-                    yield position, load(stored, Notice)
+                for stored in reply[0][1] if reply else []:
+                    position = str(stored[0])
+                    yield position, _notice(stored)
+
+    async def _before_the_fresh(self) -> str:
+        """The position before the first notice of the last hour. After a jump of the clock, ids do not tell which."""
+        since = moment(await self._store.call("TIME")) - _STALE
+        position = f"{since}-0"
+        entries, time = await self._store.batch(("XRANGE", self._key, position, "+"), ("TIME",))
+        for stored in entries:
+            if since <= _notice(stored).at <= moment(time):
+                break
+            position = stored[0]
+        return position
+
+
+def _notice(stored: Stored) -> Notice:
+    entry_id, (_, text) = stored
+    notice = load(text, Notice)
+    return replace(notice, at=notice.at or id_moment(entry_id))

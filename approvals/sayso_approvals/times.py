@@ -58,6 +58,16 @@ def iso(moment: int) -> str:
     return datetime.fromtimestamp(moment / SECOND, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def from_iso(text: str) -> int:
+    """The moment that `iso` wrote. Raises ValueError for any other text."""
+    return round(datetime.fromisoformat(text).timestamp() * SECOND)
+
+
+def went_back(since: int, now: int) -> bool:
+    """Whether the clock was set back since it read `since`. Two servers' clocks may differ by a little."""
+    return now < since - MINUTE
+
+
 def clock(moment: int, *, seen_from: int) -> str:
     """Time of day in this host's zone, with the date if that is not the day of `seen_from`."""
     then, base = (datetime.fromtimestamp(each // SECOND).astimezone() for each in (moment, seen_from))

@@ -22,7 +22,7 @@ _CURSOR = "notices"
 async def tell_notices(approvals: Approvals, state: ChannelState, line: Line, outbox: Outbox) -> NoReturn:
     async def follow() -> None:
         async for position, notice in approvals.notices.after(await state.recall(_CURSOR)):
-            at, roster = int(position.partition("-")[0]), await approvals.people.roster()
+            at, roster = notice.at, await approvals.people.roster()
             message, sends = fitted(_message(notice, at), line.adapter), []
             for place in places_on(notice.route, roster, line.name, line.adapter.settings, paired_by=at):
                 key = line.key("notice", position, place)

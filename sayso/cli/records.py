@@ -13,11 +13,11 @@ from sayso.cli.reaching import admin_token, as_admin
 from sayso.client import Json, Refused, Unreachable, find_target
 from sayso.config import Config
 from sayso.home import Home
-from sayso.log_filter import Filter, moment_of
+from sayso.log_filter import Filter
 from sayso_approvals.archive.chain import Link, parse
 from sayso_approvals.archive.folder import Folder, Line, Place, file_for
-from sayso_approvals.audit import START
-from sayso_approvals.times import SECOND, iso
+from sayso_approvals.audit import START, id_moment
+from sayso_approvals.times import SECOND, from_iso, iso
 
 _IN_MEMORY = 1024 * 1024
 
@@ -31,6 +31,8 @@ class Records:
         """How far the archive has been read."""
         self._position = START
         """The last record that was read, from either."""
+        self._position_at = ""
+        """Its date, if it came from Redis."""
         self._ahead = False
         """That record came from Redis."""
         self._told: set[str] = set()
@@ -82,9 +84,8 @@ class Records:
         return None
 
     def _start_in(self, folder: Folder, last: int | None) -> Place:
-        """Where in the archive to begin. No record is in a file that is dated before it."""
-        first = file_for(self._wanted.since or 0)
-        start = Place(min([first, *folder.files()[-1:]]))
+        """Where in the archive to begin."""
+        start = Place(_first_file(folder, self._wanted.since or 0))
         if last is not None:
             for line in folder.backwards():
                 if line.file < start.file:
@@ -104,7 +105,7 @@ class Records:
         page = self._page(last=count)
         if not page.get("held") and len(page["records"]) < count:
             self._tell_window(page)
-        self._position = page["next"]
+        self._move_past(page)
         yield from page["records"]
         yield from self._from_redis()
 
@@ -144,7 +145,7 @@ class Records:
 
     def _record(self, folder: Folder, link: Link) -> Json | None:
         """Empty if it is not wanted, and None if it is damaged."""
-        if not self._wanted.covers(link.moment):
+        if self._wanted.is_timed and not self._wanted.covers(link.moment):
             return {}
         try:
             record: Json = self._decode(link.record)
@@ -153,7 +154,7 @@ class Records:
         if not (isinstance(record.get("event"), str) and "at" in record and "format" in record):
             return None
         folder.check_format(record["format"])
-        return record if self._wanted.matches(record) else {}
+        return record if self._wanted.selects(record) else {}
 
     def _skip(self, folder: Folder, line: Line) -> None:
         self.damaged += 1
@@ -171,10 +172,16 @@ class Records:
                 self._tell_gap(page)
             if not page["records"]:
                 return
-            self._position, self._ahead = page["next"], True
+            self._move_past(page)
+            self._ahead = True
             yield from filter(self._wanted.matches, page["records"])
             if wait:
                 return
+
+    def _move_past(self, page: Json) -> None:
+        self._position = page["next"]
+        if page["records"]:
+            self._position_at = page["records"][-1]["at"]
 
     def _tell_gap(self, page: Json) -> None:
         if self._position == START:
@@ -182,14 +189,18 @@ class Records:
         elif self._folder:
             self._tell("rewound", "Redis was wiped or restored. Until the archiver has run, records may be left out.")
         else:
-            at = local_time(iso(moment_of(self._position)))
+            at = local_time(self._position_at or iso(id_moment(self._position)))
             self._tell(at, f"Records after {at} left Redis before they were read. The archive has them.")
 
     def _tell_window(self, page: Json) -> None:
-        if page.get("starts") and (self._wanted.since or 0) <= (starts := moment_of(page["starts"])):
+        if not page.get("starts"):
+            return
+        # A gateway of an earlier release gives only the id.
+        starts = page.get("starts_at") or iso(id_moment(page["starts"]))
+        if (self._wanted.since or 0) <= from_iso(starts):
             self._tell(
                 "window",
-                f"Redis holds only the records since {local_time(iso(starts))}. "
+                f"Redis holds only the records since {local_time(starts)}. "
                 "For older ones, run this where the archive is, with audit.dir set as the archiver has it.",
             )
 
@@ -200,3 +211,19 @@ class Records:
         if topic not in self._told:
             self._told.add(topic)
             self._bar.tell(text)
+
+
+def _first_file(folder: Folder, since: int) -> str:
+    """The first daily file with records from that moment on.
+
+    It can be named for an earlier day, since the archiver does not name a file after a date that is in doubt.
+    """
+    names = folder.files()
+    first = min([file_for(since), *names[-1:]])
+    for name in reversed(names):
+        if name < first:
+            last = folder.last_in(name)
+            if last and last.moment < since:
+                break
+            first = name
+    return first

@@ -36,8 +36,10 @@ class _Charts:
 
     def add(self, record: Entry) -> None:
         if record["event"] in ("call", "ask.opened", "ask.refused"):
-            bar = min((moment_of(record["id"]) - self._start) // self._step, len(self._bars) - 1)
-            self._bars[bar][verdict_of(record)] += 1
+            bar = (moment_of(record) - self._start) // self._step
+            # One that was made while the clock was ahead belongs to no bar.
+            if bar < len(self._bars):
+                self._bars[bar][verdict_of(record)] += 1
             self._rules.update(record.get("rules") or () if verdict_of(record) != "allow" else ())
         elif record["event"] == "ask.closed" and record["state"] in ("allowed", "denied") and record["votes"]:
             waited = datetime.fromisoformat(record["closed"]) - datetime.fromisoformat(record["created"])
@@ -77,8 +79,9 @@ class ActivityRoutes:
         now = moment(await self._approvals.store.call("TIME"))
         start = now - (now + int(number("ahead", query.get("ahead")) or 0)) % step - (count - 1) * step
         conditions: dict[str, Any] = {name: [query[name].strip()] for name in _FILTERS if query.get(name, "").strip()}
-        wanted, charts = Filter(**conditions), _Charts(start, step, count)
+        wanted, charts = Filter(since=start, **conditions), _Charts(start, step, count)
         page, is_past = deque[Entry](maxlen=_PAGE + 1), False
+        # No record's id is earlier than its date.
         async with aclosing(audit.after(f"{start}-0")) as batches:
             async for batch in batches:
                 for record in batch:
@@ -86,12 +89,12 @@ class ActivityRoutes:
                     if wanted.matches(record):
                         charts.add(record)
                         page.extend([] if is_past else [record])
-        starts = (await audit.extent()).starts
+        starts = (await audit.extent()).starts_at
         return reply(
             {
                 "records": [{"verdict": verdict_of(record), "record": record} for record in reversed(page)][:_PAGE],
                 "has_more": len(page) > _PAGE,
-                "archived_before": moment_of(starts) if starts and moment_of(starts) > start else None,
+                "archived_before": starts if starts and starts > start else None,
                 "charts": charts.view(),
             }
         )

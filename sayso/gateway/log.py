@@ -11,13 +11,14 @@ from sayso.gateway.wire import number, reply
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.audit import START, Entry
 from sayso_approvals.errors import BadInput
+from sayso_approvals.times import iso
 
 
 class LogPage(Struct):
     """`next` is the `after` of the following page, and `held` says that Redis still has the record `after`.
 
     `archive` is the id of this log's archive, if it has one. If that holds records which Redis no longer does,
-    `starts` is the id of the oldest one in Redis.
+    `starts` is the id of the oldest one in Redis, and `starts_at` is its date.
     """
 
     records: list[Entry]
@@ -25,6 +26,7 @@ class LogPage(Struct):
     held: bool
     archive: str
     starts: str
+    starts_at: str = ""
 
 
 class LogRoutes:
@@ -47,4 +49,5 @@ class LogRoutes:
         # Asked afterwards: if the record is still there, nothing after it was trimmed before the page was read.
         held, extent = await audit.holds(position), await audit.extent()
         following = records[-1]["id"] if records else position
-        return reply(LogPage(records, following, held, extent.bookmark.archive, extent.starts))
+        starts_at = "" if extent.starts_at is None else iso(extent.starts_at)
+        return reply(LogPage(records, following, held, extent.bookmark.archive, extent.starts, starts_at))

@@ -16,7 +16,7 @@ from sayso_approvals.errors import Backlogged, Conflict, Unreadable
 from sayso_approvals.records import Record
 from sayso_approvals.store import Store
 from sayso_approvals.times import DAY
-from tests.archives import add, add_at, archive, archiver, on_disk, prove, signer, story
+from tests.archives import add, add_at, archive, archiver, on_disk, prove, signer, story, write
 from tests.enrolled import enrol, open_ask, vote
 
 
@@ -259,8 +259,7 @@ async def test_a_folder_removed_under_a_running_archiver_stops_the_trimming(stor
 
 async def test_pruning_keeps_the_chain_good_and_deleting_by_hand_does_not(store, folder):
     now, namespace = int(time.time() * 1000), store.keys.namespace
-    for age in (500, 450, 300, 200):
-        await add_at(store, f"{now - age * DAY}-0", number=age)
+    write(folder, [[(now - age * DAY, {"number": age})] for age in (500, 450, 300, 1)], namespace)
     await archive(store, folder)
     oldest = min(folder.glob("*.jsonl"))
     kept = oldest.read_bytes()
@@ -272,7 +271,7 @@ async def test_pruning_keeps_the_chain_good_and_deleting_by_hand_does_not(store,
         await until(lambda: not oldest.exists())
         await until(lambda: len(list(folder.glob("*.jsonl"))) == 3)
     proof = prove(folder, namespace)
-    assert (story(folder), await length(store)) == ([300, 200, "audit.pruned"], 3)
+    assert (story(folder), await length(store)) == ([300, 1, "rewound", "audit.pruned"], 2)
     assert (proof.ok, proof.first, proof.notes) == (True, 3, ["Records 1 to 2 were pruned under audit.retain."])
 
     # A record in the stream is not enough: the leave to prune is signed.

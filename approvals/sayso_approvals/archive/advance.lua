@@ -19,7 +19,11 @@ local kept = tonumber(ARGV[4])
 if #redis.call('XRANGE', KEYS[1], '(' .. ARGV[3], '+', 'COUNT', 1) == 0 then
   kept = redis.call('XLEN', KEYS[1])
 end
-if ARGV[6] ~= '' then redis.call('XADD', KEYS[1], '*', 'record', ARGV[6]) end
+if ARGV[6] ~= '' then
+  local time = redis.call('TIME')
+  local date = string.format('%.0f', time[1] * 1000 + math.floor(time[2] / 1000))
+  redis.call('XADD', KEYS[1], '*', 'record', ARGV[6], 'at', date)
+end
 
 -- The cut is found among the archived records, so a wrong count cannot cost one that is not.
 local excess = math.min(kept - tonumber(ARGV[5]), 1000)

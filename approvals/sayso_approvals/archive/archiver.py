@@ -21,9 +21,10 @@ from sayso_approvals.archive import chain
 from sayso_approvals.archive.chain import Link
 from sayso_approvals.archive.folder import Folder
 from sayso_approvals.archive.signing import Signer
+from sayso_approvals.archive.timekeeper import Timekeeper
 from sayso_approvals.archive.writer import Writer
 from sayso_approvals.asks import Route
-from sayso_approvals.audit import START, Bookmark, Stored, entry
+from sayso_approvals.audit import START, Bookmark, Stored, date_of, entry, id_moment
 from sayso_approvals.backoff import backoff
 from sayso_approvals.errors import Conflict, SaysoError, StoreDown, Unreadable
 from sayso_approvals.notices import Notice, Notices
@@ -63,12 +64,15 @@ class _Moved(Exception):
 
 
 class Archiver:
-    def __init__(self, store: Store, signer: Signer, duties: Duties) -> None:
+    def __init__(
+        self, store: Store, signer: Signer, duties: Duties, timer: Callable[[], float] = time.monotonic
+    ) -> None:
         self._store = store
         self._stream, self._state = store.keys.audit(), store.keys.archive()
         self._signer = signer
         self._duties = duties
         self._writer = Writer(Folder(duties.folder), signer, store.keys.namespace)
+        self._time = Timekeeper(Folder(duties.folder), self._writer, timer)
         # One thread, so that a write which outlives its cancelled task ends before the next starts.
         self._thread = ThreadPoolExecutor(1, "archiver")
         self._script = files(__package__).joinpath("advance.lua").read_text("utf-8")
@@ -104,6 +108,7 @@ class Archiver:
                 async with asyncio.timeout(_LAST_WORDS):
                     await self.resume()
                     await self.drain()
+                    await self._aside(self._time.save)
             raise
 
     async def resume(self) -> None:
@@ -140,19 +145,26 @@ class Archiver:
             count + (int(kept or 0) if known is bookmark else 0),
             dump({"event": "audit.gap", **note, "reason": _GAPS[gap]}) if gap else "",
         )
+        clock, waiting = await self._store.batch(("TIME",), ("XRANGE", self._stream, f"({position}", "+", "COUNT", 1))
+        await self._aside(partial(self._time.start, date_of(waiting[0]) if waiting else moment(clock)))
         if gap:
             _log.warning("The archive goes on after record %d, and records a gap. %s", writer.seq, _GAPS[gap])
 
     async def drain(self) -> None:
         """Archive all that the stream holds now."""
         while True:
-            bookmark, entries = await self._store.batch(
-                ("HGET", self._state, "bookmark"), ("XRANGE", self._stream, self._position, "+", "COUNT", _BATCH + 1)
+            bookmark, entries, clock, length = await self._store.batch(
+                ("HGET", self._state, "bookmark"),
+                ("XRANGE", self._stream, self._position, "+", "COUNT", _BATCH + 1),
+                ("TIME",),
+                ("XLEN", self._stream),
             )
             if bookmark != self._bookmark:
                 raise _Moved
             if self._position != START and (not entries or entries.pop(0)[0] != self._position):
                 raise _Moved
+            waiting = max(len(entries), length - self._kept)
+            await self._aside(partial(self._time.read, moment(clock), waiting=waiting))
             if entries:
                 await self._archive(entries)
             self._tell("")
@@ -160,11 +172,16 @@ class Archiver:
                 return
 
     async def prune(self, now: int) -> None:
-        """The leave to prune is in the archive before any file goes."""
+        """Delete the files that are past `retain`. The leave to prune is in the archive before any file goes.
+
+        Their age is taken from the earlier of `now` and the last reading of Redis's clock, less the leaps in doubt.
+        """
         writer, retain = self._writer, self._duties.retain
+        history = self._time.history
+        now = min(now, history.now)
         if retain is None or now <= retain:
             return
-        names, through = await self._aside(lambda: writer.expired(now - retain))
+        names, through = await self._aside(lambda: writer.expired(now - retain, history.doubt))
         if not names:
             return
         about = {"archive": writer.archive, "through": through, "files": names, "before": iso(now - retain)}
@@ -202,10 +219,9 @@ class Archiver:
             Notices(self._store).post(plan, notice)
             plan.write("HSET", self._state, "told_at", now, "told", checkpoint)
             await self._commit(plan)
-        if now >= self._next_pruning:
-            self._next_pruning = now + HOUR
-            # One clock that jumps ahead must not cost the archive.
-            await self.prune(min(now, int(time.time() * SECOND)))
+        if self._time.running >= self._next_pruning:
+            self._next_pruning = self._time.running + HOUR
+            await self.prune(int(time.time() * SECOND))
 
     def _refusal(self, bookmark: Bookmark) -> str:
         writer, folder = self._writer, self._duties.folder
@@ -246,7 +262,8 @@ class Archiver:
 
     async def _archive(self, entries: Sequence[Stored]) -> None:
         def write() -> None:
-            self._writer.append([(int(each[0].partition("-")[0]), chain.encode(entry(each))) for each in entries])
+            limit = self._time.history.filing_limit
+            self._writer.append([(min(date_of(each), limit), chain.encode(entry(each))) for each in entries])
 
         await self._aside(write)
         await self._advance(entries[-1][0], self._kept + len(entries))
@@ -299,8 +316,10 @@ def _find(entries: Sequence[Stored], links: Iterator[Link]) -> list[int]:
     """The `seq` of each entry, up to the first that the rest of the archive lacks."""
     found = []
     for each in entries:
-        record = chain.encode(entry(each))
-        seq = next((link.seq for link in links if link.id == each[0] and link.record == record), None)
+        record = entry(each)
+        # An archiver of an earlier release dates every record by its id.
+        forms = chain.encode(record), chain.encode(record | {"at": iso(id_moment(each[0]))})
+        seq = next((link.seq for link in links if link.id == each[0] and link.record in forms), None)
         if seq is None:
             break
         found.append(seq)

@@ -8,12 +8,15 @@ this line up to `,"hash"`. The last line of each write has a `checkpoint`, which
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from hashlib import sha256
 from typing import NamedTuple
 
 import msgspec
 
 from sayso_approvals.archive.signing import Checkpoint
+from sayso_approvals.audit import id_moment
+from sayso_approvals.times import from_iso
 
 ORIGIN = "0" * 64
 """The `prev` of the first record."""
@@ -24,6 +27,7 @@ _CHAIN = re.compile(
     rb'(?:,"checkpoint":"(sayso1\.[0-9a-f]{12}\.[1-9][0-9]{0,17}\.[0-9a-f]{64}\.[\w-]{86})")?\}\}'
 )
 _ID = re.compile(rb'\{"id":"([0-9]{1,15}-[0-9]{1,20})"')
+_DATE = re.compile(rb'\{"id":"[0-9-]+","at":"([0-9T:.-]+Z)"')
 
 
 class Link(NamedTuple):
@@ -43,7 +47,11 @@ class Link(NamedTuple):
 
     @property
     def moment(self) -> int:
-        return int(self.id.partition("-")[0])
+        """Its `at`. A line that was damaged there goes by its id."""
+        if date := _DATE.match(self.line):
+            with suppress(ValueError):
+                return from_iso(date[1].decode())
+        return id_moment(self.id)
 
     @property
     def intact(self) -> bool:

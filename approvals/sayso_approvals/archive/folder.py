@@ -12,7 +12,7 @@ from sayso_approvals.archive.chain import Link, parse
 from sayso_approvals.errors import Unreadable
 from sayso_approvals.settings import read_text
 from sayso_approvals.stored import FORMAT
-from sayso_approvals.times import iso
+from sayso_approvals.times import from_iso, iso
 
 _DAILY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}\.jsonl")
 _BLOCK = 64 * 1024
@@ -50,11 +50,17 @@ def file_for(moment: int) -> str:
     return f"{iso(moment)[:10]}.jsonl"
 
 
+def day_of(name: str) -> int:
+    """The first moment of a daily file's day."""
+    return from_iso(f"{name.removesuffix('.jsonl')}T00:00Z")
+
+
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.label_file = path / "archive.json"
         self.key_file = path / "public.key"
+        self.clock_file = path / "clock.json"
 
     def label(self) -> Label | None:
         if not self.label_file.exists():
@@ -94,6 +100,10 @@ class Folder:
 
     def first(self) -> Link | None:
         return next((link for line in self.forwards() if (link := parse(line.text))), None)
+
+    def last_in(self, name: str) -> Link | None:
+        """The last line of one daily file, unless that is no record."""
+        return next((parse(line.text) for line in self.backwards(name)), None)
 
     def last_signed(self) -> tuple[Line, Link] | None:
         for line in self.backwards():

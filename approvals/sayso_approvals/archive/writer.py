@@ -4,7 +4,7 @@ import fcntl
 import os
 import secrets
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import groupby
@@ -12,10 +12,11 @@ from pathlib import Path
 
 from sayso_approvals.archive import chain
 from sayso_approvals.archive.chain import Link
-from sayso_approvals.archive.folder import Folder, Label, Place, file_for
+from sayso_approvals.archive.folder import Folder, Label, Place, day_of, file_for
 from sayso_approvals.archive.signing import Signer
 from sayso_approvals.errors import Conflict
 from sayso_approvals.stored import FORMAT
+from sayso_approvals.times import DAY
 
 _MOVE_ON = "give audit.dir a folder of its own"
 
@@ -36,6 +37,13 @@ class Writer:
     @property
     def seq(self) -> int:
         return self.head.seq if self.head else 0
+
+    @property
+    def reached(self) -> int:
+        """The date of the head, or 0. A date beyond the day of its file was in doubt, and gives way to that day."""
+        if self.head is None:
+            return 0
+        return min(self.head.moment, day_of(self._end.file) + DAY)
 
     def open(self) -> None:
         """Lock the folder, make sure that it is ours, and find its head. Nothing in it is changed."""
@@ -74,17 +82,17 @@ class Writer:
     def found(self) -> None:
         """Make the folder an archive, if it is none yet."""
         if not self._folder.key_file.exists():
-            self._put(self._folder.key_file, self._signer.public.text.encode() + b"\n")
+            self.put(self._folder.key_file, self._signer.public.text.encode() + b"\n")
         if not self.archive:
             label = Label(FORMAT, secrets.token_hex(6), self._namespace)
-            self._put(self._folder.label_file, chain.encode(label) + b"\n")
+            self.put(self._folder.label_file, chain.encode(label) + b"\n")
             self.archive = label.archive
 
     def mend(self, *, keep: bool) -> None:
         """Cut off what follows the head. It is never signed as it stands, since anyone could have put it there."""
         path = self._folder.path
         if keep and (torn := b"".join(line.text + b"\n" for line in self._folder.forwards(self._end))):
-            self._put(path / f"after-{self.seq}-{chain.digest(torn)[:8]}.torn", torn)
+            self.put(path / f"after-{self.seq}-{chain.digest(torn)[:8]}.torn", torn)
         for name in self._folder.files():
             if name > self._end.file:
                 (path / name).unlink()
@@ -118,18 +126,23 @@ class Writer:
             if (line.file, line.start) < self._end and (link := chain.parse(line.text)) and link.seq > seq:
                 yield link
 
-    def expired(self, before: int) -> tuple[list[str], int]:
-        """The oldest files whose records are all older than that, and the last record in them."""
-        names, through = [], 0
-        for name in self._folder.files():
-            last = next((chain.parse(line.text) for line in self._folder.backwards(name)), None)
+    def expired(self, before: int, doubt: Callable[[int], int]) -> tuple[list[str], int]:
+        """The oldest files whose records are all older than that, and the last record in them.
+
+        `doubt` says, for a record's `seq`, how much later than its date it may really have been made.
+        """
+        names = [name for name in self._folder.files() if name < file_for(before)]
+        count, through = 0, 0
+        for number, name in enumerate(names, 1):
+            last = self._folder.last_in(name)
             # A file's name and dates can be changed by hand, so only a signed date counts.
-            signed = last.checkpoint if last and last.intact and last.moment < before else None
-            if name >= file_for(before) or not signed or not self._signer.public.signed(signed):
+            signed = last.checkpoint if last and last.intact else None
+            if not (last and signed and self._signer.public.signed(signed)):
                 break
-            names.append(name)
-            through = signed.seq
-        return names, through
+            # A file that ends under a wrong clock has no known age. It goes with the first later one that has.
+            if name <= file_for(last.moment) < file_for(max(0, before - doubt(last.seq))):
+                count, through = number, last.seq
+        return names[:count], through
 
     def remove(self, names: Sequence[str]) -> None:
         for name in names:
@@ -137,6 +150,17 @@ class Writer:
                 (self._folder.path / name).unlink(missing_ok=True)
                 self._sync_folder()
         self.oldest = first.seq if (first := self._folder.first()) else 1
+
+    def put(self, path: Path, data: bytes) -> None:
+        """Write a file in the folder, whole or not at all."""
+        draft = path.with_name(".new")
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o640)
+        try:
+            _write(descriptor, data)
+        finally:
+            os.close(descriptor)
+        draft.replace(path)
+        self._sync_folder()
 
     def _append(self, name: str, records: Sequence[bytes]) -> None:
         lines, sign = [], partial(self._signer.checkpoint, self.archive)
@@ -185,17 +209,6 @@ class Writer:
                 raise Conflict(f"Another archiver is running in {self._folder.path}. Run only one.") from None
             raise
         self._lock = lock
-
-    def _put(self, path: Path, data: bytes) -> None:
-        """Whole or not at all."""
-        draft = path.with_name(".new")
-        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o640)
-        try:
-            _write(descriptor, data)
-        finally:
-            os.close(descriptor)
-        draft.replace(path)
-        self._sync_folder()
 
     def _sync_folder(self) -> None:
         descriptor = os.open(self._folder.path, os.O_RDONLY)
