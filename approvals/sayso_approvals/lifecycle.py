@@ -4,6 +4,7 @@
             ── one person denies ────────────────────────────► denied
             ── opened where nobody is to be asked ───────────► denied
             ── the deadline ─────────────────────────────────► expired
+            ── the clock goes back to before its start ──────► expired
             ── the deadline, and no channel got through ─────► undeliverable
             ── opened with too few people for the quorum ────► undeliverable
             ── the caller cancels, or stays away ────────────► cancelled
@@ -21,7 +22,7 @@ from msgspec.structs import replace
 from sayso_approvals.asks import CLI, MOST_REMINDERS, Ask, Choice, Delivery, Reach, State, Vote
 from sayso_approvals.records import Record, ask_record, whole_record
 from sayso_approvals.roster import Person
-from sayso_approvals.times import spell_duration
+from sayso_approvals.times import spell_duration, went_back
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,8 @@ def _seen(ask: Ask) -> object:
 
 
 def _age(ask: Ask, now: int) -> _Step:
+    if ask.pending and went_back(ask.created, now):
+        return _close(ask, State.EXPIRED, "Redis's clock was set back while it was open. Ask again.", now)
     if not ask.pending or now < ask.due:
         return ask, []
     if now >= ask.ends:

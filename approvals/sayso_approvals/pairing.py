@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from sayso_approvals.codes import bare_pairing_code, new_pairing_code
 from sayso_approvals.errors import BadInput
+from sayso_approvals.lifetimes import read_short_lived
 from sayso_approvals.people import Edit, People
 from sayso_approvals.records import Record
 from sayso_approvals.roster import Account, Person, Roster
@@ -84,8 +85,9 @@ class Pairing:
         key = self._key(code)
 
         async def change(roster: Roster, plan: Plan, now: int) -> tuple[Paired, Person | None]:
-            stored = await self._store.call("GET", key)
-            plan.expect("code", ("GET", key), stored)
+            stored = await read_short_lived(self._store, key, LONGEST_LIFE)
+            if stored:
+                plan.expect("code", ("GET", key), stored)
             invitation = load(stored, Invitation) if stored else Invitation("")
             person = roster.people.get(invitation.person_id)
             if person is None or (invitation.by_id and invitation.by_id not in roster.people):

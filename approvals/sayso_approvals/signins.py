@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from sayso_approvals.errors import Unauthenticated
+from sayso_approvals.lifetimes import read_short_lived
 from sayso_approvals.records import Record
 from sayso_approvals.roster import Account, Person
 from sayso_approvals.store import Plan, Store, moment
@@ -50,9 +51,9 @@ class SignIns:
     async def redeem(self, link: str, session: str, holder: Callable[[SignIn], Person | None]) -> None:
         """Swap a link's secret for a session under the secret `session`. `holder` says whose it is by now."""
         key, plan = self._key("link", link), Plan()
-        stored, time = await self._store.batch(("GET", key), ("TIME",))
+        stored = await read_short_lived(self._store, key, LINK_LIFE)
         if stored and (person := holder(signin := load(stored, SignIn))):
-            expires = moment(time) + SESSION_LIFE
+            expires = moment(await self._store.call("TIME")) + SESSION_LIFE
             plan.expect("link", ("GET", key), stored)
             plan.record(_record("signin.done", signin, person, expires=iso(expires)))
             plan.write("DEL", key)
@@ -62,7 +63,7 @@ class SignIns:
         raise Unauthenticated("This link was used already, has expired or was revoked. Get a new one.")
 
     async def find(self, session: str) -> SignIn | None:
-        stored = await self._store.call("GET", self._key("session", session))
+        stored = await read_short_lived(self._store, self._key("session", session), SESSION_LIFE)
         return load(stored, SignIn) if stored else None
 
     async def end(self, session: str, signin: SignIn, person: Person | None) -> None:

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from sayso_approvals.asks import Ask, Choice, Route, State
 from sayso_approvals.records import Record, ask_record
 from sayso_approvals.roster import LOCAL, OWNER, Roster
-from sayso_approvals.store import Plan, Store
+from sayso_approvals.store import Plan, Store, moment
 from sayso_approvals.stored import dump, load, redump
-from sayso_approvals.times import MINUTE, iso
+from sayso_approvals.times import MINUTE, iso, went_back
 from sayso_approvals.visible import clip
 
 PASS_LIFE = 2 * MINUTE
@@ -41,6 +41,7 @@ class Standing(Struct, frozen=True, kw_only=True):
     names: tuple[str, ...] = ()
     choice: Choice = Choice.ALLOW
     reason: str = ""
+    given: int = 0
     expires: int = 0
     uses: int = 1
     """How many are left. A Deny is never used up."""
@@ -88,12 +89,16 @@ class StandingAnswers:
             plan.write("SET", self._keys.standing(name), dump(replace(answer, uses=1, grant=None)), "PX", PASS_LIFE)
 
     async def find(self, names: Sequence[str]) -> list[Found]:
-        stored = await self._store.call("MGET", *map(self._keys.standing, names)) if names else []
-        return [Found(name, load(each, Standing), each) for name, each in zip(names, stored, strict=True) if each]
+        """Those that stand now. One from before the clock was set back does not, as it would outlast its time."""
+        found = await self._read(names)
+        if not found:
+            return []
+        now = moment(await self._store.call("TIME"))
+        return [each for each in found if not went_back(each.answer.given, now)]
 
     async def grants(self) -> list[Found]:
         """Soonest to end first."""
-        return await self.find(await self._store.call("ZRANGE", self._keys.grants(), 0, -1))
+        return await self._read(await self._store.call("ZRANGE", self._keys.grants(), 0, -1))
 
     def revoke(self, plan: Plan, found: Found, **why: str) -> None:
         answer = found.answer
@@ -117,6 +122,10 @@ class StandingAnswers:
         plan.write("DEL", self._keys.standing(found.name))
         plan.write("ZREM", self._keys.grants(), found.name)
 
+    async def _read(self, names: Sequence[str]) -> list[Found]:
+        stored = await self._store.call("MGET", *map(self._keys.standing, names)) if names else []
+        return [Found(name, load(each, Standing), each) for name, each in zip(names, stored, strict=True) if each]
+
     def _put(self, plan: Plan, name: str, answer: Standing) -> None:
         plan.write("SET", self._keys.standing(name), dump(answer), "PXAT", answer.expires)
 
@@ -130,6 +139,7 @@ def _answer(ask: Ask, choice: Choice, life: int) -> Standing:
         names=tuple(vote.person for vote in votes),
         choice=choice,
         reason=ask.reason,
+        given=ask.closed,
         expires=ask.closed + life,
     )
 
