@@ -1,9 +1,9 @@
 """Edits `[permissions]`, `[guardrails]` and `timeout` in policy.toml, keeping the rest as its author wrote it."""
 
 import difflib
-import fcntl
 import os
 import re
+import time
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,11 +12,13 @@ import tomlkit
 
 from sayso.home import Home, write_private
 from sayso_approvals.errors import BadInput, Conflict
-from sayso_approvals.settings import nearest, read_text
+from sayso_approvals.settings import nearest, parse_toml, read_text, stamp_of
 from sayso_approvals.times import SECOND, parse_duration, spell_duration
 from sayso_engine.catalog import Catalog
+from sayso_engine.last_good import LastGood
 from sayso_engine.permissions import Permission
-from sayso_engine.policy import Policy, policy_from, read_policy
+from sayso_engine.policy import Policy, policy_from
+from sayso_engine.settling import GLANCE, Settling, seems_still
 from sayso_engine.verdicts import Level
 
 
@@ -101,15 +103,35 @@ def _editing(home: Home) -> Iterator[tuple[tomlkit.TOMLDocument, Policy]]:
 
 @contextmanager
 def _locked(home: Home, catalog: Catalog) -> Iterator[tuple[str, Policy]]:
-    with (home.path / "policy.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        policy = read_policy(home.policy, catalog)
-        yield read_text(home.policy) if home.policy.exists() else "", policy
+    """The text to edit. Where the file is missing or emptied that is the last good one, which is what is in force."""
+    copy = LastGood(home.policy)
+    with copy.locked():
+        text = _whole_text(home, copy)
+        if not parse_toml(text, home.policy):
+            text = copy.text() or text
+        yield text, policy_from(parse_toml(text, home.policy), home.policy, catalog)
+
+
+def _whole_text(home: Home, copy: LastGood) -> str:
+    """An edit holds at once, so it must not build on half of what an editor is saving."""
+    watched: Settling[None] = Settling()
+    while True:
+        before = time.monotonic()
+        stamp = stamp_of(home.policy)
+        text = read_text(home.policy) if os.path.lexists(home.policy) else ""
+        is_unchanged = stamp == stamp_of(home.policy)
+        watched.note(stamp if is_unchanged else None, before, time.monotonic())
+        if is_unchanged and (watched.is_still or seems_still(stamp, time.time()) or text == (copy.text() or "")):
+            return text
+        if watched.is_overdue(time.monotonic()):
+            raise Conflict(f"{home.policy} keeps changing. Try again once nothing else is writing to it.")
+        time.sleep(GLANCE)
 
 
 def _save(home: Home, text: str, catalog: Catalog) -> None:
     policy_from(tomllib.loads(text), home.policy, catalog)
     write_private(home.policy.resolve(), text)
+    LastGood(home.policy).write(text)
 
 
 def _with_headings_kept(before: str, after: str) -> str:

@@ -12,8 +12,9 @@ from sayso_approvals.masking import MASK
 from sayso_engine.calls import Call
 from sayso_engine.catalog import Catalog
 from sayso_engine.judge import Judge
-from sayso_engine.permissions import Permission, uncovered
+from sayso_engine.permissions import Permission
 from sayso_engine.policy import Policy
+from sayso_engine.rule_lists import RuleList, uncovered
 from sayso_engine.verdicts import Level
 
 _OFTEN = 3
@@ -80,11 +81,12 @@ def _narrowest(record: Json, judge: Judge, policy: Policy) -> tuple[str, ...]:
         call = Call(tool=record["tool"], input={})
     else:
         return ()
-    allows = policy.permissions.get(Level.ALLOW, ())
-    commands = uncovered(allows, call, judge.analyse(call))
+    allows = policy.rules(Level.ALLOW)
+    commands = uncovered([allows], call, judge.analyse(call))
     lines = [" ".join(command.words) for command in commands if command.parent not in commands]
     if call.tool == "Bash" and not all(re.fullmatch(r"[^*\0\n]+", line) for line in lines):
         return ()
     rules = tuple(dict.fromkeys(f"Bash({line})" if call.tool == "Bash" else call.tool for line in lines))
-    wider = replace(policy, permissions={**policy.permissions, Level.ALLOW: (*allows, *map(Permission.parse, rules))})
+    widened = RuleList([*allows, *map(Permission.parse, rules)])
+    wider = replace(policy, permissions={**policy.permissions, Level.ALLOW: widened})
     return rules if judge.judge(call, wider).level is Level.ALLOW else ()

@@ -12,11 +12,12 @@ from sayso_engine.gate import Gate
 from sayso_engine.guardrails import Guardrails, Loosening
 from sayso_engine.intake import Intake
 from sayso_engine.judge import Judge
-from sayso_engine.policy_file import PolicyFile
+from sayso_engine.project_files import ProjectFiles
 from sayso_engine.screen import Screen
 from sayso_engine.trust_file import TrustFile
 from sayso_engine.trust_keeping import TrustKeeper
 from tests.enrolled import enrol, records, vote
+from tests.stillness import SettledPolicyFile, much_later
 
 LOCAL = Caller("local", "local", is_local=True)
 
@@ -27,8 +28,10 @@ class Guarded:
         self.policy, self.project = folder / "policy.toml", folder / "project"
         (self.project / ".git").mkdir(parents=True)
         self.keeper = TrustKeeper(TrustFile(folder / "trusted.json"), approvals.store)
-        intake = Intake(approvals, PolicyFile(self.policy, catalog, host=Guardrails(loosening=self.loosening)), [])
-        self.gate = Gate(intake, Judge(catalog), None, self.keeper, classifier)
+        intake = Intake(
+            approvals, SettledPolicyFile(self.policy, catalog, host=Guardrails(loosening=self.loosening)), []
+        )
+        self.gate = Gate(intake, Judge(catalog), None, self.keeper, classifier, ProjectFiles(wall_clock=much_later))
         self._screen = Screen(intake, classifier)
 
     def postures(self, more="", **gates):

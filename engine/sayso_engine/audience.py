@@ -22,8 +22,13 @@ def requester_of(caller: Caller, roster: Roster) -> Person | None:
     return roster.named(OWNER) if caller.id == OWNER else roster.people.get(caller.person_id)
 
 
-def audience_of(rule: RouteRule | None, caller: Caller, named: str, roster: Roster) -> Audience:
-    """`named` is one more person whom the caller wants barred. It can add nobody whom the route does not name."""
+def audience_of(
+    rule: RouteRule | None, caller: Caller, named: str, roster: Roster, *, is_personal: bool = False
+) -> Audience:
+    """`named` is one more person whom the caller wants barred. It can add nobody whom the route does not name.
+
+    With `is_personal`, a route that names nobody asks the same people as no route would.
+    """
     requester, owner, also = requester_of(caller, roster), roster.named(OWNER), roster.known_as(named)
     if named.strip() and also is None:
         raise BadInput(f"The requester {named!r} is not enrolled, by name or alias. `sayso people` lists them.")
@@ -35,11 +40,13 @@ def audience_of(rule: RouteRule | None, caller: Caller, named: str, roster: Rost
     if rule and rule.table.group and owner and not owner.groups and owner not in (requester, also):
         # It would only puzzle people to read that the owner may not answer for a group.
         barred.pop(owner.name, None)
+    people: tuple[str, ...] = ()
+    if (is_personal or rule is None) and caller.person_id:
+        people = (caller.person_id, owner.id) if owner else (caller.person_id,)
     if rule is None:
-        people = (caller.person_id, *([owner.id] if owner else [])) if caller.person_id else ()
         route = Route(people=people, barred=handles)
     else:
-        table, people = rule.table, ()
+        table = rule.table
         if table.group == REQUESTER:
             if behind is None:
                 raise Forbidden(

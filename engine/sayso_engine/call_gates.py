@@ -1,6 +1,6 @@
 """The guardrails on a call: hidden characters, unpermitted and unoffered tools, and the project's skills and hooks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from sayso_approvals.asks import Explanation
 from sayso_approvals.cleaning import Destination, objection
@@ -9,8 +9,8 @@ from sayso_engine.acts import ADDRESS_KINDS, PATH_KINDS
 from sayso_engine.analysis import Analysis
 from sayso_engine.calls import Call
 from sayso_engine.guardrails import Guardrails, Mismatch, Outcome
-from sayso_engine.permissions import Permission, uncovered
 from sayso_engine.project_hooks import ProjectHooks
+from sayso_engine.rule_lists import Allows, is_permitted
 from sayso_engine.skills import skill_files, skill_problem
 from sayso_engine.verdicts import Finding, Level
 
@@ -24,7 +24,7 @@ class CallGates:
         self._hooks = ProjectHooks()
 
     def check(
-        self, call: Call, analysis: Analysis, guardrails: Guardrails, allows: Sequence[Permission], *, is_ruled: bool
+        self, call: Call, analysis: Analysis, guardrails: Guardrails, allows: Allows, *, is_ruled: bool
     ) -> Outcome:
         """`is_ruled` says that an `ask` rule, a `deny` rule or a route is about this call."""
         outcome = Outcome(findings=[_hidden(each) for each in _objections(call, analysis) if each][:1])
@@ -32,7 +32,7 @@ class CallGates:
             mismatch, flag = guardrails.mismatch()
             outcome.findings += [] if mismatch is Mismatch.IGNORE else [_unoffered(mismatch)]
             outcome.loosened += [flag] if flag else []
-        if guardrails.watches("unpermitted_tools") and not is_ruled and not _is_permitted(call, analysis, allows):
+        if guardrails.watches("unpermitted_tools") and not is_ruled and not is_permitted(allows, call, analysis):
             guardrails.apply("unpermitted_tools", [_unpermitted(call.tool)], outcome)
         if not analysis.facts.sees_files:
             return outcome
@@ -46,9 +46,9 @@ class CallGates:
         return outcome
 
 
-def still_found(outcome: Outcome, call: Call, analysis: Analysis, allows: Sequence[Permission]) -> list[Finding]:
+def still_found(outcome: Outcome, call: Call, analysis: Analysis, allows: Allows) -> list[Finding]:
     """The gates' findings under other allow rules, such as those of a project that is not yet trusted."""
-    return [f for f in outcome.findings if f.rule != _UNPERMITTED or not _is_permitted(call, analysis, allows)]
+    return [f for f in outcome.findings if f.rule != _UNPERMITTED or not is_permitted(allows, call, analysis)]
 
 
 def _objections(call: Call, analysis: Analysis) -> Iterator[str]:
@@ -71,12 +71,6 @@ def _skill_problem(path: str, analysis: Analysis) -> str:
     if text := analysis.facts.text(path):
         return skill_problem(text)
     return "It is not a text file of 256 KiB or less." if analysis.facts.exists(path) else ""
-
-
-def _is_permitted(call: Call, analysis: Analysis, allows: Sequence[Permission]) -> bool:
-    if call.tool != "Bash" and not any(each.names(call.tool) for each in allows):
-        return False
-    return not uncovered(allows, call, analysis)
 
 
 def _hidden(cause: str) -> Finding:

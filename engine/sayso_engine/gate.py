@@ -19,13 +19,16 @@ from sayso_engine.classifier.stages import Classifier, ClassifierFailed
 from sayso_engine.facts import Facts, LocalFacts
 from sayso_engine.guardrails import NO_ASK
 from sayso_engine.intake import Intake, Request
-from sayso_engine.judge import Judge
+from sayso_engine.judge import Judge, folders_of
 from sayso_engine.paths import Own
+from sayso_engine.project_files import ProjectFiles
+from sayso_engine.projects import Projects
 from sayso_engine.questions import Question, subject_of_question
 from sayso_engine.route_rules import RouteRule
 from sayso_engine.sameness import Door, Names, repeated
 from sayso_engine.scores import NOBODY_IS_ASKED, score_findings, unasked
 from sayso_engine.subjects import excerpt_of, subject_of
+from sayso_engine.terms import terms_for_call, terms_for_topic
 from sayso_engine.trust_keeping import TrustKeeper
 from sayso_engine.verdicts import Level, Verdict, failure
 
@@ -38,14 +41,16 @@ class Gate:
         own: Own | None = None,
         trust: TrustKeeper | None = None,
         classifier: Classifier | None = None,
+        projects: ProjectFiles | None = None,
     ) -> None:
         self._intake = intake
         self._approvals = intake.approvals
         self._judge = judge
         self._own = own or Own()
         self._trust = trust
-        self._facts = LocalFacts(trust.file if trust else None)
+        self._facts = LocalFacts()
         self._classifier = classifier
+        self._projects = projects or ProjectFiles()
 
     async def submit(
         self, call: Call, caller: Caller, *, key: str = "", longest: int = LONGEST_TIMEOUT, door: Door = Door.API
@@ -68,8 +73,8 @@ class Gate:
         # A job that is run again finds its Ask by key, perhaps from another machine.
         sent = msgspec.structs.replace(question, host="", cwd="")
         request = await self._intake.request(sent, caller, key, question.timeout, question.requester)
-        rule = next((each for each in request.policy.routes_for(caller.name) if each.takes_topic(question.topic)), None)
-        draft = self._intake.draft(subject, request, rule, await self._approvals.people.roster())
+        terms = terms_for_topic(request.policy, caller.name, question.topic)
+        draft = self._intake.draft(subject, request, terms, await self._approvals.people.roster())
         if NO_ASK in request.policy.guardrails.loosening.flags:
             draft = replace(draft, unaskable=NOBODY_IS_ASKED, channels=(), loosened=(NO_ASK,))
         return await self._approvals.ledger.open(replace(draft, detached=question.detached))
@@ -86,33 +91,43 @@ class Gate:
         judge = partial(
             self._judge.judge, call, request.policy, marks, facts, own, caller=caller.name, relayed=door is Door.PROMPT
         )
-        verdict, cleared = judge(), False
+        projects = await self._projects_of(call, caller)
+        verdict, cleared = judge(projects=projects), False
         if verdict.trusts and self._trust:
             # People may have answered about this directory a moment ago.
             await self._trust.collect()
-            verdict = judge()
+            projects = replace(projects, trusts=await self._trust.recorded())
+            verdict = judge(projects=projects)
         if classifier and classifier.judges_calls and verdict.level is not Level.DENY:
             try:
                 score = await classifier.score_call(call.tool, subject_of(call, verdict).body, mask(call.cwd))
             except ClassifierFailed as error:
                 return failure("error.classifier", str(error))
             scored = score_findings(score, classifier.settings, "call")
-            verdict, cleared = judge(scored=scored) if scored else verdict, not scored
+            verdict, cleared = judge(projects=projects, scored=scored) if scored else verdict, not scored
         return unasked(verdict, request.policy.guardrails.loosening, cleared=cleared)
+
+    async def _projects_of(self, call: Call, caller: Caller) -> Projects:
+        """The projects' files that count for the call, and the decisions about folders that are on record."""
+        if not caller.is_local:
+            return Projects()
+        files = await self._projects.applying(*folders_of(call))
+        return Projects(files, await self._trust.recorded() if self._trust else {})
 
     async def _put_to_people(
         self, call: Call, request: Request, verdict: Verdict, door: Door, longest: int
     ) -> tuple[Verdict, Ask | None]:
         """Open an Ask, unless people have answered this very call already."""
-        policy, rule = request.policy, request.policy.route(verdict.route)
+        terms = terms_for_call(request.policy, verdict)
         names = Names(call, door, request.caller.id, self._approvals.store.keyring)
-        bounds, grant = policy.grants, names.grant(verdict)
-        offer = Offer(name=grant, uses=bounds.uses, longest=int(bounds.longest)) if _may_grant(verdict, rule) else None
+        bounds, grant = request.policy.grants, names.grant(verdict)
+        may_grant = _may_grant(verdict, terms.rule)
+        offer = Offer(name=grant, uses=bounds.uses, longest=int(bounds.longest)) if may_grant else None
         subject = subject_of(call, verdict, self._facts if request.caller.is_local else Facts())
         while True:
             roster = await self._approvals.people.roster()
             draft = replace(
-                self._intake.draft(subject, request, rule, roster, longest),
+                self._intake.draft(subject, request, terms, roster, longest),
                 marks=verdict.marks,
                 loosened=verdict.loosened,
                 passes=names.passes_left(),

@@ -37,6 +37,22 @@ class Postures(Struct, frozen=True, kw_only=True):
     def over(self, base: "Postures") -> "Postures":
         return structs.replace(base, **{key: value for key, value in structs.asdict(self).items() if value})
 
+    def stricter(self, other: "Postures") -> "Postures":
+        """For each gate, the posture of the two that holds harder."""
+        chosen = {}
+        for gate, own in structs.asdict(self).items():
+            chosen[gate] = max(own, getattr(other, gate), key=_loosest_first(gate).index)
+        return Postures(**chosen)
+
+
+def _loosest_first(gate: str) -> tuple[Posture | Mismatch | None, ...]:
+    if gate == "tool_call_mismatch":
+        return Mismatch.IGNORE, None, Mismatch.STRIP, Mismatch.ABORT
+    if gate == "unpermitted_tools":
+        return Posture.IGNORE, None, Posture.WARN, Posture.ENFORCE
+    # A gate that is not set warns, and also enforces a decision model's score.
+    return Posture.IGNORE, Posture.WARN, None, Posture.ENFORCE
+
 
 GATES = tuple(name for name in Postures.__struct_fields__ if name != "tool_call_mismatch")
 NO_GUARDRAILS = "--no-guardrails"

@@ -18,7 +18,7 @@ from sayso_engine.callers import Caller
 from sayso_engine.calls import Timeout
 from sayso_engine.policy import Policy
 from sayso_engine.policy_file import PolicyFile
-from sayso_engine.route_rules import RouteRule
+from sayso_engine.terms import Terms
 from sayso_engine.verdicts import Level, Verdict
 
 
@@ -54,10 +54,10 @@ class Intake:
         return key and self._store.keyring.digest("idempotency", msgspec.json.encode([caller.id, key]))
 
     def draft(
-        self, subject: Subject, request: Request, rule: RouteRule | None, roster: Roster, longest: int = LONGEST_TIMEOUT
+        self, subject: Subject, request: Request, terms: Terms, roster: Roster, longest: int = LONGEST_TIMEOUT
     ) -> Draft:
-        audience = audience_of(rule, request.caller, request.also_barred, roster)
-        limits = [each for each in (request.timeout, rule and rule.table.timeout) if each]
+        """The Ask that would be opened on these terms."""
+        audience = audience_of(terms.rule, request.caller, request.also_barred, roster, is_personal=terms.is_personal)
         return Draft(
             subject=subject,
             route=audience.route,
@@ -65,11 +65,11 @@ class Intake:
             caller_id=request.caller.id,
             requester=audience.requester,
             barred=audience.barred,
-            policy=request.policy.version,
+            policy=terms.policy,
             session=request.session,
             digest=request.digest,
             key=request.key,
-            timeout=int(min(longest, min(limits, default=request.policy.timeout))),
+            timeout=min(longest, terms.timeout(request.timeout)),
             channels=audience.route.channels or self._channels,
         )
 
@@ -99,6 +99,6 @@ class Intake:
         self.approvals.sessions.add(plan, request.caller.id, request.session, verdict.marks)
         said = {"verdict": verdict.level, "rules": verdict.rules, "title": verdict.explanation.summary}
         who = {"caller": request.caller.name, "requester": request.caller.person, "session": request.session}
-        under = {"digest": request.digest, "policy": request.policy.version}
+        under = {"digest": request.digest, "policy": verdict.policy or request.policy.version}
         plan.record(Record(event, {**said, **about, **who, **under, **verdict.notes()}))
         return await self._store.commit(plan)

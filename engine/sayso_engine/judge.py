@@ -1,11 +1,11 @@
-"""Judging a call: `(call, policy, session marks, facts) -> verdict`. It changes nothing."""
+"""Judging a call: `(call, policy, projects, session marks, facts) -> verdict`. It changes nothing."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from sayso_approvals.asks import Explanation, Mark
-from sayso_approvals.errors import BadInput
 from sayso_approvals.roster import LOCAL
 from sayso_engine.analysis import Analysis
 from sayso_engine.budget import Budget
@@ -16,13 +16,13 @@ from sayso_engine.catalog_findings import CatalogFindings
 from sayso_engine.correlation import Marks
 from sayso_engine.facts import Facts
 from sayso_engine.paths import Own, Places, absolute
-from sayso_engine.permissions import Permission, uncovered
 from sayso_engine.policy import Policy
-from sayso_engine.projects import Project, with_projects, with_trust
-from sayso_engine.route_rules import RouteRule
-from sayso_engine.routing import route_findings, routed
+from sayso_engine.projects import Projects, with_trust
+from sayso_engine.routing import routed
+from sayso_engine.rule_findings import rule_findings
+from sayso_engine.rule_lists import Allows, Search, uncovered
 from sayso_engine.tools import LONGEST_COMMAND, Reader
-from sayso_engine.verdicts import Finding, Level, Verdict, failure, resolve
+from sayso_engine.verdicts import Finding, Level, Verdict, failure, resolve, strictest
 
 _log = logging.getLogger(__name__)
 _NO_FACTS = Facts()
@@ -48,10 +48,11 @@ class Judge:
         relayed: bool = False,
         scored: Sequence[Finding] = (),
         budget: Budget | None = None,
+        projects: Projects | None = None,
     ) -> Verdict:
         """`relayed` is for a call that the agent itself wants permission for, which is at least an Ask.
 
-        `scored` is what a decision model made of it.
+        `scored` is what a decision model made of it. Without `projects`, they are read as they are on the disk now.
         """
         try:
             if fault := call.fault:
@@ -61,9 +62,14 @@ class Judge:
             more = [*scored, *([_prompted(call.agent)] if relayed else [])]
             more += [_requested(call.min_verdict)] if call.min_verdict is not Level.ALLOW else []
             analysis = self.analyse(call, facts, own, budget)
-            return self._judge(call, policy, marks, analysis, policy.routes_for(caller), more)
-        except BadInput as error:
-            return failure("error.project_policy", str(error))
+            if projects is None:
+                projects = Projects.read(analysis.project_policies, facts)
+            if projects.problem:
+                return failure("error.project_policy", projects.problem)
+            under = partial(self._judge, Search(call, analysis), projects, marks, caller, more)
+            if not policy.versions:
+                return under(policy)
+            return strictest([replace(under(each), policy=each.version) for each in policy.versions])
         except UnicodeEncodeError:
             return failure("error.bad_call", "The call has bytes that are not UTF-8.")
         except Exception as error:
@@ -73,40 +79,34 @@ class Judge:
     def analyse(
         self, call: Call, facts: Facts = _NO_FACTS, own: Own = _NOT_OURS, budget: Budget | None = None
     ) -> Analysis:
-        # With no folders given, stand-ins still tell a relative path from `~` and from `/`.
-        cwd, home = absolute(call.cwd or "/workspace/~", "/"), absolute(call.home or "/home/~", "/")
+        cwd, home = folders_of(call)
         workspace, policies = facts.project(cwd, home)
         analysis = Analysis(Places(cwd, workspace, home, own), facts, policies, budget)
         self._reader.read(call, analysis)
         return analysis
 
     def _judge(
-        self, call: Call, policy: Policy, marks: Marks, analysis: Analysis, routes: list[RouteRule], more: list[Finding]
+        self, search: Search, projects: Projects, marks: Marks, caller: str, more: list[Finding], policy: Policy
     ) -> Verdict:
-        projects = [Project.read(path) for path in analysis.project_policies]
-        trusts = analysis.facts.trusted() if projects else {}
-        policy = with_projects(policy, projects, trusts)
-        allows = policy.permissions.get(Level.ALLOW, ())
+        call = search.call
+        analysis = search.analysis
+        allows = projects.allows(policy)
 
-        # No allow rule lifts what a route names.
-        catalog = [
-            replace(each, clearable=False) if any(route.names_rule(each.rule) for route in routes) else each
-            for each in self._catalog.in_acts(analysis, policy)
-        ]
-        ruled = [*_your_rules(call, policy, analysis), *route_findings(routes, call, analysis)]
+        catalog = _held_by_routes(list(self._catalog.in_acts(analysis, policy)), policy, caller)
         correlated, new_marks = self._catalog.in_session(call, policy, marks, analysis)
+        ruled = rule_findings(search, policy, projects, caller)
         outcome = self._gates.check(call, analysis, policy.guardrails, allows, is_ruled=bool(ruled))
         rest = [*ruled, *correlated, *([_unreadable(analysis.problem)] if analysis.problem else []), *more]
 
-        def verdict_under(allows: Sequence[Permission]) -> Verdict:
+        def verdict_under(allows: Allows) -> Verdict:
             covered = bool(catalog and allows) and not uncovered(allows, call, analysis)
             findings = [replace(each, covered=True) for each in catalog] if covered else catalog
             return resolve([*findings, *still_found(outcome, call, analysis, allows), *rest], new_marks)
 
         verdict = verdict_under(allows)
-        if verdict.level is not Level.DENY and (projects or policy.guardrails.postures.untrusted_directory):
+        if verdict.level is not Level.DENY and (projects.files or policy.guardrails.postures.untrusted_directory):
             verdict = with_trust(verdict, verdict_under, policy, projects, analysis, marks, outcome)
-        verdict = routed(verdict, routes, analysis)
+        verdict = routed(verdict, policy.routes, caller, analysis)
         if not (outcome.warnings or outcome.loosened or analysis.followed):
             return verdict
         # What is wrong with a project's hooks is so at every call, and is told to a session once.
@@ -120,22 +120,18 @@ class Judge:
         )
 
 
-def _your_rules(call: Call, policy: Policy, analysis: Analysis) -> Iterator[Finding]:
-    for level in (Level.DENY, Level.ASK):
-        for permission in policy.permissions.get(level, ()):
-            yield from (_your_rule(level, permission, part) for part in permission.objects_to(call, analysis))
+def folders_of(call: Call) -> tuple[str, str]:
+    """The call's folder and its home. With none given, stand-ins still tell a relative path from `~` and from `/`."""
+    return absolute(call.cwd or "/workspace/~", "/"), absolute(call.home or "/home/~", "/")
 
 
-def _your_rule(level: Level, permission: Permission, excerpt: str) -> Finding:
-    asks = level is Level.ASK
-    explanation = Explanation(
-        summary="A call that your policy asks about" if asks else "A call that your policy forbids",
-        what=f"It matches {permission.text} under `permissions.{level}` in {permission.file}.",
-        why_risky=f"Your policy says that {permission.text} {'needs a person to agree' if asks else 'must never run'}.",
-        normal_use="Whoever wrote the rule knows when such a call is in order.",
-        suggested_action="Check that it is wanted now." if asks else "Do the work another way, or tell the person.",
-    )
-    return Finding(f"permissions.{level}", level, explanation, excerpt)
+def _held_by_routes(findings: list[Finding], policy: Policy, caller: str) -> list[Finding]:
+    """No allow rule lifts what a route names."""
+    if not findings:
+        return findings
+    routes = policy.routes.by_name(caller)
+    named = {rule for rule in {each.rule for each in findings} if any(route.names_rule(rule) for route in routes)}
+    return [replace(each, clearable=False) if each.rule in named else each for each in findings]
 
 
 def _unreadable(problem: str) -> Finding:

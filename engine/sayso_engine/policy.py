@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,10 @@ from sayso_approvals.times import HOUR, MINUTE
 from sayso_engine.catalog import Catalog
 from sayso_engine.correlation import RULES as SESSION_RULES
 from sayso_engine.guardrails import GATES, Guardrails, Postures
+from sayso_engine.last_good import LastGood
 from sayso_engine.permissions import Permission
-from sayso_engine.route_rules import RouteRule, RouteTable, parse_routes
+from sayso_engine.route_rules import Routes, RouteTable, parse_routes
+from sayso_engine.rule_lists import RuleList
 from sayso_engine.verdicts import Level
 
 _DEFAULT_TIMEOUT = Duration(5 * MINUTE)
@@ -63,35 +66,71 @@ class _File(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Policy:
+    """What a policy file says. It is cheap to pickle, however many rules it has."""
+
     timeout: int = _DEFAULT_TIMEOUT
-    permissions: Mapping[Level, tuple[Permission, ...]] = field(default_factory=dict)
+    permissions: Mapping[Level, RuleList] = field(default_factory=dict)
     levels: Mapping[str, Level] = field(default_factory=dict)
     """Catalog rules whose verdict the user has changed."""
-    routes: tuple[RouteRule, ...] = ()
+    routes: Routes = field(default_factory=Routes)
     grants: GrantBounds = field(default_factory=GrantBounds)
     guardrails: Guardrails = field(default_factory=Guardrails)
-    written: Mapping[str, Any] = field(default_factory=dict)
-    """The file's keys and values."""
     version: str = ""
-    """Names `written`, so comments and layout do not change it."""
+    """Names the file's keys and values, so comments and layout do not change it."""
+    versions: tuple["Policy", ...] = ()
+    """While the file is changing, each version that counts, the oldest first. See `all_of`."""
 
-    def routes_for(self, caller: str) -> list[RouteRule]:
-        return [route for route in self.routes if route.serves(caller)]
+    def rules(self, level: Level) -> RuleList:
+        """The user's own rules for one verdict."""
+        listed = self.permissions.get(level, ())
+        return listed if isinstance(listed, RuleList) else RuleList(listed)
 
     def on_host(self, host: Guardrails) -> "Policy":
         """With the postures of `config.toml` beneath its own, and the flags of this run above them."""
         return replace(self, guardrails=Guardrails(self.guardrails.postures.over(host.postures), host.loosening))
 
-    def route(self, number: int) -> RouteRule | None:
-        return self.routes[number - 1] if number else None
+    def prepare(self) -> None:
+        """Build its indexes now, so that no call waits for them."""
+        for rules in self.permissions.values():
+            rules.prepare()
+        self.routes.prepare()
+
+
+def all_of(versions: Sequence[Policy]) -> Policy:
+    """The newest version, with the strictest postures and grants of them all. Calls are judged under each."""
+    newest = versions[-1]
+    distinct = {each.version: each for each in versions}
+    if len(distinct) == 1:
+        return newest
+    postures = reduce(Postures.stricter, (each.guardrails.postures for each in versions))
+    grants = GrantBounds(min(each.grants.uses for each in versions), min(each.grants.longest for each in versions))
+    guardrails = Guardrails(postures, newest.guardrails.loosening)
+    return replace(newest, guardrails=guardrails, grants=grants, versions=tuple(distinct.values()))
 
 
 def read_policy(path: Path, catalog: Catalog, channels: Sequence[str] = ()) -> Policy:
-    """Given the names of the channels, it checks the routes against them."""
-    return policy_from(read_toml(path), path, catalog, channels)
+    """The file's policy, or the last good one if the file is missing or emptied.
+
+    Given the names of the channels, it checks the routes against them.
+    """
+    data = read_toml(path)
+    copy = LastGood(path).path
+    if not data and copy.exists():
+        return policy_from(read_toml(copy), copy, catalog)
+    return policy_from(data, path, catalog, channels)
+
+
+def why_blank(path: Path, *, is_there: bool) -> str:
+    """What to tell a person whose policy file had settings, and is now missing or has none."""
+    copy = LastGood(path).path
+    return (
+        f"{path} is {'empty' if is_there else 'missing'}. Put it back from {copy.name}, "
+        "or to have no policy of your own, write just the line [permissions] in it."
+    )
 
 
 def policy_from(data: dict[str, Any], path: Path, catalog: Catalog, channels: Sequence[str] = ()) -> Policy:
+    """Raises `BadInput`, naming `path`, if the keys and values are no policy."""
     if isinstance(data.get("rules"), dict):
         data["rules"] = _dotted(data["rules"])
     file = shape(data, _File, source=str(path))
@@ -112,16 +151,17 @@ def policy_from(data: dict[str, Any], path: Path, catalog: Catalog, channels: Se
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from error
     version = hashlib.sha256(msgspec.json.encode(data, order="deterministic")).hexdigest()[:12]
-    return Policy(
-        int(file.timeout), permissions, file.rules, routes, file.grants, Guardrails(file.guardrails), data, version
-    )
+    return Policy(int(file.timeout), permissions, file.rules, routes, file.grants, Guardrails(file.guardrails), version)
 
 
-def parse_permissions(lists: PermissionLists, path: Path) -> dict[Level, tuple[Permission, ...]]:
+def parse_permissions(lists: PermissionLists, path: Path, folders: tuple[str, ...] = ()) -> dict[Level, RuleList]:
+    """A file's `[permissions]`. `folders` is where a project's relative paths start."""
     permissions = {}
     for level in Level:
+        # Looking in a second place may only ever tighten.
+        parse = partial(Permission.parse, file=path.name, folders=folders, from_cwd=level is not Level.ALLOW)
         try:
-            permissions[level] = tuple(Permission.parse(text, path.name) for text in getattr(lists, level))
+            permissions[level] = RuleList(map(parse, getattr(lists, level)))
         except BadInput as error:
             raise BadInput(f"{path}: permissions.{level}: {error}") from error
     return permissions

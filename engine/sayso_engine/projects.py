@@ -3,7 +3,9 @@
 import hashlib
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,15 +15,16 @@ from sayso_approvals.errors import BadInput
 from sayso_approvals.masking import mask
 from sayso_approvals.settings import parse_toml, read_text, shape
 from sayso_engine.analysis import Analysis
+from sayso_engine.facts import Facts
 from sayso_engine.guardrails import Outcome, Posture
 from sayso_engine.paths import Places, within
-from sayso_engine.permissions import Permission
 from sayso_engine.policy import PermissionLists, Policy, parse_permissions
+from sayso_engine.rule_lists import Allows, RuleList
 from sayso_engine.verdicts import Finding, Level, Verdict
 
 NAME = ".sayso.toml"
 _GATE = "untrusted_directory"
-_LARGEST = 256 * 1024
+_LARGEST = 1024 * 1024
 
 
 class _File(Struct, frozen=True):
@@ -30,18 +33,20 @@ class _File(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Project:
+    """What one `.sayso.toml` says."""
+
     folder: str
-    digest: str
-    permissions: Mapping[Level, tuple[Permission, ...]]
+    digest: str = ""
+    permissions: Mapping[Level, RuleList] = field(default_factory=lambda: dict.fromkeys(Level, RuleList()))
+    problem: str = ""
+    """Why the file does not load. Every call under it is then denied."""
+    earlier: tuple["Project", ...] = ()
+    """While the file is changing, the other versions whose `ask` and `deny` rules still count."""
 
     @classmethod
     def read(cls, path: Path) -> "Project":
-        # Opening a pipe or a device could block for ever.
-        if not path.is_file() or path.stat().st_size > _LARGEST:
-            raise BadInput(f"{path} is not a plain file of 256 KiB or less. Replace it, or remove it.")
-        text = read_text(path)
-        permissions = parse_permissions(shape(parse_toml(text, path), _File, source=str(path)).permissions, path)
-        return cls(os.path.realpath(path.parent), hashlib.sha256(text.encode()).hexdigest(), permissions)
+        """Raises `BadInput` if the file does not load."""
+        return parse_project(project_text(path), path)
 
     def decided(self, trusts: Mapping[str, Trust]) -> bool | None:
         """Whether it is trusted, or None if nobody has said of it as it now is."""
@@ -49,41 +54,90 @@ class Project:
         return trust.trusted if trust and trust.digest == self.digest else None
 
 
-def with_projects(policy: Policy, projects: Sequence[Project], trusts: Mapping[str, Trust]) -> Policy:
-    for project in projects:
-        levels = Level if project.decided(trusts) else (Level.ASK, Level.DENY)
-        joined = {level: (*policy.permissions.get(level, ()), *project.permissions[level]) for level in levels}
-        policy = replace(policy, permissions={**policy.permissions, **joined})
-    return policy
+def project_text(path: Path) -> str:
+    """Raises `BadInput` if the file cannot be read."""
+    # Opening a pipe or a device could block for ever.
+    if not os.path.isfile(path):  # noqa: PTH113
+        raise BadInput(f"{path} is not a plain file. Replace it, or remove it.")
+    with suppress(OSError):
+        if path.stat().st_size > _LARGEST:
+            raise BadInput(f"{path} is over the limit of 1 MiB. Shorten it, or remove it.")
+    return read_text(path)
+
+
+def parse_project(text: str, path: Path) -> Project:
+    """Raises `BadInput` if the text does not load. A text that was parsed lately is not parsed again."""
+    return _parsed(text, path, os.path.realpath(path.parent))
+
+
+@lru_cache(maxsize=32)
+def _parsed(text: str, path: Path, real_folder: str) -> Project:
+    lists = shape(parse_toml(text, path), _File, source=str(path)).permissions
+    permissions = parse_permissions(lists, path, folders=(str(path.parent), real_folder))
+    return Project(real_folder, hashlib.sha256(text.encode()).hexdigest(), permissions)
+
+
+@dataclass(frozen=True)
+class Projects:
+    """The projects' files that apply to a call, the nearest first, and what people have decided about folders."""
+
+    files: tuple[Project, ...] = ()
+    trusts: Mapping[str, Trust] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, paths: Sequence[Path], facts: Facts) -> "Projects":
+        """As they are on the disk now, for a verdict that takes no effect."""
+        try:
+            return cls(tuple(map(Project.read, paths)), facts.trusted())
+        except BadInput as error:
+            return cls((Project("", problem=str(error)),))
+
+    @property
+    def problem(self) -> str:
+        """Why one of the files does not load, if so."""
+        return next((each.problem for each in self._versions() if each.problem), "")
+
+    def tightening(self, level: Level) -> list[RuleList]:
+        """Their `ask` or their `deny` rules, which need no trust."""
+        return [each.permissions[level] for each in self._versions()]
+
+    def allows(self, policy: Policy) -> Allows:
+        """The user's `allow` rules and those of the trusted projects. It is empty if there are none."""
+        theirs = (each.permissions[Level.ALLOW] for each in self.files if each.decided(self.trusts))
+        return [rules for rules in (policy.rules(Level.ALLOW), *theirs) if rules]
+
+    def _versions(self) -> list[Project]:
+        return [version for each in self.files for version in (each, *each.earlier)]
 
 
 def with_trust(
     verdict: Verdict,
-    verdict_under: Callable[[Sequence[Permission]], Verdict],
+    verdict_under: Callable[[Allows], Verdict],
     policy: Policy,
-    projects: Sequence[Project],
+    projects: Projects,
     analysis: Analysis,
     marks: Mapping[str, Mark],
     outcome: Outcome,
 ) -> Verdict:
     """The verdict, or an Ask about trusting the directory if this call is the moment for one."""
-    guardrails, places, trusts = policy.guardrails, analysis.places, analysis.facts.trusted()
+    guardrails, places, trusts = policy.guardrails, analysis.places, projects.trusts
     posture, sees_files = guardrails.posture(_GATE), analysis.facts.sees_files
     # Another machine's folders cannot be told apart from here, so they are trusted for one session.
     seen = f"trusted {mask(places.workspace)}"
     first_sight = posture is Posture.ENFORCE and not (_is_known(places, trusts) if sees_files else seen in marks)
-    undecided = [each for each in projects if each.decided(trusts) is None]
+    undecided = [each for each in projects.files if each.decided(trusts) is None]
     if not first_sight:
-        theirs = [rule for each in undecided for rule in each.permissions[Level.ALLOW]]
-        wider = (*policy.permissions.get(Level.ALLOW, ()), *theirs)
-        if posture is Posture.IGNORE or verdict.level is not Level.ASK or verdict_under(wider).level is not Level.ALLOW:
+        theirs = [each.permissions[Level.ALLOW] for each in undecided if each.permissions[Level.ALLOW]]
+        if posture is Posture.IGNORE or verdict.level is not Level.ASK or not theirs:
+            return verdict
+        if verdict_under([*projects.allows(policy), *theirs]).level is not Level.ALLOW:
             return verdict
     if flag := guardrails.lifted_by(_GATE):
         outcome.loosened.append(flag)
         return verdict
 
     workspace = os.path.realpath(places.workspace) if sees_files else places.workspace
-    shown = projects if first_sight else [each for each in undecided if each.permissions[Level.ALLOW]]
+    shown = projects.files if first_sight else [each for each in undecided if each.permissions[Level.ALLOW]]
     decides = ({workspace: ""} if first_sight and sees_files else {}) | {each.folder: each.digest for each in shown}
     question = _question(list(decides) or [workspace], shown, verdict, first_sight=first_sight)
     return Verdict(

@@ -1,8 +1,9 @@
 """The `[[route]]` tables of `policy.toml`: what they may say, and which Asks each is for."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import TypeVar
 
 from msgspec import Struct
@@ -11,7 +12,9 @@ from sayso_approvals.asks import LONGEST_TIMEOUT
 from sayso_approvals.errors import BadInput
 from sayso_approvals.roster import check_name
 from sayso_approvals.settings import Duration, nearest
+from sayso_engine.packing import PackedOnce
 from sayso_engine.permissions import Permission
+from sayso_engine.rule_lists import RuleList
 
 T = TypeVar("T")
 
@@ -66,24 +69,68 @@ class RouteRule:
         return self.table.match is None or (bool(topic.strip()) and _any_fits(self.topics, topic.strip()))
 
 
+class Routes(PackedOnce):
+    """A policy's routes in their order, with their tool patterns in one index."""
+
+    def __init__(self, routes: Iterable[RouteRule] = ()) -> None:
+        self._routes = tuple(routes)
+        self.tools = RuleList(tool for route in self._routes for tool in route.tools)
+        self.owners = [route for route in self._routes for _ in route.tools]
+        """The route of each of `tools`."""
+        self._by_name = [route for route in self._routes if route.rules or route.topics or route.table.match is None]
+
+    def __len__(self) -> int:
+        return len(self._routes)
+
+    def __iter__(self) -> Iterator[RouteRule]:
+        return iter(self._routes)
+
+    def __getitem__(self, position: int) -> RouteRule:
+        return self._routes[position]
+
+    def arguments(self) -> tuple[object, ...]:
+        return (self._routes,)
+
+    def prepare(self) -> None:
+        """Do now what the first call would otherwise wait for."""
+        self.tools.prepare()
+        _ = self.by_program
+        _ = self.packed
+
+    def by_name(self, caller: str) -> list[RouteRule]:
+        """The caller's routes that can take an Ask for its rules or its topic."""
+        return [route for route in self._by_name if route.serves(caller)]
+
+    @cached_property
+    def by_program(self) -> dict[str, dict[int, list[str]]]:
+        """For each program, the `tools` that go on to name more words: by position, the words before any wildcard."""
+        found: dict[str, dict[int, list[str]]] = {}
+        for position, tool in enumerate(self.tools):
+            words = tool.pattern.removesuffix(":*").partition("*")[0].split()
+            if tool.tool == "Bash" and len(words) > 1:
+                found.setdefault(words[0], {})[position] = words[1:]
+        return found
+
+
 def _any_fits(patterns: Iterable[str], name: str) -> bool:
     return any(fnmatchcase(name.casefold(), pattern.strip().casefold()) for pattern in patterns)
 
 
 def parse_routes(
     tables: Sequence[RouteTable], *, timeout: int, rule_ids: Sequence[str], channels: Sequence[str]
-) -> tuple[RouteRule, ...]:
+) -> Routes:
     """A route that could never work as it reads is refused, since the Asks meant for it would go to others."""
     routes: list[RouteRule] = []
     for number, table in enumerate(tables, 1):
         try:
             _check(table, timeout, channels)
-            if wide := next((r for r in routes if r.table.match is None and r.table.callers is None), None):
-                raise BadInput(f"it is never reached, since {wide.name} takes every Ask. Move that one to the end.")
+            last = routes[-1] if routes else None
+            if last and last.table.match is None and last.table.callers is None:
+                raise BadInput(f"it is never reached, since {last.name} takes every Ask. Move that one to the end.")
             routes.append(_parsed(number, table, rule_ids))
         except BadInput as error:
             raise BadInput(f"route {number}: {error}") from error
-    return tuple(routes)
+    return Routes(routes)
 
 
 def _parsed(number: int, table: RouteTable, rule_ids: Sequence[str]) -> RouteRule:

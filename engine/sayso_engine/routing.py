@@ -5,14 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from msgspec import structs
-
 from sayso_approvals.asks import Explanation
 from sayso_engine.acts import UNKNOWN, Command
 from sayso_engine.analysis import Analysis
-from sayso_engine.calls import Call
-from sayso_engine.permissions import Permission
-from sayso_engine.route_rules import RouteRule
+from sayso_engine.route_rules import RouteRule, Routes
+from sayso_engine.rule_lists import Search
 from sayso_engine.verdicts import Finding, Level, Verdict, resolve
 
 _MATCHED = "route.match"
@@ -21,40 +18,60 @@ _MAYBE = "route.may_match"
 _CHOSEN = ("caller.", "agent.")
 
 
-def route_findings(routes: Sequence[RouteRule], call: Call, analysis: Analysis) -> Iterator[Finding]:
+def route_findings(routes: Routes, caller: str, search: Search) -> Iterator[Finding]:
     """A call that matches a route's tool pattern is at least an Ask."""
-    for route in routes:
-        for tool in route.tools:
-            explanation = Explanation(
-                summary="A call that your policy routes for approval",
-                what=f"It matches {tool.text} in {route.name} of policy.toml.",
-                why_risky=f"Your policy says that {tool.text} needs people to agree.",
-                normal_use="Whoever wrote the route knows when such a call is in order.",
-                suggested_action="Check that it is wanted now.",
-            )
-            parts = tool.objects_to(call, analysis)
-            # What could not be followed is searched as text, or odd syntax would be a way around a route.
-            if not parts and analysis.problem and tool.tool == "Bash" and _mentions(call.text("command"), tool.pattern):
-                parts = [""]
-            yield from (Finding(_MATCHED, Level.ASK, explanation, part, route=route.number) for part in parts)
-            for command in dict.fromkeys(act.command for act in analysis.acts):
-                if command.text not in parts and _may_match(command, tool):
-                    what = f"It has a word that is known only when it runs, so it may be {tool.text} of {route.name}."
-                    told = structs.replace(explanation, what=what)
-                    yield Finding(_MAYBE, Level.ASK, told, command.text, route=route.number)
+    if not routes.tools:
+        return
+    matched: set[tuple[int, str]] = set()
+    for position, part in routes.tools.objections(search):
+        matched.add((position, part))
+        yield from _found(_MATCHED, routes, position, part, caller)
+    if search.analysis.problem:
+        # What could not be followed is searched as text, or odd syntax would be a way around a route.
+        line = " ".join(search.call.text("command").split())
+        mentioned = {
+            each for each in routes.tools.for_line(line, search) if _mentions(line, routes.tools[each].pattern)
+        }
+        for position in sorted(mentioned - {position for position, _ in matched}):
+            yield from _found(_MATCHED, routes, position, "", caller)
+    for command in dict.fromkeys(act.command for act in search.analysis.acts):
+        for position in _may_match(command, routes, search):
+            if (position, command.text) not in matched:
+                yield from _found(_MAYBE, routes, position, command.text, caller)
 
 
-def _may_match(command: Command, tool: Permission) -> bool:
-    """Whether it could start as the pattern does, once its variables have their values."""
-    start = tool.pattern.removesuffix(":*").partition("*")[0].split()
-    if (
-        tool.tool != "Bash"
-        or len(start) < 2
-        or not command.words
-        or start[0] not in (command.words[0], command.program)
-    ):
-        return False
-    wanted, written = start[1:], set(re.split(r"[\s\"']+", command.text))
+def _found(rule: str, routes: Routes, position: int, part: str, caller: str) -> Iterator[Finding]:
+    route = routes.owners[position]
+    tool = routes.tools[position]
+    if not route.serves(caller):
+        return
+    what = f"It matches {tool.text} in {route.name} of policy.toml."
+    if rule == _MAYBE:
+        what = f"It has a word that is known only when it runs, so it may be {tool.text} of {route.name}."
+    explanation = Explanation(
+        summary="A call that your policy routes for approval",
+        what=what,
+        why_risky=f"Your policy says that {tool.text} needs people to agree.",
+        normal_use="Whoever wrote the route knows when such a call is in order.",
+        suggested_action="Check that it is wanted now.",
+    )
+    yield Finding(rule, Level.ASK, explanation, part, route=route.number)
+
+
+def _may_match(command: Command, routes: Routes, search: Search) -> Iterator[int]:
+    """The tool patterns that the command could start with, once its variables have their values."""
+    if not command.words:
+        return
+    patterns = [routes.by_program.get(name, {}) for name in dict.fromkeys((command.words[0], command.program))]
+    if not any(patterns) or not ("$" in command.text or any(UNKNOWN in word for word in command.words)):
+        return
+    written = set(re.split(r"[\s\"']+", command.text))
+    for some in patterns:
+        search.spend(len(some) * (1 + len(command.words) // 8) // 4)
+        yield from (position for position, wanted in some.items() if _may_go_on(command, wanted, written))
+
+
+def _may_go_on(command: Command, wanted: list[str], written: set[str]) -> bool:
     has_choice = False
     for word in command.words[1:]:
         known, unknown, _ = word.partition(UNKNOWN)
@@ -71,28 +88,31 @@ def _may_match(command: Command, tool: Permission) -> bool:
     return False
 
 
-def _mentions(command: str, pattern: str) -> bool:
+def _mentions(line: str, pattern: str) -> bool:
     literal = pattern.replace("[", "[[]").replace("?", "[?]").removesuffix(":*").rstrip(" *")
-    return bool(literal) and fnmatchcase(" ".join(command.split()), f"*{literal}*")
+    return bool(literal) and fnmatchcase(line, f"*{literal}*")
 
 
-def routed(verdict: Verdict, routes: Sequence[RouteRule], analysis: Analysis) -> Verdict:
+def routed(verdict: Verdict, routes: Routes, caller: str, analysis: Analysis) -> Verdict:
     """An Ask with its route, or a Deny if it needs more than one."""
     if verdict.level is not Level.ASK or not routes:
         return verdict
-    needed = _needed([each for each in verdict.findings if each.rule != _MAYBE], routes, analysis)
+    by_name = routes.by_name(caller)
+    needed = _needed([each for each in verdict.findings if each.rule != _MAYBE], by_name, analysis)
     # A command that may be any of several needs the route of each, or a variable could pick the mildest.
+    for_any_ask = [route.number for route in by_name if route.table.match is None]
     for guess in (each for each in verdict.findings if each.rule == _MAYBE):
-        needed |= _least(r.number for r in routes if r.number == guess.route or r.table.match is None)
+        needed |= _least([guess.route, *for_any_ask])
     if len(needed) > 1:
         return resolve([*verdict.findings, _conflict(needed)])
     return replace(verdict, route=min(needed, default=0))
 
 
 def _needed(findings: Sequence[Finding], routes: Sequence[RouteRule], analysis: Analysis) -> set[int]:
+    taking = {rule: _least(r.number for r in routes if r.takes_rule(rule)) for rule in {f.rule for f in findings}}
+
     def first(some: Iterable[Finding]) -> set[int]:
-        fitting = (r.number for f in some for r in routes if f.route == r.number or r.takes_rule(f.rule))
-        return _least(fitting)
+        return _least(number for each in some for number in (each.route, *taking[each.rule]) if number)
 
     imposed = [finding for finding in findings if not finding.rule.startswith(_CHOSEN)]
     commands = dict.fromkeys(act.command for act in analysis.acts)

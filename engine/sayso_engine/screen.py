@@ -19,6 +19,7 @@ from sayso_engine.guardrails import Guardrails, Outcome, Posture
 from sayso_engine.intake import Intake, Request
 from sayso_engine.scores import score_findings, unasked
 from sayso_engine.skills import hidden_in_skill, skill_problem
+from sayso_engine.terms import terms_for_rules
 from sayso_engine.verdicts import Finding, Level, Verdict, failure, resolve
 
 _INLINE = 32 * 1024
@@ -114,7 +115,6 @@ class Screen:
         hit = bool(read.strip()) and await self._classify(read, content.source, f"unsafe_{kind}", guardrails, outcome)
 
         verdict = resolve(outcome.findings) if outcome.findings else Verdict(Level.ALLOW, _NOTHING_FOUND)
-        routes = request.policy.routes_for(request.caller.name)
         verdict = replace(
             verdict,
             marks=read_untrusted(f"{_origin(content) or content.source} (flagged as a prompt injection)")
@@ -122,7 +122,7 @@ class Screen:
             else {},
             warnings=tuple(outcome.warnings),
             loosened=tuple(dict.fromkeys(outcome.loosened)),
-            route=next((route.number for route in routes if any(map(route.takes_rule, verdict.rules))), 0),
+            route=terms_for_rules(request.policy, request.caller.name, verdict.rules).route,
         )
         verdict = unasked(verdict, guardrails.loosening, cleared=False)
         if verdict.level is Level.ASK and len(read) > _LONGEST_ASKED:
@@ -161,8 +161,9 @@ class Screen:
             rules=verdict.rules,
             explanation=verdict.explanation,
         )
-        approvals, rule = self._intake.approvals, request.policy.route(verdict.route)
-        draft = self._intake.draft(subject, request, rule, await approvals.people.roster(), longest)
+        approvals = self._intake.approvals
+        terms = terms_for_rules(request.policy, request.caller.name, verdict.rules)
+        draft = self._intake.draft(subject, request, terms, await approvals.people.roster(), longest)
         return await approvals.ledger.open(replace(draft, marks=verdict.marks, loosened=verdict.loosened))
 
 

@@ -1,9 +1,14 @@
-"""`trusted.json` in the home: what people have decided about folders. It needs no gateway to read or change."""
+"""`trusted.json` in the home: what people have decided about folders. It needs no gateway to read or change.
+
+Beside it is a journal. Each change is written there first, and stays until a gateway has put it on record.
+"""
 
 import fcntl
 import logging
-import os
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 import msgspec
@@ -12,6 +17,8 @@ from sayso_approvals.asks import Trust
 from sayso_approvals.errors import BadInput
 from sayso_approvals.settings import read_text, stamp_of
 from sayso_approvals.stored import FORMAT
+from sayso_approvals.times import SECOND
+from sayso_engine.atomic_files import replace_file
 
 _log = logging.getLogger(__name__)
 
@@ -21,9 +28,35 @@ class _File(msgspec.Struct):
     folders: tuple[Trust, ...] = ()
 
 
+class Change(msgspec.Struct, frozen=True):
+    """A decision about a folder, or with no `trust` its withdrawal."""
+
+    folder: str
+    trust: Trust | None = None
+    at: int = 0
+    """When Sayso made it, or first saw it."""
+
+
+class Journal(msgspec.Struct, frozen=True):
+    """The changes that are not yet on record, and the decisions that stand after the last of them."""
+
+    changes: tuple[Change, ...] = ()
+    folders: dict[str, Trust] = {}
+
+    def leading_to(self, trusts: Mapping[str, Trust]) -> "Journal":
+        """With whatever else it takes to arrive at these decisions."""
+        now = round(time.time() * SECOND)
+        folders = sorted(self.folders.keys() | trusts.keys())
+        more = [Change(each, trusts.get(each), now) for each in folders if trusts.get(each) != self.folders.get(each)]
+        return Journal((*self.changes, *more), dict(trusts))
+
+
 class TrustFile:
+    """Reads and changes the decisions."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._journal_path = path.with_suffix(".journal")
         self._stamp: tuple[int, ...] = ()
         self._trusts: dict[str, Trust] = {}
 
@@ -48,14 +81,54 @@ class TrustFile:
                 _log.error("%s", error)
         return self._trusts
 
+    def stamp(self) -> object:
+        """Changes whenever there may be something new to record."""
+        return stamp_of(self.path), stamp_of(self._journal_path)
+
     def change(self, put: Iterable[Trust] = (), remove: Iterable[str] = ()) -> None:
         """The gateway and a command may both be at it, so it is locked, and replaced whole."""
+        with self._locked():
+            before = self.read()
+            after = before | {trust.folder: trust for trust in put}
+            for folder in remove:
+                after.pop(folder, None)
+            # What was changed by hand, or by a release that kept no journal, comes first.
+            _write(self._journal_path, self._journal().leading_to(before).leading_to(after))
+            _write(self.path, _File(folders=tuple(after[folder] for folder in sorted(after))))
+
+    def unrecorded(self) -> Journal:
+        """All that has changed since `mark_recorded`, by hand too."""
+        try:
+            with self._locked():
+                return self._journal().leading_to(self.current())
+        except OSError:
+            # Where the lock cannot be made, no command can be in the middle of a change.
+            return self._journal().leading_to(self.current())
+
+    def mark_recorded(self, recorded: Journal) -> None:
+        """Take what `unrecorded` gave out of the journal. What has been added since stays."""
+        with self._locked():
+            journal = self._journal()
+            pairs = zip(journal.changes, recorded.changes, strict=False)
+            done = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+            left = journal.changes[done:]
+            _write(self._journal_path, Journal(left, journal.folders if left else recorded.folders))
+
+    def _journal(self) -> Journal:
+        try:
+            return msgspec.json.decode(self._journal_path.read_bytes(), type=Journal)
+        except FileNotFoundError:
+            return Journal()
+        except (OSError, msgspec.DecodeError) as error:
+            _log.error("%s cannot be read (%s), so it starts afresh.", self._journal_path, error)
+            return Journal()
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
         with self.path.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            trusts, gone = self.read() | {trust.folder: trust for trust in put}, set(remove)
-            folders = tuple(trust for folder, trust in sorted(trusts.items()) if folder not in gone)
-            with (new := self.path.with_suffix(".new")).open("wb") as file:
-                file.write(msgspec.json.format(msgspec.json.encode(_File(folders=folders))) + b"\n")
-                file.flush()
-                os.fsync(file.fileno())
-            new.replace(self.path)
+            yield
+
+
+def _write(path: Path, value: msgspec.Struct) -> None:
+    replace_file(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")

@@ -1,7 +1,7 @@
 """Findings, and the one function that resolves them: Deny > Ask > Allow."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -55,6 +55,10 @@ class Verdict:
     """The operator's flags that bore on it."""
     trusts: tuple[Trust, ...] = ()
     """The folders that the answer to its Ask decides about."""
+    policy: str = ""
+    """The version of the policy that gave it, where several were in force."""
+    routes: tuple[tuple[str, int], ...] = ()
+    """Where several were: each version under which it is an Ask, with the number of its route there."""
 
     @property
     def rules(self) -> tuple[str, ...]:
@@ -106,6 +110,30 @@ def resolve(findings: Iterable[Finding], marks: Mapping[str, Mark] | None = None
     standing.sort(key=lambda finding: (-_STRICTNESS[finding.level], not finding.rule.startswith("session.")))
     level = standing[0].level
     return Verdict(level, standing[0].explanation, tuple(standing), marks if marks and level is Level.ASK else {})
+
+
+def strictest(verdicts: Sequence[Verdict]) -> Verdict:
+    """One verdict for a call that was judged under several versions of the policy, the oldest first."""
+    level = max((each.level for each in verdicts), key=_STRICTNESS.__getitem__)
+    alike = [each for each in verdicts if each.level is level]
+    # A question about trust must be put in its own words, since the answer decides more than the call.
+    chosen = max(reversed(alike), key=lambda each: "guardrail.untrusted_directory" in each.rules)
+    others = [each for each in alike if each is not chosen]
+    return replace(
+        chosen,
+        findings=_joined(chosen.findings, [finding for each in others for finding in each.findings]),
+        warnings=_joined(chosen.warnings, [warning for each in others for warning in each.warnings]),
+        marks={name: mark for each in alike for name, mark in each.marks.items()},
+        loosened=tuple(dict.fromkeys(flag for each in alike for flag in each.loosened)),
+        route=chosen.route or max(each.route for each in alike),
+        routes=tuple((each.policy, each.route) for each in alike if level is Level.ASK),
+    )
+
+
+def _joined(own: Sequence[Finding], others: Sequence[Finding]) -> tuple[Finding, ...]:
+    known = {(each.rule, each.excerpt) for each in own}
+    added = {(each.rule, each.excerpt): each for each in others if (each.rule, each.excerpt) not in known}
+    return (*own, *added.values())
 
 
 def failure(rule: str, cause: str) -> Verdict:

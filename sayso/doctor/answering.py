@@ -43,7 +43,7 @@ def routes(found: Installation) -> Iterator[Check]:
         if found.roster is None:
             checks.append(skipped(rule.name, f"Its people were not counted. {found.why_unseen}"))
         else:
-            tokens = _callers(rule, found.policy.routes, found.roster)
+            tokens = _callers(rule, list(found.policy.routes), found.roster)
             checks += (_requesters if is_personal else _quorum)(found, found.roster, rule, tokens)
         yield from checks or [ok(rule.name, f"Its quorum of {rule.table.quorum} can be met.")]
 

@@ -36,6 +36,7 @@ from sayso_engine.intake import Intake
 from sayso_engine.judge import Judge
 from sayso_engine.paths import Own
 from sayso_engine.policy_file import PolicyFile
+from sayso_engine.project_files import ProjectFiles
 from sayso_engine.screen import Screen
 from sayso_engine.trust_file import TrustFile
 from sayso_engine.trust_keeping import TrustKeeper
@@ -71,7 +72,9 @@ class Gateway:
         )
         self._trust = TrustKeeper(TrustFile(config.home.trusted), approvals.store)
         intake = Intake(approvals, policy, channels)
-        gate, screen = Gate(intake, judge, own, self._trust, classifier), Screen(intake, classifier)
+        self._projects = ProjectFiles()
+        gate = Gate(intake, judge, own, self._trust, classifier, self._projects)
+        screen = Screen(intake, classifier)
         editor = Editor(config.home, approvals.audit, is_fleet=not owner_token)
         self._console = Console(access, browsers, approvals, editor, policy, judge, own, monitor)
         self._links = SignInRoutes(access, approvals, config.gateway.site.url)
@@ -93,6 +96,7 @@ class Gateway:
         """The work that no request drives."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._policy.watch(self._store))
+            tasks.create_task(self._projects.watch())
             tasks.create_task(self._trust.run())
             tasks.create_task(self._console.run())
             await self.waiters.run()

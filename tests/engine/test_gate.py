@@ -18,11 +18,11 @@ from sayso_engine.calls import Call
 from sayso_engine.gate import Gate
 from sayso_engine.intake import Intake
 from sayso_engine.judge import Judge
-from sayso_engine.policy_file import PolicyFile
 from sayso_engine.questions import Question
 from sayso_engine.sameness import Door
 from sayso_engine.verdicts import Level
 from tests.enrolled import account, enrol, records, vote
+from tests.stillness import SettledPolicyFile
 
 LOCAL = Caller("local", "local", is_local=True)
 
@@ -30,7 +30,7 @@ LOCAL = Caller("local", "local", is_local=True)
 class Team:
     def __init__(self, approvals, catalog, folder):
         self.approvals, self.folder, self.file = approvals, folder, folder / "policy.toml"
-        self.gate = Gate(Intake(approvals, PolicyFile(self.file, catalog), ["chat"]), Judge(catalog))
+        self.gate = Gate(Intake(approvals, SettledPolicyFile(self.file, catalog), ["chat"]), Judge(catalog))
 
     def route(self, keys):
         self.file.write_text(f"[[route]]\n{keys}\n")

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from sayso_approvals.errors import BadInput
-from sayso_engine.policy_file import PolicyFile
+from tests.stillness import SettledPolicyFile
 
 
 def permissions(**lists):
@@ -73,7 +73,7 @@ def test_a_bad_policy_names_the_file_and_the_cure(judge, policy, message):
 
 
 def test_a_broken_edit_is_reported_and_the_last_good_policy_stays(catalog, tmp_path):
-    file = PolicyFile(path := tmp_path / "policy.toml", catalog)
+    file = SettledPolicyFile(path := tmp_path / "policy.toml", catalog)
     path.write_text("timeout = 7")
     assert file.current().timeout == 7000
     path.write_text("timeout = = 80")

@@ -1,0 +1,37 @@
+"""Sayso's copy of the last good `policy.toml`, which lies beside it.
+
+A gateway writes the copy when a version has settled, and falls back on it after a restart. Sayso's own edits write it
+too, which is how a gateway in another process knows that such an edit is whole.
+"""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sayso_approvals.settings import read_text
+from sayso_engine.atomic_files import replace_file
+
+
+class LastGood:
+    """The copy that belongs to one policy file."""
+
+    def __init__(self, policy: Path) -> None:
+        self.path = policy.with_suffix(".last-good.toml")
+        self._lock = policy.with_suffix(".lock")
+
+    def text(self) -> str | None:
+        """None if there is no copy. Raises `BadInput` if it cannot be read."""
+        return read_text(self.path) if os.path.lexists(self.path) else None
+
+    def write(self, text: str) -> None:
+        """Hold `locked` meanwhile."""
+        replace_file(self.path, text.encode())
+
+    @contextmanager
+    def locked(self, *, wait: bool = True) -> Iterator[None]:
+        """Keeps Sayso's other writers off the policy and the copy. Without `wait`, it may raise `BlockingIOError`."""
+        with self._lock.open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+            yield
