@@ -19,8 +19,8 @@ def describe(ask: Json) -> str:
     """All of it. The caller's own lines are set behind a bar, so that none can pass for Sayso's."""
     lines = [f"{ask['code']}  {reveal_line(ask['title'])}"]
     lines += _barred(ask["detail"])
-    for part in ask["flagged"]:
-        lines += [] if part == ask["detail"].strip() else ["  The flagged part:", *_barred(part)]
+    for excerpt in _excerpts(ask):
+        lines += [f"  {reveal_line(excerpt['label'])}", *_barred(excerpt["text"])]
     facts = [*ask["fields"].items(), ("Link", ask["link"]), ("Topic", ask["topic"])]
     facts.append(("Why it is risky", ask["explanation"]["why_risky"] if ask["explanation"] else ""))
     origin = (("", ask["agent"]), ("as ", ask["caller"]), ("on ", ask["host"]), ("in ", ask["cwd"]))
@@ -32,6 +32,13 @@ def describe(ask: Json) -> str:
     lines += [f"  {reveal_line(name)}: {reveal_line(value)}" for name, value in facts if value or name in ask["fields"]]
     lines.append(f"  Expires in {time_left(ask)}" if ask["state"] == "pending" else f"  {outcome(ask)}")
     return "\n".join(lines)
+
+
+def _excerpts(ask: Json) -> list[Json]:
+    if "excerpts" in ask:
+        return list(ask["excerpts"])
+    # A gateway of an earlier release gives the parts alone.
+    return [{"label": "The flagged part:", "text": part} for part in ask["flagged"] if part != ask["detail"].strip()]
 
 
 def _needs(ask: Json) -> str:

@@ -59,6 +59,26 @@ class Trust(Struct, frozen=True, kw_only=True):
     at: int = 0
 
 
+class Excerpt(Struct, frozen=True, kw_only=True):
+    """Lines to show beside a call, under Sayso's own words for what they are."""
+
+    label: str
+    text: str = ""
+    """Empty if the label says it all."""
+
+
+class Hunk(Struct, frozen=True, kw_only=True):
+    """One place where the contents that a call writes differ from the file that is there."""
+
+    at: int
+    """The line of the new contents where it starts, counted from 0."""
+    added: int
+    """How many lines are new from there on."""
+    removed: tuple[str, ...] = ()
+    unshown: int = 0
+    """How many more lines it removes, for which there was no room."""
+
+
 class Subject(Struct, frozen=True, kw_only=True):
     """What people are asked about. Its text is masked already, and never changes."""
 
@@ -68,7 +88,11 @@ class Subject(Struct, frozen=True, kw_only=True):
     tool: str = ""
     """Empty for a plain Ask."""
     flagged: tuple[str, ...] = ()
-    """The parts of `body` that caused the Ask."""
+    """The commands that caused the Ask, in `body` or in a script that it runs."""
+    excerpts: tuple[Excerpt, ...] = ()
+    """Those of them that `body` does not show, by where they are from, and how many more there are."""
+    hunks: tuple[Hunk, ...] = ()
+    """What a write changes in the file that it replaces, if that may be shown."""
     fields: tuple[tuple[str, str], ...] = ()
     link: str = ""
     topic: str = ""

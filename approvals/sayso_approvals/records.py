@@ -7,11 +7,13 @@ from typing import Any
 import msgspec
 
 from sayso_approvals.asks import Ask, State
+from sayso_approvals.excerpts import flagged_excerpts, replaced_excerpts
 from sayso_approvals.masking import distinct
 from sayso_approvals.times import SECOND, iso
 
 _RECORDED_DETAIL = 16 * 1024
-_UNRECORDED = frozenset({"id", "revision", "explanation", "flagged"})
+_UNRECORDED = frozenset({"id", "revision", "explanation", "flagged", "excerpts"})
+_REPLACED_ROOM = 4000
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ def ask_view(ask: Ask) -> dict[str, Any]:
         "tool": subject.tool,
         "detail": subject.body,
         "flagged": list(subject.flagged),
+        "excerpts": msgspec.to_builtins([*flagged_excerpts(subject), *replaced_excerpts(subject, _REPLACED_ROOM)]),
         "fields": distinct(subject.fields),
         "link": subject.link,
         "topic": subject.topic,

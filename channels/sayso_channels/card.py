@@ -48,7 +48,7 @@ class Card:
         self._title = short_title(ask.subject.title)
         # Far past any hope of fitting, the rest need not be worked through.
         self._longest = 8 * traits.size * traits.parts
-        self._content = content(structs.replace(ask.subject, body=ask.subject.body[: self._longest]), ask.caller)
+        self._content = content(ask.subject, ask.caller, self._longest)
         self._content += audience(ask)
 
     @classmethod

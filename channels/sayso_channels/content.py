@@ -1,34 +1,33 @@
 """What a card says about the request itself, with hidden characters made visible."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from sayso_approvals.asks import Ask, Subject
+from sayso_approvals.asks import Ask, Excerpt, Subject
+from sayso_approvals.excerpts import flagged_excerpts, more_lines, replaced_excerpts
 from sayso_approvals.roster import LOCAL
 from sayso_approvals.visible import clip, reveal, reveal_line
 from sayso_channels.adapter import Notifier
 from sayso_channels.messages import Block, Message, Style
 
 _HEADING_TITLE = 100
-_FLAGGED = 300
-_A_GLANCE = 120
+_REPLACED_ROOM = 500
 
 
 def short_title(title: str) -> str:
     return clip(reveal_line(title), _HEADING_TITLE)
 
 
-def content(subject: Subject, caller: str) -> list[Block]:
-    """Everything that a person must see before allowing, most telling first."""
+def content(subject: Subject, caller: str, longest: int | None = None) -> list[Block]:
+    """Everything that a person must see before allowing, most telling first. The call is cut at `longest`."""
     title = reveal_line(subject.title)
     blocks = [Block(Style.TEXT, title if len(title) > _HEADING_TITLE else "")]
     # A plain Ask's detail is set as code too: it is the caller's text, and must not pass for Sayso's.
-    blocks.append(Block(Style.CODE, reveal(subject.body)))
-    if len(subject.body) > _A_GLANCE or "\n" in subject.body:
-        flagged = [_ends(reveal(part)) for part in subject.flagged if part != subject.body.strip()]
-        blocks += [Block(Style.TEXT, "The flagged part:"), Block(Style.CODE, "\n".join(flagged))] if flagged else []
+    blocks.append(Block(Style.CODE, reveal(subject.body[:longest])))
+    blocks += _excerpts(flagged_excerpts(subject))
     fields = (f"{reveal_line(name)}: {reveal_line(value)}" for name, value in subject.fields)
     blocks.append(Block(Style.TEXT, "\n".join(fields)))
+    blocks += _excerpts(replaced_excerpts(subject, _REPLACED_ROOM))
     link = reveal_line(subject.link)
     blocks.append(Block(Style.LINK if link.isascii() and " " not in link else Style.TEXT, link))
     if subject.explanation:
@@ -49,9 +48,10 @@ def audience(ask: Ask) -> list[Block]:
     return [Block(Style.NOTE, " · ".join(said))] if said else []
 
 
-def _ends(text: str) -> str:
-    """What makes a long command risky is as often at its end as at its start."""
-    return text if len(text) <= _FLAGGED else f"{text[: _FLAGGED // 2]} … {text[-_FLAGGED // 2 :]}"
+def _excerpts(excerpts: Sequence[Excerpt]) -> Iterator[Block]:
+    for each in excerpts:
+        yield Block(Style.TEXT, reveal_line(each.label))
+        yield Block(Style.CODE, reveal(each.text))
 
 
 def origin(subject: Subject, caller: str) -> str:
@@ -65,13 +65,18 @@ def origin(subject: Subject, caller: str) -> str:
 
 
 def clipped_blocks(blocks: Sequence[Block], length: int) -> list[Block]:
-    """Half a link is no link, so one that is cut becomes text."""
-    return [
-        Block(
-            Style.TEXT if each.style is Style.LINK and len(each.text) > length else each.style, clip(each.text, length)
-        )
-        for each in blocks
-    ]
+    """Each block cut to about `length` characters."""
+    return [each if len(each.text) <= length else _clipped(each, length) for each in blocks]
+
+
+def _clipped(block: Block, length: int) -> Block:
+    text = clip(block.text, length)
+    if block.style is Style.LINK:
+        # Half a link is no link.
+        return Block(Style.TEXT, text)
+    if block.style is Style.CODE and (dropped := block.text.count("\n", len(text) - 1)):
+        return Block(Style.CODE, f"{text}\n{more_lines(dropped)}")
+    return Block(block.style, text)
 
 
 def fitted(message: Message, adapter: Notifier) -> Message:

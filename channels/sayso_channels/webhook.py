@@ -11,7 +11,7 @@ from sayso_channels import Context, Message, Notifier, NotifierSettings, Secret,
 from sayso_channels.posting import Poster
 
 _LONGEST_BODY = 20_000
-_BULKY = ("detail", "flagged", "fields", "link", "cwd", "votes", "deliveries")
+_BULKY = ("detail", "flagged", "excerpts", "fields", "link", "cwd", "votes", "deliveries")
 
 
 class WebhookSettings(NotifierSettings, frozen=True, kw_only=True):

@@ -14,6 +14,7 @@ from sayso_engine.calls import Call
 from sayso_engine.catalog import Catalog
 from sayso_engine.catalog_findings import CatalogFindings
 from sayso_engine.correlation import Marks
+from sayso_engine.evidence_collector import with_evidence
 from sayso_engine.facts import Facts
 from sayso_engine.paths import Own, Places, absolute
 from sayso_engine.policy import Policy
@@ -67,9 +68,12 @@ class Judge:
             if projects.problem:
                 return failure("error.project_policy", projects.problem)
             under = partial(self._judge, Search(call, analysis), projects, marks, caller, more)
-            if not policy.versions:
-                return under(policy)
-            return strictest([replace(under(each), policy=each.version) for each in policy.versions])
+            if policy.versions:
+                verdict = strictest([replace(under(each), policy=each.version) for each in policy.versions])
+            else:
+                verdict = under(policy)
+            judge_another = partial(self.judge, facts=facts, own=own, caller=caller, projects=projects)
+            return with_evidence(verdict, call, analysis, policy, judge_another)
         except UnicodeEncodeError:
             return failure("error.bad_call", "The call has bytes that are not UTF-8.")
         except Exception as error:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sayso_engine.acts import Kind
+from sayso_engine.edits import Edit
 
 _HEADER = re.compile(
     r"^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to): *(\S.*)$"
@@ -12,11 +13,46 @@ _HEADER = re.compile(
 )
 
 
-def patched(patch: str) -> Iterator[tuple[Kind, str, str]]:
-    """What is done to each file, its name, and the lines that it gains."""
+def is_patch(text: str) -> bool:
+    """Whether a text has a patch in it."""
+    return ("*** " in text or "\n+++ " in text) and bool(_HEADER.search(text))
+
+
+def added_files(patch: str) -> list[str]:
+    """The names of the files that a patch in Codex's format writes whole, or moves another file to."""
+    return [header[2].strip() for header in _HEADER.finditer(patch) if header[1] in ("Add File", "Move to")]
+
+
+def patch_edits(patch: str) -> list[Edit]:
+    """Each hunk as an old text and a new one, and each file that is added as its whole text."""
+    edits = []
+    name = ""
+    for header, body in _sections(patch):
+        # The hunks of a file that is moved come after its new name.
+        if header[1] != "Move to":
+            name = (header[2] or header[4]).strip()
+        if header[1] == "Add File":
+            edits.append(Edit(name, None, _side(body, "+")))
+        else:
+            edits += (Edit(name, _side(hunk, " -"), _side(hunk, " +")) for hunk in body.split("\n@@") if hunk.strip())
+    return edits
+
+
+def _sections(patch: str) -> Iterator[tuple[re.Match[str], str]]:
     headers = list(_HEADER.finditer(patch))
     for header, end in zip(headers, [*(each.start() for each in headers[1:]), len(patch)], strict=False):
-        added = "\n".join(line[1:] for line in patch[header.end() : end].split("\n") if line[:1] == "+")
+        yield header, patch[header.end() : end]
+
+
+def _side(hunk: str, signs: str) -> str:
+    """The lines with one of these signs. The first is left out: it is the rest of a header."""
+    return "\n".join(line[1:] for line in hunk.split("\n")[1:] if line and line[0] in signs)
+
+
+def patched(patch: str) -> Iterator[tuple[Kind, str, str]]:
+    """What is done to each file, its name, and the lines that it gains."""
+    for header, body in _sections(patch):
+        added = _side(body, "+")
         if header[1]:
             yield Kind.DELETE if header[1] == "Delete File" else Kind.WRITE, header[2].strip(), added
         else:

@@ -1,44 +1,65 @@
 """Writes a call out for people: all of it, with its secrets masked and its code in plain sight."""
 
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
 
-from sayso_approvals.asks import Subject
-from sayso_approvals.masking import Found, Span, find_secrets, hide, mask, mask_data
+from sayso_approvals.asks import Hunk, Subject
+from sayso_approvals.masking import mask
+from sayso_engine.budget import Budget
 from sayso_engine.calls import Call
+from sayso_engine.command_masking import mask_command
+from sayso_engine.edits import content_key, overwrite_by
 from sayso_engine.facts import Facts
-from sayso_engine.shell.layout import layout_of
+from sayso_engine.flagged_excerpts import flagged_in
+from sayso_engine.masked_values import MaskedValue, changed_values, marked, masked_values
+from sayso_engine.overwrites import replaced_by, replaced_by_patch
+from sayso_engine.patches import is_patch
+from sayso_engine.shown_inputs import (
+    commands_in,
+    mark_changed_secrets,
+    mask_patch,
+    masked_input,
+    with_patched_secrets_marked,
+)
 from sayso_engine.tools import LONGEST_COMMAND
 from sayso_engine.verdicts import Verdict
 
 _NO_FACTS = Facts()
 _EXCERPT = 2000
-_MOST_FLAGGED = 5
-_RUNS_TEXT = re.compile(r"\$\{!|\beval\b|\|\s*(?:\S*/)?(?:\w*sh|xargs)\b|<\(")
-_TOKEN_LIKE = re.compile(r"(?=.*[0-9])[\w+=-]{10,}")
+_MOST_NAMED = 5
 # The agent's own account of a command proves nothing, and these change only how long it may take.
 _NOT_SHOWN = frozenset({"command", "description", "timeout", "run_in_background"})
 
 
-def subject_of(call: Call, verdict: Verdict, facts: Facts = _NO_FACTS) -> Subject:
-    fields: tuple[tuple[str, str], ...] = ()
-    flagged: tuple[str, ...] = ()
-    if call.tool == "Bash":
-        command = call.text("command")
-        spans = _shell_secrets(call)
-        body = hide(command, spans)
-        excerpts = dict.fromkeys(finding.excerpt for finding in verdict.findings if finding.excerpt)
-        flagged = tuple(_masked_part(command, spans, each) for each in list(excerpts)[:_MOST_FLAGGED])
-        fields = tuple((mask(key), _written(key, call.input[key])) for key in call.input if key not in _NOT_SHOWN)
-    else:
-        body = "\n".join([call.tool, *_inputs(call)])
+@dataclass
+class _Written:
+    """A call as it is shown, with what Sayso has to add."""
+
+    body: str = ""
+    fields: list[tuple[str, str]] = field(default_factory=list)
+    changed: list[MaskedValue] = field(default_factory=list)
+    hunks: tuple[Hunk, ...] = ()
+
+
+def subject_of(call: Call, verdict: Verdict, facts: Facts = _NO_FACTS, budget: Budget | None = None) -> Subject:
+    """What people are asked about. Work on text from the disk is paid for from `budget`."""
+    budget = budget or Budget()
+    written = _command(call) if call.tool == "Bash" else _other_tool(call, verdict, facts, budget)
+    # As fields, Sayso's notes are shown by a worker of any release.
+    if written.changed:
+        written.fields.append(("Secret", _told_of(written.changed)))
+    flagged = flagged_in(call, list(commands_in(call.input)), verdict, budget)
     return Subject(
         title=verdict.explanation.summary,
-        body=body,
+        body=written.body,
         tool=call.tool,
-        flagged=flagged,
-        fields=fields,
+        flagged=flagged.flagged,
+        excerpts=flagged.excerpts,
+        hunks=written.hunks,
+        fields=tuple(written.fields),
         agent=mask(call.agent),
         host=mask(call.host),
         cwd=mask(call.cwd),
@@ -51,54 +72,66 @@ def excerpt_of(call: Call) -> tuple[str, bool]:
     """The start of a call, masked, for the record of one that nobody is asked about, and whether there is more."""
     command = call.text("command") if call.tool == "Bash" else ""
     if command and len(command) <= LONGEST_COMMAND:
-        text = hide(command, _shell_secrets(call))
+        text = mask_command(command)
     else:
         # Twice the excerpt is masked, so that the cut cannot leave half a secret unrecognised.
-        text = "\n".join(_inputs(call, longest=2 * _EXCERPT))
+        longest = 2 * _EXCERPT
+        start = {
+            key: value[:longest] if isinstance(value, str) else value
+            for key, value in islice(call.input.items(), longest)
+        }
+        text = "\n".join(_lines(masked_input(start)))
     return text[:_EXCERPT], len(text) > _EXCERPT
 
 
-def _inputs(call: Call, longest: int | None = None) -> Iterator[str]:
-    for key, value in list(call.input.items())[:longest]:
-        text = _written(key, value, longest)
-        # Each line of a value is set in, so that none can pass for another input.
-        yield f"{mask(key)}: {text}" if "\n" not in text else f"{mask(key)}:\n  " + text.replace("\n", "\n  ")
-
-
-def _written(key: str, value: object, longest: int | None = None) -> str:
-    masked = mask_data(value[:longest] if isinstance(value, str) else value, key)
-    return masked if isinstance(masked, str) else json.dumps(masked, ensure_ascii=False)
-
-
-def _shell_secrets(call: Call) -> list[Span]:
-    """Of what looks secret, only what the shell would treat as data inside a single word."""
+def _command(call: Call) -> _Written:
     command = call.text("command")
-    spans = list(find_secrets(command))
-    if not spans:
-        return []
-    script = layout_of(command)
-    # In such a line any variable may become code without being named, so a value must also look like no program.
-    unpredictable = script.is_doubtful or bool(_RUNS_TEXT.search(command))
-
-    def is_data(span: Span) -> bool:
-        if unpredictable and not _TOKEN_LIKE.fullmatch(command, span.start, span.end):
-            return False
-        if span.found is Found.AFTER_FLAG and " -- " in command[: span.lead + 1]:
-            return False
-        first = span.lead if span.found is Found.BY_NAME else span.start
-        start, end = len(command[:first].encode()), len(command[: span.end].encode())
-        return any(
-            left <= start and end <= right for left, right in (script.words if span.inert else script.assignments)
-        )
-
-    return [span for span in spans if span.found is Found.BY_FORM or is_data(span)]
+    others = masked_input({key: value for key, value in call.input.items() if key not in _NOT_SHOWN})
+    written = _Written(mask_command(command), [(key, _as_text(value)) for key, value in others.items()])
+    if is_patch(command):
+        written.body, written.changed = with_patched_secrets_marked(command, written.body)
+    return written
 
 
-def _masked_part(command: str, spans: list[Span], part: str) -> str:
-    """A part of the command, masked just as it is in the whole."""
-    start = command.find(part)
-    if start < 0:
-        return mask(part)
-    end = start + len(part)
-    inside = (span for span in spans if span.start < end and start < span.end)
-    return hide(part, (Span(max(span.start - start, 0), span.end - start, span.found, 0) for span in inside))
+def _other_tool(call: Call, verdict: Verdict, facts: Facts, budget: Budget) -> _Written:
+    shown = masked_input(call.input)
+    written = _Written(changed=mark_changed_secrets(call.input, shown))
+    for key, value in zip(list(shown), call.input.values(), strict=True):
+        if isinstance(value, str) and is_patch(value):
+            # Any other tool may hand it to a shell, and then it is masked as that would read it.
+            masked = mask_patch(value) if call.tool == "apply_patch" else shown[key]
+            shown[key], changed = with_patched_secrets_marked(value, masked)
+            written.changed += changed
+            if call.tool == "apply_patch" and (summary := replaced_by_patch(value, call, facts, budget)):
+                written.fields.append(("File", summary))
+    if overwrite := overwrite_by(call):
+        replaced = replaced_by(overwrite, call, facts, verdict.evidence.readable, budget)
+        written.fields.append(("File", replaced.summary))
+        written.hunks = replaced.hunks
+        if replaced.text is not None:
+            key = content_key(call)
+            masked = mask(overwrite.new)
+            old = masked_values(replaced.text, mask(replaced.text))
+            written.changed = changed_values(old, masked_values(overwrite.new, masked))
+            shown[key] = marked(masked, written.changed)
+    written.body = "\n".join([call.tool, *_lines(shown)])
+    return written
+
+
+def _told_of(changed: Sequence[MaskedValue]) -> str:
+    labels = list(dict.fromkeys(each.label for each in changed))
+    if "" in labels or len(labels) > _MOST_NAMED:
+        return "It changes a secret." if len(changed) == 1 else "It changes secrets."
+    named = ", ".join(f"“{label}”" for label in labels)
+    return f"It changes the {'secret' if len(changed) == 1 else 'secrets'} after {named}."
+
+
+def _lines(shown: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in shown.items():
+        text = _as_text(value)
+        # Each line of a value is set in, so that none can pass for another input.
+        yield f"{key}: {text}" if "\n" not in text else f"{key}:\n  " + text.replace("\n", "\n  ")
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

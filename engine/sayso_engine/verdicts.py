@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from sayso_approvals.asks import Explanation, Mark, Trust
+from sayso_engine.evidence import Evidence
 
 
 class Level(StrEnum):
@@ -59,6 +60,7 @@ class Verdict:
     """The version of the policy that gave it, where several were in force."""
     routes: tuple[tuple[str, int], ...] = ()
     """Where several were: each version under which it is an Ask, with the number of its route there."""
+    evidence: Evidence = field(default_factory=Evidence)
 
     @property
     def rules(self) -> tuple[str, ...]:

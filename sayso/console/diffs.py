@@ -4,9 +4,11 @@ import difflib
 import itertools
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sayso_approvals.asks import Subject
+from sayso_approvals.asks import Hunk, Subject
+from sayso_approvals.excerpts import more_lines
 
 _INPUT = re.compile(r"(\w+):(?: (.*)|((?:\n  .*)+))(?:\n|\Z)")
 # Comparing takes quadratic time. Past this many lines, all of the old text goes and all of the new comes.
@@ -36,7 +38,7 @@ def diff_of(subject: Subject) -> Diff | None:
         case "Edit", {"old_string": old, "new_string": new, **rest}:
             runs = _compared(old, new)
         case "Write", {"content": content, **rest}:
-            runs = [Run("added", content)]
+            runs = _overwritten(content, subject.hunks) if subject.hunks else [Run("added", content)]
         case "MultiEdit", {"edits": edits, **rest}:
             runs = _edits(edits)
         case "apply_patch", ({"command": patch, **rest} | {"patchText": patch, **rest}):
@@ -68,6 +70,21 @@ def _compared(old: str, new: str) -> list[Run]:
         parts = [("same", gone)] if change == "equal" else [("removed", gone), ("added", come)]
         runs += [Run(kind, "\n".join(lines)) for kind, lines in parts if lines]
     return runs
+
+
+def _overwritten(content: str, hunks: tuple[Hunk, ...]) -> list[Run]:
+    lines = content.removesuffix("\n").split("\n") if content else []
+    parts: list[tuple[str, Sequence[str]]] = []
+    done = 0
+    for hunk in hunks:
+        parts.append(("same", lines[done : hunk.at]))
+        parts.append(("removed", hunk.removed))
+        if hunk.unshown:
+            parts.append(("removed", [more_lines(hunk.unshown)]))
+        done = hunk.at + hunk.added
+        parts.append(("added", lines[hunk.at : done]))
+    parts.append(("same", lines[done:]))
+    return [Run(kind, "\n".join(part)) for kind, part in parts if part]
 
 
 def _edits(text: str) -> list[Run]:

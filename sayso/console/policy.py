@@ -107,8 +107,8 @@ class PolicyRoutes:
         call = Call(tool="Bash", input={"command": trial.command}, cwd=cwd, home=str(Path.home()) * is_local)
         facts, own = (LocalFacts(TrustFile(self._home.trusted)), self._own) if is_local else (Facts(), Own())
         verdict = self._judge.judge(call, self._policy.current(), {}, facts, own)
-        flagged = () if call.fault else subject_of(call, verdict).flagged
-        return reply(verdict.view() | {"flagged": flagged, "route": verdict.route})
+        shown = subject_of(call, verdict)
+        return reply(verdict.view() | {"flagged": shown.flagged, "excerpts": shown.excerpts, "route": verdict.route})
 
     async def _permit(self, request: web.Request) -> web.Response:
         identity, new = await self._access.admit(request, ADMINS), await read_body(request, _NewPermission)

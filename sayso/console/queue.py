@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 from aiohttp import web
 
 from sayso.console.diffs import diff_of
@@ -17,6 +18,7 @@ from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Ask
 from sayso_approvals.changes import EVERYTHING, follow_changes
 from sayso_approvals.errors import Forbidden, NotFound, SaysoError, Unreadable
+from sayso_approvals.excerpts import flagged_excerpts
 from sayso_approvals.ledger import Reading
 from sayso_approvals.lifecycle import Receipt
 from sayso_approvals.records import ask_view
@@ -117,10 +119,15 @@ class QueueRoutes:
         ask = reading.ask
         if not may_read(identity, ask, reading.roster):
             raise Forbidden(f"{ask.code} is for other people to answer.")
+        diff = await asyncio.to_thread(diff_of, ask.subject)
+        view = ask_view(ask)
+        if diff:
+            # The diff has the lines that are replaced.
+            view["excerpts"] = msgspec.to_builtins(flagged_excerpts(ask.subject))
         return reply(
-            ask_view(ask)
+            view
             | {"fields": ask.subject.fields, "origin": origin(ask.subject, ask.caller), "now": reading.now}
-            | {"diff": await asyncio.to_thread(diff_of, ask.subject), **_standing(identity, reading)}
+            | {"diff": diff, **_standing(identity, reading)}
         )
 
 

@@ -5,7 +5,7 @@ from urllib.parse import quote
 from sayso_approvals.masking import distinct
 from sayso_approvals.visible import reveal, reveal_line
 
-_MANY_LINES = frozenset({"detail", "flagged", "lines", "matches", "passes"})
+_MANY_LINES = frozenset({"detail", "flagged", "text", "lines", "matches", "passes"})
 
 
 def shown(data: object, key: str = "") -> object:

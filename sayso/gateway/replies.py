@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
-from sayso_approvals.asks import Choice, Delivery, Explanation, State
+from sayso_approvals.asks import Choice, Delivery, Excerpt, Explanation, State
 from sayso_approvals.roster import Role
 from sayso_engine.verdicts import Level
 
@@ -71,6 +71,7 @@ class Ask(Struct):
     tool: str
     detail: str
     flagged: list[str]
+    excerpts: list[Excerpt]
     fields: dict[str, str]
     link: str
     topic: str

@@ -2,7 +2,7 @@
 
 import { admin, own } from "./api.js";
 import { fill, h } from "./dom.js";
-import { badge, button, capital, code, counted, empty, explained, facts, field, icon, marked, notice, outside, select, toneOf } from "./parts.js";
+import { badge, button, capital, code, counted, empty, excerpts, explained, facts, field, icon, marked, notice, outside, select, toneOf } from "./parts.js";
 import { countdown, now, setClock, spell, when } from "./time.js";
 
 // So that the second half of a double tap, meant for what was here before, answers nothing.
@@ -104,12 +104,15 @@ export function askView({ me, live, code: name, next, signal }) {
 }
 
 function request(ask) {
-  const flagged = ask.detail.length > 120 || ask.detail.includes("\n") ? ask.flagged.filter((part) => part !== ask.detail.trim()) : [];
+  // In a file tool's call, the fields are Sayso's own notes. They say how to read what follows.
+  const areNotes = Boolean(ask.diff);
   const named = (pairs) => facts(pairs.map(([name, value]) => [name, h("code", marked(value))]));
   return [
-    ask.diff ? [named(ask.diff.inputs), diff(ask.diff.runs)] : ask.detail && code(ask.detail),
-    flagged.length > 0 && h("div", h("p.soft", "The flagged part"), code(flagged.join("\n"))),
-    named(ask.fields),
+    ask.diff && named(ask.diff.inputs),
+    areNotes && ask.fields.map(([name, value]) => notice([h("strong", `${name}. `), marked(value)])),
+    ask.diff ? diff(ask.diff.runs) : ask.detail && code(ask.detail),
+    excerpts(ask.excerpts),
+    !areNotes && named(ask.fields),
     ask.link && h("p", outside(ask.link)),
   ];
 }

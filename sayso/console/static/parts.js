@@ -39,9 +39,11 @@ export const input = (attributes) =>
 export const select = (attributes, options, chosen) =>
   h("select", attributes, options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
 
-/** Points out where the gateway has written a hidden character out. */
+/** Points out where the gateway has written a hidden character out, left something out, or seen a secret change. */
 export const marked = (text) =>
-  text.split(/(⟨(?:U\+[^⟩]{4,16}|\d+ [a-z ]{6,11})⟩)/).map((part, at) => (at % 2 ? h("mark", part) : part));
+  text.split(/(⟨(?:U\+[^⟩]{4,16}|\d+ [a-z ]{6,20}|changed)⟩)/).map((part, at) => (at % 2 ? h("mark", part) : part));
+
+export const excerpts = (found) => found.map(({ label, text }) => h("div.excerpt", h("p.soft", marked(label)), text && code(text)));
 
 export function facts(pairs) {
   const given = pairs.filter(([, value]) => value || value === 0);

@@ -2,7 +2,7 @@
 
 import { admin, own } from "./api.js";
 import { fill, h } from "./dom.js";
-import { badge, button, capital, card, code, confirming, explained, facts, field, form, input, marked, notice, redrawing, select, toast } from "./parts.js";
+import { badge, button, capital, card, code, confirming, excerpts, explained, facts, field, form, input, marked, notice, redrawing, select, toast } from "./parts.js";
 import { when } from "./time.js";
 
 const GATES = {
@@ -83,9 +83,11 @@ function trial() {
   const judge = async (values) => {
     fill(result);
     const verdict = await own("POST", "trials", values);
+    const typed = verdict.flagged.filter((part) => !verdict.excerpts.some(({ text }) => text.includes(part)));
     fill(result,
       h("p", badge(verdict.verdict), " ", h("strong", verdict.explanation.summary)),
-      facts([["Rules", verdict.rules.join(", ")], ["Flagged", verdict.flagged.length > 0 && h("code", marked(verdict.flagged.join("\n")))], ["Route", verdict.route || ""]]),
+      facts([["Rules", verdict.rules.join(", ")], ["Flagged", typed.length > 0 && h("code", marked(typed.join("\n")))], ["Route", verdict.route || ""]]),
+      excerpts(verdict.excerpts),
       explained(verdict.explanation),
       verdict.warnings?.map((warning) => notice(warning.summary)),
     );

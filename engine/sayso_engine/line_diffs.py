@@ -1,0 +1,45 @@
+"""Compares two lists of lines in about linear time, as patience diff does: lines that are unique in both anchor it."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+
+def differences(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[range, range]]:
+    """Each run of old lines that goes, with the run of new lines that comes in its place. Either may be empty."""
+    old_start = 0
+    new_start = 0
+    for old_anchor, new_anchor in [*_anchors(old, new), (len(old), len(new))]:
+        gone = range(old_start, old_anchor)
+        come = range(new_start, new_anchor)
+        while gone and come and old[gone[0]] == new[come[0]]:
+            gone = gone[1:]
+            come = come[1:]
+        while gone and come and old[gone[-1]] == new[come[-1]]:
+            gone = gone[:-1]
+            come = come[:-1]
+        if gone or come:
+            yield gone, come
+        old_start = old_anchor + 1
+        new_start = new_anchor + 1
+
+
+def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
+    """The longest series of lines that are in each list once, and in the same order."""
+    in_old = Counter(old)
+    in_new = Counter(new)
+    places = {line: at for at, line in enumerate(new) if in_new[line] == 1}
+    pairs = [(at, places[line]) for at, line in enumerate(old) if in_old[line] == 1 and line in places]
+    # For each length, the pair that ends the series of that length with the earliest new line.
+    ends: list[tuple[int, int]] = []
+    previous: dict[tuple[int, int], tuple[int, int] | None] = {}
+    for pair in pairs:
+        length = bisect_left(ends, pair[1], key=lambda end: end[1])
+        previous[pair] = ends[length - 1] if length else None
+        ends[length : length + 1] = [pair]
+    series = []
+    last = ends[-1] if ends else None
+    while last:
+        series.append(last)
+        last = previous[last]
+    return series[::-1]
