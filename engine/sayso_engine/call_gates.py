@@ -1,4 +1,4 @@
-"""The guardrails on a call: hidden characters, unpermitted and unoffered tools, and the project's skills and hooks."""
+"""The guardrails on a call: hidden characters, unpermitted and unoffered tools, masked writes, skills and hooks."""
 
 from collections.abc import Callable, Iterator
 
@@ -9,6 +9,7 @@ from sayso_engine.acts import ADDRESS_KINDS, PATH_KINDS
 from sayso_engine.analysis import Analysis
 from sayso_engine.calls import Call
 from sayso_engine.guardrails import Guardrails, Mismatch, Outcome
+from sayso_engine.masked_writes import masked_writes
 from sayso_engine.project_hooks import ProjectHooks
 from sayso_engine.rule_lists import Allows, is_permitted
 from sayso_engine.skills import skill_files, skill_problem
@@ -43,6 +44,8 @@ class CallGates:
             places = analysis.places
             problems = self._hooks.problems(places.workspace, places.home, lambda line: self._is_denied(line, analysis))
             guardrails.apply("invalid_hooks", map(_invalid_hooks, problems[:1]), outcome)
+        # It has no posture. It comes last, since large files can use up the call's budget.
+        guardrails.apply("masked_write", masked_writes(call, analysis, self._is_denied), outcome, enforce=True)
         return outcome
 
 

@@ -31,6 +31,7 @@ _OTHER_ASKS = (
     "caller.min_verdict",
     "agent.prompt",
     "text.hidden_character",
+    "guardrail.masked_write_unchecked",
     "model.unsure",
     *SESSION_RULES,
     *(f"guardrail.{gate}" for gate in GATES),
