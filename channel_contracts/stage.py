@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from channel_contracts.rig import TwoWayRig
 from channel_contracts.waiting import until
 from sayso_approvals.asks import Choice, Explanation, Route, Subject
 from sayso_approvals.audit import START
+from sayso_approvals.channel_state import ChannelState
 from sayso_approvals.ledger import Draft
 from sayso_approvals.masking import mask
 from sayso_approvals.settings import shape
@@ -118,6 +120,36 @@ class Stage:
         )
         return await self.approvals.ledger.open(draft)
 
+    async def flood(self, count, *, session="flood", caller="local", timeout=120_000, route=None):
+        """Asks from one session, oldest first."""
+        drafts = [
+            Draft(
+                subject=Subject(
+                    title="Delete a branch", body=f"git branch -D old-{number}", tool="Bash", agent=session
+                ),
+                route=route or Route(),
+                caller=caller,
+                caller_id=caller,
+                session=session,
+                digest="d",
+                timeout=timeout,
+                channels=[self.name],
+            )
+            for number in range(count)
+        ]
+        return [await self.approvals.ledger.open(draft) for draft in drafts]
+
+    async def summary(self, place, count):
+        """The ids of a summary's batches, largest first, once it counts this many Asks and is on record."""
+
+        async def recorded():
+            found = await ChannelState(self.approvals.store, self.name).floods.summary(place)
+            return found if found and sum(len(batch.asks) for batch in found.batches) == count else None
+
+        shown = await self.told(place, f"{count} more Ask")
+        await self.until(recorded, "the summary being recorded")
+        return re.findall(r"Batch (\w+):", self.read([shown]))
+
     async def answer_elsewhere(self, ask, choice=Choice.ALLOW, reason=""):
         await self.approvals.ledger.vote(
             ask.id, lambda roster: roster.named("owner"), choice, channel="cli", reason=reason
@@ -139,6 +171,9 @@ class Stage:
             return found if found.status == status else None
 
         return await self.until(reached, f"delivery {status}")
+
+    async def is_delivered_to(self, ask, *names):
+        return (await self.approvals.ledger.get(ask.id)).delivery(self.name).to == names
 
     async def about(self, place, ask):
         return [shown for shown in await self.rig.shown(place) if ask.code in shown.text]

@@ -1,8 +1,11 @@
 """What Redis holds for one channel: its lease, the messages it has sent, and the events it has dealt with."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from sayso_approvals.asks import KEPT, Ask
+from sayso_approvals.flood_state import Backlog, FloodState
 from sayso_approvals.ledger import index_by_deadline
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.stored import dump, load, redump
@@ -28,11 +31,22 @@ class Copy(Struct, frozen=True, kw_only=True):
     """How many of the Ask's reminders this place is past."""
 
 
+class Showing(Struct, frozen=True):
+    """What one channel has done about an Ask."""
+
+    copies: list[Copy]
+    backlog: dict[str, Backlog]
+    """By place."""
+    places: frozenset[str]
+    """Those that have a copy."""
+
+
 class ChannelState:
     def __init__(self, store: Store, channel: str) -> None:
         self._store = store
         self._keys = store.keys
         self._channel = channel
+        self.floods = FloodState(store, channel)
 
     async def hold_lease(self, holder: str) -> bool:
         """Take the lease if it is free, or extend it if it is ours."""
@@ -62,6 +76,22 @@ class ChannelState:
 
     async def copies(self, ask_id: str) -> list[Copy]:
         return [load(each, Copy) for each in await self._store.call("HVALS", self._keys.copies(self._channel, ask_id))]
+
+    async def showing(self, ask_id: str) -> Showing:
+        """An Ask's copies and where it is held back, in one round trip."""
+        stored, flat = await self._store.batch(
+            ("HVALS", self._keys.copies(self._channel, ask_id)), ("HGETALL", self._keys.backlog(self._channel, ask_id))
+        )
+        copies = [load(each, Copy) for each in stored]
+        backlog = dict(zip(flat[::2], map(Backlog, flat[1::2]), strict=True))
+        return Showing(copies, backlog, frozenset(copy.place for copy in copies))
+
+    async def with_copies(self, ask_ids: Sequence[str]) -> list[str]:
+        """Those of the Asks that some message shows."""
+        if not ask_ids:
+            return []
+        found = await self._store.batch(*(("EXISTS", self._keys.copies(self._channel, each)) for each in ask_ids))
+        return [ask_id for ask_id, exists in zip(ask_ids, found, strict=True) if exists]
 
     async def remember(self, ask: Ask, copy: Copy, now: int, *, announce: bool = False) -> None:
         """With `announce`, the channel's sender is told to look, whichever process that is."""

@@ -96,7 +96,19 @@ class Keys:
         """String: the id of the Ask that this message shows."""
         return self._key("channel", channel, "message", message)
 
+    def backlog(self, channel: str, ask_id: str) -> str:
+        """Hash: place to Backlog, where the Ask's prompt was held back or asked for."""
+        return self._key("channel", channel, "backlog", ask_id)
+
     # Expire by themselves.
+
+    def summaries(self, channel: str) -> str:
+        """Hash: place to the Summary that stands there."""
+        return self._key("channel", channel, "summaries")
+
+    def tallies(self, channel: str) -> str:
+        """Hash: state and place to how many Asks closed so, with no message there."""
+        return self._key("channel", channel, "tallies")
 
     def session(self, caller_id: str, session: str) -> str:
         """Hash: name to Mark, for one session of one caller."""

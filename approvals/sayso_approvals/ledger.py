@@ -286,7 +286,7 @@ def _flood_notice(ask: Ask, scope: str, limit: int) -> Notice:
         event="caller.limited",
         title="Too many Asks are waiting",
         text=f"{who} has {limit} pending Asks, which is its limit. Its further Asks are refused without a prompt "
-        "until some are answered. To clear them, send: deny all",
+        "until some are answered. To list them, send: pending",
         route=ask.route,
         data={"caller": ask.caller, "session": ask.session, "limit": limit},
     )

@@ -43,6 +43,11 @@ class Traits:
     """Any of several workers may be handed an event, so all must listen. Otherwise only the sender does."""
     callbacks: bool = False
     """The platform calls `/channels/<name>` on `webhooks.listen`."""
+    summaries: bool = False
+    """A notifier that people read gets one summary in place of a flood of cards, as every two-way channel does.
+
+    Leave it off where a program reads the messages, and needs each one.
+    """
 
 
 @dataclass(frozen=True)

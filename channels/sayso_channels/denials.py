@@ -11,7 +11,8 @@ from sayso_channels.adapter import Notifier
 from sayso_channels.content import content, fitted, short_title
 from sayso_channels.line import Line
 from sayso_channels.messages import Block, Message, Style
-from sayso_channels.outbox import Outbox, Urgency
+from sayso_channels.outbox import Outbox
+from sayso_channels.turns import Urgency
 
 _CURSOR = "denials"
 
@@ -30,7 +31,7 @@ async def tell_denials(audit: Audit, state: ChannelState, line: Line, outbox: Ou
 
     async def tell(record: Mapping[str, Any]) -> None:
         notice, key = _notice(record, line.adapter), line.key("denial", record["id"])
-        await outbox.send_once("", key, Urgency.NOTICE, lambda: line.post("", notice, key)).wait()
+        await outbox.send_once("", key, Urgency.EDIT, lambda: line.post("", notice, key)).wait()
 
     await through_outages(f"Channel {line.name}", follow)
 

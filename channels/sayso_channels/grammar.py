@@ -15,7 +15,9 @@ allow CODE: let it go ahead
 allow CODE for 30m: and let the same call through again for that long
 deny CODE your reason: stop it (the reason is optional)
 deny all: stop everything that waits for you
+deny batch ID: stop one batch of a summary
 pending: list what waits for you
+show CODE: see a prompt that is held back
 grants: list what is allowed for a while; revoke ID ends one
 login: get a link to the web console
 In a reply to a prompt, yes or no is enough."""
@@ -45,6 +47,29 @@ class Revoke:
     id: str
 
 
+@dataclass(frozen=True)
+class Show:
+    """`show CODE`."""
+
+    code: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    """`pending` with a page's number, a batch's id, or both."""
+
+    batch: str = ""
+    page: int = 1
+
+
+@dataclass(frozen=True)
+class DenyBatch:
+    """`deny batch ID`, perhaps with a reason."""
+
+    batch: str
+    reason: str = ""
+
+
 class Word(Enum):
     DENY_ALL = auto()
     PENDING = auto()
@@ -55,7 +80,10 @@ class Word(Enum):
     """`allow` or `yes`, and then something that might be a condition."""
 
 
-def parse(text: str) -> Pair | Answer | Revoke | Word | None:
+Command = Pair | Answer | Revoke | Show | Listing | DenyBatch | Word
+
+
+def parse(text: str) -> Command | None:
     verb, rest = _first_word(text.strip().lstrip("/"))
     verb = verb.lower()
     if verb == "pair" or (not rest and PAIRING_CODE.fullmatch(verb)):
@@ -64,6 +92,12 @@ def parse(text: str) -> Pair | Answer | Revoke | Word | None:
         return Word[verb.upper()]
     if verb == "revoke" and is_ask_code(rest.strip(_TRIM)):
         return Revoke(rest.strip(_TRIM).upper())
+    if verb == "show" and is_ask_code(rest.strip(_TRIM)):
+        return Show(rest.strip(_TRIM).upper())
+    if verb == "pending":
+        return _listing(rest)
+    if verb == "deny" and (denial := _batch_denial(rest)):
+        return denial
     if verb not in _CHOICES:
         return None
     first, after = _first_word(rest)
@@ -72,7 +106,31 @@ def parse(text: str) -> Pair | Answer | Revoke | Word | None:
     code, reason = (first.upper(), after) if is_ask_code(first) else ("", rest)
     if _CHOICES[verb] is Choice.ALLOW:
         return _allow(code, reason.strip(_TRIM))
-    return Answer(Choice.DENY, code, re.sub(r"^[-–—:,]\s+", "", reason), rest)
+    return Answer(Choice.DENY, code, _reason(reason), rest)
+
+
+def _listing(rest: str) -> Listing | None:
+    batch, rest = _batch(rest)
+    page = rest.strip(_TRIM) or "1"
+    return Listing(batch, int(page)) if re.fullmatch("[1-9][0-9]{0,4}", page) else None
+
+
+def _batch_denial(rest: str) -> DenyBatch | None:
+    batch, reason = _batch(rest)
+    return DenyBatch(batch, _reason(reason)) if batch else None
+
+
+def _batch(text: str) -> tuple[str, str]:
+    """The id after a leading `batch`, and what follows it. With no such id, "" and all of the text."""
+    word, after = _first_word(text)
+    batch, rest = _first_word(after)
+    if word.lower() == "batch" and re.fullmatch("[0-9A-Fa-f]{6}", batch):
+        return batch.upper(), rest
+    return "", text
+
+
+def _reason(text: str) -> str:
+    return re.sub(r"^[-–—:,]\s+", "", text)
 
 
 def _allow(code: str, rest: str) -> Answer | Word:

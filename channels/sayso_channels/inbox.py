@@ -7,8 +7,8 @@ from dataclasses import replace
 from msgspec import structs
 
 from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import Ask, Choice
-from sayso_approvals.channel_state import ChannelState, Copy
+from sayso_approvals.asks import Choice
+from sayso_approvals.channel_state import ChannelState, Copy, Showing
 from sayso_approvals.errors import NotFound
 from sayso_approvals.ledger import Reading
 from sayso_approvals.lifecycle import Receipt
@@ -19,12 +19,14 @@ from sayso_approvals.visible import clip
 from sayso_channels import enrolling, grammar, listings, wording
 from sayso_channels.card import Card, read_button
 from sayso_channels.failures import retryable_if_down
-from sayso_channels.grammar import Answer, Pair, Revoke, Word
+from sayso_channels.grammar import Answer, DenyBatch, Listing, Pair, Revoke, Show, Word
 from sayso_channels.inbound import Inbound, Reaction, Tap, Typed
 from sayso_channels.line import Line
 from sayso_channels.messages import Action, Block, Message, Style
-from sayso_channels.outbox import Outbox, Urgency
-from sayso_channels.places import places_for
+from sayso_channels.outbox import Outbox
+from sayso_channels.places import direct_chat, places_for
+from sayso_channels.queue_commands import QueueCommands
+from sayso_channels.turns import Urgency
 
 _GONE = "Sayso has no such Ask, so nothing was decided. An Ask is kept for 7 days after it closes."
 
@@ -37,6 +39,7 @@ class ChannelInbox:
         self._line = line
         self._outbox = outbox
         self._traits = line.adapter.traits
+        self._queue = QueueCommands(approvals, state, line)
 
     def listening(self) -> None:
         self._line.hears()
@@ -57,7 +60,8 @@ class ChannelInbox:
                     if not resend:
                         self._line.failed(place, lost.problem)
                     return True
-        return False
+        with retryable_if_down():
+            return await self._state.floods.report_lost(place, ref, self._line.scrub(problem))
 
     async def receive(self, event: Inbound) -> str:
         with retryable_if_down():
@@ -129,14 +133,20 @@ class ChannelInbox:
             reply = await self._answer(typed, command, prompt)
             return (reply or "") if person else ("" if reply else None)
         # People talk in rooms, and a bare "no" or "help" there is seldom meant for the bot.
-        is_for_bot = command in (Word.DENY_ALL, Word.PENDING, Word.GRANTS) or isinstance(command, Revoke)
+        has_argument = isinstance(command, Revoke | Show | Listing | DenyBatch)
+        is_for_bot = has_argument or command in (Word.DENY_ALL, Word.PENDING, Word.GRANTS)
         if person is None or not (typed.direct or prompt or is_for_bot):
             return None
         match command:
             case Word.DENY_ALL:
-                return await self._deny_all(typed, person)
-            case Word.PENDING:
-                return self._privately(typed, person, listings.of_asks(await self._waiting_for(person)))
+                return await self._queue.deny_all(account, person)
+            case DenyBatch():
+                return await self._queue.deny_batch(account, person, command)
+            case Show(code):
+                return await self._queue.show(account, person, code)
+            case Word.PENDING | Listing():
+                wanted = command if isinstance(command, Listing) else Listing()
+                return self._privately(typed, person, await self._queue.listing(account, person, wanted))
             case Word.GRANTS:
                 grants = await self._approvals.grants.live(seen_by=person.id)
                 return self._privately(typed, person, listings.of_grants(grants, round(time.time() * SECOND)))
@@ -146,7 +156,7 @@ class ChannelInbox:
                 return await self._revoke(grant_id, person)
             case Answer():
                 advice = "Nothing was decided: reply to the prompt itself, or name its code."
-                return f"{advice}\n{listings.of_asks(await self._waiting_for(person))}"
+                return f"{advice}\n{await self._queue.listing(account, person, Listing())}"
             case Word.MUDDLED_ALLOW:
                 return f"Nothing was decided: an allow cannot have anything after it but a time.\n{grammar.HELP}"
             case _:
@@ -156,8 +166,7 @@ class ChannelInbox:
         """What is asked for in a room goes to the person's direct chat."""
         if typed.direct:
             return text
-        home = next(each.place for each in person.accounts if each.identity == self._account(typed).identity)
-        self._say(replace(typed, place=home, reply_to=""), text)
+        self._say(replace(typed, place=direct_chat(person, self._account(typed)), reply_to=""), text)
         return ""
 
     async def _login(self, typed: Typed, person: Person) -> str:
@@ -189,6 +198,8 @@ class ChannelInbox:
         if named is None or prompt not in (None, named):
             return f"Nothing was decided: you replied to one prompt and named another.\n{grammar.HELP}"
         reading = await self._vote(typed, named, answer.choice, answer.reason, answer.grant)
+        if reading.receipt is Receipt.UNSEEN and await self._is_held(typed, reading, await self._state.showing(named)):
+            return wording.held_back(reading.ask)
         return wording.receipt(reading.ask, reading.receipt)
 
     async def _vote(
@@ -202,26 +213,24 @@ class ChannelInbox:
             channel=self._line.name,
             account=event.account,
             reason=reason,
-            shown_whole=choice is Choice.DENY or await self._shown_whole(ask_id, event.place),
+            shown_whole=choice is Choice.DENY or await self._shown_whole(ask_id, event),
             grant=grant,
         )
 
-    async def _shown_whole(self, ask_id: str, place: str) -> bool:
-        card = Card.on(self._line.adapter, await self._ledger.get(ask_id))
-        here = [copy for copy in await self._state.copies(ask_id) if copy.place == place]
+    async def _shown_whole(self, ask_id: str, event: Inbound) -> bool:
+        reading = await self._ledger.read(ask_id)
+        showing = await self._state.showing(ask_id)
+        if await self._is_held(event, reading, showing):
+            return False
+        card = Card.on(self._line.adapter, reading.ask)
+        here = [copy for copy in showing.copies if copy.place == event.place]
         # The last message may be missing from the record, if its worker died just after sending it.
         needed = {*range(1, card.leading + 1), *(copy.part for copy in here)}
         return card.whole and needed <= {copy.part for copy in here if not copy.problem}
 
-    async def _deny_all(self, typed: Typed, person: Person) -> str:
-        readings = [await self._vote(typed, ask.id, Choice.DENY) for ask in await self._waiting_for(person)]
-        codes = [reading.ask.code for reading in readings if reading.receipt is Receipt.DECIDED]
-        return f"Denied {len(codes)}: {', '.join(codes)}" if codes else listings.of_asks([])
-
-    async def _waiting_for(self, person: Person) -> list[Ask]:
-        roster = await self._approvals.people.roster()
-        here = (ask for ask in await self._ledger.pending() if ask.route.uses(self._line.name))
-        return [ask for ask in here if person.id in roster.eligible(ask.route)]
+    async def _is_held(self, event: Inbound, reading: Reading, showing: Showing) -> bool:
+        """A tap or a reaction is made on the prompt itself, and only a code can be typed without one."""
+        return isinstance(event, Typed) and await self._queue.is_held_from(self._account(event), reading, showing)
 
     def _account(self, event: Inbound) -> Account:
         platform = self._line.adapter.settings.type

@@ -1,18 +1,48 @@
 """The lists that people can ask for in chat."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 
 from sayso_approvals.asks import Ask
 from sayso_approvals.grants import Grant
 from sayso_approvals.times import clock
 from sayso_approvals.visible import clip, reveal_line
+from sayso_channels.turns import Source
 
 _LISTED = 10
 
 
-def of_asks(asks: Sequence[Ask]) -> str:
-    lines = [f"{ask.code}: {clip(reveal_line(ask.subject.title), 60)}" for ask in asks]
-    return _listed("Waiting for you:", lines) if asks else "Nothing is waiting for you."
+def of_asks(asks: Sequence[Ask], page: int = 1, command: str = "pending") -> str:
+    """One page of the Asks, which come oldest first. `command`, with a number after it, gives another page."""
+    if not asks:
+        return "Nothing is waiting for you."
+    if len(asks) <= _LISTED:
+        return "\n".join(["Waiting for you:", *map(_line, asks)])
+    pages = math.ceil(len(asks) / _LISTED)
+    page = min(page, pages)
+    listed = _in_turns(asks)[(page - 1) * _LISTED : page * _LISTED]
+    lines = [f"Waiting for you: {len(asks)}. Page {page} of {pages}:", *map(_line, listed)]
+    if page < pages:
+        lines.append(f"For more, send: {command} {page + 1}")
+    lines.append("To see one, send: show CODE")
+    return "\n".join(lines)
+
+
+def _line(ask: Ask) -> str:
+    return f"{ask.code}: {clip(reveal_line(ask.subject.title), 60)}"
+
+
+def _in_turns(asks: Sequence[Ask]) -> list[Ask]:
+    """Each caller's first, then each one's second, and so among a caller's sessions. A flood buries nobody's Ask."""
+    seen: Counter[str | Source] = Counter()
+
+    def turn(whose: str | Source) -> int:
+        seen[whose] += 1
+        return seen[whose]
+
+    by_session = sorted(asks, key=lambda ask: turn(Source.of(ask)))
+    return sorted(by_session, key=lambda ask: turn(ask.caller_id))
 
 
 def of_grants(grants: Sequence[Grant], now: int) -> str:

@@ -46,7 +46,10 @@ class Message:
     summary: str = ""
     """One short line, for a notification."""
     event: str = ""
-    """`ask.<state>`, `ask.reminder`, `call.denied` or a notice's kind. Empty for a reply."""
+    """`ask.<state>`, `ask.reminder`, `call.denied`, `summary.waiting`, `summary.ended` or a notice's kind.
+
+    Empty for a reply.
+    """
     data: Mapping[str, Any] = field(default_factory=dict)
     """The Ask as the HTTP API gives it, the audit record of the denied call, or a notice's facts."""
     page: str = ""

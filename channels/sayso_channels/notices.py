@@ -13,8 +13,9 @@ from sayso_approvals.visible import reveal, reveal_line
 from sayso_channels.content import fitted
 from sayso_channels.line import Line
 from sayso_channels.messages import Block, Message, Style
-from sayso_channels.outbox import Outbox, Urgency
+from sayso_channels.outbox import Outbox
 from sayso_channels.places import places_on
+from sayso_channels.turns import Urgency
 
 _CURSOR = "notices"
 
@@ -26,7 +27,7 @@ async def tell_notices(approvals: Approvals, state: ChannelState, line: Line, ou
             message, sends = fitted(_message(notice, at), line.adapter), []
             for place in places_on(notice.route, roster, line.name, line.adapter.settings, paired_by=at):
                 key = line.key("notice", position, place)
-                sends.append(outbox.send_once(place, key, Urgency.REPLY, partial(line.post, place, message, key)))
+                sends.append(outbox.send_once(place, key, Urgency.PROMPT, partial(line.post, place, message, key)))
             for over in sends:
                 await over.wait()
             await state.keep(_CURSOR, position, KEPT)

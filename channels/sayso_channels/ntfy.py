@@ -39,7 +39,7 @@ class NtfySettings(NotifierSettings, frozen=True, kw_only=True):
 class Ntfy(Notifier):
     Settings = NtfySettings
     settings: NtfySettings
-    traits = Traits(size=_LONGEST_TEXT, pace=5.0, burst=50, edits=True)
+    traits = Traits(size=_LONGEST_TEXT, pace=5.0, burst=50, edits=True, summaries=True)
 
     def __init__(self, settings: NtfySettings, context: Context) -> None:
         super().__init__(settings, context)

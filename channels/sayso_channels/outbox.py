@@ -6,48 +6,24 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from enum import Enum, IntEnum, auto
 from typing import NoReturn
 
 from sayso_approvals.backoff import backoff
 from sayso_approvals.errors import StoreDown
 from sayso_channels.adapter import Traits
 from sayso_channels.failures import ChannelError, Permanent, RetryAfter
+from sayso_channels.turns import SAYSO, Job, Sent, Source, Turns, Urgency, Work
 
 _log = logging.getLogger(__name__)
 _LONGEST_BACKOFF = 30.0
 _TRIES = 8
-
-
-class Urgency(IntEnum):
-    PROMPT = 0
-    REPLY = 1
-    EDIT = 2
-    NOTICE = 3
-
-
-class Sent(Enum):
-    NOTHING = auto()
-    ALL = auto()
-    SOME = auto()
-    """Run the job again, ahead of younger ones."""
-
-
-Work = Callable[[], Awaitable[Sent]]
-
-
-@dataclass
-class _Job:
-    rank: tuple[Urgency, float]
-    work: Work
-    wanted: bool = True
-    failures: int = 0
-    not_before: float = 0.0
+_HEAD_START = 0.25
+"""A rate limit may be the whole platform's. When it lifts, replies in any chat go this long before the rest."""
 
 
 @dataclass
 class _Lane:
-    jobs: dict[str, _Job] = field(default_factory=dict)
+    turns: Turns = field(default_factory=Turns)
     stirred: asyncio.Event = field(default_factory=asyncio.Event)
     paused_until: float = 0.0
     rested_at: float = 0.0
@@ -66,7 +42,12 @@ class Outbox:
 
     @property
     def waiting(self) -> int:
-        return sum(len(lane.jobs) for lane in self._lanes.values())
+        return sum(len(lane.turns.jobs) for lane in self._lanes.values())
+
+    @property
+    def pace(self) -> float:
+        """Seconds between sends to one place, once a burst is spent."""
+        return self._traits.pace
 
     async def run(self) -> NoReturn:
         self._new = asyncio.Queue()
@@ -76,14 +57,36 @@ class Outbox:
             while True:
                 tasks.create_task(self._drive(await self._new.get()))
 
-    def submit(self, place: str, key: str, urgency: Urgency, work: Work, *, since: float) -> None:
-        """Have `work` run at least once after now, and again for as long as it fails. A key has one job at a time."""
+    def submit(
+        self,
+        place: str,
+        key: str,
+        urgency: Urgency,
+        work: Work,
+        *,
+        since: float,
+        source: Source = SAYSO,
+        due: float = 0,
+    ) -> None:
+        """Have `work` run at least once after now, and again for as long as it fails. A key has one job at a time.
+
+        `since` orders one source's jobs. `due` is the moment, by the monotonic clock, before which it does not run.
+        """
         if place not in self._lanes:
             self._lanes[place] = _Lane()
             self._new.put_nowait(place)
         lane = self._lanes[place]
-        job = lane.jobs.setdefault(key, _Job((urgency, since), work))
-        job.rank, job.work, job.wanted = (urgency, since), work, True
+        job = lane.turns.jobs.get(key)
+        if job is None:
+            job = Job(key, urgency, source, since, work)
+            lane.turns.add(job)
+        elif job.urgency is not urgency:
+            lane.turns.remove(job)
+            job.urgency = urgency
+            lane.turns.add(job)
+        job.work = work
+        job.due = due
+        job.wanted = True
         lane.stirred.set()
 
     def send_once(self, place: str, key: str, urgency: Urgency, send: Callable[[], Awaitable[object]]) -> asyncio.Event:
@@ -108,24 +111,27 @@ class Outbox:
 
     async def _drive(self, place: str) -> None:
         lane = self._lanes[place]
-        while lane.jobs or time.monotonic() < max(lane.rested_at, lane.paused_until):
+        while lane.turns.jobs or time.monotonic() < max(lane.rested_at, lane.paused_until):
             now = time.monotonic()
             opens = max(lane.paused_until, lane.rested_at - (self._traits.burst - 1) * self._traits.pace)
-            if now >= opens and (ready := [key for key, job in lane.jobs.items() if job.not_before <= now]):
-                await self._attempt(lane, min(ready, key=lambda key: lane.jobs[key].rank))
+            if not lane.turns.next_reply(now):
+                opens = max(opens, lane.paused_until + _HEAD_START)
+            if now >= opens and (job := lane.turns.next(now)):
+                await self._attempt(lane, job)
                 continue
-            next_job = min((job.not_before for job in lane.jobs.values()), default=lane.rested_at)
+            if now >= opens:
+                idle = max(lane.rested_at, lane.paused_until)
+                opens = min((job.not_before for job in lane.turns.jobs.values()), default=idle)
             lane.stirred.clear()
             with suppress(TimeoutError):
-                async with asyncio.timeout(max(opens, next_job) - now):
+                async with asyncio.timeout(opens - now):
                     await lane.stirred.wait()
         del self._lanes[place]
 
-    async def _attempt(self, lane: _Lane, key: str) -> None:
-        job = lane.jobs[key]
+    async def _attempt(self, lane: _Lane, job: Job) -> None:
         job.wanted = False
-        if self.draining and job.rank[0] is not Urgency.REPLY:
-            del lane.jobs[key]
+        if self.draining and job.urgency is not Urgency.REPLY:
+            lane.turns.remove(job)
             return
         self.sending += 1
         try:
@@ -135,12 +141,15 @@ class Outbox:
             return
         except (ChannelError, StoreDown):
             job.failures += 1
-            job.not_before = time.monotonic() + backoff(job.failures, longest=_LONGEST_BACKOFF)
+            job.retry_at = time.monotonic() + backoff(job.failures, longest=_LONGEST_BACKOFF)
+            # A failure uses up a turn too, or jobs that each time out would keep all others waiting.
+            lane.turns.tried(job, Sent.ALL, time.monotonic())
             return
         finally:
             self.sending -= 1
         job.failures = 0
+        lane.turns.tried(job, sent, time.monotonic())
         if sent is not Sent.NOTHING:
             lane.rested_at = max(lane.rested_at, time.monotonic()) + self._traits.pace
         if sent is not Sent.SOME and not job.wanted:
-            del lane.jobs[key]
+            lane.turns.remove(job)

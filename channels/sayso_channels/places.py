@@ -2,8 +2,13 @@
 
 from sayso_approvals.asks import Route, State
 from sayso_approvals.ledger import Reading
-from sayso_approvals.roster import Roster
+from sayso_approvals.roster import Account, Person, Roster
 from sayso_channels.options import ChannelSettings, TwoWaySettings
+
+
+def direct_chat(person: Person, account: Account) -> str:
+    """Where the person paired this account."""
+    return next(each.place for each in person.accounts if each.identity == account.identity)
 
 
 def places_for(reading: Reading, name: str, settings: ChannelSettings) -> dict[str, str]:

@@ -7,10 +7,11 @@ records it, and looks again. So replays, reordering and restarts are all the sam
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import NoReturn
 
 from msgspec.structs import replace
@@ -19,17 +20,20 @@ from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Ask, Delivery, Reach
 from sayso_approvals.backoff import through_outages
 from sayso_approvals.changes import EVERYTHING, follow_changes
-from sayso_approvals.channel_state import ChannelState, Copy
+from sayso_approvals.channel_state import ChannelState, Copy, Showing
 from sayso_approvals.errors import NotFound, StoreDown, Unreadable
+from sayso_approvals.flood_state import Backlog
 from sayso_approvals.ledger import Reading
 from sayso_approvals.lifecycle import Delivered
 from sayso_approvals.times import DAY, HOUR
 from sayso_channels.card import Card
 from sayso_channels.failures import ChannelError, Permanent, RetryAfter
+from sayso_channels.floods import Floods, Sifted
 from sayso_channels.line import Line
 from sayso_channels.options import ChannelSettings, Told
-from sayso_channels.outbox import Outbox, Sent, Urgency
+from sayso_channels.outbox import Outbox
 from sayso_channels.places import places_for, places_on
+from sayso_channels.turns import Sent, Source, Urgency
 
 _log = logging.getLogger(__name__)
 _NEWS = HOUR
@@ -37,6 +41,8 @@ _NEWS = HOUR
 _PERSEVERANCE = DAY
 _RESENDS = 2
 _FRESH = "pending"
+_BETWEEN_CHANGES = 20
+"""How many Asks that can wait are looked at, before those that have just changed get their turn again."""
 
 
 def _standing(copies: Sequence[Copy]) -> list[Copy]:
@@ -46,6 +52,12 @@ def _standing(copies: Sequence[Copy]) -> list[Copy]:
     # One loss stands for all the tries at a message, or each would get a follow-up of its own.
     tries = {(copy.place, copy.part): copy for copy in sorted(copies, key=lambda copy: copy.ref) if copy.resend}
     return kept + [copy for message, copy in tries.items() if losses[message] > _RESENDS]
+
+
+def _urgency(ask: Ask, stale: Copy | None, mark: Backlog | None) -> Urgency:
+    if stale is not None or not ask.pending:
+        return Urgency.EDIT
+    return Urgency.REPLY if mark is Backlog.WANTED else Urgency.PROMPT
 
 
 @dataclass(frozen=True)
@@ -65,12 +77,18 @@ class Reconciler:
         self._settings: ChannelSettings = line.adapter.settings
         self._edits = line.adapter.traits.edits
         self._to_look_at: dict[str, None] = {}
+        self._to_look_at_later: dict[str, None] = {}
         self._stirred = asyncio.Event()
         self._setbacks: dict[str, dict[str, _Setback]] = {}
+        self._under_way: set[tuple[str, str]] = set()
+        """The Ask and place of each send."""
         self._running = False
 
     async def run(self) -> NoReturn:
         name = f"Channel {self._line.name}"
+        self._floods = Floods(
+            self._state.floods, self._line, self._outbox, self._holder, look_now=self._note, look_later=self._note_later
+        )
         self._running = True
         try:
             async with asyncio.TaskGroup() as tasks:
@@ -78,46 +96,86 @@ class Reconciler:
                 await through_outages(name, self._keep_looking)
         finally:
             self._running = False
+            self._floods.stop()
 
     def _note(self, ask_id: str) -> None:
         self._to_look_at[ask_id] = None
         self._stirred.set()
 
+    def _note_later(self, ask_ids: Iterable[str]) -> None:
+        self._to_look_at_later |= dict.fromkeys(ask_ids)
+        self._stirred.set()
+
     async def _keep_looking(self) -> None:
         self._note(EVERYTHING)
         while True:
-            await self._stirred.wait()
+            if not self._to_look_at_later:
+                await self._stirred.wait()
             self._stirred.clear()
             ids, self._to_look_at = self._to_look_at, {}
             if EVERYTHING in ids:
                 del ids[EVERYTHING]
-                ids |= dict.fromkeys([*await self._approvals.ledger.pending_ids(), *await self._state.unfinished()])
+                ids = dict.fromkeys(await self._survey()) | ids
+            for ask_id in list(islice(self._to_look_at_later, _BETWEEN_CHANGES)):
+                del self._to_look_at_later[ask_id]
+                ids[ask_id] = None
             for ask_id in ids:
                 await self._look(ask_id)
+            if not self._to_look_at_later:
+                self._floods.catch_up()
+
+    async def _survey(self) -> list[str]:
+        """Note every Ask that may need work. Returns those with messages, which say how full each chat is."""
+        await self._floods.load()
+        pending = await self._approvals.ledger.pending_ids()
+        everything = dict.fromkeys([*pending, *await self._state.unfinished(), *self._floods.ask_ids])
+        shown = await self._state.with_copies(list(everything))
+        for ask_id in shown:
+            del everything[ask_id]
+        self._note_later(everything)
+        return shown
 
     async def _look(self, ask_id: str) -> None:
         try:
-            reading, copies = await self._read(ask_id)
-            ask, work = reading.ask, self._work(reading, copies)
+            reading, showing = await self._read(ask_id)
+            ask = reading.ask
             if not ask.route.uses(self._line.name):
                 return
-            for place in work:
-                urgency = Urgency.PROMPT if ask.pending and work[place] is None else Urgency.EDIT
-                self._outbox.submit(place, ask_id, urgency, partial(self._send, ask_id, place), since=ask.created)
-            if ask.pending and (delivery := self._delivery(reading, copies)) != ask.delivery(delivery.channel):
-                await self._approvals.ledger.apply(ask_id, Delivered(delivery))
-            elif not ask.pending and not work:
-                await self._finish(ask_id, len(copies))
+            work = self._work(reading, showing.copies)
+            sifted = await self._sift(reading, showing, work)
+            work = {place: stale for place, stale in work.items() if place not in sifted.withheld}
+            for place, stale in work.items():
+                urgency = _urgency(ask, stale, showing.backlog.get(place))
+                send = partial(self._send, ask_id, place)
+                self._outbox.submit(place, ask_id, urgency, send, since=ask.created, source=Source.of(ask))
+            if ask.pending:
+                delivery = self._delivery(reading, showing.copies, sifted)
+                if delivery != ask.delivery(delivery.channel):
+                    await self._approvals.ledger.apply(ask_id, Delivered(delivery))
+            elif not work:
+                await self._finish(ask_id, len(showing.copies))
         except NotFound:
             await self._finish(ask_id, None)
         except Unreadable as error:
+            self._floods.forget(ask_id)
             _log.error("Channel %s must leave Ask %s alone. %s", self._line.name, ask_id, error)
 
-    async def _read(self, ask_id: str) -> tuple[Reading, list[Copy]]:
-        return await self._approvals.ledger.read(ask_id), await self._state.copies(ask_id)
+    async def _read(self, ask_id: str) -> tuple[Reading, Showing]:
+        return await self._approvals.ledger.read(ask_id), await self._state.showing(ask_id)
+
+    async def _sift(self, reading: Reading, showing: Showing, work: Iterable[str]) -> Sifted:
+        ask = reading.ask
+        places = self._prompted(reading) if ask.pending else dict.fromkeys([*work, *showing.backlog], "")
+        busy = [place for place in places if (ask.id, place) in self._under_way]
+        return await self._floods.sift(reading, showing, places, busy)
+
+    def _prompted(self, reading: Reading) -> dict[str, str]:
+        """The places that are to get the Ask's prompt, and what to call each."""
+        return places_for(reading, self._line.name, self._settings) if self._settings.tells(Told.ASK) else {}
 
     async def _finish(self, ask_id: str, copies: int | None) -> None:
         self._setbacks.pop(ask_id, None)
+        self._floods.forget(ask_id)
         await self._state.finish(ask_id, copies)
 
     def _shows(self, ask: Ask) -> str:
@@ -158,35 +216,45 @@ class Reconciler:
         behind = places - {card.place for card in cards if card.reminders >= ask.reminders}
         return list({card.place: card for card in cards if card.place in behind and not card.problem}.values())
 
-    def _delivery(self, reading: Reading, copies: Sequence[Copy]) -> Delivery:
-        places = places_for(reading, self._line.name, self._settings) if self._settings.tells(Told.ASK) else {}
+    def _delivery(self, reading: Reading, copies: Sequence[Copy], sifted: Sifted) -> Delivery:
+        places = self._prompted(reading)
         problems = {place: each.problem for place, each in self._setbacks.get(reading.ask.id, {}).items()}
         arrived = {(copy.place, copy.part) for copy in copies if not copy.problem}
         # The cause to report is what stopped the latest try, not the loss that led to it.
         by_finality = sorted(copies, key=lambda copy: (not copy.resend, copy.ref))
         lost = {copy.place: copy.problem for copy in by_finality if (copy.place, copy.part) not in arrived}
-        problems = lost | problems
+        problems = sifted.problems | lost | problems
         reached = {place for place, part in arrived if not part} - lost.keys()
         missed = [(places[place], problems[place]) for place in places if place in problems and place not in reached]
+        told = {places[place] for place in reached if places.get(place)}
+        told |= {f"{places[place] or 'its readers'} (in a summary)" for place in sifted.summarised}
+        if reached or sifted.summarised:
+            status = Reach.SENT
+        elif missed:
+            status = Reach.FAILED
+        else:
+            status = Reach.WAITING if places else Reach.NOBODY
         return Delivery(
             channel=self._line.name,
-            status=Reach.SENT if reached else Reach.FAILED if missed else Reach.WAITING if places else Reach.NOBODY,
-            to=tuple(sorted({places[place] for place in reached if places.get(place)})),
+            status=status,
+            to=tuple(sorted(told)),
             problem=" ".join(f"{f'To {who}: ' if who else ''}{problem}" for who, problem in missed[:1]),
         )
 
     async def _send(self, ask_id: str, place: str) -> Sent:
         """One send towards bringing a place up to date."""
         try:
-            reading, copies = await self._read(ask_id)
+            reading, showing = await self._read(ask_id)
         except (NotFound, Unreadable):
             return Sent.NOTHING
+        copies = showing.copies
         work = self._work(reading, copies)
-        if not self._running or place not in work:
+        if not self._running or place not in work or not self._floods.lets_through(reading.ask, showing, place):
             return Sent.NOTHING
         ask, stale = reading.ask, work[place]
         card = Card.on(self._line.adapter, ask)
         missing = sorted({*range(1, card.leading + 1)} - {c.part for c in _standing(copies) if c.place == place})
+        self._under_way.add((ask_id, place))
         try:
             lost = sum(copy.resend for copy in copies if copy.place == place)
             if stale is None:
@@ -208,6 +276,7 @@ class Reconciler:
                 await self._remember(reading, stale, stale)
             raise
         finally:
+            self._under_way.discard((ask_id, place))
             self._note(ask_id)
 
     async def _post(self, ask: Ask, card: Card, place: str, missing: list[int], lost: int) -> Copy:

@@ -32,7 +32,7 @@ class Teams(Notifier):
     Settings = TeamsSettings
     settings: TeamsSettings
     # Teams takes about 28 KB, and a flow perhaps 25 posts in five minutes.
-    traits = Traits(size=24_000, pace=20.0, burst=10)
+    traits = Traits(size=24_000, pace=20.0, burst=10, summaries=True)
 
     def __init__(self, settings: TeamsSettings, context: Context) -> None:
         super().__init__(settings, context)

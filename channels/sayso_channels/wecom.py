@@ -31,7 +31,7 @@ class WeCom(Notifier):
     Settings = WeComSettings
     settings: WeComSettings
     # Never more than the robot's 20 messages in any minute.
-    traits = Traits(size=2048, pace=4.0, burst=5)
+    traits = Traits(size=2048, pace=4.0, burst=5, summaries=True)
 
     def __init__(self, settings: WeComSettings, context: Context) -> None:
         super().__init__(settings, context)

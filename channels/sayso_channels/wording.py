@@ -64,6 +64,11 @@ def receipt(ask: Ask, result: Receipt | None) -> str:
             return STRANGER
 
 
+def held_back(ask: Ask) -> str:
+    """The answer to an Allow for an Ask whose prompt a flood has kept from the person."""
+    return f"Nothing was decided: {ask.code} has not been shown to you yet. To see it, send: show {ask.code}"
+
+
 def grant_label(offer: Offer) -> str:
     return f"Allow for {'1 hour' if offer.usual == HOUR else spell_duration(offer.usual)}"
 

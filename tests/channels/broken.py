@@ -203,7 +203,17 @@ class SkipsDenials(Webhook):
         return key if message.event == "call.denied" else await super().post(place, message, key)
 
 
+class SendsOnlyAFew(Webhook):
+    posts = 0
+
+    async def post(self, place, message, key):
+        self.posts += 1
+        return key if self.posts > 5 else await super().post(place, message, key)
+
+
 BROKEN = {
+    "test_a_flood_is_summarised_and_can_be_listed_seen_and_denied": rewrites(lambda b: b.text.replace("more Ask", "")),
+    "test_a_notifier_gets_a_summary_of_a_flood_or_else_every_card": SendsOnlyAFew,
     "test_a_grant_is_explained_then_given_listed_and_revoked": sends(lambda m: replace(m, buttons=m.buttons[:1])),
     "test_a_quorum_shows_its_progress": NeverEdits,
     "test_reminders_and_notices_arrive": rewrites(lambda block: block.text.replace("Reminder", "")),

@@ -27,7 +27,8 @@ _HOPE = 600
 
 def tag(place: str, message: Message) -> str:
     """Comes back in the message's statuses, which may not otherwise say whom it was for."""
-    return f"{_PROMPT if message.event == 'ask.pending' else _OTHER}:{place}"
+    kind = _PROMPT if message.event in ("ask.pending", "summary.waiting") else _OTHER
+    return f"{kind}:{place}"
 
 
 class Losses:
