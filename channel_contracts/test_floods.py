@@ -6,7 +6,7 @@ from sayso_approvals.asks import Choice, State
 async def test_a_flood_is_summarised_and_can_be_listed_seen_and_denied(chat):
     await chat.start()
     ana = await chat.enrol("ana")
-    flood = await chat.flood(9)
+    flood = await chat.flood(12)
     [batch] = await chat.summary(ana.place, 4)
     other = await chat.ask()
     await chat.prompt(ana.place, other)
@@ -19,7 +19,7 @@ async def test_a_flood_is_summarised_and_can_be_listed_seen_and_denied(chat):
     assert await chat.state(flood[-1]) is State.PENDING
 
     await chat.rig.say(ana, f"show {flood[-1].code}")
-    await chat.told(ana.place, flood[-1].code, "git branch -D old-8", "Expires")
+    await chat.told(ana.place, flood[-1].code, "git branch -D old-11", "Expires")
     await chat.until(lambda: chat.is_delivered_to(flood[-1], "ana"), "the prompt being recorded")
     await chat.rig.say(ana, f"allow {flood[-1].code}")
     assert (await chat.closed(flood[-1])).state is State.ALLOWED
@@ -33,7 +33,7 @@ async def test_a_flood_is_summarised_and_can_be_listed_seen_and_denied(chat):
 
 async def test_a_notifier_gets_a_summary_of_a_flood_or_else_every_card(notifier):
     await notifier.start()
-    flood = await notifier.flood(7)
+    flood = await notifier.flood(10)
     if not notifier.traits.summaries:
         for ask in flood:
             await notifier.prompt("", ask)

@@ -19,10 +19,10 @@ _TIME_TO_READ = 30 * SECOND
 class Limits:
     """How many prompts may be open in one chat."""
 
-    session: int = 5
-    caller: int = 10
+    session: int = 8
+    caller: int = 12
     """Past this, only a session with no prompt open gets one."""
-    most: int = 20
+    most: int = 24
     """For one caller, however many sessions it has."""
 
 

@@ -67,7 +67,7 @@ def backlog_of(asks, limits):
 
 def test_sessions_that_flood_leave_room_for_a_new_sessions_prompt():
     backlog = backlog_of([ask(f"{s}-{n}", str(s), n) for s in range(8) for n in range(50)], Limits())
-    assert len(backlog.prompts.sources) == 16
+    assert len(backlog.prompts.sources) == 18
     assert backlog.prompts.has_room(Source("ci", "new"))
 
 
