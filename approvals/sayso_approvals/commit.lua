@@ -7,6 +7,7 @@
 -- ARGV[1]  the plan, as MessagePack. Its commands name only keys with the hash tag of these three.
 --   deadline   refuse at or after this moment by Redis's clock; 0 for none
 --   intake     it is a new call or Ask: refuse, as "backlog", while too many records await the archiver
+--   once       a key that marks this plan as done for a minute, during which a repeat is "repeat"; "" for none
 --   same       {name, read command, value}: refuse unless the reply is still that value ("" for nil)
 --   below      {name, read command, limit}: refuse unless the reply is under the limit
 --   records    what to add to the audit stream
@@ -32,6 +33,7 @@ end
 for _, check in ipairs(plan.below) do
   if redis.call(unpack(check[2])) >= check[3] then return check[1] end
 end
+if plan.once ~= '' and redis.call('EXISTS', plan.once) == 1 then return 'repeat' end
 -- Last, so that a caller who comes back for an Ask that is open already still finds it.
 if plan.intake then
   local backlog = redis.call('XLEN', KEYS[1]) - (redis.call('HGET', KEYS[3], 'kept') or 0)
@@ -49,6 +51,7 @@ for _, write in ipairs(plan.writes) do
   end
   redis.call(unpack(write))
 end
+if plan.once ~= '' then redis.call('SET', plan.once, 1, 'PX', 60000) end
 for _, id in ipairs(plan.changes) do
   redis.call('XADD', KEYS[2], 'MAXLEN', '~', ARGV[3], '*', 'ask', id)
 end

@@ -32,6 +32,7 @@ class Plan:
 
     deadline: int = 0
     intake: bool = False
+    once: str = ""
     same: list[tuple[str, list[str], str]] = field(default_factory=list)
     below: list[tuple[str, list[str], int]] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
@@ -41,6 +42,7 @@ class Plan:
     def packed(self) -> bytes:
         records = [dump({"event": record.event, **record.fields}) for record in self.records]
         checks = {"deadline": self.deadline, "intake": self.intake, "same": self.same, "below": self.below}
+        checks["once"] = self.once
         return msgspec.msgpack.encode({**checks, "records": records, "writes": self.writes, "changes": self.changes})
 
     def expect(self, name: str, read: Command, value: str | None) -> None:
@@ -81,6 +83,8 @@ class Store:
         self.backlog_limit = backlog_limit
         self.on_record: Callable[[Record], None] = lambda _: None
         """Hears of each record that this process commits."""
+        self.explain_loss: Callable[[], str] | None = None
+        """Set by whoever runs this Redis, and so knows better why it cannot be reached."""
         self.failed_commits = 0
         self._endpoint = Endpoint(url if callable(url) else lambda: url)
         self.address = self._endpoint.address
@@ -112,6 +116,10 @@ class Store:
         """A Redis that is out of memory or disk still answers reads."""
         await self.call("SET", self.keys.barrier(), 1, "PX", 60_000)
 
+    async def check_willing(self) -> None:
+        """Writes nothing, but is turned away whenever a commit would be: by a Redis that is full or read-only."""
+        await self.call("EVAL", "#!lua\nreturn 1", 1, self.keys.barrier())
+
     async def call(self, *command: str | int) -> Any:
         return (await self.batch(command))[0]
 
@@ -133,6 +141,8 @@ class Store:
         except (exceptions.RedisError, OSError) as error:
             self.failed_commits += 1
             raise self._down(error) from error
+        if refusal == "repeat":
+            return ""
         if refusal == "backlog":
             raise Backlogged(
                 f"The audit backlog has reached its limit of {self.backlog_limit:,} records (audit.backlog), so "
@@ -172,8 +182,16 @@ class Store:
             return StoreDown(f"Redis at {self.address} refused a command ({cause}). Widen its user's ACL.")
         if isinstance(error, exceptions.AuthenticationError):
             return StoreDown(f"Redis at {self.address} refused the login ({cause}). Check the password in redis.url.")
+        if "MISCONF" in cause:
+            return StoreDown(
+                f"Redis at {self.address} cannot write to its disk. Free some space there, and read its log."
+            )
         if isinstance(error, exceptions.ResponseError):
             return StoreDown(f"Redis at {self.address} refused a command ({cause}). Check its memory, disk and log.")
+        if self.explain_loss:
+            return StoreDown(self.explain_loss())
+        if isinstance(error, exceptions.BusyLoadingError):
+            return StoreDown(f"Redis at {self.address} is still loading its data. Try again in a moment.")
         return StoreDown(f"Redis at {self.address} cannot be reached ({cause}). Start it, or correct redis.url.")
 
 

@@ -96,6 +96,7 @@ class Intake:
         plan.intake = True
         if request.key:
             plan.expect("key", ("GET", self._store.keys.idempotency(request.key)), None)
+            plan.once = self._store.keys.idempotency(f"{request.key[:32]}:{request.digest[:16]}:{verdict.level}")
         self.approvals.sessions.add(plan, request.caller.id, request.session, verdict.marks)
         said = {"verdict": verdict.level, "rules": verdict.rules, "title": verdict.explanation.summary}
         who = {"caller": request.caller.name, "requester": request.caller.person, "session": request.session}
