@@ -28,15 +28,24 @@ __all__ = ["Answer", "AsyncClient", "Client", "Denied", "Screened", "Unreachable
 
 SOCKET_NAME = "gateway.sock"
 CONNECTION_NAME = "connection"
+LOCK_NAME = "gateway.lock"
+HEARTBEAT_NAME = "lib/heartbeat"
+_OUTAGE_NAME = "outage"
 _LONGEST_SOCKET_PATH = 100
 _LONGEST_TITLE = 200
 _PATIENCE = 15
+_LARGE = 2048
+_PATIENCE_IF_LARGE = 75
+"""Seconds that the gateway gets to judge or screen more than `_LARGE` bytes."""
 _HASTE = 3
 """Seconds that a request gets when the caller has been interrupted."""
 _LONG_POLL = 50
 _PAUSE = 0.25
-_REPEAT = 10
-"""Seconds for which a request that was cut off is repeated."""
+_RESTART = 17
+"""Seconds for which a gateway is waited for: 15 to restart, and the age that its last heartbeat may have had."""
+_HOUR = 3600
+_FULL = 65536
+"""A disk with fewer bytes free than this counts as full."""
 _LATE = 5
 """Seconds past its deadline for which an Ask's outcome is still sought."""
 
@@ -111,8 +120,16 @@ class Unreachable(Denied):
     """Sayso, or its Redis, cannot be reached."""
 
 
-class _CutOff(Unreachable):
+class _Absent(Unreachable):
+    """A failure that a restart causes, among other things."""
+
+
+class _CutOff(_Absent):
     """The request may have taken effect."""
+
+
+class _Silent(_CutOff):
+    """The gateway took the request, and has had all its time to answer."""
 
 
 class Refused(Denied):
@@ -142,6 +159,16 @@ def short_path(path: Path) -> Iterator[str]:
         link = Path(folder, "to")
         link.symlink_to(path.parent)
         yield str(link / path.name)
+
+
+def is_disk_full(folder: Path) -> bool:
+    """Whether the disk that holds `folder` has too little room, or too few inodes, for Sayso to write."""
+    try:
+        disk = os.statvfs(folder)
+    except OSError:
+        return False
+    lacks_room = disk.f_blocks > 0 and disk.f_bavail * disk.f_frsize < _FULL
+    return lacks_room or (disk.f_files > 0 and disk.f_favail == 0)
 
 
 def seconds_left(ask: Json) -> float:
@@ -187,6 +214,67 @@ class _Request:
     patience: float = _PATIENCE
 
 
+@dataclass(frozen=True)
+class _Persistent:
+    """A request that is safe to repeat, and is repeated while the gateway restarts and `is_wanted` holds."""
+
+    request: _Request
+    is_wanted: Callable[[], bool] = lambda: True
+
+
+class _LocalOutages:
+    """Tells a restart from a stop by the gateway's heartbeat: a file that it touches each second while it can serve."""
+
+    def __init__(self, home: Path) -> None:
+        self._heartbeat = home / HEARTBEAT_NAME
+
+    def note_answer(self) -> None:
+        pass
+
+    def last_served(self, error: _Absent) -> float:
+        """When the gateway last served, or 0 if it is not expected back."""
+        return _modified(self._heartbeat)
+
+
+class _RemoteOutages:
+    """Remembers when an outage was first met. For the gateway of `sayso connect`, the home does, as for the hooks."""
+
+    def __init__(self, home: Path, url: str) -> None:
+        self._note = home / _OUTAGE_NAME
+        self._is_joined = False
+        with suppress(OSError, ValueError):
+            self._is_joined = (home / CONNECTION_NAME).read_text("utf-8").partition("\n")[0] == url.strip().rstrip("/")
+        self._has_answered = False
+        self._began = 0.0
+
+    def note_answer(self) -> None:
+        self._has_answered = True
+        self._began = 0.0
+        if self._is_joined:
+            with suppress(OSError):
+                self._note.rmdir()
+
+    def last_served(self, error: _Absent) -> float:
+        """When this outage was first met, or 0 if nothing has ever been found at the URL, which may be mistyped."""
+        if self._is_joined:
+            with suppress(OSError):
+                self._note.mkdir(mode=0o700, exist_ok=True)
+                if abs(time.time() - _modified(self._note)) > _HOUR:
+                    os.utime(self._note)
+                return _modified(self._note)
+        is_known = self._is_joined or self._has_answered or isinstance(error, _CutOff)
+        if is_known and abs(time.time() - self._began) > _HOUR:
+            self._began = time.time()
+        return self._began
+
+
+def _modified(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return 0.0
+
+
 class _Received(io.BytesIO):
     """Lets http.client parse a reply that asyncio has read."""
 
@@ -199,6 +287,7 @@ class Connection:
 
     def __init__(self, *, home: Path, url: str = "", token: str = "", ca_file: str = "") -> None:
         self._socket = home / SOCKET_NAME
+        self._outages = _RemoteOutages(home, url) if url else _LocalOutages(home)
         self._token = token.strip()
         if not (self._token.isascii() and self._token.isprintable()):
             raise Refused("The token has characters that no token has. Copy it again.")
@@ -220,8 +309,22 @@ class Connection:
     def request(
         self, method: str, path: str, body: object = None, *, query: Mapping[str, object] | None = None, key: str = ""
     ) -> Any:
+        """The reply to one try."""
         patience = _PATIENCE + (_LONG_POLL if query and "wait" in query else 0)
         return self._send(_Request(method, path, body, query, key, patience))
+
+    def persist(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        key: str = "",
+        is_wanted: Callable[[], bool] = lambda: True,
+    ) -> Any:
+        """The reply to a caller's request, which rides out a restart for as long as `is_wanted` holds."""
+        request = _Request(method, path, body, key=key or os.urandom(16).hex())
+        return self._run(self._repeating(_Persistent(request, is_wanted)))
 
     def wait(self, ask: Json, on_news: Callable[[Json, Unreachable | None], None]) -> Json:
         """The Ask once it has closed. A lost gateway is sought again until the deadline."""
@@ -232,7 +335,7 @@ class Connection:
             step = next(steps)
             while True:
                 try:
-                    result = self._send(step) if isinstance(step, _Request) else time.sleep(step)  # type: ignore[func-returns-value]
+                    result = self._take(step)
                 except Denied as error:
                     step = steps.throw(error)
                 else:
@@ -241,13 +344,11 @@ class Connection:
             return cast(_T, end.value)
 
     async def _run_async(self, steps: "_Steps[_T]") -> _T:
-        import asyncio  # slow to import, and a sync caller never needs it
-
         try:
             step = next(steps)
             while True:
                 try:
-                    result = await (self._send_async(step) if isinstance(step, _Request) else asyncio.sleep(step))
+                    result = await self._take_async(step)
                 except Denied as error:
                     step = steps.throw(error)
                 else:
@@ -255,15 +356,53 @@ class Connection:
         except StopIteration as end:
             return cast(_T, end.value)
 
+    def _take(self, step: "_Step") -> Any:
+        if isinstance(step, _Persistent):
+            return self._run(self._repeating(step))
+        if isinstance(step, _Request):
+            return self._send(step)
+        return time.sleep(step)
+
+    async def _take_async(self, step: "_Step") -> Any:
+        import asyncio  # slow to import, and a sync caller never needs it
+
+        if isinstance(step, _Persistent):
+            return await self._run_async(self._repeating(step))
+        if isinstance(step, _Request):
+            return await self._send_async(step)
+        return await asyncio.sleep(step)
+
+    def _repeating(self, step: _Persistent) -> "_Steps[Any]":
+        failed_at = 0.0
+        is_back = False
+        while True:
+            sent_at = time.time()
+            try:
+                return (yield step.request)
+            except _Absent as error:
+                if not failed_at:
+                    failed_at = sent_at if isinstance(error, _Silent) else time.time()
+                served = self._outages.last_served(error)
+                is_recent = abs(time.time() - served) < _RESTART and time.time() < failed_at + _RESTART
+                if is_back or not is_recent or not step.is_wanted():
+                    raise
+                # If it is serving again and the next try fails too, the cause is no outage.
+                is_back = served > failed_at + 2
+                yield _PAUSE
+                if not step.is_wanted():
+                    raise
+
     def _send(self, request: _Request) -> Any:
-        message, connected = self._encode(request), False
+        message = self._encode(request)
+        connected = False
         try:
             with self._connect(request.patience) as link:
                 connected = True
+                link.settimeout(_patience_for(request, message))
                 # The gateway turns a huge request away without reading it, and its reply says why.
                 with suppress(BrokenPipeError, ConnectionResetError):
                     link.sendall(message)
-                return _decode(link)
+                return self._answered(_decode(link))
         except (OSError, http.client.HTTPException) as error:
             raise self._unreachable(error, connected) from None
 
@@ -281,29 +420,35 @@ class Connection:
 
         message, writer = self._encode(request), None
         try:
-            async with asyncio.timeout(request.patience):
+            async with asyncio.timeout(request.patience) as limit:
                 if self._host:
                     reader, writer = await asyncio.open_connection(self._host, self._port, ssl=self._tls)
                 else:
                     with short_path(self._socket) as address:
                         reader, writer = await asyncio.open_unix_connection(address)
+                limit.reschedule(asyncio.get_running_loop().time() + _patience_for(request, message))
                 writer.write(message)
-                return _decode(_Received(await reader.read()))
+                return self._answered(_decode(_Received(await reader.read())))
         except (OSError, http.client.HTTPException) as error:
             raise self._unreachable(error, writer is not None) from None
         finally:
             if writer:
                 writer.transport.abort()
 
+    def _answered(self, reply: _T) -> _T:
+        self._outages.note_answer()
+        return reply
+
     def _encode(self, request: _Request) -> bytes:
+        if request.path == "/v1/calls":
+            _check_folder(request.body)
         try:
             text = "" if request.body is None else json.dumps(request.body, ensure_ascii=False, allow_nan=False)
-            payload = text.encode()
-        except UnicodeEncodeError:
-            raise Refused("The text has bytes that are not UTF-8, so nobody could be shown it as it is.") from None
         except (TypeError, ValueError, RecursionError) as error:
             raise Refused(f"The request cannot be written as JSON ({error}). Pass plain data.") from None
-        query = f"?{urlencode(request.query)}" if request.query else ""
+        # Half of a surrogate pair, as in text that was cut in the middle of an emoji, becomes U+FFFD.
+        payload = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
+        query = f"?{urlencode(request.query, errors='replace')}" if request.query else ""
         host = f"[{self._host}]" if ":" in self._host else self._host or "localhost"
         lines = [
             f"{request.method} {self._url.path.rstrip('/')}{request.path}{query} HTTP/1.1",
@@ -320,8 +465,11 @@ class Connection:
         return "\r\n".join([*lines, "", ""]).encode() + payload
 
     def _unreachable(self, error: Exception, connected: bool) -> Unreachable:
-        # A full queue on the socket is a passing state, as a broken exchange is.
-        kind = _CutOff if connected or isinstance(error, BlockingIOError) else Unreachable
+        kind: type[Unreachable] = _Absent
+        if connected:
+            kind = _Silent if isinstance(error, TimeoutError) else _CutOff
+        elif isinstance(error, PermissionError | ssl.SSLCertVerificationError):
+            kind = Unreachable
         address = self._url.netloc.rpartition("@")[2]
         if isinstance(error, ssl.SSLCertVerificationError):
             cure = "If a private CA signed it, give that to `sayso connect --ca-file`, or set SSL_CERT_FILE."
@@ -329,9 +477,59 @@ class Connection:
         if self._host:
             cure = "Check that it runs, and the URL (from SAYSO_URL or `sayso connect`)."
             return kind(f"The gateway at {address} cannot be reached ({_cause(error)}). {cure}")
-        if isinstance(error, FileNotFoundError | ConnectionRefusedError):
-            return kind(f"Sayso is not running in {self._socket.parent}. Start it with `sayso up`.")
-        return kind(f"Sayso did not answer on {self._socket} ({_cause(error)}). Check on `sayso up`.")
+        return kind(_advice(self._socket, error))
+
+
+def _advice(address: Path, error: Exception) -> str:
+    """Why the socket in a home gave no answer, and what to do about that."""
+    home = address.parent
+    if isinstance(error, PermissionError):
+        return f"This user may not open {address}. Run as its owner, or check its mode and that of its folder."
+    if isinstance(error, BlockingIOError):
+        return f"Sayso is running in {home}, but is too busy or stuck to take a connection. If that lasts, restart it."
+    if isinstance(error, NotADirectoryError):
+        return f"{home} is not a folder. Set SAYSO_HOME to Sayso's home."
+    if not os.path.exists(home):  # noqa: PTH110
+        return f"Sayso is not running in {home}, which does not exist. Start it with `sayso up`, or check SAYSO_HOME."
+    runs = is_running(home)
+    # Inside the sandbox, only the heartbeat's folder is the real one.
+    if is_disk_full(home) or is_disk_full((home / HEARTBEAT_NAME).parent):
+        then = "" if runs else ", and then run `sayso up`"
+        return f"The disk that holds {home} is full. Free some space{then}."
+    if not runs:
+        return f"Sayso is not running in {home}. Start it with `sayso up`."
+    if isinstance(error, FileNotFoundError | ConnectionRefusedError):
+        return f"Sayso is running in {home}, but its socket is gone. Try again, and if that lasts, restart it."
+    return f"Sayso did not answer on {address} ({_cause(error)}). Check on `sayso up`."
+
+
+def is_running(home: Path) -> bool:
+    """Whether a gateway holds the home's lock, even if it does not answer."""
+    import fcntl  # Windows has none, and there the client can still reach a gateway by its URL
+
+    try:
+        with (home / LOCK_NAME).open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except OSError:
+        # The sandbox hides the lock.
+        return abs(time.time() - _modified(home / HEARTBEAT_NAME)) < 3
+    return False
+
+
+def _patience_for(request: _Request, message: bytes) -> float:
+    is_heavy = request.path in ("/v1/calls", "/v1/content") and len(message) > _LARGE
+    is_observed = isinstance(request.body, dict) and request.body.get("observe")
+    if is_heavy and not is_observed and request.patience != _HASTE:
+        return _PATIENCE_IF_LARGE
+    return request.patience
+
+
+def _check_folder(call: object) -> None:
+    """Under any other name, the gateway would not find the folder's files or its project's rules."""
+    if isinstance(call, dict) and re.search("[\ud800-\udfff]", str(call.get("cwd"))):
+        raise Refused("The current folder's name is not UTF-8, so its rules cannot be found. Rename it.")
 
 
 def _cause(error: Exception) -> str:
@@ -356,7 +554,8 @@ def _decode(source: socket.socket | _Received) -> Any:
 
 # The protocol, with no I/O, so that both clients run the same steps. A step is a request, or seconds to sleep.
 
-_Steps = Generator[_Request | float, Any, _T]
+_Step = _Request | _Persistent | float
+_Steps = Generator[_Step, Any, _T]
 
 
 def _strange() -> Unreachable:
@@ -389,20 +588,6 @@ def _path(ask_id: str) -> str:
     return f"/v1/asks/{quote(ask_id, safe='', errors='replace')}"
 
 
-def _repeated(request: _Request) -> _Steps[Any]:
-    """With no gateway it fails at once. Once a request has been cut off, the gateway gets time to come back."""
-    give_up = None
-    while True:
-        try:
-            return (yield request)
-        except Unreachable as error:
-            if give_up is None and isinstance(error, _CutOff):
-                give_up = time.monotonic() + _REPEAT
-            if give_up is None or time.monotonic() >= give_up:
-                raise
-        yield _PAUSE
-
-
 def _outcome(ask: Json, on_news: Callable[[Json, Unreachable | None], None] = lambda *_: None) -> _Steps[Json]:
     lost = None
     while _answer(ask).state == "pending":
@@ -426,7 +611,7 @@ def _outcome(ask: Json, on_news: Callable[[Json, Unreachable | None], None] = la
 
 
 def _look(method: str, ask_id: str) -> _Steps[Answer]:
-    return _answer((yield from _repeated(_Request(method, _path(ask_id)))), ask_id)
+    return _answer((yield _Persistent(_Request(method, _path(ask_id)))), ask_id)
 
 
 class _Errand:
@@ -443,7 +628,7 @@ class _Errand:
         return _answer((yield from _outcome(ask)) if wait else ask)
 
     def wait(self, ask_id: str) -> _Steps[Answer]:
-        ask = yield from _repeated(_Request("GET", _path(ask_id)))
+        ask = yield _Persistent(_Request("GET", _path(ask_id)))
         _answer(ask, ask_id)
         self._ask = ask
         return _answer((yield from _outcome(ask)))
@@ -496,21 +681,21 @@ class _Errand:
             body["timeout"] = body["timeout"].total_seconds()
         request = _Request("POST", path, {"host": socket.gethostname(), **body}, key=key or os.urandom(16).hex())
         self._unanswered = None if body.get("detached") else request
-        reply = yield from _repeated(request)
+        reply = yield _Persistent(request)
         self._unanswered = None
         return reply
 
 
 def _seal(kind: str, text: str, session: str, trusted: bool) -> _Steps[str]:
     body = {"kind": kind, "text": text, "session": session, "trusted": trusted and not isinstance(text, Screened)}
-    match (yield from _repeated(_Request("POST", "/v1/seals", body))):
+    match (yield _Persistent(_Request("POST", "/v1/seals", body))):
         case {"block": str(block)}:
             return block
     raise _strange()
 
 
 def _verify(prompt: str, session: str) -> _Steps[Verified]:
-    match (yield from _repeated(_Request("POST", "/v1/seals/verify", {"text": prompt, "session": session}))):
+    match (yield _Persistent(_Request("POST", "/v1/seals/verify", {"text": prompt, "session": session}))):
         case {"text": str(text), "blocks": list(blocks), "stripped": list(stripped)}:
             return Verified(text, tuple(blocks), tuple(stripped))
     raise _strange()

@@ -1,16 +1,25 @@
 """The home folder, and the files in it."""
 
+import errno
 import fcntl
 import os
+import re
 import secrets
 import stat
 import tempfile
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sayso.client import SOCKET_NAME, default_home
-from sayso_approvals.errors import BadInput, Conflict
+from sayso.client import HEARTBEAT_NAME, LOCK_NAME, SOCKET_NAME, default_home
+from sayso_approvals.errors import BadInput, Conflict, SaysoError
+
+_LONGEST_SECRET = 65536
+_SHORTEST_KEY = 32
+_TOKEN = re.compile(r"[ -~]{1,1000}")
+_TO_GET_THE_LOCK = 0.25
+"""Seconds. A caller that has failed holds the lock for an instant, to learn whether Sayso runs."""
 
 
 class Home:
@@ -20,12 +29,20 @@ class Home:
         self.policy = self.path / "policy.toml"
         self.trusted = self.path / "trusted.json"
         self.socket = self.path / SOCKET_NAME
+        self.lock = self.path / LOCK_NAME
+        self.heartbeat = self.path / HEARTBEAT_NAME
+        self.instance = self.path / "instance"
         self.admin_token = self.path / "admin.token"
         self.key = self.path / "secret.key"
         self.hook = self.path / "hook.py"
         self.redis = self.path / "redis"
         self.audit = self.path / "audit"
         self.channels = self.path / "channels"
+
+    @property
+    def full_disk(self) -> str:
+        """What to say when there is no room to write in it."""
+        return f"The disk that holds {self.path} is full. Free some space, and try again."
 
     def create(self) -> None:
         try:
@@ -36,28 +53,85 @@ class Home:
             if mode & 0o077:
                 self.path.chmod(0o700)
         except OSError as error:
+            if is_out_of_space(error):
+                raise SaysoError(self.full_disk) from error
             raise BadInput(f"{self.path} cannot be Sayso's home ({error.strerror}). Set SAYSO_HOME.") from error
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """One gateway a home. The kernel drops the lock however its holder ends."""
         self.create()
-        with (self.path / "gateway.lock").open("a+") as lock:
-            if not try_lock(lock.fileno()):
-                lock.seek(0)
-                raise Conflict(
-                    f"Sayso is already running in {self.path} (process {lock.read().strip()}). "
-                    "Stop that one, or give this one its own SAYSO_HOME."
-                )
+        make_way(self.lock)
+        with self.lock.open("a+b", buffering=0) as lock:
+            give_up = time.monotonic() + _TO_GET_THE_LOCK
+            while not try_lock(lock.fileno()):
+                if time.monotonic() > give_up:
+                    raise Conflict(
+                        f"Sayso is already running in {self.path} (process {_read_small(self.lock) or 'unknown'}). "
+                        "Stop that one, or give this one its own SAYSO_HOME."
+                    )
+                time.sleep(0.01)
             lock.truncate(0)
-            print(os.getpid(), file=lock, flush=True)
+            lock.write(b"%d\n" % os.getpid())
             yield
 
     def secret(self, path: Path, make: Callable[[], str] = lambda: secrets.token_hex(32)) -> str:
-        """The secret in one of the home's files, made on first use."""
-        if not path.exists():
-            write_private(path, make() + "\n")
-        return path.read_text().strip()
+        """The token or name in one of the home's files. Nothing depends on it, so a damaged one is made anew."""
+        found = _read_small(path)
+        if _TOKEN.fullmatch(found):
+            return found
+        made = make()
+        make_way(path)
+        write_private(path, made + "\n")
+        return made
+
+    def owner_token(self) -> str:
+        """The token that `sayso up` made, or "" if there is none."""
+        found = _read_small(self.admin_token)
+        if os.path.lexists(self.admin_token) and not _TOKEN.fullmatch(found):
+            raise BadInput(
+                f"{self.admin_token} is damaged or cannot be read. Start Sayso again, which makes a new one."
+            )
+        return found
+
+    def stored_key(self) -> str:
+        """The key in `secret.key`, or "" in a home that has needed none yet. Data depends on it, so its loss raises."""
+        cure = "Restore it from a backup. To start afresh and pair again, move it, redis/ and audit/ away."
+        if not os.path.lexists(self.key):
+            if (self.redis / "appendonlydir").exists():
+                raise BadInput(f"{self.key} is missing, and the stored data is of no use without it. {cure}")
+            return ""
+        if self.key.is_file() and not os.access(self.key, os.R_OK):
+            raise BadInput(f"This user may not read {self.key}. Check its owner and its mode.")
+        key = _read_small(self.key)
+        if len(key) < _SHORTEST_KEY or not "".join(key.split()).isprintable():
+            raise BadInput(f"{self.key} is damaged, and the stored data is of no use without it. {cure}")
+        return key
+
+    def ensure_key(self) -> str:
+        """The key in `secret.key`, made on first use."""
+        if not self.stored_key():
+            write_private(self.key, secrets.token_hex(32) + "\n")
+        return self.stored_key()
+
+
+def _read_small(path: Path) -> str:
+    """Empty unless it is a small file of text that can be read."""
+    with suppress(OSError, UnicodeDecodeError):
+        if path.is_file() and path.stat().st_size <= _LONGEST_SECRET:
+            return path.read_text("utf-8").strip()
+    return ""
+
+
+def make_way(path: Path, is_right_kind: Callable[[Path], bool] = Path.is_file) -> None:
+    """Moves aside what is of the wrong kind, such as a folder where Sayso keeps a file. Nothing is deleted."""
+    if os.path.lexists(path) and not is_right_kind(path):
+        path.rename(path.with_name(f"{path.name}.damaged-{secrets.token_hex(3)}"))
+
+
+def is_out_of_space(error: BaseException) -> bool:
+    """Whether a write failed for a full disk or a quota."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def try_lock(descriptor: int) -> bool:
@@ -70,8 +144,13 @@ def try_lock(descriptor: int) -> bool:
 
 def write_private(path: Path, text: str) -> None:
     """Mode 0600, and whole or not at all."""
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, prefix=".new-", delete=False) as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    Path(file.name).replace(path)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".new-")
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        Path(name).replace(path)
+    except BaseException:
+        Path(name).unlink(missing_ok=True)
+        raise

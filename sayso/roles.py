@@ -16,10 +16,12 @@ from urllib.parse import unquote
 
 import uvloop
 
+from sayso import heartbeat
 from sayso.config import Channel, Config, LogFormat
 from sayso.crew import Crew
 from sayso.gateway.listening import on_port
 from sayso.gateway.server import Gateway
+from sayso.home import is_out_of_space, make_way
 from sayso.hooks.command import install_forwarder
 from sayso.logs import start_logging
 from sayso.metrics import Metrics
@@ -79,8 +81,10 @@ def run(config: Config, cast: Cast, *, verbose: bool = False) -> None:
         process = _Process(config, cast)
         work = asyncio.create_task(process.run(verbose=verbose))
 
-        def stop() -> None:
+        def stop(number: signal.Signals) -> None:
             """A first signal drains, and a second does not wait for that."""
+            # A service manager sends SIGTERM to restart, too. The others come from a terminal.
+            process.is_stopped_on_purpose |= number is not signal.SIGTERM
             if process.started and not process.stopping.is_set():
                 process.stopping.set()
             elif not work.cancelling():
@@ -88,15 +92,20 @@ def run(config: Config, cast: Cast, *, verbose: bool = False) -> None:
 
         for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(each) is not signal.SIG_IGN:
-                asyncio.get_running_loop().add_signal_handler(each, stop)
+                asyncio.get_running_loop().add_signal_handler(each, stop, each)
         with suppress(asyncio.CancelledError):
             await work
 
     try:
         uvloop.run(until_signalled())
-    except ExceptionGroup as group:
-        if isinstance(group.exceptions[0], SaysoError):
-            raise group.exceptions[0] from None
+    except (ExceptionGroup, OSError) as error:
+        first: Exception = error
+        while isinstance(first, ExceptionGroup):
+            first = first.exceptions[0]
+        if is_out_of_space(first):
+            raise SaysoError(config.home.full_disk) from None
+        if isinstance(first, SaysoError | OSError):
+            raise first from None
         raise
 
 
@@ -153,6 +162,7 @@ class _Process:
     banner: dict[str, str] = field(default_factory=dict)
 
     started: bool = False
+    is_stopped_on_purpose: bool = False
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def run(self, *, verbose: bool) -> None:
@@ -167,20 +177,20 @@ class _Process:
         async with AsyncExitStack() as stack:
             if cast.gateway:
                 stack.enter_context(home.claimed())
-            key = home.secret(home.key) if cast.owner and config.secrets.key is None else _key(config)
+                stack.callback(self._sign_off)
+            key = home.ensure_key() if cast.owner and config.secrets.key is None else _key(config)
             keyring = Keyring(key)
             signer = _signer(config, keyring) if cast.archiver else None
             password = url.rpartition("@")[0].rpartition(":")[2]
             as_json = config.log.format is LogFormat.JSON
             scrubbing = start_logging([key, password, unquote(password)], verbose=verbose, as_json=as_json)
 
-            where = partial(_redis_url, config) if url else await self._redis(stack)
-            store = await stack.enter_async_context(_store(config, where, keyring))
+            store = await self._open_store(stack, keyring, is_private=not url)
             await _join(store, 0 if cast.owner else _PATIENCE)
             self.banner.setdefault("Redis", store.address)
             approvals = Approvals(store, config.limits)
             # The home's lock makes `up` the only one of its name, so it can take back its leases after a crash.
-            instance = home.secret(home.path / "instance", new_id) if cast.owner else new_id()
+            instance = home.secret(home.instance, new_id) if cast.owner else new_id()
 
             only = None if cast.owner else cast.channels
             crew = await stack.enter_async_context(Crew(config, approvals, instance, only, scrubbing.hide))
@@ -211,6 +221,10 @@ class _Process:
             for task in running:
                 task.cancel()
 
+    def _sign_off(self) -> None:
+        if self.is_stopped_on_purpose:
+            heartbeat.sign_off(self.config.home)
+
     async def _drain(self, monitor: Monitor, crew: Crew) -> None:
         """Stop being ready, and finish what is under way. Those who only wait will find their Asks elsewhere."""
         monitor.draining = True
@@ -240,11 +254,16 @@ class _Process:
             self.banner["Metrics"] = f"http://{bound}/metrics"
         return monitor
 
-    async def _redis(self, stack: AsyncExitStack) -> str:
+    async def _open_store(self, stack: AsyncExitStack, keyring: Keyring, *, is_private: bool) -> Store:
+        if not is_private:
+            return await stack.enter_async_context(_store(self.config, partial(_redis_url, self.config), keyring))
         redis = PrivateRedis(find_server(), self.config.home.redis)
         self.jobs.append(redis.supervise)
         self.banner["Redis"] = f"private, in {self.config.home.redis}"
-        return await stack.enter_async_context(redis.running())
+        url = await stack.enter_async_context(redis.running())
+        store = await stack.enter_async_context(_store(self.config, url, keyring))
+        store.explain_loss = redis.explain_loss
+        return store
 
     async def _gateway(
         self,
@@ -269,6 +288,9 @@ class _Process:
         if self.config.redis.url is None:
             await gateway.waiters.presume_gone(2 * MINUTE)
         address = await stack.enter_async_context(gateway.listening())
+        make_way(home.heartbeat)
+        heartbeat.beat(home)
+        self.jobs.append(lambda: heartbeat.keep_beating(home, approvals.store, self.stopping.is_set))
 
         def health() -> Health:
             return Health(role="gateway", problem=classifier.problem or crew.problem, loosened=tuple(loosening.named))

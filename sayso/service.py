@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from sayso import heartbeat
 from sayso.client import CONNECTION_NAME, Connection, Refused, Unreachable
 from sayso.config import Config
 from sayso.home import Home, write_private
@@ -89,6 +90,21 @@ def restart(home: Home, *, dry_run: bool = False) -> str:
     return "Sayso has started again."
 
 
+def stop(home: Home, *, dry_run: bool = False) -> str:
+    """Unlike the manager's own command, it also tells callers not to wait for a restart."""
+    manager = manager_for(home)
+    if not _is_installed(manager):
+        raise NotFound(f"{home.path} has no service. Stop a Sayso that was started by hand with Ctrl-C.")
+    if dry_run:
+        return _would_run(manager.to_stop())
+    by_hand = _started_by_hand(home, manager)
+    run(manager.to_stop())
+    if by_hand:
+        return f"The service is stopped. {by_hand} It was left alone."
+    heartbeat.sign_off(home)
+    return "Sayso is stopped until the next login, or `sayso service restart`. Protected agents are blocked meanwhile."
+
+
 def uninstall(home: Home, *, dry_run: bool = False) -> str:
     manager = manager_for(home)
     if not _is_installed(manager):
@@ -97,6 +113,7 @@ def uninstall(home: Home, *, dry_run: bool = False) -> str:
     if dry_run:
         return f"{_would_run(steps)}\nWould remove {manager.file}."
     run(steps)
+    heartbeat.sign_off(home)
     manager.file.unlink(missing_ok=True)
     return (
         f"Sayso no longer starts at login. Its data stays in {home.path}.\n"
@@ -159,7 +176,7 @@ def _answers(home: Home, path: str) -> bool:
 def _started_by_hand(home: Home, manager: Manager) -> str:
     if not _answers(home, "/healthz"):
         return ""
-    pid = read_text(home.path / "gateway.lock").strip()
+    pid = read_text(home.lock).strip()
     return "" if pid == str(manager.pid()) else f"A Sayso that was started by hand is running (process {pid})."
 
 

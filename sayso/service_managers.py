@@ -41,6 +41,10 @@ class Manager(ABC):
         """From the file as it now is, whether or not it runs."""
 
     @abstractmethod
+    def to_stop(self) -> list[Command]:
+        """Until the next login or restart."""
+
+    @abstractmethod
     def to_remove(self) -> list[Command]:
         pass
 
@@ -91,6 +95,9 @@ class Systemd(Manager):
     def to_restart(self) -> list[Command]:
         return [_systemctl("daemon-reload"), _systemctl("restart", self._unit)]
 
+    def to_stop(self) -> list[Command]:
+        return [_systemctl("stop", self._unit)]
+
     def to_remove(self) -> list[Command]:
         return [_systemctl("disable", "--now", self._unit)]
 
@@ -129,6 +136,9 @@ class Launchd(Manager):
     def to_restart(self) -> list[Command]:
         # launchd reads the file only as it loads it.
         return [*self.to_remove(), ["launchctl", "bootstrap", self._domain, str(self.file)]]
+
+    def to_stop(self) -> list[Command]:
+        return self.to_remove()
 
     def to_remove(self) -> list[Command]:
         is_loaded = attempt(["launchctl", "print", self._target]).returncode == 0

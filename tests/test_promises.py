@@ -22,6 +22,7 @@ from sayso_engine.policy import read_policy
 from sayso_engine.policy_file import PolicyFile
 from tests.enrolled import enrol, open_ask, records, vote
 from tests.machine import payload
+from tests.outages import age_outage
 
 
 async def test_no_failure_becomes_an_allow(running):
@@ -42,6 +43,7 @@ async def test_no_failure_becomes_an_allow(running):
         assert (decision, cause in reason) == ("deny", True), reason
 
     os.kill(running.redis_pid, signal.SIGSTOP)
+    age_outage(running)
     decision, reason = (await hooked(harmless)).decision
     assert (decision, "Redis" in reason) == ("deny", True)
 

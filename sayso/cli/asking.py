@@ -1,6 +1,7 @@
 """Commands that ask and wait."""
 
 import os
+import re
 import shlex
 import signal
 import socket
@@ -25,6 +26,7 @@ Timeout = Annotated[str | None, typer.Option(help="How long people have, such as
 Requester = Annotated[str, typer.Option(help="The name or alias of one more person who may not answer it.")]
 
 _EXITS = {"allowed": Exit.OK, "denied": Exit.FAILED, "expired": Exit.UNDECIDED}
+_RAW_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def add_to(app: typer.Typer) -> None:
@@ -46,7 +48,7 @@ def ask(
     """Ask people and wait. Exits 0 if allowed, 1 denied, 3 expired, 4 cancelled or undeliverable, 5 unreachable."""
     connection = as_caller()
     question = {"title": title, "detail": detail, "topic": topic, "timeout": timeout, "requester": requester}
-    opened = connection.request("POST", "/v1/asks", question | _origin() | {"detached": detach or bool(key)}, key=key)
+    opened = connection.persist("POST", "/v1/asks", question | _origin() | {"detached": detach or bool(key)}, key=key)
     if detach and opened["state"] == "pending":
         tell(f"Ask {opened['code']} is open, and nothing is allowed yet. For its outcome: sayso wait {opened['id']}")
         print_json(opened) if as_json else print(opened["id"])
@@ -59,7 +61,7 @@ def wait(
 ) -> None:
     """Wait for a detached Ask. Exits as `ask` does."""
     connection = as_caller()
-    _finish(connection, connection.request("GET", f"/v1/asks/{segment(ask_id)}"), as_json=as_json)
+    _finish(connection, connection.persist("GET", f"/v1/asks/{segment(ask_id)}"), as_json=as_json)
 
 
 def run(
@@ -79,12 +81,17 @@ def run(
         from sayso.trusting import trust
 
         tell(trust(Home(), Path(_origin()["cwd"])))
-    call = {"tool": "Bash", "input": {"command": shlex.join(command)}, "agent": "sayso run", "timeout": timeout}
+    call = {
+        "tool": "Bash",
+        "input": {"command": " ".join(map(_quoted, command))},
+        "agent": "sayso run",
+        "timeout": timeout,
+    }
     more = {"home": str(Path.home()), "min_verdict": "ask" if always_ask else "allow", "observe": observe}
     more["requester"] = requester
     try:
         connection = as_caller()
-        verdict = connection.request("POST", "/v1/calls", call | more | _origin())
+        verdict = connection.persist("POST", "/v1/calls", call | more | _origin(), is_wanted=lambda: not observe)
         for warning in verdict.get("warnings", ()):
             tell(reveal_line("sayso: warning: {summary} ({rule})".format(**warning)))
         if "ask" in verdict:
@@ -107,6 +114,14 @@ def run(
     if confinement:
         sandbox.become(confinement, command)
     _become(command)
+
+
+def _quoted(word: str) -> str:
+    """As a shell would be given it. Bytes that are not UTF-8 are spelt out, so that people see just what will run."""
+    if not _RAW_BYTE.search(word):
+        return shlex.quote(word)
+    escaped = word.replace("\\", "\\\\").replace("'", "\\'")
+    return "$'" + os.fsencode(escaped).decode(errors="backslashreplace") + "'"
 
 
 def _origin() -> dict[str, str]:

@@ -18,8 +18,9 @@ def admin_token() -> str:
     """The home's own token is never sent to another gateway."""
     home = Home()
     target = find_target(home.path)
-    from_home = not target.url and home.admin_token.exists()
-    return target.token or (home.admin_token.read_text() if from_home else "")
+    if target.token or target.url:
+        return target.token
+    return home.owner_token()
 
 
 def segment(name: str) -> str:

@@ -11,7 +11,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be done
 
 def add_to(app: typer.Typer) -> None:
     service = typer.Typer(help="Run Sayso from login on, under systemd or launchd.", no_args_is_help=True)
-    for command in (install, restart, uninstall):
+    for command in (install, restart, stop, uninstall):
         service.command()(command)
     app.add_typer(service, name="service", rich_help_panel="Run Sayso")
 
@@ -28,6 +28,13 @@ def restart(dry_run: DryRun = False) -> None:
     from sayso import service
 
     print(service.restart(Home(), dry_run=dry_run))
+
+
+def stop(dry_run: DryRun = False) -> None:
+    """Stop the service until the next login or restart. Pending Asks stay."""
+    from sayso import service
+
+    print(service.stop(Home(), dry_run=dry_run))
 
 
 def uninstall(dry_run: DryRun = False) -> None:

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from sayso.client import CONNECTION_NAME, expand
+from sayso.client import CONNECTION_NAME, expand, is_disk_full
 from sayso.config import Config
 from sayso.doctor.checks import Check, failure, failure_from, ok, warning
 from sayso.doctor.installation import Installation
@@ -51,6 +51,8 @@ def modes(found: Installation) -> Iterator[Check]:
         yield failure("files", f"{home.path} is a shared folder.", "Point SAYSO_HOME at one that is Sayso's alone.")
     else:
         yield from list(_too_open(found)) or [ok("files", f"{home.path} and your secrets are closed to other users.")]
+        if is_disk_full(home.path):
+            yield failure("files", f"The disk that holds {home.path} is full.", "Free some space.")
 
 
 def _loads(path: Path) -> str:

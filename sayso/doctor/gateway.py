@@ -7,7 +7,6 @@ from sayso.client import Connection, Json, Refused, Unreachable, find_target
 from sayso.doctor.checks import Check, failure, failure_from, ok, skipped, warning
 from sayso.doctor.installation import Installation
 from sayso_approvals.roster import Account, Person, Role, Roster, Token
-from sayso_approvals.settings import read_text
 
 
 def gateway(found: Installation) -> Iterator[Check]:
@@ -15,8 +14,8 @@ def gateway(found: Installation) -> Iterator[Check]:
     try:
         target = find_target(home.path)
         found.url = target.url
-        if not (target.url or target.token) and home.admin_token.exists():
-            target = target._replace(token=read_text(home.admin_token))
+        if not (target.url or target.token):
+            target = target._replace(token=home.owner_token())
         connection = Connection(home=home.path, **target._asdict())
         found.status = _if_allowed(connection, "status")
         if found.status is None:

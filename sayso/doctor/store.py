@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from urllib.parse import quote
 
-from sayso.client import short_path
+from sayso.client import is_disk_full, is_running, short_path
 from sayso.config import Config
 from sayso.doctor.checks import Check, failure, failure_from, ok, skipped, warning
 from sayso.doctor.installation import Installation
@@ -13,7 +13,6 @@ from sayso_approvals.errors import SaysoError, StoreDown
 from sayso_approvals.keyring import Keyring
 from sayso_approvals.people import People
 from sayso_approvals.server_facts import ServerFacts, server_facts
-from sayso_approvals.settings import read_text
 from sayso_approvals.store import Store
 
 _NO_KEY = "-" * 32
@@ -30,7 +29,9 @@ def redis(found: Installation) -> Iterator[Check]:
     except SaysoError as error:
         if not (is_private and isinstance(error, StoreDown)):
             yield failure_from("redis", error, "Check redis.url.")
-        elif found.is_up:
+        elif is_disk_full(found.home.redis):
+            yield failure("redis", "The private Redis cannot run on a full disk.", "Free some space.")
+        elif found.is_up or is_running(found.home.path):
             yield failure("redis", "The private Redis does not answer.", f"Read {found.home.redis / 'redis.log'}.")
         else:
             yield skipped("redis", "The private Redis runs only while Sayso does.")
@@ -45,7 +46,7 @@ def redis(found: Installation) -> Iterator[Check]:
 def _key(config: Config) -> str:
     if config.secrets.key:
         return config.reveal("secrets.key", config.secrets.key)
-    return read_text(config.home.key).strip() if config.home.key.exists() else ""
+    return config.home.stored_key()
 
 
 async def _look(found: Installation, config: Config, keyring: Keyring) -> ServerFacts:

@@ -7,7 +7,7 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
-from sayso.home import Home, write_private
+from sayso.home import Home, make_way, write_private
 from sayso.hooks.forwarder import DENIED_BY_EXIT_CODE
 from sayso.hooks.wiring import Sandbox, Stage, Wiring
 
@@ -49,8 +49,14 @@ AGENT_MARGIN = 30
 
 def install_forwarder(home: Home) -> None:
     """Agents point at these files, which each start renews. So an upgrade never has to edit their settings."""
-    (library := home.path / "lib").mkdir(mode=0o700, exist_ok=True)
-    write_private(library / "sayso_forwarder.py", files(__package__).joinpath("forwarder.py").read_text("utf-8"))
+    library = home.path / "lib"
+    forwarder = library / "sayso_forwarder.py"
+    make_way(library, Path.is_dir)
+    library.mkdir(mode=0o700, exist_ok=True)
+    make_way(forwarder)
+    make_way(home.hook)
+    make_way(_python(home), lambda path: path.is_symlink() or path.is_file())
+    write_private(forwarder, files(__package__).joinpath("forwarder.py").read_text("utf-8"))
     write_private(home.hook, _LAUNCHER)
     # The forwarder needs no package, so it runs on the Python behind the virtual environment, which outlives it.
     link = home.path / f".python-{os.getpid()}"

@@ -1,13 +1,13 @@
 """Puts one call, or one piece of a server's text, before the gateway, and sees its Ask through."""
 
 import asyncio
-import json
 import sys
 import threading
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from sayso import ask_text
@@ -33,9 +33,13 @@ class Judge:
         self._connection = connection
         self._server = server
         self._origin = origin | {"session": session or f"mcp-{uuid.uuid4().hex}", "agent": "sayso mcp"}
+        self.waits_for_restart = not origin["observe"]
+        """Whether a request that finds the gateway restarting is repeated."""
 
-    async def submit(self, message: Json, *, unoffered: bool = False) -> Json | None:
-        """The Ask to wait for, or None if the call is allowed as it is."""
+    async def submit(
+        self, message: Json, *, unoffered: bool = False, is_wanted: Callable[[], bool] = lambda: True
+    ) -> Json | None:
+        """The Ask to wait for, or None if the call is allowed as it is. `is_wanted` can end the wait for a restart."""
         params, meta = message["params"], messages.meta(message)
         call = self._origin | {"tool": f"mcp__{self._server}__{params['name']}", "input": params.get("arguments") or {}}
         call |= {"proxied": True} | ({"unoffered": True} if unoffered else {})
@@ -43,7 +47,7 @@ class Judge:
         if isinstance(call_id, str) and len(call_id) <= _LONGEST_CALL_ID:
             call["call_id"] = call_id
         try:
-            verdict: Json = await self._request("POST", "/v1/calls", call)
+            verdict: Json = await self._post("/v1/calls", call, is_wanted)
         except Denied as error:
             raise Denied(f"Sayso could not judge this call, so it was not run. {error}") from None
         _show_warnings(verdict)
@@ -62,9 +66,7 @@ class Judge:
         content = {key: value for key, value in self._origin.items() if key != "home"}
         content |= {"source": "mcp", "origin": f"mcp__{self._server}{origin}"[:_LONGEST_ORIGIN], "data": data}
         try:
-            # Half of a surrogate pair is not JSON to the gateway.
-            readable = json.loads(json.dumps(content, ensure_ascii=False).encode(errors="replace"))
-            screened: Json = await self._request("POST", "/v1/content", readable)
+            screened: Json = await self._post("/v1/content", content)
         except Denied as error:
             raise Denied(f"Sayso could not screen what the server sent, so it is withheld. {error}") from None
         _show_warnings(screened)
@@ -75,7 +77,7 @@ class Judge:
     async def seal(self, text: str) -> str:
         block = {"kind": "tool_result", "text": text, "session": self._origin["session"], "trusted": False}
         try:
-            return str((await self._request("POST", "/v1/seals", block))["block"])
+            return str((await self._post("/v1/seals", block))["block"])
         except Denied as error:
             raise Denied(f"Sayso could not seal what the server sent, so it is withheld. {error}") from None
 
@@ -84,12 +86,13 @@ class Judge:
         code, clock = ask["code"], asyncio.get_running_loop().time
         subject, fate = ("this call", "the call was not run") if is_call else ("what the server sent", "it is withheld")
         next_sign = clock()
+        path = f"/v1/asks/{ask['id']}"
         while ask["state"] == "pending":
             if clock() >= next_sign:
                 on_waiting(f"Waiting for a person to answer Ask {code} ({ask_text.time_left(ask)} left).")
                 next_sign = clock() + _POLL
             try:
-                ask = await self._request("GET", f"/v1/asks/{ask['id']}", query={"wait": _POLL})
+                ask = await _in_thread(partial(self._connection.request, "GET", path, query={"wait": _POLL}))
             except Denied as error:
                 if not isinstance(error, Unreachable) or seconds_left(ask) < -_LATE:
                     raise Denied(f"Sayso got no answer to Ask {code}, so {fate}. {error}") from None
@@ -103,23 +106,28 @@ class Judge:
     async def withdraw(self, ask: Json) -> None:
         # A gateway that misses this cancels the Ask by itself, once nobody has waited on it for a while.
         with suppress(Denied):
-            await self._request("DELETE", f"/v1/asks/{ask['id']}")
+            await _in_thread(partial(self._connection.request, "DELETE", f"/v1/asks/{ask['id']}"))
 
-    async def _request(
-        self, method: str, path: str, body: object = None, query: Mapping[str, object] | None = None
-    ) -> Any:
-        """On a thread of its own: long polls would fill a pool, and would keep the process from ending."""
-        outcome: Future[Any] = Future()
-        outcome.set_running_or_notify_cancel()
+    async def _post(self, path: str, body: Json, is_wanted: Callable[[], bool] = lambda: True) -> Any:
+        def should_repeat() -> bool:
+            return self.waits_for_restart and is_wanted()
 
-        def work() -> None:
-            try:
-                outcome.set_result(self._connection.request(method, path, body, query=query))
-            except Exception as error:
-                outcome.set_exception(error)
+        return await _in_thread(partial(self._connection.persist, "POST", path, body, is_wanted=should_repeat))
 
-        threading.Thread(target=work, daemon=True).start()
-        return await asyncio.wrap_future(outcome)
+
+async def _in_thread(request: Callable[[], Any]) -> Any:
+    """On a thread of its own: long polls would fill a pool, and would keep the process from ending."""
+    outcome: Future[Any] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            outcome.set_result(request())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return await asyncio.wrap_future(outcome)
 
 
 def _show_warnings(judged: Json) -> None:

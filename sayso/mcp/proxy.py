@@ -215,7 +215,7 @@ class Proxy:
             if batch:
                 batch.missing += 1
         if batch and request.unoffered:
-            batch.early[request] = asyncio.create_task(self._judge.submit(message, unoffered=True))
+            batch.early[request] = asyncio.create_task(self._submit(request))
         if message.get("method") == messages.CALL or (batch and batch.is_in_doubt and to is not None):
             self._held[request] = self._tasks.create_task(self._gate(request))
         elif message.get("method") == messages.CANCELLED:
@@ -264,7 +264,7 @@ class Proxy:
                     return self.aborted or called_off
                 if request.message["method"] != messages.CALL:
                     return ""
-                ask = await (early.get(request) or self._judge.submit(request.message, unoffered=request.unoffered))
+                ask = await (early.get(request) or self._submit(request))
             if ask is None or await self._hold(request, ask, is_call=True):
                 return ""
         except Aborted as error:
@@ -276,6 +276,11 @@ class Proxy:
         except Exception as error:
             return f"Sayso failed ({type(error).__name__}), so the call was not run. Check `sayso status`."
         return called_off
+
+    async def _submit(self, request: _Request) -> Json | None:
+        return await self._judge.submit(
+            request.message, unoffered=request.unoffered, is_wanted=lambda: not request.cancelled
+        )
 
     async def _hold(self, request: _Request, ask: Json, *, is_call: bool) -> bool:
         """True once the Ask is allowed, and false if it was withdrawn. Any other outcome raises."""

@@ -170,7 +170,7 @@ class RemoteServer:
     def _pass_on(self, data: bytes, request: Json) -> bool:
         """Whether this is the answer to `request`."""
         try:
-            parsed = messages.decode(data)
+            parsed = messages.decode_leniently(data)
         except ValueError:
             return False
         each = parsed if isinstance(parsed, list) else [parsed]

@@ -33,6 +33,7 @@ async def serve(judge: Judge, server: Server, *, observe: bool, seal: bool) -> i
 
     def on_signal(number: int) -> None:
         signals.append(number)
+        judge.waits_for_restart = False
         end(True)
         hurry.set()
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import IO, NoReturn
 from urllib.parse import quote
 
-from sayso.client import short_path
-from sayso.home import try_lock
+from sayso.client import is_disk_full, short_path
+from sayso.home import make_way, try_lock
 from sayso.private_redis.repair import repair
 from sayso_approvals.backoff import backoff
 from sayso_approvals.errors import SaysoError
@@ -42,6 +42,10 @@ class PrivateRedis:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[str]:
         """Gives its URL. The caller must hold the home's lock, so that a Redis found here can only be an orphan."""
+        if self._folder.exists() and not self._folder.is_dir():
+            raise SaysoError(
+                f"{self._folder} is not a folder. Restore it from a backup, or move it away to start afresh."
+            )
         self._folder.mkdir(mode=0o700, exist_ok=True)
         with short_path(self._folder / "redis.sock") as self._address:
             try:
@@ -55,15 +59,38 @@ class PrivateRedis:
         while True:
             await asyncio.sleep(backoff(failures + 1, first=0.5, longest=30))
             if self._process is None or self._process.poll() is not None:
+                await self._await_room()
                 _log.error("The private Redis has stopped. Starting it again.")
                 try:
                     await self._start()
                     failures = 0
-                except SaysoError as error:
+                except (SaysoError, OSError) as error:
                     _log.error("%s", error)
                     failures += 1
 
+    def explain_loss(self) -> str:
+        """What to tell a caller who finds that it does not answer."""
+        if is_disk_full(self._folder):
+            return (
+                f"The disk that holds {self._folder} is full, so Redis can record nothing. "
+                "Free some space, and Sayso carries on by itself."
+            )
+        log = self._folder / "redis.log"
+        return f"Sayso's private Redis does not answer. Try again, and if that lasts, read {log} and restart Sayso."
+
+    async def _await_room(self) -> None:
+        """On a full disk it would start, and stop again at its first write."""
+        if is_disk_full(self._folder):
+            _log.error("%s", self.explain_loss())
+        while is_disk_full(self._folder):
+            await asyncio.sleep(0.5)
+
     async def _start(self) -> None:
+        if is_disk_full(self._folder):
+            raise SaysoError(f"The disk that holds {self._folder} is full. Free some space, and try again.")
+        make_way(self._folder / "redis.pid")
+        make_way(self._folder / "redis.log")
+        make_way(self._folder / "redis.sock", Path.is_socket)
         if await self._launch() or (repair(self._program, self._folder) and await self._launch()):
             return
         log = self._folder / "redis.log"
@@ -71,7 +98,7 @@ class PrivateRedis:
         raise SaysoError(f"The private Redis did not start ({last}). Its log is {log}")
 
     async def _launch(self) -> bool:
-        with (self._folder / "redis.pid").open("a+") as lock:
+        with (self._folder / "redis.pid").open("a+", errors="replace") as lock:
             await _clear_orphan(lock)
             options = [word for name, value in _OPTIONS.items() for word in (f"--{name}", value)]
             with (self._folder / "redis.log").open("w") as log:

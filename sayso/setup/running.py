@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from sayso import heartbeat
 from sayso.client import Connection, Refused, Unreachable
 from sayso.config import Config
 from sayso.home import Home
@@ -37,7 +38,7 @@ class Running:
         return True
 
     def request(self, method: str, path: str, body: object = None) -> Any:
-        token = self.home.admin_token.read_text() if self.home.admin_token.exists() else os.environ.get("SAYSO_TOKEN")
+        token = self.home.owner_token() or os.environ.get("SAYSO_TOKEN")
         return Connection(home=self.home.path, token=token or "").request(method, path, body)
 
     def ensure(self) -> None:
@@ -67,6 +68,7 @@ class Running:
             self._own.kill()
             self._own.wait()
             self._own = None
+            heartbeat.sign_off(self.home)
 
     def connected(self, names: Iterable[str]) -> list[str]:
         """Those of the channels that come up. It says what is wrong with the others."""

@@ -14,6 +14,7 @@ from aiohttp import web
 import sayso
 from channel_contracts.waiting import until
 from sayso import AsyncClient, Client, Denied, Unreachable
+from tests.outages import age_outage
 
 PUSH = {"command": "git push -f"}
 
@@ -100,6 +101,7 @@ async def test_a_key_finds_its_ask_again_and_waits_outlive_a_crash(running):
     assert (await AsyncClient().cancel(other.id)).state == (await start(Client().get, other.code)).state == "cancelled"
     await running.pending()
     await running.crash()
+    age_outage(running)
     for client in (Client(), AsyncClient()):
         for method in (client.ask, client.wait, client.get, client.cancel):
             with pytest.raises(Unreachable, match="sayso up"):

@@ -17,6 +17,7 @@ from sayso.hooks.agents import AGENTS
 from sayso.hooks.command import hook_command, install_forwarder
 from sayso_channels import Action
 from tests.machine import FIXTURES, Machine, payload
+from tests.outages import age_outage
 
 NO_OPINION = {
     "claude-code": {},
@@ -60,6 +61,7 @@ async def test_each_failure_gives_each_agents_exact_blocking_reply(running):
     assert_all_block(await to_each(running, "cat .env"), "Read a .env file")
     assert_all_block(await to_each(running), "The input is empty")
     os.kill(running.redis_pid, signal.SIGSTOP)
+    age_outage(running)
     assert_all_block(await to_each(running, "ls"), "Redis")
     await running.crash()
     running.configure("[broken")
