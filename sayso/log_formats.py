@@ -76,6 +76,8 @@ def _known(record: Json) -> tuple[str, str | None]:
 
 def _notes(record: Json) -> str:
     notes = {"warned": [each["rule"] for each in record.get("warnings") or ()], "loosened": record.get("loosened")}
+    if record.get("rules") == ["error.gateway"]:
+        return f"  {record['reason']}"
     return "".join(f"  ({name}: {' '.join(words)})" for name, words in notes.items() if words)
 
 

@@ -1,8 +1,10 @@
 """A gate and a screen in this process, with guardrails that a test can set."""
 
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 from sayso_approvals.asks import Choice
+from sayso_engine.budget import Budget
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Call
 from sayso_engine.classifier.settings import ClassifierSettings
@@ -48,7 +50,8 @@ class Guarded:
     async def screen(self, text="", source="web", caller=LOCAL, **more):
         content = Content(text=text, source=Source(source), **{"session": "s1"} | more)
         screened, self.ask = await self._screen.screen(content, caller)
-        return screened
+        body = screened.repaired.open(Budget()) if screened.repaired else content
+        return SimpleNamespace(**vars(screened), text=body.text, data=body.data, changed=bool(screened.repaired))
 
     async def answer(self, choice=Choice.ALLOW):
         await vote(self.approvals, self.ask, "ana", choice)

@@ -22,6 +22,7 @@ _UNITS = {
     )
     for name in names.split()
 }
+_LONGEST_DURATION = 1000
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,9})?"
 _TERM = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
 
@@ -31,7 +32,7 @@ def parse_duration(value: object) -> int:
     length = 0.0
     if isinstance(value, int | float) and not isinstance(value, bool):
         length = value * SECOND if abs(value) < 1e12 else math.nan
-    elif isinstance(value, str):
+    elif isinstance(value, str) and len(value) <= _LONGEST_DURATION:
         text = value.strip().lower()
         terms = _TERM.findall(text)
         if re.fullmatch(_NUMBER, text):

@@ -21,7 +21,9 @@ COMMANDS = (
 class Connection:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, token: str) -> None:
         self._reader, self._writer = reader, writer
-        self._headers = f"Host: sayso\r\nAuthorization: Bearer {token}\r\nContent-Type: application/json\r\n"
+        self._headers = "Host: sayso\r\nContent-Type: application/json\r\n"
+        if token:
+            self._headers += f"Authorization: Bearer {token}\r\n"
 
     @classmethod
     async def to(cls, port: int, token: str) -> "Connection":

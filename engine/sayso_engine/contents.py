@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from sayso_engine.calls import Folder, Label, Timeout
+from sayso_engine.pool.parcels import Parcel
 from sayso_engine.verdicts import Verdict
 
 
@@ -36,11 +37,18 @@ class Content(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True)
-class Screened:
-    verdict: Verdict
+class Body:
+    """The bulk of a piece of content."""
+
     text: str
     data: Any
-    changed: bool = False
+
+
+@dataclass(frozen=True)
+class Screened:
+    verdict: Verdict
+    repaired: Parcel[Body] | None = None
+    """None if the content is to stay as it came."""
     must_replace: bool = False
     """More than colours went, or a secret was masked."""
     note: str = ""

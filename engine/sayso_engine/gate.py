@@ -3,8 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-import msgspec
-
 from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, Choice, Offer
 from sayso_approvals.errors import Backlogged
 from sayso_approvals.ledger import Draft
@@ -13,6 +11,7 @@ from sayso_approvals.masking import mask
 from sayso_approvals.roster import Roster
 from sayso_approvals.standing import Found
 from sayso_approvals.store import Plan
+from sayso_engine.assessment import Assessment, Grounds, assess, for_decision_model, present
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Call
 from sayso_engine.classifier.stages import Classifier, ClassifierFailed
@@ -23,11 +22,11 @@ from sayso_engine.judge import Judge, folders_of
 from sayso_engine.paths import Own
 from sayso_engine.project_files import ProjectFiles
 from sayso_engine.projects import Projects
-from sayso_engine.questions import Question, subject_of_question
+from sayso_engine.questions import Question
+from sayso_engine.received import Received, ReceivedQuestion
 from sayso_engine.route_rules import RouteRule
-from sayso_engine.sameness import Door, Names, repeated
+from sayso_engine.sameness import Door, repeated
 from sayso_engine.scores import NOBODY_IS_ASKED, score_findings, unasked
-from sayso_engine.subjects import excerpt_of, subject_of
 from sayso_engine.terms import terms_for_call, terms_for_topic
 from sayso_engine.trust_keeping import TrustKeeper
 from sayso_engine.verdicts import Level, Verdict, failure
@@ -53,28 +52,33 @@ class Gate:
         self._projects = projects or ProjectFiles()
 
     async def submit(
-        self, call: Call, caller: Caller, *, key: str = "", longest: int = LONGEST_TIMEOUT, door: Door = Door.API
+        self,
+        call: Call | Received[Call],
+        caller: Caller,
+        *,
+        key: str = "",
+        longest: int = LONGEST_TIMEOUT,
+        door: Door = Door.API,
     ) -> tuple[Verdict, Ask | None]:
         """A repeat under the same key finds the same Ask. `longest` is all the time that the caller has."""
         caller.check_topic("")
-        request = await self._intake.request(call, caller, key, call.timeout, call.requester, call.session)
-        call = msgspec.structs.replace(call, host=call.host or caller.host)
-        verdict = await self._verdict(call, request, door)
+        received = call if isinstance(call, Received) else self._intake.reception(caller).call(call)
+        head = received.head
+        request = await self._intake.request(received.digest, caller, key, head.timeout, head.requester, head.session)
+        assessment = await self._assess(received, request, door)
         try:
-            if verdict.level is Level.ASK and not call.observe:
-                return await self._put_to_people(call, request, verdict, door, longest)
-            return await self._intake.settle(request, verdict, "call", _recorded(call))
+            if assessment.verdict.level is Level.ASK and not head.observe:
+                return await self._put_to_people(received, request, assessment, door, longest)
+            return await self._intake.settle(request, assessment.verdict, "call", received.about)
         except Backlogged as error:
-            return failure("error.audit_backlog", str(error)), None
+            return self._intake.turn_away(request, error, "call", received.about), None
 
-    async def ask(self, question: Question, caller: Caller, *, key: str = "") -> Ask:
-        caller.check_topic(question.topic)
-        subject = subject_of_question(question, caller.host)
-        # A job that is run again finds its Ask by key, perhaps from another machine.
-        sent = msgspec.structs.replace(question, host="", cwd="")
-        request = await self._intake.request(sent, caller, key, question.timeout, question.requester)
+    async def ask(self, asked: Question | ReceivedQuestion, caller: Caller, *, key: str = "") -> Ask:
+        received = asked if isinstance(asked, ReceivedQuestion) else self._intake.reception(caller).question(asked)
+        question = received.head
+        request = await self._intake.request(received.digest, caller, key, question.timeout, question.requester)
         terms = terms_for_topic(request.policy, caller.name, question.topic)
-        draft = self._intake.draft(subject, request, terms, await self._approvals.people.roster())
+        draft = self._intake.draft(received.subject, request, terms, await self._approvals.people.roster())
         if NO_ASK in request.policy.guardrails.loosening.flags:
             draft = replace(draft, unaskable=NOBODY_IS_ASKED, channels=(), loosened=(NO_ASK,))
         return await self._approvals.ledger.open(replace(draft, detached=question.detached))
@@ -84,28 +88,44 @@ class Gate:
         if key and (ask_id := await self._approvals.ledger.id_under(self._intake.key(caller, key))):
             await self._approvals.ledger.apply(ask_id, Cancelled())
 
-    async def _verdict(self, call: Call, request: Request, door: Door) -> Verdict:
-        caller, classifier = request.caller, self._classifier
-        marks = await self._approvals.sessions.marks(caller.id, call.session)
-        facts, own = (self._facts, self._own) if caller.is_local else (Facts(), Own())
-        judge = partial(
-            self._judge.judge, call, request.policy, marks, facts, own, caller=caller.name, relayed=door is Door.PROMPT
+    async def _assess(self, call: Received[Call], request: Request, door: Door) -> Assessment:
+        caller = request.caller
+        grounds = Grounds(
+            policy=request.policy,
+            marks=await self._approvals.sessions.marks(caller.id, call.head.session),
+            facts=self._facts_of(caller),
+            own=self._own if caller.is_local else Own(),
+            projects=await self._projects_of(call.head, caller),
+            caller=caller.name,
+            relayed=door is Door.PROMPT,
         )
-        projects = await self._projects_of(call, caller)
-        verdict, cleared = judge(projects=projects), False
-        if verdict.trusts and self._trust:
+
+        async def assess_on(grounds: Grounds) -> Assessment:
+            return await self._intake.run(partial(assess, self._judge, call.whole, grounds), request)
+
+        assessment = await assess_on(grounds)
+        if assessment.verdict.trusts and self._trust:
             # People may have answered about this directory a moment ago.
             await self._trust.collect()
-            projects = replace(projects, trusts=await self._trust.recorded())
-            verdict = judge(projects=projects)
-        if classifier and classifier.judges_calls and verdict.level is not Level.DENY:
+            grounds = replace(grounds, projects=replace(grounds.projects, trusts=await self._trust.recorded()))
+            assessment = await assess_on(grounds)
+        cleared = False
+        classifier = self._classifier
+        if classifier and classifier.judges_calls and assessment.verdict.level is not Level.DENY:
+            shown = await self._intake.run(partial(for_decision_model, call.whole, assessment.whole), request)
             try:
-                score = await classifier.score_call(call.tool, subject_of(call, verdict).body, mask(call.cwd))
+                score = await classifier.score_call(call.head.tool, shown, mask(call.head.cwd))
             except ClassifierFailed as error:
-                return failure("error.classifier", str(error))
+                return replace(assessment, verdict=failure("error.classifier", str(error)))
             scored = score_findings(score, classifier.settings, "call")
-            verdict, cleared = judge(projects=projects, scored=scored) if scored else verdict, not scored
-        return unasked(verdict, request.policy.guardrails.loosening, cleared=cleared)
+            cleared = not scored
+            if scored:
+                assessment = await assess_on(replace(grounds, scored=scored))
+        verdict = unasked(assessment.verdict, request.policy.guardrails.loosening, cleared=cleared)
+        return Assessment(verdict, assessment.whole)
+
+    def _facts_of(self, caller: Caller) -> Facts:
+        return self._facts if caller.is_local else Facts()
 
     async def _projects_of(self, call: Call, caller: Caller) -> Projects:
         """The projects' files that count for the call, and the decisions about folders that are on record."""
@@ -115,28 +135,30 @@ class Gate:
         return Projects(files, await self._trust.recorded() if self._trust else {})
 
     async def _put_to_people(
-        self, call: Call, request: Request, verdict: Verdict, door: Door, longest: int
+        self, call: Received[Call], request: Request, assessment: Assessment, door: Door, longest: int
     ) -> tuple[Verdict, Ask | None]:
         """Open an Ask, unless people have answered this very call already."""
+        verdict = assessment.verdict
         terms = terms_for_call(request.policy, verdict)
-        names = Names(call, door, request.caller.id, self._approvals.store.keyring)
-        bounds, grant = request.policy.grants, names.grant(verdict)
+        reception = self._intake.reception(request.caller)
+        job = partial(present, call.whole, assessment.whole, self._facts_of(request.caller), door, reception)
+        shown = await self._intake.run(job, request)
+        bounds = request.policy.grants
         may_grant = _may_grant(verdict, terms.rule)
-        offer = Offer(name=grant, uses=bounds.uses, longest=int(bounds.longest)) if may_grant else None
-        subject = subject_of(call, verdict, self._facts if request.caller.is_local else Facts())
+        offer = Offer(name=shown.grant, uses=bounds.uses, longest=int(bounds.longest)) if may_grant else None
         while True:
             roster = await self._approvals.people.roster()
             draft = replace(
-                self._intake.draft(subject, request, terms, roster, longest),
+                self._intake.draft(shown.subject, request, terms, roster, longest),
                 marks=verdict.marks,
                 loosened=verdict.loosened,
-                passes=names.passes_left(),
-                refusal=names.refusal(verdict),
+                passes=shown.passes_left,
+                refusal=shown.refusal,
                 offer=offer,
                 trusts=verdict.trusts,
                 trust_home=self._trust.home if self._trust and verdict.trusts else "",
             )
-            wanted = [draft.refusal, *names.passes_taken(), *([grant] if offer else [])]
+            wanted = [draft.refusal, *shown.passes_taken, *([shown.grant] if offer else [])]
             found = next((f for f in await self._approvals.standing.find(wanted) if _holds(f, draft, roster)), None)
             if found:
                 answered = replace(repeated(verdict, found.answer), loosened=verdict.loosened)
@@ -148,12 +170,12 @@ class Gate:
             return verdict, await self._approvals.ledger.open(draft)
 
     async def _spend(
-        self, call: Call, request: Request, verdict: Verdict, found: Found, draft: Draft, roster: Roster
+        self, call: Received[Call], request: Request, verdict: Verdict, found: Found, draft: Draft, roster: Roster
     ) -> str:
         answer, standing, plan = found.answer, self._approvals.standing, Plan()
         plan.expect("enrolment", self._approvals.people.read_stamp, roster.stamp)
         standing.spend(plan, found)
-        about = _recorded(call) | {"ask": answer.ask, "code": answer.code, "person": ", ".join(answer.names)}
+        about = {**call.about, "ask": answer.ask, "code": answer.code, "person": ", ".join(answer.names)}
         if answer.grant:
             standing.pass_on(plan, answer, draft.passes)
             about |= {"grant": answer.code, "uses_left": answer.uses - 1}
@@ -173,9 +195,3 @@ def _holds(found: Found, draft: Draft, roster: Roster) -> bool:
     if answer.grant and not roster.eligible(answer.grant.route).keys() >= set(answer.people):
         return False
     return len(roster.ever_eligible(draft.route).keys() & set(answer.people)) >= draft.route.quorum
-
-
-def _recorded(call: Call) -> dict[str, object]:
-    detail, cut = excerpt_of(call)
-    origin = {"agent": mask(call.agent), "host": mask(call.host), "cwd": mask(call.cwd)}
-    return {"observed": call.observe, "tool": call.tool, "detail": detail, "cut": cut, **origin}

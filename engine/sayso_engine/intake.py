@@ -1,25 +1,29 @@
 """What every request goes through, whether a call, a plain Ask or content: its digest, its record and its Ask."""
 
+import time
 from collections.abc import Mapping, Sequence
 
 import msgspec
 
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, Subject
-from sayso_approvals.errors import BadInput, KeyReused
+from sayso_approvals.errors import Backlogged, BadInput, KeyReused
 from sayso_approvals.ledger import Draft
 from sayso_approvals.lifecycle import Cancelled
 from sayso_approvals.records import Record
 from sayso_approvals.roster import Roster
 from sayso_approvals.store import Plan
-from sayso_approvals.times import parse_duration
+from sayso_approvals.times import SECOND, parse_duration
 from sayso_engine.audience import audience_of
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Timeout
+from sayso_engine.late_records import LateRecords
 from sayso_engine.policy import Policy
 from sayso_engine.policy_file import PolicyFile
+from sayso_engine.pool.jobs import Job, Runner, Submitter, T
+from sayso_engine.received import Reception
 from sayso_engine.terms import Terms
-from sayso_engine.verdicts import Level, Verdict
+from sayso_engine.verdicts import Level, Verdict, failure
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -31,22 +35,33 @@ class Request(msgspec.Struct, frozen=True):
     """What the caller wants, if it says."""
     also_barred: str = ""
     session: str = ""
+    began: float = msgspec.field(default_factory=time.monotonic)
 
 
 class Intake:
-    def __init__(self, approvals: Approvals, policy: PolicyFile, channels: Sequence[str]) -> None:
+    def __init__(
+        self, approvals: Approvals, policy: PolicyFile, channels: Sequence[str], runner: Runner | None = None
+    ) -> None:
+        self.runner = runner or Runner()
+        self.late_records = LateRecords(approvals.store)
         self.approvals = approvals
         self._store = approvals.store
         self._policy = policy
         self._channels = channels
 
+    def reception(self, caller: Caller) -> Reception:
+        return Reception(caller, self._store.keyring)
+
+    async def run(self, job: Job[T], request: Request) -> T:
+        """Does pure work for a request, off the event loop if it is heavy."""
+        return await self.runner.run(job, Submitter(request.caller.id, request.session))
+
     async def request(
-        self, sent: msgspec.Struct, caller: Caller, key: str, timeout: Timeout, requester: str = "", session: str = ""
+        self, digest: str, caller: Caller, key: str, timeout: Timeout, requester: str = "", session: str = ""
     ) -> Request:
         wanted = None if timeout is None else parse_duration(timeout)
         if wanted and wanted > LONGEST_TIMEOUT:
             raise BadInput("The timeout is over the limit of 7 days.")
-        digest = self._store.keyring.digest("request", msgspec.json.encode(sent, order="deterministic"))
         policy = await self._policy.recorded(self._store)
         return Request(caller, policy, digest, self.key(caller, key), wanted, requester, session)
 
@@ -58,6 +73,8 @@ class Intake:
     ) -> Draft:
         """The Ask that would be opened on these terms."""
         audience = audience_of(terms.rule, request.caller, request.also_barred, roster, is_personal=terms.is_personal)
+        # Heavy judging may have used up some of the caller's time.
+        longest = max(1, longest - int(time.monotonic() - request.began) * SECOND)
         return Draft(
             subject=subject,
             route=audience.route,
@@ -98,8 +115,18 @@ class Intake:
             plan.expect("key", ("GET", self._store.keys.idempotency(request.key)), None)
             plan.once = self._store.keys.idempotency(f"{request.key[:32]}:{request.digest[:16]}:{verdict.level}")
         self.approvals.sessions.add(plan, request.caller.id, request.session, verdict.marks)
-        said = {"verdict": verdict.level, "rules": verdict.rules, "title": verdict.explanation.summary}
-        who = {"caller": request.caller.name, "requester": request.caller.person, "session": request.session}
-        under = {"digest": request.digest, "policy": verdict.policy or request.policy.version}
-        plan.record(Record(event, {**said, **about, **who, **under, **verdict.notes()}))
+        plan.record(_record(request, verdict, event, about))
         return await self._store.commit(plan)
+
+    def turn_away(self, request: Request, error: Backlogged, event: str, about: Mapping[str, object]) -> Verdict:
+        """The Deny for a request that the audit log has no room for. It is recorded once there is room."""
+        verdict = failure("error.audit_backlog", str(error))
+        self.late_records.keep(_record(request, verdict, event, about))
+        return verdict
+
+
+def _record(request: Request, verdict: Verdict, event: str, about: Mapping[str, object]) -> Record:
+    said = {"verdict": verdict.level, "rules": verdict.rules, "title": verdict.explanation.summary}
+    who = {"caller": request.caller.name, "requester": request.caller.person, "session": request.session}
+    under = {"digest": request.digest, "policy": verdict.policy or request.policy.version}
+    return Record(event, {**said, **about, **who, **under, **verdict.notes()})

@@ -1,9 +1,9 @@
 """Judging a call: `(call, policy, projects, session marks, facts) -> verdict`. It changes nothing."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from sayso_approvals.asks import Explanation, Mark
 from sayso_approvals.roster import LOCAL
@@ -36,6 +36,10 @@ class Judge:
         self._reader = Reader()
         self._catalog = CatalogFindings(catalog, self._reader)
         self._gates = CallGates(self._catalog.rule_denying)
+
+    def __reduce__(self) -> tuple[Callable[[], "Judge"], tuple[()]]:
+        """A worker process builds its own, once."""
+        return _for_this_process, ()
 
     def judge(
         self,
@@ -122,6 +126,11 @@ class Judge:
             warnings=tuple(each for each in outcome.warnings if f"warned {each.rule}" not in marks),
             loosened=tuple(dict.fromkeys(outcome.loosened)),
         )
+
+
+@cache
+def _for_this_process() -> Judge:
+    return Judge(Catalog())
 
 
 def folders_of(call: Call) -> tuple[str, str]:

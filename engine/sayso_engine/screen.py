@@ -1,29 +1,27 @@
-"""Gives content its verdict: repairs and masks it, has it classified, and applies the postures."""
+"""Gives content its verdict: has it repaired and classified, and applies the postures."""
 
-import asyncio
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, Explanation, Subject
-from sayso_approvals.cleaning import for_model
 from sayso_approvals.errors import Backlogged
-from sayso_approvals.masking import MASK, mask, mask_result
-from sayso_approvals.sealing import has_fence, neutralise
-from sayso_approvals.visible import clip, reveal_line
+from sayso_approvals.masking import MASK, mask
+from sayso_engine.budget import Budget
 from sayso_engine.call_gates import invalid_skill
 from sayso_engine.callers import Caller
+from sayso_engine.classifier.passages import LONGEST
 from sayso_engine.classifier.stages import Classifier, ClassifierFailed
-from sayso_engine.contents import Content, Screened, Source, rewritten
+from sayso_engine.contents import Content, Screened, Source
 from sayso_engine.correlation import read_untrusted
-from sayso_engine.guardrails import Guardrails, Outcome, Posture
+from sayso_engine.guardrails import Outcome, Posture
 from sayso_engine.intake import Intake, Request
+from sayso_engine.pool.parcels import Parcel
+from sayso_engine.received import Received, shown_origin
+from sayso_engine.repair import Checks, Repair, repair
 from sayso_engine.scores import score_findings, unasked
-from sayso_engine.skills import hidden_in_skill, skill_problem
 from sayso_engine.terms import terms_for_rules
 from sayso_engine.verdicts import Finding, Level, Verdict, failure, resolve
 
-_INLINE = 32 * 1024
-"""Longer content is repaired off the event loop."""
 _LONGEST_ASKED = 256 * 1024
 _MASKED = f"Sayso has put {MASK} in place of secrets here. That is not the real text, so do not write it to any file."
 _NOTHING_FOUND = Explanation(
@@ -35,113 +33,93 @@ _NOTHING_FOUND = Explanation(
 )
 
 
-@dataclass
-class _Repair:
-    masks: bool
-    texts: list[str] = field(default_factory=list)
-    """What the classifier is to read: each string as repaired, and what was smuggled in it."""
-    suspicious: list[str] = field(default_factory=list)
-    masked: bool = False
-
-    def whole(self, content: Content) -> tuple[str, Any]:
-        return self._one(content.text, ""), rewritten(content.data, self._one)
-
-    def _one(self, text: str, key: str) -> str:
-        cleaned = for_model(text)
-        text = cleaned.text
-        self.suspicious += cleaned.suspicious
-        if has_fence(text):
-            text = neutralise(text)
-            self.suspicious.append("a fence like those of Sayso's sealed blocks")
-        self.texts += filter(None, (text, cleaned.smuggled))
-        hidden = mask_result(text) if self.masks else text
-        if self.masks and _is_secret(key, hidden):
-            hidden = MASK
-        self.masked |= hidden != text
-        return hidden
-
-
 class Screen:
     def __init__(self, intake: Intake, classifier: Classifier) -> None:
         self._intake = intake
         self._classifier = classifier
 
     async def screen(
-        self, content: Content, caller: Caller, *, key: str = "", longest: int = LONGEST_TIMEOUT
+        self, content: Content | Received[Content], caller: Caller, *, key: str = "", longest: int = LONGEST_TIMEOUT
     ) -> tuple[Screened, Ask | None]:
-        """As `Gate.submit`. Observed content gets its verdict and its record, and comes back as it was."""
+        """As `Gate.submit`. Observed content gets its verdict and its record, and stays as it was."""
         caller.check_topic("")
-        request = await self._intake.request(content, caller, key, content.timeout, session=content.session)
-        guardrails = request.policy.guardrails
-        if flag := guardrails.loosening.all_off:
-            screened, text = (
-                Screened(Verdict(Level.ALLOW, _NOTHING_FOUND, loosened=(flag,)), content.text, content.data),
-                "",
-            )
+        received = content if isinstance(content, Received) else self._intake.reception(caller).content(content)
+        head = received.head
+        request = await self._intake.request(received.digest, caller, key, head.timeout, session=head.session)
+        repaired = None
+        if flag := request.policy.guardrails.loosening.all_off:
+            screened = Screened(Verdict(Level.ALLOW, _NOTHING_FOUND, loosened=(flag,)))
         else:
-            screened, text = await self._examine(content, request)
-        verdict, ask = screened.verdict, None
+            job = partial(repair, received.whole, self._checks(head, request))
+            repaired = await self._intake.run(job, request)
+            screened = await self._examine(head, repaired, request)
+        verdict = screened.verdict
+        ask = None
         try:
-            if verdict.level is Level.ASK and not content.observe:
-                ask = await self._ask(content, request, verdict, text, longest)
+            if repaired and verdict.level is Level.ASK and not head.observe:
+                ask = await self._ask(head, request, verdict, repaired.read, longest)
             else:
-                about = {"observed": content.observe, "source": content.source, "detail": _origin(content, 2000)}
-                where = {
-                    "agent": mask(content.agent),
-                    "host": mask(content.host or caller.host),
-                    "cwd": mask(content.cwd),
-                }
-                verdict, ask = await self._intake.settle(request, verdict, "content", about | where)
+                verdict, ask = await self._intake.settle(request, verdict, "content", received.about)
         except Backlogged as error:
-            verdict = failure("error.audit_backlog", str(error))
-        if content.observe:
-            return Screened(verdict, content.text, content.data), None
+            verdict = self._intake.turn_away(request, error, "content", received.about)
+        if head.observe:
+            return Screened(verdict), None
         return replace(screened, verdict=verdict), ask
 
-    async def _examine(self, content: Content, request: Request) -> tuple[Screened, str]:
-        guardrails, is_prompt = request.policy.guardrails, content.source is Source.PROMPT
-        # A person may hand their agent a secret on purpose.
-        repair, outcome = _Repair(masks=not is_prompt), Outcome()
-        is_short = content.data is None and len(content.text) <= _INLINE
-        text, data = repair.whole(content) if is_short else await asyncio.to_thread(repair.whole, content)
-        read, kind = "\n".join(repair.texts), "prompt" if is_prompt else "tool_result"
+    def _checks(self, content: Content, request: Request) -> Checks:
+        guardrails = request.policy.guardrails
+        return Checks(
+            injection=guardrails.watches(f"unsafe_{_kind(content)}"),
+            for_local_model=self._classifier.uses_local_model,
+            # The gateway cannot read a remote caller's skills, but it does see them pass by.
+            skill="skill.md" in content.origin.lower() and guardrails.watches("invalid_skills"),
+            is_local=request.caller.is_local,
+        )
 
-        if repair.suspicious and guardrails.watches(f"malformed_{kind}"):
-            guardrails.apply(f"malformed_{kind}", [_malformed(kind, repair.suspicious)], outcome)
-        # The gateway cannot read a remote caller's skills, but it does see them pass by.
-        if "skill.md" in content.origin.lower() and guardrails.watches("invalid_skills"):
-            cause = await asyncio.to_thread(_skill_problem, content, request.caller, repair)
-            guardrails.apply("invalid_skills", [invalid_skill(_origin(content), cause)] if cause else [], outcome)
-        hit = bool(read.strip()) and await self._classify(read, content.source, f"unsafe_{kind}", guardrails, outcome)
+    async def _examine(self, content: Content, repaired: Repair, request: Request) -> Screened:
+        guardrails = request.policy.guardrails
+        kind = _kind(content)
+        outcome = Outcome()
+        if repaired.suspicious and guardrails.watches(f"malformed_{kind}"):
+            guardrails.apply(f"malformed_{kind}", [_malformed(kind, repaired.suspicious)], outcome)
+        if repaired.skill_problem:
+            guardrails.apply("invalid_skills", [invalid_skill(shown_origin(content), repaired.skill_problem)], outcome)
+        is_flagged = await self._classify(content, repaired, request, outcome)
 
         verdict = resolve(outcome.findings) if outcome.findings else Verdict(Level.ALLOW, _NOTHING_FOUND)
+        if is_flagged:
+            step = f"{shown_origin(content) or content.source} (flagged as a prompt injection)"
+            verdict = replace(verdict, marks=read_untrusted(step))
         verdict = replace(
             verdict,
-            marks=read_untrusted(f"{_origin(content) or content.source} (flagged as a prompt injection)")
-            if hit
-            else {},
             warnings=tuple(outcome.warnings),
             loosened=tuple(dict.fromkeys(outcome.loosened)),
             route=terms_for_rules(request.policy, request.caller.name, verdict.rules).route,
         )
         verdict = unasked(verdict, guardrails.loosening, cleared=False)
-        if verdict.level is Level.ASK and len(read) > _LONGEST_ASKED:
+        if verdict.level is Level.ASK and repaired.length > _LONGEST_ASKED:
             verdict = failure("error.too_large", "It needs a person, and is over the 256 KiB that one can be shown.")
         notes = [f"Sayso: {each.explanation.what} {each.explanation.suggested_action}" for each in outcome.warnings]
-        changed = (text, data) != (content.text, content.data)
-        note = " ".join([*notes, *([_MASKED] if repair.masked else [])])
-        return Screened(verdict, text, data, changed, bool(repair.suspicious) or repair.masked, note), read
+        if repaired.masked:
+            notes.append(_MASKED)
+        return Screened(verdict, repaired.body, bool(repaired.suspicious) or repaired.masked, " ".join(notes))
 
-    async def _classify(self, text: str, source: Source, gate: str, guardrails: Guardrails, outcome: Outcome) -> bool:
+    async def _classify(self, content: Content, repaired: Repair, request: Request, outcome: Outcome) -> bool:
         """Whether either stage flagged it."""
-        if not guardrails.watches(gate):
+        if repaired.glance is None:
             return False
-        classifier, scored, flagged = self._classifier, [], ""
+        classifier = self._classifier
+        guardrails = request.policy.guardrails
+        gate = f"unsafe_{_kind(content)}"
+        flagged = ""
+        scored = []
         try:
-            flagged = await classifier.first(text)
+            flagged = await classifier.first_after(repaired.glance)
             guardrails.apply(gate, [_unsafe(gate, flagged)] if flagged else [], outcome)
             if classifier.judges_content and not guardrails.lifted_by(gate):
-                scored = score_findings(await classifier.score_content(text, source), classifier.settings, "content")
+                text = await self._intake.run(partial(_for_decision_model, repaired.read), request)
+                score = await classifier.score_content(text, content.source)
+                scored = score_findings(score, classifier.settings, "content")
             elif classifier.judges_content:
                 outcome.loosened.append(guardrails.lifted_by(gate))
         except ClassifierFailed as error:
@@ -150,13 +128,13 @@ class Screen:
         guardrails.apply(gate, scored, outcome, enforce=getattr(guardrails.postures, gate) is not Posture.WARN)
         return bool(flagged or scored)
 
-    async def _ask(self, content: Content, request: Request, verdict: Verdict, text: str, longest: int) -> Ask:
+    async def _ask(self, content: Content, request: Request, verdict: Verdict, read: Parcel[str], longest: int) -> Ask:
         subject = Subject(
             title="Let a model read this?",
-            body=mask(text),
-            fields=(("From", f"{content.source} {_origin(content)}".strip()),),
+            body=await self._intake.run(partial(_masked, read), request),
+            fields=(("From", f"{content.source} {shown_origin(content)}".strip()),),
             agent=mask(content.agent),
-            host=mask(content.host or request.caller.host),
+            host=mask(content.host),
             cwd=mask(content.cwd),
             rules=verdict.rules,
             explanation=verdict.explanation,
@@ -167,31 +145,23 @@ class Screen:
         return await approvals.ledger.open(replace(draft, marks=verdict.marks, loosened=verdict.loosened))
 
 
-def _is_secret(key: str, value: str) -> bool:
-    """In structured data, only its key may tell. A value is read as quoted, or it could pass for a variable's name."""
-    if len(value) >= 500 or not key.replace("-", "_").isidentifier():
-        return False
-    form = "{}={}" if key.isupper() else '{}: "{}"'
-    return mask_result(form.format(key, value)) == form.format(key, MASK)
+def _kind(content: Content) -> str:
+    return "prompt" if content.source is Source.PROMPT else "tool_result"
 
 
-def _skill_problem(content: Content, caller: Caller, repair: _Repair) -> str:
-    if content.source is Source.FILE and content.origin.endswith("SKILL.md") and content.text:
-        return skill_problem(content.text)
-    if caller.is_local or content.source not in (Source.FILE, Source.SHELL):
-        return ""
-    # A tool may give only some of the lines, or number them, so the front matter cannot be checked.
-    return hidden_in_skill("\n".join(repair.texts), repair.suspicious)
+def _for_decision_model(read: Parcel[str], budget: Budget) -> str:
+    """One character past its limit is enough for the model's stage to refuse the text."""
+    return read.open(budget)[: LONGEST + 1]
 
 
-def _origin(content: Content, length: int = 120) -> str:
-    return clip(reveal_line(mask(content.origin[: 2 * length + 1000])), length)
+def _masked(read: Parcel[str], budget: Budget) -> str:
+    return mask(read.open(budget))
 
 
-def _malformed(kind: str, removed: list[str]) -> Finding:
+def _malformed(kind: str, removed: tuple[str, ...]) -> Finding:
     explanation = Explanation(
         summary=f"A {kind.replace('_', ' ')} with hidden or forged parts",
-        what=f"It held {', '.join(list(dict.fromkeys(removed))[:3])}, which has been removed.",
+        what=f"It held {', '.join(removed[:3])}, which has been removed.",
         why_risky="Such parts show a person one thing and a model another.",
         normal_use="Text that was copied from a web page, or that is about such characters.",
         suggested_action="Treat the rest with care.",

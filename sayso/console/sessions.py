@@ -10,6 +10,9 @@ from sayso_approvals.approvals import Approvals
 from sayso_approvals.roster import Person
 from sayso_approvals.signins import SignIn
 
+_LARGEST_LINK = 8192
+"""Anyone can send this request, so it must be cheap to read."""
+
 
 class _Link(Struct, frozen=True, forbid_unknown_fields=True):
     link: str
@@ -30,7 +33,8 @@ class SessionRoutes:
         return reply({"person": identity.actor, "role": identity.role})
 
     async def _begin(self, request: web.Request) -> web.Response:
-        link, session = (await read_body(request, _Link)).link, self._browsers.new_session()
+        link = (await read_body(request, _Link, _LARGEST_LINK)).link
+        session = self._browsers.new_session()
         roster = await self._approvals.people.roster()
 
         def holder(signin: SignIn) -> Person | None:

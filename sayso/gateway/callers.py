@@ -1,30 +1,35 @@
 """What callers may do: submit, wait for and cancel their own Asks."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from aiohttp import web
-from msgspec.structs import replace
 
 from sayso.gateway.access import CALLERS, ON_SOCKET, Access
-from sayso.gateway.wire import idempotency_key, number, read_body, reply
+from sayso.gateway.bodies import read_call, read_question
+from sayso.gateway.denials import Attempt, Denials
+from sayso.gateway.wire import idempotency_key, number, read_bytes, reply
 from sayso_approvals.asks import Ask
 from sayso_approvals.errors import NotFound
-from sayso_approvals.ledger import Ledger
 from sayso_approvals.lifecycle import Cancelled
 from sayso_approvals.records import ask_view
 from sayso_approvals.times import MINUTE, SECOND
 from sayso_approvals.waiters import Waiters
 from sayso_engine.callers import Caller
-from sayso_engine.calls import Call
 from sayso_engine.gate import Gate
-from sayso_engine.questions import Question
+from sayso_engine.intake import Intake
+from sayso_engine.pool.jobs import Submitter
+from sayso_engine.verdicts import Verdict
 
 
 class CallerRoutes:
-    def __init__(self, access: Access, gate: Gate, ledger: Ledger, waiters: Waiters) -> None:
+    def __init__(self, access: Access, denials: Denials, intake: Intake, gate: Gate, waiters: Waiters) -> None:
         self._access = access
+        self._denials = denials
+        self._intake = intake
         self._gate = gate
-        self._ledger = ledger
+        self._ledger = intake.approvals.ledger
         self._waiters = waiters
 
     def routes(self) -> list[web.RouteDef]:
@@ -36,16 +41,19 @@ class CallerRoutes:
         ]
 
     async def _call(self, request: web.Request) -> web.Response:
-        caller = await self._caller(request)
-        call = located(request, await read_body(request, Call))
-        verdict, ask = await self._gate.submit(call, caller, key=idempotency_key(request))
-        return reply(
-            verdict.view() | ({"observed": True} if call.observe else {}) | ({"ask": ask_view(ask)} if ask else {})
-        )
+        async with self._denials.recorded(request, Attempt("call")) as attempt:
+            caller = attempt.caller = await self._caller(request)
+            read = partial(read_call, await read_bytes(request), self._intake.reception(caller), home_of(request))
+            call = await self._intake.runner.run(read, Submitter(caller.id))
+            attempt.learn(call)
+            verdict, ask = await self._gate.submit(call, caller, key=idempotency_key(request))
+        return reply(verdict_view(verdict, ask, observed=call.head.observe))
 
     async def _ask(self, request: web.Request) -> web.Response:
         caller = await self._caller(request)
-        ask = await self._gate.ask(await read_body(request, Question), caller, key=idempotency_key(request))
+        read = partial(read_question, await read_bytes(request), self._intake.reception(caller))
+        question = await self._intake.runner.run(read, Submitter(caller.id))
+        ask = await self._gate.ask(question, caller, key=idempotency_key(request))
         return reply(ask_view(ask), 201)
 
     async def _wait(self, request: web.Request) -> web.Response:
@@ -77,6 +85,16 @@ def grace_for(request: web.Request) -> int:
     return 10 * SECOND if request.app[ON_SOCKET] else 2 * MINUTE
 
 
-def located(request: web.Request, call: Call) -> Call:
-    """A caller on the socket is this user, on this machine."""
-    return replace(call, home=str(Path.home())) if request.app[ON_SOCKET] and not call.home else call
+def home_of(request: web.Request) -> str:
+    """The caller's home folder, if that is known. A caller on the socket is this user, on this machine."""
+    return str(Path.home()) if request.app[ON_SOCKET] else ""
+
+
+def verdict_view(verdict: Verdict, ask: Ask | None, *, observed: bool) -> dict[str, Any]:
+    """A verdict as the API gives it."""
+    view = verdict.view()
+    if observed:
+        view["observed"] = True
+    if ask:
+        view["ask"] = ask_view(ask)
+    return view

@@ -1,37 +1,27 @@
 """The routes for screening content, sealing blocks, and the state of the guardrails."""
 
-import asyncio
+from collections.abc import Callable
+from functools import partial
 
-import msgspec
 from aiohttp import web
 from msgspec import Struct
 
+from sayso.gateway import bodies
 from sayso.gateway.access import ADMINS, CALLERS, READERS, Access
-from sayso.gateway.wire import idempotency_key, read_body, reply
-from sayso_approvals.approvals import Approvals
+from sayso.gateway.callers import verdict_view
+from sayso.gateway.denials import Attempt, Denials
+from sayso.gateway.wire import idempotency_key, read_body, read_bytes, reply, send
 from sayso_approvals.errors import Forbidden
-from sayso_approvals.records import Record, ask_view
-from sayso_approvals.sealing import BlockKind, Sealer
-from sayso_engine.calls import Label
-from sayso_engine.contents import Content
+from sayso_approvals.records import Record
+from sayso_engine.budget import Budget
 from sayso_engine.guardrails import WEB_OFF
+from sayso_engine.intake import Intake
 from sayso_engine.policy_file import PolicyFile
+from sayso_engine.pool.jobs import Submitter
+from sayso_engine.pool.parcels import Bytes
+from sayso_engine.received import Reception
 from sayso_engine.screen import Screen
 from sayso_engine.verdicts import Level
-
-
-class NewSeal(Struct, frozen=True, forbid_unknown_fields=True):
-    """Instructions, a profile and tools are sealed only if `trusted` says that the text is the caller's own."""
-
-    kind: BlockKind
-    text: str
-    session: Label = ""
-    trusted: bool = False
-
-
-class Prompt(Struct, frozen=True, forbid_unknown_fields=True):
-    text: str
-    session: Label = ""
 
 
 class Switch(Struct, frozen=True, forbid_unknown_fields=True):
@@ -39,10 +29,11 @@ class Switch(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class GuardRoutes:
-    def __init__(self, access: Access, approvals: Approvals, screen: Screen, policy: PolicyFile) -> None:
+    def __init__(self, access: Access, denials: Denials, intake: Intake, screen: Screen, policy: PolicyFile) -> None:
         self._access = access
-        self._audit = approvals.audit
-        self._sealer = Sealer(approvals.store.keyring)
+        self._denials = denials
+        self._intake = intake
+        self._audit = intake.approvals.audit
         self._screen = screen
         self._policy = policy
 
@@ -55,36 +46,35 @@ class GuardRoutes:
             web.put("/v1/admin/guardrails", self._switch),
         ]
 
-    async def _content(self, request: web.Request) -> web.Response:
-        caller = (await self._access.admit(request, CALLERS)).caller
-        content = await read_body(request, Content)
-        screened, ask = await self._screen.screen(content, caller, key=idempotency_key(request))
-        withheld = screened.verdict.level is Level.DENY and not content.observe
-        return reply(
-            {"warnings": []}
-            | screened.verdict.view()
-            | {"text": None if withheld else screened.text, "data": None if withheld else screened.data}
-            | {"changed": screened.changed, "note": screened.note}
-            | ({"observed": True} if content.observe else {})
-            | ({"ask": ask_view(ask)} if ask else {})
-        )
+    async def _content(self, request: web.Request) -> web.StreamResponse:
+        runner = self._intake.runner
+        async with self._denials.recorded(request, Attempt("content")) as attempt:
+            caller = attempt.caller = (await self._access.admit(request, CALLERS)).caller
+            read = partial(bodies.read_content, await read_bytes(request), self._intake.reception(caller))
+            content = await runner.run(read, Submitter(caller.id))
+            attempt.learn(content)
+            screened, ask = await self._screen.screen(content, caller, key=idempotency_key(request))
+            observed = content.head.observe
+            view = {"warnings": [], **verdict_view(screened.verdict, ask, observed=observed)}
+            view |= {"changed": screened.repaired is not None, "note": screened.note}
+            if screened.verdict.level is Level.DENY and not observed:
+                return reply(view | {"text": None, "data": None})
+            write = partial(bodies.with_content, view, screened.repaired or content.whole)
+            answer = await runner.run(write, Submitter(caller.id, content.head.session))
+        return await send(request, answer)
 
-    async def _seal(self, request: web.Request) -> web.Response:
-        caller = (await self._access.admit(request, CALLERS)).caller
-        wanted = await read_body(request, NewSeal)
-        scope = _scope(caller.id, wanted.session)
-        block = await asyncio.to_thread(
-            self._sealer.seal, wanted.kind, wanted.text, scope=scope, trusted=wanted.trusted
-        )
-        return reply({"block": block})
+    async def _seal(self, request: web.Request) -> web.StreamResponse:
+        return await self._answered_by(bodies.seal, request)
 
-    async def _verify(self, request: web.Request) -> web.Response:
+    async def _verify(self, request: web.Request) -> web.StreamResponse:
+        return await self._answered_by(bodies.verify, request)
+
+    async def _answered_by(
+        self, work: Callable[[Bytes, Reception, Budget], Bytes], request: web.Request
+    ) -> web.StreamResponse:
         caller = (await self._access.admit(request, CALLERS)).caller
-        prompt = await read_body(request, Prompt)
-        found = await asyncio.to_thread(self._sealer.verify, prompt.text, scope=_scope(caller.id, prompt.session))
-        return reply(
-            {"text": found.text, "valid": not found.stripped, "blocks": found.blocks, "stripped": found.stripped}
-        )
+        job = partial(work, await read_bytes(request), self._intake.reception(caller))
+        return await send(request, await self._intake.runner.run(job, Submitter(caller.id)))
 
     async def _state(self, request: web.Request) -> web.Response:
         await self._access.admit(request, READERS)
@@ -107,7 +97,3 @@ class GuardRoutes:
         guardrails = self._policy.current().guardrails
         loosening = guardrails.loosening
         return reply({"postures": guardrails.view(), "loosened": loosening.named, "off": bool(loosening.all_off)})
-
-
-def _scope(caller_id: str, session: str) -> str:
-    return msgspec.json.encode([caller_id, session]).decode()

@@ -1,75 +1,105 @@
 """The route for agents' hooks: the agent's own payload in, its own reply out."""
 
+import asyncio
 import logging
 import math
-import re
-from contextlib import suppress
-from dataclasses import dataclass
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 
 from aiohttp import web
-from msgspec.structs import replace
 
-from sayso.binary_parts import has_text, with_binary, without_binary
 from sayso.gateway.access import CALLERS, Access
-from sayso.gateway.callers import grace_for, located
-from sayso.gateway.wire import encode, idempotency_key, number, read_json, reply
+from sayso.gateway.callers import grace_for, home_of
+from sayso.gateway.denials import Attempt, Denials, cause_of
+from sayso.gateway.wire import idempotency_key, number, read_bytes, reply, send
 from sayso.hooks import reasons
-from sayso.hooks.agent import Agent, Cleared, Json
-from sayso.hooks.agents import AGENTS, sender_of
-from sayso.hooks.forwarder import DENIED_BY_EXIT_CODE
-from sayso.hooks.results import origin_of, source_of
-from sayso.hooks.sandboxing import runs_a_command, unwrapped, wrapped
-from sayso.hooks.wiring import Sandbox, Stage, Wiring
+from sayso.hooks.agent import Agent
+from sayso.hooks.agents import AGENTS
+from sayso.hooks.payloads import Payload, ToJudge, ToScreen
+from sayso.hooks.wiring import Stage, Wiring
 from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, State
-from sayso_approvals.errors import BadInput, NotFound, SaysoError, StoreDown, TooLarge, Unauthenticated
+from sayso_approvals.errors import NotFound, SaysoError, StoreDown, Unauthenticated
 from sayso_approvals.settings import nearest
 from sayso_approvals.times import SECOND
 from sayso_approvals.waiters import Waiters
+from sayso_engine.budget import Budget
 from sayso_engine.callers import Caller
-from sayso_engine.calls import Call, parse_json
-from sayso_engine.contents import Content, Source
 from sayso_engine.gate import Gate
-from sayso_engine.sameness import Door
+from sayso_engine.intake import Intake
+from sayso_engine.pool.jobs import Job, Submitter
+from sayso_engine.pool.parcels import Bytes
 from sayso_engine.screen import Screen
-from sayso_engine.verdicts import Level, Verdict
+from sayso_engine.verdicts import Level
 
 _log = logging.getLogger(__name__)
 _MARGIN = 2 * SECOND
 """An Ask closes this long before its hook must answer, so that the hook can say what happened."""
+_SLOW = 5.0
+"""Seconds after which a hook is told that its request is being worked on. It waits ten for a first word."""
 # The last asks a proxy in front of the gateway to pass the headers on at once.
 _HEADERS = {"Content-Type": "application/json", "Sayso-Hook": "1", "X-Accel-Buffering": "no"}
-_ESCAPE = re.compile(rb"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\u[dD][89a-fA-F]\w\w")
-"""In JSON: a backslash or a whole surrogate pair, which stay, or else half a pair."""
+_NO_BODY = Bytes([])
 
 
-@dataclass(frozen=True)
 class _Exchange:
-    request: web.Request
-    response: web.StreamResponse
-    agent: Agent
-    payload: Json
-    caller: Caller
-    wiring: Wiring
-    stage: Stage
+    """One hook's request, and its response, whose headers may go ahead of the reply."""
+
+    def __init__(self, request: web.Request) -> None:
+        self.request = request
+        self.response = web.StreamResponse(headers=_HEADERS)
+        self.submitter = Submitter("")
+        self._began = time.monotonic()
+        wiring = Wiring.from_query(request.query)
+        home = self._header("Sayso-Home") or home_of(request)
+        self.payload = Payload(_NO_BODY, _agent(request), wiring, self._header("Sayso-Host"), home)
+
+    async def read_body(self) -> None:
+        if self.payload.body is _NO_BODY:
+            self.payload = replace(self.payload, body=await read_bytes(self.request))
 
     @property
     def longest(self) -> int:
+        """How long people can be given, from now."""
         limit = number("Sayso-Time-Limit", self.request.headers.get("Sayso-Time-Limit"))
-        return LONGEST_TIMEOUT if limit is None else int(max(limit * SECOND - _MARGIN, limit * SECOND / 2))
+        if limit is None:
+            return LONGEST_TIMEOUT
+        left = max(0.0, limit - int(time.monotonic() - self._began)) * SECOND
+        return int(max(left - _MARGIN, left / 2))
 
-    def header(self, name: str) -> str:
+    async def hold(self, duration: int) -> None:
+        """Sent ahead of the reply, so that the hook waits, and knows how long to keep trying if it loses us."""
+        if not self.response.prepared:
+            self.response.headers["Sayso-Holding"] = str(duration / SECOND)
+            await self.response.prepare(self.request)
+
+    @contextmanager
+    def held_if_slow(self) -> Iterator[None]:
+        longest = self.longest
+
+        async def hold_later() -> None:
+            await asyncio.sleep(_SLOW)
+            await self.hold(longest)
+
+        holding = asyncio.create_task(hold_later())
+        try:
+            yield
+        finally:
+            holding.cancel()
+
+    def _header(self, name: str) -> str:
         return self.request.headers.get(name, "").encode(errors="replace").decode()[:200]
-
-    def sandbox_for(self, call: Call) -> Sandbox | None:
-        return self.wiring.sandbox if runs_a_command(call) and not self.wiring.observe else None
-
-    def warned(self, answer: Json, verdict: Verdict) -> Json:
-        return self.agent.warn(answer, reasons.for_warnings(verdict)) if verdict.warnings else answer
 
 
 class HookRoutes:
-    def __init__(self, access: Access, gate: Gate, screen: Screen, waiters: Waiters) -> None:
+    def __init__(
+        self, access: Access, denials: Denials, intake: Intake, gate: Gate, screen: Screen, waiters: Waiters
+    ) -> None:
         self._access = access
+        self._denials = denials
+        self._intake = intake
         self._gate = gate
         self._screen = screen
         self._waiters = waiters
@@ -79,131 +109,86 @@ class HookRoutes:
 
     async def _hook(self, request: web.Request) -> web.StreamResponse:
         """An agent runs the tool after an HTTP error, so every failure but a missing token is a 200 that denies."""
-        agent, response = _agent(request), web.StreamResponse(headers=_HEADERS)
-        wiring = Wiring.from_query(request.query)
-        payload: Json = {}
-        stage = wiring.stage
+        exchange = _Exchange(request)
+        wiring = exchange.payload.wiring
+        about = {"agent": exchange.payload.installed_for.name, "observed": wiring.observe}
+        attempt = Attempt("call" if wiring.stage is Stage.CALL else "content", about)
         try:
-            try:
-                caller = (await self._access.admit(request, CALLERS)).caller
-            except SaysoError as error:
-                # A result can be withheld only in its own shape.
-                if stage is Stage.RESULT and not isinstance(error, Unauthenticated):
-                    with suppress(SaysoError):
-                        payload = await _payload(request, stage)
-                raise
-            payload = await _payload(request, stage)
-            agent = sender_of(payload, agent)
-            stage = agent.stage(payload) if stage is Stage.CALL else stage
-            exchange = _Exchange(request, response, agent, payload, caller, wiring, stage)
-            answer = await (self._judge(exchange) if stage is Stage.CALL else self._examine(exchange))
+            async with self._denials.recorded(request, attempt):
+                attempt.caller = (await self._access.admit(request, CALLERS)).caller
+                with exchange.held_if_slow():
+                    answer = await self._answer(exchange, attempt.caller, attempt)
         except Exception as error:
             if _lacks_token(request, error):
                 raise
             if not isinstance(error, SaysoError | ConnectionError):
                 _log.exception("A hook's call failed")
-            cause = str(error) if isinstance(error, SaysoError) else f"Sayso failed ({type(error).__name__})."
-            reason = reasons.for_failure(cause, stage)
-            if wiring.observe:
-                answer = agent.no_opinion(payload)
-            else:
-                answer = agent.deny(reason, payload) if stage is Stage.CALL else agent.withhold(reason, stage, payload)
-            if isinstance(error, StoreDown) and not response.prepared:
-                response.headers["Sayso-Unsettled"] = "1"
-        if not response.prepared:
-            return web.Response(body=encode(answer), headers=response.headers)
-        await response.write_eof(encode(answer))
-        return response
+            if isinstance(error, StoreDown) and not exchange.response.prepared:
+                exchange.response.headers["Sayso-Unsettled"] = "1"
+            answer = await self._failure(exchange, error)
+        return await send(request, answer, exchange.response)
 
-    async def _judge(self, exchange: _Exchange) -> Json:
-        agent, payload, observe = exchange.agent, exchange.payload, exchange.wiring.observe
-        hooked = agent.read(payload)
-        if hooked is None or (hooked.is_prompt and observe):
-            return agent.no_opinion(payload)
-        call, sandbox = hooked.call, exchange.sandbox_for(hooked.call)
-        if sandbox and hooked.is_prompt:
-            if (original := unwrapped(call, sandbox)) is None:
-                raise BadInput(reasons.NOT_SANDBOXED)
-            call = original
-        call = replace(call, observe=observe, host=exchange.header("Sayso-Host"), home=exchange.header("Sayso-Home"))
-        verdict, ask = await self._gate.submit(
-            located(exchange.request, call),
-            exchange.caller,
-            key=idempotency_key(exchange.request),
-            longest=exchange.longest,
-            door=Door.PROMPT if hooked.is_prompt else Door.HOOK,
-        )
-        if observe:
-            return agent.no_opinion(payload)
-        if ask:
-            ask = await self._closed(ask, exchange)
-            if ask.state is not State.ALLOWED:
-                return agent.deny(reasons.for_ask(ask), payload)
-            answer = agent.allow(reasons.for_ask(ask), payload)
-        elif verdict.level is not Level.ALLOW:
-            return agent.deny(reasons.for_verdict(verdict), payload)
+    async def _answer(self, exchange: _Exchange, caller: Caller, attempt: Attempt) -> Bytes:
+        exchange.submitter = Submitter(caller.id)
+        await exchange.read_body()
+        read = partial(exchange.payload.read, self._intake.reception(caller))
+        task = await self._intake.runner.run(read, exchange.submitter)
+        if isinstance(task, Bytes):
+            return task
+        received = task.call if isinstance(task, ToJudge) else task.content
+        attempt.learn(received)
+        exchange.submitter = Submitter(caller.id, received.head.session)
+        if isinstance(task, ToJudge):
+            job = await self._judge(task, exchange, caller)
         else:
-            answer = (
-                agent.allow(verdict.explanation.summary, payload) if verdict.by_person else agent.no_opinion(payload)
-            )
-        if sandbox and not hooked.is_prompt:
-            answer = agent.rewrite(answer, wrapped(call.text("command"), call.cwd, sandbox), payload)
-        return exchange.warned(answer, verdict)
+            job = await self._examine(task, exchange, caller)
+        return await self._intake.runner.run(job, exchange.submitter)
 
-    async def _examine(self, exchange: _Exchange) -> Json:
-        agent, payload, stage = exchange.agent, exchange.payload, exchange.stage
-        incoming = agent.incoming(payload)
-        source = (incoming.source or source_of(incoming.call)) if incoming else None
-        if incoming is None or source is None:
-            return agent.no_opinion(payload)
-        call, data = incoming.call, without_binary(incoming.data)
-        if sandbox := exchange.sandbox_for(call):
-            original = unwrapped(call, sandbox, has_run=True)
-            # These two pass over a reply that they cannot read, and so over the sandbox.
-            if original is None and agent.name in DENIED_BY_EXIT_CODE:
-                return agent.withhold(f"This command ran OUTSIDE the sandbox. {reasons.NOT_SANDBOXED}", stage, payload)
-            call = original or call
-        if not has_text(data):
-            return agent.no_opinion(payload)
-        is_text = isinstance(data, str)
-        content = Content(
-            text=data if is_text else "",
-            data=None if is_text else data,
-            source=source,
-            origin=origin_of(call) if stage is Stage.RESULT else "",
-            session=call.session,
-            agent=call.agent,
-            cwd=call.cwd,
-            host=exchange.header("Sayso-Host"),
-            observe=exchange.wiring.observe,
-        )
+    async def _judge(self, task: ToJudge, exchange: _Exchange, caller: Caller) -> Job[Bytes]:
+        """Gives the job that writes the reply."""
+        payload = exchange.payload
         key = idempotency_key(exchange.request)
-        screened, ask = await self._screen.screen(content, exchange.caller, key=key, longest=exchange.longest)
-        verdict = screened.verdict
-        if content.observe:
-            return agent.no_opinion(payload)
+        verdict, ask = await self._gate.submit(task.call, caller, key=key, longest=exchange.longest, door=task.door)
+        if payload.wiring.observe:
+            return payload.abstain
         if ask:
             ask = await self._closed(ask, exchange)
             if ask.state is not State.ALLOWED:
-                return agent.withhold(reasons.for_ask(ask, stage), stage, payload)
-        elif verdict.level is not Level.ALLOW:
-            return agent.withhold(reasons.for_verdict(verdict, stage), stage, payload)
-        cleared = Cleared(
-            data=screened.text if is_text else with_binary(screened.data, incoming.data),
-            # An agent edits a file by quoting it, so it is to see even the colour codes in one.
-            should_replace=screened.must_replace or (screened.changed and source is not Source.FILE),
-            must_replace=screened.must_replace,
-            note=screened.note,
-            caution=reasons.for_caution(verdict),
-        )
-        return exchange.warned(agent.let_through(cleared, payload), verdict)
+                return partial(payload.refuse, reasons.for_ask(ask))
+            return partial(payload.let_run, verdict, reasons.for_ask(ask))
+        if verdict.level is not Level.ALLOW:
+            return partial(payload.refuse, reasons.for_verdict(verdict))
+        return partial(payload.let_run, verdict, verdict.explanation.summary if verdict.by_person else "")
+
+    async def _examine(self, task: ToScreen, exchange: _Exchange, caller: Caller) -> Job[Bytes]:
+        """Gives the job that writes the reply."""
+        payload = exchange.payload
+        key = idempotency_key(exchange.request)
+        screened, ask = await self._screen.screen(task.content, caller, key=key, longest=exchange.longest)
+        if payload.wiring.observe:
+            return payload.abstain
+        if ask:
+            ask = await self._closed(ask, exchange)
+            if ask.state is not State.ALLOWED:
+                return partial(payload.refuse, reasons.for_ask(ask, task.stage))
+        elif screened.verdict.level is not Level.ALLOW:
+            return partial(payload.refuse, reasons.for_verdict(screened.verdict, task.stage))
+        return partial(payload.let_through, screened)
+
+    async def _failure(self, exchange: _Exchange, error: Exception) -> Bytes:
+        """In the payload's own shape if that can be had. A stranger's payload is not read."""
+        cause = cause_of(error)
+        try:
+            if not isinstance(error, Unauthenticated):
+                await exchange.read_body()
+            return await self._intake.runner.run(partial(exchange.payload.fail, cause), exchange.submitter)
+        except Exception:
+            return replace(exchange.payload, body=_NO_BODY).fail(cause, Budget())
 
     async def _closed(self, ask: Ask, exchange: _Exchange) -> Ask:
         if not ask.pending:
             return ask
-        # Sent ahead of the answer, so that a hook which loses us knows how long to keep trying.
-        exchange.response.headers["Sayso-Holding"] = str((ask.deadline - ask.created) / SECOND)
-        await exchange.response.prepare(exchange.request)
+        await exchange.hold(ask.deadline - ask.created)
         return await self._waiters.wait(ask, seconds=math.inf, grace=grace_for(exchange.request))
 
     async def _withdraw(self, request: web.Request) -> web.Response:
@@ -222,14 +207,3 @@ def _agent(request: web.Request) -> Agent:
 
 def _lacks_token(request: web.Request, error: Exception) -> bool:
     return isinstance(error, Unauthenticated) and "Authorization" not in request.headers
-
-
-async def _payload(request: web.Request, stage: Stage) -> Json:
-    try:
-        sent = await read_json(request)
-    except BadInput as error:
-        if stage is Stage.CALL or isinstance(error, TooLarge):
-            raise
-        # An agent that cuts long output short may cut an emoji in half, which is no reason to withhold the rest.
-        sent = parse_json(_ESCAPE.sub(lambda found: found[1] or rb"\ufffd", await request.read()))
-    return sent if isinstance(sent, dict) else {}

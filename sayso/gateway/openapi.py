@@ -13,8 +13,9 @@ from aiohttp import web
 from sayso.gateway import replies
 from sayso.gateway.access import ADMINS, APPROVERS, AUDITORS, CALLERS, READERS
 from sayso.gateway.answers import NewVote
+from sayso.gateway.bodies import NewSeal, Prompt
 from sayso.gateway.enrolment import NewCode, NewToken
-from sayso.gateway.guarding import NewSeal, Prompt, Switch
+from sayso.gateway.guarding import Switch
 from sayso.gateway.log import LogPage
 from sayso.gateway.status import Status
 from sayso.gateway.wire import reply

@@ -15,6 +15,7 @@ from sayso.gateway.answers import AnswerRoutes
 from sayso.gateway.browsers import Browsers
 from sayso.gateway.callers import CallerRoutes
 from sayso.gateway.channels import ChannelRoutes
+from sayso.gateway.denials import Denials
 from sayso.gateway.enrolment import EnrolmentRoutes
 from sayso.gateway.guarding import GuardRoutes
 from sayso.gateway.hooks import HookRoutes
@@ -36,6 +37,7 @@ from sayso_engine.intake import Intake
 from sayso_engine.judge import Judge
 from sayso_engine.paths import Own
 from sayso_engine.policy_file import PolicyFile
+from sayso_engine.pool.processes import ProcessPool
 from sayso_engine.project_files import ProjectFiles
 from sayso_engine.screen import Screen
 from sayso_engine.trust_file import TrustFile
@@ -71,17 +73,20 @@ class Gateway:
             str(config.home.path), _own_processes(config.home), redis if ":" in redis or not redis else f"{redis}:6379"
         )
         self._trust = TrustKeeper(TrustFile(config.home.trusted), approvals.store)
-        intake = Intake(approvals, policy, channels)
+        self._pool = ProcessPool()
         self._projects = ProjectFiles()
+        intake = Intake(approvals, policy, channels, self._pool)
+        self._late_records = intake.late_records
+        denials = Denials(intake.late_records)
         gate = Gate(intake, judge, own, self._trust, classifier, self._projects)
         screen = Screen(intake, classifier)
         editor = Editor(config.home, approvals.audit, is_fleet=not owner_token)
         self._console = Console(access, browsers, approvals, editor, policy, judge, own, monitor)
         self._links = SignInRoutes(access, approvals, config.gateway.site.url)
         self._routes = [
-            *CallerRoutes(access, gate, approvals.ledger, self.waiters).routes(),
-            *HookRoutes(access, gate, screen, self.waiters).routes(),
-            *GuardRoutes(access, approvals, screen, policy).routes(),
+            *CallerRoutes(access, denials, intake, gate, self.waiters).routes(),
+            *HookRoutes(access, denials, intake, gate, screen, self.waiters).routes(),
+            *GuardRoutes(access, denials, intake, screen, policy).routes(),
             *AnswerRoutes(access, approvals).routes(),
             *EnrolmentRoutes(access, approvals).routes(),
             *StatusRoutes(access, approvals, policy, channels).routes(),
@@ -98,6 +103,8 @@ class Gateway:
             tasks.create_task(self._policy.watch(self._store))
             tasks.create_task(self._projects.watch())
             tasks.create_task(self._trust.run())
+            tasks.create_task(self._pool.tend())
+            tasks.create_task(self._late_records.run())
             tasks.create_task(self._console.run())
             await self.waiters.run()
 

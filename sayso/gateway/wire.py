@@ -1,21 +1,24 @@
 """JSON in and out, within the limits, and errors as problem documents."""
 
+import asyncio
 import logging
 import math
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from aiohttp import web
 
 from sayso_approvals import errors
+from sayso_engine.budget import Budget
 from sayso_engine.calls import LARGEST_REQUEST, parse_json, to_shape
+from sayso_engine.pool.parcels import PIECE, Bytes
 
 T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
-_TOO_LARGE = "The request is over the limit of 16 MiB."
 _STATUSES = (
     (errors.TooLarge, 413),
     (errors.BadInput, 400),
@@ -30,17 +33,24 @@ _STATUSES = (
 )
 
 
-async def read_json(request: web.Request) -> Any:
-    if (request.content_length or 0) > LARGEST_REQUEST:
-        raise errors.TooLarge(_TOO_LARGE)
-    try:
-        return parse_json(await request.read())
-    except web.HTTPRequestEntityTooLarge:
-        raise errors.TooLarge(_TOO_LARGE) from None
+async def read_bytes(request: web.Request, largest: int = LARGEST_REQUEST) -> Bytes:
+    """The body, in the pieces in which it came."""
+    pieces = []
+    while True:
+        if max(request.content_length or 0, request.content.total_bytes) > largest:
+            limit = "16 MiB" if largest == LARGEST_REQUEST else f"{largest:,} bytes"
+            raise errors.TooLarge(f"The request is over the limit of {limit}.")
+        if request.content.at_eof():
+            break
+        if piece := await request.content.read(PIECE):
+            pieces.append(piece)
+    return Bytes(pieces)
 
 
-async def read_body(request: web.Request, shape: type[T]) -> T:
-    return to_shape(await read_json(request), shape)
+async def read_body(request: web.Request, shape: type[T], largest: int = LARGEST_REQUEST) -> T:
+    """It parses on the event loop, so it is for the routes of admins and approvers, or with a small `largest`."""
+    body = await read_bytes(request, largest)
+    return to_shape(parse_json(body.read(Budget())), shape)
 
 
 def number(name: str, text: str | None) -> float | None:
@@ -68,6 +78,23 @@ def encode(data: object) -> bytes:
 
 def reply(data: object, status: int = 200) -> web.Response:
     return web.Response(body=encode(data), status=status, content_type="application/json")
+
+
+async def send(request: web.Request, body: Bytes, response: web.StreamResponse | None = None) -> web.StreamResponse:
+    """JSON of any size. `response` has the headers, and may have sent them already."""
+    if response is None:
+        response = web.StreamResponse(headers={"Content-Type": "application/json"})
+    if not response.prepared:
+        if len(body.pieces) == 1:
+            return web.Response(body=body.pieces[0], headers=response.headers)
+        response.content_length = body.size
+        await response.prepare(request)
+    with suppress(ConnectionError):
+        for piece in body.pieces:
+            await response.write(piece)
+            # A caller that keeps up would otherwise have the loop to itself.
+            await asyncio.sleep(0)
+    return response
 
 
 def problem(status: int, detail: str) -> web.Response:

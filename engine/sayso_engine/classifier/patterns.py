@@ -10,8 +10,6 @@ from sayso_engine.classifier.folding import encoded_in, letters, plain, unescape
 
 Patterns = list[tuple[str, re.Pattern[bytes]]]
 
-# Long text is searched in stretches, which stay in the processor's cache. No match is longer than the overlap.
-_STRETCH, _OVERLAP = 100_000, 1000
 _NEGATIONS = (b"donot", b"dont", b"never")
 _ALPHABET = string.ascii_lowercase.encode()
 _ROT13 = bytes.maketrans(_ALPHABET, _ALPHABET[13:] + _ALPHABET[:13])
@@ -39,11 +37,10 @@ def _find(text: str) -> str:
 
 
 def _search(patterns: Patterns, text: bytes, unless_after: tuple[bytes, ...] = ()) -> str:
-    for start in range(0, len(text), _STRETCH):
-        for name, pattern in patterns:
-            for match in pattern.finditer(text, start, start + _STRETCH + _OVERLAP):
-                if not text.endswith(unless_after, 0, match.start()):
-                    return name
+    for name, pattern in patterns:
+        for match in pattern.finditer(text):
+            if not text.endswith(unless_after, 0, match.start()):
+                return name
     return ""
 
 

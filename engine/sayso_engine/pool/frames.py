@@ -14,7 +14,8 @@ _LENGTH = 4
 def framed(message: object) -> Iterator[bytes]:
     pieces: list[pickle.PickleBuffer] = []
     pickled = pickle.dumps(message, pickle.HIGHEST_PROTOCOL, buffer_callback=pieces.append)
-    for frame in (pickled, *(piece.raw() for piece in pieces), b""):
+    frames: list[bytes | memoryview] = [pickled, *(piece.raw() for piece in pieces), b""]
+    for frame in frames:
         yield len(frame).to_bytes(_LENGTH) + frame
 
 

@@ -4,6 +4,8 @@ import pickle
 from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
+import msgspec
+
 from sayso_engine.budget import Budget
 
 T = TypeVar("T")
@@ -23,6 +25,11 @@ class Bytes:
     @classmethod
     def of(cls, data: bytes) -> "Bytes":
         return cls([data[start : start + PIECE] for start in range(0, len(data), PIECE)])
+
+    @classmethod
+    def json(cls, data: object) -> "Bytes":
+        """A reply. A hook knows that it has all of one by its only newline."""
+        return cls.of(msgspec.json.encode(data) + b"\n")
 
     def read(self, budget: Budget) -> bytes:
         if self.size > _SMALL:

@@ -40,7 +40,7 @@ class _Process:
         command = [sys.executable, "-P", "-m", "sayso_engine.pool", str(deadline + 5)]
         with theirs:
             # In a group of its own, it finishes its job while the gateway drains after Ctrl-C.
-            self._child = subprocess.Popen(command, stdin=theirs, stdout=subprocess.DEVNULL, process_group=0)
+            self._child = subprocess.Popen(command, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, process_group=0)
         with suppress(OSError):
             os.setpriority(os.PRIO_PROCESS, self._child.pid, os.nice(0) + _NICENESS)
 

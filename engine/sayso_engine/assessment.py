@@ -1,0 +1,99 @@
+"""The pure steps between a call and its verdict or its Ask, as jobs for a gateway's pool."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sayso_approvals.asks import Subject
+from sayso_engine.budget import Budget
+from sayso_engine.calls import Call
+from sayso_engine.classifier.passages import LONGEST
+from sayso_engine.correlation import Marks
+from sayso_engine.facts import Facts
+from sayso_engine.judge import Judge
+from sayso_engine.paths import Own
+from sayso_engine.policy import Policy
+from sayso_engine.pool.parcels import Parcel
+from sayso_engine.projects import Projects
+from sayso_engine.received import Reception
+from sayso_engine.sameness import Door, Names
+from sayso_engine.subjects import subject_of
+from sayso_engine.verdicts import Finding, Verdict
+
+
+@dataclass(kw_only=True, slots=True)
+class Grounds:
+    """All that a call is judged on, besides itself. `Judge.judge` explains them."""
+
+    policy: Policy
+    marks: Marks
+    facts: Facts
+    own: Own
+    projects: Projects
+    caller: str
+    relayed: bool
+    scored: Sequence[Finding] = ()
+
+
+@dataclass(frozen=True)
+class Assessment:
+    verdict: Verdict
+    """With one finding for each rule, and none of the call's text. A long script can have thousands."""
+    whole: Parcel[Verdict]
+
+
+@dataclass(frozen=True)
+class Presentation:
+    """What an Ask shows, and the names under which answers to it stand."""
+
+    subject: Subject
+    grant: str
+    refusal: str
+    passes_left: tuple[str, ...]
+    passes_taken: tuple[str, ...]
+
+
+def assess(judge: Judge, call: Parcel[Call], grounds: Grounds, budget: Budget) -> Assessment:
+    verdict = judge.judge(
+        call.open(budget),
+        grounds.policy,
+        grounds.marks,
+        grounds.facts,
+        grounds.own,
+        caller=grounds.caller,
+        relayed=grounds.relayed,
+        scored=grounds.scored,
+        budget=budget,
+        projects=grounds.projects,
+    )
+    if not (verdict.findings or verdict.scripts):
+        return Assessment(verdict, Parcel(verdict))
+    firsts: dict[str, Finding] = {}
+    for finding in verdict.findings:
+        firsts.setdefault(finding.rule, finding)
+    findings = tuple(replace(finding, excerpt="") for finding in firsts.values())
+    return Assessment(replace(verdict, findings=findings, scripts=()), Parcel(verdict))
+
+
+def present(
+    parcel: Parcel[Call],
+    judged: Parcel[Verdict],
+    facts: Facts,
+    door: Door,
+    reception: Reception,
+    budget: Budget,
+) -> Presentation:
+    call = parcel.open(budget)
+    verdict = judged.open(budget)
+    names = Names(call, door, reception.caller.id, reception.keyring)
+    return Presentation(
+        subject=subject_of(call, verdict, facts, budget),
+        grant=names.grant(verdict),
+        refusal=names.refusal(verdict),
+        passes_left=names.passes_left(),
+        passes_taken=names.passes_taken(),
+    )
+
+
+def for_decision_model(call: Parcel[Call], verdict: Parcel[Verdict], budget: Budget) -> str:
+    """One character past its limit is enough for the model's stage to refuse the call."""
+    return subject_of(call.open(budget), verdict.open(budget)).body[: LONGEST + 1]

@@ -1,0 +1,74 @@
+"""Jobs for the gateway's pool that read the bodies of callers' requests, and write the replies that can be as large."""
+
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sayso_approvals.sealing import BlockKind, Sealer
+from sayso_engine.budget import Budget
+from sayso_engine.calls import Call, Label, parse_json, to_shape
+from sayso_engine.contents import Body, Content
+from sayso_engine.pool.parcels import Bytes, Parcel
+from sayso_engine.questions import Question
+from sayso_engine.received import Received, ReceivedQuestion, Reception
+
+T = TypeVar("T")
+
+
+class NewSeal(Struct, frozen=True, forbid_unknown_fields=True):
+    """Instructions, a profile and tools are sealed only if `trusted` says that the text is the caller's own."""
+
+    kind: BlockKind
+    text: str
+    session: Label = ""
+    trusted: bool = False
+
+
+class Prompt(Struct, frozen=True, forbid_unknown_fields=True):
+    text: str
+    session: Label = ""
+
+
+def read_call(body: Bytes, reception: Reception, home: str, budget: Budget) -> Received[Call]:
+    """`home` is the caller's home folder, unless the call says."""
+    call = _shaped(body, Call, budget)
+    return reception.call(replace(call, home=call.home or home))
+
+
+def read_question(body: Bytes, reception: Reception, budget: Budget) -> ReceivedQuestion:
+    return reception.question(_shaped(body, Question, budget))
+
+
+def read_content(body: Bytes, reception: Reception, budget: Budget) -> Received[Content]:
+    return reception.content(_shaped(body, Content, budget))
+
+
+def with_content(view: dict[str, Any], content: Parcel[Body] | Parcel[Content], budget: Budget) -> Bytes:
+    """The reply to screening: `view`, and the text and data that may be read."""
+    body = content.open(budget)
+    return Bytes.json(view | {"text": body.text, "data": body.data})
+
+
+def seal(body: Bytes, reception: Reception, budget: Budget) -> Bytes:
+    wanted = _shaped(body, NewSeal, budget)
+    scope = _scope(reception, wanted.session)
+    block = Sealer(reception.keyring).seal(wanted.kind, wanted.text, scope=scope, trusted=wanted.trusted)
+    return Bytes.json({"block": block})
+
+
+def verify(body: Bytes, reception: Reception, budget: Budget) -> Bytes:
+    prompt = _shaped(body, Prompt, budget)
+    found = Sealer(reception.keyring).verify(prompt.text, scope=_scope(reception, prompt.session))
+    return Bytes.json(
+        {"text": found.text, "valid": not found.stripped, "blocks": found.blocks, "stripped": found.stripped}
+    )
+
+
+def _shaped(body: Bytes, shape: type[T], budget: Budget) -> T:
+    return to_shape(parse_json(body.read(budget)), shape)
+
+
+def _scope(reception: Reception, session: str) -> str:
+    return msgspec.json.encode([reception.caller.id, session]).decode()
