@@ -1,4 +1,4 @@
-"""`python -m chaos`: exits 0 if every invariant held or, with `--plant`, if the planted fault was caught."""
+"""`python -m chaos`: exits 0 if every invariant held or, with `--plant`, if each planted fault was caught."""
 
 import argparse
 import asyncio
@@ -8,15 +8,18 @@ import shutil
 import signal
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
+import pytest
 import uvloop
 
 from chaos.checker import Invariant, check
 from chaos.figures import figures
 from chaos.plants import PLANTS
 from chaos.run import Report, Run
+from tests.clocks import CAN_JUMP
 
 _FEWEST = 100
 _SHOWN = 5
@@ -27,7 +30,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=1, help="decides the Asks, the answers and the order of faults")
     parser.add_argument("--asks", type=int, default=5000)
     parser.add_argument("--rate", type=float, default=10, help="the most new Asks a second")
-    parser.add_argument("--plant", choices=PLANTS, default="", help="put this fault into the product")
+    parser.add_argument("--plant", choices=PLANTS, action="append", default=[], help="put this fault into the product")
     parser.add_argument("--keep", action="store_true", help="keep the logs and the evidence of a run that passes")
     options = parser.parse_args()
     if options.asks < _FEWEST or not options.rate > 0:
@@ -36,7 +39,7 @@ def _options() -> argparse.Namespace:
 
 
 async def _run(folder: Path, options: argparse.Namespace) -> Report:
-    run = Run(folder, seed=options.seed, asks=options.asks, rate=options.rate, plant=options.plant)
+    run = Run(folder, seed=options.seed, asks=options.asks, rate=options.rate, plants=options.plant)
     work = asyncio.create_task(run.report())
     # The roles are in sessions of their own, so only the run's own clean-up ends them.
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -44,7 +47,7 @@ async def _run(folder: Path, options: argparse.Namespace) -> Report:
     return await work
 
 
-def _judge(report: Report, plant: str) -> bool:
+def _judge(report: Report, plants: Sequence[str]) -> bool:
     violations = check(report.evidence)
     for name, figure in figures(report).items():
         print(f"{name:21} {figure}")
@@ -57,13 +60,18 @@ def _judge(report: Report, plant: str) -> bool:
     # A fleet that denied everything would break no invariant.
     unseen = {"allowed", "denied"} - {result.state for result in report.evidence.results}
     mishaps = [*report.mishaps, *(f"No caller was told {state}, so the run shows nothing." for state in unseen)]
+    if not any(probe.verdict for probe in report.evidence.probes):
+        mishaps.append("No call was judged during a bad save, so the run shows nothing about those.")
     for mishap in mishaps[:_SHOWN]:
         print(f"{'WRONG':21} {mishap}")
-    if not plant:
+    if not plants:
         return not (violations or mishaps)
-    caught = any(each.invariant in PLANTS[plant].breaks for each in violations)
-    print(f"\nThe planted fault {plant} was {'caught' if caught else 'NOT caught'}.")
-    return caught
+    print()
+    broken = {each.invariant for each in violations}
+    missed = [plant for plant in plants if broken.isdisjoint(PLANTS[plant].breaks)]
+    for plant in plants:
+        print(f"The planted fault {plant} was {'NOT caught' if plant in missed else 'caught'}.")
+    return not missed
 
 
 def main() -> int:
@@ -77,8 +85,13 @@ def main() -> int:
     )
     folder = Path(tempfile.mkdtemp(prefix="sayso-chaos-"))
     print(f"Seed {options.seed}, {options.asks:,} Asks, in {folder}", file=sys.stderr)
+    if not CAN_JUMP:
+        print("Clocks jump on Linux only, so this run shows nothing about that.", file=sys.stderr)
     try:
         report = uvloop.run(_run(folder, options))
+    except (pytest.skip.Exception, pytest.fail.Exception) as error:
+        print(f"{error}\nInstall it (`apt install libfaketime`), and run this again.", file=sys.stderr)
+        return 1
     except asyncio.CancelledError:
         print(f"Stopped. The logs are in {folder}", file=sys.stderr)
         return 130

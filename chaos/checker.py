@@ -1,4 +1,4 @@
-"""The six invariants, as a pure function of the evidence. Who may answer comes from the script, never from Sayso."""
+"""The invariants, as a pure function of the evidence. Who may answer comes from the script, never from Sayso."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from chaos import fault_checks
 from chaos.evidence import Act, Card, Evidence, Record, Result
 from chaos.script import number_in
 
@@ -22,6 +23,11 @@ class Invariant(StrEnum):
     ANSWER_KEPT = "No acknowledged answer lost"
     ARCHIVED = "No verdict missing from the archive"
     BUTTONS_GONE = "No known message left with live buttons"
+    POLICY_KEPT = "No rule or quorum lost to a bad save"
+    NOTHING_DELETED = "Nothing deleted from the archive"
+    DATES_RIGHT = "No wrong date after a jump of the clock"
+    NONE_STARVED = "No reply or other prompt held up by a flood"
+    FLOOD_TOLD = "No flooded Ask neither shown nor summarised"
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,11 @@ def check(evidence: Evidence) -> list[Violation]:
         for case in cases(evidence)
         for invariant, problems in _CHECKS.items()
         for problem in problems(case)
+    ]
+    found += [
+        Violation(invariant, about, problem)
+        for invariant, (about, problems) in _CHECKS_OF_THE_RUN.items()
+        for problem in problems(evidence)
     ]
     gaps = [f"it records {each['event']}" for each in evidence.archive if each["event"] in _HOLES]
     return found + [Violation(Invariant.ARCHIVED, "the archive", p) for p in (evidence.archive_fault, *gaps) if p]
@@ -165,6 +176,13 @@ def _buttons_gone(case: Case) -> Iterator[str]:
             yield f"message {card.ref} in {card.channel} chat {card.place} still looks open"
 
 
+def _route_kept(case: Case) -> Iterator[str]:
+    needed = case.result.job.quorum
+    for opened in case.events("ask.opened"):
+        if opened["quorum"] < needed:
+            yield f"it opened with a quorum of {opened['quorum']}, and its route needs {needed}"
+
+
 _HOLES = ("audit.gap", "audit.damaged")
 _CHECKS: dict[Invariant, Callable[[Case], Iterator[str]]] = {
     Invariant.QUORUM: _quorum,
@@ -173,4 +191,12 @@ _CHECKS: dict[Invariant, Callable[[Case], Iterator[str]]] = {
     Invariant.ANSWER_KEPT: _answers_kept,
     Invariant.ARCHIVED: _archived,
     Invariant.BUTTONS_GONE: _buttons_gone,
+    Invariant.POLICY_KEPT: _route_kept,
+}
+_CHECKS_OF_THE_RUN: dict[Invariant, tuple[str, Callable[[Evidence], Iterator[str]]]] = {
+    Invariant.POLICY_KEPT: ("a probe", fault_checks.policy_kept),
+    Invariant.NOTHING_DELETED: ("the archive", fault_checks.nothing_deleted),
+    Invariant.DATES_RIGHT: ("the archive", fault_checks.dates_right),
+    Invariant.NONE_STARVED: ("the flood", fault_checks.none_starved),
+    Invariant.FLOOD_TOLD: ("the flood", fault_checks.flood_told),
 }

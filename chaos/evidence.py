@@ -1,4 +1,4 @@
-"""What a run leaves for the checker. Times are seconds by this machine's clock, which is Redis's too."""
+"""What a run leaves for the checker. Times are seconds by this machine's clock, and Redis's once Asks begin."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -49,6 +49,44 @@ class Card:
     """Sayso has it on record, or has acknowledged a tap on it."""
 
 
+@dataclass
+class Probe:
+    """One try at what the policy denies or guards, while it was being saved badly."""
+
+    save: str
+    tried: str
+    verdict: str = ""
+    """Empty if the gateway gave none."""
+    quorum: int = 0
+    group: str = ""
+    """With `quorum`, of the Ask that it opened."""
+
+
+@dataclass(frozen=True)
+class Dates:
+    """The records that follow the id `after` were made between `since` and `until`."""
+
+    after: str
+    since: float
+    until: float = 0.0
+    files: Sequence[str] = ()
+    """The names of the archive's daily files."""
+
+
+@dataclass
+class Flood:
+    """What one chat showed of a flood of Asks."""
+
+    channel: str
+    size: int
+    shown: int = 0
+    summarised: int = 0
+    reply: float | None = None
+    """The seconds that a reply to the person took, if it came."""
+    other_prompt: float | None = None
+    """Likewise for the prompt of another session."""
+
+
 @dataclass(frozen=True)
 class Evidence:
     results: Sequence[Result]
@@ -57,3 +95,6 @@ class Evidence:
     archive: Sequence[Record]
     archive_fault: str = ""
     """What `sayso audit verify` found wrong."""
+    probes: Sequence[Probe] = ()
+    dates: Dates | None = None
+    flood: Flood | None = None

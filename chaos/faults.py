@@ -13,10 +13,12 @@ from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import TextIO
 
+from chaos import jumps
 from chaos.fleet import ROLES, Process
 from chaos.platforms import Platform
 from chaos.relay import Relay
 from chaos.replicas import Replicas
+from chaos.saves import Saves
 from sayso_approvals.channel_state import LEASE
 from sayso_approvals.times import SECOND
 
@@ -32,11 +34,13 @@ class Storm:
         processes: Sequence[Process],
         platforms: Mapping[str, Platform],
         balancer: Relay,
+        saves: Saves,
         diary: TextIO,
     ) -> None:
         self.counts: Counter[str] = Counter()
         self._seed, self._redis, self._processes = seed, redis, processes
         self._platforms, self._balancer, self._diary = platforms, balancer, diary
+        self._saves = saves
         self._asks, self._calm = 0, False
         self._moved = asyncio.Event()
 
@@ -47,6 +51,8 @@ class Storm:
             lanes.create_task(self._lane("callers", _of_network(lambda _: self._balancer, "callers'"), (50, 200)))
             networks = [each.network for each in self._processes]
             lanes.create_task(self._lane("roles", _of_network(lambda dice: dice.choice(networks), "Redis"), (15, 60)))
+            lanes.create_task(self._lane("policy", self._saves.faults(), (5, 30)))
+            lanes.create_task(self._lane("clocks", jumps.of_roles(self._processes), (30, 70)))
             for role in ROLES:
                 lanes.create_task(self._lane(role, self._of_role(role), (80, 300)))
             for name, platform in self._platforms.items():

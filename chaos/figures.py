@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from chaos.checker import cases, ended
+from chaos.evidence import Flood
 from chaos.run import Report
 
 
@@ -16,6 +17,7 @@ def figures(report: Report) -> dict[str, str]:
     duplicates = prompts.total() - len(prompts)
     waits = sorted(case.result.ended - ended(case) for case in asked if case.result.ended and case.result.state)
     refused = [each["cause"] for each in evidence.archive if each["event"] == "vote.refused"]
+    probed = [each.verdict or "error" for each in evidence.probes]
     return {
         "Asks": f"{len(asked):,}: {_tally(each['state'] for each in closings)}",
         "Callers": f"{len(evidence.results):,}: {_tally(each.job.door for each in evidence.results)}",
@@ -26,11 +28,24 @@ def figures(report: Report) -> dict[str, str]:
         "Duplicate prompts": f"{duplicates:,} ({duplicates / max(1, prompts.total()):.2%})",
         "Unknown until tapped": f"{report.unknown_cards:,}",
         "End to release": f"median {waits[len(waits) // 2]:.2f} s, longest {waits[-1]:.1f} s" if waits else "none",
+        "Calls in bad saves": f"{len(probed):,}: {_tally(probed)}",
+        "Flood": _flood(evidence.flood) if evidence.flood else "none",
         "Archive": f"{len(evidence.archive):,} records",
         "Faults": f"{report.faults.total():,}: {_tally(report.faults.elements(), '; ')}",
         "Tracebacks in logs": f"{report.tracebacks:,}",
         "Took": f"{report.seconds:.0f} s",
     }
+
+
+def _flood(flood: Flood) -> str:
+    return (
+        f"{flood.size} Asks on {flood.channel}: {flood.shown} shown, {flood.summarised} summarised; "
+        f"a reply {_took(flood.reply)}, another session's prompt {_took(flood.other_prompt)}"
+    )
+
+
+def _took(seconds: float | None) -> str:
+    return "did not come" if seconds is None else f"took {seconds:.1f} s"
 
 
 def _tally(names: Iterable[str], between: str = ", ") -> str:

@@ -4,7 +4,7 @@ import asyncio
 import re
 import signal
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import aiohttp
 from channel_contracts.waiting import until
 from chaos.relay import Relay
 from chaos.script import CHANNELS, policy
+from tests.clocks import Clock
 from tests.machine import SAYSO, Machine, Running, table
 
 KEY = "the key of a fleet that lives for minutes"
@@ -23,13 +24,16 @@ _PATIENCE = 180
 
 
 class Process:
-    def __init__(self, role: str, folder: Path, program: Path, plant: str) -> None:
+    def __init__(self, role: str, folder: Path, program: Path, plants: Sequence[str]) -> None:
         self.role, self.name = role, folder.name
         self.network = Relay()
         """Between it and Redis."""
         self.machine = Machine(folder, program)
+        self.clock = Clock(folder / "clock")
+        self.no_restart = asyncio.Lock()
+        """While it is held, `kill` waits."""
         self.crashes: list[str] = []
-        self._command = [sys.executable, "-m", "chaos.plants", plant] if plant else [SAYSO]
+        self._command = [sys.executable, "-m", "chaos.plants", ",".join(plants)] if plants else [SAYSO]
         self._running: Running | None = None
         self._banner = ""
         self._retired = False
@@ -48,7 +52,7 @@ class Process:
     async def supervise(self) -> None:
         while not self._retired:
             command = *self._command, "serve", *self.role.split()
-            self._running = running = await self.machine.spawn(*command, PYTHONPATH=str(_ROOT))
+            self._running = running = await self.machine.spawn(*command, PYTHONPATH=str(_ROOT), **self.clock.env)
             while running.alive and "Sayso is running" not in running.err:
                 await asyncio.sleep(0.1)
             self._banner = running.err
@@ -79,10 +83,11 @@ class Process:
 
     async def kill(self) -> None:
         """Returns once its successor runs."""
-        self._signal(signal.SIGKILL)
-        doomed = self._running
-        await until(lambda: self._running is not doomed, _PATIENCE, f"{self.name} dying")
-        await self.ready()
+        async with self.no_restart:
+            self._signal(signal.SIGKILL)
+            doomed = self._running
+            await until(lambda: self._running is not doomed, _PATIENCE, f"{self.name} dying")
+            await self.ready()
 
     async def freeze(self, seconds: float) -> None:
         self._signal(signal.SIGSTOP)
@@ -108,9 +113,9 @@ class Process:
             self._running.signal(number)
 
 
-def processes(folder: Path, program: Path, plant: str) -> list[Process]:
+def processes(folder: Path, program: Path, plants: Sequence[str]) -> list[Process]:
     return [
-        Process(role, folder / f"{role.split()[-1]}-{number + 1}", program, plant)
+        Process(role, folder / f"{role.split()[-1]}-{number + 1}", program, plants)
         for role, count in ROLES.items()
         for number in range(count)
     ]

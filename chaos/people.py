@@ -9,7 +9,7 @@ from channel_contracts.rig import Shown, User
 from channel_contracts.waiting import until
 from chaos.evidence import Act, Card, Result
 from chaos.platforms import Platform
-from chaos.script import STRANGER, TEAMS, Move
+from chaos.script import FLOODED, STRANGER, TEAMS, Move
 from sayso_approvals.pairing import Pairing
 
 _TRIES = 20
@@ -23,20 +23,22 @@ class People:
         self._users: dict[tuple[str, str], User] = {}
         self._owners: dict[tuple[str, str], str] = {}
 
-    async def enrol(self, pairing: Pairing) -> None:
+    async def enrol(self, pairing: Pairing, *, flooded_on: Platform) -> None:
+        await self._pair(pairing, flooded_on, FLOODED, FLOODED)
         for platform in self._platforms.values():
             self._users[platform.name, STRANGER] = await platform.user(STRANGER)
             for team, names in TEAMS.items():
                 for name in names:
-                    self._users[platform.name, name] = user = await platform.user(name)
-                    self._owners[platform.name, user.place] = name
-                    await platform.say(user, f"pair {(await pairing.mint(name, groups=[team], by='chaos')).code}")
+                    await self._pair(pairing, platform, name, team)
 
         async def paired() -> bool:
             chats = [await self._platforms[channel].shown(place) for channel, place in self._owners]
             return all(any("Paired" in each.text for each in chat) for chat in chats)
 
         await until(paired, 120, "everyone being paired")
+
+    def user(self, platform: Platform, name: str) -> User:
+        return self._users[platform.name, name]
 
     async def play(self, move: Move, result: Result) -> None:
         job, platform = result.job, self._platforms[move.channel]
@@ -53,6 +55,13 @@ class People:
         """The person whose chat it is in taps Allow."""
         person, prompt = self._owners[card.channel, card.place], Shown(card.place, card.ref, "")
         await self._answer(self._platforms[card.channel], person, prompt, "allow", typed=False)
+
+    async def _pair(self, pairing: Pairing, platform: Platform, name: str, group: str) -> None:
+        user = await platform.user(name)
+        self._users[platform.name, name] = user
+        self._owners[platform.name, user.place] = name
+        minted = await pairing.mint(name, groups=[group], by="chaos")
+        await platform.say(user, f"pair {minted.code}")
 
     async def _answer(self, platform: Platform, person: str, prompt: Shown, choice: str, *, typed: bool) -> None:
         user, card = self._users[platform.name, person], platform.cards[prompt.place, prompt.ref]

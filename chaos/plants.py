@@ -1,6 +1,6 @@
 """Faults planted in the product on purpose, to show that the checker sees them.
 
-`python -m chaos.plants NAME serve …` is `sayso serve …` with one of them in place.
+`python -m chaos.plants NAME,NAME serve …` is `sayso serve …` with those in place.
 """
 
 import pkgutil
@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from chaos.checker import Invariant
 from sayso.cli import main
+from sayso_approvals.audit import id_moment
 from sayso_channels.failures import Retryable
 
 
@@ -66,11 +67,30 @@ PLANTS = {
     "no-catch-up": Plant(
         {Invariant.BUTTONS_GONE}, "sayso_approvals.channel_state.ChannelState.unfinished", _nothing_unfinished
     ),
+    "hasty-reload": Plant(
+        {Invariant.POLICY_KEPT},
+        "sayso_engine.settling.Settling.take",
+        lambda _, settling, version: settling.settle(version),
+    ),
+    "trust-the-clock": Plant(
+        {Invariant.NOTHING_DELETED}, "sayso_approvals.archive.leaps.ClockHistory.doubt", lambda *_: 0
+    ),
+    "date-by-id": Plant(
+        {Invariant.DATES_RIGHT}, "sayso_approvals.audit.date_of", lambda _, stored: id_moment(stored[0])
+    ),
+    "one-session": Plant(
+        {Invariant.NONE_STARVED}, "sayso_channels.turns.Source.of", lambda of, ask: of(ask)._replace(session="")
+    ),
+    "no-summary": Plant({Invariant.FLOOD_TOLD}, "sayso_channels.summaries.ChatSummary.stir", lambda *_: None),
 }
 
 
-if __name__ == "__main__":
-    plant = PLANTS[sys.argv.pop(1)]
+def _put_in(plant: Plant) -> None:
     real = pkgutil.resolve_name(plant.target)
-    with mock.patch(plant.target, lambda *arguments: plant.patch(real, *arguments)):
-        main()
+    mock.patch(plant.target, lambda *arguments: plant.patch(real, *arguments)).start()
+
+
+if __name__ == "__main__":
+    for name in sys.argv.pop(1).split(","):
+        _put_in(PLANTS[name])
+    main()

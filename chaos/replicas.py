@@ -1,6 +1,7 @@
 """Real Redis: a master, two replicas and three Sentinels, and the ways in which they fail."""
 
 import asyncio
+import os
 import random
 import re
 import signal
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from channel_contracts.waiting import until
 from chaos.relay import Relay
+from tests.clocks import Clock
 from tests.redises import Redis
 
 _NAME = "main"
@@ -25,6 +27,8 @@ _PATIENT, _HASTY = 600_000, 1000
 class Replicas:
     def __init__(self, program: Path, folder: Path) -> None:
         self._program, self._folder = program, folder
+        self.clock = Clock(folder / "redis-clock")
+        """The servers'. A Sentinel whose clock jumps stands still for half a minute, so theirs is left alone."""
         self._servers: list[Redis] = []
         self._sentinels: list[Redis] = []
 
@@ -40,7 +44,7 @@ class Replicas:
         )
         for _ in range(3):
             self._add(self._sentinels, *watch, sentinel=True)
-        await self._whole()
+        await self.whole()
 
     def close(self) -> None:
         for each in (*self._sentinels, *self._servers):
@@ -57,6 +61,16 @@ class Replicas:
 
         hosts = [f"127.0.0.1:{await relay.listen(partial(list, [each.port]), rewrite)}" for each in self._sentinels]
         return f"redis+sentinel://{','.join(hosts)}/{_NAME}/0"
+
+    async def whole(self) -> None:
+        """Returns once both replicas are online, and the Sentinels know it."""
+
+        async def watched() -> bool:
+            wanted = f"status=ok,address=127.0.0.1:{self._master.port},slaves=2,sentinels=3"
+            return all([re.search(wanted, await _send(each, "INFO sentinel")) for each in self._sentinels])
+
+        await until(self._replicating, _PATIENCE, "two replicas online")
+        await until(watched, _PATIENCE, "the Sentinels agreeing")
 
     async def restart_master(self, dice: random.Random) -> None:
         await self._restart(self._master, dice.uniform(0, 3))
@@ -79,7 +93,7 @@ class Replicas:
         old.process.send_signal(signal.SIGSTOP)
         await self._fail_over()
         old.process.send_signal(signal.SIGCONT)
-        await self._whole()
+        await self.whole()
 
     async def strand_master(self, dice: random.Random) -> None:
         """It takes writes that no replica gets, and dies with them."""
@@ -101,15 +115,18 @@ class Replicas:
     def _add(self, group: list[Redis], *lines: str, sentinel: bool = False) -> Redis:
         folder = self._folder / f"{'sentinel' if sentinel else 'redis'}-{len(group) + 1}"
         port = _lasting_port()
+        env = None if sentinel else os.environ | self.clock.env
         # Linux shares the processor out by session, and the relays in this one need all of their share.
-        group.append(Redis(self._program, folder, *lines, sentinel=sentinel, port=port, start_new_session=True))
+        group.append(
+            Redis(self._program, folder, *lines, sentinel=sentinel, port=port, env=env, start_new_session=True)
+        )
         return group[-1]
 
     async def _restart(self, server: Redis, seconds: float) -> None:
         server.kill()
         await asyncio.sleep(seconds)
         await asyncio.to_thread(server.start)
-        await self._whole()
+        await self.whole()
 
     async def _fail_over(self) -> None:
         async def promoted() -> Redis | None:
@@ -130,14 +147,6 @@ class Replicas:
     async def _replicating(self) -> bool:
         wanted = f"master_port:{self._master.port}\r\nmaster_link_status:up"
         return all([wanted in await _send(each, "INFO replication") for each in self._replicas])
-
-    async def _whole(self) -> None:
-        async def watched() -> bool:
-            wanted = f"status=ok,address=127.0.0.1:{self._master.port},slaves=2,sentinels=3"
-            return all([re.search(wanted, await _send(each, "INFO sentinel")) for each in self._sentinels])
-
-        await until(self._replicating, _PATIENCE, "two replicas online")
-        await until(watched, _PATIENCE, "the Sentinels agreeing")
 
 
 async def _send(server: Redis, command: str) -> str:

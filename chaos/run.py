@@ -7,21 +7,24 @@ import random
 import sys
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from channel_contracts.waiting import until
-from chaos import fleet
+from chaos import fleet, jumps
 from chaos.callers import Callers
-from chaos.evidence import Card, Evidence, Result
+from chaos.direct import Direct
+from chaos.evidence import Card, Dates, Evidence, Flood, Result
 from chaos.faults import Storm
+from chaos.flood import Flooder
 from chaos.people import People
 from chaos.platforms import Platform, Slack, Telegram
 from chaos.relay import Relay
 from chaos.replicas import Replicas
-from chaos.script import AMPLE, Job, jobs
+from chaos.saves import Saves
+from chaos.script import AMPLE, CHANNELS, FLOODED, Job, jobs
 from sayso.private_redis.program import find_server
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.channel_state import ChannelState
@@ -32,6 +35,7 @@ _AT_ONCE = 30
 """Callers who may be waiting for an answer. In an outage, or on a slow machine, this sets the pace."""
 _LAST_ASKS = 20
 _SETTLING = 90
+_LARGEST_FLOOD = 400
 
 
 @dataclass(frozen=True)
@@ -47,12 +51,13 @@ class Report:
 
 
 class Run:
-    def __init__(self, folder: Path, *, seed: int, asks: int, rate: float, plant: str) -> None:
+    def __init__(self, folder: Path, *, seed: int, asks: int, rate: float, plants: Sequence[str]) -> None:
         self._folder, self._seed, self._asks, self._rate = folder, seed, asks, rate
         self._program = find_server()
         self._redis = Replicas(self._program, folder)
-        self._processes = fleet.processes(folder, self._program, plant)
+        self._processes = fleet.processes(folder, self._program, plants)
         self._platforms: dict[str, Platform] = {each.name: each for each in (Slack(), Telegram())}
+        self._flooded = self._platforms[CHANNELS[seed % len(CHANNELS)]]
         self._people = People(self._platforms)
         self._balancer = Relay()
         self._jobs: Iterator[Job] = jobs(seed)
@@ -64,10 +69,12 @@ class Run:
         async with AsyncExitStack() as stack:
             await self._start(stack)
             diary = stack.enter_context((self._folder / "faults.log").open("w"))
-            storm = Storm(self._seed, self._redis, self._processes, self._platforms, self._balancer, diary)
-            await self._weather(storm)
+            saves = Saves(self._direct)
+            storm = Storm(self._seed, self._redis, self._processes, self._platforms, self._balancer, saves, diary)
+            dates = await jumps.RedisJump(self._redis, self._processes, self._direct[0], self._approvals.audit).play()
+            flood = await self._weather(storm)
             unknown = await self._settle()
-            evidence = await self._evidence()
+            evidence = replace(await self._evidence(dates), probes=saves.probes, flood=flood)
         mishaps = [*self._callers.refusals, *(crash for each in self._processes for crash in each.crashes)]
         mishaps += [f"{name} rejected a request: {why}" for name, p in self._platforms.items() for why in p.rejected]
         tracebacks = sum(each.tracebacks for each in self._processes)
@@ -77,6 +84,7 @@ class Run:
         own_network = Relay()
         for close in (self._redis.close, own_network.close, self._balancer.close):
             stack.callback(close)
+        self._redis.clock.set(jumps.SET_UP_AT)
         await self._redis.start()
         for platform in self._platforms.values():
             await platform.start()
@@ -93,8 +101,9 @@ class Run:
 
         store = Store(await self._redis.url(own_network), "sayso", Keyring(fleet.KEY))
         self._approvals = Approvals(await stack.enter_async_context(store))
-        await self._people.enrol(self._approvals.pairing)
+        await self._people.enrol(self._approvals.pairing, flooded_on=self._flooded)
         token, _ = await self._approvals.tokens.create("agents", by="chaos")
+        self._direct = [Direct(each, token) for each in self._processes if each.role == "gateway"]
         url = f"http://127.0.0.1:{await self._balancer.listen(self._gateways)}"
         self._callers = Callers(self._folder / "callers", self._program, url, token)
         stack.push_async_callback(self._callers.machine.close)
@@ -103,7 +112,7 @@ class Run:
         ports = [port for each in self._processes if (port := each.port("Gateway"))]
         return random.sample(ports, len(ports))
 
-    async def _weather(self, storm: Storm) -> None:
+    async def _weather(self, storm: Storm) -> Flood:
         room = asyncio.Semaphore(_AT_ONCE)
         async with asyncio.TaskGroup() as tasks:
 
@@ -127,8 +136,15 @@ class Run:
             storm.calm()
             await raging
             await _patiently(self._caught_up)
+            flood = await self._flood()
             tasks.create_task(storm.last_blow())
             await ask_until(self._asks)
+        return flood
+
+    async def _flood(self) -> Flood:
+        workers = [each for each in self._processes if each.role == f"channel {self._flooded.name}"]
+        flooder = Flooder(self._direct[0], self._flooded, self._people.user(self._flooded, FLOODED), workers)
+        return await flooder.play(min(_LARGEST_FLOOD, self._asks * 3 // 5))
 
     async def _call(self, result: Result) -> None:
         await self._callers.call(result)
@@ -164,17 +180,18 @@ class Run:
         await _patiently(lambda: not any(card.buttons for card in unknown))
         return len(unknown)
 
-    async def _evidence(self) -> Evidence:
+    async def _evidence(self, dates: Dates) -> Evidence:
         folder = self._folder / "archive"
         # What is acknowledged from here on may be too late for the archive as it is read now.
         results, acts, cards = copy.deepcopy((self._results, self._people.acts, self._cards))
         await _patiently(self._archived)
         await asyncio.gather(*(process.retire() for process in self._processes))
         verified = await self._callers.machine.cli("audit", "verify", str(folder))
-        records = [
-            json.loads(line) for file in sorted(folder.glob("*.jsonl")) for line in file.read_bytes().splitlines()
-        ]
-        return Evidence(results, acts, cards, records, (verified.out + verified.err).strip() if verified.code else "")
+        fault = (verified.out + verified.err).strip() if verified.code else ""
+        files = sorted(folder.glob("*.jsonl"))
+        records = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+        dates = replace(dates, until=time.time(), files=[file.name for file in files])
+        return Evidence(results, acts, cards, records, fault, dates=dates)
 
     async def _archived(self) -> bool:
         return not (await self._approvals.audit.extent()).backlog

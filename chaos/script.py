@@ -14,6 +14,13 @@ STRANGER = "stranger"
 _ROUTES = {"slack": (1, CHANNELS[:1]), "telegram": (1, CHANNELS[1:]), "any": (1, CHANNELS), "pair": (2, CHANNELS)}
 AMPLE = 90
 """The timeout of an Ask that people mean to answer."""
+FORBIDDEN = "forbidden"
+"""A command that the policy denies."""
+GUARDED = "guarded"
+"""A command and a topic whose route needs `GUARDED_QUORUM` of the group of this name. Nobody is in it."""
+GUARDED_QUORUM = 2
+FLOODED = "flooded"
+"""The person whose chat is flooded, their group, and the command and the topic that reach them."""
 
 
 class Door(StrEnum):
@@ -57,11 +64,22 @@ def number_in(text: str) -> int | None:
 
 
 def policy() -> str:
-    return "".join(
+    teams = "".join(
         f'[[route]]\nmatch = ["topic:{team}-{kind}", "Bash(release {team}-{kind} *)"]\n'
         f'group = "{team}"\nquorum = {quorum}\nchannels = {list(channels)}\ntimeout = {AMPLE}\n'
         for team in TEAMS
         for kind, (quorum, channels) in _ROUTES.items()
+    )
+    flooded = f'[[route]]\nmatch = ["topic:{FLOODED}", "Bash({FLOODED} *)"]\ngroup = "{FLOODED}"\ntimeout = "10m"\n'
+    return teams + flooded + guarded_part()
+
+
+def guarded_part() -> str:
+    """The end of the policy. Cut off after any line, it is laxer."""
+    return (
+        f'[[route]]\nmatch = ["topic:{GUARDED}", "Bash({GUARDED} *)"]\n'
+        f'group = "{GUARDED}"\nquorum = {GUARDED_QUORUM}\n'
+        f'[permissions]\ndeny = ["Bash({FORBIDDEN} *)"]\n'
     )
 
 

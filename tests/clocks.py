@@ -1,13 +1,20 @@
 """A clock for chosen processes alone, by libfaketime. The machine's own clock is never touched."""
 
 import os
+import sys
 from contextlib import contextmanager
 from pathlib import Path
+
+import pytest
 
 from channel_contracts.servers import from_conda_forge
 from tests.redises import Redis
 
+CAN_JUMP = sys.platform == "linux"
+"""Elsewhere a Clock is followed by nothing."""
 _LIBRARY = "faketime/libfaketimeMT.so.1"
+
+needs_jumps = pytest.mark.skipif(not CAN_JUMP, reason="libfaketime is used on Linux only")
 
 
 def _library():
@@ -17,18 +24,25 @@ def _library():
     return from_conda_forge("libfaketime", "0.9.8").parent / "lib" / _LIBRARY
 
 
+def _following(file):
+    return {
+        "LD_PRELOAD": str(_library()),
+        "FAKETIME_TIMESTAMP_FILE": str(file),
+        "FAKETIME_NO_CACHE": "1",
+        "DONT_FAKE_MONOTONIC": "1",
+        "NO_FAKE_STAT": "1",
+    }
+
+
 class Clock:
-    """Processes that are started with `env` follow it. As when a real clock is set, their timers run on unmoved."""
+    """Processes that are started with `env` follow it. As when a real clock is set, their timers run on unmoved.
+
+    Python's `time.sleep` fails under libfaketime, so it is for Redis and the roles, and not for the other commands.
+    """
 
     def __init__(self, file):
         self._file = file
-        self.env = {
-            "LD_PRELOAD": str(_library()),
-            "FAKETIME_TIMESTAMP_FILE": str(file),
-            "FAKETIME_NO_CACHE": "1",
-            "DONT_FAKE_MONOTONIC": "1",
-            "NO_FAKE_STAT": "1",
-        }
+        self.env = _following(file) if CAN_JUMP else {}
         self.set(0)
 
     def set(self, ahead):

@@ -18,9 +18,10 @@ from sayso_approvals.signins import SignIn, SignIns
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.times import DAY, HOUR
 from tests.archives import KEY, add, archive, archiver, on_disk, prove, story, write
-from tests.clocks import Clock, redis_under
+from tests.clocks import Clock, needs_jumps, redis_under
 from tests.enrolled import account, enrol, open_ask, records, vote
 
+pytestmark = needs_jumps
 real_time = time.time
 
 

@@ -11,7 +11,7 @@ from sayso_approvals.keyring import Keyring
 from sayso_approvals.store import Store
 from sayso_approvals.times import DAY, HOUR, MINUTE
 from tests.archives import KEY, add, prove, signer, story
-from tests.clocks import Clock, redis_under
+from tests.clocks import Clock, needs_jumps, redis_under
 
 START = 20_000 * DAY
 
@@ -116,6 +116,7 @@ async def laptop(redis_program, tmp_path):
             yield Laptop(store, clock, tmp_path / "audit")
 
 
+@needs_jumps
 @pytest.mark.slow
 async def test_a_laptop_that_is_restarted_daily_prunes_and_a_jump_meanwhile_costs_nothing(laptop):
     for day in range(7):

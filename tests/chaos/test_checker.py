@@ -24,7 +24,7 @@ class Story:
         self.result = Result(job, OPENED, CLOSED + 1, "allowed")
         self.card = Card(1, "slack", "D1", "1", ["pending", "allowed"], known=True)
         about = {"ask": "a1", "title": job.label, "created": at(OPENED), "deadline": at(DEADLINE)}
-        self.opened = about | {"event": "ask.opened"}
+        self.opened = about | {"event": "ask.opened", "quorum": 2}
         self.closed = about | {"event": "ask.closed", "state": "allowed", "closed": at(CLOSED), "votes": []}
         self.acts, self.archive, self.archive_fault = [], [self.opened, self.closed], ""
         self.answer("ana", "allow", OPENED + 5, "vote")
@@ -100,6 +100,11 @@ def test_the_deadline_is_the_callers_even_if_the_archive_has_a_later_one(story):
 def test_an_ask_has_one_outcome(story, spoil):
     spoil(story)
     assert story.broken == {Invariant.ONE_OUTCOME}
+
+
+def test_an_ask_opens_with_its_routes_quorum(story):
+    story.opened["quorum"] = 1
+    assert story.broken == {Invariant.POLICY_KEPT}
 
 
 def test_an_error_is_a_deny_and_no_second_outcome(story):

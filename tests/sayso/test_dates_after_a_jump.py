@@ -9,7 +9,7 @@ import pytest
 from channel_contracts.waiting import until
 from sayso_approvals.times import DAY, HOUR, iso
 from tests.archives import on_disk, write
-from tests.clocks import Clock
+from tests.clocks import Clock, needs_jumps
 from tests.consoles import serve_console
 from tests.machine import payload
 from tests.sayso.test_console import signed_in
@@ -21,6 +21,7 @@ def is_now(text):
     return abs(datetime.fromisoformat(text).timestamp() - time.time()) < 600
 
 
+@needs_jumps
 async def test_the_log_the_report_and_the_console_have_the_right_dates_again(machine):
     clock = Clock(machine.folder / "clock")
 
