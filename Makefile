@@ -41,6 +41,7 @@ bench: $(READY)
 	PATH="$(CURDIR)/$(BIN):$(CURDIR)/.cache/peers/node_modules/.bin:$$PATH" $(BIN)/python benchmarks/hook.py
 	$(BIN)/python benchmarks/verdicts.py $(COMMANDS)
 	$(BIN)/python benchmarks/growth.py
+	XDG_CACHE_HOME="$(CURDIR)/.cache" $(BIN)/python -m benchmarks.neighbours
 	$(BIN)/python benchmarks/archive.py
 	$(BIN)/python benchmarks/screening.py
 	$(BIN)/python benchmarks/cleaning.py

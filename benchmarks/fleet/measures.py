@@ -78,9 +78,8 @@ async def _open_crowd(stand: Stand, count: int, deadline: float) -> list[dict[st
 
     async def open_one(connection: Connection, number: int) -> None:
         wanted = call(f"git reset --hard HEAD~{next(_numbers)}", f"crowd{number % 200}")
-        asks.append(
-            (await connection.request("POST", "/v1/calls", wanted | {"timeout": deadline - time.time()}))["ask"]
-        )
+        wanted["timeout"] = max(0.01, deadline - time.time())
+        asks.append((await connection.request("POST", "/v1/calls", wanted))["ask"])
 
     await spread(stand.port, stand.token, count, open_one, clients=8)
     return asks
@@ -128,18 +127,38 @@ async def answering(scale: float) -> AsyncIterator[Row]:
             waiter.close()
 
 
-async def expiry(scale: float) -> AsyncIterator[Row]:
+async def _show_crowd(stand: Stand, count: int, deadline: float) -> bool:
+    """Opens Asks that all fall due at the deadline. False if that comes before each has its prompt."""
+    await _open_crowd(stand, count, deadline)
+    messages = stand.slack.messages[stand.crowd.place]
+    while len(messages) <= count and time.time() < deadline:
+        await asyncio.sleep(0.05)
+    return time.time() < deadline
+
+
+async def _set_up_time(count: int) -> float:
+    """Seconds to open and show this many Asks, from a rehearsal with a tenth of them."""
     async with fleet() as stand:
-        crowd = int(10_000 * scale)
-        allowance = await spread(stand.baseline, "", 3 * crowd, allowed_call)
-        deadline = time.time() + 15 + 8 * allowance
-        await _open_crowd(stand, crowd, deadline)
-        await until(lambda: len(stand.slack.messages[stand.crowd.place]) > crowd, 900)
-        assert time.time() < deadline, "the Asks were not all delivered before they fell due"
-        await asyncio.sleep(deadline - time.time())
-        while await stand.approvals.ledger.pending_count():
-            await asyncio.sleep(0.02)
-        took = time.time() - deadline
+        began = time.time()
+        await _show_crowd(stand, count // 10, began + 900)
+        return 10 * (time.time() - began)
+
+
+async def expiry(scale: float) -> AsyncIterator[Row]:
+    """The deadline is fixed before the Asks are opened. If the machine slows and it comes too soon, all starts over."""
+    crowd = int(10_000 * scale)
+    lead = await _set_up_time(crowd)
+    took = None
+    while took is None:
+        lead = 1.5 * lead + 5
+        async with fleet() as stand:
+            allowance = await spread(stand.baseline, "", 3 * crowd, allowed_call)
+            deadline = time.time() + lead
+            if await _show_crowd(stand, crowd, deadline):
+                await asyncio.sleep(deadline - time.time())
+                while await stand.approvals.ledger.pending_count():
+                    await asyncio.sleep(0.02)
+                took = time.time() - deadline
     result = f"{took / allowance:.2f} of the time for {3 * crowd:,} baseline requests ({took:.1f} s)"
     yield Row(f"Closing {crowd:,} Asks due at once", result, "at most 1", took / allowance)
 
