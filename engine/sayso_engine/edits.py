@@ -23,8 +23,10 @@ _OLD_AND_NEW_KEYS = (
 )
 _CONTENT_KEYS = ("content", "contents", "file_text", "text")
 _NAME_KEYS = ("file_path", "notebook_path", "path", "filePath", "file", "filename", "file_name", "relative_path")
-_WRITES_WHOLE = re.compile(r"write|create|save|put", re.IGNORECASE)
-_WRITES_A_PART = re.compile(r"append|insert|line|cell|block", re.IGNORECASE)
+_WRITES_WHOLE = re.compile(
+    r"(?:\w+_)?(?:over|re)?write|(?:\w+_)?(?:(?:over|re)?write|create|save|put)(?:[\w-]*file(?:[_-]?contents?)?)",
+    re.IGNORECASE,
+)
 _HOME = re.compile(r"(?:~|\$HOME)(?=/|$)")
 
 
@@ -47,11 +49,12 @@ def overwrite_by(call: Call) -> Edit | None:
     """The file that a call writes from start to end, if it is such a call."""
     name = call.text(*_NAME_KEYS)
     key = content_key(call)
-    if not (name and key):
+    if not (name and key) or (call.tool in WRITING_TOOLS and call.tool != "Write"):
         return None
-    verbs = f"{call.tool.rpartition('__')[2]} {call.text('mode', 'command')}"
-    is_whole = bool(_WRITES_WHOLE.search(verbs)) and not _WRITES_A_PART.search(verbs) and not call.input.get("append")
-    return Edit(name, None, call.input[key]) if is_file_tool(call) and is_whole else None
+    # An editor that is one tool with several commands writes a whole file with `create`.
+    is_whole = bool(_WRITES_WHOLE.fullmatch(call.tool.rpartition("__")[2])) or call.text("command") == "create"
+    appends = call.tool != "Write" and (call.text("mode") == "append" or call.input.get("append"))
+    return Edit(name, None, call.input[key]) if is_file_tool(call) and is_whole and not appends else None
 
 
 def content_key(call: Call) -> str:
@@ -79,7 +82,7 @@ def path_of(name: str, call: Call) -> str:
         name = call.home + name[home.end() :] if call.home else ""
     if not name or "\0" in name + call.cwd or not (name.startswith("/") or call.cwd):
         return ""
-    return absolute(name, call.cwd)
+    return absolute(name, absolute(call.cwd or "/", "/"))
 
 
 def _replacements(given: object, name: str) -> Iterator[Edit]:

@@ -69,7 +69,7 @@ def _flagged_parts(verdict: Verdict, call: Call, analysis: Analysis) -> Iterator
             if call.tool == "Bash" or command.words or command.parent:
                 by_script.setdefault(_script_of(command, piped), []).append(command)
         for script, found in by_script.items():
-            expansions = dict.fromkeys(each for command in found for each in _expansions(command, queries))
+            expansions = dict.fromkeys(each for command in _fullest(found) for each in _expansions(command, queries))
             yield FlaggedPart(text, tuple(rules[text]), script, tuple(expansions))
 
 
@@ -87,6 +87,13 @@ def _script_of(command: Command, piped: dict[Command, str]) -> str:
         outer = outer.parent
     # Inline code has its language's name there.
     return command.script if command.script.startswith("/") else ""
+
+
+def _fullest(commands: Sequence[Command]) -> list[Command]:
+    """A loop gives one command with all of a variable's values, and others with some of them, which add nothing."""
+    longest = max(commands, key=lambda command: len(command.words))
+    words = set(longest.words)
+    return [each for each in commands if each is longest or not words.issuperset(each.words)]
 
 
 def _expansions(command: Command, queries: dict[Command, list[str]]) -> Iterator[str]:

@@ -26,6 +26,7 @@ _SHORTEST_SECRET = 4
 _ENDS_A_WORD = frozenset({"", *" \t\n;&|()<>`"})
 _ANY_VALUE = re.compile(r"""=["']?([^\n"']+)""")
 _PROGRAM = re.compile(r"[^\s=]+(?=\s|\Z)|")
+_EXPANDED = "With the values that its variables may have:"
 _UNSHOWN = "⟨a line that is not shown, since this file may hold secrets⟩"
 
 
@@ -50,7 +51,7 @@ def flagged_in(call: Call, commands: Sequence[str], verdict: Verdict, budget: Bu
         masked = texts.masked(part)
         flagged.append(masked)
         shown = [(_label(part, call), masked)] if part.script or not texts.has_in_input(part.text) else []
-        shown += (("With its variables filled in:", each) for each in texts.expansions(part))
+        shown += ((_EXPANDED, each) for each in texts.expansions(part))
         for label, line in shown:
             lines.setdefault(label, []).append(_bounded(line))
             room -= min(len(line), _LONGEST_LINE)

@@ -93,7 +93,9 @@ def _compared(path: str, content: str, readable: frozenset[str], budget: Budget)
     if len(changes) > _MOST_HUNKS:
         changes[_MOST_HUNKS:] = [_as_one(changes[_MOST_HUNKS:])]
     summary = f"It replaces the file that is there, and removes or changes {gone:,} of its {len(old):,} lines."
-    if len(old) == 1 and gone:
+    if not gone:
+        summary = "It replaces the file that is there, and keeps all of its lines."
+    elif len(old) == 1:
         summary = "It replaces the file that is there, which has one line."
     return Replaced(summary, text, _hunks(changes, _lines(mask(mask_result(text)))))
 

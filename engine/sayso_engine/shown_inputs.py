@@ -1,6 +1,6 @@
 """A tool's input as people are shown it: masked so that no code is hidden, and so that a changed secret is noticed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from itertools import groupby
 from typing import Any
 
@@ -32,19 +32,25 @@ def commands_in(value: object, key: str = "") -> Iterator[str]:
         yield value
 
 
-def mark_changed_secrets(given: object, shown: object) -> list[MaskedValue]:
-    """Marks each new text in `shown`, which is `given` masked, where it has another secret than its old text."""
+def mark_changed_secrets(given: object, shown: object, swaps: Container[tuple[str, str]]) -> list[MaskedValue]:
+    """Marks each new text in `shown`, which is `given` masked, where it has another secret than its old text.
+
+    `swaps` has the pairs of an old and a new text that are secrets from start to end.
+    """
     changed = []
     if isinstance(given, dict) and isinstance(shown, dict):
         if keys := old_and_new_keys(given):
             old, new = keys
+            if (given[old], given[new]) in swaps:
+                shown[old] = MASK
+                shown[new] = MASK
             changed = changed_values(masked_values(given[old], shown[old]), masked_values(given[new], shown[new]))
             shown[new] = marked(shown[new], changed)
         given = list(given.values())
         shown = list(shown.values())
     if isinstance(given, list) and isinstance(shown, list):
         for each, masked in zip(given, shown, strict=True):
-            changed += mark_changed_secrets(each, masked)
+            changed += mark_changed_secrets(each, masked, swaps)
     return changed
 
 

@@ -11,12 +11,13 @@ from sayso_approvals.masking import mask
 from sayso_engine.budget import Budget
 from sayso_engine.calls import Call
 from sayso_engine.command_masking import mask_command
-from sayso_engine.edits import content_key, overwrite_by
+from sayso_engine.edits import Edit, content_key, old_and_new_keys, overwrite_by
 from sayso_engine.facts import Facts
 from sayso_engine.flagged_excerpts import flagged_in
 from sayso_engine.masked_values import MaskedValue, changed_values, marked, masked_values
 from sayso_engine.overwrites import replaced_by, replaced_by_patch
 from sayso_engine.patches import is_patch
+from sayso_engine.secret_swaps import secret_swaps
 from sayso_engine.shown_inputs import (
     commands_in,
     mark_changed_secrets,
@@ -47,10 +48,17 @@ class _Written:
 def subject_of(call: Call, verdict: Verdict, facts: Facts = _NO_FACTS, budget: Budget | None = None) -> Subject:
     """What people are asked about. Work on text from the disk is paid for from `budget`."""
     budget = budget or Budget()
-    written = _command(call) if call.tool == "Bash" else _other_tool(call, verdict, facts, budget)
+    if call.tool == "Bash":
+        written = _command(call)
+    elif overwrite := overwrite_by(call):
+        written = _whole_write(call, overwrite, verdict.evidence.readable, facts, budget)
+    elif _has_patch(call):
+        written = _patch(call, facts, budget)
+    else:
+        written = _other_tool(call, facts, budget)
     # As fields, Sayso's notes are shown by a worker of any release.
     if written.changed:
-        written.fields.append(("Secret", _told_of(written.changed)))
+        written.fields.insert(0, ("Secret", _told_of(written.changed)))
     flagged = flagged_in(call, list(commands_in(call.input)), verdict, budget)
     return Subject(
         title=verdict.explanation.summary,
@@ -93,29 +101,48 @@ def _command(call: Call) -> _Written:
     return written
 
 
-def _other_tool(call: Call, verdict: Verdict, facts: Facts, budget: Budget) -> _Written:
+def _whole_write(call: Call, overwrite: Edit, readable: frozenset[str], facts: Facts, budget: Budget) -> _Written:
     shown = masked_input(call.input)
-    written = _Written(changed=mark_changed_secrets(call.input, shown))
+    replaced = replaced_by(overwrite, call, facts, readable, budget)
+    changed = []
+    if replaced.text is not None:
+        key = content_key(call)
+        old = masked_values(replaced.text, mask(replaced.text))
+        changed = changed_values(old, masked_values(overwrite.new, shown[key]))
+        shown[key] = marked(shown[key], changed)
+    return _Written(_body(call, shown), [("File", replaced.summary)], changed, replaced.hunks)
+
+
+def _patch(call: Call, facts: Facts, budget: Budget) -> _Written:
+    shown = masked_input(call.input)
+    written = _Written()
     for key, value in zip(list(shown), call.input.values(), strict=True):
-        if isinstance(value, str) and is_patch(value):
-            # Any other tool may hand it to a shell, and then it is masked as that would read it.
-            masked = mask_patch(value) if call.tool == "apply_patch" else shown[key]
-            shown[key], changed = with_patched_secrets_marked(value, masked)
-            written.changed += changed
-            if call.tool == "apply_patch" and (summary := replaced_by_patch(value, call, facts, budget)):
+        if not (isinstance(value, str) and is_patch(value)):
+            continue
+        # Any other tool may hand it to a shell, so it stays masked as that would read it.
+        if call.tool == "apply_patch":
+            shown[key] = mask_patch(value)
+            if summary := replaced_by_patch(value, call, facts, budget):
                 written.fields.append(("File", summary))
-    if overwrite := overwrite_by(call):
-        replaced = replaced_by(overwrite, call, facts, verdict.evidence.readable, budget)
-        written.fields.append(("File", replaced.summary))
-        written.hunks = replaced.hunks
-        if replaced.text is not None:
-            key = content_key(call)
-            masked = mask(overwrite.new)
-            old = masked_values(replaced.text, mask(replaced.text))
-            written.changed = changed_values(old, masked_values(overwrite.new, masked))
-            shown[key] = marked(masked, written.changed)
-    written.body = "\n".join([call.tool, *_lines(shown)])
+        shown[key], changed = with_patched_secrets_marked(value, shown[key])
+        written.changed += changed
+    written.body = _body(call, shown)
     return written
+
+
+def _other_tool(call: Call, facts: Facts, budget: Budget) -> _Written:
+    shown = masked_input(call.input)
+    changed = mark_changed_secrets(call.input, shown, secret_swaps(call, facts, budget))
+    return _Written(_body(call, shown), changed=changed)
+
+
+def _has_patch(call: Call) -> bool:
+    texts = (value for value in call.input.values() if isinstance(value, str))
+    return not old_and_new_keys(call.input) and any(map(is_patch, texts))
+
+
+def _body(call: Call, shown: Mapping[str, Any]) -> str:
+    return "\n".join([call.tool, *_lines(shown)])
 
 
 def _told_of(changed: Sequence[MaskedValue]) -> str:

@@ -96,7 +96,12 @@ def test_a_short_command_that_is_flagged_after_expansion_shows_what_it_comes_to(
 def test_a_scripts_variables_are_filled_in(project):
     project.write("x.sh", 'DATA=/srv/data/$1\nrm -r "$DATA"\n')
     chat = project.shown(command="bash x.sh live").chat
-    assert 'x.sh:\nrm -r "$DATA"\nWith its variables filled in:\nrm -r /srv/data/live\n' in chat
+    assert 'x.sh:\nrm -r "$DATA"\nWith the values that its variables may have:\nrm -r /srv/data/live\n' in chat
+
+
+def test_a_loops_values_are_shown_once(project):
+    chat = project.shown(command="for b in one two; do git push -f origin $b; done").chat
+    assert "may have:\ngit push -f origin one two\nWhy" in chat
 
 
 def test_a_short_plain_command_is_not_repeated(project):

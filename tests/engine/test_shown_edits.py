@@ -85,6 +85,35 @@ def test_only_the_secrets_that_change_are_marked(project, old, new, marks):
     assert ("Secret: It changes" in chat) == bool(marks)
 
 
+@pytest.mark.parametrize("name", ["a.yml", ".env"])
+def test_an_edit_of_a_secret_alone_is_masked_though_it_does_not_name_it(project, name):
+    path = project.write(name, OLD)
+    shown = project.shown("Edit", file_path=path, old_string="old-value-1", new_string="new-value-2")
+    assert "old_string: [masked]\nnew_string: [masked]⟨changed⟩\nSecret: It changes a secret." in shown.chat
+    assert "-value-" not in shown.stored
+
+
+def test_code_that_takes_a_secrets_place_stays_visible(project):
+    path = project.write("a.sh", "TOKEN=old-value-1\n")
+    assert "x1; reboot" in project.shown("Edit", file_path=path, old_string="old-value-1", new_string="x1; reboot").chat
+
+
+@pytest.mark.parametrize(
+    ("tool", "more", "replaces"),
+    [
+        ("mcp__fs__writeFile", {}, True),
+        ("mcp__ide__create_new_file", {}, True),
+        ("mcp__edit__text_editor", {"command": "create"}, True),
+        ("mcp__fs__write_file", {"mode": "append"}, False),
+        ("mcp__github__create_review_comment", {}, False),
+        ("mcp__fs__write_lines", {}, False),
+    ],
+)
+def test_only_a_tool_that_writes_a_whole_file_is_said_to_replace_it(project, tool, more, replaces):
+    chat = project.shown(tool, path=project.write("a.txt", "one\n"), content="two", **more).chat
+    assert ("It replaces" in chat) == replaces
+
+
 def test_a_patch_masks_a_line_as_its_file_would(project):
     shown = project.shown("apply_patch", command=PATCH.format("PASSWORD='old horse'", "PASSWORD='new horse'"))
     assert "+PASSWORD='[masked]⟨changed⟩'" in shown.chat
@@ -105,6 +134,15 @@ def test_the_record_says_that_a_file_was_replaced_and_has_none_of_its_lines(proj
     record = whole_record("ask.opened", project.shown("Write", file_path=path, content="x").ask).fields
     assert record["fields"]["File"].startswith("It replaces the file")
     assert "was here" not in str(record)
+
+
+@pytest.mark.parametrize(
+    ("content", "told"), [("one\n", "with the same lines."), ("one\ntwo\n", "and keeps all of its lines.")]
+)
+def test_lines_that_a_write_keeps_are_not_drawn_as_new(project, content, told):
+    shown = project.shown("Write", file_path=project.write("a.txt", "one\n"), content=content)
+    assert told in shown.chat
+    assert shown.diff[0] == ("same", "one")
 
 
 def test_a_write_that_creates_a_file_says_so(project):
