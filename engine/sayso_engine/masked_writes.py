@@ -103,17 +103,19 @@ def _checks(call: Call, analysis: Analysis, written: Sequence[Act]) -> Iterator[
             yield from _notebook(call)
         if edits or call.tool == "NotebookEdit":
             return
-    has_commands = any(act.command.words for act in analysis.acts)
-    patching: set[Command] = set()
-    for act in written:
-        if call.tool != "Bash" and not act.command.words and not has_commands:
-            # Nothing says where in the file this tool writes, or which of its inputs is the text.
-            yield act.value, partial(FileSecrets.lost_by_part, part="\n".join(_texts_with_mask(call.input)))
-        elif act.command.program not in _APPLY_PATCHES:
-            yield from _written(act, analysis)
-        elif act.command not in patching:
-            patching.add(act.command)
-            yield from _patched(act.command, analysis)
+    if call.tool != "Bash" and not any(act.command.words for act in analysis.acts):
+        # Nothing says where in the file this tool writes, or which of its inputs is the text.
+        part = "\n".join(_texts_with_mask(call.input))
+        yield from ((act.value, partial(FileSecrets.lost_by_part, part=part)) for act in written)
+        return
+    for command in dict.fromkeys(act.command for act in written if act.command.program in _APPLY_PATCHES):
+        yield from _patched(command, analysis)
+    others = [act for act in written if act.command.program not in _APPLY_PATCHES]
+    last_with_mask = {act.value: act for act in others if MASK in act.flow.text}
+    yield from ((path, _redirected(act, analysis)) for path, act in last_with_mask.items())
+    for act in others:
+        if not act.flow.text.strip(UNKNOWN):
+            yield from _scripted(act, analysis)
 
 
 def _edited(edits: Sequence[Edit], resolve: Callable[[str], str]) -> Iterator[tuple[str, Check]]:
@@ -131,27 +133,23 @@ def _patched(command: Command, analysis: Analysis) -> Iterator[tuple[str, Check]
         yield from _edited(patch_edits(patch), lambda name: absolute(name, command.cwd))
 
 
-def _written(act: Act, analysis: Analysis) -> Iterator[tuple[str, Check]]:
-    """A write by a shell command."""
-    command = act.command
-    text = act.flow.text
-    # A flow has all that the call has written to the file so far, so the last one says it all.
-    is_last = analysis.files.get(act.value, act.flow) is act.flow
-    if MASK in text:
-        is_added = text.startswith(f"{UNKNOWN}\n") or (command.program == "tee" and _appends(command))
-        if is_last:
-            yield act.value, partial(FileSecrets.lost_by_edits, edits=[Edit("", "" if is_added else None, text)])
-    elif not text.strip(UNKNOWN):
-        code = command.words[1:]
-        if command.program.startswith(_READ_CODE_FROM_A_HEREDOC):
-            code = [*code, *(body for body, _ in analysis.heredocs)]
-        analysis.spend(1 + sum(map(len, code)) // 256)
-        if _mentions_mask(code):
-            yield act.value, partial(_lost_by_program, code=" ".join(code))
+def _redirected(act: Act, analysis: Analysis) -> Check:
+    """For text that a shell puts into a file. That may be one of several writes, which together make its contents."""
+    whole = analysis.files.get(act.value) or act.flow
+    text = whole.text if MASK in whole.text else act.flow.text
+    is_tee_adding = act.command.program == "tee" and act.command.arguments.has("-a", "--append")
+    is_added = is_tee_adding or text.startswith(f"{UNKNOWN}\n")
+    return partial(FileSecrets.lost_by_edits, edits=[Edit(act.value, "" if is_added else None, text)])
 
 
-def _appends(tee: Command) -> bool:
-    return tee.arguments.has("-a", "--append")
+def _scripted(act: Act, analysis: Analysis) -> Iterator[tuple[str, Check]]:
+    """For a program that works out what it writes, as `sed -i` and inline code do."""
+    code = act.command.words[1:]
+    if act.command.program.startswith(_READ_CODE_FROM_A_HEREDOC):
+        code = [*code, *(body for body, _ in analysis.heredocs)]
+    analysis.spend(1 + len(code) // 8 + sum(map(len, code)) // 256)
+    if with_mask := list(_texts_with_mask(code)):
+        yield act.value, partial(_lost_by_program, code=" ".join(with_mask))
 
 
 def _lost_by_program(secrets: FileSecrets, code: str) -> MaskedValue | None:

@@ -11,6 +11,13 @@ from tests.shown_asks import Project
 LARGE = "# padding\n" * 10_000 + "password: dummy-value-123\n"
 
 
+class NearlySpent(Budget):
+    """It runs out at the first large text."""
+
+    def leave_the_loop(self):
+        self.spend(10**12)
+
+
 @pytest.fixture
 def project(engine, catalog, tmp_path):
     project = Project(engine, catalog, tmp_path)
@@ -42,8 +49,7 @@ def test_a_large_file_is_not_compared_on_the_event_loop(project):
 
 def test_a_masked_write_is_asked_about_when_the_budget_runs_out(project):
     call = project.call("Write", {"file_path": "large.yml", "content": "password: [masked]"})
-    budget = Budget()
-    budget.spend(399_500)
+    budget = NearlySpent()
     verdict = project.judge(call, budget=budget)
     assert "guardrail.masked_write_unchecked" in verdict.rules
     assert verdict.level is Level.ASK

@@ -52,6 +52,7 @@ WRITES = {
     "heredoc": ("Bash", {"command": f"cat > a.yml <<'EOF'\n{WRITTEN}EOF"}),
     "heredoc and move": ("Bash", {"command": f"cat > t <<'EOF'\n{WRITTEN}EOF\nmv t a.yml"}),
     "echo": ("Bash", {"command": "echo 'host: db' > a.yml; echo 'password: [masked]' >> a.yml; echo x >> a.yml"}),
+    "echo and then sed": ("Bash", {"command": "echo 'password: [masked]' > a.yml; sed -i s/a/b/ a.yml"}),
     "echo that overrides": ("Bash", {"command": "echo 'password: [masked]' >> a.yml"}),
     "printf in a folder": ("Bash", {"command": "cd .git && printf 'password: %s\\n' '[masked]' > ../a.yml"}),
     "tee": ("Bash", {"command": f"tee a.yml <<'EOF'\n{WRITTEN}EOF"}),
