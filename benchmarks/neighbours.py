@@ -19,6 +19,7 @@ import uvloop
 
 from benchmarks.fleet.load import Connection, allowed_call
 from sayso.private_redis.program import find_server
+from sayso_engine.assessment import LARGEST_ASKED
 from sayso_engine.calls import LARGEST_REQUEST
 from sayso_engine.tools import LONGEST_COMMAND
 from tests.machine import Machine
@@ -73,15 +74,15 @@ def loads(project: Path) -> Iterator[Load]:
     def command(template: str) -> Callable[[], object]:
         return lambda: call("Bash", command=lines(template, LONGEST_COMMAND))
 
-    def write(path: str) -> Callable[[], object]:
-        return lambda: call("Write", file_path=path, content=lines("echo line {n}", ROOM))
+    def write(path: str, size: int = ROOM) -> Callable[[], object]:
+        return lambda: call("Write", file_path=path, content=lines("echo line {n}", size))
 
     hook = "/v1/hooks/claude-code?on=result"
     yield Load("256 KiB of `echo … >> run.sh`", "/v1/calls", command("echo 'ls d{n}' >> run.sh"))
     yield Load("256 KiB of pipelines", "/v1/calls", command("cat f{n} | sort | uniq -c > g{n}"))
     yield Load("Running a script of 4 MiB", "/v1/calls", script)
     yield Load("A Write of 16 MiB", "/v1/calls", write("big.sh"))
-    yield Load("A Write of 16 MiB that is an Ask", "/v1/calls", write("/etc/big.conf"))
+    yield Load("A Write of 1 MiB that is an Ask", "/v1/calls", write("/etc/big.conf", LARGEST_ASKED - 4096))
     yield Load("An MCP call with 16 MiB of rows", "/v1/calls", lambda: call("mcp__sheets__append", rows=rows(ROOM)))
     yield Load("A result of 16 MiB of text, masked", hook, lambda: result("Bash", printed()))
     yield Load("A result of 5 MB of rows", hook, lambda: result("mcp__db__rows", rows(5_000_000)))

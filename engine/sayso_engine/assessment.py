@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import msgspec
+
 from sayso_approvals.asks import Subject
 from sayso_engine.budget import Budget
 from sayso_engine.calls import Call
@@ -18,6 +20,9 @@ from sayso_engine.received import Reception
 from sayso_engine.sameness import Door, Names
 from sayso_engine.subjects import subject_of
 from sayso_engine.verdicts import Finding, Verdict
+
+LARGEST_ASKED = 1024 * 1024
+"""Nobody could read more, and each look at its Ask would hold up Redis for every other caller."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -81,8 +86,11 @@ def present(
     door: Door,
     reception: Reception,
     budget: Budget,
-) -> Presentation:
+) -> Presentation | None:
+    """None if the call is too large to put to people."""
     call = parcel.open(budget)
+    if len(msgspec.json.encode(call.input)) > LARGEST_ASKED:
+        return None
     verdict = judged.open(budget)
     names = Names(call, door, reception.caller.id, reception.keyring)
     return Presentation(

@@ -143,6 +143,8 @@ class Gate:
         reception = self._intake.reception(request.caller)
         job = partial(present, call.whole, assessment.whole, self._facts_of(request.caller), door, reception)
         shown = await self._intake.run(job, request)
+        if shown is None:
+            return await self._intake.settle(request, _too_large_to_ask(verdict), "call", call.about)
         bounds = request.policy.grants
         may_grant = _may_grant(verdict, terms.rule)
         offer = Offer(name=shown.grant, uses=bounds.uses, longest=int(bounds.longest)) if may_grant else None
@@ -180,6 +182,11 @@ class Gate:
             standing.pass_on(plan, answer, draft.passes)
             about |= {"grant": answer.code, "uses_left": answer.uses - 1}
         return await self._intake.commit(request, verdict, "call", about | {"reason": answer.reason}, plan)
+
+
+def _too_large_to_ask(verdict: Verdict) -> Verdict:
+    cause = f"It needs a person ({', '.join(verdict.rules)}), and is over the 1 MiB that one can be shown. Split it up."
+    return failure("error.too_large", cause)
 
 
 def _may_grant(verdict: Verdict, rule: RouteRule | None) -> bool:

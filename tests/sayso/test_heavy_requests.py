@@ -87,3 +87,13 @@ async def test_large_request_repeated_under_its_key_finds_the_same_ask(running):
     _, first, _ = await running.http("POST", "/v1/calls", sent, Idempotency_Key="k")
     _, second, _ = await running.http("POST", "/v1/calls", sent, Idempotency_Key="k")
     assert first["ask"]["id"] == second["ask"]["id"]
+
+
+async def test_call_too_large_for_anyone_to_read_is_denied_and_not_asked_about(running):
+    given = {"file_path": "/work/big.txt", "content": "a line\n" * 200_000}
+    _, reply, _ = await running.http("POST", "/v1/calls", {"tool": "Write", "input": given, "cwd": "/work"})
+    assert reply["verdict"] == "allow"
+    _, reply, _ = await running.http("POST", "/v1/calls", {"tool": "Write", "input": given, "min_verdict": "ask"})
+    assert reply["verdict"] == "deny"
+    assert "over the 1 MiB" in reply["explanation"]["what"]
+    assert [each["verdict"] for each in await running.records("call")] == ["allow", "deny"]

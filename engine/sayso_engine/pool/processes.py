@@ -25,7 +25,7 @@ _SIZE = 4
 _DEADLINE = 45
 """Seconds for a job, its wait for a process included."""
 _LONGEST_IDLE = 600.0
-_NICENESS = 10
+_NICENESS = 5
 
 
 class Unfinished(SaysoError):
