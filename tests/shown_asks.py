@@ -6,7 +6,7 @@ import msgspec
 
 from sayso.ask_text import describe
 from sayso.console.diffs import diff_of
-from sayso_approvals.asks import Ask, Route
+from sayso_approvals.asks import Ask
 from sayso_approvals.records import ask_view
 from sayso_channels import Controls, Traits
 from sayso_channels.card import Card
@@ -16,6 +16,7 @@ from sayso_engine.paths import Own
 from sayso_engine.policy import read_policy
 from sayso_engine.subjects import subject_of
 from sayso_engine.verdicts import Level
+from tests.channels.test_card import ask_about
 
 
 @dataclass
@@ -80,15 +81,4 @@ class Project:
 
 
 def shown_as(subject):
-    ask = Ask(
-        id="a" * 32,
-        code="K7M2Q",
-        subject=subject,
-        route=Route(),
-        caller="local",
-        caller_id="local",
-        digest="",
-        created=0,
-        deadline=300_000,
-    )
-    return Shown(ask)
+    return Shown(msgspec.structs.replace(ask_about(), subject=subject))

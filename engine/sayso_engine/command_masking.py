@@ -34,6 +34,9 @@ def mask_command(command: str) -> str:
 
 def mask_words(words: Sequence[str]) -> list[str]:
     """A command that is given as a list of words, masked as the line that they spell."""
+    # Some tools take a list of whole lines under the same key.
+    if words and " " in words[0]:
+        return [mask_command(line) for line in words]
     quoted = [shlex.quote(word) for word in words]
     spans = sorted(shell_secrets(" ".join(quoted)), key=lambda span: span.start, reverse=True)
     masked = []

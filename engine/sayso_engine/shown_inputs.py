@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from sayso_approvals.masking import MASK, distinct, mask, mask_data
+from sayso_engine.calls import READING_TOOLS, WRITING_TOOLS
 from sayso_engine.command_masking import mask_command, mask_words
 from sayso_engine.edits import old_and_new_keys
 from sayso_engine.masked_values import MaskedValue, changed_values, marked, masked_values
@@ -14,10 +15,11 @@ _COMMAND_KEYS = frozenset({"command", "cmd", "shell_command", "cli_command", "co
 _ARGUMENT_KEYS = frozenset({"args", "arguments"})
 
 
-def masked_input(given: Mapping[str, Any]) -> dict[str, Any]:
+def masked_input(tool: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """The input in its own shape and order. A command in it is masked as a shell would read it."""
-    program = next((each for key, each in given.items() if key.lower() in _COMMAND_KEYS), None)
-    return distinct((mask(key), _masked(key, value, program)) for key, value in given.items())
+    if tool in WRITING_TOOLS or tool in READING_TOOLS:
+        return distinct((mask(key), mask_data(value, key)) for key, value in given.items())
+    return _masked_object(given)
 
 
 def commands_in(value: object, key: str = "") -> Iterator[str]:
@@ -85,11 +87,16 @@ def with_patched_secrets_marked(patch: str, masked: str) -> tuple[str, list[Mask
     return "\n".join(shown), changed
 
 
+def _masked_object(given: Mapping[str, Any]) -> dict[str, Any]:
+    program = next((each for key, each in given.items() if key.lower() in _COMMAND_KEYS), None)
+    return distinct((mask(key), _masked(key, value, program)) for key, value in given.items())
+
+
 def _masked(key: str, value: object, program: object) -> object:
     if isinstance(value, str) and _is_command(key, value):
         return mask_command(value)
     if isinstance(value, dict):
-        return masked_input(value)
+        return _masked_object(value)
     if not isinstance(value, list):
         return mask_data(value, key)
     if all(isinstance(each, str) for each in value) and sum(map(len, value)) <= LONGEST_COMMAND:

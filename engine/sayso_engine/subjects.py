@@ -88,13 +88,13 @@ def excerpt_of(call: Call) -> tuple[str, bool]:
             key: value[:longest] if isinstance(value, str) else value
             for key, value in islice(call.input.items(), longest)
         }
-        text = "\n".join(_lines(masked_input(start)))
+        text = "\n".join(_lines(masked_input(call.tool, start)))
     return text[:_EXCERPT], len(text) > _EXCERPT
 
 
 def _command(call: Call) -> _Written:
     command = call.text("command")
-    others = masked_input({key: value for key, value in call.input.items() if key not in _NOT_SHOWN})
+    others = masked_input(call.tool, {key: value for key, value in call.input.items() if key not in _NOT_SHOWN})
     written = _Written(mask_command(command), [(key, _as_text(value)) for key, value in others.items()])
     if is_patch(command):
         written.body, written.changed = with_patched_secrets_marked(command, written.body)
@@ -102,7 +102,7 @@ def _command(call: Call) -> _Written:
 
 
 def _whole_write(call: Call, overwrite: Edit, readable: frozenset[str], facts: Facts, budget: Budget) -> _Written:
-    shown = masked_input(call.input)
+    shown = masked_input(call.tool, call.input)
     replaced = replaced_by(overwrite, call, facts, readable, budget)
     changed = []
     if replaced.text is not None:
@@ -114,7 +114,7 @@ def _whole_write(call: Call, overwrite: Edit, readable: frozenset[str], facts: F
 
 
 def _patch(call: Call, facts: Facts, budget: Budget) -> _Written:
-    shown = masked_input(call.input)
+    shown = masked_input(call.tool, call.input)
     written = _Written()
     for key, value in zip(list(shown), call.input.values(), strict=True):
         if not (isinstance(value, str) and is_patch(value)):
@@ -131,7 +131,7 @@ def _patch(call: Call, facts: Facts, budget: Budget) -> _Written:
 
 
 def _other_tool(call: Call, facts: Facts, budget: Budget) -> _Written:
-    shown = masked_input(call.input)
+    shown = masked_input(call.tool, call.input)
     changed = mark_changed_secrets(call.input, shown, secret_swaps(call, facts, budget))
     return _Written(_body(call, shown), changed=changed)
 

@@ -155,7 +155,13 @@ def test_another_tool_that_runs_a_script_shows_its_lines(project, given):
     "line", ["rm -r Authorization: Bearer src", "rm -r -- --password src", "TOKEN=reboot; name=TOKEN; ${!name}"]
 )
 def test_masking_hides_no_code_in_another_tools_command(project, line):
-    for given in ({"command": line}, {"cmd": line}, {"argv": ["sh", "-c", line]}, {"cmd": "sh", "args": ["-c", line]}):
+    for given in (
+        {"command": line},
+        {"cmd": line},
+        {"command": [line]},
+        {"argv": ["sh", "-c", line]},
+        {"cmd": "sh", "args": ["-c", line]},
+    ):
         assert line in project.shown("mcp__box__run", **given).chat
         assert line in excerpt_of(project.call("mcp__box__run", given))[0]
 
