@@ -1,6 +1,6 @@
-"""What Redis holds for one channel: its lease, the messages it has sent, and the events it has dealt with."""
+"""What Redis holds for one channel: its lease, the messages it has sent or failed to, and the events it has heard."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
@@ -9,9 +9,11 @@ from sayso_approvals.flood_state import Backlog, FloodState
 from sayso_approvals.ledger import index_by_deadline
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.stored import dump, load, redump
-from sayso_approvals.times import SECOND
+from sayso_approvals.times import DAY, SECOND
 
 LEASE = 8 * SECOND
+_ABANDONED = 90 * DAY
+"""A channel that no worker has run for this long is taken to be gone."""
 
 
 class Copy(Struct, frozen=True, kw_only=True):
@@ -29,6 +31,17 @@ class Copy(Struct, frozen=True, kw_only=True):
     """With a problem: whether another try is worth making."""
     reminders: int = 0
     """How many of the Ask's reminders this place is past."""
+
+
+class Failure(Struct, frozen=True, kw_only=True):
+    """A send that failed, with no success since."""
+
+    problem: str
+    at: int
+    is_post: bool = False
+    """It was a new message, so only a new message that gets through ends it."""
+    lost: str = ""
+    """The ref of a message that the platform took, and said later did not arrive."""
 
 
 class Showing(Struct, frozen=True):
@@ -120,6 +133,26 @@ class ChannelState:
     async def ask_shown_by(self, place: str, ref: str) -> str | None:
         ask_id: str | None = await self._store.call("GET", self._keys.message(self._channel, _message(place, ref)))
         return ask_id
+
+    async def failures(self) -> dict[str, Failure]:
+        """By place. Reading them keeps them from expiring."""
+        key = self._keys.failures(self._channel)
+        flat = await self._store.call("HGETALL", key)
+        if flat:
+            await self._store.call("PEXPIRE", key, _ABANDONED)
+        return {place: load(stored, Failure) for place, stored in zip(flat[::2], flat[1::2], strict=True)}
+
+    async def change_failures(self, changes: Mapping[str, Failure | None]) -> None:
+        """Set each place's failure, or with None end it."""
+        key = self._keys.failures(self._channel)
+        plan = Plan()
+        for place, failure in changes.items():
+            if failure:
+                plan.write("HSET", key, place, dump(failure))
+            else:
+                plan.write("HDEL", key, place)
+        plan.write("PEXPIRE", key, _ABANDONED)
+        await self._store.commit(plan)
 
     async def has_seen(self, event_id: str) -> bool:
         return bool(await self._store.call("EXISTS", self._keys.seen(self._channel, event_id)))

@@ -102,6 +102,10 @@ class Keys:
 
     # Expire by themselves.
 
+    def failures(self, channel: str) -> str:
+        """Hash: place to the Failure that stands there. It expires only if no worker runs the channel."""
+        return self._key("channel", channel, "failures")
+
     def summaries(self, channel: str) -> str:
         """Hash: place to the Summary that stands there."""
         return self._key("channel", channel, "summaries")

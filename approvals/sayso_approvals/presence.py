@@ -28,6 +28,8 @@ class Health(Struct, frozen=True, kw_only=True):
     problem: str = ""
     loosened: tuple[str, ...] = ()
     """The flags that a gateway runs with."""
+    partial: bool = False
+    """A channel's problem is with some of its chats, and the others can still be told things."""
 
 
 class Heartbeat(Struct, frozen=True):
@@ -42,6 +44,12 @@ def channel_problem(name: str, beats: Sequence[Heartbeat]) -> str:
     senders = [worker for worker in workers if not worker.standby]
     absent = "No worker holds its lease yet." if workers else f"No worker runs. Start `sayso serve channel {name}`."
     return next((worker.problem for worker in senders + workers if worker.problem), "" if senders else absent)
+
+
+def can_tell(name: str, beats: Sequence[Heartbeat]) -> bool:
+    """Whether a notice on this channel is likely to reach anyone."""
+    senders = [beat.health for beat in beats if beat.health.channel == name and not beat.health.standby]
+    return any(sender.partial or not sender.problem for sender in senders)
 
 
 class Presence:

@@ -9,7 +9,7 @@ from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Route
 from sayso_approvals.backoff import through_outages
 from sayso_approvals.notices import Notice
-from sayso_approvals.presence import channel_problem
+from sayso_approvals.presence import can_tell, channel_problem
 from sayso_approvals.records import Record
 from sayso_approvals.store import Plan
 from sayso_approvals.times import DAY, MINUTE
@@ -47,10 +47,10 @@ class Watchman:
         problems = {name: channel_problem(name, beats) for name in names}
         now = time.monotonic()
         self._failing_since = {name: self._failing_since.get(name, now) for name in names if problems[name]}
-        healthy = tuple(name for name in names if not problems[name])
+        audience = tuple(name for name in names if can_tell(name, beats))
         for name, told in zip(names, await store.call("MGET", *map(store.keys.ailing, names)), strict=True):
             is_news = now - self._failing_since[name] >= self._grace and not told if problems[name] else told == _ILL
-            if is_news and (others := tuple(each for each in healthy if each != name)):
+            if is_news and (others := tuple(each for each in audience if each != name)):
                 await self._announce(name, problems[name], told, others)
 
     async def _announce(self, name: str, problem: str, told: str | None, others: tuple[str, ...]) -> None:

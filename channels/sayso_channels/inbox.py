@@ -50,18 +50,19 @@ class ChannelInbox:
         return [(copy.place, copy.ref) for copy in copies if not copy.part]
 
     async def undelivered(self, place: str, ref: str, problem: str, *, resend: bool = False) -> bool:
+        problem = self._line.scrub(problem)
+        if not resend or self._line.failures.problem_in(place):
+            self._line.lost(place, ref, problem)
         with retryable_if_down(), suppress(NotFound):
             ask_id = await self._state.ask_shown_by(place, ref) or ""
             for copy in await self._state.copies(ask_id):
                 if (copy.place, copy.ref) == (place, ref):
                     reading = await self._ledger.read(ask_id)
-                    lost = structs.replace(copy, problem=self._line.scrub(problem), resend=resend)
+                    lost = structs.replace(copy, problem=problem, resend=resend)
                     await self._state.remember(reading.ask, lost, reading.now, announce=True)
-                    if not resend:
-                        self._line.failed(place, lost.problem)
                     return True
         with retryable_if_down():
-            return await self._state.floods.report_lost(place, ref, self._line.scrub(problem))
+            return await self._state.floods.report_lost(place, ref, problem)
 
     async def receive(self, event: Inbound) -> str:
         with retryable_if_down():

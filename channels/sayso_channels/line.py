@@ -13,19 +13,20 @@ from sayso_approvals.settings import secrets_in
 from sayso_approvals.visible import clip, reveal_line
 from sayso_channels.adapter import Notifier, TwoWay
 from sayso_channels.failures import ChannelError, Permanent, Retryable, RetryAfter, Unauthorized
-from sayso_channels.inbound import Inbound
+from sayso_channels.inbound import Inbound, Tap
 from sayso_channels.messages import Message
+from sayso_channels.send_failures import SendFailures
 
 _log = logging.getLogger(__name__)
 _PATIENCE = 30.0
-_REMEMBERED = 600.0
 _CONNECTING = "Connecting."
 
 
 class Line:
-    def __init__(self, name: str, adapter: Notifier) -> None:
+    def __init__(self, name: str, adapter: Notifier, failures: SendFailures) -> None:
         self.name = name
         self.adapter = adapter
+        self.failures = failures
         self._secrets = [secret.reveal() for _, secret in secrets_in(adapter.settings)]
         self._attempted = asyncio.Event()
         self._closed = _CONNECTING
@@ -33,7 +34,6 @@ class Line:
         self._refusal, self._refused_until = "", 0.0
         self.sends: Counter[str] = Counter()
         """By result."""
-        self._failing: dict[str, tuple[str, float]] = {}
 
     @property
     def is_open(self) -> bool:
@@ -46,8 +46,8 @@ class Line:
 
     @property
     def problem(self) -> str:
-        recent = (problem for problem, when in self._failing.values() if time.monotonic() - when < _REMEMBERED)
-        return self.inbound_problem or next(recent, "")
+        """Why it cannot hear or cannot send. Until it has read what failed before it, it is not known to be well."""
+        return self.inbound_problem or (self.failures.problem if self.failures.is_loaded else _CONNECTING)
 
     def key(self, *parts: object) -> str:
         return hashlib.sha256(repr((self.name, *parts)).encode()).hexdigest()[:24]
@@ -77,21 +77,24 @@ class Line:
     def hears(self, problem: str = "") -> None:
         self._deaf = self._report(self._deaf, problem)
 
-    def failed(self, place: str, problem: str) -> None:
-        self._failing[place] = self._report(self._failing.get(place, ("",))[0], problem), time.monotonic()
+    def lost(self, place: str, ref: str, problem: str) -> None:
+        """Note that a message which the platform took did not arrive."""
+        self._report(self.failures.problem_in(place), problem)
+        self.failures.failed(place, problem, is_post=True, lost=ref)
 
     async def post(self, place: str, message: Message, key: str) -> str:
-        async with self._sending(place):
+        async with self._sending(place, is_post=True, overlook=(RetryAfter,)):
             return await self.adapter.post(place, message, key)
 
     async def update(self, place: str, ref: str, message: Message) -> None:
-        async with self._sending(place):
+        # A message that someone has deleted is no fault of the channel's.
+        async with self._sending(place, is_post=False, overlook=(RetryAfter, Permanent)):
             await self.adapter.update(place, ref, message)
 
     async def reply(self, event: Inbound, message: Message, key: str) -> None:
         assert isinstance(self.adapter, TwoWay)
-        # A stranger who has blocked the bot is no fault of the channel's.
-        async with self._sending(event.place, overlook=(RetryAfter, Permanent)):
+        # Nor is a stranger who has blocked the bot.
+        async with self._sending(event.place, is_post=not isinstance(event, Tap), overlook=(RetryAfter, Permanent)):
             await self.adapter.reply(event, message, key)
 
     @asynccontextmanager
@@ -115,7 +118,9 @@ class Line:
         return clip(reveal_line(mask(text)), 300)
 
     @asynccontextmanager
-    async def _sending(self, place: str, overlook: tuple[type[Exception], ...] = (RetryAfter,)) -> AsyncIterator[None]:
+    async def _sending(
+        self, place: str, *, is_post: bool, overlook: tuple[type[Exception], ...]
+    ) -> AsyncIterator[None]:
         await self._attempted.wait()
         if self._closed:
             raise Retryable(self._closed)
@@ -130,10 +135,11 @@ class Line:
             if isinstance(error, Unauthorized):
                 self._refusal, self._refused_until = str(error), time.monotonic() + _PATIENCE
             if not isinstance(error, overlook):
-                self.failed(place, str(error))
+                self._report(self.failures.problem_in(place), str(error))
+                self.failures.failed(place, str(error), is_post=is_post, everywhere=not isinstance(error, Permanent))
             raise
         self.sends["sent"] += 1
-        self._failing.pop(place, None)
+        self.failures.succeeded(place, is_post=is_post)
 
     def _report(self, before: str, problem: str) -> str:
         if problem and problem != before:

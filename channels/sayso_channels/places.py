@@ -1,5 +1,7 @@
 """Where on a channel a route's messages belong."""
 
+import sys
+
 from sayso_approvals.asks import Route, State
 from sayso_approvals.ledger import Reading
 from sayso_approvals.roster import Account, Person, Roster
@@ -16,6 +18,11 @@ def places_for(reading: Reading, name: str, settings: ChannelSettings) -> dict[s
     if reading.ask.state is State.DENIED and not reading.ask.votes:
         return {}  # nobody was to be asked
     return places_on(reading.ask.route, reading.roster, name, settings, paired_by=reading.ask.closed or reading.now)
+
+
+def all_places(roster: Roster, name: str, settings: ChannelSettings) -> dict[str, str]:
+    """Every place that some Ask could belong in, and what to call each."""
+    return places_on(Route(), roster, name, settings, paired_by=sys.maxsize)
 
 
 def places_on(route: Route, roster: Roster, name: str, settings: ChannelSettings, *, paired_by: int) -> dict[str, str]:

@@ -23,7 +23,9 @@ from sayso_channels.line import Line
 from sayso_channels.notices import tell_notices
 from sayso_channels.options import ChannelSettings, Told
 from sayso_channels.outbox import Outbox
+from sayso_channels.probes import probe_failing_chats
 from sayso_channels.reconciler import Reconciler
+from sayso_channels.send_failures import SendFailures
 
 if TYPE_CHECKING:
     from aiohttp import web
@@ -78,7 +80,8 @@ class Worker:
         self._instance = instance
         self._state = ChannelState(approvals.store, name)
         self.adapter = kind(settings, _Context(name, folder, self._state, approvals.store.keyring, site or Site()))
-        self._line = Line(name, self.adapter)
+        self._failures = SendFailures(approvals, self._state, name, settings)
+        self._line = Line(name, self.adapter, self._failures)
         self._outbox = Outbox(self.adapter.traits)
         self._reconciler = Reconciler(approvals, self._state, self._line, self._outbox, instance)
         self._inbox = ChannelInbox(approvals, self._state, self._line, self._outbox)
@@ -87,9 +90,14 @@ class Worker:
 
     def health(self) -> Health:
         active = self._sending or self.adapter.traits.shared_inbound
-        problem = self._crash or (self._line.problem if active else "")
+        problem = self._crash or (self._line.problem if active else self._failures.problem)
         return Health(
-            role="channel", channel=self.name, platform=self._settings.type, standby=not self._sending, problem=problem
+            role="channel",
+            channel=self.name,
+            platform=self._settings.type,
+            standby=not self._sending,
+            problem=problem,
+            partial=bool(problem) and not self.unready and self._failures.spares_some,
         )
 
     @property
@@ -137,6 +145,7 @@ class Worker:
     async def _work(self) -> NoReturn:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._outbox.run())
+            tasks.create_task(self._failures.run())
             if self.adapter.traits.shared_inbound:
                 tasks.create_task(self._stay_connected())
             while True:
@@ -165,11 +174,13 @@ class Worker:
         duties: list[Coroutine[Any, Any, NoReturn]] = [
             self._reconciler.run(),
             tell_notices(self._approvals, self._state, self._line, self._outbox),
+            probe_failing_chats(self._line, self._outbox),
         ]
         if not self.adapter.traits.shared_inbound:
             duties.append(self._stay_connected())
         if self._settings.tells(Told.DENY):
             duties.append(tell_denials(self._approvals.audit, self._state, self._line, self._outbox))
+        self._failures.reload()
         self._sending = True
         try:
             async with asyncio.TaskGroup() as tasks:
