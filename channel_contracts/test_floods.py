@@ -13,7 +13,7 @@ async def test_a_flood_is_summarised_and_can_be_listed_seen_and_denied(chat):
     assert await chat.about(ana.place, flood[-1]) == []
 
     await chat.rig.say(ana, f"pending batch {batch}")
-    await chat.told(ana.place, "Waiting for you", flood[-1].code)
+    await chat.told(ana.place, "Waiting for you: 4", f"{flood[-1].code}: git branch -D old-11")
     await chat.rig.say(ana, f"allow {flood[-1].code}")
     await chat.told(ana.place, "has not been shown to you")
     assert await chat.state(flood[-1]) is State.PENDING

@@ -13,24 +13,30 @@ from sayso_channels.turns import Source
 _LISTED = 10
 
 
-def of_asks(asks: Sequence[Ask], page: int = 1, command: str = "pending") -> str:
-    """One page of the Asks, which come oldest first. `command`, with a number after it, gives another page."""
+def of_asks(asks: Sequence[Ask], page: int = 1, batch: str = "") -> str:
+    """One page of the Asks, which come oldest first. `batch` is the id of the batch that they are, if they are one."""
     if not asks:
         return "Nothing is waiting for you."
-    if len(asks) <= _LISTED:
-        return "\n".join(["Waiting for you:", *map(_line, asks)])
+    if len(asks) <= _LISTED and not batch:
+        return "\n".join(["Waiting for you:", *map(_by_title, asks)])
     pages = math.ceil(len(asks) / _LISTED)
     page = min(page, pages)
     listed = _in_turns(asks)[(page - 1) * _LISTED : page * _LISTED]
-    lines = [f"Waiting for you: {len(asks)}. Page {page} of {pages}:", *map(_line, listed)]
+    lines = [f"Waiting for you: {len(asks)}. Page {page} of {pages}:", *map(_by_call if batch else _by_title, listed)]
     if page < pages:
+        command = f"pending batch {batch}" if batch else "pending"
         lines.append(f"For more, send: {command} {page + 1}")
-    lines.append("To see one, send: show CODE")
+    lines.append("To see one whole, send: show CODE")
     return "\n".join(lines)
 
 
-def _line(ask: Ask) -> str:
+def _by_title(ask: Ask) -> str:
     return f"{ask.code}: {clip(reveal_line(ask.subject.title), 60)}"
+
+
+def _by_call(ask: Ask) -> str:
+    """One session's calls tend to share a title."""
+    return f"{ask.code}: {clip(reveal_line(ask.subject.body[:200]), 60)}" if ask.subject.tool else _by_title(ask)
 
 
 def _in_turns(asks: Sequence[Ask]) -> list[Ask]:

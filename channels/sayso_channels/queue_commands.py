@@ -40,7 +40,7 @@ class QueueCommands:
         asks = await self._for_person(person, await self._pending_in(batch))
         if not asks:
             return f"Nothing in batch {batch.id} is waiting for you."
-        return listings.of_asks(asks, wanted.page, f"pending batch {batch.id}")
+        return listings.of_asks(asks, wanted.page, batch.id)
 
     async def show(self, account: Account, person: Person, code: str) -> str:
         """Have an Ask's prompt sent next. Where it will come as the answer, there is no other."""

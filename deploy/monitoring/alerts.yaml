@@ -83,7 +83,7 @@ groups:
           description: Asks do not reach people there. Start its worker, or read its log.
 
       - alert: SaysoChannelUnhealthy
-        # The minimum, since a standby counts itself healthy.
+        # The minimum, since a standby may not know that the sender cannot connect.
         expr: min by (job, channel) (sayso_channel_healthy) == 0
         for: 5m
         labels: { severity: warning }

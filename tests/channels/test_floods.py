@@ -202,18 +202,17 @@ async def test_a_new_sender_carries_on_with_the_same_prompts_and_summary(chat):
 async def test_asks_that_closed_while_no_worker_ran_do_not_flood_the_chat_either(chat):
     await chat.stop(chat.worker)
     await cancel(chat, await chat.flood(30))
-    worker = await chat.start()
-    # One outcome makes way for the next only once it has been sent.
+    worker = await chat.start(healthy=False)
     opened = stall(worker)
 
     async def looked_at():
-        return len(await worker._state.unfinished()) <= 2 * SHOWN
+        return len(await worker._state.unfinished()) == SHOWN
 
     await chat.until(looked_at)
     opened.set()
-    await chat.told(chat.ana.place, "Closed without a prompt here", "cancelled")
+    await chat.told(chat.ana.place, f"Closed without a prompt here: {30 - SHOWN} cancelled")
     await chat.until(lambda: not worker.queued)
-    assert len(await chat.rig.shown(chat.ana.place)) < 20
+    assert len(await chat.rig.shown(chat.ana.place)) == len(["Paired", "summary"]) + SHOWN
 
 
 async def test_a_summary_that_was_deleted_is_posted_again(chat):

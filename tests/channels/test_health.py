@@ -1,5 +1,6 @@
 """A channel that fails to send is unhealthy until a send succeeds."""
 
+import sys
 import time
 from types import SimpleNamespace
 
@@ -54,8 +55,11 @@ async def connected(chat):
 
 
 async def test_quiet_hours_do_not_heal_a_channel(chat, monkeypatch):
-    later = SimpleNamespace(monotonic=lambda: time.monotonic() + 86_400)
-    monkeypatch.setattr("sayso_channels.line.time", later)
+    later = SimpleNamespace(monotonic=lambda: time.monotonic() + 86_400, time=lambda: time.time() + 86_400)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("sayso_channels.") and getattr(module, "time", None) is time:
+            monkeypatch.setattr(module, "time", later)
+    await chat.quiet(chat.bob)
     assert "blocked by the user" in chat.worker.health().problem
 
 
