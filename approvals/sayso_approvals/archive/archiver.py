@@ -84,6 +84,8 @@ class Archiver:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        with suppress(OSError):
+            await self._aside(self._time.save)
         await self._aside(self._writer.close)
         self._thread.shutdown()
 
@@ -108,7 +110,6 @@ class Archiver:
                 async with asyncio.timeout(_LAST_WORDS):
                     await self.resume()
                     await self.drain()
-                    await self._aside(self._time.save)
             raise
 
     async def resume(self) -> None:
