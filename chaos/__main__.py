@@ -19,7 +19,7 @@ from chaos.checker import Invariant, check
 from chaos.figures import figures
 from chaos.plants import PLANTS
 from chaos.run import Report, Run
-from tests.clocks import CAN_JUMP
+from tests.clocks import REDIS_CAN_JUMP
 
 _FEWEST = 100
 _SHOWN = 5
@@ -85,8 +85,8 @@ def main() -> int:
     )
     folder = Path(tempfile.mkdtemp(prefix="sayso-chaos-"))
     print(f"Seed {options.seed}, {options.asks:,} Asks, in {folder}", file=sys.stderr)
-    if not CAN_JUMP:
-        print("Clocks jump on Linux only, so this run shows nothing about that.", file=sys.stderr)
+    if not REDIS_CAN_JUMP:
+        print("Redis's clock jumps on Linux only, so this run shows nothing about that.", file=sys.stderr)
     try:
         report = uvloop.run(_run(folder, options))
     except (pytest.skip.Exception, pytest.fail.Exception) as error:

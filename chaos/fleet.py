@@ -52,7 +52,7 @@ class Process:
     async def supervise(self) -> None:
         while not self._retired:
             command = *self._command, "serve", *self.role.split()
-            self._running = running = await self.machine.spawn(*command, PYTHONPATH=str(_ROOT), **self.clock.env)
+            self._running = running = await self.machine.spawn(*command, PYTHONPATH=f"{_ROOT}:{self.clock.folder}")
             while running.alive and "Sayso is running" not in running.err:
                 await asyncio.sleep(0.1)
             self._banner = running.err

@@ -115,7 +115,7 @@ class Replicas:
     def _add(self, group: list[Redis], *lines: str, sentinel: bool = False) -> Redis:
         folder = self._folder / f"{'sentinel' if sentinel else 'redis'}-{len(group) + 1}"
         port = _lasting_port()
-        env = None if sentinel else os.environ | self.clock.env
+        env = None if sentinel else os.environ | self.clock.redis_env
         # Linux shares the processor out by session, and the relays in this one need all of their share.
         group.append(
             Redis(self._program, folder, *lines, sentinel=sentinel, port=port, env=env, start_new_session=True)

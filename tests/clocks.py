@@ -1,4 +1,8 @@
-"""A clock for chosen processes alone, by libfaketime. The machine's own clock is never touched."""
+"""A clock for chosen processes alone. The machine's own clock is never touched.
+
+Redis follows it through libfaketime. Python does not run well under that library (`time.sleep` fails, and threads
+spin), so there `time.time` is replaced as the interpreter starts.
+"""
 
 import os
 import sys
@@ -10,11 +14,18 @@ import pytest
 from channel_contracts.servers import from_conda_forge
 from tests.redises import Redis
 
-CAN_JUMP = sys.platform == "linux"
-"""Elsewhere a Clock is followed by nothing."""
+REDIS_CAN_JUMP = sys.platform == "linux"
 _LIBRARY = "faketime/libfaketimeMT.so.1"
+_SITECUSTOMIZE = """\
+import pathlib
+import time
 
-needs_jumps = pytest.mark.skipif(not CAN_JUMP, reason="libfaketime is used on Linux only")
+_real = time.time
+_offset = pathlib.Path(__file__).with_name("offset")
+time.time = lambda: _real() + int(_offset.read_bytes())
+"""
+
+needs_jumps = pytest.mark.skipif(not REDIS_CAN_JUMP, reason="libfaketime is used on Linux only")
 
 
 def _library():
@@ -24,39 +35,42 @@ def _library():
     return from_conda_forge("libfaketime", "0.9.8").parent / "lib" / _LIBRARY
 
 
-def _following(file):
-    return {
-        "LD_PRELOAD": str(_library()),
-        "FAKETIME_TIMESTAMP_FILE": str(file),
-        "FAKETIME_NO_CACHE": "1",
-        "DONT_FAKE_MONOTONIC": "1",
-        "NO_FAKE_STAT": "1",
-    }
-
-
 class Clock:
-    """Processes that are started with `env` follow it. As when a real clock is set, their timers run on unmoved.
+    """As when a real clock is set, the timers of those who follow it run on unmoved."""
 
-    Python's `time.sleep` fails under libfaketime, so it is for Redis and the roles, and not for the other commands.
-    """
-
-    def __init__(self, file):
-        self._file = file
-        self.env = _following(file) if CAN_JUMP else {}
+    def __init__(self, folder):
+        self.folder = folder
+        """Python follows the clock with this on its PYTHONPATH."""
+        self._offset = folder / "offset"
+        folder.mkdir()
+        (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE)
         self.set(0)
+
+    @property
+    def redis_env(self):
+        if not REDIS_CAN_JUMP:
+            return {}
+        return {
+            "LD_PRELOAD": str(_library()),
+            "FAKETIME_TIMESTAMP_FILE": str(self._offset),
+            "FAKETIME_NO_CACHE": "1",
+            "FAKETIME_FORCE_MONOTONIC_FIX": "0",
+            "DONT_FAKE_MONOTONIC": "1",
+            "NO_FAKE_STAT": "1",
+        }
 
     def set(self, ahead):
         """To so many milliseconds ahead of the right time, or behind it."""
-        draft = self._file.with_suffix(".new")
+        draft = self._offset.with_suffix(".new")
         draft.write_text(f"{ahead // 1000:+}\n")
-        draft.replace(self._file)
+        draft.replace(self._offset)
         self.ahead = ahead // 1000 * 1000
 
 
 @contextmanager
 def redis_under(clock, program, folder):
-    """A real Redis that follows the clock, and keeps its data when it is killed."""
-    server = Redis(program, folder, "appendonly yes", "appendfsync no", env=os.environ | clock.env)
+    """A real Redis that follows the clock."""
+    server = Redis(program, folder, env=os.environ | clock.redis_env)
     try:
         yield server
     finally:

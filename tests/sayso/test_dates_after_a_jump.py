@@ -8,10 +8,10 @@ import pytest
 
 from channel_contracts.waiting import until
 from sayso_approvals.times import DAY, HOUR, iso
-from tests.archives import on_disk, write
-from tests.clocks import Clock, needs_jumps
+from tests.archives import KEY, on_disk, write
+from tests.clocks import Clock, needs_jumps, redis_under
 from tests.consoles import serve_console
-from tests.machine import payload
+from tests.machine import payload, table
 from tests.sayso.test_console import signed_in
 
 pytestmark = pytest.mark.slow
@@ -21,10 +21,17 @@ def is_now(text):
     return abs(datetime.fromisoformat(text).timestamp() - time.time()) < 600
 
 
-@needs_jumps
-async def test_the_log_the_report_and_the_console_have_the_right_dates_again(machine):
+@pytest.fixture
+def clock(machine, redis_program):
+    """The machine is configured to use a Redis that follows it."""
     clock = Clock(machine.folder / "clock")
+    with redis_under(clock, redis_program, machine.folder / "redis") as server:
+        machine.configure(table("redis", {"url": f"redis://127.0.0.1:{server.port}"}), table("secrets", {"key": KEY}))
+        yield clock
 
+
+@needs_jumps
+async def test_the_log_the_report_and_the_console_have_the_right_dates_again(machine, clock):
     async def call(command):
         await (await machine.hook(payload(command))).done()
         await until(lambda: any(each.get("detail") == command for each in on_disk(machine.home.audit)))
@@ -33,7 +40,7 @@ async def test_the_log_the_report_and_the_console_have_the_right_dates_again(mac
         done = await machine.cli("log", "--json", "--agent", "claude-code", *flags)
         return [json.loads(line)["detail"] for line in done.out.splitlines()]
 
-    await serve_console(machine, **clock.env)
+    await serve_console(machine, PYTHONPATH=str(clock.folder))
     await call("echo before")
     clock.set(500 * DAY)
     await call("echo during")
