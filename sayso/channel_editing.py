@@ -77,7 +77,9 @@ def remove_channel(home: Home, name: str) -> None:
             raise Conflict(f"A route in {home.policy} names the channel {name}. Take it out of that route first.")
         document: Any = tomlkit.parse(text)
         del document["channels"][name]
-        _save(home, _with_comments_of(text, tomlkit.dumps(document)))
+        left = _with_comments_of(text, tomlkit.dumps(document))
+        # A running Sayso takes a file with no keys for an accident, and keeps its channels.
+        _save(home, left if tomllib.loads(left) else f"{left}\n[channels]\n".lstrip("\n"))
 
 
 @contextmanager

@@ -10,13 +10,14 @@ from typing import NoReturn
 from sayso.config import Channel, Config
 from sayso.gateway.listening import on_port
 from sayso_approvals.approvals import Approvals
-from sayso_approvals.errors import SaysoError
-from sayso_approvals.settings import secrets_in, stamp_of
+from sayso_approvals.errors import BadInput, SaysoError
+from sayso_approvals.settings import read_toml, secrets_in, stamp_of
 from sayso_channels.callbacks import callbacks_app
 from sayso_channels.worker import Worker
+from sayso_engine.settling import STILL, Stamp
 
 _log = logging.getLogger(__name__)
-_GLANCE = 1.0
+_GLANCE = 0.25
 _PATIENCE = 10.0
 
 
@@ -29,6 +30,13 @@ class _Hand:
     channel: Channel
     hired_on: object
     """Its table and its secrets, as they were."""
+
+
+@dataclass(frozen=True)
+class _Change:
+    stamp: Stamp
+    terms: dict[str, object]
+    """Each channel's table and secrets, if `config.toml` itself is as it was."""
 
 
 class Crew:
@@ -85,18 +93,43 @@ class Crew:
         return " ".join(f"Channel {name}: {worker.unready}" for name, worker in self.workers.items() if worker.unready)
 
     async def _look(self) -> None:
+        """An editor's save passes through half a file, so a change counts only once it has lasted for a second."""
         try:
-            stamp = stamp_of(self._config.home.config)
-            if stamp != self._stamp or self.problem:
-                self._stamp = stamp
-                await self._follow(Config(self._config.home))
-            elif any(self._terms(name, hand.channel) != hand.hired_on for name, hand in self._hands.items()):
-                await self._follow(self._config)
+            change = self._change()
+            if change is None:
+                return
+            await asyncio.sleep(STILL)
+            if self._change() != change:
+                return
+            config = self._reread()
+            # A save may have begun while it was read.
+            if self._change() != change:
+                return
+            await self._follow(config)
+            self._stamp = change.stamp
             self.problem = ""
         except SaysoError as error:
             if (problem := f"{error} The channels stay as they were.") != self.problem:
                 self.problem = problem
                 _log.error("%s", problem)
+
+    def _change(self) -> _Change | None:
+        """The state of the files, unless the workers are already in step with it."""
+        stamp = stamp_of(self._config.home.config)
+        if stamp != self._stamp or self.problem:
+            return _Change(stamp, {})
+        terms = {name: self._terms(name, hand.channel) for name, hand in self._hands.items()}
+        if all(terms[name] == hand.hired_on for name, hand in self._hands.items()):
+            return None
+        return _Change(stamp, terms)
+
+    def _reread(self) -> Config:
+        path = self._config.home.config
+        config = Config(self._config.home)
+        if not read_toml(path) and set(self._config.channel_names) - set(config.channel_names):
+            state = "empty" if path.exists() else "missing"
+            raise BadInput(f"{path} is {state}. Put it back, or to have no channels, write just [channels] in it.")
+        return config
 
     async def _follow(self, config: Config) -> None:
         """All that can be wrong is found before any worker is touched."""

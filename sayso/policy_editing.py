@@ -121,7 +121,8 @@ def _whole_text(home: Home, copy: LastGood) -> str:
         text = read_text(home.policy) if os.path.lexists(home.policy) else ""
         is_unchanged = stamp == stamp_of(home.policy)
         watched.note(stamp if is_unchanged else None, before, time.monotonic())
-        if is_unchanged and (watched.is_still or seems_still(stamp, time.time()) or text == (copy.text() or "")):
+        never_had_one = not (stamp or copy.path.exists())
+        if is_unchanged and (never_had_one or copy.holds(text) or watched.is_still or seems_still(stamp, time.time())):
             return text
         if watched.is_overdue(time.monotonic()):
             raise Conflict(f"{home.policy} keeps changing. Try again once nothing else is writing to it.")
@@ -131,7 +132,9 @@ def _whole_text(home: Home, copy: LastGood) -> str:
 def _save(home: Home, text: str, catalog: Catalog) -> None:
     policy_from(tomllib.loads(text), home.policy, catalog)
     write_private(home.policy.resolve(), text)
-    LastGood(home.policy).write(text)
+    # Without the copy the edit still holds, a second later.
+    with suppress(OSError):
+        LastGood(home.policy).write(text)
 
 
 def _with_headings_kept(before: str, after: str) -> str:

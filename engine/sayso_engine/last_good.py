@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from sayso_approvals.errors import BadInput
 from sayso_approvals.settings import read_text
 from sayso_engine.atomic_files import replace_file
 
@@ -18,12 +19,27 @@ class LastGood:
     """The copy that belongs to one policy file."""
 
     def __init__(self, policy: Path) -> None:
+        self._policy = policy
         self.path = policy.with_suffix(".last-good.toml")
         self._lock = policy.with_suffix(".lock")
 
     def text(self) -> str | None:
         """None if there is no copy. Raises `BadInput` if it cannot be read."""
         return read_text(self.path) if os.path.lexists(self.path) else None
+
+    def holds(self, text: str) -> bool:
+        """Whether the copy has this very text."""
+        try:
+            return self.text() == text
+        except BadInput:
+            return False
+
+    def is_current(self) -> bool:
+        """Whether the copy has the text that the policy file has now."""
+        try:
+            return self.holds(read_text(self._policy))
+        except BadInput:
+            return False
 
     def write(self, text: str) -> None:
         """Hold `locked` meanwhile."""
@@ -35,3 +51,9 @@ class LastGood:
         with self._lock.open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
             yield
+
+
+def why_blank(policy: Path, *, is_there: bool) -> str:
+    """What to tell a person whose policy file had settings, and is now missing or has none."""
+    state = "empty" if is_there else "missing"
+    return f"{policy} is {state}. Put it back, or to clear your policy, write just the line [permissions] in it."

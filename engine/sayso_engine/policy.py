@@ -121,15 +121,6 @@ def read_policy(path: Path, catalog: Catalog, channels: Sequence[str] = ()) -> P
     return policy_from(data, path, catalog, channels)
 
 
-def why_blank(path: Path, *, is_there: bool) -> str:
-    """What to tell a person whose policy file had settings, and is now missing or has none."""
-    copy = LastGood(path).path
-    return (
-        f"{path} is {'empty' if is_there else 'missing'}. Put it back from {copy.name}, "
-        "or to have no policy of your own, write just the line [permissions] in it."
-    )
-
-
 def policy_from(data: dict[str, Any], path: Path, catalog: Catalog, channels: Sequence[str] = ()) -> Policy:
     """Raises `BadInput`, naming `path`, if the keys and values are no policy."""
     if isinstance(data.get("rules"), dict):

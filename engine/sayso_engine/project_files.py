@@ -90,7 +90,7 @@ class _ProjectFile:
             is_first = self._versions.newest is None
             self._versions.note(stamp, before, self._clock())
             self._versions.take(version)
-            if is_first and stamp and seems_still(stamp, self._wall_clock()):
+            if is_first and seems_still(stamp, self._wall_clock()):
                 self._versions.settle(version)
 
     def _load(self) -> tuple[Stamp | None, Version[Project | None]]:

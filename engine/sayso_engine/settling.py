@@ -23,9 +23,9 @@ Stamp = tuple[int, ...]
 """As `stamp_of` gives it. It is empty for no file."""
 
 
-def seems_still(stamp: Stamp, wall_time: float) -> bool:
+def seems_still(stamp: Stamp | None, wall_time: float) -> bool:
     """Whether the file was last changed over a second ago. Only for one that was not watched, as wall clocks jump."""
-    return len(stamp) > 1 and wall_time - stamp[-1] / 1e9 >= STILL
+    return stamp is not None and len(stamp) > 1 and wall_time - stamp[-1] / 1e9 >= STILL
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Version(Generic[T]):
 class Settling(Generic[T]):
     """The settled version of one file, and those that have been seen since."""
 
-    def __init__(self, settled: Version[T] | None = None) -> None:
-        self.settled = settled
+    def __init__(self) -> None:
+        self.settled: Version[T] | None = None
         self.unsettled: list[Version[T]] = []
         self.is_still = True
         self._stamp: Stamp | None = None

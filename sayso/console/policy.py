@@ -73,7 +73,7 @@ class PolicyRoutes:
 
     async def _view(self, request: web.Request) -> web.Response:
         await self._access.admit(request, ADMINS)
-        policy = self._policy.current()
+        policy = await self._policy.latest()
         guardrails, problems = policy.guardrails, [self._policy.problem]
         try:
             trusted = [each | {"handle": handle(str(each["folder"]))} for each in trusting.listed(self._home)]
@@ -106,7 +106,7 @@ class PolicyRoutes:
         cwd = str(_whole_path(trial.cwd)) if trial.cwd.strip() else ""
         call = Call(tool="Bash", input={"command": trial.command}, cwd=cwd, home=str(Path.home()) * is_local)
         facts, own = (LocalFacts(TrustFile(self._home.trusted)), self._own) if is_local else (Facts(), Own())
-        verdict = self._judge.judge(call, self._policy.current(), {}, facts, own)
+        verdict = self._judge.judge(call, await self._policy.latest(), {}, facts, own)
         shown = subject_of(call, verdict)
         return reply(verdict.view() | {"flagged": shown.flagged, "excerpts": shown.excerpts, "route": verdict.route})
 
@@ -125,7 +125,8 @@ class PolicyRoutes:
 
     async def _set_posture(self, request: web.Request) -> web.Response:
         identity, gate = await self._access.admit(request, ADMINS), request.match_info["gate"]
-        wanted, guardrails = (await read_body(request, _NewPosture)).posture, self._policy.current().guardrails
+        wanted = (await read_body(request, _NewPosture)).posture
+        guardrails = (await self._policy.latest()).guardrails
         written, choices = _written(guardrails), _choices(gate)
         if gate not in written:
             raise BadInput(f"There is no gate {gate!r:.60}. {nearest(gate, written)}")

@@ -14,6 +14,7 @@ from sayso.secret_sources import secret_sources
 from sayso_approvals.errors import BadInput
 from sayso_approvals.settings import read_toml
 from sayso_engine.catalog import Catalog
+from sayso_engine.last_good import LastGood, why_blank
 from sayso_engine.policy import read_policy
 from sayso_engine.trust_file import TrustFile
 
@@ -34,7 +35,7 @@ def policy(found: Installation) -> Iterator[Check]:
     except BadInput as error:
         yield failure_from("policy", error, "Correct that key. Sayso does not start until you do.")
     else:
-        yield ok("policy", _loads(found.home.policy))
+        yield _policy_in_force(found.home.policy)
     try:
         TrustFile(found.home.trusted).read()
     except BadInput as error:
@@ -55,6 +56,13 @@ def modes(found: Installation) -> Iterator[Check]:
             yield failure("files", f"The disk that holds {home.path} is full.", "Free some space.")
 
 
+def _policy_in_force(path: Path) -> Check:
+    copy = LastGood(path).path
+    if read_toml(path) or not any(read_toml(copy).values()):
+        return ok("policy", _loads(path))
+    return failure("policy", f"The last good policy holds, from {copy}.", why_blank(path, is_there=path.exists()))
+
+
 def _loads(path: Path) -> str:
     return f"{path} loads." if path.exists() else f"There is no {path.name}, so the defaults hold."
 
@@ -65,7 +73,7 @@ def _too_open(found: Installation) -> Iterator[Check]:
         yield failure("files", f"Other users have access to {home.path}.", _chmod("700", home.path))
     named = [home.path / expand(path) for _, path in secret_sources(found.toml, "file")]
     secrets = [home.admin_token, home.key, home.path / CONNECTION_NAME, *named]
-    orders = [home.config, home.policy, home.trusted, home.hook, home.path / "lib"]
+    orders = [home.config, home.policy, LastGood(home.policy).path, home.trusted, home.hook, home.path / "lib"]
     for path in dict.fromkeys([*secrets, *orders]):
         try:
             mode = path.stat().st_mode

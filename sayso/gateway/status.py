@@ -61,7 +61,7 @@ class StatusRoutes:
         await self._approvals.store.check_writable()
         beats = await self._approvals.presence.running()
         roster = await self._approvals.people.roster()
-        own = self._policy.current().guardrails.loosening.named
+        own = (await self._policy.latest()).guardrails.loosening.named
         extent, limit = await self._approvals.audit.extent(), self._approvals.store.backlog_limit
         names = dict.fromkeys([*self._channels, *(beat.health.channel for beat in beats if beat.health.channel)])
         return reply(
