@@ -10,8 +10,10 @@ class Clock:
 
     def __init__(self):
         self.now = 0.0
+        self.readings = 0
 
     def __call__(self):
+        self.readings += 1
         return self.now
 
 

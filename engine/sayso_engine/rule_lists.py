@@ -36,7 +36,7 @@ class Search:
 
     def spend_on_match(self, text: str) -> None:
         """Pay for trying one pattern on a text."""
-        self.spend(2 + len(text) // 256)
+        self.spend(5 + len(text) // 128)
 
 
 class _Index:
