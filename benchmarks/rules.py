@@ -47,7 +47,8 @@ CALLS = [
 class Gateway:
     """One connection to a running `sayso up`."""
 
-    def __init__(self, home: Home, project: Path, connection: http.client.HTTPConnection) -> None:
+    def __init__(self, home: Home, project: Path, connection: http.client.HTTPConnection, pid: int) -> None:
+        self._pid = pid
         self.home = home
         self._project = project
         self._connection = connection
@@ -66,6 +67,10 @@ class Gateway:
         began = time.perf_counter()
         self._request("GET", "/healthz")
         return time.perf_counter() - began
+
+    def processor_time(self) -> float:
+        """The seconds for which its event loop has run. Waiting for Redis's disk does not count."""
+        return int(Path(f"/proc/{self._pid}/schedstat").read_text().split()[0]) / 1e9
 
     def _request(self, method: str, path: str, body: str | None = None) -> bytes:
         self._connection.request(method, path, body)
@@ -93,7 +98,7 @@ def gateway(policy: str, project_rules: str) -> Iterator[Gateway]:
         connection.sock = socket.socket(socket.AF_UNIX)
         with short_path(home.socket) as address:
             connection.sock.connect(address)
-        yield Gateway(home, project, connection)
+        yield Gateway(home, project, connection, up.pid)
 
 
 def longest_stall(idle: Gateway) -> float:
@@ -108,18 +113,24 @@ def longest_stall(idle: Gateway) -> float:
 
 def main() -> None:
     times: dict[str, list[float]] = {name: [] for name in CASES}
+    work: dict[str, list[float]] = {name: [] for name in CASES}
     with ExitStack() as stack:
         gateways = {name: stack.enter_context(gateway(*files)) for name, files in CASES.items()}
         # They take turns, so that a busy moment on the machine falls on all alike.
         for _ in range(ROUNDS):
             for name, each in gateways.items():
+                before = each.processor_time()
                 times[name] += [each.call(*call) for call in CALLS]
+                work[name].append((each.processor_time() - before) / len(CALLS))
         stall = longest_stall(gateways[EMPTY])
 
-    print(f"{len(RULES):,} rules, {ROUNDS * len(CALLS)} allowed calls each\n{'':20}{'median':>10}{'against none':>14}")
-    for name, taken in times.items():
-        median = statistics.median(taken)
-        print(f"{name:20}{median * 1e6:8.0f}µs{median / statistics.median(times[EMPTY]):14.2f}")
+    print(f"{len(RULES):,} rules, {ROUNDS * len(CALLS)} allowed calls each")
+    print(f"{'':20}{'median':>10}{'against none':>14}{'processor':>12}{'against none':>14}")
+    for name in CASES:
+        taken = statistics.median(times[name])
+        worked = statistics.median(work[name])
+        print(f"{name:20}{taken * 1e6:8.0f}µs{taken / statistics.median(times[EMPTY]):14.2f}", end="")
+        print(f"{worked * 1e6:10.0f}µs{worked / statistics.median(work[EMPTY]):14.2f}")
     print(f"While they are loaded, the slowest other request takes {stall * 1e3:.0f} ms.")
 
 

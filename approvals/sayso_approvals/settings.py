@@ -89,6 +89,10 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         cure = next((cure for slip, cure in _SLIPS.items() if re.search(slip, text)), "Correct that line.")
         raise BadInput(f"{path} is not valid TOML: {error}. {cure}") from error
+    except (RecursionError, ValueError) as error:
+        raise BadInput(
+            f"{path} has a value that is nested too deep, or a number that is too long. Correct it."
+        ) from error
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """A gateway's memory of projects' `.sayso.toml` files, so that a save never shows a call half of one."""
 
 import asyncio
+import logging
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from sayso_approvals.settings import stamp_of
 from sayso_engine.projects import NAME, Project, parse_project, project_text
 from sayso_engine.settling import GLANCE, Clock, Settling, Stamp, Version, seems_still
 
+_log = logging.getLogger(__name__)
 _MOST_FILES = 256
 
 
@@ -33,8 +35,6 @@ class ProjectFiles:
                 project = await self._used(path).current()
                 if project:
                     projects.append(project)
-                else:
-                    self._files.pop(path, None)
         return tuple(projects)
 
     async def watch(self) -> NoReturn:
@@ -45,6 +45,7 @@ class ProjectFiles:
                 # A folder that nobody works in any more may be on a mount that hangs.
                 for file in await asyncio.to_thread(_needing_reading, files):
                     await file.read()
+            self._files = {path: file for path, file in self._files.items() if not file.is_gone}
 
     def _used(self, path: str) -> "_ProjectFile":
         file = self._files.pop(path, None) or _ProjectFile(Path(path), self._clock, self._wall_clock)
@@ -62,6 +63,11 @@ class _ProjectFile:
         self._versions: Settling[Project | None] = Settling()
         """None stands for no file."""
         self._reading = asyncio.Lock()
+
+    @property
+    def is_gone(self) -> bool:
+        settled = self._versions.settled
+        return self._versions.is_still and settled is not None and settled.value is None
 
     def needs_reading(self) -> bool:
         return self._versions.needs_reading(self._stamp(), self._clock())
@@ -105,10 +111,14 @@ class _ProjectFile:
         try:
             text = project_text(self._path)
             project = parse_project(text, self._path)
+            for rules in project.permissions.values():
+                rules.prepare()
         except BadInput as error:
-            return Version(text, Project("", problem=str(error)))
-        for rules in project.permissions.values():
-            rules.prepare()
+            project = Project("", problem=str(error))
+        except Exception as error:
+            # Anyone's repository can hold this file, so nothing in it may stop the watcher.
+            _log.exception("Reading %s failed", self._path)
+            project = Project("", problem=f"Sayso failed while reading {self._path} ({type(error).__name__}).")
         return Version(text, project)
 
     def _stamp(self) -> Stamp:

@@ -289,6 +289,17 @@ async def test_a_projects_rules_hold_through_its_saves_and_go_after_a_still_seco
     assert await desk.level() == "allow"
 
 
+@pytest.mark.parametrize("value", ["[" * 5000, "1" * 5000], ids=["deep", "long"])
+async def test_a_file_that_overwhelms_the_parser_is_only_a_broken_file(desk, value):
+    desk.start(WHOLE)
+    desk.policy.write_text(f"timeout = {value}")
+    desk.project.write_text(f"permissions = {value}")
+    verdict, _ = await desk.submit("ls")
+    assert verdict.rules == ("error.project_policy",)
+    assert "nested too deep" in verdict.explanation.what
+    assert "nested too deep" in desk.file.problem
+
+
 async def test_trusting_a_project_just_after_an_edit_holds_at_once(desk):
     desk.start()
     desk.project.write_text("[permissions]\n")

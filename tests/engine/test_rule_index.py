@@ -1,10 +1,12 @@
 """The index of rules finds exactly what trying every rule finds."""
 
 import pickle
+import random
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sayso_engine.acts import ADDRESS_KINDS, PATH_KINDS, Kind
 from sayso_engine.budget import Budget
 from sayso_engine.calls import Call
 from sayso_engine.permissions import Permission
@@ -50,6 +52,33 @@ calls = st.one_of(
 )
 
 
+def blurred(pieces, chance, *detours):
+    """Pieces of a pattern that is likely to match them, by way of wildcards and of `detours`."""
+    for piece in pieces:
+        cut = chance.randrange(len(piece) + 1)
+        start, end = piece[:cut], piece[cut + 1 :]
+        forms = [piece, piece, "*", f"{start}*", f"*{end}", f"{start}*{end}"]
+        yield chance.choice([*forms, *(each.format(piece, start, end) for each in detours)])
+
+
+def near_misses_and_hits(call, analysis, chance):
+    """Rules that are made from the call itself, since random ones seldom match."""
+    classes = ("{1}?{2}", "{1}[!zq]{2}")
+    if call.tool.startswith("mcp__"):
+        yield "__".join(blurred(call.tool.split("__")[: chance.randint(2, 4)], chance))
+    for act in analysis.acts:
+        if act.kind is Kind.RUN:
+            words = act.command.words[: chance.randint(1, 4)]
+            yield f"Bash({' '.join(blurred(words, chance))}{chance.choice(['', ' *', ':*'])} )"
+        elif act.kind in ADDRESS_KINDS:
+            labels = act.value.partition("/")[0].split(".")[chance.randint(0, 1) :]
+            yield f"WebFetch(domain:{'.'.join(blurred(labels, chance, *classes))})"
+        elif act.kind in PATH_KINDS:
+            start, skipped = chance.choice([("//", 1), ("~/", 3), ("./", 4), ("", 5)])
+            pieces = blurred(act.value.split("/")[skipped:], chance, *classes, "**", "zq/../{0}", "./{0}")
+            yield f"{chance.choice(['Read', 'Edit'])}({start}{'/'.join(pieces)} )"
+
+
 def scanned(permissions, call, analysis):
     found = set()
     for position, rule in enumerate(permissions):
@@ -60,14 +89,17 @@ def scanned(permissions, call, analysis):
     return found
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.lists(rules, min_size=10, max_size=40), st.lists(calls, min_size=5, max_size=10), st.booleans())
-def test_the_index_finds_what_a_plain_scan_finds(engine, texts, tools, is_large):
-    permissions = [Permission.parse(each, from_cwd=True) for each in texts]
-    indexed = RuleList([*permissions, *FILLER] if is_large else permissions)
-    for tool, tool_input in tools:
-        call = Call(tool=tool, input=tool_input, **PLACE)
-        analysis = engine.analyse(call)
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.lists(rules, max_size=20), calls, st.booleans(), st.integers())
+def test_the_index_finds_what_a_plain_scan_finds(engine, texts, tool_and_input, is_large, seed):
+    tool, tool_input = tool_and_input
+    call = Call(tool=tool, input=tool_input, **PLACE)
+    analysis = engine.analyse(call)
+    chance = random.Random(seed)
+    for _ in range(5):
+        made = [*texts, *near_misses_and_hits(call, analysis, chance)]
+        permissions = [Permission.parse(each, from_cwd=True) for each in made]
+        indexed = RuleList([*permissions, *FILLER] if is_large else permissions)
         search = Search(call, analysis)
         assert set(indexed.objections(search)) == scanned(indexed, call, analysis)
         assert indexed.names_tool(search) == any(rule.names(tool) for rule in indexed)
