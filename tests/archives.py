@@ -1,6 +1,8 @@
 """Archives for tests, made by the real archiver or its writer."""
 
+import asyncio
 import json
+from contextlib import asynccontextmanager, suppress
 
 from sayso_approvals.archive import chain
 from sayso_approvals.archive.archiver import Archiver, Duties
@@ -24,10 +26,22 @@ def archiver(store, folder, **duties):
     return Archiver(store, signer(store.keys.namespace), Duties(folder=folder, linger=0, **duties))
 
 
+@asynccontextmanager
+async def running(store, folder, **duties):
+    async with archiver(store, folder, **duties) as role:
+        task = asyncio.create_task(role.run())
+        try:
+            yield role
+        finally:
+            task.cancel()
+            with suppress(asyncio.CancelledError):
+                await task
+
+
 async def archive(store, folder, **duties):
-    async with archiver(store, folder, **duties) as running:
-        await running.resume()
-        await running.drain()
+    async with archiver(store, folder, **duties) as role:
+        await role.resume()
+        await role.drain()
 
 
 async def add(store, numbers):

@@ -3,7 +3,6 @@ import json
 import os
 import shutil
 import time
-from contextlib import asynccontextmanager, suppress
 
 import pytest
 
@@ -16,7 +15,7 @@ from sayso_approvals.errors import Backlogged, Conflict, Unreadable
 from sayso_approvals.records import Record
 from sayso_approvals.store import Store
 from sayso_approvals.times import DAY
-from tests.archives import add, add_at, archive, archiver, on_disk, prove, signer, story, write
+from tests.archives import add, add_at, archive, archiver, on_disk, prove, running, signer, story, write
 from tests.enrolled import enrol, open_ask, vote
 
 
@@ -28,18 +27,6 @@ def store(approvals):
 @pytest.fixture
 def folder(tmp_path):
     return tmp_path / "audit"
-
-
-@asynccontextmanager
-async def running(store, folder, **duties):
-    async with archiver(store, folder, **duties) as role:
-        task = asyncio.create_task(role.run())
-        try:
-            yield role
-        finally:
-            task.cancel()
-            with suppress(asyncio.CancelledError):
-                await task
 
 
 async def snapshot(store):

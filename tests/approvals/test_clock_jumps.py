@@ -1,8 +1,7 @@
 """A real Redis whose clock jumps, with the roles' clock or without it."""
 
-import asyncio
 import time
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import aclosing
 from datetime import UTC, datetime
 
 import pytest
@@ -17,7 +16,7 @@ from sayso_approvals.pairing import Paired
 from sayso_approvals.signins import SignIn, SignIns
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.times import DAY, HOUR
-from tests.archives import KEY, add, archive, archiver, on_disk, prove, story, write
+from tests.archives import KEY, add, archive, on_disk, prove, running, story, write
 from tests.clocks import Clock, needs_jumps, redis_under
 from tests.enrolled import account, enrol, open_ask, records, vote
 
@@ -50,18 +49,6 @@ def store(approvals):
 @pytest.fixture
 def folder(tmp_path):
     return tmp_path / "audit"
-
-
-@asynccontextmanager
-async def running(store, folder, **duties):
-    async with archiver(store, folder, **duties) as role:
-        task = asyncio.create_task(role.run())
-        try:
-            yield
-        finally:
-            task.cancel()
-            with suppress(asyncio.CancelledError):
-                await task
 
 
 async def record(store, folder, number):
@@ -122,6 +109,22 @@ async def test_no_file_is_named_for_a_day_far_ahead(store, folder, clock):
     clock.set(0)
     await archive(store, folder)
     assert max(file.stem for file in folder.glob("*.jsonl")) <= datetime.now(UTC).date().isoformat()
+
+
+async def test_a_file_that_was_named_ahead_can_be_joined_to_the_one_before(store, folder, clock):
+    async with running(store, folder):
+        await record(store, folder, 0)
+        clock.set(10 * DAY)
+        await record(store, folder, 2)
+    clock.set(0)
+    *_, before, ahead = sorted(folder.glob("*.jsonl"))
+    before.write_bytes(before.read_bytes() + ahead.read_bytes())
+    ahead.unlink()
+    async with running(store, folder):
+        await record(store, folder, 4)
+    assert story(folder) == list(range(6))
+    assert not ahead.exists()
+    assert prove(folder).ok
 
 
 @pytest.mark.parametrize("lost", ["nothing", "Redis", "the history of the clock"])
