@@ -1,6 +1,7 @@
 """Saving a policy file never loosens anything by accident. The tests move the clock themselves."""
 
 import asyncio
+import itertools
 import time
 
 import pytest
@@ -251,6 +252,23 @@ async def test_a_gateway_does_not_start_with_no_file_and_a_damaged_copy(desk):
 def just_now():
     """A wall clock by which every file has only just been written."""
     return time.time() - 3600
+
+
+def test_a_start_waits_out_half_a_file_and_stops_at_one_that_stays_broken(catalog, tmp_path):
+    path = tmp_path / "policy.toml"
+    clock = Clock()
+
+    def while_it_is_saved():
+        if clock.readings == 3:
+            path.write_text(WHOLE)
+        return clock()
+
+    path.write_text(WHOLE[:-5])
+    assert PolicyFile(path, catalog, clock=while_it_is_saved, wall_clock=just_now).current().rules(Level.DENY)
+
+    path.write_text(WHOLE[:-5])
+    with pytest.raises(BadInput, match="not valid TOML"):
+        PolicyFile(path, catalog, clock=itertools.count().__next__, wall_clock=just_now)
 
 
 async def test_calls_wait_for_a_first_policy_that_is_still_being_written(desk, approvals):

@@ -4,6 +4,7 @@ import pytest
 
 from channel_contracts.waiting import until
 from tests.machine import table
+from tests.rule_mixes import as_permissions, many_rules
 
 HALF = '[permissions]\nask = ["Bash(make ship)"]\n'
 WHOLE = HALF + 'deny = ["Bash(make wipe)"]\n'
@@ -31,6 +32,20 @@ async def test_no_step_of_a_save_lets_a_denied_call_through(machine, name):
         return await verdict(machine) == "allow"
 
     await until(is_allowed)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["home/policy.toml", ".sayso.toml"])
+async def test_a_call_that_is_judged_in_a_worker_meets_the_old_rules_too(machine, name):
+    file = machine.folder / name
+    file.write_text(as_permissions(many_rules(5000)))
+    await machine.up()
+    assert await verdict(machine, "npm run job-0") == "deny"
+    file.write_text(HALF)
+    padding = "".join(f"echo {n}\n" for n in range(5000))
+    call = {"tool": "Bash", "input": {"command": f"{padding}npm run job-0"}, "cwd": str(machine.folder)}
+    _, reply, _ = await machine.http("POST", "/v1/calls", call | {"observe": True})
+    assert "permissions.deny" in reply["rules"]
 
 
 @pytest.mark.slow
