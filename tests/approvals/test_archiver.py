@@ -268,10 +268,11 @@ async def test_pruning_keeps_the_chain_good_and_deleting_by_hand_does_not(store,
     assert prove(folder, namespace).fault.message == "Record 3 was removed."
 
 
-async def test_renaming_a_file_does_not_get_it_pruned(store, folder):
+@pytest.mark.parametrize("name", ["2001-01-01.jsonl", "2001-00-00.jsonl"])
+async def test_renaming_a_file_does_not_get_it_pruned(store, folder, name):
     await add(store, [0])
     await archive(store, folder)
-    next(folder.glob("*.jsonl")).rename(folder / "2001-01-01.jsonl")
+    next(folder.glob("*.jsonl")).rename(folder / name)
     async with archiver(store, folder) as role:
         await role.resume()
         await role.prune(int(time.time() * 1000))

@@ -43,7 +43,9 @@ class Writer:
         """The date of the head, or 0. A date beyond the day of its file was in doubt, and gives way to that day."""
         if self.head is None:
             return 0
-        return min(self.head.moment, day_of(self._end.file) + DAY)
+        with suppress(ValueError):  # renamed by hand, to no day at all
+            return min(self.head.moment, day_of(self._end.file) + DAY)
+        return self.head.moment
 
     def open(self) -> None:
         """Lock the folder, make sure that it is ours, and find its head. Nothing in it is changed."""
