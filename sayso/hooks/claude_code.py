@@ -3,9 +3,9 @@
 import json
 
 from sayso.hooks.agent import Agent, Cleared, Hooked, Incoming, Json, annotated, replacement
-from sayso.hooks.forwarder import withheld_from_claude
 from sayso.hooks.results import as_text, unpacked
 from sayso.hooks.wiring import Stage
+from sayso.hooks.withholding import withheld_from_claude
 from sayso_engine.calls import Call
 from sayso_engine.contents import Source
 

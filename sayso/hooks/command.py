@@ -43,6 +43,12 @@ import sayso_forwarder
 sayso_forwarder.main()
 """
 
+# The forwarder is in no package, since importing one would slow every call. It comes last, after what it imports.
+_COPIES = {
+    **{name: f"sayso/hooks/{name}" for name in ("notes.py", "outages.py", "fleet.py", "withholding.py")},
+    "forwarder.py": "sayso_forwarder.py",
+}
+
 AGENT_MARGIN = 30
 """Seconds by which the agent's own timeout must outlast the hook's."""
 
@@ -50,14 +56,15 @@ AGENT_MARGIN = 30
 def install_forwarder(home: Home) -> None:
     """Agents point at these files, which each start renews. So an upgrade never has to edit their settings."""
     library = home.path / "lib"
-    forwarder = library / "sayso_forwarder.py"
-    make_way(library, Path.is_dir)
-    library.mkdir(mode=0o700, exist_ok=True)
-    make_way(forwarder)
+    for folder in (library, library / "sayso", library / "sayso" / "hooks"):
+        make_way(folder, Path.is_dir)
+        folder.mkdir(mode=0o700, exist_ok=True)
+    for name, copy in _COPIES.items():
+        make_way(library / copy)
+        write_private(library / copy, files(__package__).joinpath(name).read_text("utf-8"))
     make_way(home.hook)
-    make_way(_python(home), lambda path: path.is_symlink() or path.is_file())
-    write_private(forwarder, files(__package__).joinpath("forwarder.py").read_text("utf-8"))
     write_private(home.hook, _LAUNCHER)
+    make_way(_python(home), lambda path: path.is_symlink() or path.is_file())
     # The forwarder needs no package, so it runs on the Python behind the virtual environment, which outlives it.
     link = home.path / f".python-{os.getpid()}"
     link.unlink(missing_ok=True)

@@ -1,15 +1,16 @@
 """Damage in the home: Sayso mends what it safely can, and otherwise names the cause."""
 
+import math
 import os
 import signal
 import socket
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 
 from channel_contracts.waiting import until
 from sayso.client import Connection, Unreachable
-from sayso.hooks import forwarder
 from tests.machine import Machine, payload
 from tests.outages import age_outage
 from tests.sayso.test_archive import small_disk  # noqa: F401
@@ -45,6 +46,12 @@ async def test_damaged_files_that_nothing_depends_on_are_made_anew(machine, dama
     assert (await hooked(machine)).json == {}
     assert await names(machine) == ["owner"]
     assert len((machine.home.path / "instance").read_text().strip()) == 32
+
+
+async def test_a_damaged_instance_does_not_stop_up(machine):
+    DAMAGE["binary"](machine.home.path / "instance")
+    await machine.up()
+    assert (await hooked(machine)).json == {}
 
 
 async def test_a_lost_key_is_named_and_never_replaced(running):
@@ -105,6 +112,9 @@ async def test_a_missing_home_and_a_forbidden_socket_are_named(machine, monkeypa
     refused(await machine.cli("status", SAYSO_HOME=str(machine.folder / "typo")), "does not exist", "SAYSO_HOME")
     refused(await machine.cli("ask", "Go?", SAYSO_HOME=str(machine.home.config)), "not a folder")
 
+    from sayso.hooks.forwarder import Attempt
+    from sayso.hooks.outages import LocalOutage
+
     # The tests may run as root, whom no mode keeps out.
     def forbid(*_):
         raise PermissionError(13, "Permission denied")
@@ -112,7 +122,13 @@ async def test_a_missing_home_and_a_forbidden_socket_are_named(machine, monkeypa
     monkeypatch.setattr(Connection, "_connect", forbid)
     with pytest.raises(Unreachable, match="may not open"):
         Connection(home=machine.home.path).request("GET", "/readyz")
-    assert "may not open" in forwarder._Local().advice(PermissionError())
+    attempt = Attempt(SimpleNamespace(connect=forbid), "", b"", math.inf)
+    machine.home.heartbeat.parent.mkdir()
+    machine.home.heartbeat.touch()
+    monkeypatch.chdir(machine.home.path)
+    outage = LocalOutage(math.inf)
+    assert not outage.is_worth_waiting(attempt)
+    assert "may not open" in outage.explain(attempt)
 
 
 async def test_a_full_disk_is_named_and_sayso_carries_on_once_there_is_room(small_disk, redis_program):  # noqa: F811

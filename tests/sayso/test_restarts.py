@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 import signal
 import sys
 from contextlib import asynccontextmanager
@@ -27,6 +28,15 @@ from tests.sayso.test_service import changes, user  # noqa: F401
 pytestmark = pytest.mark.slow
 
 REQUIRE = "import copied; copied.Client().require('Bash', {'command': 'ls'}); print('allowed')"
+OPENCODE = r"""
+import { Sayso } from "./sayso.mjs"
+const plugin = await Sayso({ directory: "/p" })
+const call = { tool: "bash", sessionID: "s", args: { command: "echo \ud83d" } }
+await plugin["tool.execute.before"](call, { args: call.args })
+const result = { output: `\ud83d ${process.argv[1]}` }
+await plugin["tool.execute.after"](call, result)
+console.log(result.output)
+"""
 
 
 async def stop(machine, number):
@@ -90,6 +100,21 @@ async def test_the_proxy_and_the_commands_ride_out_a_restart(running, proxy):  #
     assert (await ran.done()).out == "ran\n"
     await running.answer(await running.pending(), "allow")
     assert (await asked.done()).code == 0
+
+
+async def test_opencodes_plugin_rides_out_a_restart_and_passes_on_half_a_surrogate_pair(running):
+    if not (node := shutil.which("node")):
+        pytest.skip("Node.js is not installed.")
+    await running.cli("protect", "opencode")
+    shutil.copy(running.folder / ".config/opencode/plugins/sayso.js", running.folder / "sayso.mjs")
+    await stop(running, signal.SIGKILL)
+    met = []
+    running.home.socket.unlink()
+    async with await asyncio.start_unix_server(lambda _, writer: met.append(writer.close()), running.home.socket):
+        agent = await running.spawn(node, "--input-type=module", "-e", OPENCODE, SECRET)
+        await until(lambda: met)
+    await running.up()
+    assert (await agent.done()).out.startswith("\ufffd [masked]")
 
 
 async def test_a_call_that_is_cancelled_during_an_outage_troubles_nobody(running, proxy):  # noqa: F811

@@ -72,7 +72,8 @@ async def test_a_result_that_is_not_utf8_is_screened_and_replaced(running):
     replies = await to_each(running, "not UTF-8")
     for done in replies.values():
         assert SECRET not in done.out + done.err
-    assert replies["claude-code"].json["hookSpecificOutput"]["updatedToolOutput"]["stdout"]
+        assert "[masked]" in done.out
+    assert "[masked]" in replies["claude-code"].json["hookSpecificOutput"]["updatedToolOutput"]["stdout"]
 
 
 async def test_the_proxy_replaces_what_it_cannot_screen_and_screens_the_rest(running, proxy):  # noqa: F811
