@@ -440,8 +440,8 @@ class Connection:
         return reply
 
     def _encode(self, request: _Request) -> bytes:
-        if request.path == "/v1/calls":
-            _check_folder(request.body)
+        if request.path == "/v1/calls" and isinstance(request.body, dict):
+            _check_names(request.body)
         try:
             text = "" if request.body is None else json.dumps(request.body, ensure_ascii=False, allow_nan=False)
         except (TypeError, ValueError, RecursionError) as error:
@@ -526,10 +526,15 @@ def _patience_for(request: _Request, message: bytes) -> float:
     return request.patience
 
 
-def _check_folder(call: object) -> None:
-    """Under any other name, the gateway would not find the folder's files or its project's rules."""
-    if isinstance(call, dict) and re.search("[\ud800-\udfff]", str(call.get("cwd"))):
+def _check_names(call: Json) -> None:
+    """Under the name that would be sent, the gateway could find neither a folder's rules nor where a link leads."""
+    folder = str(call.get("cwd"))
+    if re.search("[\ud800-\udfff]", folder):
         raise Refused("The current folder's name is not UTF-8, so its rules cannot be found. Rename it.")
+    values = call["input"].values() if isinstance(call.get("input"), dict) else ()
+    for value in values:
+        if isinstance(value, str) and re.search("[\udc80-\udcff]", value) and os.path.lexists(Path(folder, value)):
+            raise Refused("The call names a file whose name is not UTF-8, so it cannot be checked. Rename the file.")
 
 
 def _cause(error: Exception) -> str:

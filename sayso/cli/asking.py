@@ -81,6 +81,9 @@ def run(
         from sayso.trusting import trust
 
         tell(trust(Home(), Path(_origin()["cwd"])))
+    # The gateway cannot look at a file whose name is not UTF-8, be it a script or a link.
+    if any(_RAW_BYTE.search(word) and os.path.lexists(word) for word in command):
+        always_ask = True
     call = {
         "tool": "Bash",
         "input": {"command": " ".join(map(_quoted, command))},

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import sys
 from contextlib import asynccontextmanager
 
@@ -12,7 +13,7 @@ import pytest
 from aiohttp import web
 
 from channel_contracts.waiting import until
-from sayso import AsyncClient, Unreachable, service
+from sayso import AsyncClient, Client, Unreachable, service
 from sayso.hooks.agents import AGENTS
 from sayso.hooks.command import hook_command, install_forwarder
 from sayso.hooks.wiring import Stage
@@ -316,3 +317,19 @@ async def test_a_client_waits_for_a_url_only_once_it_has_found_a_gateway_there(m
     machine.configure(listen=address)
     await machine.up()
     assert await requiring is None
+
+
+async def test_a_client_gives_the_gateway_longer_for_a_large_text(running, monkeypatch):
+    monkeypatch.setenv("SAYSO_HOME", str(running.home.path))
+    limits = []
+    set_limit = socket.socket.settimeout
+
+    def noting(link, seconds):
+        limits.append(seconds)
+        set_limit(link, seconds)
+
+    monkeypatch.setattr(socket.socket, "settimeout", noting)
+    Client().screen("a few words")
+    assert max(filter(None, limits)) < 60
+    Client().screen("many words " * 1000)
+    assert limits[-1] >= 60

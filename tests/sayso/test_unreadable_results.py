@@ -116,3 +116,16 @@ async def test_an_argument_that_is_not_utf8_is_shown_and_run_as_it_is(running):
     assert (await running.records("call"))[-1]["detail"] == r"test $'it\'s caf\xe9' = $'it\'s caf\xe9'"
     assert (await running.cli("run", "--", "cat", ".env", name)).code == 77
     assert (await running.cli("ask", "--detach", "--json", name)).json["title"] == "it's caf\ufffd"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+async def test_a_file_that_the_gateway_cannot_look_at_is_not_allowed_unseen(running, monkeypatch):
+    name = os.fsdecode(b"caf\xe9")
+    (running.folder / ".env").write_text("A=1")
+    (running.folder / name).symlink_to(".env")
+    reading = await running.start("run", "--", "cat", name)
+    await running.answer(await running.pending(), "deny")
+    assert (await reading.done()).code == 77
+    monkeypatch.setenv("SAYSO_HOME", str(running.home.path))
+    with pytest.raises(Denied, match="file whose name is not UTF-8"):
+        await AsyncClient().require("Read", {"file_path": name}, cwd=running.folder)
