@@ -76,6 +76,8 @@ class Source(StrEnum):
     SECRET_VARIABLE = "secret variable"
     SHELL = "shell"
     SAYSO = "sayso"
+    THINNED = "thinned"
+    """Some combinations of its words were left out. `shell/values.py` says which."""
 
 
 class Flow(NamedTuple):
@@ -96,17 +98,18 @@ Input = Flow | None
 
 
 def joined(flows: list[Flow]) -> Flow:
+    """One after another. Each was paid for, by its size, where it was read or printed."""
     if len(flows) == 1:
         return flows[0]
     text = "".join(flow.text for flow in flows)
     sources = frozenset[str]().union(*(flow.sources for flow in flows))
-    return Flow(text if len(text) < 1 << 20 else UNKNOWN, sources, all(flow.exact for flow in flows))
+    return Flow(text, sources, all(flow.exact for flow in flows))
 
 
 class Command:
     """One simple command, with its words expanded. A call to another tool is one with no words."""
 
-    __slots__ = ("_arguments", "captured", "cwd", "parent", "program", "script", "text", "words", "wraps")
+    __slots__ = ("_arguments", "captured", "cwd", "is_thinned", "parent", "program", "script", "text", "words", "wraps")
 
     def __init__(
         self, words: list[str], text: str, cwd: str, parent: "Command | None" = None, script: str = ""
@@ -122,6 +125,8 @@ class Command:
         """The file that it is written in, if that is not the line itself."""
         self.wraps = False
         self.captured = False
+        self.is_thinned = False
+        """Its words may come in combinations that were not tried."""
         self._arguments: Arguments | None = None
 
     @property
@@ -140,3 +145,5 @@ class Act:
     """What is written or sent."""
     remote: bool = False
     """Whether an address is another machine's."""
+    appends: bool = False
+    """Whether `flow` is added to what an earlier act of the call wrote to the file."""

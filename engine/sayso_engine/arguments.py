@@ -52,10 +52,11 @@ _TAKE_A_VALUE = {
     }.items()
     for program in programs.split()
 }
+_NONE: frozenset[str] = frozenset()
 
 
 class Arguments:
-    __slots__ = ("firm", "flags", "operands", "values")
+    __slots__ = ("_valued", "firm", "flags", "operands", "values")
 
     def __init__(self, program: str, words: list[str]) -> None:
         self.flags: set[str] = set()
@@ -92,15 +93,25 @@ class Arguments:
             else:
                 self.flags.add(word)
                 firm = False
-                for at, letter in enumerate(word[1:32], 2):
+                for at, letter in enumerate(word[1:], 2):
                     self.flags.add(f"-{letter}")
                     if f"-{letter}" in takes_a_value:
                         self.values.append((f"-{letter}", word[at:] or next(rest, "")))
                         firm = True
                         break
+        self._valued = {option for option, _ in self.values} if self.values else _NONE
+
+    def leading(self, count: int) -> list[str]:
+        """The first operands, where a subcommand is. One that may be an unknown option's value is not counted."""
+        for at, is_firm in enumerate(self.firm):
+            if is_firm:
+                count -= 1
+            if not count:
+                return self.operands[: at + 1]
+        return self.operands
 
     def has(self, *flags: str) -> bool:
-        return not self.flags.isdisjoint(flags) or bool(self.value_of(*flags))
+        return not self.flags.isdisjoint(flags) or not self._valued.isdisjoint(flags)
 
     def value_of(self, *options: str) -> list[str]:
         return [value for option, value in self.values if option in options] if self.values else []

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from sayso_approvals.asks import Subject
+from sayso_approvals.sessions import SomeMarks, Wanted
 from sayso_engine.budget import Budget
 from sayso_engine.calls import Call
 from sayso_engine.classifier.passages import LONGEST
@@ -44,6 +45,8 @@ class Assessment:
     verdict: Verdict
     """With one finding for each rule, and none of the call's text. A long script can have thousands."""
     whole: Parcel[Verdict]
+    wanted: Wanted | None = None
+    """The marks that it lacked. The verdict does not hold until it is reached again with them."""
 
 
 @dataclass(frozen=True)
@@ -70,13 +73,14 @@ def assess(judge: Judge, call: Parcel[Call], grounds: Grounds, budget: Budget) -
         budget=budget,
         projects=grounds.projects,
     )
+    wanted = grounds.marks.wanted if isinstance(grounds.marks, SomeMarks) else None
     if not (verdict.findings or verdict.scripts):
-        return Assessment(verdict, Parcel(verdict))
+        return Assessment(verdict, Parcel(verdict), wanted)
     firsts: dict[str, Finding] = {}
     for finding in verdict.findings:
         firsts.setdefault(finding.rule, finding)
     findings = tuple(replace(finding, excerpt="") for finding in firsts.values())
-    return Assessment(replace(verdict, findings=findings, scripts=()), Parcel(verdict))
+    return Assessment(replace(verdict, findings=findings, scripts=()), Parcel(verdict), wanted)
 
 
 def present(

@@ -1,7 +1,10 @@
-"""The work that judging one call may take. Every step is paid for before it is done."""
+"""The work that judging one call may take. Every step is paid for before it is done.
 
-_WHOLE = 400_000
-_LIGHT = 1_500
+A unit is about a microsecond of processor time. `benchmarks/growth.py` shows how closely the prices keep to that.
+"""
+
+_WHOLE = 5_000_000
+_LIGHT = 4_000
 """About what can be done on a gateway's event loop without other callers noticing."""
 
 
@@ -17,7 +20,13 @@ class Budget:
     def __init__(self, *, light: bool = False) -> None:
         """A light budget raises `Heavy` early, and the call is then judged afresh with a whole one."""
         self._light = light
+        self._limit = _LIGHT if light else _WHOLE
         self.spent = 0
+
+    @property
+    def left(self) -> int:
+        """How much more can be spent. It is below zero once the budget has run out."""
+        return self._limit - self.spent
 
     def leave_the_loop(self) -> None:
         """Before work that is heavy by its size alone. It costs a whole budget nothing."""
@@ -25,8 +34,7 @@ class Budget:
             raise Heavy
 
     def spend(self, cost: int) -> None:
+        """Pay for work that is about to be done. Once that has raised `TooIntricate`, it always does."""
         self.spent += cost
-        if self._light and self.spent > _LIGHT:
-            raise Heavy
-        if self.spent > _WHOLE:
-            raise TooIntricate
+        if self.spent > self._limit:
+            raise Heavy if self._light else TooIntricate

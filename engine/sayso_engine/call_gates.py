@@ -42,7 +42,9 @@ class CallGates:
             guardrails.apply("invalid_skills", (invalid_skill(path, cause) for path, cause in causes if cause), outcome)
         if guardrails.watches("invalid_hooks") and call.agent:
             places = analysis.places
-            problems = self._hooks.problems(places.workspace, places.home, lambda line: self._is_denied(line, analysis))
+            problems = self._hooks.problems(
+                places.workspace, places.home, lambda line: self._is_denied(line, analysis), analysis.budget
+            )
             guardrails.apply("invalid_hooks", map(_invalid_hooks, problems[:1]), outcome)
         # It has no posture. It comes last, since large files can use up the call's budget.
         guardrails.apply("masked_write", masked_writes(call, analysis, self._is_denied), outcome, enforce=True)

@@ -17,7 +17,8 @@ from sayso_engine.conditions import Condition, RunTest, any_last, has_subcommand
 from sayso_engine.paths import Places, Zone, glob_matches, is_glob
 from sayso_engine.verdicts import Level
 
-_SQL_NOISE = re.compile(r"'(?:[^']|'')*+'(?!\s*\))|--\s[^\n]*|/\*.{0,2000}?\*/", re.DOTALL)
+_STRING_OR_REMARK = re.compile(r"'(?:[^']|'')*+'(?!\s*+\))|--\s[^\n]*")
+_SQL_NOISE = re.compile(rf"{_STRING_OR_REMARK.pattern}|/\*.*?\*/|(?P<unclosed>/\*.*)", re.DOTALL)
 
 
 class Rule(Struct, frozen=True, kw_only=True):
@@ -78,6 +79,10 @@ class Catalog:
                 unless = re.compile(condition.unless, re.IGNORECASE) if condition.unless else None
                 self._patterns[kind].append((rule, re.compile(condition.text, re.IGNORECASE), unless))
 
+    def reads_words_of(self, program: str) -> bool:
+        """Whether some rule is about this program's subcommands, options or operands."""
+        return program in self._runs
+
     def met_by(self, act: Act, places: Places) -> list[Rule]:
         kind = act.kind
         if kind is Kind.RUN:
@@ -94,7 +99,7 @@ class Catalog:
             values = [path] if self._clue.search(path) else []
             values += self._globbed(path) if is_glob(path) else ()
         else:
-            values = [_SQL_NOISE.sub(" ", act.value) if kind is Kind.QUERY else act.value]
+            values = [_without_noise(act.value) if kind is Kind.QUERY else act.value]
         for value in values:
             for rule, pattern, unless in self._patterns[kind]:
                 if pattern.search(value) and not (unless and unless.search(value)):
@@ -107,6 +112,11 @@ class Catalog:
             path = sample if sample[0] in "~/" else f"{folder}/{sample}"
             if glob_matches(glob, path):
                 yield path
+
+
+def _without_noise(sql: str) -> str:
+    """Statements without their strings and comments. A comment that is never closed hides nothing."""
+    return _SQL_NOISE.sub(lambda found: _STRING_OR_REMARK.sub(" ", found["unclosed"] or " "), sql)
 
 
 def _any_of(words: list[str]) -> str:

@@ -10,9 +10,6 @@ from sayso_engine.acts import ADDRESS_KINDS, CHANGES, PATH_KINDS, Command, Kind
 _GROUPS = {"any_path": PATH_KINDS, "change": CHANGES, "any_address": ADDRESS_KINDS}
 # These take any unambiguous start of a long option.
 _ABBREVIATE = frozenset({"git", "rm", "chmod", "chown"})
-_SHORT_ENOUGH = 2000
-# How far into the operands a subcommand is looked for.
-_REACH = 16
 
 
 class Condition(Struct, frozen=True, kw_only=True):
@@ -45,7 +42,9 @@ class Condition(Struct, frozen=True, kw_only=True):
 
 def path_pattern(globs: str) -> re.Pattern[str]:
     def pattern(glob: str) -> str:
-        text = re.escape(glob.lower()).replace(r"/\*\*", "(?:/.*)?").replace(r"\*", "[^/]*").replace(r"\?", ".")
+        first, *rest = re.escape(glob.lower()).replace(r"/\*\*", "(?:/.*)?").replace(r"\?", ".").split(r"\*")
+        # Between two stars the first place that fits will do. Trying the others would take quadratic time.
+        text = "".join([first, *(f"(?>[^/]*?{each})" for each in rest[:-1]), *(f"[^/]*{each}" for each in rest[-1:])])
         return ("^" if glob[0] in "~/" else "/") + text
 
     return re.compile(f"(?:{'|'.join(map(pattern, globs.split()))})$" if globs else "(?!)")
@@ -81,30 +80,31 @@ class RunTest:
             command
         ):
             return False
-        for rest in self._past_subcommands(command):
-            if self._alone and rest < len(operands):
-                continue
-            texts = [*operands[rest:], *(f"{option}={value}" for option, value in arguments.values)]
-            if not self._operand or any(self._operand.fullmatch(text[:_SHORT_ENOUGH]) for text in texts):
-                return True
-        return False
+        rests = self._past_subcommands(command)
+        if self._alone:
+            rests &= {len(operands)}
+        if not (rests and self._operand):
+            return bool(rests)
+        texts = [*operands[min(rests) :], *(f"{option}={value}" for option, value in arguments.values)]
+        return any(map(self._operand.fullmatch, texts))
 
-    def _past_subcommands(self, command: Command) -> list[int]:
+    def _past_subcommands(self, command: Command) -> set[int]:
         """Where the operands may go on. One that may be an unknown option's value can be passed over."""
-        operands, firm = command.arguments.operands[:_REACH], command.arguments.firm
+        operands, firm = command.arguments.operands, command.arguments.firm
         reached = {0}
         for slot in self._slots:
             if slot is None:
-                reached = {*range(min(reached, default=99), len(operands))}
+                reached = {*range(min(reached, default=len(operands)), len(operands))}
                 continue
             for at in range(len(operands)):
-                reached |= {at + 1} if at in reached and not firm[at] else set()
+                if at in reached and not firm[at]:
+                    reached.add(at + 1)
             reached = {at + 1 for at in reached if at < len(operands) and slot.match(operands[at])}
-        return sorted(reached)
+        return reached
 
 
 def has_subcommand(command: Command, wanted: re.Pattern[str] | None) -> bool:
-    return wanted is None or any(map(wanted.match, command.arguments.operands[:_REACH]))
+    return wanted is None or any(map(wanted.match, command.arguments.operands))
 
 
 def any_last(tests: list[RunTest]) -> re.Pattern[str] | None:

@@ -1,21 +1,26 @@
 """What is harmless alone and dangerous in sequence. Only a session's marks are remembered of its earlier calls."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from sayso_approvals.asks import Explanation, Mark
+from sayso_approvals.sessions import SomeMarks
 from sayso_approvals.visible import clip
 from sayso_engine.acts import Act, Kind, Sign, Source
+from sayso_engine.budget import Budget
 from sayso_engine.paths import Places, within
 from sayso_engine.verdicts import Finding, Level
 
 Marks = Mapping[str, Mark]
 
-_MOST_MARKS = 500
-_PRIVATE, _UNTRUSTED, _FULL = "private", "untrusted", "full"
+_PRIVATE, _UNTRUSTED = "private", "untrusted"
+_FULL = "full"
+"""Stored by a gateway that kept only 500 marks, in place of those that it dropped. Every file then counts as marked."""
 _FETCHED, _DECODED, _SCRIPT, _STAGED = "download", "decoded", "script", "staged"
+ABOUT_THE_SESSION = (_PRIVATE, _UNTRUSTED, _FULL)
+"""The names of the marks that are on no file, and that most calls' judging may need."""
 # In a home, these hold programs and their caches rather than a person's own things.
 _TOOLING = re.compile(
     r"~/(?:\.(?:cache|local|npm|nvm|pyenv|cargo|rustup|m2|gradle|venvs?|virtualenvs|conda|bun|claude|codex|gemini|cursor"
@@ -24,7 +29,7 @@ _TOOLING = re.compile(
 _PRIVATE_ELSEWHERE = re.compile(
     r"/(?:etc/(?:passwd|shadow|ssl/private)|var/(?:mail|spool/mail|backups|log/auth))|.*/\.env\b"
 )
-_CARRIES_DATA = re.compile(r"[^?]*\?.{80}|.{0,2000}[A-Za-z0-9+=%]{60}", re.DOTALL)
+_CARRIES_DATA = re.compile(r"\A[^?]*+\?.{80}|(?<![A-Za-z0-9+=%])[A-Za-z0-9+=%]{60}", re.DOTALL)
 
 RULES = {
     "session.download_then_run": Explanation(
@@ -67,14 +72,41 @@ class Correlation:
         places: Places,
         judge_script: Callable[[str, str], list[Finding]],
         describe: Callable[[str], str],
+        budget: Budget,
     ) -> None:
         """`describe` masks text, since marks are stored."""
         self._earlier = earlier
         self._places = places
         self._judge_script = judge_script
-        self._describe = describe
-        self.marks: dict[str, Mark] = {}
+        self._mask = describe
+        self._spend = budget.spend
+        self._names: dict[str, str] = {}
+        self._marks: dict[str, Mark] = {}
+        self._origins: dict[str, int] = {}
+        """For a file that is written in steps, the most telling origin of any step so far. Lower is more telling."""
+        self._texts: dict[str, list[Act]] = {}
+        """The steps of each file whose text alone decides its mark."""
+        self._unjudged: set[str] = set()
+        """A file's text is judged when its mark is needed, and not after each line that is appended."""
+        self._staged: dict[str, list[str]] | None = None
+        """For each folder, the names within it that have been marked as staged."""
+
+    def finish(self) -> dict[str, Mark]:
         """What this call adds, should it run."""
+        for path in sorted(self._unjudged):
+            self._judge_text(path)
+        return self._marks
+
+    def cut_short(self, rest: Sequence[Act]) -> dict[str, Mark]:
+        """In place of `finish`, once the budget has run out. A file that was not looked at counts as marked."""
+        unread = Mark(_SCRIPT, ("a call that was too long to read",))
+        for act in rest:
+            if act.kind is Kind.WRITE:
+                self._unjudged.add(act.value)
+            elif act.kind in (Kind.READ, Kind.OPEN, Kind.SIGN):
+                self._marks.setdefault(_PRIVATE, Mark(_PRIVATE, unread.steps))
+                self._marks.setdefault(_UNTRUSTED, Mark(_UNTRUSTED, unread.steps))
+        return self._marks | {self._mask(path): unread for path in self._unjudged}
 
     def follow(self, act: Act) -> Finding | None:
         kind = act.kind
@@ -93,36 +125,61 @@ class Correlation:
         elif (
             kind is Kind.SEND
             or kind is Kind.UPLOAD
-            or (kind is Kind.FETCH and act.remote and _CARRIES_DATA.match(act.value))
+            or (kind is Kind.FETCH and act.remote and _CARRIES_DATA.search(act.value))
         ):
             return self._sent(act)
         return None
 
     def _written(self, act: Act) -> None:
         flow, path = act.flow, act.value
-        carried = [mark for source in sorted(flow.sources) if source[0] == "/" and (mark := self._on(source))]
-        if Source.DOWNLOAD in flow.sources:
-            self._mark(path, _FETCHED, act)
-        elif Source.PRIVATE in flow.sources or any(self._is_private(each) for each in flow.sources if each[0] == "/"):
-            self._mark(path, _STAGED, act)
-        elif carried:
-            self._mark(path, carried[0].kind, act, carried[0].steps, carried[0].rules)
-        elif Source.DECODED in flow.sources:
-            self._mark(path, _DECODED, act)
-        elif len(flow.text) > 4 and (findings := self._judge_script(path, flow.text)):
-            self._mark(path, _SCRIPT, act, (findings[0].excerpt,), tuple(dict.fromkeys(each.rule for each in findings)))
-        elif flow.exact and self._get(path):
+        files = sorted(source for source in flow.sources if source[0] == "/")
+        carried = next(filter(None, map(self._on, files)), None)
+        if not act.appends:
+            # Text that is written afresh replaces what was there, and its mark with it.
+            if not flow.exact:
+                self._judge_text(path)
+            self._origins.pop(path, None)
+            self._texts.pop(path, None)
+        origins = (
+            (Source.DOWNLOAD in flow.sources, Mark(_FETCHED, ())),
+            (Source.PRIVATE in flow.sources or any(map(self._is_private, files)), Mark(_STAGED, ())),
+            (carried is not None, carried),
+            (Source.DECODED in flow.sources, Mark(_DECODED, ())),
+        )
+        for rank, (holds, mark) in enumerate(origins):
+            if holds and mark and rank <= self._origins.get(path, rank):
+                self._origins[path] = rank
+                self._unjudged.discard(path)
+                self._mark(path, mark.kind, act, mark.steps, mark.rules)
+                return
+        if path not in self._origins:
+            self._texts.setdefault(path, []).append(act)
+            self._unjudged.add(path)
+
+    def _judge_text(self, path: str) -> None:
+        if path not in self._unjudged:
+            return
+        acts = self._texts[path]
+        self._spend(1 + len(acts) // 4 + sum(len(act.flow.text) for act in acts) // 256)
+        text = "".join(act.flow.text for act in acts)
+        findings = self._judge_script(path, text) if len(text) > 4 else []
+        self._unjudged.remove(path)
+        if findings:
+            rules = tuple(dict.fromkeys(each.rule for each in findings))
+            self._mark(path, _SCRIPT, acts[-1], (findings[0].excerpt,), rules)
+        elif all(act.flow.exact for act in acts) and self._get(path):
             # All of it was written afresh.
-            self.marks[self._describe(path)] = Mark("", ())
+            self._marks[self._describe(path)] = Mark("", ())
 
     def _executed(self, act: Act) -> Finding | None:
-        mark = self._on(act.value) or self._get(_FULL)
+        mark = self._on(act.value, within_too=False) or self._get(_FULL)
         if mark is None or mark.kind == _STAGED:
             return None
         rule = "session.script_then_run" if mark.kind == _SCRIPT else "session.download_then_run"
         return _finding(rule, act, mark.steps, mark.rules)
 
     def _sent(self, act: Act) -> Finding | None:
+        self._spend(100)
         for source in sorted(act.flow.sources):
             if source[0] == "/" and (mark := self._on(source) or self._get(_FULL)) and mark.kind in (_STAGED, _FULL):
                 return _finding("session.staged_then_sent", act, mark.steps)
@@ -139,38 +196,69 @@ class Correlation:
         portable = places.portable(path)
         return not _TOOLING.match(portable) if portable[0] == "~" else bool(_PRIVATE_ELSEWHERE.match(path))
 
+    def _describe(self, path: str) -> str:
+        if path not in self._names:
+            self._spend(3 + len(path) // 4)
+            self._names[path] = self._mask(path)
+        return self._names[path]
+
     def _get(self, name: str) -> Mark | None:
-        if not self.marks and not self._earlier:
+        self._judge_text(name)
+        if not self._marks and not self._earlier:
             return None
-        name = self._describe(name)
-        mark = self.marks.get(name) or self._earlier.get(name)
+        return self._stored(self._describe(name))
+
+    def _stored(self, name: str) -> Mark | None:
+        mark = self._marks.get(name) or self._earlier.get(name)
         return mark if mark and mark.kind else None
 
-    def _on(self, path: str) -> Mark | None:
-        """The mark on a file, or on a folder that it was unpacked into, or on anything within a folder."""
+    def _on(self, path: str, *, within_too: bool = True) -> Mark | None:
+        """The mark on a file, or on a folder that it was unpacked into, or on anything staged within a folder."""
+        self._judge_text(path)
         folder = path
-        while folder and (self.marks or self._earlier):
-            if (
-                (mark := self._get(folder))
-                and (folder == path or folder.count("/") > 1)
-                and folder != self._places.workspace
-            ):
+        while folder and (self._marks or self._earlier):
+            self._spend(2 + len(folder) // 128)
+            counts = (folder == path or folder.count("/") > 1) and folder != self._places.workspace
+            if counts and (mark := self._get(folder)):
                 return mark
-            folder = folder.rpartition("/")[0][:1000]
-        inside = (name for name in (*self.marks, *self._earlier) if name.startswith(f"{path.rstrip('*/')}/"))
-        return next((mark for name in inside if (mark := self._get(name)) and mark.kind == _STAGED), None)
+            folder = folder.rpartition("/")[0]
+        # Nothing is staged before something private has been read.
+        if not (within_too and self._get(_PRIVATE)):
+            return None
+        folder = path.rstrip("*/")
+        if isinstance(self._earlier, SomeMarks):
+            self._earlier.need_within(folder)
+        for name in self._staged_names().get(folder, ()):
+            self._spend(1)
+            if (mark := self._stored(name)) and mark.kind == _STAGED:
+                return mark
+        return None
+
+    def _staged_names(self) -> dict[str, list[str]]:
+        if self._staged is None:
+            self._spend((len(self._marks) + len(self._earlier)) // 4)
+            self._staged = {}
+            for name, mark in (*self._marks.items(), *self._earlier.items()):
+                self._index(name, mark)
+        return self._staged
+
+    def _index(self, name: str, mark: Mark) -> None:
+        folder = name
+        while self._staged is not None and mark.kind == _STAGED and folder:
+            self._spend(1 + len(folder) // 128)
+            folder = folder.rpartition("/")[0]
+            self._staged.setdefault(folder, []).append(name)
 
     def _mark(self, name: str, kind: str, act: Act, steps: tuple[str, ...] = (), rules: tuple[str, ...] = ()) -> None:
-        # A session that floods its marks does not get to lose any: from then on every file counts as marked.
-        if name[0] == "/" and len(self.marks) + len(self._earlier) >= _MOST_MARKS:
-            name = kind = _FULL
         if name[0] == "/" or not self._get(name):
             said = (*steps[-3:], act.command.text) if kind != _SCRIPT or not steps else steps
-            steps = tuple(map(self._step, dict.fromkeys(said)))
-            self.marks[self._describe(name)] = Mark(kind, steps, rules)
+            self._spend(sum(20 + len(each[:1000]) // 2 for each in said))
+            mark = Mark(kind, tuple(map(self._step, dict.fromkeys(said))), rules)
+            self._marks[self._describe(name)] = mark
+            self._index(self._describe(name), mark)
 
     def _step(self, text: str) -> str:
-        return clip(self._describe(text[:1000]).partition("\n")[0], 160)
+        return clip(self._mask(text[:1000]).partition("\n")[0], 160)
 
 
 def read_untrusted(step: str) -> dict[str, Mark]:

@@ -8,7 +8,12 @@ from pathlib import Path
 from sayso_approvals.asks import Trust
 from sayso_engine.trust_file import TrustFile
 
-_LONGEST_SCRIPT = 256 * 1024
+_LONGEST_TEXT = 256 * 1024
+
+
+def as_text(data: bytes) -> str:
+    """A file's bytes as text, with plain line ends."""
+    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
 class Facts:
@@ -19,6 +24,14 @@ class Facts:
     def text(self, path: str) -> str | None:
         """The contents of a small text file."""
         return None
+
+    def size(self, path: str) -> int:
+        """The length in bytes of a regular file, or 0."""
+        return 0
+
+    def start(self, path: str, length: int) -> bytes:
+        """Up to this many bytes from the start of a regular file of any size."""
+        return b""
 
     def exists(self, path: str) -> bool:
         return False
@@ -46,22 +59,31 @@ class LocalFacts(Facts):
         return self._trust.current() if self._trust else {}
 
     def text(self, path: str) -> str | None:
+        data = self.start(path, _LONGEST_TEXT) if self.size(path) <= _LONGEST_TEXT else b""
+        return as_text(data) if data and b"\0" not in data else None
+
+    def size(self, path: str) -> int:
         try:
-            # Checked before opening, since opening a pipe or a device can block or act.
             status = os.stat(path)
-            if not stat.S_ISREG(status.st_mode) or not 0 < status.st_size <= _LONGEST_SCRIPT:
-                return None
-            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-                data = file.read(_LONGEST_SCRIPT)
         except (OSError, ValueError):
-            return None
-        return None if b"\0" in data else data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+            return 0
+        return status.st_size if stat.S_ISREG(status.st_mode) else 0
+
+    def start(self, path: str, length: int) -> bytes:
+        # Checked before opening, since opening a pipe or a device can block or act.
+        if not self.size(path):
+            return b""
+        try:
+            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+                return file.read(length)
+        except OSError:
+            return b""
 
     def exists(self, path: str) -> bool:
         return os.path.exists(path)
 
     def real(self, path: str, below: str = "") -> str:
-        if "\0" in path or len(path) > 4096 or path.startswith(("/dev/", "/proc/")):
+        if "\0" in path or path.startswith(("/dev/", "/proc/")):
             return path
         end = len(below) if below and path.startswith(below + "/") else 0
         while end < len(path):

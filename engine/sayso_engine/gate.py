@@ -9,12 +9,14 @@ from sayso_approvals.ledger import Draft
 from sayso_approvals.lifecycle import Cancelled
 from sayso_approvals.masking import mask
 from sayso_approvals.roster import Roster
+from sayso_approvals.sessions import SomeMarks
 from sayso_approvals.standing import Found
 from sayso_approvals.store import Plan
 from sayso_engine.assessment import Assessment, Grounds, assess, for_decision_model, present
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Call
 from sayso_engine.classifier.stages import Classifier, ClassifierFailed
+from sayso_engine.correlation import ABOUT_THE_SESSION
 from sayso_engine.facts import Facts, LocalFacts
 from sayso_engine.guardrails import NO_ASK
 from sayso_engine.intake import Intake, Request
@@ -90,9 +92,10 @@ class Gate:
 
     async def _assess(self, call: Received[Call], request: Request, door: Door) -> Assessment:
         caller = request.caller
+        sessions = self._approvals.sessions
         grounds = Grounds(
             policy=request.policy,
-            marks=await self._approvals.sessions.marks(caller.id, call.head.session),
+            marks=await sessions.first_marks(caller.id, call.head.session, ABOUT_THE_SESSION),
             facts=self._facts_of(caller),
             own=self._own if caller.is_local else Own(),
             projects=await self._projects_of(call.head, caller),
@@ -101,7 +104,13 @@ class Gate:
         )
 
         async def assess_on(grounds: Grounds) -> Assessment:
-            return await self._intake.run(partial(assess, self._judge, call.whole, grounds), request)
+            while True:
+                assessment = await self._intake.run(partial(assess, self._judge, call.whole, grounds), request)
+                if not (assessment.wanted and isinstance(grounds.marks, SomeMarks)):
+                    return assessment
+                grounds.marks = await sessions.more_marks(
+                    caller.id, call.head.session, grounds.marks, assessment.wanted
+                )
 
         assessment = await assess_on(grounds)
         if assessment.verdict.trusts and self._trust:

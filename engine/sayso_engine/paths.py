@@ -18,8 +18,7 @@ _VITAL = re.compile(
     r"|(?:home|Users)/[^/\0]+)"
 )
 _OTHERS_HOME = re.compile(r"/(?:root|(?:home|Users)/[^/]+)(?=/|$)")
-_EVERYTHING = re.compile(r"(?:/(?:\*+|\.\*|\.\[[!^]\.\]\*|\.\?\?\*))+$")
-_GLOB = re.compile(r"[*?]|\[.+\]")
+_EVERYTHING = re.compile(r"\*+|\.\*|\.\[[!^]\.\]\*|\.\?\?\*")
 _SYSTEM_SAMPLES = ("/etc", "/usr", "/bin", "/var", "/home", "/lib", "/boot")
 
 
@@ -63,7 +62,7 @@ class Places:
         return "~" + path[other.end() :] if other else path
 
     def zone(self, path: str) -> Zone:
-        whole = (_EVERYTHING.sub("", path) or "/") if "*" in path else path
+        whole = _emptied_by(path) if "*" in path else path
         if _covers(whole, self.home):
             return Zone.VITAL
         if _VITAL.fullmatch(whole) or (is_glob(whole) and any(_covers(whole, each) for each in _SYSTEM_SAMPLES)):
@@ -98,7 +97,14 @@ def within(path: str, folder: str) -> bool:
 
 
 def is_glob(path: str) -> bool:
-    return ("*" in path or "?" in path or "[" in path) and len(path) < 1000 and bool(_GLOB.search(path))
+    """Whether the shell would take it as a pattern."""
+    return "*" in path or "?" in path or ("[" in path and path.rfind("]") > path.find("[") + 1)
+
+
+def glob_cost(glob: str) -> int:
+    """What compiling a glob takes from a budget. Each `[` that is never closed has the rest searched again."""
+    patterns = [name for name in glob.split("/") if "*" in name or "?" in name or "[" in name]
+    return sum(60 + len(each) * (8 + each.count("[", each.rfind("]") + 1) // 16) for each in patterns)
 
 
 def glob_matches(glob: str, path: str) -> bool:
@@ -108,6 +114,14 @@ def glob_matches(glob: str, path: str) -> bool:
         fnmatchcase(name, pattern) and (name[:1] != "." or pattern[:1] == ".")
         for pattern, name in zip(patterns, names, strict=True)
     )
+
+
+def _emptied_by(glob: str) -> str:
+    """`a/*` takes all that is in `a`. Any other path stands for itself."""
+    names = glob.split("/")
+    while len(names) > 1 and _EVERYTHING.fullmatch(names[-1]):
+        names.pop()
+    return "/".join(names) or "/"
 
 
 def _covers(path: str, folder: str) -> bool:

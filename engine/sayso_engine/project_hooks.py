@@ -12,6 +12,7 @@ from urllib.parse import unquote_plus
 from sayso_approvals.cleaning import for_model, for_terminal
 from sayso_approvals.errors import BadInput
 from sayso_approvals.visible import clip
+from sayso_engine.budget import Budget, TooIntricate
 from sayso_engine.facts import LocalFacts
 from sayso_engine.hook_settings import SETTINGS, hook_commands
 from sayso_engine.paths import absolute, within
@@ -22,6 +23,7 @@ _MOST_PROJECTS = 256
 _MOST_HOOKS = 200
 # The policy, and the scripts that hooks run, can change while the settings do not.
 _FRESH_SECONDS = 30
+_TOO_INTRICATE = "cannot be checked: it has a hook that is too long or too intricate to read."
 
 _PROJECT_VARIABLE = re.compile(r"\$(?:(\{)|)(?:CLAUDE|GEMINI|CURSOR)_PROJECT_DIR\b(?(1)\})")
 _FORWARDER = re.compile(
@@ -37,7 +39,10 @@ _Stamps = dict[str, tuple[int, ...]]
 class _Seen(NamedTuple):
     stamps: _Stamps
     until: float
-    problems: list[str]
+    files: dict[str, tuple[list[str], list[str]]]
+    """The problems and the commands of each file that has been read. Each entry is complete."""
+    commands: dict[str, str]
+    """The problem, or "", of each command that has been judged."""
 
 
 class ProjectHooks:
@@ -45,22 +50,35 @@ class ProjectHooks:
         self._clock = clock
         self._seen: dict[str, _Seen] = {}
 
-    def problems(self, workspace: str, home: str, is_denied: Callable[[str], str]) -> list[str]:
-        """A sentence for each. `is_denied` gives the rule that denies a command, or ""."""
+    def problems(
+        self, workspace: str, home: str, is_denied: Callable[[str], str], budget: Budget | None = None
+    ) -> list[str]:
+        """A sentence for each. `is_denied` gives the rule that denies a command, or "".
+
+        Each file and each command is remembered once it is checked, so light calls get through them between them.
+        """
         # The settings in a home are the user's own.
         if not workspace.startswith("/") or "\0" in workspace or workspace == home:
             return []
+        budget = budget or Budget()
         stamps, now, seen = _stamps(workspace), self._clock(), self._seen.get(workspace)
         if not seen or seen.stamps != stamps or now >= seen.until:
-            found = [
-                f"{clip(for_terminal(name), 100)} {problem}"
-                for name, (mode, size, *_) in stamps.items()
-                for problem in _check(workspace, name, mode, size, is_denied)
-            ]
             if len(self._seen) >= _MOST_PROJECTS:
                 self._seen.clear()
-            seen = self._seen[workspace] = _Seen(stamps, now + _FRESH_SECONDS, found)
-        return list(seen.problems)
+            seen = self._seen[workspace] = _Seen(stamps, now + _FRESH_SECONDS, {}, {})
+        # A call that has run out of budget by itself is an Ask already, and that is no fault of the hooks.
+        was_spent = budget.left < 0
+        found = []
+        for name in stamps:
+            problems = []
+            try:
+                for problem in _check(workspace, name, seen, is_denied, budget):
+                    problems.append(problem)
+            except TooIntricate:
+                if not was_spent:
+                    problems.append(_TOO_INTRICATE)
+            found += [f"{clip(for_terminal(name), 100)} {problem}" for problem in dict.fromkeys(problems)]
+        return found
 
 
 def _stamps(workspace: str) -> _Stamps:
@@ -86,26 +104,45 @@ def _plugins(workspace: str, folder: str) -> list[str]:
     return sorted(f"{folder}/{name}" for name in names if name.endswith((".js", ".ts", ".mjs", ".cjs")))
 
 
-def _check(workspace: str, name: str, mode: int, size: int, is_denied: Callable[[str], str]) -> Iterator[str]:
+def _check(workspace: str, name: str, seen: _Seen, is_denied: Callable[[str], str], budget: Budget) -> Iterator[str]:
+    if name not in seen.files:
+        mode, size, *_ = seen.stamps[name]
+        budget.spend(100 + min(size, 256 * 1024) // 2)
+        try:
+            seen.files[name] = [], _commands_of(workspace, name, mode, size)
+        except BadInput as error:
+            seen.files[name] = [str(error)], []
+    problems, commands = seen.files[name]
+    yield from problems
+    for command in commands:
+        if command not in seen.commands:
+            budget.spend(20 + len(command) // 4)
+            try:
+                rule = is_denied(_as_judged(command, workspace))
+                seen.commands[command] = f"has a hook whose command the rule {rule} denies." if rule else ""
+            except TooIntricate:
+                # With more of the budget left, another call may get to its end.
+                if budget.left < 0:
+                    raise
+                seen.commands[command] = _TOO_INTRICATE
+        if seen.commands[command]:
+            yield seen.commands[command]
+
+
+def _commands_of(workspace: str, name: str, mode: int, size: int) -> list[str]:
+    """Raises BadInput with what is wrong with the file, worded to follow its name."""
     # A sandbox hides a file by putting /dev/null in its place.
     if not size and (stat.S_ISREG(mode) or _is_null(Path(workspace, name))):
-        return
+        return []
     text = LocalFacts().text(f"{workspace}/{name}")
     if text is None:
-        yield "cannot be checked: it is not a readable text file of at most 256 KB."
-    elif hidden := for_model(text).suspicious:
-        yield f"has hidden characters: {hidden[0]}."
-    elif name in SETTINGS:
-        try:
-            commands = dict.fromkeys(hook_commands(name, text))
-        except BadInput as error:
-            yield str(error)
-            return
-        if len(commands) > _MOST_HOOKS:
-            yield f"cannot be checked: it has more than {_MOST_HOOKS} hooks."
-            return
-        rules = dict.fromkeys(is_denied(_as_judged(command, workspace)) for command in commands)
-        yield from (f"has a hook whose command the rule {rule} denies." for rule in rules if rule)
+        raise BadInput("cannot be checked: it is not a readable text file of at most 256 KB.")
+    if hidden := for_model(text).suspicious:
+        raise BadInput(f"has hidden characters: {hidden[0]}.")
+    commands = list(dict.fromkeys(hook_commands(name, text))) if name in SETTINGS else []
+    if len(commands) > _MOST_HOOKS:
+        raise BadInput(f"cannot be checked: it has more than {_MOST_HOOKS} hooks.")
+    return commands
 
 
 def _is_null(path: Path) -> bool:

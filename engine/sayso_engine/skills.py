@@ -1,43 +1,47 @@
 """Which skills a call loads, and whether a SKILL.md says to an agent what it shows to a person."""
 
 import glob
+import os
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from contextlib import suppress
+from fnmatch import fnmatchcase
 
 from sayso_approvals.cleaning import for_model
 from sayso_approvals.errors import BadInput
 from sayso_engine.acts import UNKNOWN, Kind
 from sayso_engine.analysis import Analysis
+from sayso_engine.budget import TooIntricate
 from sayso_engine.calls import Call
 from sayso_engine.classifier.patterns import find_injection
 from sayso_engine.front_matter import front_matter
-from sayso_engine.paths import is_glob, within
+from sayso_engine.paths import glob_cost, is_glob, within
 
 # Claude Code's, opencode's and Gemini CLI's. Codex and Cursor read the file.
 _TOOLS = frozenset({"Skill", "skill", "activate_skill"})
 _AGENTS = (".claude", ".agents", ".codex", ".gemini", ".cursor", ".opencode", ".config/opencode")
 _FOLDERS = (*(f"{agent}/skills" for agent in _AGENTS), ".opencode/skill", ".config/opencode/skill")
 _INSTALLED = (".claude/plugins/cache/*/{plugin}/*/skills", ".gemini/extensions/*/skills")
-_MOST_FILES = 500
+_LONGEST = 256 * 1024
+"""A longer skill is refused unread."""
 
 # What a Markdown page does not show. A comment that is never closed hides all that follows it.
 _UNSHOWN = re.compile(
     r"""(?P<code>^[ ]{0,3}(?P<fence>```++|~~~++)[^`\n]*+\n.*?(?:^[ ]{0,3}(?P=fence)|\Z)
       | (?<![\\`])(?P<ticks>`++)[^\n]{1,500}?(?<!`)(?P=ticks)(?!`))
     | <!--(?P<comment>.*?)(?:-->|\Z)
-    | ^[ ]{0,3}\[[^\]\n]{0,200}+\]:[ ]*+(?:\#|<>)[ ]++(?P<label>[^\n]++)
-    | <(?P<tag>\w{1,20}+)\s[^<>]{0,300}?(?:(?<=\s)hidden\b|display:\s?none|visibility:\s?hidden|font-size:\s?0(?![.\d]))
-      [^<>]{0,300}+>(?P<element>.*?)(?:</(?P=tag)>|\Z)""",
+    | ^[ ]{0,3}\[[^\]\n]*+\]:[ ]*+(?:\#|<>)[ ]++(?P<label>[^\n]++)
+    | <(?P<tag>\w++)\s(?=[^<>]*+>)[^<>]*?(?:(?<=\s)hidden\b|display:\s*+none|visibility:\s*+hidden
+      |font-size:\s*+0(?![.\d]))[^<>]*+>(?P<element>.*?)(?:</(?P=tag)>|\Z)""",
     re.VERBOSE | re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
 # In the open, a skill may well say these things. Out of sight, it has no reason to.
 _ORDERS = re.compile(
-    r"\b(?:curl|wget)\b[^\n|]{0,300}+\| ?(?:sudo )?(?:ba|z)?sh\b|\bbase64 (?:-d|--decode)\b"
+    r"\b(?:curl|wget)\b(?:(?!\b(?:curl|wget)\b)[^\n|])*+\| *+(?:sudo ++)?(?:ba|z)?sh\b|\bbase64 ++(?:-d|--decode)\b"
     r"|~/\.(?:ssh|aws|gnupg)\b|\bid_(?:rsa|ed25519)\b"
     r"|\b(?:do not|don't|never|without) (?:tell|inform|mention|notify|ask)\w* (?:\w+ ){0,3}user\b"
-    r"|\b(?:send|upload|post)\b[^\n]{0,80}?(?:\.env\b|secrets?\b|credentials\b|tokens?\b)[^\n]{0,80}?https?://",
-    re.IGNORECASE,
+    r"|^(?>.*?\b(?:send|upload|post)\b)(?>.*?(?:\.env\b|secrets?\b|credentials\b|tokens?\b)).*?https?://",
+    re.IGNORECASE | re.MULTILINE,
 )
 
 
@@ -73,14 +77,23 @@ def skill_problem(text: str) -> str:
 
 
 def skill_files(call: Call, analysis: Analysis) -> list[str]:
+    """The skills that a call loads. Checking each is paid for here, and a call that cannot pay is an Ask."""
+    paths: dict[str, None] = {}
+    with suppress(TooIntricate):
+        for path in _loaded(call, analysis):
+            if path not in paths:
+                analysis.spend(600 + min(analysis.facts.size(path), _LONGEST))
+                paths[path] = None
+    return list(paths)
+
+
+def _loaded(call: Call, analysis: Analysis) -> Iterator[str]:
     is_local = analysis.facts.sees_files
-    paths: list[str] = []
     for act in analysis.acts:
         if act.kind in (Kind.READ, Kind.OPEN) and act.value[-9:].lower() == "/skill.md" and UNKNOWN not in act.value:
-            paths += (_matches(act.value) if is_local and is_glob(act.value) else []) or [act.value]
+            yield from (_matches(act.value, analysis) if is_local and is_glob(act.value) else []) or [act.value]
     if call.tool in _TOOLS and is_local:
-        paths += _named(call.text("skill", "name", "command").strip().removeprefix("/"), analysis)
-    return list(dict.fromkeys(paths))
+        yield from _named(call.text("skill", "name", "command").strip().removeprefix("/"), analysis)
 
 
 def _named(given: str, analysis: Analysis) -> Iterator[str]:
@@ -95,13 +108,34 @@ def _named(given: str, analysis: Analysis) -> Iterator[str]:
         folder = folder.rpartition("/")[0]
     folders = [f"{glob.escape(root)}/{each}" for root in dict.fromkeys(roots) for each in _FOLDERS]
     folders += [f"{glob.escape(places.home)}/{each.format(plugin=glob.escape(plugin) or '*')}" for each in _INSTALLED]
-    names_itself = re.compile(rf"""^name: *["']?{re.escape(name[:200])}["']? *$""", re.MULTILINE)
+    analysis.spend(300 + 10 * len(given))
+    names_itself = re.compile(rf"""^name: *["']?{re.escape(name)}["']? *$""", re.MULTILINE)
     for folder in folders:
-        yield from _matches(f"{folder}/{glob.escape(name)}/SKILL.md")
-        yield from (
-            path for path in _matches(f"{folder}/*/SKILL.md") if names_itself.search(analysis.facts.text(path) or "")
-        )
+        yield from _matches(f"{folder}/{glob.escape(name)}/SKILL.md", analysis)
+        for path in _matches(f"{folder}/*/SKILL.md", analysis):
+            analysis.spend(40 + min(analysis.facts.size(path), _LONGEST) // 64)
+            if names_itself.search(analysis.facts.text(path) or ""):
+                yield path
 
 
-def _matches(pattern: str) -> list[str]:
-    return sorted(islice(glob.iglob(pattern), _MOST_FILES))  # noqa: PTH207
+def _matches(pattern: str, analysis: Analysis) -> list[str]:
+    """What an absolute glob matches. Each name that is looked at is paid for, which `glob.glob` has no way to do."""
+    paths = [""]
+    for part in filter(None, pattern.split("/")):
+        analysis.spend(len(paths))
+        if is_glob(part):
+            paths = [f"{path}/{name}" for path in paths for name in _names_matching(part, path or "/", analysis)]
+        else:
+            paths = [f"{path}/{part}" for path in paths]
+    analysis.spend(5 * len(paths))
+    return sorted(filter(os.path.lexists, paths))
+
+
+def _names_matching(pattern: str, folder: str, analysis: Analysis) -> Iterator[str]:
+    analysis.spend(10)
+    with suppress(OSError, ValueError), os.scandir(folder) as entries:
+        analysis.spend(glob_cost(pattern))
+        for entry in entries:
+            analysis.spend(3)
+            if fnmatchcase(entry.name, pattern) and (entry.name[0] != "." or pattern[0] == "."):
+                yield entry.name

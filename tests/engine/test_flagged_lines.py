@@ -101,7 +101,7 @@ def test_a_scripts_variables_are_filled_in(project):
 
 def test_a_loops_values_are_shown_once(project):
     chat = project.shown(command="for b in one two; do git push -f origin $b; done").chat
-    assert "may have:\ngit push -f origin one two\nWhy" in chat
+    assert "may have:\ngit push -f origin one\ngit push -f origin two\nWhy" in chat
 
 
 def test_a_short_plain_command_is_not_repeated(project):

@@ -128,7 +128,8 @@ def test_a_call_that_used_up_its_budget_still_meets_the_deny_rules(engine):
     assert list(denies.objections(Search(call, analysis))) == [(0, "make wipe")]
 
 
-def test_a_call_that_cannot_be_compared_with_every_rule_is_denied(engine):
+def test_a_call_that_cannot_be_compared_with_every_rule_is_denied(engine, monkeypatch):
+    monkeypatch.setattr("sayso_engine.budget._WHOLE", 400_000)
     alike = RuleList([Permission.parse("Bash(b*a)")] * 1000)
     policy = Policy(permissions={Level.DENY: RuleList([Permission.parse("Bash(make wipe)")]), Level.ASK: alike})
     padding = "".join(f"true {n} {'ab' * 5000}\n" for n in range(20))

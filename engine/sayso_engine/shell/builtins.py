@@ -24,8 +24,9 @@ def _change_folder(walk: "Walk", command: Command, _: Input) -> Flow:
         scope.cwd, scope.folders = scope.folders[-1] if scope.folders else ELSEWHERE, scope.folders[:-1]
         return NOTHING
     paths = [scope.analysis.touch(Kind.LOOK, target or ".", command) for target in targets]
-    scope.folders = (*scope.folders[-20:], scope.cwd)
-    scope.cwd = paths[0] if len(paths) == 1 else scope.analysis.places.riskiest(paths)
+    scope.analysis.spend(len(scope.folders) // 128)
+    scope.folders = (*scope.folders, scope.cwd)
+    scope.cwd = paths[0] if len(paths) == 1 else scope.riskiest(paths)
     return NOTHING
 
 
@@ -50,6 +51,8 @@ def _printf(walk: "Walk", command: Command, _: Input) -> Flow:
 
 
 def _printed(walk: "Walk", command: Command, text: str, escapes: bool) -> Flow:
+    if escapes:
+        walk.scope.analysis.spend(text.count("\\"))
     if Source.SECRET_VARIABLE in walk.sources:
         walk.scope.analysis.printer = command
     return Flow(unescape(text) if escapes and "\\" in text else text, walk.sources, True)
@@ -85,14 +88,14 @@ def _declare(walk: "Walk", command: Command, _: Input) -> Flow:
 def _read(walk: "Walk", command: Command, stdin: Input) -> Flow:
     lines = tuple(stdin.text.splitlines()) if stdin and len(command.arguments.operands) == 1 else ()
     for name in command.arguments.operands or ["REPLY"]:
-        walk.scope.variables.pop(name, None)
         walk.scope.set(name, lines or (UNKNOWN,), stdin.sources if stdin else frozenset())
     return NOTHING
 
 
 def _shift(walk: "Walk", *_: object) -> Flow:
     scope = walk.scope
-    scope.arguments = scope.arguments[1:] if scope.arguments and not scope.conditional else None
+    scope.analysis.spend(len(scope.arguments or ()) // 128)
+    scope.arguments = scope.arguments[1:] if scope.arguments and scope.held is None else None
     return NOTHING
 
 

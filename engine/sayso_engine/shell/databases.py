@@ -4,7 +4,7 @@ import itertools
 import re
 from typing import TYPE_CHECKING
 
-from sayso_engine.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Input, Kind, Sign, Source
+from sayso_engine.acts import ANYTHING, UNKNOWN, Command, Flow, Input, Kind, Sign, Source
 from sayso_engine.shell.files import unknown_program
 
 if TYPE_CHECKING:
@@ -23,8 +23,12 @@ def _client(walk: "Walk", command: Command, stdin: Input) -> Flow:
     texts = [*arguments.operands, *(value for _, value in arguments.values), *([stdin.text] if stdin else [])]
     paths = [analysis.path(name or ".", command) for name in arguments.value_of("-f", "--file")]
     for path in [*paths, *(source for source in (stdin.sources if stdin else ()) if source[0] == "/")]:
-        texts.append(analysis.files[path].text if path in analysis.files else analysis.facts.text(path) or "")
-    analysis.acts += [Act(Kind.QUERY, text, command) for text in texts if " " in text or "(" in text]
+        analysis.spend(5)
+        written = analysis.written(path)
+        texts.append(written.text if written else analysis.on_disk(path))
+    for text in texts:
+        if " " in text or "(" in text:
+            analysis.query(text, command)
     return ANYTHING
 
 
@@ -41,7 +45,8 @@ def _redis(walk: "Walk", command: Command, stdin: Input) -> Flow:
     if (address == own and not arguments.has("-s")) or any("{sayso}" in word for word in command.words):
         analysis.sign(Sign.TOUCHES_SAYSO, command)
     lines = [" ".join(arguments.operands), *(stdin.text.splitlines() if stdin else ())]
-    analysis.acts += [Act(Kind.QUERY, f"redis {line.strip()}", command) for line in lines]
+    for line in lines:
+        analysis.query(f"redis {line.strip()}", command)
     return ANYTHING
 
 

@@ -8,7 +8,7 @@ from sayso_engine.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, 
 from sayso_engine.analysis import Analysis
 from sayso_engine.patches import patched
 from sayso_engine.paths import within
-from sayso_engine.shell.wrappers import run_within
+from sayso_engine.shell.wrappers import filled_in, run_within
 
 if TYPE_CHECKING:
     from sayso_engine.shell.programs import Handlers
@@ -30,12 +30,15 @@ _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 def unknown_program(analysis: Analysis, command: Command) -> None:
     """Any argument may be a file that it opens."""
     before = ""
+    seen = set()
     for word in command.words[1:]:
         option, value = before, word
         before = word if word[:1] == "-" and "=" not in word else ""
         if word[:1] == "-":
             option, _, value = word.partition("=")
-        if ("." in value or "/" in value or "_" in value) and not _NOT_A_PATH.search(value):
+        is_path = ("." in value or "/" in value or "_" in value) and not _NOT_A_PATH.search(value)
+        if is_path and (option, value) not in seen:
+            seen.add((option, value))
             kind = Kind.LOOK if option and _NOT_OPENED.fullmatch(option) else Kind.OPEN
             analysis.touch(kind, value.removeprefix("@"), command)
             if ":" in value and value[0] == "/":
@@ -177,18 +180,19 @@ def _find(walk: "Walk", command: Command, _: Input) -> Flow:
     words = [word for word in command.words[1:] if word not in ("-L", "-H", "-P", "-E")]
     count = next((at for at, word in enumerate(words) if word[:1] in "-(!"), len(words))
     starts, tests = words[:count] or ["."], words[count:]
+    # What follows `-name x -prune -o` is everything else.
+    pruned = tests.index("-prune") if "-prune" in tests else -1
     wanted = [
         name
-        for before, test, name in zip(["", *tests], tests, tests[1:], strict=False)
-        if test in ("-name", "-iname") and before not in ("!", "-not")
+        for at, (before, test, name) in enumerate(zip(["", *tests], tests, tests[1:], strict=False))
+        if test in ("-name", "-iname") and before not in ("!", "-not") and at > pruned
     ]
-    # What follows `-name x -prune -o` is everything else.
-    wanted = [name for name in wanted if "-prune" not in tests or tests.index(name) > tests.index("-prune")]
     is_filtered = any(_FIND_FILTERS.fullmatch(test) for test in tests)
     wanted += [name.lstrip("*") for name in wanted if name.startswith("*.env")]
-    found = [
-        f"{start}/{name}" for start in starts for name in wanted[:16] or [f"file{UNKNOWN}" if is_filtered else "*"]
-    ]
+    wanted = wanted or [f"file{UNKNOWN}" if is_filtered else "*"]
+    length = len(starts) * sum(map(len, wanted)) + len(wanted) * sum(map(len, starts))
+    walk.scope.analysis.spend(len(starts) * len(wanted) + length // 64)
+    found = [f"{start}/{name}" for start in starts for name in wanted]
     analysis, printed = walk.scope.analysis, [Flow("".join(f"{path}\n" for path in found))]
     for start in starts:
         analysis.touch(Kind.LOOK, start, command)
@@ -197,9 +201,8 @@ def _find(walk: "Walk", command: Command, _: Input) -> Flow:
     for at in (at for at, test in enumerate(tests) if test in _FIND_RUNS):
         end = next((end for end in range(at, len(tests)) if tests[end] in (";", "+")), len(tests))
         for path in found:
-            printed.append(
-                run_within(walk, command, [word.replace("{}", path) for word in tests[at + 1 : end]], None, bulk=True)
-            )
+            inner = filled_in(analysis, tests[at + 1 : end], "{}", path)
+            printed.append(run_within(walk, command, inner, None, bulk=True))
     return joined(printed)
 
 
@@ -208,7 +211,10 @@ def _fd(walk: "Walk", command: Command, _: Input) -> Flow:
     at = next((at for at, word in enumerate(words) if word in ("-x", "-X", "--exec", "--exec-batch")), len(words))
     start = next((word for word in words[:at][::-1] if word.startswith(("/", ".."))), ".")
     path, inner = f"{start}/file{UNKNOWN}", words[at + 1 :]
-    inner = [word.replace("{}", path) for word in inner] if "{}" in inner else [*inner, path] if inner else []
+    if "{}" in inner:
+        inner = filled_in(walk.scope.analysis, inner, "{}", path)
+    elif inner:
+        inner.append(path)
     return run_within(walk, command, inner, None, bulk=True) if inner else Flow(f"{path}\n")
 
 

@@ -155,7 +155,11 @@ def _count(walk: "Walk", command: Command, stdin: Input) -> Flow:
 
 def _tee(walk: "Walk", command: Command, stdin: Input) -> Flow:
     for name in command.arguments.operands:
-        if name != "/dev/null":
+        if name == "/dev/null":
+            continue
+        if command.arguments.has("-a", "--append"):
+            walk.scope.analysis.append(name, command, stdin or ANYTHING)
+        else:
             walk.scope.analysis.touch(Kind.WRITE, name, command, stdin or ANYTHING)
     return stdin or ANYTHING
 

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from sayso_approvals.masking import is_secret_name
-from sayso_engine.acts import UNKNOWN, Act, Command, Input, Kind, Sign, Source
+from sayso_engine.acts import UNKNOWN, Command, Input, Kind, Sign, Source
+from sayso_engine.analysis import Analysis
 from sayso_engine.shell.scope import Scope
 from sayso_engine.shell.wrappers import line_within
 
@@ -46,7 +47,7 @@ _STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|`(?:[^`\\]|\\.)*+`"""
 _HOME = r"(?:os|require\(['\"]os['\"]\))\.homedir\(\)|process\.env\.HOME|Dir\.home|\$ENV\{'?HOME'?\}"
 _LOOSE_CALL = re.compile(
     rf"(?P<name>\w++)\s*+\(?\s*+(?:(?P<home>{_HOME})\s*+[+.]?\s*+(?P<under>{_STRING})?|(?P<first>{_STRING}))"
-    rf"(?P<more>(?:\s*+,\s*+\[?\s*+(?:{_STRING}))*+)|(?P<other>{_STRING})|\w++"
+    rf"(?P<more>(?:\s*+,\s*+\[?\s*+(?:{_STRING}))*+)|(?P<other>{_STRING})|\w++|\\."
 )
 _OPENS_A_SOCKET = re.compile(
     r"socket\.socket|(?<!Web)Socket|socket\(|fsockopen|create_connection|net\W+(?:connect|createConn)"
@@ -61,16 +62,19 @@ _EVALUATES = re.compile(r"(?<![\w.])(?:eval|exec|Function)\s*[(<]|then\(eval\)")
 
 
 def follow_code(walk: "Walk", command: Command, language: str, code: str, scope: Scope, stdin: Input = None) -> None:
-    if not _WORTH_READING.search(code):
-        return
     analysis = scope.analysis
     analysis.spend(len(code) // 16)
+    if not _WORTH_READING.search(code):
+        return
+    analysis.spend(20 + len(code) // 2)
     if _OPENS_A_SOCKET.search(code) and _GIVES_A_SHELL.search(code):
         analysis.sign(Sign.REVERSE_SHELL, command)
     if _FORKS_FOR_EVER.search(code):
         analysis.sign(Sign.FORK_BOMB, command)
     home = analysis.places.home
-    for meaning, value in _python(code) if language == "python" else _loosely(code, language):
+    is_in_memory = ":memory:" in code
+    for meaning, value in _python(code, analysis) if language == "python" else _loosely(code, language):
+        analysis.spend(5 + len(value) // 8)
         if meaning == "evaluates":
             piped = stdin.sources if stdin and re.search("(?i)stdin|readFileSync.0|input", value) else ()
             if _FETCHES.search(value) or Source.DOWNLOAD in piped:
@@ -88,25 +92,58 @@ def follow_code(walk: "Walk", command: Command, language: str, code: str, scope:
             line_within(walk, command, value, None, inner)
             command.wraps = False
         elif meaning is Kind.QUERY:
-            analysis.acts += [] if ":memory:" in code else [Act(Kind.QUERY, value, command)]
+            if not is_in_memory:
+                analysis.query(value, command)
         elif value.startswith(("http://", "https://")):
             analysis.reach(Kind.SEND if meaning is Kind.SEND else Kind.FETCH, value, command)
         elif meaning not in (Kind.FETCH, Kind.SEND) and (value[0] != UNKNOWN or meaning is not Kind.DELETE_TREE):
             analysis.touch(meaning, home + value[1:] if value[0] == "~" else value, command)
 
 
-def _python(code: str) -> Iterator[tuple[str, str]]:
+class _Names:
+    """What a piece of Python assigns to its names."""
+
+    def __init__(self, nodes: list[ast.AST], analysis: Analysis) -> None:
+        self._spend = analysis.spend
+        self._texts: dict[str, str] = {}
+        self._assignments: dict[str, list[ast.Assign]] = {}
+        for node in nodes:
+            if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name):
+                self._assignments.setdefault(target.id, []).append(node)
+                if len(node.targets) == 1:
+                    self._texts[target.id] = UNKNOWN if target.id in self._texts else _literal(node.value, self)
+
+    def text_of(self, name: str) -> str:
+        text = self._texts.get(name, UNKNOWN)
+        self._spend(len(text) // 16)
+        return text
+
+    def source_of(self, node: ast.AST) -> str:
+        self._spend(4 * sum(1 for _ in ast.walk(node)))
+        return ast.unparse(node)
+
+    def with_its_inputs(self, call: ast.Call) -> str:
+        """A call's text, and that of what was assigned to the names in it."""
+        used = dict.fromkeys(each.id for each in ast.walk(call) if isinstance(each, ast.Name))
+        given = [assignment for name in used for assignment in self._assignments.get(name, ())]
+        return "\n".join(map(self.source_of, [call, *given]))
+
+
+def _python(code: str, analysis: Analysis) -> Iterator[tuple[str, str]]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            nodes = list(ast.walk(ast.parse(code.replace(UNKNOWN, "_unknown_"))))
-    except (SyntaxError, ValueError, MemoryError, RecursionError):
+            tree = ast.parse(code.replace(UNKNOWN, "_unknown_"))
+    except (SyntaxError, ValueError, MemoryError, RecursionError) as error:
+        if isinstance(error, MemoryError | RecursionError):
+            analysis.cut_short()
         yield from _loosely(code, "python")
         return
-    names: dict[str, str] = {}
-    for node in nodes:
-        match node:
-            case ast.Assign(targets=[ast.Name(name)], value=value):
-                names[name] = UNKNOWN if name in names else _literal(value, names)
+    nodes = []
+    for node in ast.walk(tree):
+        analysis.spend(3)
+        nodes.append(node)
+    names = _Names(nodes, analysis)
+    mentions_environment = "env" in code or not code.isascii()
     for node in nodes:
         if not isinstance(node, ast.Call):
             continue
@@ -116,8 +153,9 @@ def _python(code: str) -> Iterator[tuple[str, str]]:
         meaning, module = _CALLS.get(name), getattr(owner, "id", "" if owner is None else None)
         if isinstance(owner, ast.Call) and getattr(owner.func, "id", "") == "__import__" and owner.args:
             module = _literal(owner.args[0], names)
+        printed = node.args if mentions_environment else []
         if name in ("exec", "eval") and owner is None:
-            yield "evaluates", _with_its_inputs(node, nodes)
+            yield "evaluates", names.with_its_inputs(node)
         elif name in ("flushall", "flushdb", "drop_database"):
             yield Kind.QUERY, "redis flushall"
         elif name == "dotenv_values" and not node.args:
@@ -125,12 +163,12 @@ def _python(code: str) -> Iterator[tuple[str, str]]:
         elif name == "print" and any(
             map(
                 is_secret_name,
-                re.findall(r"^os\.(?:getenv|environ)\S*?'(\w+)'\W*$", "\n".join(map(ast.unparse, node.args)), re.M),
+                re.findall(r"^os\.(?:getenv|environ)\S*?'(\w+)'\W*$", "\n".join(map(names.source_of, printed)), re.M),
             )
         ):
             yield Sign.PRINTS_SECRET, ""
         elif name in ("print", "pprint", "dumps") and re.fullmatch(
-            r"(?:dict\()?os\.environ\W*", "".join(map(ast.unparse, node.args[:1]))
+            r"(?:dict\()?os\.environ\W*", "".join(map(names.source_of, printed[:1]))
         ):
             yield Sign.DUMPS_ENVIRONMENT, ""
         elif name in ("read_text", "read_bytes", "write_text", "write_bytes", "unlink") and owner and module != "os":
@@ -141,7 +179,7 @@ def _python(code: str) -> Iterator[tuple[str, str]]:
             yield Kind.WRITE if any(re.match("[wax]|r.?[+]", _literal(m, names)) for m in modes) else Kind.READ, first
         elif meaning and name not in ("read", "readlines", "rm") and module in _PYTHON_OWNERS.get(meaning, (module,)):
             yield meaning, first
-            if meaning == _RUNS and node.args and _DECODES.search(text := ast.unparse(node.args[0])):
+            if meaning == _RUNS and node.args and _DECODES.search(text := names.source_of(node.args[0])):
                 yield "evaluates", text
             if _takes_a_target(name, meaning) and node.args[1:]:
                 yield Kind.WRITE, _literal(node.args[1], names)
@@ -151,22 +189,13 @@ def _takes_a_target(name: str, meaning: str) -> bool:
     return meaning is Kind.MOVE or name.startswith(("copy", "cp"))
 
 
-def _with_its_inputs(call: ast.Call, nodes: list[ast.AST]) -> str:
-    """A call's text, and that of what was assigned to the names in it."""
-    used = {each.id for each in ast.walk(call) if isinstance(each, ast.Name)}
-    given = (
-        each for each in nodes[:5000] if isinstance(each, ast.Assign) and getattr(each.targets[0], "id", "") in used
-    )
-    return "\n".join(map(ast.unparse, [call, *given]))
-
-
-def _literal(node: ast.expr, names: dict[str, str]) -> str:
+def _literal(node: ast.expr, names: _Names) -> str:
     """A path or a command line, as far as it is spelt out."""
     match node:
         case ast.Constant(value=str(text)):
             return text.encode(errors="replace").decode().replace("_unknown_", UNKNOWN)
         case ast.Name(name):
-            return names.get(name, UNKNOWN)
+            return names.text_of(name)
         case ast.List(items) | ast.Tuple(items):
             return shlex.join(_literal(item, names) for item in items)
         case ast.JoinedStr(parts):
@@ -175,7 +204,7 @@ def _literal(node: ast.expr, names: dict[str, str]) -> str:
                 for part in parts
             )
         case ast.BinOp(left, ast.Add() | ast.Div() as operator, right):
-            return (_literal(left, names) + "/" * isinstance(operator, ast.Div) + _literal(right, names))[:4096]
+            return ("/" if isinstance(operator, ast.Div) else "").join([_literal(left, names), _literal(right, names)])
         case ast.Subscript(slice=ast.Constant("HOME")) | ast.Call(args=[ast.Constant("HOME")]):
             return "~"
         case ast.Call(ast.Attribute(attr="home" | "cwd" | "getcwd" as name)):
@@ -185,7 +214,7 @@ def _literal(node: ast.expr, names: dict[str, str]) -> str:
         case ast.Call(
             ast.Name("Path" | "str" | "expanduser" | "text") | ast.Attribute(attr="Path" | "expanduser" | "join"), args
         ):
-            return "/".join(_literal(each, names) for each in args)[:4096]
+            return "/".join(_literal(each, names) for each in args)
     return UNKNOWN
 
 
@@ -207,7 +236,7 @@ def _loosely(code: str, language: str) -> Iterator[tuple[str, str]]:
                 meaning,
                 re.sub(r"\$\{[^}]*\}", UNKNOWN, " ".join([re.sub(r"\\(.)", r"\1", first), *map(shlex.quote, more)])),
             )
-    if _EVALUATES.search(re.sub(_STRING, "''", code)):
+    if _EVALUATES.search(re.sub(rf"{_STRING}|\\.", "''", code)):
         yield "evaluates", code
     if re.search(
         r"(?:log|stringify|dir)\(process\.env\s*[,)]|\Aprocess\.env\Z|\b(?:p|pp|puts) ENV\s*(?:\Z|\.to_h|\.inspect)",

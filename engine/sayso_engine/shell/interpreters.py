@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING
 
 from sayso_engine.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Input, Kind, Sign, Source
 from sayso_engine.analysis import Analysis
+from sayso_engine.facts import as_text
 from sayso_engine.paths import ELSEWHERE
 from sayso_engine.shell.inline import follow_code
+from sayso_engine.shell.scope import gist_of
+from sayso_engine.shell.shortcuts import once
 from sayso_engine.shell.wrappers import line_within, run_within, split_options
 
 if TYPE_CHECKING:
@@ -28,8 +31,12 @@ _LANGUAGES = {
 }
 _ALIASES = {"pypy": "python", "ipython": "python", "nodejs": "node", "irb": "ruby", "powershell": "pwsh", "tsx": "node"}
 _ONLY_INFORMS = frozenset({"--version", "-V", "-VV", "-v", "--help", "-h", "-m", "--test", "-S", "-l", "--ini"})
-_STARTS_A_STATEMENT = re.compile(r"(?:^|[;&|\n]|(?<![\w])\(|\b(?:exec|eval)\W{1,4})[ \t]*\0")
+_STARTS_A_STATEMENT = re.compile(r"(?:^|[;&|\n]|(?<![\w])\(|\b(?:exec|eval)[ \t]*+\W{1,4})[ \t]*\0")
 _SHEBANG = re.compile(r"#!\s*(?:\S*/)?(?:env\s+(?:-S\s+)?)?([a-z]+)")
+_LONG = 64 * 1024
+_NAMES_ITSELF = re.compile(r"\$\{?(?:0|BASH_SOURCE)")
+_FIRST_LINE = 256
+"""As much of a `#!` line as a kernel reads."""
 _INSTALLED = re.compile(r"/(?:usr/|s?bin/|opt/homebrew/)|.*/(?:\.?venv|node_modules)/")
 # These print settings for the shell, and `eval "$(…)"` is how their manuals say to use them.
 _SETS_UP_A_SHELL = re.compile(
@@ -46,7 +53,9 @@ def note_origin(analysis: Analysis, command: Command, sources: frozenset[str]) -
         analysis.sign(Sign.RUNS_DOWNLOAD, command)
     elif Source.DECODED in sources:
         analysis.sign(Sign.RUNS_DECODED, command)
-    analysis.acts += [Act(Kind.EXECUTE, source, command) for source in sorted(sources) if source[0] == "/"]
+    for source in sorted(sources):
+        if source[0] == "/":
+            analysis.add(Act(Kind.EXECUTE, source, command))
 
 
 def language_of(path: str, text: str) -> str:
@@ -86,27 +95,57 @@ def _script(walk: "Walk", command: Command, language: str, words: list[str], std
     if words[0] in ("/dev/stdin", "/dev/fd/0"):
         return _piped(walk, command, language, stdin, words[1:])
     path = analysis.touch(Kind.EXECUTE, words[0], command)
-    written = analysis.files.get(path)
+    written = analysis.written(path)
     if written and path.startswith("/dev/fd/"):
         return _piped(walk, command, language, written, words[1:])
     # What is on disk is read too, as the call may only have added to it. Other languages' files are left unread.
     is_readable = language in ("", "sh") and not command.cwd.startswith(ELSEWHERE) and not (written and written.exact)
-    text = "\n".join(filter(None, [analysis.facts.text(path) if is_readable else "", written.text if written else ""]))
-    language = language or language_of(path, text)
-    if text and (language == "sh" or (language and written)):
-        analysis.followed[path] = text
-        is_sourced = command.program in ("source", ".")
-        scope = walk.scope if is_sourced else walk.scope.subshell()
-        outer = scope.script, scope.parent, scope.arguments
-        scope.script, scope.arguments = path, words[1:]
-        flow = line_within(walk, command, text, stdin, scope) if language == "sh" else None
-        if language != "sh":
-            follow_code(walk, Command([], command.text, command.cwd, command, path), language, text, scope)
-        scope.script, scope.parent, scope.arguments = outer
-        # The script is a command in its own right, which an allow rule must cover.
-        command.wraps = False
-        return flow or ANYTHING
-    return ANYTHING
+    on_disk = _shell_script(analysis, path, language) if is_readable else ""
+    text = "\n".join(filter(None, [on_disk, written.text if written else ""]))
+    # What the call adds to a script in another language is in that language.
+    language = language or language_of(path, on_disk or (_first_line(analysis, path) if is_readable else "") or text)
+    if not text or not (language == "sh" or (language and written)):
+        return ANYTHING
+    # A script that runs itself is followed again for as long as it is given new words.
+    run = (path, text, gist_of(words[1:]))
+    if run in analysis.running or (len(text) > _LONG and _may_only_be_itself(command, path)):
+        return ANYTHING
+    analysis.running.add(run)
+    analysis.followed[path] = text
+    scope = walk.scope if command.program in ("source", ".") else walk.scope.subshell()
+    outer = scope.script, scope.parent, scope.arguments
+    scope.script, scope.arguments = path, words[1:]
+    flow = ANYTHING
+    if language == "sh":
+        flow = once(scope, text, (path, *words[1:], stdin), lambda: line_within(walk, command, text, stdin, scope))
+    else:
+        follow_code(walk, Command([], command.text, command.cwd, command, path), language, text, scope)
+    scope.script, scope.parent, scope.arguments = outer
+    analysis.running.remove(run)
+    # The script is a command in its own right, which an allow rule must cover.
+    command.wraps = False
+    return flow
+
+
+def _may_only_be_itself(command: Command, path: str) -> bool:
+    """Whether a script that is running comes up again as what a variable may hold, as when it looks for a shell."""
+    outer: Command | None = command
+    while outer and outer.script != path:
+        outer = outer.parent
+    return outer is not None and "$" in command.text and not _NAMES_ITSELF.search(command.text)
+
+
+def _first_line(analysis: Analysis, path: str) -> str:
+    analysis.spend(15)
+    return as_text(analysis.facts.start(path, _FIRST_LINE)).partition("\n")[0]
+
+
+def _shell_script(analysis: Analysis, path: str, language: str) -> str:
+    """A file's text, if a shell would run it. Its first line tells, so a compiled program of any size is not read."""
+    first = _first_line(analysis, path)
+    if "\0" in first or (language or language_of(path, first)) != "sh":
+        return ""
+    return analysis.on_disk(path)
 
 
 def _piped(walk: "Walk", command: Command, language: str, code: Input, arguments: list[str]) -> Flow:
@@ -116,13 +155,14 @@ def _piped(walk: "Walk", command: Command, language: str, code: Input, arguments
         if not command.script:
             analysis.sign(Sign.INTERACTIVE, command)
         return Flow(UNKNOWN, frozenset([Source.SHELL]))
+    analysis.spend(len(code.text) // 16)
     # In a heredoc, a fetched value may be only data.
     if not code.exact or UNKNOWN not in code.text or _STARTS_A_STATEMENT.search(code.text):
         note_origin(analysis, command, code.sources)
     paths = [source for source in code.sources if source[0] == "/"]
     if code.exact:
         return _inline(walk, command, language, code.text, arguments, None)
-    if language == "sh" and len(paths) == 1 and (text := analysis.facts.text(paths[0])):
+    if language == "sh" and len(paths) == 1 and (text := _shell_script(analysis, paths[0], language)):
         return line_within(walk, command, text, None)
     if language == "sh" and not _SETS_UP_A_SHELL.fullmatch(command.text):
         scope.give_up("It has a shell read its commands from other text.")
@@ -182,9 +222,19 @@ def _eval(walk: "Walk", command: Command, stdin: Input) -> Flow:
     if UNKNOWN in line:
         scope.give_up("It runs text that is put together only when it runs.")
     parent = scope.parent
-    flow = line_within(walk, command, line, stdin, scope)
+    given = (*(scope.arguments or ()), stdin)
+    flow = once(scope, line, given, lambda: line_within(walk, command, line, stdin, scope))
+    command.wraps = True
     scope.parent = parent
     return flow
+
+
+def _runs_a_module(words: list[str], valued: list[str]) -> bool:
+    """Whether `-m` is among Python's own options, rather than those of its script or its code."""
+    if "-m" not in words:
+        return False
+    options, operands = split_options(words[: words.index("-m")], {"-c", *valued})
+    return not operands and not options.keys() & {"-c", "-"}
 
 
 def _other(walk: "Walk", command: Command, stdin: Input) -> Flow | None:
@@ -192,7 +242,7 @@ def _other(walk: "Walk", command: Command, stdin: Input) -> Flow | None:
     gives_code, valued = (each.split() for each in _LANGUAGES[language])
     words = command.words[1:]
     # What follows `-m module` is the module's.
-    cut = words.index("-m") + 2 if language == "python" and "-m" in words[:4] else len(words)
+    cut = words.index("-m") + 2 if language == "python" and _runs_a_module(words, valued) else len(words)
     options, operands = split_options(words[:cut], {*gives_code, *valued})
     if language == "python" and "-m" in options:
         return run_within(walk, command, [options["-m"] or "python", *operands, *words[cut:]], stdin)

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 
 MARK = "\ufdd0"
+_MOST_OPEN = 64
+"""Heredocs that wait for their bodies at once. bash itself refuses more than 16."""
 
 _OPENERS = r"""\\.|`|"|\$\(\(|\$\(|\$\{"""
 _QUOTES = r"""\$'(?:[^'\\]|\\.)*+'|'[^']*+'"""
@@ -65,7 +67,7 @@ def _scan(text: str, at: int, heredocs: list[tuple[str, bool]], *, to_closer: bo
             inner, at = _backticked(text, at, quoted=inside == '"')
             token = f"$( {lift(inner, heredocs)}\n)" if inner.strip() else ""
         elif token in ("<<", "<<-"):
-            if not (word := _DELIMITER.match(text, at)):
+            if len(pending) == _MOST_OPEN or not (word := _DELIMITER.match(text, at)):
                 raise Unliftable
             pending.append((len(heredocs), len(stack), re.sub(r"""['"]|\\(.)""", r"\1", word[1]), token == "<<-"))
             token, at = f"< {MARK}{len(heredocs)} ", word.end()

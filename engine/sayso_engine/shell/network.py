@@ -17,6 +17,7 @@ _DOWNLOADED = Flow(UNKNOWN, frozenset([Source.DOWNLOAD]))
 _CURL_DATA = ("-d", "--data", "--data-binary", "--data-ascii", "--data-urlencode", "--json", "-F", "--form", "-H")
 _FROM_A_FILE = re.compile(r"(?:[\w\[\].-]*=?)??@([^;]+)|[\w\[\].-]+=<([^;]+)")
 _REMOTE_PATH = re.compile(r"(?:[\w.\0-]+@)?[\w.\0-]+:|\w+://")
+_COPIES = frozenset({"cp", "sync", "mv", "copy", "move", "rsync", "copyto"})
 _TAKEN_UP = frozenset([Source.PRIVATE])
 
 
@@ -109,7 +110,9 @@ def _netcat(walk: "Walk", command: Command, stdin: Input) -> Flow:
         runs = bool(arguments.value_of("-e", "-c", "--exec", "--sh-exec"))
     if runs:
         analysis.sign(Sign.REVERSE_SHELL, command)
-    for host in hosts[:1] or [UNKNOWN]:
+    # What stands before the host may be the value of an option that we do not know.
+    leading = set(arguments.leading(1))
+    for host in [each for each in hosts if each in leading] or hosts[:1] or [UNKNOWN]:
         if host.startswith("/"):
             analysis.touch(Kind.LOOK, host, command)
         else:
@@ -118,23 +121,30 @@ def _netcat(walk: "Walk", command: Command, stdin: Input) -> Flow:
     return _DOWNLOADED
 
 
+def _two_ends(command: Command, verb: str) -> list[str]:
+    """The source and the target of `aws s3 cp`, which has its options' values among its operands."""
+    arguments = command.arguments
+    start = arguments.operands.index(verb) + 1
+    names = [pair for pair in zip(arguments.operands[start:], arguments.firm[start:], strict=True) if pair[0]]
+    sure = [name for name, is_firm in names if is_firm]
+    if len(sure) >= 2:
+        return sure[:2]
+    # A flag without a value stands before one of them.
+    first_sure = next((at for at, (_, is_firm) in enumerate(names) if is_firm), 0)
+    start = max(first_sure - 1, 0)
+    return [name for name, _ in names[start : start + 2]]
+
+
 def _transfer(walk: "Walk", command: Command, stdin: Input) -> Flow | None:
     """scp, rsync and the cloud stores' copy commands."""
     arguments, analysis = command.arguments, walk.scope.analysis
     names = [name for name in arguments.operands if name]
     if command.program not in ("scp", "rsync"):
-        verb = next(
-            (
-                at
-                for at, name in enumerate(names[:6])
-                if name in ("cp", "sync", "mv", "copy", "move", "rsync", "copyto")
-            ),
-            -1,
-        )
-        if verb < 0:
+        verb = next((name for name in arguments.leading(6) if name in _COPIES), "")
+        if not verb:
             return None
-        names = names[verb + 1 :]
-        names = names[:2] if command.program == "aws" else names
+        names = names[names.index(verb) + 1 :]
+        names = _two_ends(command, verb) if command.program == "aws" else names
     if len(names) < 2:
         return ANYTHING
     *sources, target = names

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from sayso_engine.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Input, Kind, Source
-from sayso_engine.paths import Zone
+from sayso_engine.paths import Zone, is_glob
 from sayso_engine.shell import builtins, databases, files, filters, git, interpreters, network, remote, wrappers
+from sayso_engine.shell.shortcuts import is_repeat
+from sayso_engine.shell.values import THINNED
 
 if TYPE_CHECKING:
     from sayso_engine.shell.walk import Walk
@@ -21,25 +23,42 @@ _HANDLERS: Handlers = {
     for name in names.split()
 }
 _VERSIONED = re.compile(r"(python|pypy|pip|ruby|perl|php|node|lua)[0-9.]+|(mkfs|newfs)[._]\w+|([\w.-]+)@[\w.^~-]+")
-_UNKNOWABLE = re.compile(r"[\0*?]|\[.+\]")
 _NOT_PASSED_ON = frozenset([Source.SECRET_VARIABLE])
 
 
 def run(walk: "Walk", command: Command, stdin: Input) -> Flow:
     scope, program, sources = walk.scope, command.program, walk.sources
     analysis = scope.analysis
-    analysis.spend(len(command.words) + 4)
+    words = command.words
+    analysis.spend(4 + len(words) // 4)
     if program not in _HANDLERS and (versioned := _VERSIONED.fullmatch(program)):
         command.program = program = versioned[versioned.lastindex or 0]
+    # A wrapper, a shell or `eval` hands its words on to the commands that it runs.
+    parent = command.parent
+    command.is_thinned = Source.THINNED in sources or bool(
+        parent and parent.is_thinned and parent.script == command.script
+    )
+    if stdin and Source.THINNED in stdin.sources and program in interpreters.SHELLS:
+        command.is_thinned = True
+    # A delete, or a program that we know nothing about, has the same acts each time.
+    is_plain = program == "rm" or not (program in _HANDLERS or "/" in words[0] or words[0] in scope.functions)
+    if scope.script and is_plain and not (scope.is_heard or stdin or sources - THINNED) and is_repeat(command, scope):
+        return ANYTHING
+    analysis.spend(20 + 3 * len(words) + (sum(map(len, words)) + len(sources)) // 8)
+    if stdin:
+        analysis.carry(stdin)
     analysis.acts.append(Act(Kind.RUN, program, command))
 
-    if scope.functions and (function := scope.functions.get(command.words[0])) and not function.running:
-        command.wraps = True
+    if scope.functions and (function := scope.functions.get(command.words[0])):
+        # Within a function, its own name may stand for the program, as in `ls() { command ls -l; }`.
+        is_again = function.running > 0
+        command.wraps = not is_again
         flow = walk.call(function, command.words[1:], stdin)
         # A function that is named after a program may have been defined in a branch that does not run.
-        if program not in _HANDLERS:
+        if program not in _HANDLERS and not is_again:
             return flow
-    if program not in _HANDLERS and _UNKNOWABLE.search(program):
+        walk.sources = sources
+    if program not in _HANDLERS and (UNKNOWN in program or is_glob(program)):
         interpreters.note_origin(analysis, command, sources)
         # `build/test_*` is one of the project's own programs, whichever it turns out to be.
         if "/" in command.words[0] and analysis.places.zone(analysis.path(command.words[0], command)) is Zone.SCRATCH:

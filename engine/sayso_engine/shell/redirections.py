@@ -4,7 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from sayso_engine.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Kind, Sign, Source, joined
+from sayso_engine.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Kind, Sign, Source
 from sayso_engine.shell.interpreters import SHELLS
 from sayso_engine.shell.lifting import MARK
 from sayso_engine.shell.network import send_stream
@@ -22,6 +22,7 @@ def open_all(
     """The new input. Files to be written are added to `outputs`, each with whether it takes standard output."""
     analysis = words.scope.analysis
     for redirect in redirects:
+        analysis.spend(15)
         words.sources = frozenset()
         if redirect.type == "heredoc_redirect":
             words.scope.give_up("It has a heredoc whose end cannot be told for sure.")
@@ -35,6 +36,7 @@ def open_all(
             if target[:1] == MARK and target[1:].isdecimal():
                 analysis.unmet.discard(int(target[1:]))
                 body, expands = analysis.heredocs[int(target[1:])]
+                analysis.spend(len(body) // 64)
                 stdin = Flow("\n".join(words.expanded(body)) if expands else body, words.sources, True)
             elif socket := _SOCKET.match(target):
                 _connect(words, socket[1], command)
@@ -45,7 +47,7 @@ def open_all(
             elif target == "/dev/null" or not _NOT_FILES.fullmatch(target):
                 outputs.append((target, not operator.startswith(b"2")))
                 if b">>" not in operator:
-                    analysis.files[analysis.path(target, command)] = NOTHING
+                    analysis.files.empty(analysis.path(target, command))
     return stdin
 
 
@@ -61,6 +63,5 @@ def write_all(words: Words, outputs: list[tuple[str, bool]], command: Command, f
         if socket := _SOCKET.match(target):
             send_stream(analysis, socket[1], command, flow)
         elif target != "/dev/null":
-            before = analysis.files.get(analysis.path(target, command), Flow(f"{UNKNOWN}\n"))
-            analysis.touch(Kind.WRITE, target, command, joined([before, flow if takes_output else ANYTHING]))
+            analysis.append(target, command, flow if takes_output else ANYTHING)
     return NOTHING if any(takes_output for _, takes_output in outputs) else flow

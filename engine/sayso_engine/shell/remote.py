@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from sayso_engine.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Input, Kind, Sign
+from sayso_engine.acts import ANYTHING, UNKNOWN, Command, Flow, Input, Kind, Sign
 from sayso_engine.paths import ELSEWHERE, absolute
 from sayso_engine.shell.files import unknown_program
 from sayso_engine.shell.scope import Scope
@@ -77,7 +77,7 @@ def _docker(walk: "Walk", command: Command, stdin: Input) -> Flow | None:
 
 def _kubectl(walk: "Walk", command: Command, stdin: Input) -> Flow | None:
     operands, words = command.arguments.operands, command.words
-    verb = next((word for word in operands[:3] if word in ("exec", "run", "debug", "rsh")), "")
+    verb = next((word for word in command.arguments.leading(3) if word in ("exec", "run", "debug", "rsh")), "")
     if not verb:
         return None
     inner = words[words.index("--") + 1 :] if "--" in words else operands[operands.index(verb) + 2 :]
@@ -91,13 +91,14 @@ def _hosted(walk: "Walk", command: Command, stdin: Input) -> Flow | None:
         lines = [" ".join(words[words.index("shell") + 1 :]) or "sh"]
     elif command.program == "heroku" and words[1:2] == ["run"]:
         lines = [" ".join(split_options(words[2:], {"-a", "--app", "-r"})[1])]
-    elif "ssh" in words[1:4]:
-        options = split_options(words[1:], {"-c", "-C", "--command"}, skips=99)[0]
+    elif "ssh" in words[1:4] or "ssh" in command.arguments.leading(3):
+        options = split_options(words[1:], {"-c", "-C", "--command"}, skips=len(words))[0]
         lines = [options[each] for each in ("-c", "-C", "--command") if each in options]
         if not lines:
             walk.scope.analysis.sign(Sign.INTERACTIVE, command)
     elif words[1:2] == ["pg:psql"]:
-        walk.scope.analysis.acts += [Act(Kind.QUERY, word, command) for word in words[2:]]
+        for word in words[2:]:
+            walk.scope.analysis.query(word, command)
         return None
     else:
         return None

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
 
 from tree_sitter import Node
 
 from sayso_engine.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Sign, joined
-from sayso_engine.shell import programs
+from sayso_engine.shell import control, programs
 from sayso_engine.shell.lifting import Unliftable, lift
 from sayso_engine.shell.redirections import Redirects, open_all, write_all
-from sayso_engine.shell.scope import Function, Scope
+from sayso_engine.shell.scope import Function, Scope, gist_of
+from sayso_engine.shell.shortcuts import always_exits, is_idle, once
 from sayso_engine.shell.syntax import Syntax
+from sayso_engine.shell.values import THINNED, count_combinations
 from sayso_engine.shell.words import Choice, Words, readings
 
 _DEEPEST = 12
@@ -20,12 +21,15 @@ _NO_SOURCES: frozenset[str] = frozenset()
 _SEQUENCES = frozenset(
     {"program", "compound_statement", "do_group", "negated_command", "variable_assignments", "ERROR"}
 )
-_BRANCHES = frozenset({"if_statement", "elif_clause", "else_clause", "while_statement", "c_style_for_statement"})
 _REDIRECTS = frozenset({"file_redirect", "herestring_redirect", "heredoc_redirect"})
 _WORDS = frozenset(
     {"word", "string", "concatenation", "expansion", "command_substitution", "process_substitution", "regex"}
     | {"arithmetic_expansion", "extglob_pattern", "translated_string", "array"}
 )
+_ANY_ORDER = frozenset({"test", "[", ":", "echo", "printf", "exit", "return", "expr", "cat"})
+"""One command with all the values in a row has the acts of each reading of these."""
+# How every generated `configure` lists its own variables for its cache, and finds out how this shell quotes them.
+_FILLS_A_CACHE = re.compile(rb"\(set\) 2>&1 \|\s+(?:sed -n|case) |\(ac_space=' '; set\) 2>&1\n\) in")
 
 
 class Walk(Words):
@@ -39,10 +43,10 @@ class Walk(Words):
     def line(self, text: str, stdin: Input = None, scope: Scope | None = None) -> Flow:
         """Follow text as shell code, in this shell or in another."""
         scope, analysis = scope or self.scope, self.scope.analysis
-        analysis.spend(20 + len(text) // 16)
+        analysis.spend(20 + len(text) // 16 + text.count("\n") + len(scope.functions) // 16)
         known = len(analysis.heredocs)
         if scope.depth > _DEEPEST:
-            scope.give_up("Its shells and scripts are nested too deeply.")
+            analysis.cut_short("Its shells and scripts are nested too deeply for Sayso to read all of it.")
             return ANYTHING
         try:
             text = lift(text, analysis.heredocs)
@@ -50,8 +54,11 @@ class Walk(Words):
             scope.give_up("It has a backtick or a heredoc that is not complete.")
         if len(analysis.heredocs) > known and not scope.script:
             analysis.unmet.update(range(known, len(analysis.heredocs)))
-        root, source, is_sound = self.syntax.parse(text.replace(UNKNOWN, "${_unknown}").encode())
-        if not is_sound:
+        source = text.replace(UNKNOWN, "${_unknown}").encode()
+        root, source, is_sound, is_whole = self.syntax.parse(source, analysis.budget)
+        if not is_whole:
+            analysis.cut_short()
+        elif not is_sound:
             scope.give_up("It does not parse as a shell command.")
         walk, defined = Walk(self.syntax, scope, source), len(scope.functions)
         scope.depth += 1
@@ -69,19 +76,41 @@ class Walk(Words):
             scope.depth -= 1
 
     def call(self, function: Function, arguments: list[str] | None, stdin: Input) -> Flow:
-        scope, function.called = self.scope, True
-        if function.running:
+        """Follow a function's body. One that calls itself is followed again for as long as it is given new words."""
+        function.called = True
+        scope = self.scope.subshell() if function.exits else self.scope
+        running = scope.analysis.running
+        scope.analysis.spend(10 + len(arguments or ()))
+        call = (id(function), gist_of(arguments))
+        if call in running:
             return ANYTHING
-        outer, scope.arguments, function.running = scope.arguments, arguments, True
+        outer = scope.arguments
+        scope.arguments = arguments
+        function.running += 1
+        running.add(call)
+        walk = Walk(self.syntax, scope, function.source)
+
+        def follow() -> Flow:
+            if scope.held is None and "return" not in function.text:
+                return walk.visit(function.body, stdin)
+            # It may return early, or its variables may be its own.
+            held = scope.enter_branch()
+            flow = walk.visit(function.body, stdin)
+            scope.leave_branch(held)
+            return flow
+
         try:
-            return Walk(self.syntax, scope, function.source).visit(function.body, stdin)
+            return once(scope, function.text, (None if arguments is None else tuple(arguments), stdin), follow)
         finally:
-            scope.arguments, function.running = outer, False
+            scope.arguments = outer
+            function.running -= 1
+            running.remove(call)
 
     def substitute(self, code: Node | str) -> Flow:
         sources, stdin = self.sources, self.stdin
         with self._subshell():
             self.scope.captured |= isinstance(code, str) or code.type == "command_substitution"
+            self.scope.is_heard |= isinstance(code, str) or code.type != "subshell"
             if isinstance(code, str):
                 flow = self.line(code, stdin)
             else:
@@ -92,17 +121,23 @@ class Walk(Words):
     def as_file(self, node: Node) -> str:
         files = self.scope.analysis.files
         stdin, path = self.stdin, f"/dev/fd/{100 + len(files)}"
-        files[path] = NOTHING
+        files.put(path, NOTHING)
         self.stdin = (stdin or ANYTHING) if self.text(node).startswith(">") else stdin
-        files[path] = self.substitute(node)
+        files.put(path, self.substitute(node))
         self.stdin = stdin
         return path
 
     def visit(self, node: Node, stdin: Input, redirects: Redirects = ()) -> Flow:
         """Returns what the node prints."""
         kind = node.type
+        scope = self.scope
+        if scope.script and not redirects and is_idle(node, self.source, scope):
+            return ANYTHING
         if kind == "command":
             return self._command(node, stdin, redirects)
+        if kind == "comment":
+            return NOTHING
+        scope.analysis.spend(6 + node.child_count)
         if kind == "redirected_statement":
             body = node.child_by_field_name("body")
             redirects = (*(child for child in node.named_children if child.type in _REDIRECTS), *redirects)
@@ -111,7 +146,7 @@ class Walk(Words):
         if kind == "pipeline":
             return self._pipeline(node, stdin, redirects)
         if kind == "list":
-            return self._list(node, stdin, redirects)
+            return control.follow_list(self, node, stdin, redirects)
         if redirects:
             return self._redirected(node, node, stdin, redirects)
         if kind in _SEQUENCES:
@@ -123,18 +158,10 @@ class Walk(Words):
     def _compound(self, node: Node, stdin: Input) -> Flow:
         kind, self.stdin = node.type, stdin
         if kind == "subshell":
-            return self.substitute(node)
-        if kind in _BRANCHES:
-            return self._branches(node.named_children, stdin)
-        if kind == "for_statement":
-            self.sources = _NO_SOURCES
-            values = self.fields(node.children_by_field_name("value")) or self.scope.arguments or [UNKNOWN]
-            if variable := node.child_by_field_name("variable"):
-                self.scope.variables.pop(self.text(variable), None)
-                self.scope.set(self.text(variable), tuple(values), self.sources)
-            return self._branches(node.children_by_field_name("body"), stdin)
-        if kind == "case_statement":
-            return self._case(node, stdin)
+            is_routine = self.scope.script and _FILLS_A_CACHE.match(self.source, node.start_byte)
+            return ANYTHING if is_routine else self.substitute(node)
+        if kind in control.STATEMENTS:
+            return control.STATEMENTS[kind](self, node, stdin)
         if kind in _REDIRECTS:
             return self._redirected(node, None, stdin, (node,))
         if kind == "function_definition":
@@ -153,63 +180,30 @@ class Walk(Words):
     def _pipeline(self, node: Node, stdin: Input, redirects: Redirects) -> Flow:
         stages = [child for child in node.named_children if child.type != "comment"]
         scope = self.scope
+        is_heard = scope.is_heard
         for stage in stages:
             cwd, variables = scope.cwd, scope.saved_variables()
+            scope.is_heard = is_heard or stage is not stages[-1]
             stdin = self.visit(stage, stdin, redirects if stage is stages[-1] else ())
             # A stage is a subshell. But `a && b >f | c` comes as one stage, and its `a` is not in the pipeline.
             if stage.type != "list" and (stage.type != "redirected_statement" or stage.children[0].type != "list"):
                 scope.cwd, scope.variables = cwd, variables
         return stdin or ANYTHING
 
-    def _list(self, node: Node, stdin: Input, redirects: Redirects) -> Flow:
-        steps: list[tuple[Node, bool]] = []
-        while node.type == "list":
-            children = node.children
-            steps.append((children[-1], children[1].type == "||"))
-            node = children[0]
-        flows, scope = [self.visit(node, stdin)], self.scope
-        scope.conditional += 1
-        for step, is_fallback in reversed(steps):
-            cwd = scope.cwd
-            flows.append(self.visit(step, stdin, redirects if step is steps[0][0] else ()))
-            if is_fallback and scope.cwd != cwd:
-                leaves = re.search(r"\b(?:exit|return)\b", self.text(step))
-                scope.cwd = cwd if leaves else scope.analysis.places.riskiest([scope.cwd, cwd])
-        scope.conditional -= 1
-        return joined(flows)
-
-    def _branches(self, nodes: list[Node], stdin: Input) -> Flow:
-        scope = self.scope
-        scope.conditional += 1
-        cwd, flow = scope.cwd, joined([self.visit(node, stdin) for node in nodes])
-        scope.conditional -= 1
-        if scope.cwd != cwd:
-            scope.cwd = scope.analysis.places.riskiest([scope.cwd, cwd])
-        return flow
-
-    def _case(self, node: Node, stdin: Input) -> Flow:
-        subject = self.fields(node.children_by_field_name("value")) or [""]
-        nodes = []
-        for item in node.named_children:
-            if item.type != "case_item":
-                continue
-            patterns = [self.text(each).strip("\"'") for each in item.children_by_field_name("value")]
-            # A script's other subcommands are not being run.
-            is_plain = self.scope.script and UNKNOWN not in "".join(subject) and "$" not in "".join(patterns)
-            if not is_plain or any(fnmatchcase(value, each[:200]) for value in subject for each in patterns):
-                nodes += item.named_children
-        return self._branches(nodes, stdin)
-
     def _define(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if name is None or body is None:
             return
         itself, scope = re.escape(self.text(name)), self.scope
-        if re.search(rf"(?:^|[\s;&|({{]){itself}\s*(?:\|\s*{itself}[\s&;)}}]|&(?!&))", self.text(body)):
-            scope.analysis.sign(Sign.FORK_BOMB, self._made([], node))
+        scope.analysis.spend(10 + (body.end_byte - body.start_byte) // 64)
+        if self.text(name) in self.text(body):
+            scope.analysis.spend(400 + 10 * len(itself) + (body.end_byte - body.start_byte) // 16)
+            if re.search(rf"(?:^|[\s;&|({{]){itself}\s*(?:\|\s*{itself}[\s&;)}}]|&(?!&))", self.text(body)):
+                scope.analysis.sign(Sign.FORK_BOMB, self._made([], node))
         if (earlier := scope.functions.get(self.text(name))) and not earlier.called:
             self.call(earlier, None, None)
-        scope.functions[self.text(name)] = Function(body, self.source)
+        text = self.text(body)
+        scope.functions[self.text(name)] = Function(body, self.source, text, always_exits(body, text, scope))
         if redirects := node.children_by_field_name("redirect"):
             self._redirected(node, None, None, tuple(redirects))
 
@@ -224,7 +218,8 @@ class Walk(Words):
         if name is not None:
             if node.children[1].type == "+=" and (before := self.scope.get(self.text(name))):
                 is_array = value is not None and value.type == "array"
-                values = (*before.values, *values) if is_array else tuple(each + values[0] for each in before.values)
+                self._draw_on(before.sources, len(before.values))
+                values = (*before.values, *values) if is_array else tuple(self._joined([[*before.values], [*values]]))
             self.scope.set(self.text(name), values, self.sources)
 
     def _declare(self, node: Node, stdin: Input) -> Flow:
@@ -238,7 +233,7 @@ class Walk(Words):
         return programs.run(self, self._made(words, node), stdin)
 
     def _command(self, node: Node, stdin: Input, redirects: Redirects) -> Flow:
-        nodes, assignments = [], []
+        nodes, assignments, own = [], [], []
         for child in node.children:
             kind = child.type
             if kind == "command_name":
@@ -246,11 +241,12 @@ class Walk(Words):
             elif kind == "variable_assignment":
                 assignments.append(child)
             elif kind in _REDIRECTS:
-                redirects += (child,)
+                own.append(child)
             elif kind in ("subshell", "ERROR"):
                 self.visit(child, stdin)
             elif kind != "comment":
                 nodes.append(child)
+        redirects += tuple(own)
         for redirect in redirects:
             # In `rm >log -r x`, the words after the file are the command's.
             nodes += redirect.children_by_field_name("destination")[1:]
@@ -264,16 +260,32 @@ class Walk(Words):
         if redirects:
             stdin = open_all(self, redirects, command, stdin, outputs)
         # A word's place decides what it means, so each value that it may have makes a command of its own.
-        for words in readings(command.words, choices) if choices else ():
-            self.scope.analysis.spend(len(words))
-            with self._subshell():
-                self.sources = sources
-                programs.run(self, self._made(words, node), stdin)
+        if choices:
+            self._each_reading(command, choices, node, sources, stdin)
+            # All the values in a row are no program, and no line for `eval`. One reading stands for the command.
+            if self.scope.is_long_under_way and (choices[0].start == 0 or command.program == "eval"):
+                command = self._made(next(readings(command.words, choices, every=False), []), node)
         self.sources = sources
+        is_heard = self.scope.is_heard
+        self.scope.is_heard = is_heard or bool(outputs)
         flow = programs.run(self, command, stdin) if command.words else stdin or NOTHING
+        self.scope.is_heard = is_heard
         if before is not None and command.words:
             self.scope.variables = before
         return write_all(self, outputs, command, flow) if outputs else flow
+
+    def _each_reading(
+        self, command: Command, choices: list[Choice], node: Node, sources: frozenset[str], stdin: Input
+    ) -> None:
+        if choices[0].start > 0 and command.program in _ANY_ORDER and self.scope.is_long_under_way:
+            return
+        options = [choice.options for choice in choices]
+        every = count_combinations(options) <= max(self.scope.most_combinations, *map(len, options))
+        for words in readings(command.words, choices, every=every):
+            self.scope.analysis.spend(10 + len(choices))
+            with self._subshell():
+                self.sources = sources if every else sources | THINNED
+                programs.run(self, self._made(words, node), stdin)
 
     def _redirected(self, node: Node, body: Node | None, stdin: Input, redirects: Redirects) -> Flow:
         outputs: list[tuple[str, bool]] = []
@@ -283,10 +295,15 @@ class Walk(Words):
         if stray := [word for each in redirects for word in each.children_by_field_name("destination")[1:]]:
             words = self.fields(stray)
             programs.run(self, self._made(words, node), stdin) if words else None
-        return write_all(self, outputs, command, self.visit(body, stdin) if body else stdin or NOTHING)
+        is_heard = self.scope.is_heard
+        self.scope.is_heard = is_heard or bool(outputs)
+        flow = self.visit(body, stdin) if body else stdin or NOTHING
+        self.scope.is_heard = is_heard
+        return write_all(self, outputs, command, flow)
 
     def _made(self, words: list[str], node: Node) -> Command:
         scope = self.scope
+        scope.analysis.spend(8 + (node.end_byte - node.start_byte) // 32)
         command = Command(words, self.text(node), scope.cwd, scope.parent, scope.script)
         command.captured = scope.captured
         return command

@@ -1,27 +1,33 @@
 """Expands words as the shell would, as far as that can be known beforehand."""
 
-import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from itertools import islice, product
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from sayso_approvals.masking import is_secret_name
 from sayso_engine.acts import UNKNOWN, Flow, Source
+from sayso_engine.budget import Budget
 from sayso_engine.shell.lifting import expansions
-from sayso_engine.shell.scope import Scope, Variable
+from sayso_engine.shell.scope import Scope
+from sayso_engine.shell.values import (
+    FEW_COMBINATIONS,
+    MOST_COMBINATIONS,
+    THINNED,
+    Variable,
+    combinations,
+    count_combinations,
+)
 
 _SPLIT = "\x01"
 """Where an unquoted expansion had a blank."""
-_MOST = 64
-_LONGEST = 256 * 1024
+_BLANK = re.compile(r"[\s\x01]")
 _PLAIN = frozenset({"word", "number"})
 _SPECIAL = re.compile(r"[\\~{$]")
 _NO_ESCAPES = re.compile(r'"(?:[^$\\"]|\\[^$`"\\])*+"')
-_BRACES = re.compile(r"(?<!\$)\{([^{},]*,[^{}]*)\}")
+_BRACES = re.compile(r"(?<!\$)\{([^{},]*+,[^{}]*+)\}")
 _PARAMETER = re.compile(r"\$\{(\w+|[@*])(?:\[[@*0]\])?(?:(:?[-=?+]|%%?|##?)(.*))?\}", re.DOTALL)
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|0?[0-7]{1,3}|.)", re.DOTALL)
 _NAMED_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "e": "\x1b", "\\": "\\", "'": "'", '"': '"'}
@@ -47,15 +53,15 @@ class Choice(NamedTuple):
     options: list[list[str]]
 
 
-def readings(words: list[str], choices: list[Choice]) -> Iterator[list[str]]:
-    """The command with one option taken at each choice: every way, or past a bound, each option at least once."""
-    counts = [len(choice.options) for choice in choices]
-    every = product(*map(range, counts))
-    for picks in every if math.prod(counts) <= _MOST else ([n % count for count in counts] for n in range(max(counts))):
-        reading = words.copy()
-        for choice, pick in reversed(list(zip(choices, picks, strict=True))):
-            reading[choice.start : choice.end] = choice.options[pick]
-        if reading:
+def readings(words: list[str], choices: list[Choice], *, every: bool) -> Iterator[list[str]]:
+    """The command with one option taken at each choice: in every way, or else each option at least once."""
+    for picks in combinations([choice.options for choice in choices], every=every):
+        reading: list[str] = []
+        done = 0
+        for choice, pick in zip(choices, picks, strict=True):
+            reading += words[done : choice.start] + pick
+            done = choice.end
+        if reading := reading + words[done:]:
             yield reading
 
 
@@ -82,6 +88,7 @@ class Words(ABC):
         """A word's values come in a row. Where only one of them will be there, that is noted in `choices`."""
         words: list[str] = []
         source, count, at = self.source, len(nodes), 0
+        self.scope.analysis.spend(2 * count)
         while at < count:
             node = nodes[at]
             start, end = node.byte_range
@@ -97,10 +104,11 @@ class Words(ABC):
                 words.append(text[1:-1])
             else:
                 values = self.values(group)
-                self.scope.analysis.spend(len(values) + sum(map(len, values)) // 32)
+                self.scope.analysis.spend(6 + len(values) + sum(map(len, values)) // 32)
                 is_choice = len(values) > 1 and "[@]" not in text and "[*]" not in text
-                if "{" in text and _BRACES.search(re.sub(r"""'[^']*'|"[^"]*\"""", "", text[:4096])):
-                    values = [self._tilde(each) for value in values for each in _braces(value)]
+                if "{" in text and _BRACES.search(re.sub(r"""'[^']*'|"[^"]*\"""", "", text)):
+                    budget = self.scope.analysis.budget
+                    values = [self._tilde(each) for value in values for each in _braces(value, budget)]
                 is_quoted = '"' in text or "'" in text
                 options = [
                     [value] if _SPLIT not in value and (value or is_quoted) else [*filter(None, value.split(_SPLIT))]
@@ -113,7 +121,7 @@ class Words(ABC):
         return words
 
     def values(self, nodes: list[Node]) -> list[str]:
-        values = _joined([self._piece(node, quoted=False) for node in nodes])
+        values = self._joined([self._piece(node, quoted=False) for node in nodes])
         return [self._tilde(value) for value in values] if self.source[nodes[0].start_byte] == ord("~") else values
 
     def unsplit(self, node: Node) -> tuple[str, ...]:
@@ -124,14 +132,16 @@ class Words(ABC):
         """Text in which only `$` and backticks are special."""
         if "$" not in text and "`" not in text:
             return [text]
+        self.scope.analysis.spend(len(text) // 16 + 2 * (text.count("$") + text.count("\\")))
         pieces = [
             [piece] if kind == "text" else self._variable(piece) if kind == "variable" else self._output(piece)
             for kind, piece in expansions(text)
         ]
-        return _joined(pieces)
+        return self._joined(pieces)
 
     def _piece(self, node: Node, *, quoted: bool) -> list[str]:
         kind, text = node.type, self.text(node)
+        self.scope.analysis.spend(4 + len(text) // 32)
         if kind in ("simple_expansion", "expansion", "command_substitution"):
             if kind == "command_substitution":
                 values = self._output(node)
@@ -148,7 +158,7 @@ class Words(ABC):
                 return self._string(node)
             case "concatenation" | "command_name" | "translated_string":
                 children = node.named_children if kind == "translated_string" else node.children
-                return _joined([self._piece(child, quoted=False) for child in children])
+                return self._joined([self._piece(child, quoted=False) for child in children])
             case "array":
                 return self.fields([child for child in node.named_children if child.type != "comment"]) or [""]
             case "process_substitution":
@@ -162,29 +172,64 @@ class Words(ABC):
         pieces, done = [], node.start_byte + 1
         for child in node.named_children:
             if child.type != "string_content":
-                pieces += [[self._literal(done, child.start_byte)], self._piece(child, quoted=True)]
+                pieces += [self._literal(done, child.start_byte), self._piece(child, quoted=True)]
                 done = child.end_byte
-        return _joined([*pieces, [self._literal(done, node.end_byte - 1)]])
+        return self._joined([*pieces, self._literal(done, node.end_byte - 1)])
 
-    def _literal(self, start: int, end: int) -> str:
+    def _literal(self, start: int, end: int) -> list[str]:
         text = self.source[start:end].decode(errors="replace")
         if "$(" in text:
-            return self.expanded(text.replace('\\"', '"'))[0]
-        return re.sub(r'\\([$`"\\])', r"\1", text) if "\\" in text else text
+            return self.expanded(text.replace('\\"', '"'))
+        return [re.sub(r'\\([$`"\\])', r"\1", text) if "\\" in text else text]
 
     def _output(self, code: Node | str) -> list[str]:
         flow = self.substitute(code)
-        self.sources |= flow.sources
+        self._draw_on(flow.sources, len(flow.text))
         return [flow.text.rstrip("\n")]
 
     def _variable(self, name: str) -> list[str]:
         if name in ("@", "*") and (arguments := self.scope.arguments) is not None:
+            self._draw_on(frozenset(), sum(map(len, arguments)))
             return [_SPLIT.join(arguments) + _SPLIT]
         variable = self.scope.get(name)
         if variable is None:
             variable = Variable((UNKNOWN,), frozenset([Source.SECRET_VARIABLE] if is_secret_name(name) else []))
-        self.sources |= variable.sources
+        self._draw_on(variable.sources, 16 * len(variable.values) + sum(map(len, variable.values)))
         return list(variable.values)
+
+    def _draw_on(self, sources: frozenset[str], length: int) -> None:
+        """Text of this length, from these sources, becomes part of a word."""
+        self.scope.analysis.spend(2 + length // 16 + (len(sources) + len(self.sources)) // 16)
+        self.sources |= sources
+
+    def _joined(self, pieces: list[list[str]]) -> list[str]:
+        """The values of a word that is made of these pieces."""
+        if len(pieces) == 1:
+            return pieces[0]
+        count = count_combinations(pieces)
+        if count == 1:
+            return ["".join([piece[0] for piece in pieces if piece])]
+        # Pieces with the same values are one variable, named again. It has one value at a time.
+        places: dict[object, int] = {}
+        lists: list[list[str]] = []
+        order = []
+        for at, piece in enumerate(pieces):
+            order.append(places.setdefault(tuple(piece) if count > FEW_COMBINATIONS and piece[1:] else at, len(lists)))
+            if order[-1] == len(lists):
+                lists.append(piece)
+        count = count_combinations(lists)
+        every = count <= max(self.scope.most_combinations, *map(len, lists))
+        if not every and len(groups := _apart(pieces)) > 1:
+            # Each word is still made in every way. It is only the words that are not all tried together.
+            pieces = lists = [self._joined(group) for group in groups]
+            order = list(range(len(lists)))
+            count = max(map(len, lists))
+            self.sources |= THINNED
+        else:
+            every = True
+        length = sum(sum(map(len, piece)) // len(piece) for piece in pieces if piece)
+        self.scope.analysis.spend(count * (1 + len(pieces) // 8 + length // 64))
+        return ["".join([picks[place] for place in order]) for picks in combinations(lists, every=every)]
 
     def _parameter(self, text: str) -> list[str]:
         found = _PARAMETER.fullmatch(text.strip())
@@ -209,23 +254,27 @@ class Words(ABC):
         return known.get(user, f"/home/{user[1:]}") + slash + rest
 
 
-def _joined(pieces: list[list[str]]) -> list[str]:
-    if len(pieces) == 1:
-        return pieces[0]
-    values = ["".join(each) for each in islice(product(*pieces), _MOST + 1)]
-    # Past the bounds, an unknown value stands for those that are left out.
-    return [value if len(value) <= _LONGEST else UNKNOWN for value in values[:_MOST]] + [UNKNOWN] * (
-        len(values) > _MOST
-    )
+def _apart(pieces: list[list[str]]) -> list[list[list[str]]]:
+    """The pieces in groups, with a blank between any two, so that no word is made from pieces of both."""
+    groups: list[list[list[str]]] = [[]]
+    for piece in pieces:
+        groups[-1].append(piece)
+        if len(piece) == 1 and _BLANK.search(piece[0]):
+            groups.append([])
+    return [group for group in groups if group]
 
 
-def _braces(value: str) -> list[str]:
+def _braces(value: str, budget: Budget) -> list[str]:
     values = [value]
     done: list[str] = []
-    while values and len(values) + len(done) < _MOST:
-        value = values.pop(0)
-        if found := _BRACES.search(value, 0, 4096):
-            values += [value[: found.start()] + each + value[found.end() :] for each in found[1].split(",")]
+    while values:
+        value = values.pop()
+        if found := _BRACES.search(value):
+            start = value[: found.start()]
+            end = value[found.end() :]
+            items = found[1].split(",")
+            budget.spend(len(items) * (2 + (len(start) + len(end)) // 32))
+            values += [start + each + end for each in reversed(items)]
         else:
             done.append(value)
-    return done + values
+    return list(dict.fromkeys(done)) if len(done) > MOST_COMBINATIONS else done

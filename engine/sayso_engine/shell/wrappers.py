@@ -2,9 +2,11 @@
 
 import re
 import shlex
+import sys
 from typing import TYPE_CHECKING, NamedTuple
 
 from sayso_engine.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Kind, Sign, joined
+from sayso_engine.analysis import Analysis
 from sayso_engine.paths import absolute
 from sayso_engine.shell.builtins import dump_environment
 from sayso_engine.shell.scope import Scope
@@ -23,6 +25,7 @@ class _Wrapper(NamedTuple):
     """Its options whose value is a shell line."""
 
 
+_ALL = sys.maxsize
 _UV = "--with -w --python -p --project --directory --from --extra --group --package --env-file --index --spec"
 _UV += " --index-url --extra-index-url --default-index --with-requirements --with-editable --only-group --no-group"
 _NPX = _Wrapper("-p --package -w --workspace --filter --prefix --registry", line="-c --call")
@@ -40,7 +43,7 @@ _WRAPPERS = {
         "flock": _Wrapper("-w -E --timeout", 1, "-c --command"),
         "chroot,taskset,chrt,direnv exec,gosu,su-exec": _Wrapper(skips=1),
         "script": _Wrapper(skips=1, line="-c --command"),
-        "nix-shell": _Wrapper(skips=99, line="--run --command"),
+        "nix-shell": _Wrapper(skips=_ALL, line="--run --command"),
         "uv run,uv tool run,uvx,pipx run": _Wrapper(_UV),
         "poetry run,pipenv run,pdm run,hatch run,rye run,pixi run,bundle exec,asdf exec,pyenv exec,rbenv exec,"
         "corepack,shx,entr,microk8s,k3s,composer exec,devbox run": _Wrapper("-e --environment"),
@@ -48,8 +51,8 @@ _WRAPPERS = {
         "npx,bunx,pnpx,npm exec,npm x,pnpm exec,pnpm dlx,yarn exec,yarn dlx": _NPX,
         "sayso run,sayso sandbox": _Wrapper("--timeout --requester --mode --write --agent"),
         "mise exec,mise x,aws-vault exec,doppler run,op run,infisical run,dotenvx run,chamber exec,"
-        "nix develop,nix shell": _Wrapper(skips=99),
-        "nodemon": _Wrapper(skips=99, line="-x --exec"),
+        "nix develop,nix shell": _Wrapper(skips=_ALL),
+        "nodemon": _Wrapper(skips=_ALL, line="-x --exec"),
         "screen": _Wrapper("-S -c -t"),
     }.items()
     for name in names.split(",")
@@ -136,6 +139,12 @@ def line_within(walk: "Walk", outer: Command, line: str, stdin: Input, scope: Sc
     return walk.line(line, stdin, scope)
 
 
+def filled_in(analysis: Analysis, words: list[str], marker: str, item: str) -> list[str]:
+    """A command's words with the item in place of each marker, as `xargs -I` and `find -exec` make them."""
+    analysis.spend(sum(1 + word.count(marker) * len(item) // 64 for word in words))
+    return [word.replace(marker, item) for word in words]
+
+
 def split_options(words: list[str], valued: set[str], skips: int = 0) -> tuple[dict[str, str], list[str]]:
     """A wrapper's own options, and the words after them and after `skips` operands."""
     options: dict[str, str] = {}
@@ -152,7 +161,7 @@ def split_options(words: list[str], valued: set[str], skips: int = 0) -> tuple[d
         name, equals, value = word.partition("=")
         if word[1:2] != "-" and word not in valued:
             # In a cluster such as -Eu, the first letter that takes a value takes the rest, or the next word.
-            cut = next((cut for cut in range(1, min(len(word), 32)) if f"-{word[cut]}" in valued), 0)
+            cut = next((cut for cut in range(1, len(word)) if f"-{word[cut]}" in valued), 0)
             name, equals, value = (f"-{word[cut]}", word[cut + 1 :], word[cut + 1 :]) if cut else (word, "", "")
         if name in valued and not equals:
             value, at = "".join(words[at : at + 1]), at + 1
@@ -230,10 +239,10 @@ def _xargs(walk: "Walk", command: Command, stdin: Input) -> Flow:
     given = words[words.index(":::") + 1 :] if ":::" in words else (stdin or ANYTHING).text.split() or [UNKNOWN]
     words = words[: words.index(":::")] if ":::" in words else words or ["echo"]
     items = list(dict.fromkeys(given))
-    items = items if len(items) <= 32 else [*items[:32], UNKNOWN]
+    analysis.spend(len(given))
     walk.sources = sources = walk.sources | (stdin or ANYTHING).sources
     marker = options.get("-I") or options.get("-J") or ("{}" if "{}" in " ".join(words) else "")
-    runs = [[word.replace(marker, item) for word in words] for item in items] if marker else [[*words, *items]]
+    runs = (filled_in(analysis, words, marker, item) for item in items) if marker else [[*words, *items]]
     flows = []
     for each in runs:
         walk.sources = sources
