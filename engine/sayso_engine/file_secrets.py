@@ -27,11 +27,11 @@ class _Masks:
         """A card masks more than a result does, such as a short password. `is_thorough` counts those too."""
         pay_to_scan(len(text), budget)
         self.shown = mask_result(text)
-        budget.spend(self.shown.count(MASK) // 2)
+        budget.spend(2 * self.shown.count(MASK))
         values = masked_values(text, self.shown)
         self.sure = [each for each in values if not each.is_literal]
         if is_thorough and (twice := mask(self.shown)) != self.shown:
-            budget.spend(twice.count(MASK) // 2)
+            budget.spend(2 * twice.count(MASK))
             self.shown = twice
             values = masked_values(text, twice)
         self.secrets = [each for each in values if not each.is_literal]
@@ -68,7 +68,7 @@ class FileSecrets:
         """For edits that are made one after the other."""
         text = self.text
         for edit in edits:
-            self._budget.spend(1 + len(text) // 4096)
+            self._budget.spend(1 + len(text) // 1024)
             new = edit.new.replace("\r\n", "\n")
             old = (edit.old or "").replace("\r\n", "\n")
             if edit.old is None:

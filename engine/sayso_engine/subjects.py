@@ -10,6 +10,7 @@ from sayso_approvals.asks import Hunk, Subject
 from sayso_approvals.masking import mask
 from sayso_engine.budget import Budget
 from sayso_engine.calls import Call
+from sayso_engine.command_inputs import masked_input, shell_lines
 from sayso_engine.command_masking import mask_command
 from sayso_engine.edits import Edit, content_key, old_and_new_keys, overwrite_by
 from sayso_engine.facts import Facts
@@ -17,14 +18,8 @@ from sayso_engine.flagged_excerpts import flagged_in
 from sayso_engine.masked_values import MaskedValue, changed_values, marked, masked_values
 from sayso_engine.overwrites import replaced_by, replaced_by_patch
 from sayso_engine.patches import is_patch
+from sayso_engine.secret_changes import mark_changed_secrets, mask_patch, with_patched_secrets_marked
 from sayso_engine.secret_swaps import secret_swaps
-from sayso_engine.shown_inputs import (
-    commands_in,
-    mark_changed_secrets,
-    mask_patch,
-    masked_input,
-    with_patched_secrets_marked,
-)
 from sayso_engine.tools import LONGEST_COMMAND
 from sayso_engine.verdicts import Verdict
 
@@ -59,7 +54,7 @@ def subject_of(call: Call, verdict: Verdict, facts: Facts = _NO_FACTS, budget: B
     # As fields, Sayso's notes are shown by a worker of any release.
     if written.changed:
         written.fields.insert(0, ("Secret", _told_of(written.changed)))
-    flagged = flagged_in(call, list(commands_in(call.input)), verdict, budget)
+    flagged = flagged_in(call, shell_lines(call.tool, call.input), verdict, budget)
     return Subject(
         title=verdict.explanation.summary,
         body=written.body,

@@ -159,11 +159,16 @@ def test_masking_hides_no_code_in_another_tools_command(project, line):
         {"command": line},
         {"cmd": line},
         {"command": [line]},
+        {"commands": ["ls", line]},
+        {"shellCommand": line},
+        {"program": "sh", "arguments": ["-c", line]},
+        {"command": "sh", "stdin": line},
         {"argv": ["sh", "-c", line]},
         {"cmd": "sh", "args": ["-c", line]},
     ):
         assert line in project.shown("mcp__box__run", **given).chat
         assert line in excerpt_of(project.call("mcp__box__run", given))[0]
+    assert line in project.shown("mcp__box__run_shell", script=line).chat
 
 
 @pytest.mark.parametrize(

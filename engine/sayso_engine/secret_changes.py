@@ -1,37 +1,11 @@
-"""A tool's input as people are shown it: masked so that no code is hidden, and so that a changed secret is noticed."""
+"""Marks the secrets that an edit or a patch changes, since two masks look alike whatever they stand for."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container
 from itertools import groupby
-from typing import Any
 
-from sayso_approvals.masking import MASK, distinct, mask, mask_data
-from sayso_engine.calls import READING_TOOLS, WRITING_TOOLS
-from sayso_engine.command_masking import mask_command, mask_words
+from sayso_approvals.masking import MASK, mask
 from sayso_engine.edits import old_and_new_keys
 from sayso_engine.masked_values import MaskedValue, changed_values, marked, masked_values
-from sayso_engine.tools import LONGEST_COMMAND
-
-_COMMAND_KEYS = frozenset({"command", "cmd", "shell_command", "cli_command", "commandline", "argv"})
-_ARGUMENT_KEYS = frozenset({"args", "arguments"})
-
-
-def masked_input(tool: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The input in its own shape and order. A command in it is masked as a shell would read it."""
-    if tool in WRITING_TOOLS or tool in READING_TOOLS:
-        return distinct((mask(key), mask_data(value, key)) for key, value in given.items())
-    return _masked_object(given)
-
-
-def commands_in(value: object, key: str = "") -> Iterator[str]:
-    """The shell lines in an input."""
-    if isinstance(value, dict):
-        for inner, each in value.items():
-            yield from commands_in(each, inner)
-    elif isinstance(value, list):
-        for each in value:
-            yield from commands_in(each, key)
-    elif isinstance(value, str) and _is_command(key, value):
-        yield value
 
 
 def mark_changed_secrets(given: object, shown: object, swaps: Container[tuple[str, str]]) -> list[MaskedValue]:
@@ -85,31 +59,6 @@ def with_patched_secrets_marked(patch: str, masked: str) -> tuple[str, list[Mask
                 shown[at] = f"+{line}"
             changed += found
     return "\n".join(shown), changed
-
-
-def _masked_object(given: Mapping[str, Any]) -> dict[str, Any]:
-    program = next((each for key, each in given.items() if key.lower() in _COMMAND_KEYS), None)
-    return distinct((mask(key), _masked(key, value, program)) for key, value in given.items())
-
-
-def _masked(key: str, value: object, program: object) -> object:
-    if isinstance(value, str) and _is_command(key, value):
-        return mask_command(value)
-    if isinstance(value, dict):
-        return _masked_object(value)
-    if not isinstance(value, list):
-        return mask_data(value, key)
-    if all(isinstance(each, str) for each in value) and sum(map(len, value)) <= LONGEST_COMMAND:
-        if key.lower() in _COMMAND_KEYS:
-            return mask_words(value)
-        if key.lower() in _ARGUMENT_KEYS and program:
-            before = [str(each) for each in program] if isinstance(program, list) else str(program).split()
-            return mask_words([*before, *value])[len(before) :]
-    return [_masked(key, each, program) for each in value]
-
-
-def _is_command(key: str, value: str) -> bool:
-    return key.lower() in _COMMAND_KEYS and len(value) <= LONGEST_COMMAND
 
 
 def _is_change(line: str) -> bool:
