@@ -64,7 +64,9 @@ class ChannelState:
     async def hold_lease(self, holder: str) -> bool:
         """Take the lease if it is free, or extend it if it is ours."""
         key = self._keys.lease(self._channel)
-        present = await self._store.call("SET", key, holder, "NX", "GET", "PX", LEASE)
+        # A lease that was taken while Redis's clock was ahead would outlive its holder by as much.
+        take = "SET", key, holder, "NX", "GET", "PX", LEASE
+        present, _ = await self._store.batch(take, ("PEXPIRE", key, LEASE, "LT"))
         return present is None or (present == holder and await self._as_holder(holder, "PEXPIRE", key, LEASE))
 
     async def release_lease(self, holder: str) -> None:

@@ -83,6 +83,6 @@ class Presence:
         """The live heartbeats. Those of roles that died without a word are cleared away."""
         time, flat = await self._store.batch(("TIME",), ("HGETALL", self._key))
         beats = {field: load(stored, Heartbeat) for field, stored in zip(flat[::2], flat[1::2], strict=True)}
-        if stale := [field for field, beat in beats.items() if beat.at < moment(time) - _STALE]:
+        if stale := [field for field, beat in beats.items() if abs(moment(time) - beat.at) > _STALE]:
             await self._store.call("HDEL", self._key, *stale)
         return [beat for field, beat in sorted(beats.items()) if field not in stale]

@@ -17,7 +17,7 @@ def places_for(reading: Reading, name: str, settings: ChannelSettings) -> dict[s
     """Where an Ask belongs on one channel, and what to call each place."""
     if reading.ask.state is State.DENIED and not reading.ask.votes:
         return {}  # nobody was to be asked
-    return places_on(reading.ask.route, reading.roster, name, settings, paired_by=reading.ask.closed or reading.now)
+    return places_on(reading.ask.route, reading.roster, name, settings, paired_by=reading.ask.closed or sys.maxsize)
 
 
 def all_places(roster: Roster, name: str, settings: ChannelSettings) -> dict[str, str]:

@@ -9,13 +9,18 @@ import pytest
 from channel_contracts.waiting import until
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Choice, Offer, State
+from sayso_approvals.channel_state import ChannelState
 from sayso_approvals.errors import NotFound, Unauthenticated
 from sayso_approvals.keyring import Keyring
 from sayso_approvals.notices import Notice
 from sayso_approvals.pairing import Paired
+from sayso_approvals.presence import Health, Heartbeat
 from sayso_approvals.signins import SignIn, SignIns
 from sayso_approvals.store import Plan, Store
+from sayso_approvals.stored import dump
 from sayso_approvals.times import DAY, HOUR
+from sayso_channels.options import TwoWaySettings
+from sayso_channels.places import places_for
 from tests.archives import KEY, add, archive, on_disk, prove, running, story, write
 from tests.clocks import Clock, needs_jumps, redis_under
 from tests.enrolled import account, enrol, open_ask, records, vote
@@ -251,3 +256,27 @@ async def test_a_code_or_a_sign_in_made_while_the_clock_was_ahead_does_not_outla
     assert await signins.find("session") is None
     with pytest.raises(Unauthenticated):
         await signins.redeem(unused.url.rpartition("/")[2], "another", lambda _: ana)
+
+
+async def test_the_lease_of_a_sender_that_died_while_the_clock_was_ahead_runs_out(store, clock):
+    state = ChannelState(store, "chat")
+    clock.set(500 * DAY)
+    assert await state.hold_lease("dead")
+    clock.set(0)
+    assert not await state.hold_lease("standby")
+    clock.set(HOUR)
+    assert await state.hold_lease("standby")
+
+
+async def test_a_role_that_died_while_the_clock_was_ahead_is_not_running(approvals, store):
+    beat = Heartbeat(Health(role="archiver"), "host", 1, int(real_time() * 1000) + 500 * DAY)
+    await store.call("HSET", store.keys.roles(), "dead", dump(beat))
+    assert await approvals.presence.running() == []
+
+
+async def test_someone_who_paired_while_the_clock_was_ahead_gets_prompts(approvals, clock):
+    clock.set(500 * DAY)
+    await enrol(approvals, "ana")
+    clock.set(0)
+    reading = await approvals.ledger.read((await open_ask(approvals)).id)
+    assert places_for(reading, "chat", TwoWaySettings(type="slack")) == {"dm-ana": "ana"}
