@@ -1,9 +1,10 @@
 """The work that judging one call may take. Every step is paid for before it is done.
 
-A unit is about a microsecond of processor time. `benchmarks/growth.py` shows how closely the prices keep to that.
+A unit is about two thirds of a microsecond of processor time. `benchmarks/growth.py` shows how closely the prices keep to that.
 """
 
-_WHOLE = 5_000_000
+UNITS_A_SECOND = 1_500_000
+_WHOLE = 10_000_000
 _LIGHT = 4_000
 """About what can be done on a gateway's event loop without other callers noticing."""
 

@@ -149,12 +149,13 @@ def _turns(walk: "Walk", name: str, items: Variable, loop: Node, stdin: Input) -
     flows = []
     folders = []
     after: Held = {}
+    bodies = loop.children_by_field_name("body")
     for item in items.values:
         scope.analysis.spend(8)
         scope.variables = scope.saved_variables()
         outer = scope.enter_branch()
         scope.set(name, (item,), items.sources)
-        flows += [walk.visit(body, stdin) for body in loop.children_by_field_name("body")]
+        flows += [walk.visit(body, stdin) for body in bodies]
         for assigned, held in (scope.held or {}).items():
             if assigned in scope.variables:
                 # What it held before the loop is noted once, below.

@@ -66,7 +66,7 @@ def follow_code(walk: "Walk", command: Command, language: str, code: str, scope:
     analysis.spend(len(code) // 16)
     if not _WORTH_READING.search(code):
         return
-    analysis.spend(20 + len(code) // 2)
+    analysis.spend(20 + len(code))
     if _OPENS_A_SOCKET.search(code) and _GIVES_A_SHELL.search(code):
         analysis.sign(Sign.REVERSE_SHELL, command)
     if _FORKS_FOR_EVER.search(code):
@@ -140,7 +140,7 @@ def _python(code: str, analysis: Analysis) -> Iterator[tuple[str, str]]:
         return
     nodes = []
     for node in ast.walk(tree):
-        analysis.spend(3)
+        analysis.spend(7)
         nodes.append(node)
     names = _Names(nodes, analysis)
     mentions_environment = "env" in code or not code.isascii()

@@ -1,14 +1,16 @@
 """What happens when one simple command runs: it is recorded, and handed to whatever knows its program."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from sayso_engine.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Input, Kind, Source
 from sayso_engine.paths import Zone, is_glob
 from sayso_engine.shell import builtins, databases, files, filters, git, interpreters, network, remote, wrappers
+from sayso_engine.shell.scope import Scope
 from sayso_engine.shell.shortcuts import is_repeat
 from sayso_engine.shell.values import THINNED
+from sayso_engine.shell.words import Choice
 
 if TYPE_CHECKING:
     from sayso_engine.shell.walk import Walk
@@ -24,6 +26,31 @@ _HANDLERS: Handlers = {
 }
 _VERSIONED = re.compile(r"(python|pypy|pip|ruby|perl|php|node|lua)[0-9.]+|(mkfs|newfs)[._]\w+|([\w.-]+)@[\w.^~-]+")
 _NOT_PASSED_ON = frozenset([Source.SECRET_VARIABLE])
+
+
+def one_for_each_program(words: list[str], program: Choice, scope: Scope) -> Iterator[list[str]]:
+    """Readings of a command whose program may be any of many, as `$CC` in a `configure`.
+
+    Programs that we know nothing about all do the same with their arguments, so one of them is given every word.
+    """
+    rest = words[program.end :]
+    others: dict[str, None] = {}
+    their_words: list[str] = []
+    known: set[tuple[str, ...]] = set()
+    for option in program.options:
+        name = option[0].rpartition("/")[2].lower() if option else ""
+        if (name, *option[1:]) in known:
+            continue
+        if not option or name in _HANDLERS or name in scope.functions or _VERSIONED.fullmatch(name):
+            known.add((name, *option[1:]))
+            scope.analysis.spend(len(rest) // 8)
+            if option or rest:
+                yield option + rest
+        else:
+            others[option[0]] = None
+            their_words += option[1:]
+    for at, name in enumerate(others):
+        yield [name, *dict.fromkeys(their_words + rest)] if at == 0 else [name]
 
 
 def run(walk: "Walk", command: Command, stdin: Input) -> Flow:

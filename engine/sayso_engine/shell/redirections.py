@@ -37,7 +37,7 @@ def open_all(
                 analysis.unmet.discard(int(target[1:]))
                 body, expands = analysis.heredocs[int(target[1:])]
                 analysis.spend(len(body) // 64)
-                stdin = Flow("\n".join(words.expanded(body)) if expands else body, words.sources, True)
+                stdin = Flow(words.heredoc(body) if expands else body, words.sources, True)
             elif socket := _SOCKET.match(target):
                 _connect(words, socket[1], command)
                 stdin = Flow(UNKNOWN, frozenset([Source.DOWNLOAD])) if b"<" in operator else stdin

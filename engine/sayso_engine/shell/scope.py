@@ -70,7 +70,7 @@ class Scope:
         )
 
     def saved_variables(self) -> dict[str, Variable]:
-        self.analysis.spend(2 + len(self.variables) // 100)
+        self.analysis.spend(2 + len(self.variables) // 64)
         return self.variables.copy()
 
     def get(self, name: str) -> Variable | None:

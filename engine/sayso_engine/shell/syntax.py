@@ -14,7 +14,7 @@ from typing import NamedTuple
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
-from sayso_engine.budget import Budget
+from sayso_engine.budget import UNITS_A_SECOND, Budget
 
 _ROUNDS = 8
 _CHUNK = 256
@@ -96,9 +96,9 @@ class Syntax:
         price = 10 + len(source) // 4
         budget.spend(price)
         began = time.thread_time()
-        root, is_whole = self._parse(source, min(_patience(source), (price + budget.left + 1) / 1e6))
+        root, is_whole = self._parse(source, min(_patience(source), (price + budget.left + 1) / UNITS_A_SECOND))
         if root.has_error or not is_whole or len(source) > _SHORT:
-            budget.spend(max(0, round((time.thread_time() - began) * 1e6) - price))
+            budget.spend(max(0, round((time.thread_time() - began) * UNITS_A_SECOND) - price))
         return root, is_whole
 
     def _parse(self, source: bytes, seconds: float) -> tuple[Node, bool]:

@@ -36,13 +36,13 @@ def either(variables: list[Variable], analysis: Analysis, *, sparing: bool) -> V
     if len(values) <= (_FEW if sparing or Source.THINNED in sources else MOST_COMBINATIONS):
         return Variable(values, sources)
     together = "".join(values)
-    analysis.spend(len(together) // 64)
+    analysis.spend(len(together) // 256)
     if UNKNOWN not in together and _WORD.fullmatch(together):
         # Each is one known word, so all are kept.
         return Variable(values, sources)
     kept = analysis.thinned.get(values)
     if kept is None:
-        analysis.spend(3 * len(values) + sum(map(len, values)) // 8)
+        analysis.spend(3 * len(values) + len(together) // 12)
         kept = _with_every_word(values)
         analysis.thinned[values] = kept
         analysis.thinned[kept] = kept
@@ -50,7 +50,7 @@ def either(variables: list[Variable], analysis: Analysis, *, sparing: bool) -> V
 
 
 def _with_every_word(values: tuple[str, ...]) -> tuple[str, ...]:
-    """Leaves out each value of several words that are all in richer values, one of which starts as it does."""
+    """Leaves out each value of several words that are all in richer values, unless it may start another program."""
     seen: set[str] = set()
     starts: set[str] = set()
     left_out = set()
@@ -58,7 +58,8 @@ def _with_every_word(values: tuple[str, ...]) -> tuple[str, ...]:
     for value, words in sorted(split, key=lambda each: -len(set(each[1]))):
         if len(words) < 2:
             continue
-        if words[0] in starts and seen.issuperset(words):
+        may_be_new_program = words[0] not in starts and not words[0].startswith("-")
+        if not may_be_new_program and seen.issuperset(words):
             left_out.add(value)
         seen.update(words)
         starts.add(words[0])

@@ -43,7 +43,7 @@ class Walk(Words):
     def line(self, text: str, stdin: Input = None, scope: Scope | None = None) -> Flow:
         """Follow text as shell code, in this shell or in another."""
         scope, analysis = scope or self.scope, self.scope.analysis
-        analysis.spend(20 + len(text) // 16 + text.count("\n") + len(scope.functions) // 16)
+        analysis.spend(20 + len(text) // 16 + text.count("\n") + 2 * text.count("`") + len(scope.functions) // 16)
         known = len(analysis.heredocs)
         if scope.depth > _DEEPEST:
             analysis.cut_short("Its shells and scripts are nested too deeply for Sayso to read all of it.")
@@ -280,8 +280,14 @@ class Walk(Words):
         if choices[0].start > 0 and command.program in _ANY_ORDER and self.scope.is_long_under_way:
             return
         options = [choice.options for choice in choices]
-        every = count_combinations(options) <= max(self.scope.most_combinations, *map(len, options))
-        for words in readings(command.words, choices, every=every):
+        count = count_combinations(options)
+        every = count <= max(self.scope.most_combinations, *map(len, options))
+        if choices[0].start == 0 and self.scope.is_long_under_way and count > self.scope.most_combinations:
+            every = False
+            tried = programs.one_for_each_program(command.words, choices[0], self.scope)
+        else:
+            tried = readings(command.words, choices, every=every)
+        for words in tried:
             self.scope.analysis.spend(10 + len(choices))
             with self._subshell():
                 self.sources = sources if every else sources | THINNED

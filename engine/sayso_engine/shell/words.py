@@ -130,14 +130,35 @@ class Words(ABC):
 
     def expanded(self, text: str) -> list[str]:
         """Text in which only `$` and backticks are special."""
+        return self._joined(self._pieces_of(text))
+
+    def heredoc(self, body: str) -> str:
+        """A heredoc's text, once for each way to expand it. In a long script only the lines that vary are repeated."""
+        pieces = self._pieces_of(body)
+        if not self.scope.is_long_under_way or count_combinations(pieces) == 1:
+            return "\n".join(self._joined(pieces))
+        self.sources |= THINNED
+        lines: list[list[list[str]]] = [[]]
+        for piece in pieces:
+            if len(piece) == 1 and "\n" in piece[0]:
+                end, _, rest = piece[0].partition("\n")
+                between, newline, start = rest.rpartition("\n")
+                lines[-1].append([end])
+                if newline:
+                    lines.append([[between]])
+                lines.append([[start]])
+            else:
+                lines[-1].append(piece)
+        return "\n".join(each for line in lines for each in self._joined(line))
+
+    def _pieces_of(self, text: str) -> list[list[str]]:
         if "$" not in text and "`" not in text:
-            return [text]
+            return [[text]]
         self.scope.analysis.spend(len(text) // 16 + 2 * (text.count("$") + text.count("\\")))
-        pieces = [
+        return [
             [piece] if kind == "text" else self._variable(piece) if kind == "variable" else self._output(piece)
             for kind, piece in expansions(text)
         ]
-        return self._joined(pieces)
 
     def _piece(self, node: Node, *, quoted: bool) -> list[str]:
         kind, text = node.type, self.text(node)
