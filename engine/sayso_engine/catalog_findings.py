@@ -41,7 +41,7 @@ class CatalogFindings:
 
         findings: list[Finding] = []
         correlation = Correlation(marks, analysis.places, judge_script, mask, analysis.budget)
-        has_flagged_script = any(each.script for each in analysis.flagged)
+        has_flagged_script = bool(analysis.flagged) and any(each.script for each in analysis.flagged)
         done = 0
         try:
             for act in analysis.acts:

@@ -79,11 +79,13 @@ def skill_problem(text: str) -> str:
 def skill_files(call: Call, analysis: Analysis) -> list[str]:
     """The skills that a call loads. Checking each is paid for here, and a call that cannot pay is an Ask."""
     paths: dict[str, None] = {}
-    with suppress(TooIntricate):
+    try:
         for path in _loaded(call, analysis):
             if path not in paths:
                 analysis.spend(600 + min(analysis.facts.size(path), _LONGEST))
                 paths[path] = None
+    except TooIntricate:
+        analysis.cut_short()
     return list(paths)
 
 

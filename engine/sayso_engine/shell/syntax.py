@@ -65,7 +65,8 @@ class Syntax:
         """Parse and repair lifted text, and pay for each round."""
         # Most lines are one short line, with nothing to repair.
         if len(source) <= _CHUNK and b"\n" not in source and b"#" not in source:
-            root = self._paid_parse(source, budget)[0]
+            budget.spend(10 + len(source) // 4)
+            root = self._parser.parse(source).root_node
             if not root.has_error:
                 return Parsed(root, source, is_sound=True)
         if source.count(b"|") > _LONGEST_PIPELINE and any(

@@ -26,6 +26,8 @@ _WORDS = frozenset(
     {"word", "string", "concatenation", "expansion", "command_substitution", "process_substitution", "regex"}
     | {"arithmetic_expansion", "extglob_pattern", "translated_string", "array"}
 )
+_PLAIN_COMMAND = re.compile(rb"[\w./-]++(?: ++[\w./=:,@+*-]++)*+")
+"""Most commands have nothing to expand, and their words need not be taken from the tree one by one."""
 _ANY_ORDER = frozenset({"test", "[", ":", "echo", "printf", "exit", "return", "expr", "cat"})
 """One command with all the values in a row has the acts of each reading of these."""
 # How every generated `configure` lists its own variables for its cache, and finds out how this shell quotes them.
@@ -43,7 +45,9 @@ class Walk(Words):
     def line(self, text: str, stdin: Input = None, scope: Scope | None = None) -> Flow:
         """Follow text as shell code, in this shell or in another."""
         scope, analysis = scope or self.scope, self.scope.analysis
-        analysis.spend(20 + len(text) // 16 + text.count("\n") + 2 * text.count("`") + len(scope.functions) // 16)
+        analysis.spend(20 + len(text) // 16 + text.count("\n") + len(scope.functions) // 16)
+        if "<<" in text or "`" in text:
+            analysis.spend(40 * text.count("<<") + 2 * text.count("`"))
         known = len(analysis.heredocs)
         if scope.depth > _DEEPEST:
             analysis.cut_short("Its shells and scripts are nested too deeply for Sayso to read all of it.")
@@ -233,6 +237,9 @@ class Walk(Words):
         return programs.run(self, self._made(words, node), stdin)
 
     def _command(self, node: Node, stdin: Input, redirects: Redirects) -> Flow:
+        if not redirects and (plain := _PLAIN_COMMAND.fullmatch(self.source, node.start_byte, node.end_byte)):
+            self.sources, self.stdin = _NO_SOURCES, stdin
+            return programs.run(self, self._made(plain[0].decode().split(), node), stdin)
         nodes, assignments, own = [], [], []
         for child in node.children:
             kind = child.type
