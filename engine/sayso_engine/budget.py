@@ -1,6 +1,7 @@
 """The work that judging one call may take. Every step is paid for before it is done.
 
-A unit is about two thirds of a microsecond of processor time. `benchmarks/growth.py` shows how closely the prices keep to that.
+A unit is about two thirds of a microsecond of processor time.
+`benchmarks/growth.py` shows how closely the prices keep to that.
 """
 
 UNITS_A_SECOND = 1_500_000

@@ -57,12 +57,10 @@ class Catalog:
         self._zoned = {kind for kind, _ in self._zones}
         self._samples = [sample for rule in self.rules.values() for sample in rule.samples]
         # Most paths meet no rule, and a look at their names alone shows that.
-        clues = {
-            max(re.split(r"[*?/]", glob), key=len).lower()
-            for rule in self.rules.values()
-            for condition in rule.when
-            for glob in condition.path.split()
-        }
+        globs = {glob for rule in self.rules.values() for each in rule.when for glob in each.path.lower().split()}
+        anchored = {glob for glob in globs if glob[0] in "~/"}
+        self._starts = tuple({re.split(r"/\*\*|[*?]", glob)[0] for glob in anchored - {"~"}})
+        clues = {max(re.split(r"[*?/]", glob), key=len) for glob in globs - anchored}
         self._clue = re.compile(_any_of(sorted(clues)))
 
     def _index(self, rule: Rule, condition: Condition) -> None:
@@ -96,7 +94,7 @@ class Catalog:
             met += self._zones.get((kind, places.zone(act.value)), [])
         if kind in PATH_KINDS:
             path = places.portable(act.value).lower()
-            values = [path] if self._clue.search(path) else []
+            values = [path] if path.rstrip() == "~" or path.startswith(self._starts) or self._clue.search(path) else []
             values += self._globbed(path) if is_glob(path) else ()
         else:
             values = [_without_noise(act.value) if kind is Kind.QUERY else act.value]
