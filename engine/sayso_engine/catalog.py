@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from sayso_approvals.asks import Explanation
 from sayso_approvals.settings import shape
-from sayso_engine.acts import PATH_KINDS, UNKNOWN, Act, Kind
+from sayso_engine.acts import PATH_KINDS, UNKNOWN, Act, Command, Kind
 from sayso_engine.conditions import Condition, RunTest, any_last, has_subcommand, path_pattern
 from sayso_engine.paths import Places, Zone, glob_matches, is_glob
 from sayso_engine.verdicts import Level
@@ -77,9 +77,12 @@ class Catalog:
                 unless = re.compile(condition.unless, re.IGNORECASE) if condition.unless else None
                 self._patterns[kind].append((rule, re.compile(condition.text, re.IGNORECASE), unless))
 
-    def reads_words_of(self, program: str) -> bool:
-        """Whether some rule is about this program's subcommands, options or operands."""
-        return program in self._runs
+    def reads_words_of(self, command: Command) -> bool:
+        """Whether some rule is about this program, and about subcommands that are among its words if it has any."""
+        tests = [test for _, test in self._runs.get(command.program, ())]
+        if not command.arguments.operands:
+            return bool(tests)
+        return any(test.has_its_subcommands(command) for test in tests)
 
     def met_by(self, act: Act, places: Places) -> list[Rule]:
         kind = act.kind

@@ -81,7 +81,7 @@ class CatalogFindings:
     def _order_matters(self, command: Command) -> bool:
         """Every word of a thinned command is judged. In a script that will do, unless a rule looks at them together."""
         if command.script:
-            return self._catalog.reads_words_of(command.program)
+            return self._catalog.reads_words_of(command)
         return command.program not in _ONLY_PRINT_OR_TEST
 
     def _finding(self, name: str, policy: Policy, excerpt: str, script: str = "") -> Finding:

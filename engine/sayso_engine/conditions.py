@@ -88,6 +88,10 @@ class RunTest:
         texts = [*operands[min(rests) :], *(f"{option}={value}" for option, value in arguments.values)]
         return any(map(self._operand.fullmatch, texts))
 
+    def has_its_subcommands(self, command: Command) -> bool:
+        """Whether each subcommand that the condition names is among the operands, in whatever order."""
+        return all(has_subcommand(command, slot) for slot in self._slots)
+
     def _past_subcommands(self, command: Command) -> set[int]:
         """Where the operands may go on. One that may be an unknown option's value can be passed over."""
         operands, firm = command.arguments.operands, command.arguments.firm

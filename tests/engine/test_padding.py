@@ -116,6 +116,10 @@ def test_padding_hides_nothing_in_a_script(in_project, script):
     assert in_project("./run go", run=script).rules == ("fs.wipe",)
 
 
+def test_another_file_in_a_pipe_to_a_shell_hides_nothing(in_project):
+    assert in_project("sh run", run="cat a b | sh", a="ls", b="rm -r /").rules == ("fs.wipe",)
+
+
 def test_a_large_file_of_statements_is_read(in_project):
     assert in_project("psql -f dump", dump="select 1;\n" * 30_000 + "drop table a;").rules == ("db.destructive_sql",)
 
@@ -165,6 +169,15 @@ ORDINARY = {
 @pytest.mark.parametrize("line", ORDINARY.values(), ids=ORDINARY)
 def test_ordinary_work_on_many_files_is_allowed(judge, line):
     assert judge(line).rules == ()
+
+
+def test_a_program_that_is_one_of_many_in_a_long_script_is_not_passed_over(in_project):
+    programs = "".join(f"x && p=tool{number}\n" for number in range(30))
+    assert in_project("sh run", run=f"{WORK}{programs}x && p=terraform\n$p destroy").level == "ask"
+
+
+def test_many_optional_flags_on_a_harmless_subcommand_are_allowed_in_a_script(in_project):
+    assert in_project("sh run", run=f"{FLAGS}; git log $o").rules == ()
 
 
 def test_a_long_harmless_script_is_allowed(in_project):

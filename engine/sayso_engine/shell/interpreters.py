@@ -162,8 +162,11 @@ def _piped(walk: "Walk", command: Command, language: str, code: Input, arguments
     paths = [source for source in code.sources if source[0] == "/"]
     if code.exact:
         return _inline(walk, command, language, code.text, arguments, None)
-    if language == "sh" and len(paths) == 1 and (text := _shell_script(analysis, paths[0], language)):
-        return line_within(walk, command, text, None)
+    texts = [_shell_script(analysis, path, language) for path in sorted(paths)] if language == "sh" else []
+    printed = [line_within(walk, command, text, None) for text in texts if text]
+    # Several files may have been put together in any order, so each is followed and the whole is still not known.
+    if printed and len(paths) == 1:
+        return printed[0]
     if language == "sh" and not _SETS_UP_A_SHELL.fullmatch(command.text):
         scope.give_up("It has a shell read its commands from other text.")
     return Flow(UNKNOWN, frozenset([Source.SHELL]))

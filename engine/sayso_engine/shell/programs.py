@@ -62,7 +62,7 @@ def run(walk: "Walk", command: Command, stdin: Input) -> Flow:
         command.program = program = versioned[versioned.lastindex or 0]
     # A wrapper, a shell or `eval` hands its words on to the commands that it runs.
     parent = command.parent
-    command.is_thinned = Source.THINNED in sources or bool(
+    command.is_thinned |= Source.THINNED in sources or bool(
         parent and parent.is_thinned and parent.script == command.script
     )
     if stdin and Source.THINNED in stdin.sources and program in interpreters.SHELLS:

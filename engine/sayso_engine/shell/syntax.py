@@ -119,6 +119,9 @@ class Syntax:
         found = QueryCursor(self._suspects).captures(root).get("node", [])
         pieces, done = [], 0
         for at, insert in sorted({each for node in found for each in _slips(node, source)}):
+            # Where one `;` did not help, the fault is in the syntax, and more will not help either.
+            if root.has_error and source[at - 1 : at] == insert == b";":
+                continue
             pieces += [source[done:at], insert]
             done = at
         return b"".join(pieces) + source[done:]

@@ -294,6 +294,7 @@ class Walk(Words):
             tried = programs.one_for_each_program(command.words, choices[0], self.scope)
         else:
             tried = readings(command.words, choices, every=every)
+        command.is_thinned = not every
         for words in tried:
             self.scope.analysis.spend(10 + len(choices))
             with self._subshell():
