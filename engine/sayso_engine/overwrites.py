@@ -1,12 +1,11 @@
 """What a call that writes a whole file takes the place of, as a card may tell it."""
 
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from sayso_approvals.asks import Hunk
-from sayso_approvals.masking import MASK, is_secret_name, mask, mask_result
+from sayso_approvals.masking import mask
 from sayso_approvals.visible import clip
 from sayso_engine.budget import Budget, TooIntricate
 from sayso_engine.calls import Call
@@ -15,13 +14,12 @@ from sayso_engine.edits import Edit, path_of
 from sayso_engine.facts import Facts
 from sayso_engine.line_diffs import differences
 from sayso_engine.patches import added_files
+from sayso_engine.removed_lines import masked_as_removed
 
 _LARGEST_COMPARED = 256 * 1024
 _MOST_SHOWN = 16 * 1024
 _LONGEST_LINE = 500
 _MOST_HUNKS = 200
-_NAMED_VALUE = re.compile(r"""(?<![\w.-])([\w.-]++)["']?[ \t]*+(?::=|=>|[:=])[ \t]*+(?=[^\s=])""")
-_A_CALL = re.compile(r"[\w.]++[(\[]|[{\[(|>]\s*\Z")
 _UNSEEN = "It replaces any file that is there. Sayso cannot see whether there is one."
 
 
@@ -97,7 +95,7 @@ def _compared(path: str, content: str, readable: frozenset[str], budget: Budget)
         summary = "It replaces the file that is there, and keeps all of its lines."
     elif len(old) == 1:
         summary = "It replaces the file that is there, which has one line."
-    return Replaced(summary, text, _hunks(changes, _lines(mask(mask_result(text)))))
+    return Replaced(summary, text, _hunks(changes, masked_as_removed(text)))
 
 
 def _lines(text: str) -> list[str]:
@@ -118,17 +116,8 @@ def _hunks(changes: list[tuple[range, range]], masked_lines: list[str]) -> tuple
         for number in gone:
             if room <= 0:
                 break
-            line = clip(_without_named_values(masked_lines[number]), _LONGEST_LINE)
+            line = clip(masked_lines[number], _LONGEST_LINE)
             shown.append(line)
             room -= len(line) + 1
         hunks.append(Hunk(at=come.start, added=len(come), removed=tuple(shown), unshown=len(gone) - len(shown)))
     return tuple(hunks)
-
-
-def _without_named_values(line: str) -> str:
-    """A line that goes will not run, so hiding too much of it does no harm. Even a plain word may be a password."""
-    for named in _NAMED_VALUE.finditer(line):
-        rest = line[named.end() : named.end() + _LONGEST_LINE]
-        if is_secret_name(named[1]) and not rest.lstrip("\"'").startswith(MASK) and not _A_CALL.match(rest):
-            return line[: named.end()] + MASK
-    return line

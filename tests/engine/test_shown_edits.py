@@ -185,6 +185,35 @@ def test_even_a_plain_word_that_is_a_password_is_not_shown_from_the_disk(project
     assert "replaces:\npassword: [masked]\ntoken = fetch()\n" in shown.chat
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<password>swordfish</password>",
+        "<password>\n  swordfish\n</password>",
+        '<add key="Password" value="swordfish"/>',
+        "<key>Password</key>\n<string>swordfish</string>",
+        "define('DB_PASSWORD', 'swordfish');",
+        "CREATE USER ana WITH PASSWORD 'swordfish';",
+        "ENV DB_PASSWORD swordfish1",
+        "password: |\n  a\n\n  swordfish",
+        "password: >-\r\n  swordfish\r",
+        'API_TOKEN = (\n    "swordfish"\n)',
+        "- name: DB_PASSWORD\n  value: swordfish",
+        '{"name": "DB_PASSWORD", "value": "swordfish"}',
+        'variable "db_password" {\n  type = string\n  default = "swordfish"\n}',
+    ],
+)
+def test_a_secret_on_the_disk_is_not_shown_however_its_file_lays_it_out(project, text):
+    shown = project.shown("Write", file_path=project.write("a.conf", f"{text}\nport: 1\n"), content="x")
+    assert "swordfish" not in shown.stored
+    assert "\nport: 1\n" in shown.chat
+
+
+def test_code_and_prose_that_only_speak_of_secrets_are_shown_from_the_disk(project):
+    text = "if not token:\n    return None\n# The password is asked for once.\n"
+    assert text in project.shown("Write", file_path=project.write("a.py", text), content="x").chat
+
+
 @pytest.mark.parametrize("is_linked", [False, True])
 @pytest.mark.parametrize(
     "name", [".env", "server.key", "../.aws/credentials", "terraform.tfstate", "../../state/config.toml", "private/a"]
