@@ -8,13 +8,14 @@ from sayso_approvals.asks import KEPT
 from sayso_approvals.backoff import through_outages
 from sayso_approvals.channel_state import ChannelState
 from sayso_approvals.notices import Notice
+from sayso_approvals.store import moment
 from sayso_approvals.times import iso
 from sayso_approvals.visible import reveal, reveal_line
 from sayso_channels.content import fitted
 from sayso_channels.line import Line
 from sayso_channels.messages import Block, Message, Style
 from sayso_channels.outbox import Outbox
-from sayso_channels.places import places_on
+from sayso_channels.places import paired_after, places_on
 from sayso_channels.turns import Urgency
 
 _CURSOR = "notices"
@@ -23,9 +24,12 @@ _CURSOR = "notices"
 async def tell_notices(approvals: Approvals, state: ChannelState, line: Line, outbox: Outbox) -> NoReturn:
     async def follow() -> None:
         async for position, notice in approvals.notices.after(await state.recall(_CURSOR)):
-            at, roster = notice.at, await approvals.people.roster()
-            message, sends = fitted(_message(notice, at), line.adapter), []
-            for place in places_on(notice.route, roster, line.name, line.adapter.settings, paired_by=at):
+            roster = await approvals.people.roster()
+            now = moment(await approvals.store.call("TIME"))
+            latecomers = paired_after(notice.at, roster, now=now)
+            message = fitted(_message(notice), line.adapter)
+            sends = []
+            for place in places_on(notice.route, roster, line.name, line.adapter.settings, without=latecomers):
                 key = line.key("notice", position, place)
                 sends.append(outbox.send_once(place, key, Urgency.PROMPT, partial(line.post, place, message, key)))
             for over in sends:
@@ -35,12 +39,12 @@ async def tell_notices(approvals: Approvals, state: ChannelState, line: Line, ou
     await through_outages(f"Channel {line.name}", follow)
 
 
-def _message(notice: Notice, at: int) -> Message:
+def _message(notice: Notice) -> Message:
     title = reveal_line(notice.title)
     blocks = Block(Style.HEADING, title), Block(Style.TEXT, reveal(notice.text)), Block(Style.CODE, reveal(notice.code))
     return Message(
         blocks=tuple(block for block in blocks if block.text),
         summary=title,
         event=notice.event,
-        data={"at": iso(at), **notice.data},
+        data={"at": iso(notice.at), **notice.data},
     )

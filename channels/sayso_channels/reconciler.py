@@ -6,7 +6,6 @@ records it, and looks again. So replays, reordering and restarts are all the sam
 
 import asyncio
 import logging
-import sys
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
@@ -213,7 +212,7 @@ class Reconciler:
         if not ask.pending or not ask.reminders:
             return []
         voted = replace(ask.route, barred=(*ask.route.barred, *(vote.person_id for vote in ask.votes)))
-        places = places_on(voted, reading.roster, self._line.name, self._settings, paired_by=sys.maxsize).keys()
+        places = places_on(voted, reading.roster, self._line.name, self._settings).keys()
         behind = places - {card.place for card in cards if card.reminders >= ask.reminders}
         return list({card.place: card for card in cards if card.place in behind and not card.problem}.values())
 
