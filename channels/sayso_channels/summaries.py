@@ -9,7 +9,7 @@ from functools import partial
 
 from sayso_approvals.codes import new_id
 from sayso_approvals.errors import StoreDown
-from sayso_approvals.flood_state import FloodState, Summary
+from sayso_approvals.flood_state import Batch, FloodState, Summary
 from sayso_approvals.times import SECOND
 from sayso_channels import summary_text
 from sayso_channels.backlog import ChatBacklog
@@ -131,8 +131,7 @@ class ChatSummary:
         adapter = self._line.adapter
         batches = summary_text.batches_of(self._backlog.held, adapter.context.sign)
         counted = set(self._backlog.sources)
-        is_told = self._sent and self._sent.batches == batches if self._edits else counted <= self._covered
-        if self.stands and is_told:
+        if self.stands and self._has_told(batches, counted):
             return Sent.NOTHING
         was_in_doubt = bool(self.problem)
         message = summary_text.waiting(batches, adapter, _now())
@@ -148,6 +147,12 @@ class ChatSummary:
         self._refused = False
         await _recorded(partial(self._state.save, self._sent, holder=self._holder))
         return Sent.ALL
+
+    def _has_told(self, batches: tuple[Batch, ...], counted: set[str]) -> bool:
+        """A summary that can be edited is kept exact. Any other is sent again only for Asks that it did not count."""
+        if self._edits:
+            return self._sent is not None and self._sent.batches == batches
+        return counted <= self._covered
 
     async def _end(self) -> Sent:
         tally = (await self._state.tallies()).get(self._place, Counter())

@@ -33,7 +33,9 @@ def with_evidence(verdict: Verdict, call: Call, analysis: Analysis, policy: Poli
         return harmless.issuperset(judge(read, under).rules)
 
     parts = tuple(_flagged_parts(verdict, call, analysis))
-    scripts = {*analysis.followed, *(part.script for part in parts if part.script)} if parts else set()
+    scripts = {part.script for part in parts if part.script}
+    if parts:
+        scripts.update(analysis.followed)
     readable = {script for script in scripts if may_read(script, Policy(), _NOT_PRIVATE_IN_A_SCRIPT)}
     overwrite = overwrite_by(call) if verdict.level is Level.ASK and analysis.facts.sees_files else None
     if overwrite and (path := path_of(overwrite.name, call)):

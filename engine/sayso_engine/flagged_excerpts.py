@@ -50,7 +50,9 @@ def flagged_in(call: Call, commands: Sequence[str], verdict: Verdict, budget: Bu
             break
         masked = texts.masked(part)
         flagged.append(masked)
-        shown = [(_label(part, call), masked)] if part.script or not texts.has_in_input(part.text) else []
+        shown = []
+        if part.script or not texts.has_in_input(part.text):
+            shown.append((_label(part, call), masked))
         shown += ((_EXPANDED, each) for each in texts.expansions(part))
         for label, line in shown:
             lines.setdefault(label, []).append(_bounded(line))
@@ -107,7 +109,8 @@ class _Texts:
             yield f"⟨and {len(part.expansions) - _MOST_EXPANSIONS} more⟩"
 
     def _masked_in_place(self, part: FlaggedPart) -> str:
-        for whole in [self._scripts.get(part.script, "")] if part.script else self._commands:
+        sources = [self._scripts.get(part.script, "")] if part.script else self._commands
+        for whole in sources:
             start = whole.find(part.text)
             if start >= 0:
                 end = start + len(part.text)

@@ -66,12 +66,21 @@ def masked_writes(call: Call, analysis: Analysis, is_denied: Callable[[str, Anal
                 text = read_from_disk(os.path.realpath(path), size, analysis.budget)
                 is_private = bool(is_denied(f"cat {shlex.quote(path)}", analysis))
                 secrets = FileSecrets(path, text, analysis.budget, is_private=is_private)
-                if secrets and (lost := next(filter(None, (check(secrets) for check in of_file)), None)):
+                if lost := _first_lost(secrets, of_file):
                     yield _masked_write(name, lost)
         except OSError as error:
             yield _unchecked(name, f"It cannot be read ({error.strerror}).")
         except TooIntricate:
             yield _unchecked(name, "The call is too large or too intricate.")
+
+
+def _first_lost(secrets: FileSecrets, checks: Sequence[Check]) -> MaskedValue | None:
+    if not secrets:
+        return None
+    for check in checks:
+        if lost := check(secrets):
+            return lost
+    return None
 
 
 def _mentions_mask(value: object) -> bool:

@@ -16,8 +16,10 @@ _LONGEST_SECRET = 500
 
 def secret_swaps(call: Call, facts: Facts, budget: Budget) -> set[tuple[str, str]]:
     """The old and the new text of each edit that puts one secret in place of another, and changes nothing else."""
+    if not facts.sees_files:
+        return set()
     by_path: dict[str, list[Edit]] = {}
-    for edit in replacements_by(call) if facts.sees_files else ():
+    for edit in replacements_by(call):
         if _may_be_a_swap(edit) and (path := path_of(edit.name, call)):
             by_path.setdefault(path, []).append(edit)
     swaps = set()

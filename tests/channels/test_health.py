@@ -38,6 +38,11 @@ def quick_probes(monkeypatch):
         monkeypatch.setattr(f"sayso_channels.probes.{name}", 0.05)
 
 
+@pytest.fixture(autouse=True)
+def quick_glances(monkeypatch):
+    monkeypatch.setattr("sayso_channels.send_failures._GLANCE", 0.1)
+
+
 async def deny(chat, ask):
     """Returns once the worker has done all that it will about the Ask."""
     await chat.approvals.ledger.vote(ask.id, lambda roster: roster.named("ana"), Choice.DENY, channel="cli")

@@ -134,7 +134,8 @@ class Writer:
         `doubt` says, for a record's `seq`, how much later than its date it may really have been made.
         """
         names = [name for name in self._folder.files() if name < file_for(before)]
-        count, through = 0, 0
+        count = 0
+        through = 0
         for number, name in enumerate(names, 1):
             last = self._folder.last_in(name)
             # A file's name and dates can be changed by hand, so only a signed date counts.
@@ -143,7 +144,8 @@ class Writer:
                 break
             # A file that ends under a wrong clock has no known age. It goes with the first later one that has.
             if name <= file_for(last.moment) < file_for(max(0, before - doubt(last.seq))):
-                count, through = number, last.seq
+                count = number
+                through = last.seq
         return names[:count], through
 
     def remove(self, names: Sequence[str]) -> None:
