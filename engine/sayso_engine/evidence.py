@@ -13,6 +13,8 @@ class FlaggedPart:
     """The path of the script that it is written in, if any."""
     expansions: tuple[str, ...] = ()
     """What it comes to with its variables filled in, where that tells more."""
+    programs: tuple[str, ...] = ()
+    """Those that it starts, also through a wrapper such as `sudo`."""
 
 
 @dataclass(frozen=True)

@@ -70,9 +70,10 @@ def _flagged_parts(verdict: Verdict, call: Call, analysis: Analysis) -> Iterator
             # Any other is a path or an address that a tool was given, which its input shows.
             if call.tool == "Bash" or command.words or command.parent:
                 by_script.setdefault(_script_of(command, piped), []).append(command)
+        programs = tuple(dict.fromkeys(command.words[0] for command in spelt_so if command.words))
         for script, found in by_script.items():
             expansions = dict.fromkeys(each for command in _fullest(found) for each in _expansions(command, queries))
-            yield FlaggedPart(text, tuple(rules[text]), script, tuple(expansions))
+            yield FlaggedPart(text, tuple(rules[text]), script, tuple(expansions), programs)
 
 
 def _piped_scripts(analysis: Analysis) -> dict[Command, str]:

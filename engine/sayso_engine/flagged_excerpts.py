@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sayso_approvals.asks import Excerpt
-from sayso_approvals.masking import MASK, Span, find_secrets, mask, mask_result
+from sayso_approvals.masking import MASK, Span, find_secrets, mask, mask_data, mask_result
 from sayso_approvals.visible import clip, reveal
 from sayso_engine.budget import Budget, TooIntricate
 from sayso_engine.calls import Call
@@ -25,6 +25,7 @@ _MOST_OCCURRENCES = 200
 _SHORTEST_SECRET = 4
 _ENDS_A_WORD = frozenset({"", *" \t\n;&|()<>`"})
 _ANY_VALUE = re.compile(r"""=["']?([^\n"']+)""")
+_ASSIGNMENT = re.compile(r"""(?<!\w)(\w++)=["']?([^\s"'`$;|&<>]++)""")
 _PROGRAM = re.compile(r"[^\s=]+(?=\s|\Z)|")
 _EXPANDED = "With the values that its variables may have:"
 _UNSHOWN = "⟨a line that is not shown, since this file may hold secrets⟩"
@@ -102,7 +103,8 @@ class _Texts:
         if part.script and part.script not in self._readable:
             return
         try:
-            yield from map(self._masked_after_expansion, part.expansions[:_MOST_EXPANSIONS])
+            for expansion in part.expansions[:_MOST_EXPANSIONS]:
+                yield self._masked_after_expansion(expansion, part.programs)
         except TooIntricate:
             return
         if len(part.expansions) > _MOST_EXPANSIONS:
@@ -117,7 +119,7 @@ class _Texts:
                 if part.script:
                     start, end = _whole_line(whole, part.text) or (start, end)
                 return hide_within(whole[start:end], start, self._secrets_in(whole)).strip()
-        return self._masked_after_expansion(part.text)
+        return self._masked_after_expansion(part.text, part.programs)
 
     def _secrets_in(self, whole: str) -> list[Span]:
         if whole not in self._spans:
@@ -125,15 +127,16 @@ class _Texts:
             self._spans[whole] = shell_secrets(whole)
         return self._spans[whole]
 
-    def _masked_after_expansion(self, text: str) -> str:
-        """A secret that a variable has carried here has lost the name that gave it away. The program always shows."""
+    def _masked_after_expansion(self, text: str, programs: Sequence[str]) -> str:
+        """A secret that a variable has carried here has lost the name that gave it away. Programs always show."""
         text = mask_command(text)
         self._budget.spend(len(self._known_secrets) * (1 + len(text) // 256) // 16)
         program = _PROGRAM.match(text)
         cut = program.end() if program else 0
         rest = text[cut:]
         for secret in self._known_secrets:
-            rest = rest.replace(secret, MASK)
+            if secret in rest and not any(secret in each for each in programs):
+                rest = rest.replace(secret, MASK)
         return text[:cut] + rest
 
     @cached_property
@@ -145,6 +148,8 @@ class _Texts:
             pay_to_scan(len(text), self._budget)
             found.update(text[span.start : span.end] for span in find_secrets(text))
             found.update(each.value for each in masked_values(text, mask_result(text)))
+            # Those two pass over a short password in a variable that the script goes on to use.
+            found.update(value for name, value in _ASSIGNMENT.findall(text) if mask_data(value, name) == MASK)
             if path not in self._readable:
                 found.update(value.strip() for value in _ANY_VALUE.findall(text))
         secrets = (each for each in found if len(each) >= _SHORTEST_SECRET and each not in MASK)

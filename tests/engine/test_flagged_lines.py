@@ -197,3 +197,17 @@ def test_the_terminal_shows_the_flagged_lines_that_an_earlier_gateway_gives(proj
     view = msgspec.to_builtins(ask_view(project.shown(command="bash x.sh").ask))
     view.pop("excerpts", None)
     assert "│ git push --force origin main" in describe(view)
+
+
+@pytest.mark.parametrize("password", ["tiger", "changeme"])
+def test_a_weak_password_that_a_scripts_variable_carries_is_masked_too(project, password):
+    project.write("x.sh", f"export DB_PASS={password}\nredis-cli -a $DB_PASS flushall\n")
+    shown = project.shown(command="bash x.sh")
+    assert "redis-cli -a [masked] flushall" in shown.chat
+    assert password not in shown.stored
+
+
+@pytest.mark.parametrize("wrapper", ["sudo", "sudo -u root", "timeout 5"])
+def test_a_program_behind_a_wrapper_shows_whatever_its_variable_is_called(project, wrapper):
+    project.write("x.sh", f"TOKEN=reboot\n{wrapper} $TOKEN\n")
+    assert f"{wrapper} reboot" in project.shown(command="bash x.sh").chat
