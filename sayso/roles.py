@@ -39,6 +39,7 @@ from sayso_approvals.codes import new_id
 from sayso_approvals.errors import SaysoError, StoreDown
 from sayso_approvals.keyring import Keyring
 from sayso_approvals.presence import Health
+from sayso_approvals.session_sweeper import SessionSweeper
 from sayso_approvals.store import Store
 from sayso_approvals.sweeper import Sweeper
 from sayso_approvals.times import MINUTE, SECOND
@@ -205,6 +206,7 @@ class _Process:
                 await self._gateway(stack, approvals, Judge(catalog), policy, instance, monitor, crew)
             if cast.sweeper:
                 self.jobs += [Sweeper(store, approvals.ledger).run, Watchman(approvals, config.channel_names).run]
+                self.jobs.append(SessionSweeper(store).run)
                 self.jobs.append(lambda: approvals.presence.announce(instance, lambda: Health(role="sweeper")))
                 self.banner["Sweeper"] = "turns silence into a deny"
             if cast.owner and at_a_terminal():

@@ -12,6 +12,7 @@
 --   below      {name, read command, limit}: refuse unless the reply is under the limit
 --   records    what to add to the audit stream
 --   writes     commands to run
+--   used       {key, sorted set}: if the key is there, it loses any expiry, and the set gets it with the time as its score
 --   changes    ids of Asks for workers and waiters to look at
 -- ARGV[2]  the limit of that backlog
 -- ARGV[3]  the length at which the changes stream is capped
@@ -50,6 +51,12 @@ for _, write in ipairs(plan.writes) do
     write[#write] = string.sub(write[#write], 1, -2) .. ',"at":' .. date .. '}'
   end
   redis.call(unpack(write))
+end
+for _, use in ipairs(plan.used) do
+  if redis.call('EXISTS', use[1]) == 1 then
+    redis.call('PERSIST', use[1])
+    redis.call('ZADD', use[2], date, use[1])
+  end
 end
 if plan.once ~= '' then redis.call('SET', plan.once, 1, 'PX', 60000) end
 for _, id in ipairs(plan.changes) do

@@ -118,6 +118,10 @@ class Keys:
         """Hash: name to Mark, for one session of one caller."""
         return self._key("session", caller_id, session)
 
+    def sessions(self) -> str:
+        """Sorted set: the key of each session that has marks, by the time of its last call."""
+        return self._key("sessions")
+
     def standing(self, digest: str) -> str:
         """String: a Standing answer."""
         return self._key("standing", digest)

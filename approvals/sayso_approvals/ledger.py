@@ -241,9 +241,10 @@ class Ledger:
             Sessions(self._store).add(plan, ask.caller_id, ask.session, ask.marks)
         StandingAnswers(self._store).leave(plan, ask)
         leave_trusts(self._store, plan, ask)
-        if not version or not ask.pending:
+        # Only once it is closed and on record, or a jump of Redis's clock could drop it unseen.
+        if not ask.pending:
             for key in (*self._names(ask), self._keys.ask(ask.id)):
-                plan.write("PEXPIREAT", key, (ask.closed or ask.deadline) + KEPT)
+                plan.write("PEXPIREAT", key, ask.closed + KEPT)
 
     def _names(self, ask: Ask) -> list[str]:
         return [self._keys.code(ask.code), *([self._keys.idempotency(ask.key)] if ask.key else [])]

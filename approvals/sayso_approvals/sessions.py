@@ -8,10 +8,7 @@ from os.path import commonprefix
 from sayso_approvals.asks import Mark
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.stored import dump, load
-from sayso_approvals.times import DAY
 
-REMEMBERED = DAY
-"""Counted from the session's last call."""
 _FEW = 64
 """Up to this many marks, to read them all costs about as much as to ask for some."""
 _STEP = 256
@@ -99,7 +96,7 @@ class Sessions:
             key = self._store.keys.session(caller_id, session)
             for name, mark in marks.items():
                 plan.write("HSET", key, name, dump(mark))
-            plan.write("PEXPIRE", key, REMEMBERED)
+            plan.used.append((key, self._store.keys.sessions()))
         return plan
 
 

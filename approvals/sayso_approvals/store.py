@@ -37,13 +37,14 @@ class Plan:
     below: list[tuple[str, list[str], int]] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     writes: list[list[str]] = field(default_factory=list)
+    used: list[tuple[str, str]] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)
 
     def packed(self) -> bytes:
         records = [dump({"event": record.event, **record.fields}) for record in self.records]
         checks = {"deadline": self.deadline, "intake": self.intake, "same": self.same, "below": self.below}
-        checks["once"] = self.once
-        return msgspec.msgpack.encode({**checks, "records": records, "writes": self.writes, "changes": self.changes})
+        effects = {"records": records, "writes": self.writes, "used": self.used, "changes": self.changes}
+        return msgspec.msgpack.encode({**checks, "once": self.once, **effects})
 
     def expect(self, name: str, read: Command, value: str | None) -> None:
         self.same.append((name, _words(read), value or ""))

@@ -8,13 +8,14 @@ import pytest
 
 from channel_contracts.waiting import until
 from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import Choice, Offer, State
+from sayso_approvals.asks import Choice, Mark, Offer, State
 from sayso_approvals.channel_state import ChannelState
-from sayso_approvals.errors import NotFound, Unauthenticated
+from sayso_approvals.errors import Unauthenticated
 from sayso_approvals.keyring import Keyring
 from sayso_approvals.notices import Notice
 from sayso_approvals.pairing import Paired
 from sayso_approvals.presence import Health, Heartbeat
+from sayso_approvals.session_sweeper import SessionSweeper
 from sayso_approvals.signins import SignIn, SignIns
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.stored import dump
@@ -27,6 +28,7 @@ from tests.enrolled import account, enrol, open_ask, records, vote
 
 pytestmark = needs_jumps
 real_time = time.time
+DOWNLOADED = {"/work/x.sh": Mark("download", ("curl -O example.org/x.sh",))}
 
 
 @pytest.fixture
@@ -223,12 +225,49 @@ async def test_no_allow_counts_for_an_ask_that_was_open_across_a_jump(approvals,
     assert (await vote(approvals, ask, "ana", Choice.ALLOW)).ask.state is State.EXPIRED
 
 
-async def test_an_ask_that_a_long_jump_took_away_cannot_be_allowed(approvals, clock):
+async def test_an_ask_that_a_long_jump_overtakes_closes_on_record(approvals, clock):
     await enrol(approvals, "ana")
     ask = await open_ask(approvals)
     clock.set(500 * DAY)
-    with pytest.raises(NotFound):
-        await vote(approvals, ask, "ana", Choice.ALLOW)
+    assert (await vote(approvals, ask, "ana", Choice.ALLOW)).ask.state is State.EXPIRED
+    assert [each["state"] for each in await records(approvals, "ask.closed")] == ["expired"]
+
+
+async def call_in(approvals, session, marks):
+    await approvals.store.commit(approvals.sessions.add(Plan(), "ci", session, marks))
+
+
+async def test_a_jump_makes_no_session_forget_what_it_did(approvals, store, clock):
+    sweeper = SessionSweeper(store)
+    await call_in(approvals, "s1", DOWNLOADED)
+    await sweeper.sweep()
+    for ahead in (500 * DAY, 0):
+        clock.set(ahead)
+        await sweeper.sweep()
+        assert await approvals.sessions.marks("ci", "s1") == DOWNLOADED
+
+
+async def test_a_session_is_forgotten_a_day_after_its_last_call(approvals, store, clock):
+    sweeper = SessionSweeper(store)
+    await call_in(approvals, "quiet", DOWNLOADED)
+    await call_in(approvals, "busy", DOWNLOADED)
+    await call_in(approvals, "unmarked", {})
+    clock.set(20 * HOUR)
+    await call_in(approvals, "busy", {})
+    for ahead in (25 * HOUR, 26 * HOUR):
+        clock.set(ahead)
+        await sweeper.sweep()
+    assert await approvals.sessions.marks("ci", "quiet") == {}
+    assert await approvals.sessions.marks("ci", "busy") == DOWNLOADED
+    assert await store.call("ZCARD", store.keys.sessions()) == 1
+
+
+async def test_a_call_keeps_the_marks_that_format_1_stored_with_an_expiry(approvals, store, clock):
+    key = store.keys.session("ci", "s1")
+    await store.batch(("HSET", key, "/work/x.sh", dump(DOWNLOADED["/work/x.sh"])), ("PEXPIRE", key, HOUR))
+    await call_in(approvals, "s1", {})
+    clock.set(2 * HOUR)
+    assert await approvals.sessions.marks("ci", "s1") == DOWNLOADED
 
 
 async def test_a_grant_or_a_pass_given_while_the_clock_was_ahead_does_not_outlast_its_time(approvals, clock):

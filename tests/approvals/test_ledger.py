@@ -102,11 +102,11 @@ async def test_pending_limits_are_refused_by_name_and_freed_on_closing(approvals
     assert (await open_ask(approvals, session="s")).pending
 
 
-async def test_all_but_enrolment_expires_or_is_trimmed(approvals):
+async def test_all_but_enrolment_and_pending_asks_expires_or_is_trimmed(approvals):
     await enrol(approvals, "ana")
     await approvals.pairing.mint("bo", by="test")
     ask = await open_ask(approvals, key="k", session="s", channels=["chat"])
-    await open_ask(approvals)
+    pending = await open_ask(approvals)
     await vote(approvals, ask, "ana", Choice.ALLOW)
     stored = await dump(approvals.store)
     assert {key for key, (ttl, _) in stored.items() if ttl < 0} == {
@@ -116,6 +116,8 @@ async def test_all_but_enrolment_expires_or_is_trimmed(approvals):
         "audit",
         "changes",
         "due",
+        f"ask:{pending.id}",
+        f"code:{pending.code}",
     }
     assert KEPT - 60_000 < stored[f"ask:{ask.id}"][0] <= KEPT
 

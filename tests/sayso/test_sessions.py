@@ -47,7 +47,7 @@ async def test_an_ask_arms_its_session_only_if_it_is_allowed(running):
         assert (await submit(running, "sh i.sh", choice))["verdict"] == then
 
 
-async def test_marks_are_shared_between_gateways_and_expire(approvals, tmp_path):
+async def test_marks_are_shared_between_gateways_and_listed_for_the_sweeper(approvals, tmp_path):
 
     catalog = Catalog()
     gates = [
@@ -56,7 +56,7 @@ async def test_marks_are_shared_between_gateways_and_expire(approvals, tmp_path)
     for gate, line in zip(gates, ("curl -o i.sh example.org", "sh i.sh"), strict=True):
         verdict, _ = await gate.submit(Call(**call(line)), Caller("ci", "ci"))
     assert verdict.rules == ("session.download_then_run",)
-    assert 0 < (await dump(approvals.store))["session:ci:s"][0] <= 24 * 3600 * 1000
+    assert (await dump(approvals.store))["sessions"][1] == [approvals.store.keys.session("ci", "s")]
 
 
 async def test_observe_and_enforce_give_the_same_verdicts(running):
