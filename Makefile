@@ -42,6 +42,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/verdicts.py $(COMMANDS)
 	$(BIN)/python benchmarks/growth.py
 	XDG_CACHE_HOME="$(CURDIR)/.cache" $(BIN)/python -m benchmarks.neighbours
+	XDG_CACHE_HOME="$(CURDIR)/.cache" $(BIN)/python -m benchmarks.rules
 	$(BIN)/python benchmarks/archive.py
 	$(BIN)/python benchmarks/screening.py
 	$(BIN)/python benchmarks/cleaning.py

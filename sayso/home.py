@@ -6,7 +6,6 @@ import os
 import re
 import secrets
 import stat
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from sayso.client import HEARTBEAT_NAME, LOCK_NAME, SOCKET_NAME, default_home
 from sayso_approvals.errors import BadInput, Conflict, SaysoError
+from sayso_engine.atomic_files import replace_file
 
 _LONGEST_SECRET = 65536
 _SHORTEST_KEY = 32
@@ -144,13 +144,4 @@ def try_lock(descriptor: int) -> bool:
 
 def write_private(path: Path, text: str) -> None:
     """Mode 0600, and whole or not at all."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".new-")
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        Path(name).replace(path)
-    except BaseException:
-        Path(name).unlink(missing_ok=True)
-        raise
+    replace_file(path, text.encode())

@@ -11,6 +11,7 @@ from sayso_engine.budget import Budget
 from sayso_engine.calls import Call
 from sayso_engine.classifier.passages import LONGEST
 from sayso_engine.correlation import Marks
+from sayso_engine.evidence import Evidence
 from sayso_engine.facts import Facts
 from sayso_engine.judge import Judge
 from sayso_engine.paths import Own
@@ -80,7 +81,7 @@ def assess(judge: Judge, call: Parcel[Call], grounds: Grounds, budget: Budget) -
     for finding in verdict.findings:
         firsts.setdefault(finding.rule, finding)
     findings = tuple(replace(finding, excerpt="") for finding in firsts.values())
-    return Assessment(replace(verdict, findings=findings, scripts=()), Parcel(verdict), wanted)
+    return Assessment(replace(verdict, findings=findings, scripts=(), evidence=Evidence()), Parcel(verdict), wanted)
 
 
 def present(

@@ -16,6 +16,7 @@ from sayso_approvals.approvals import Approvals
 from sayso_engine.judge import Judge
 from sayso_engine.paths import Own
 from sayso_engine.policy_file import PolicyFile
+from sayso_engine.pool.jobs import Runner
 
 
 class Console:
@@ -29,6 +30,7 @@ class Console:
         judge: Judge,
         own: Own,
         monitor: Monitor,
+        runner: Runner,
     ) -> None:
         self._site = Site(browsers)
         self._queue = QueueRoutes(access, approvals, monitor)
@@ -37,7 +39,7 @@ class Console:
             *self._queue.routes(),
             *ActivityRoutes(access, approvals).routes(),
             *MessagingRoutes(access, editor).routes(),
-            *PolicyRoutes(access, editor, policy, judge, own).routes(),
+            *PolicyRoutes(access, editor, policy, judge, own, runner).routes(),
         ]
 
     def mount(self, app: web.Application) -> None:

@@ -11,11 +11,12 @@ from sayso.client import expand
 from sayso.console.editing import Editor
 from sayso.console.showing import handle
 from sayso.gateway.access import ADMINS, Access
-from sayso.gateway.wire import read_body, reply
+from sayso.gateway.wire import read_body, reply, send
 from sayso.policy_editing import set_permission, set_posture, why_policy_is_read_only
 from sayso.rule_listing import list_rules
 from sayso_approvals.errors import BadInput, Forbidden
 from sayso_approvals.settings import nearest
+from sayso_engine.budget import Budget
 from sayso_engine.calls import Call
 from sayso_engine.catalog import Catalog
 from sayso_engine.facts import Facts, LocalFacts
@@ -23,7 +24,10 @@ from sayso_engine.guardrails import GATES, WEB_OFF, Guardrails, Mismatch, Postur
 from sayso_engine.judge import Judge
 from sayso_engine.paths import Own
 from sayso_engine.permissions import Permission
+from sayso_engine.policy import Policy
 from sayso_engine.policy_file import PolicyFile
+from sayso_engine.pool.jobs import Runner, Submitter
+from sayso_engine.pool.parcels import Bytes
 from sayso_engine.subjects import subject_of
 from sayso_engine.trust_file import TrustFile
 from sayso_engine.verdicts import Level
@@ -48,7 +52,10 @@ class _Folder(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class PolicyRoutes:
-    def __init__(self, access: Access, editor: Editor, policy: PolicyFile, judge: Judge, own: Own) -> None:
+    def __init__(
+        self, access: Access, editor: Editor, policy: PolicyFile, judge: Judge, own: Own, runner: Runner
+    ) -> None:
+        self._runner = runner
         self._access = access
         self._editor = editor
         self._home = editor.home
@@ -99,16 +106,15 @@ class PolicyRoutes:
             }
         )
 
-    async def _try(self, request: web.Request) -> web.Response:
+    async def _try(self, request: web.Request) -> web.StreamResponse:
         """Nothing is run or recorded. A fleet's callers have none of this gateway's files."""
-        await self._access.admit(request, ADMINS)
+        identity = await self._access.admit(request, ADMINS)
         trial, is_local = await read_body(request, _Trial), not self._editor.is_fleet
         cwd = str(_whole_path(trial.cwd)) if trial.cwd.strip() else ""
         call = Call(tool="Bash", input={"command": trial.command}, cwd=cwd, home=str(Path.home()) * is_local)
         facts, own = (LocalFacts(TrustFile(self._home.trusted)), self._own) if is_local else (Facts(), Own())
-        verdict = self._judge.judge(call, await self._policy.latest(), {}, facts, own)
-        shown = subject_of(call, verdict)
-        return reply(verdict.view() | {"flagged": shown.flagged, "excerpts": shown.excerpts, "route": verdict.route})
+        job = partial(_tried, self._judge, call, await self._policy.latest(), facts, own)
+        return await send(request, await self._runner.run(job, Submitter(identity.caller.id)))
 
     async def _permit(self, request: web.Request) -> web.Response:
         identity, new = await self._access.admit(request, ADMINS), await read_body(request, _NewPermission)
@@ -167,3 +173,9 @@ def _whole_path(text: str) -> Path:
     if "\0" in text or not (path := expand(text.strip())).is_absolute():
         raise BadInput(f"{text!r:.80} is not a whole path. Start it with / or ~.")
     return path
+
+
+def _tried(judge: Judge, call: Call, policy: Policy, facts: Facts, own: Own, budget: Budget) -> Bytes:
+    verdict = judge.judge(call, policy, {}, facts, own, budget=budget)
+    shown = subject_of(call, verdict)
+    return Bytes.json(verdict.view() | {"flagged": shown.flagged, "excerpts": shown.excerpts, "route": verdict.route})

@@ -81,7 +81,7 @@ class Gateway:
         gate = Gate(intake, judge, own, self._trust, classifier, self._projects)
         screen = Screen(intake, classifier)
         editor = Editor(config.home, approvals.audit, is_fleet=not owner_token)
-        self._console = Console(access, browsers, approvals, editor, policy, judge, own, monitor)
+        self._console = Console(access, browsers, approvals, editor, policy, judge, own, monitor, self._pool)
         self._links = SignInRoutes(access, approvals, config.gateway.site.url)
         self._routes = [
             *CallerRoutes(access, denials, intake, gate, self.waiters).routes(),
