@@ -16,13 +16,14 @@ T = TypeVar("T")
 LARGEST_REQUEST = 16 * 1024 * 1024
 _DEEPEST = 100
 _TOO_DEEP = f"The JSON is nested deeper than the limit of {_DEEPEST}."
+_LONGEST_QUOTE = 200
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _ESCAPE = re.compile(rb"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 """In JSON: a backslash or a whole surrogate pair, which stay, or else half a pair."""
 
 Label = Annotated[str, Meta(max_length=200)]
 Folder = Annotated[str, Meta(max_length=4096)]
-Timeout = str | int | float | None
+Timeout = Label | int | float | None
 
 WRITING_TOOLS = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})
 _NEEDS = {"Bash": "command", "WebFetch": "url", "Read": "file_path", "Write": "file_path", "Edit": "file_path"}
@@ -103,9 +104,18 @@ def _check_depth(value: Any) -> None:
 
 
 def to_shape(value: object, shape: type[T]) -> T:
+    """Parsed JSON as a struct. Raises `BadInput`, naming the field, if it does not fit."""
     try:
         return msgspec.convert(value, shape)
     except msgspec.ValidationError as error:
         known = getattr(shape, "__struct_fields__", ())
         unknown = [key for key in value if key not in known] if isinstance(value, dict) else []
-        raise BadInput(f"{error}. {nearest(unknown[0], known) if unknown else ''}".strip()) from None
+        hint = nearest(unknown[0][:_LONGEST_QUOTE], known) if unknown else ""
+        raise BadInput(f"{_shortened(str(error))}. {hint}".strip()) from None
+
+
+def _shortened(complaint: str) -> str:
+    """msgspec quotes a bad key or value in full, and then says where it stands."""
+    if len(complaint) <= 2 * _LONGEST_QUOTE:
+        return complaint
+    return f"{complaint[:_LONGEST_QUOTE]}…{complaint[-_LONGEST_QUOTE:]}"
