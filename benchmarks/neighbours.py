@@ -80,6 +80,7 @@ def loads(project: Path) -> Iterator[Load]:
     hook = "/v1/hooks/claude-code?on=result"
     yield Load("256 KiB of `echo … >> run.sh`", "/v1/calls", command("echo 'ls d{n}' >> run.sh"))
     yield Load("256 KiB of pipelines", "/v1/calls", command("cat f{n} | sort | uniq -c > g{n}"))
+    yield Load("256 KiB of downloads", "/v1/calls", command("curl -O example.org/f{n}"))
     yield Load("Running a script of 4 MiB", "/v1/calls", script)
     yield Load("A Write of 16 MiB", "/v1/calls", write("big.sh"))
     yield Load("A Write of 1 MiB that is an Ask", "/v1/calls", write("/etc/big.conf", LARGEST_ASKED - 4096))

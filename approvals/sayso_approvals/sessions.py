@@ -1,4 +1,4 @@
-"""A session's marks. They are written only by the commit that lets a call run."""
+"""A session's marks. They are written only for a call that is let through."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -91,11 +91,33 @@ class Sessions:
                 found |= _loaded(flat)
         return SomeMarks(found, Wanted(marks.asked.names | wanted.names, marks.asked.folders | wanted.folders))
 
+    async def add_ahead(self, caller_id: str, session: str, marks: Mapping[str, Mark]) -> Mapping[str, Mark]:
+        """Of a great many marks, writes the new ones in steps. Returns those that the call's commit is to write.
+
+        A new mark on a file can only tighten, so it does no harm if that commit fails. Any other could loosen.
+        """
+        if not session or len(marks) <= _STEP:
+            return marks
+        key = self._store.keys.session(caller_id, session)
+        names = list(marks)
+        left = {}
+        for start in range(0, len(names), _STEP):
+            some = names[start : start + _STEP]
+            new = {}
+            for name, stored in zip(some, await self._store.call("HMGET", key, *some), strict=True):
+                if stored is None and name.startswith("/"):
+                    new[name] = marks[name]
+                elif stored != dump(marks[name]):
+                    left[name] = marks[name]
+            await self._store.commit(self.add(Plan(intake=True), caller_id, session, new))
+        return left
+
     def add(self, plan: Plan, caller_id: str, session: str, marks: Mapping[str, Mark]) -> Plan:
         if session:
             key = self._store.keys.session(caller_id, session)
-            for name, mark in marks.items():
-                plan.write("HSET", key, name, dump(mark))
+            flat = [text for name, mark in marks.items() for text in (name, dump(mark))]
+            for start in range(0, len(flat), 2 * _STEP):
+                plan.write("HSET", key, *flat[start : start + 2 * _STEP])
             plan.used.append((key, self._store.keys.sessions()))
         return plan
 

@@ -114,7 +114,9 @@ class Intake:
         if request.key:
             plan.expect("key", ("GET", self._store.keys.idempotency(request.key)), None)
             plan.once = self._store.keys.idempotency(f"{request.key[:32]}:{request.digest[:16]}:{verdict.level}")
-        self.approvals.sessions.add(plan, request.caller.id, request.session, verdict.marks)
+        sessions = self.approvals.sessions
+        marks = await sessions.add_ahead(request.caller.id, request.session, verdict.marks)
+        sessions.add(plan, request.caller.id, request.session, marks)
         plan.record(_record(request, verdict, event, about))
         return await self._store.commit(plan)
 
