@@ -2,10 +2,12 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from sayso_engine.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Kind, Sign, joined
 from sayso_engine.budget import Budget
 from sayso_engine.facts import Facts, as_text
+from sayso_engine.footprints import Footprint
 from sayso_engine.paths import ELSEWHERE, Places, absolute, glob_cost, is_glob
 from sayso_engine.written_files import WrittenFiles
 
@@ -39,14 +41,25 @@ class Analysis:
         """The scripts that were followed, with their text."""
         self.running: set[object] = set()
         """The scripts and functions that are being followed just now, each with what it was given."""
-        self.outcomes: dict[object, tuple[Flow, list[tuple[str, tuple[str, ...], frozenset[str]]]]] = {}
-        """What code in a long script printed and assigned, by the code and all that it was given."""
-        self.names: dict[tuple[str, int], tuple[list[str], list[str]]] = {}
-        """The variables that such code takes in, and all its names, by the code and the number of functions."""
+        self.outcomes: dict[object, list[Any]] = {}
+        """What code in a long script came to, by the code and what it was given. `shell/shortcuts.py` keeps them."""
+        self.footprint: Footprint | None = None
+        """That of the innermost such code that is being followed just now."""
+        self.definitions = 0
+        """How often a function has been given a new body."""
+        self.passed_over: dict[tuple[str, str], set[str]] = {}
+        """The words of each command of a long script that only tests or prints, by its program and its text."""
+        self.has_thinned = False
+        """Whether the words of some command may come in combinations that were not tried."""
         self.thinned: dict[tuple[str, ...], tuple[str, ...]] = {}
         """What is kept of each set of values that has been thinned."""
+        self.words: dict[tuple[str, ...], frozenset[str]] = {}
+        """The words in each set of values that has been compared."""
+        self.untried_flags: set[str] = set()
+        """Options that any thinned command may have, besides its words."""
         self.commands: set[tuple[object, ...]] = set()
         """The simple commands that a long script has run, so that their repeats can be passed over."""
+        self._on_disk: dict[str, str] = {}
         self._globs: set[str] = set()
         self.printer: Command | None = None
         """The last command that printed a secret variable. That matters only if the text reaches the caller."""
@@ -84,6 +97,12 @@ class Analysis:
 
     def on_disk(self, path: str) -> str:
         """The text of a script or a file of statements, whatever its size. A shell passes over its NUL bytes."""
+        if path not in self._on_disk:
+            self._on_disk[path] = self._from_disk(path)
+        self.spend(len(self._on_disk[path]) // 1024)
+        return self._on_disk[path]
+
+    def _from_disk(self, path: str) -> str:
         size = self.facts.size(path)
         if not size:
             return ""
@@ -102,6 +121,8 @@ class Analysis:
         """An act on the file that a word names. Returns its path."""
         path = absolute(word, command.cwd)
         self.add(Act(kind, path, command, flow, False, appends))
+        if kind is Kind.WRITE and self.footprint:
+            self.footprint.written.add(path)
         if appends:
             self.files.append(path, flow)
         elif kind is Kind.WRITE:
@@ -150,6 +171,8 @@ class Analysis:
         flow = self.files.get(path)
         if flow:
             self.carry(flow)
+        if self.footprint and path not in self.footprint.written:
+            self.footprint.read.setdefault(path, self.files.state(path))
         return flow
 
     def carry(self, flow: Flow) -> None:

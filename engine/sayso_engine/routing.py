@@ -10,6 +10,7 @@ from sayso_engine.acts import UNKNOWN, Command
 from sayso_engine.analysis import Analysis
 from sayso_engine.route_rules import RouteRule, Routes
 from sayso_engine.rule_lists import Search
+from sayso_engine.untried_readings import possible_objections
 from sayso_engine.verdicts import Finding, Level, Verdict, resolve
 
 _MATCHED = "route.match"
@@ -34,6 +35,9 @@ def route_findings(routes: Routes, caller: str, search: Search) -> Iterator[Find
         }
         for position in sorted(mentioned - {position for position, _ in matched}):
             yield from _found(_MATCHED, routes, position, "", caller)
+    for position, part in possible_objections(routes.tools, search):
+        if (position, part) not in matched:
+            yield from _found(_MAYBE, routes, position, part, caller)
     for command in dict.fromkeys(act.command for act in search.analysis.acts):
         for position in _may_match(command, routes, search):
             if (position, command.text) not in matched:

@@ -9,8 +9,10 @@ from sayso_engine.policy import Policy
 from sayso_engine.projects import Projects
 from sayso_engine.routing import route_findings
 from sayso_engine.rule_lists import Search
+from sayso_engine.untried_readings import possible_objections
 from sayso_engine.verdicts import Finding, Level
 
+_UNTRIED = "It has a command that may meet one of your rules, in a way that was too much work for Sayso to try."
 _UNFINISHED = Explanation(
     summary="A call that is too large to compare with your rules",
     what="Comparing all of its commands and paths with your policy would take more work than one call may.",
@@ -34,8 +36,17 @@ def rule_findings(search: Search, policy: Policy, projects: Projects, caller: st
 def _each_finding(search: Search, policy: Policy, projects: Projects, caller: str) -> Iterator[Finding]:
     for level in (Level.DENY, Level.ASK):
         for rules in filter(None, (policy.rules(level), *projects.tightening(level))):
+            matched = set()
             for position, part in rules.objections(search):
+                matched.add((position, part))
                 yield _your_rule(level, rules[position], part)
+            for position, part in possible_objections(rules, search):
+                if (position, part) in matched:
+                    continue
+                if rules[position].matches_line(part):
+                    yield _your_rule(level, rules[position], part)
+                else:
+                    search.analysis.cut_short(_UNTRIED)
     yield from route_findings(policy.routes, caller, search)
 
 

@@ -1,6 +1,7 @@
 """What a call has written so far, for the commands after it that read or run those files."""
 
 from sayso_engine.acts import Flow, joined
+from sayso_engine.footprints import FileState
 
 
 class WrittenFiles:
@@ -22,6 +23,10 @@ class WrittenFiles:
             return None
         pieces[:] = [joined(pieces)]
         return pieces[0]
+
+    def state(self, path: str) -> FileState:
+        """What to compare, to tell later whether the file has changed."""
+        return tuple(self._pieces[path]) if path in self._pieces else None
 
     def put(self, path: str, flow: Flow) -> None:
         """Replace what the file holds."""

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from sayso_engine.shell.walk import Walk
 
 _FORMAT = re.compile(r"%[-+ #0-9.]*[a-zA-Z]")
+_AGENT_HOMES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "HOME")
 _OWN_PROCESSES = re.compile(r"sayso|^\W*redis(?:-server)?\W*$", re.IGNORECASE)
 
 
@@ -148,7 +149,9 @@ def _kill(walk: "Walk", command: Command, _: Input) -> Flow:
 
 
 def _agent(walk: "Walk", command: Command, _: Input) -> None:
-    if not walk.scope.variables.keys().isdisjoint(("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "HOME")):
+    for name in _AGENT_HOMES:
+        walk.scope.note_use(name)
+    if not walk.scope.variables.keys().isdisjoint(_AGENT_HOMES):
         walk.scope.analysis.sign(Sign.OTHER_AGENT_CONFIG, command)
 
 

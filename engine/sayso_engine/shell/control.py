@@ -10,7 +10,7 @@ from tree_sitter import Node
 from sayso_engine.acts import UNKNOWN, Flow, Input, joined
 from sayso_engine.paths import is_glob
 from sayso_engine.shell.redirections import Redirects
-from sayso_engine.shell.scope import Held, Scope
+from sayso_engine.shell.scope import UNSET, Held, Scope
 from sayso_engine.shell.values import Variable
 
 if TYPE_CHECKING:
@@ -85,10 +85,12 @@ def _shown_by_condition(walk: "Walk", statement: Node) -> dict[str, Variable]:
     """After `if [ "$file" != /dev/null ]`, the variable has only its other values."""
     conditions = [each for each in statement.children_by_field_name("condition") if each.is_named]
     test = _RULES_OUT.fullmatch(walk.text(conditions[0])) if len(conditions) == 1 else None
+    if test:
+        walk.scope.note_use(test[2])
     if not test or not (variable := walk.scope.variables.get(test[2])) or test[3] not in variable.values:
         return {}
     values = tuple(value for value in variable.values if value != test[3])
-    return {test[2]: Variable(values or (UNKNOWN,), variable.sources)}
+    return {test[2]: Variable(values or (UNKNOWN,), variable.sources, variable.since)}
 
 
 def _case(walk: "Walk", node: Node, stdin: Input) -> Flow:
@@ -167,7 +169,7 @@ def _turns(walk: "Walk", name: str, items: Variable, loop: Node, stdin: Input) -
         scope.cwd = cwd
     for assigned, held in after.items():
         before = [variables[assigned]] if assigned in variables and assigned != name else []
-        scope.set(assigned, *scope.either([*before, *held]))
+        scope.set(assigned, *scope.either([*(before or [UNSET]), *held]))
     scope.cwd = scope.riskiest([*folders, cwd])
     return joined(flows)
 

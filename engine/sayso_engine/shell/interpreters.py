@@ -33,8 +33,6 @@ _ALIASES = {"pypy": "python", "ipython": "python", "nodejs": "node", "irb": "rub
 _ONLY_INFORMS = frozenset({"--version", "-V", "-VV", "-v", "--help", "-h", "-m", "--test", "-S", "-l", "--ini"})
 _STARTS_A_STATEMENT = re.compile(r"(?:^|[;&|\n]|(?<![\w])\(|\b(?:exec|eval)[ \t]*+\W{1,4})[ \t]*\0")
 _SHEBANG = re.compile(r"#!\s*(?:\S*/)?(?:env\s+(?:-S\s+)?)?([a-z]+)")
-_LONG = 64 * 1024
-_NAMES_ITSELF = re.compile(r"\$\{?(?:0|BASH_SOURCE)")
 _FIRST_LINE = 256
 """As much of a `#!` line as a kernel reads."""
 _INSTALLED = re.compile(r"/(?:usr/|s?bin/|opt/homebrew/)|.*/(?:\.?venv|node_modules)/")
@@ -108,7 +106,7 @@ def _script(walk: "Walk", command: Command, language: str, words: list[str], std
         return ANYTHING
     # A script that runs itself is followed again for as long as it is given new words.
     run = (path, text, gist_of(words[1:]))
-    if run in analysis.running or (len(text) > _LONG and _may_only_be_itself(command, path)):
+    if run in analysis.running:
         return ANYTHING
     analysis.running.add(run)
     analysis.followed[path] = text
@@ -117,7 +115,7 @@ def _script(walk: "Walk", command: Command, language: str, words: list[str], std
     scope.script, scope.arguments = path, words[1:]
     flow = ANYTHING
     if language == "sh":
-        flow = once(scope, text, (path, *words[1:], stdin), lambda: line_within(walk, command, text, stdin, scope))
+        flow = once(scope, text, (stdin, command.is_thinned), lambda: line_within(walk, command, text, stdin, scope))
     else:
         follow_code(walk, Command([], command.text, command.cwd, command, path), language, text, scope)
     scope.script, scope.parent, scope.arguments = outer
@@ -125,14 +123,6 @@ def _script(walk: "Walk", command: Command, language: str, words: list[str], std
     # The script is a command in its own right, which an allow rule must cover.
     command.wraps = False
     return flow
-
-
-def _may_only_be_itself(command: Command, path: str) -> bool:
-    """Whether a script that is running comes up again as what a variable may hold, as when it looks for a shell."""
-    outer: Command | None = command
-    while outer and outer.script != path:
-        outer = outer.parent
-    return outer is not None and "$" in command.text and not _NAMES_ITSELF.search(command.text)
 
 
 def _first_line(analysis: Analysis, path: str) -> str:
@@ -225,8 +215,7 @@ def _eval(walk: "Walk", command: Command, stdin: Input) -> Flow:
     if UNKNOWN in line:
         scope.give_up("It runs text that is put together only when it runs.")
     parent = scope.parent
-    given = (*(scope.arguments or ()), stdin)
-    flow = once(scope, line, given, lambda: line_within(walk, command, line, stdin, scope))
+    flow = once(scope, line, (stdin, command.is_thinned), lambda: line_within(walk, command, line, stdin, scope))
     command.wraps = True
     scope.parent = parent
     return flow

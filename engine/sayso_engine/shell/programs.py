@@ -67,6 +67,7 @@ def run(walk: "Walk", command: Command, stdin: Input) -> Flow:
     )
     if stdin and Source.THINNED in stdin.sources and program in interpreters.SHELLS:
         command.is_thinned = True
+    analysis.has_thinned |= command.is_thinned
     # A delete, or a program that we know nothing about, has the same acts each time.
     is_plain = program == "rm" or not (program in _HANDLERS or "/" in words[0] or words[0] in scope.functions)
     if scope.script and is_plain and not (scope.is_heard or stdin or sources - THINNED) and is_repeat(command, scope):

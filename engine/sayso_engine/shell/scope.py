@@ -11,6 +11,9 @@ from sayso_engine.shell.values import FEW_COMBINATIONS, MOST_COMBINATIONS, Varia
 Held = dict[str, list[Variable]]
 """For each variable that a branch assigns, what it held before each assignment."""
 
+UNSET = Variable(())
+"""What a variable held before it was first assigned."""
+
 _LONG_UNDER_WAY = 100_000
 _USUAL = {
     **dict.fromkeys(("TMPDIR", "TMP", "TEMP", "RUNNER_TEMP"), "/tmp"),
@@ -74,6 +77,16 @@ class Scope:
         return self.variables.copy()
 
     def get(self, name: str) -> Variable | None:
+        self.note_use(name)
+        return self._value(name)
+
+    def note_use(self, name: str) -> None:
+        """What happens next depends on this variable."""
+        if footprint := self.analysis.footprint:
+            variable = self.variables.get(name)
+            footprint.use(name, variable.since if variable else 0)
+
+    def _value(self, name: str) -> Variable | None:
         if name in self.variables:
             return self.variables[name]
         if name.isdecimal() and name != "0" and self.arguments is not None:
@@ -103,17 +116,22 @@ class Scope:
                 return self.script
         return ""
 
-    def set(self, name: str, values: tuple[str, ...], sources: frozenset[str] = frozenset()) -> None:
+    def set(
+        self, name: str, values: tuple[str, ...], sources: frozenset[str] = frozenset(), since: int | None = None
+    ) -> None:
+        """Assign a variable. `since` is for values that come from earlier assignments."""
+        if footprint := self.analysis.footprint:
+            footprint.assigned.add(name)
+        if since is None:
+            since = self.analysis.budget.spent
         if self.held is not None:
-            held = self.held.setdefault(name, [])
-            if before := self.get(name):
-                held.append(before)
-        variable = Variable(values, sources)
+            self.held.setdefault(name, []).append(self._value(name) or UNSET)
+        variable = Variable(values, sources, since)
         if len(values) > 1 and self.is_long_under_way:
             variable = self.either([variable])
         elif len(values) > 1:
             self.analysis.spend(len(values) // 4)
-            variable = Variable(tuple(dict.fromkeys(values)), sources)
+            variable = Variable(tuple(dict.fromkeys(values)), sources, since)
         self.variables[name] = variable
 
     def either(self, variables: list[Variable]) -> Variable:
@@ -144,7 +162,9 @@ class Scope:
                 continue
             assigned[name] = self.variables[name]
             self.analysis.spend(1)
-            if held:
+            if held == [UNSET]:
+                self.variables[name] = Variable(assigned[name].values, assigned[name].sources)
+            elif held:
                 self.variables[name] = self.either([*held, assigned[name]])
             if outer is not None:
                 outer.setdefault(name, [])

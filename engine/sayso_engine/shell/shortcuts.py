@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Callable, Hashable
+from typing import NamedTuple
 
 from tree_sitter import Node
 
 from sayso_approvals.masking import is_secret_name
 from sayso_engine.acts import Command, Flow, Source
-from sayso_engine.shell.scope import Scope
+from sayso_engine.footprints import FileState, Footprint
+from sayso_engine.shell.scope import UNSET, Scope
+from sayso_engine.shell.values import Variable, only_gained_flags
 
-_NAME = re.compile(r"[A-Za-z_]\w*")
-_SETS_OR_USES = re.compile(
-    r"(?:^[ \t]*+|[{)] )(?P<set>\w++)=(?=[^\n]{0,200}+$)(?!.*\$\{?(?P=set)\b)|\$\{?(?P<used>\w++)", re.M
-)
+_REMEMBERED = 32
+"""How many outcomes are kept for the same code."""
 _LEAVES = re.compile(r"\b(?:return|break|continue)\b")
-_VARIABLE = re.compile(rb"\$\{?(\w+|[@*])")
+_VARIABLE = re.compile(r"\$\{?(\w+)")
+_ARGUMENT = re.compile(r"\$\{?[@*]")
 # A built-in that only tests or prints, with no substitution in it, and no redirection but to an open descriptor.
 _IDLE = re.compile(
     rb"""(test|\[|:|echo|printf|exit|return|break|continue|true|false)(?![^\s;])(?![ \t]+-v\b)
@@ -35,10 +37,15 @@ def is_idle(node: Node, source: bytes, scope: Scope) -> bool:
     if not found or found[1].decode() in scope.functions or b"sayso" in found[0].lower():
         return False
     scope.analysis.spend(4 + (end - start) // 16)
-    for name in _VARIABLE.findall(source, start, end):
-        variable = scope.variables.get(name.decode())
-        if Source.SECRET_VARIABLE in variable.sources if variable else is_secret_name(name.decode()):
+    text = found[0].decode(errors="replace")
+    words = {text, *(scope.arguments or ())} if _ARGUMENT.search(text) else {text}
+    for name in _VARIABLE.findall(text):
+        variable = scope.get(name)
+        if Source.SECRET_VARIABLE in variable.sources if variable else is_secret_name(name):
             return False
+        words.update(variable.values if variable else ())
+    scope.analysis.spend(len(words) // 8)
+    scope.analysis.passed_over.setdefault((found[1].decode(), text), set()).update(words)
     return True
 
 
@@ -63,57 +70,91 @@ def always_exits(body: Node, text: str, scope: Scope) -> bool:
     return (function.exits if function else program == "exit") and not _LEAVES.search(text)
 
 
+class _Outcome(NamedTuple):
+    """What code came to, and all that it depended on."""
+
+    used: dict[str, Variable]
+    files: list[tuple[str, FileState]]
+    """Those that it read, as it found them, and those that it wrote, as it left them."""
+    footprint: Footprint
+    printed: Flow
+    assigned: dict[str, Variable]
+    arguments: list[str] | None
+
+
 def once(scope: Scope, code: str, given: Hashable, follow: Callable[[], Flow]) -> Flow:
-    """Follow code, unless it has been followed with the same input, folder and variables. It then sets the same."""
+    """Follow code, unless it has been followed before and nothing that it then used has changed. It sets the same."""
     if not scope.is_long_under_way:
         return follow()
     analysis = scope.analysis
-    inputs, names = _names_in(code, scope)
-    analysis.spend(5 + len(names) // 4)
-    before = [scope.variables.get(name) for name in names]
-    taken_in = [scope.variables.get(name) for name in inputs]
-    analysis.spend(sum(len(variable.values) for variable in taken_in if variable) // 16)
+    analysis.spend(6 + len(code) // 1024 + len(scope.folders) // 64)
+    arguments = None if scope.arguments is None else tuple(scope.arguments)
+    is_thinned = scope.parent is not None and scope.parent.is_thinned
+    place = (scope.cwd, scope.folders, scope.script, scope.captured, scope.is_heard, is_thinned)
+    outcomes: list[_Outcome] = analysis.outcomes.setdefault((code, given, arguments, analysis.definitions, place), [])
+    for outcome in reversed(outcomes):
+        if _still_holds(outcome, scope):
+            return _repeated(outcome, scope)
     cwd = scope.cwd
-    key = (code, given, cwd, scope.captured, scope.is_heard, *taken_in)
-    if key in analysis.outcomes:
-        flow, assigned = analysis.outcomes[key]
-        analysis.carry(flow)
-        for name, values, sources in assigned:
-            scope.set(name, values, sources)
-        return flow
-    flow = follow()
-    if scope.cwd == cwd:
-        after = zip(names, before, map(scope.variables.get, names), strict=True)
-        analysis.outcomes[key] = flow, [(name, *new) for name, old, new in after if new and new is not old]
-    return flow
+    folders = scope.folders
+    outcome = _followed(scope, follow)
+    if scope.cwd == cwd and scope.folders == folders:
+        outcomes.append(outcome)
+        del outcomes[:-_REMEMBERED]
+    return outcome.printed
 
 
-def _names_in(code: str, scope: Scope) -> tuple[list[str], list[str]]:
-    """The variables whose earlier values the code may use, and all its names. Functions that it calls count too."""
-    known = scope.analysis.names
-    key = code, len(scope.functions)
-    if key not in known:
-        inputs: set[str] = set()
-        names: set[str] = set()
-        texts = [code]
-        while texts:
-            text = texts.pop()
-            scope.analysis.spend(4 + len(text) // 8)
-            inputs |= _taken_in(text)
-            new = set(_NAME.findall(text)) - names
-            names |= new
-            texts += [scope.functions[name].text for name in new & scope.functions.keys()]
-        known[key] = sorted(inputs), sorted(names)
-    return known[key]
+def _followed(scope: Scope, follow: Callable[[], Flow]) -> _Outcome:
+    analysis = scope.analysis
+    before = scope.saved_variables()
+    outer = analysis.footprint
+    footprint = Footprint(analysis.budget.spent)
+    analysis.footprint = footprint
+    try:
+        printed = follow()
+    finally:
+        analysis.footprint = outer
+    if outer:
+        outer.take_in(footprint)
+    files = [*footprint.read.items(), *((path, analysis.files.state(path)) for path in footprint.written)]
+    analysis.spend(5 + (len(footprint.used) + len(footprint.assigned)) // 2 + _cost_of(files))
+    used = {name: before.get(name, UNSET) for name in footprint.used}
+    changed = (name for name in sorted(footprint.assigned) if scope.variables.get(name) is not before.get(name))
+    assigned = {name: scope.variables[name] for name in changed}
+    return _Outcome(used, files, footprint, printed, assigned, scope.arguments)
 
 
-def _taken_in(code: str) -> set[str]:
-    """The variables that are expanded before a line or an arm of a `case` has set them outright."""
-    assigned = set()
-    used = set()
-    for found in _SETS_OR_USES.finditer(code):
-        if found["set"]:
-            assigned.add(found["set"])
-        elif found["used"] not in assigned:
-            used.add(found["used"])
-    return used
+def _cost_of(files: list[tuple[str, FileState]]) -> int:
+    return sum(1 + len(state or ()) // 32 for _, state in files)
+
+
+def _still_holds(outcome: _Outcome, scope: Scope) -> bool:
+    scope.analysis.spend(2 + len(outcome.used) // 4)
+    for name, then in outcome.used.items():
+        now = scope.variables.get(name, UNSET)
+        if now is then:
+            continue
+        scope.analysis.spend(len(now.values) // 32)
+        is_the_same = now.values == then.values and now.sources == then.sources
+        if not (is_the_same or only_gained_flags(then, now, scope.analysis)):
+            return False
+    scope.analysis.spend(_cost_of(outcome.files))
+    return all(scope.analysis.files.state(path) == state for path, state in outcome.files)
+
+
+def _repeated(outcome: _Outcome, scope: Scope) -> Flow:
+    analysis = scope.analysis
+    analysis.carry(outcome.printed)
+    analysis.spend(len(outcome.used) // 2 + 2 * len(outcome.assigned))
+    for name in outcome.used:
+        scope.note_use(name)
+    if analysis.footprint:
+        analysis.footprint.take_in(Footprint(0, read=outcome.footprint.read, written=outcome.footprint.written))
+    for name, variable in outcome.assigned.items():
+        if variable.since >= outcome.footprint.began:
+            scope.set(name, variable.values, variable.sources)
+        else:
+            # Some way through the code leaves the variable as it was.
+            scope.set(name, *scope.either([scope.variables.get(name, UNSET), variable]))
+    scope.arguments = outcome.arguments
+    return outcome.printed

@@ -104,7 +104,7 @@ class Walk(Words):
             return flow
 
         try:
-            return once(scope, function.text, (None if arguments is None else tuple(arguments), stdin), follow)
+            return once(scope, function.text, stdin, follow)
         finally:
             scope.arguments = outer
             function.running -= 1
@@ -207,6 +207,8 @@ class Walk(Words):
         if (earlier := scope.functions.get(self.text(name))) and not earlier.called:
             self.call(earlier, None, None)
         text = self.text(body)
+        if not earlier or earlier.text != text:
+            scope.analysis.definitions += 1
         scope.functions[self.text(name)] = Function(body, self.source, text, always_exits(body, text, scope))
         if redirects := node.children_by_field_name("redirect"):
             self._redirected(node, None, None, tuple(redirects))
@@ -285,6 +287,7 @@ class Walk(Words):
         self, command: Command, choices: list[Choice], node: Node, sources: frozenset[str], stdin: Input
     ) -> None:
         if choices[0].start > 0 and command.program in _ANY_ORDER and self.scope.is_long_under_way:
+            self.scope.analysis.passed_over.setdefault((command.program, command.text), set()).update(command.words)
             return
         options = [choice.options for choice in choices]
         count = count_combinations(options)

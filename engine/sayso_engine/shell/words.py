@@ -248,7 +248,10 @@ class Words(ABC):
             self.sources |= THINNED
         else:
             every = True
-        length = sum(sum(map(len, piece)) // len(piece) for piece in pieces if piece)
+        if every:
+            length = sum(sum(map(len, piece)) // len(piece) for piece in pieces if piece)
+        else:
+            length = sum(min(map(len, piece)) + sum(map(len, piece)) // count for piece in pieces)
         self.scope.analysis.spend(count * (1 + len(pieces) // 8 + length // 64))
         return ["".join([picks[place] for place in order]) for picks in combinations(lists, every=every)]
 
@@ -258,7 +261,8 @@ class Words(ABC):
             self.expanded(text.strip()[2:-1])
             return [UNKNOWN]
         name, operator, word = found.groups("")
-        others = self.expanded(word.strip("\"'"))
+        word = word.strip("\"'")
+        others = self._variable("@") if word in ("$@", "$*") else self.expanded(word)
         if operator.endswith("+"):
             return others
         values = self._variable(name)
