@@ -32,4 +32,4 @@ def pay_to_scan(size: int, budget: Budget) -> None:
     """Before looking for secrets in this much text. Only a little of that may be done on the event loop."""
     if size > _LIGHT_SIZE:
         budget.leave_the_loop()
-    budget.spend(4 + min(size, _LIGHT_SIZE) // 4 + size // 128)
+    budget.spend(4 + size // 4)

@@ -30,7 +30,7 @@ class FragmentIndex:
 
     def candidates(self, text: str, spend: Spend) -> list[int]:
         """The patterns all of whose fragments are in the text."""
-        spend(len(text) // 64)
+        spend(3 + len(text) // 12)
         if len(self._filed) <= _FEW_KEYS:
             keys = {key for key in self._filed if key in text}
         else:

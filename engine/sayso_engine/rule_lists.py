@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from sayso_engine.acts import CHANGES, Act, Command, Kind
+from sayso_engine.acts import CHANGES, PATH_KINDS, Act, Command, Kind
 from sayso_engine.analysis import Analysis
 from sayso_engine.budget import Budget, TooIntricate
 from sayso_engine.calls import Call
@@ -121,6 +121,8 @@ class RuleList(PackedOnce):
         text = "\n".join(spellings(act.command)) if act.kind is Kind.RUN else act.value
         for position in index.candidates(text, search.spend):
             search.spend_on_match(text)
+            if act.kind in PATH_KINDS:
+                search.spend(15)
             if self._rules[position].is_about(act, search.analysis.places):
                 yield position
 
