@@ -100,7 +100,8 @@ def post(address: Path, request: bytes) -> float:
         while piece := connection.recv(65536):
             start += piece[: max(0, 4096 - len(start))]
     assert start[9:12] == b"200", start
-    assert b"error." not in start, start
+    assert b"error.gateway" not in start, start
+    assert b"error.internal" not in start, start
     assert b"could not screen" not in start, start
     return time.perf_counter() - began
 

@@ -17,7 +17,9 @@ Marks = Mapping[str, Mark]
 
 _PRIVATE, _UNTRUSTED = "private", "untrusted"
 _FULL = "full"
-"""Stored by a gateway that kept only 500 marks, in place of those that it dropped. Every file then counts as marked."""
+"""Stands for marks that were too many to keep. Every file then counts as marked."""
+_MOST_MARKS = 10_000
+"""From one call. They pass through the event loop, and an Ask holds them until it is allowed."""
 _FETCHED, _DECODED, _SCRIPT, _STAGED = "download", "decoded", "script", "staged"
 ABOUT_THE_SESSION = (_PRIVATE, _UNTRUSTED, _FULL)
 """The names of the marks that are on no file, and that most calls' judging may need."""
@@ -95,7 +97,7 @@ class Correlation:
         """What this call adds, should it run."""
         for path in sorted(self._unjudged):
             self._judge_text(path)
-        return self._marks
+        return _bounded(self._marks)
 
     def cut_short(self, rest: Sequence[Act]) -> dict[str, Mark]:
         """In place of `finish`, once the budget has run out. A file that was not looked at counts as marked."""
@@ -106,7 +108,7 @@ class Correlation:
             elif act.kind in (Kind.READ, Kind.OPEN, Kind.SIGN):
                 self._marks.setdefault(_PRIVATE, Mark(_PRIVATE, unread.steps))
                 self._marks.setdefault(_UNTRUSTED, Mark(_UNTRUSTED, unread.steps))
-        return self._marks | {self._mask(path): unread for path in self._unjudged}
+        return _bounded(self._marks | {self._mask(path): unread for path in self._unjudged})
 
     def follow(self, act: Act) -> Finding | None:
         kind = act.kind
@@ -259,6 +261,14 @@ class Correlation:
 
     def _step(self, text: str) -> str:
         return clip(self._mask(text[:1000]).partition("\n")[0], 160)
+
+
+def _bounded(marks: dict[str, Mark]) -> dict[str, Mark]:
+    if len(marks) <= _MOST_MARKS:
+        return marks
+    # These may be what makes a later call a Deny, or are about no file.
+    kept = {name: mark for name, mark in marks.items() if mark.rules or name in ABOUT_THE_SESSION}
+    return kept | {_FULL: Mark(_FULL, (f"a call that wrote over {_MOST_MARKS:,} files that need watching",))}
 
 
 def read_untrusted(step: str) -> dict[str, Mark]:
