@@ -5,7 +5,7 @@ A unit is about two thirds of a microsecond of processor time.
 """
 
 UNITS_A_SECOND = 1_500_000
-_WHOLE = 20_000_000
+_WHOLE = 25_000_000
 _LIGHT = 6_000
 """About what can be done on a gateway's event loop without other callers noticing."""
 
