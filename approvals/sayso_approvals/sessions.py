@@ -28,7 +28,7 @@ class Wanted:
 
 
 class SomeMarks(Mapping[str, Mark]):
-    """Part of a large session's marks. What was judged with them holds only if `wanted` is still empty afterwards."""
+    """Part of a session's marks. What was judged with them holds only if `wanted` is still empty afterwards."""
 
     def __init__(self, found: dict[str, Mark], asked: Wanted) -> None:
         self.found = found

@@ -9,10 +9,11 @@ from sayso_approvals.ledger import Draft
 from sayso_approvals.lifecycle import Cancelled
 from sayso_approvals.masking import mask
 from sayso_approvals.roster import Roster
-from sayso_approvals.sessions import SomeMarks
+from sayso_approvals.sessions import SomeMarks, Wanted
 from sayso_approvals.standing import Found
 from sayso_approvals.store import Plan
 from sayso_engine.assessment import Assessment, Grounds, assess, for_decision_model, present
+from sayso_engine.budget import Budget, Heavy
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Call
 from sayso_engine.classifier.stages import Classifier, ClassifierFailed
@@ -95,7 +96,7 @@ class Gate:
         sessions = self._approvals.sessions
         grounds = Grounds(
             policy=request.policy,
-            marks=await sessions.first_marks(caller.id, call.head.session, ABOUT_THE_SESSION),
+            marks=SomeMarks({}, Wanted()) if call.head.session else {},
             facts=self._facts_of(caller),
             own=self._own if caller.is_local else Own(),
             projects=await self._projects_of(call.head, caller),
@@ -112,7 +113,14 @@ class Gate:
                     caller.id, call.head.session, grounds.marks, assessment.wanted
                 )
 
-        assessment = await assess_on(grounds)
+        # Most calls look at no mark, and are spared a round trip to Redis.
+        try:
+            assessment = assess(self._judge, call.whole, grounds, Budget(light=True))
+        except Heavy:
+            assessment = None
+        if assessment is None or assessment.wanted:
+            grounds.marks = await sessions.first_marks(caller.id, call.head.session, ABOUT_THE_SESSION)
+            assessment = await assess_on(grounds)
         if assessment.verdict.trusts and self._trust:
             # People may have answered about this directory a moment ago.
             await self._trust.collect()

@@ -1,7 +1,7 @@
 """What callers may do: submit, wait for and cancel their own Asks."""
 
+import os
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from aiohttp import web
@@ -87,7 +87,7 @@ def grace_for(request: web.Request) -> int:
 
 def home_of(request: web.Request) -> str:
     """The caller's home folder, if that is known. A caller on the socket is this user, on this machine."""
-    return str(Path.home()) if request.app[ON_SOCKET] else ""
+    return os.path.expanduser("~") if request.app[ON_SOCKET] else ""  # noqa: PTH111 (pathlib is slow for each call)
 
 
 def verdict_view(verdict: Verdict, ask: Ask | None, *, observed: bool) -> dict[str, Any]:
