@@ -17,7 +17,7 @@ from sayso.home import Home
 from sayso.hooks.agents import AGENTS
 from sayso.hooks.command import hook_command
 
-ROUNDS = 100
+ROUNDS = 200
 BARE = "python -I -S -c pass"
 PEERS = {"agentbelay": "belay hook claude-code", "cc-safety-net": "cc-safety-net hook --coding-cli"}
 
