@@ -16,6 +16,7 @@ from sayso_engine.settling import GLANCE, Clock, Settling, Stamp, Version, seems
 
 _log = logging.getLogger(__name__)
 _MOST_FILES = 256
+_WATCH_EVERY = 0.25
 
 
 class ProjectFiles:
@@ -26,6 +27,7 @@ class ProjectFiles:
         self._wall_clock = wall_clock
         self._files: dict[str, _ProjectFile] = {}
         """By path, the one that was used last at the end."""
+        self._has_met_a_file = asyncio.Event()
 
     async def applying(self, cwd: str, home: str) -> tuple[Project, ...]:
         """The projects that count for a call in this folder, the nearest first."""
@@ -40,7 +42,8 @@ class ProjectFiles:
     async def watch(self) -> NoReturn:
         """So that a file's second starts when it changes, and not at the next call."""
         while True:
-            await asyncio.sleep(GLANCE)
+            await self._has_met_a_file.wait()
+            await asyncio.sleep(_WATCH_EVERY)
             if files := list(self._files.values()):
                 # A folder that nobody works in any more may be on a mount that hangs.
                 for file in await asyncio.to_thread(_needing_reading, files):
@@ -50,6 +53,7 @@ class ProjectFiles:
     def _used(self, path: str) -> "_ProjectFile":
         file = self._files.pop(path, None) or _ProjectFile(Path(path), self._clock, self._wall_clock)
         self._files[path] = file
+        self._has_met_a_file.set()
         if len(self._files) > _MOST_FILES:
             del self._files[next(iter(self._files))]
         return file
