@@ -34,7 +34,7 @@ async def telling_hook(machine, body, agent="claude-code", seconds=60, **wiring)
     launcher = Path(machine.folder, "telling", "hook.py")
     if not launcher.exists():
         launcher.parent.mkdir()
-        launcher.write_text(_TELLING + machine.home.hook.read_text())
+        launcher.write_text(_TELLING + (machine.home.path / "lib" / "launcher.py").read_text())
     line = hook_command(machine.home, agent, seconds, **wiring).replace(str(machine.home.hook), str(launcher))
     return await machine.spawn("/bin/sh", "-c", line.replace(" 2>&1", ""), stdin=json.dumps(body))
 

@@ -72,7 +72,7 @@ def read_text(path: Path) -> str:
 def stamp_of(path: Path) -> tuple[int, ...]:
     """Changes whenever the file does."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116 (each call looks at several files)
     except OSError:
         return ()
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

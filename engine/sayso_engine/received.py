@@ -1,10 +1,10 @@
 """A request once it has been read: what a gateway's event loop needs of it, and the rest in a parcel."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_approvals.asks import Subject
@@ -23,8 +23,7 @@ T = TypeVar("T", Call, Content)
 _RECORDED_ORIGIN = 2000
 
 
-@dataclass(frozen=True)
-class Received(Generic[T]):
+class Received(Struct, Generic[T], frozen=True):
     head: T
     """Without a call's `input`, or content's `text` and `data`."""
     whole: Parcel[T]
@@ -33,16 +32,14 @@ class Received(Generic[T]):
     """What its record says of it, masked."""
 
 
-@dataclass(frozen=True)
-class ReceivedQuestion:
+class ReceivedQuestion(Struct, frozen=True):
     head: Question
     """Without its `detail` and `fields`."""
     subject: Subject
     digest: str
 
 
-@dataclass(frozen=True)
-class Reception:
+class Reception(Struct, frozen=True):
     """Reads one caller's requests. Its time grows with their size, so it is used within jobs."""
 
     caller: Caller

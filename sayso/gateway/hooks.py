@@ -4,12 +4,11 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import suppress
 from functools import partial
 
 from aiohttp import web
+from msgspec.structs import replace
 
 from sayso.gateway.access import CALLERS, Access
 from sayso.gateway.callers import grace_for, home_of
@@ -21,7 +20,7 @@ from sayso.hooks.agents import AGENTS
 from sayso.hooks.payloads import Payload, ToJudge, ToScreen
 from sayso.hooks.wiring import Stage, Wiring
 from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, State
-from sayso_approvals.errors import NotFound, SaysoError, StoreDown, Unauthenticated
+from sayso_approvals.errors import BadInput, NotFound, SaysoError, StoreDown, Unauthenticated
 from sayso_approvals.settings import nearest
 from sayso_approvals.times import SECOND
 from sayso_approvals.waiters import Waiters
@@ -52,6 +51,7 @@ class _Exchange:
         self.response = web.StreamResponse(headers=_HEADERS)
         self.submitter = Submitter("")
         self._began = time.monotonic()
+        self._timer: asyncio.TimerHandle | asyncio.Task[None] | None = None
         wiring = Wiring.from_query(request.query)
         home = self._header("Sayso-Home") or home_of(request)
         self.payload = Payload(_NO_BODY, _agent(request), wiring, self._header("Sayso-Host"), home)
@@ -75,19 +75,21 @@ class _Exchange:
             self.response.headers["Sayso-Holding"] = str(duration / SECOND)
             await self.response.prepare(self.request)
 
-    @contextmanager
-    def held_if_slow(self) -> Iterator[None]:
-        longest = self.longest
+    def hold_if_slow(self) -> None:
+        """Until `stop_timing`."""
+        self._timer = asyncio.get_running_loop().call_later(_SLOW, self._hold_now)
 
-        async def hold_later() -> None:
-            await asyncio.sleep(_SLOW)
-            await self.hold(longest)
+    def stop_timing(self) -> None:
+        if self._timer:
+            self._timer.cancel()
 
-        holding = asyncio.create_task(hold_later())
-        try:
-            yield
-        finally:
-            holding.cancel()
+    def _hold_now(self) -> None:
+        self._timer = asyncio.create_task(self._hold_for_all_the_time_left())
+
+    async def _hold_for_all_the_time_left(self) -> None:
+        # The handler meets the same faults, and answers for them.
+        with suppress(BadInput, ConnectionError):
+            await self.hold(self.longest)
 
     def _header(self, name: str) -> str:
         return self.request.headers.get(name, "").encode(errors="replace").decode()[:200]
@@ -116,8 +118,8 @@ class HookRoutes:
         try:
             async with self._denials.recorded(request, attempt):
                 attempt.caller = (await self._access.admit(request, CALLERS)).caller
-                with exchange.held_if_slow():
-                    answer = await self._answer(exchange, attempt.caller, attempt)
+                exchange.hold_if_slow()
+                answer = await self._answer(exchange, attempt.caller, attempt)
         except Exception as error:
             if _lacks_token(request, error):
                 raise
@@ -126,6 +128,8 @@ class HookRoutes:
             if isinstance(error, StoreDown) and not exchange.response.prepared:
                 exchange.response.headers["Sayso-Unsettled"] = "1"
             answer = await self._failure(exchange, error)
+        finally:
+            exchange.stop_timing()
         return await send(request, answer, exchange.response)
 
     async def _answer(self, exchange: _Exchange, caller: Caller, attempt: Attempt) -> Bytes:

@@ -1,6 +1,8 @@
 """The command line that an agent is given as its hook."""
 
+import importlib.util
 import json
+import marshal
 import os
 import shlex
 import sys
@@ -10,6 +12,7 @@ from pathlib import Path
 from sayso.home import Home, make_way, write_private
 from sayso.hooks.forwarder import DENIED_BY_EXIT_CODE
 from sayso.hooks.wiring import Sandbox, Stage, Wiring
+from sayso_engine.atomic_files import replace_file
 
 # An agent runs the tool when its hook crashes, is killed or prints the wrong thing. This turns all of that into the
 # one thing that blocks everywhere: exit 2, with text on stderr.
@@ -36,11 +39,18 @@ _OBSERVER = "{hook} $$ >/dev/null 2>&1; printf '{reply}'"
 _OBSERVER_SECONDS = 3
 
 # Python keeps the bytecode of what it imports, but would compile a script for every call, which takes 2 ms.
+# It connects first, so that the gateway wakes while the forwarder loads. If that fails, the forwarder finds out why.
 _LAUNCHER = """\
-import sys
+import _socket, sys
+early = _socket.socket(_socket.AF_UNIX)
+early.setblocking(False)
+try:
+    early.connect(sys.argv[1] + "/gateway.sock")
+except OSError:
+    early = None
 sys.path.insert(0, sys.argv[1] + "/lib")
 import sayso_forwarder
-sayso_forwarder.main()
+sayso_forwarder.main(early)
 """
 
 # The forwarder is in no package, since importing one would slow every call. It comes last, after what it imports.
@@ -62,8 +72,12 @@ def install_forwarder(home: Home) -> None:
     for name, copy in _COPIES.items():
         make_way(library / copy)
         write_private(library / copy, files(__package__).joinpath(name).read_text("utf-8"))
+    # Python knows bytecode by its first bytes, whatever the file's name, and starts sooner with nothing to compile.
+    source = library / "launcher.py"
+    make_way(source)
+    write_private(source, _LAUNCHER)
     make_way(home.hook)
-    write_private(home.hook, _LAUNCHER)
+    replace_file(home.hook, _compiled(_LAUNCHER, source))
     make_way(_python(home), lambda path: path.is_symlink() or path.is_file())
     # The forwarder needs no package, so it runs on the Python behind the virtual environment, which outlives it.
     link = home.path / f".python-{os.getpid()}"
@@ -100,6 +114,12 @@ def _refusal(agent: str, stage: Stage) -> str:
         reply = AGENTS[agent].withhold(_NO_VERDICT[stage], stage, {})
         return f"printf %s {shlex.quote(json.dumps(reply))}; exit 0"
     return f"echo '{_NO_VERDICT[stage]}' >&2; exit 2"
+
+
+def _compiled(text: str, path: Path) -> bytes:
+    """As a `.pyc` file has it, for this Python, which is the one that the hook runs on."""
+    unchecked = bytes(12)
+    return importlib.util.MAGIC_NUMBER + unchecked + marshal.dumps(compile(text, path, "exec"))
 
 
 def _python(home: Home) -> Path:

@@ -42,7 +42,15 @@ class _Local:
 
     path = headers = ""
 
+    def __init__(self, early: "_socket.socket | None") -> None:
+        """`early` is a connection that is made already, for the first request."""
+        self._early = early
+
     def connect(self, timeout: float) -> _socket.socket:
+        if connection := self._early:
+            self._early = None
+            connection.settimeout(timeout)
+            return connection
         connection = _socket.socket(_socket.AF_UNIX)
         connection.settimeout(timeout)
         connection.connect("gateway.sock")
@@ -166,7 +174,7 @@ def _exchange(gateway: "_Local | Fleet", head: str, payload: bytes, limit: float
     return answer
 
 
-def _gateway_of(home: str) -> "_Local | Fleet":
+def _gateway_of(home: str, local: _Local) -> "_Local | Fleet":
     try:
         # A socket's address holds only about 100 bytes.
         posix.chdir(home)
@@ -178,14 +186,14 @@ def _gateway_of(home: str) -> "_Local | Fleet":
 
         return Fleet(stored)
     except FileNotFoundError:
-        return _Local()
+        return local
     except (OSError, ValueError):
         raise _NoVerdict("Sayso's `connection` file cannot be read. Ask the user to run `sayso connect`.") from None
 
 
-def _consult(home: str, agent: str, payload: bytes, limit: float) -> bytes:
+def _consult(home: str, local: _Local, agent: str, payload: bytes, limit: float) -> bytes:
     """The gateway's answer. A hook that is stopped while it waits takes its Ask back."""
-    gateway = _gateway_of(home)
+    gateway = _gateway_of(home, local)
     head = (
         f"{gateway.path}/v1/hooks/{agent} HTTP/1.0\r\nContent-Type: application/json\r\n{gateway.headers}"
         f"Idempotency-Key: {posix.urandom(16).hex()}\r\n"
@@ -200,9 +208,9 @@ def _consult(home: str, agent: str, payload: bytes, limit: float) -> bytes:
         raise
 
 
-def _screen_for_claude(home: str, agent: str, payload: bytes, limit: float) -> None:
+def _screen_for_claude(home: str, local: _Local, agent: str, payload: bytes, limit: float) -> None:
     try:
-        answer = _consult(home, agent, payload, limit)
+        answer = _consult(home, local, agent, payload, limit)
     except _NoVerdict as problem:
         from sayso.hooks.withholding import unscreened
 
@@ -215,10 +223,11 @@ def _screen_for_claude(home: str, agent: str, payload: bytes, limit: float) -> N
     _print(answer, agent)
 
 
-def forward(home: str, agent: str, seconds: int, wrapper: int) -> str:
+def forward(home: str, agent: str, seconds: int, wrapper: int, early: "_socket.socket | None" = None) -> str:
     """Prints the reply, or returns why there is none."""
     # The wall clock, as it is the one that runs on while a laptop sleeps.
     limit = time.time() + seconds
+    local = _Local(early)
     try:
         _watch(limit, wrapper)
         payload = sys.stdin.buffer.read()
@@ -228,9 +237,9 @@ def forward(home: str, agent: str, seconds: int, wrapper: int) -> str:
             posix.chdir(home)
             sys.stdout.write(end_batch(payload))
         elif agent.startswith(_CLAUDES_RESULT):
-            _screen_for_claude(home, agent, payload, limit)
+            _screen_for_claude(home, local, agent, payload, limit)
         else:
-            _print(_consult(home, agent, payload, limit), agent)
+            _print(_consult(home, local, agent, payload, limit), agent)
     except _NoVerdict as problem:
         return str(problem)
     except _Abandoned:
@@ -241,8 +250,8 @@ def forward(home: str, agent: str, seconds: int, wrapper: int) -> str:
     return ""
 
 
-def main() -> None:
-    if problem := forward(sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4])):
+def main(early: "_socket.socket | None" = None) -> None:
+    if problem := forward(sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4]), early):
         sys.stderr.write(problem + "\n")
     sys.stdout.flush()
     sys.stderr.flush()

@@ -5,8 +5,8 @@ held as objects on the event loop.
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso.binary_parts import has_text, with_binary, without_binary
@@ -27,20 +27,17 @@ from sayso_engine.sameness import Door
 from sayso_engine.verdicts import Verdict
 
 
-@dataclass(frozen=True)
-class ToJudge:
+class ToJudge(Struct, frozen=True):
     call: Received[Call]
     door: Door
 
 
-@dataclass(frozen=True)
-class ToScreen:
+class ToScreen(Struct, frozen=True):
     content: Received[Content]
     stage: Stage
 
 
-@dataclass(frozen=True)
-class _Parsed:
+class _Parsed(Struct, frozen=True):
     agent: Agent
     json: Json
     stage: Stage
@@ -48,8 +45,7 @@ class _Parsed:
     """It had bytes that are not UTF-8, which were read as U+FFFD."""
 
 
-@dataclass(frozen=True)
-class Payload:
+class Payload(Struct, frozen=True):
     body: Bytes
     installed_for: Agent
     wiring: Wiring
