@@ -21,7 +21,7 @@ from sayso_engine.last_good import why_blank
 from sayso_engine.policy import Policy, all_of
 from sayso_engine.policy_reader import Loaded, PolicyReader, Reading
 from sayso_engine.policy_records import PolicyRecords
-from sayso_engine.settling import GLANCE, Clock, Settling, Version, seems_still
+from sayso_engine.settling import GLANCE, WATCH_EVERY, Clock, Settling, Version, seems_still
 
 _log = logging.getLogger(__name__)
 
@@ -93,7 +93,7 @@ class PolicyFile:
             while True:
                 await self.latest()
                 await self._records.commit(store)
-                await asyncio.sleep(GLANCE)
+                await asyncio.sleep(WATCH_EVERY if self._versions.is_still else GLANCE)
 
         await through_outages("The policy's watcher", keep_looking)
 

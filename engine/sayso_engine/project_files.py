@@ -12,11 +12,10 @@ from typing import NoReturn
 from sayso_approvals.errors import BadInput
 from sayso_approvals.settings import stamp_of
 from sayso_engine.projects import NAME, Project, parse_project, project_text
-from sayso_engine.settling import GLANCE, Clock, Settling, Stamp, Version, seems_still
+from sayso_engine.settling import GLANCE, WATCH_EVERY, Clock, Settling, Stamp, Version, seems_still
 
 _log = logging.getLogger(__name__)
 _MOST_FILES = 256
-_WATCH_EVERY = 0.25
 
 
 class ProjectFiles:
@@ -43,7 +42,7 @@ class ProjectFiles:
         """So that a file's second starts when it changes, and not at the next call."""
         while True:
             await self._has_met_a_file.wait()
-            await asyncio.sleep(_WATCH_EVERY)
+            await asyncio.sleep(WATCH_EVERY)
             if files := list(self._files.values()):
                 # A folder that nobody works in any more may be on a mount that hangs.
                 for file in await asyncio.to_thread(_needing_reading, files):

@@ -13,7 +13,9 @@ T = TypeVar("T")
 STILL = 1.0
 """Seconds."""
 GLANCE = 0.1
-"""How often a watched file is looked at, since its second starts when a change is seen."""
+"""How often a file is looked at while it changes."""
+WATCH_EVERY = 0.25
+"""And how often otherwise, since its second starts when a change is seen."""
 PATIENCE = 2.5
 """How long callers wait for a file of which no settled version is known."""
 
