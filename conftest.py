@@ -14,8 +14,8 @@ import pytest
 from channel_contracts.servers import CACHE
 from sayso.private_redis.program import find_server
 from sayso_approvals.approvals import Approvals
-from sayso_approvals.keyring import Keyring
 from sayso_approvals.store import Store
+from sayso_base.keyring import Keyring
 
 
 def pytest_addoption(parser):

@@ -15,9 +15,9 @@ from sayso.private_redis.program import find_server
 from sayso.private_redis.server import PrivateRedis
 from sayso_approvals.archive.archiver import Archiver, Duties
 from sayso_approvals.archive.signing import Signer
-from sayso_approvals.keyring import Keyring
 from sayso_approvals.records import Record
 from sayso_approvals.store import Plan, Store
+from sayso_base.keyring import Keyring
 
 SIZES = 10_000, 1_000_000
 COMMANDS = "audit verify", "log", "log --json", "log --csv", "log --verdict deny", "log --last 10"

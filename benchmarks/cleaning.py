@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from sayso_approvals.cleaning import Destination, for_model, objection
-from sayso_approvals.keyring import Keyring
-from sayso_approvals.masking import mask_result
-from sayso_approvals.sealing import BlockKind, Sealer, neutralise
+from sayso_base.keyring import Keyring
+from sayso_base.text.cleaning import Destination, for_model, objection
+from sayso_base.text.masking import mask_result
+from sayso_base.text.sealing import BlockKind, Sealer, neutralise
 
 SMALL, GROWTH = 20_000, 8
 # Each is repeated, to make a search start often and get far before it fails.

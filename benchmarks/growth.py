@@ -6,7 +6,7 @@ Each shape is also run against the budget: what a unit of it costs, and the most
 import time
 from contextlib import suppress
 
-from sayso_approvals.errors import TooLarge
+from sayso_base.errors import TooLarge
 from sayso_engine.budget import Budget, Heavy
 from sayso_engine.calls import Call, parse_json
 from sayso_engine.catalog import Catalog

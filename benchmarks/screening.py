@@ -12,7 +12,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from sayso_approvals.cleaning import for_model
+from sayso_base.text.cleaning import for_model
 from sayso_engine.classifier.local_model import LocalModel, by_priority
 from sayso_engine.classifier.patterns import find_injection
 from tests import corpus

@@ -14,9 +14,9 @@ from sayso_approvals.asks import Choice, Explanation, Route, Subject
 from sayso_approvals.audit import START
 from sayso_approvals.channel_state import ChannelState
 from sayso_approvals.ledger import Draft
-from sayso_approvals.masking import mask
-from sayso_approvals.settings import shape
 from sayso_approvals.sweeper import Sweeper
+from sayso_base.settings import shape
+from sayso_base.text.masking import mask
 from sayso_channels.callbacks import callbacks_app
 from sayso_channels.card import CONTINUES
 from sayso_channels.registry import adapter_for

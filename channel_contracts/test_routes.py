@@ -3,7 +3,7 @@
 from sayso_approvals.asks import Offer, Route
 from sayso_approvals.notices import Notice
 from sayso_approvals.store import Plan
-from sayso_approvals.times import HOUR
+from sayso_base.times import HOUR
 from sayso_channels import Action, Controls
 
 

@@ -20,7 +20,7 @@ from chaos.relay import Relay
 from chaos.replicas import Replicas
 from chaos.saves import Saves
 from sayso_approvals.channel_state import LEASE
-from sayso_approvals.times import SECOND
+from sayso_base.times import SECOND
 
 _Fault = Callable[[random.Random], Awaitable[object]]
 _PAST_THE_LEASE = LEASE / SECOND + 5

@@ -11,8 +11,8 @@ from chaos.evidence import Dates
 from chaos.fleet import Process
 from chaos.replicas import Replicas
 from sayso_approvals.audit import Audit
-from sayso_approvals.errors import StoreDown
-from sayso_approvals.times import DAY, HOUR
+from sayso_base.errors import StoreDown
+from sayso_base.times import DAY, HOUR
 from tests.clocks import Clock
 
 SET_UP_AT = -3 * DAY

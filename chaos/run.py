@@ -28,8 +28,8 @@ from chaos.script import AMPLE, CHANNELS, FLOODED, Job, jobs
 from sayso.private_redis.program import find_server
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.channel_state import ChannelState
-from sayso_approvals.keyring import Keyring
 from sayso_approvals.store import Store
+from sayso_base.keyring import Keyring
 
 _AT_ONCE = 30
 """Callers who may be waiting for an answer. In an outage, or on a slow machine, this sets the pace."""

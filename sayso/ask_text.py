@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from sayso.client import Json, seconds_left
-from sayso_approvals.times import SECOND, spell_duration
-from sayso_approvals.visible import reveal, reveal_line
+from sayso_base.text.visible import reveal, reveal_line
+from sayso_base.times import SECOND, spell_duration
 
 
 def local_time(moment: str) -> str:

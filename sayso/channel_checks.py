@@ -9,11 +9,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from sayso.config import Channel, Config
-from sayso_approvals.errors import BadInput
-from sayso_approvals.keyring import Keyring
-from sayso_approvals.masking import MASK
-from sayso_approvals.settings import secrets_in
-from sayso_approvals.visible import reveal_line
+from sayso_base.errors import BadInput
+from sayso_base.keyring import Keyring
+from sayso_base.settings import secrets_in
+from sayso_base.text.masking import MASK
+from sayso_base.text.visible import reveal_line
 from sayso_channels import ChannelError, Identity, Retryable, RetryAfter, Site
 
 

@@ -14,8 +14,8 @@ import tomlkit
 
 from sayso.config import Config
 from sayso.home import Home, write_private
-from sayso_approvals.errors import BadInput, Conflict
-from sayso_approvals.settings import nearest, parse_toml, read_text, read_toml, secrets_in
+from sayso_base.errors import BadInput, Conflict
+from sayso_base.settings import nearest, parse_toml, read_text, read_toml, secrets_in
 
 _SECRETS = "secrets"
 

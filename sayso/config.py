@@ -13,11 +13,11 @@ from msgspec import Struct
 from sayso.client import expand
 from sayso.home import Home
 from sayso.sandbox.settings import SandboxSettings
-from sayso_approvals.errors import BadInput
 from sayso_approvals.ledger import PendingLimits
-from sayso_approvals.settings import Duration, Secret, nearest, parse_toml, read_toml, secrets_in, shape
 from sayso_approvals.store import BACKLOG_LIMIT
-from sayso_approvals.times import DAY, HOUR, parse_duration
+from sayso_base.errors import BadInput
+from sayso_base.settings import Duration, Secret, nearest, parse_toml, read_toml, secrets_in, shape
+from sayso_base.times import DAY, HOUR, parse_duration
 from sayso_channels.adapter import Notifier, Site
 from sayso_channels.options import ChannelSettings, check_url
 from sayso_channels.registry import adapter_for

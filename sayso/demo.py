@@ -17,7 +17,7 @@ from sayso.home import Home
 from sayso.hooks import claude_code
 from sayso.hooks.command import hook_command
 from sayso.private_redis.program import find_server
-from sayso_approvals.errors import SaysoError
+from sayso_base.errors import SaysoError
 
 _PROJECT = "/home/you/project"
 

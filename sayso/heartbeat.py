@@ -11,8 +11,8 @@ from contextlib import suppress
 from typing import NoReturn
 
 from sayso.home import Home
-from sayso_approvals.errors import StoreDown
 from sayso_approvals.store import Store
+from sayso_base.errors import StoreDown
 
 _EVERY = 1.0
 

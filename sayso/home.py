@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sayso.client import HEARTBEAT_NAME, LOCK_NAME, SOCKET_NAME, default_home
-from sayso_approvals.errors import BadInput, Conflict, SaysoError
-from sayso_engine.atomic_files import replace_file
+from sayso_base.atomic_files import replace_file
+from sayso_base.errors import BadInput, Conflict, SaysoError
 
 _LONGEST_SECRET = 65536
 _SHORTEST_KEY = 32

@@ -8,8 +8,8 @@ from datetime import date, datetime, timedelta
 from fnmatch import fnmatchcase
 
 from sayso.client import Json
-from sayso_approvals.errors import BadInput
-from sayso_approvals.times import SECOND, from_iso, parse_duration
+from sayso_base.errors import BadInput
+from sayso_base.times import SECOND, from_iso, parse_duration
 
 _LATEST = 253_402_128_000_000  # the end of the year 9999, in any zone
 

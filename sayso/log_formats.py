@@ -8,7 +8,7 @@ from contextlib import suppress
 from sayso import ask_text
 from sayso.client import Json
 from sayso.log_filter import verdict_of
-from sayso_approvals.visible import clip, reveal, reveal_line
+from sayso_base.text.visible import clip, reveal, reveal_line
 
 COLUMNS = (
     *("id", "at", "event", "verdict", "state", "code", "title", "tool", "detail", "requester"),

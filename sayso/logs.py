@@ -8,12 +8,12 @@ from collections.abc import Iterable
 
 from aiohttp import ClientError
 
-from sayso_approvals.codes import PAIRING_CODE
-from sayso_approvals.masking import MASK, mask
-from sayso_approvals.times import SECOND, iso
-from sayso_approvals.visible import reveal
+from sayso_base.codes import PAIRING_CODE
+from sayso_base.text.masking import MASK, mask
+from sayso_base.text.visible import reveal
+from sayso_base.times import SECOND, iso
 
-_OURS = ("sayso", "sayso_approvals", "sayso_engine", "sayso_channels")
+_OURS = ("sayso", "sayso_base", "sayso_approvals", "sayso_engine", "sayso_channels")
 _BROKEN_CONNECTION = (ConnectionError, TimeoutError, ClientError)
 _PAIR_ATTEMPT = re.compile(r"(?i)(?<=\bpair )(?=\S*[0-9-])[\w-]{10,}")
 

@@ -11,9 +11,9 @@ from prometheus_client.registry import Collector
 
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import State
-from sayso_approvals.errors import StoreDown
 from sayso_approvals.records import Record
-from sayso_approvals.times import SECOND
+from sayso_base.errors import StoreDown
+from sayso_base.times import SECOND
 from sayso_channels.worker import Worker
 from sayso_engine.verdicts import Level
 

@@ -10,10 +10,10 @@ from sayso.ask_text import describe
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import CLI
 from sayso_approvals.changes import EVERYTHING, follow_changes
-from sayso_approvals.errors import SaysoError
 from sayso_approvals.lifecycle import Receipt
 from sayso_approvals.records import ask_view
 from sayso_approvals.roster import OWNER
+from sayso_base.errors import SaysoError
 from sayso_channels import grammar, wording
 
 _HELP = "Nothing was decided. Type `allow CODE`, `allow CODE for 30m`, or `deny CODE` and a reason if you like."

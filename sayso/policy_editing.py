@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 import tomlkit
 
 from sayso.home import Home, write_private
-from sayso_approvals.errors import BadInput, Conflict
-from sayso_approvals.settings import nearest, parse_toml, read_text, stamp_of
-from sayso_approvals.times import SECOND, parse_duration, spell_duration
+from sayso_base.errors import BadInput, Conflict
+from sayso_base.settings import nearest, parse_toml, read_text, stamp_of
+from sayso_base.times import SECOND, parse_duration, spell_duration
 from sayso_engine.catalog import Catalog
 from sayso_engine.last_good import LastGood
 from sayso_engine.permissions import Permission

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sayso.client import Json
 from sayso.log_filter import rules_of
-from sayso_approvals.masking import MASK
+from sayso_base.text.masking import MASK
 from sayso_engine.calls import Call
 from sayso_engine.catalog import Catalog
 from sayso_engine.judge import Judge

@@ -34,17 +34,17 @@ from sayso.sandbox.wrapping import install_launcher
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.archive.archiver import Archiver, Duties
 from sayso_approvals.archive.signing import Signer
-from sayso_approvals.backoff import backoff
-from sayso_approvals.codes import new_id
-from sayso_approvals.errors import SaysoError, StoreDown
-from sayso_approvals.keyring import Keyring
 from sayso_approvals.presence import Health
 from sayso_approvals.session_sweeper import SessionSweeper
 from sayso_approvals.store import Store
 from sayso_approvals.sweeper import Sweeper
-from sayso_approvals.times import MINUTE, SECOND
 from sayso_approvals.tokens import new_secret
 from sayso_approvals.watchman import Watchman
+from sayso_base.backoff import backoff
+from sayso_base.codes import new_id
+from sayso_base.errors import SaysoError, StoreDown
+from sayso_base.keyring import Keyring
+from sayso_base.times import MINUTE, SECOND
 from sayso_channels.adapter import TwoWay
 from sayso_engine.catalog import Catalog
 from sayso_engine.classifier.stages import Classifier

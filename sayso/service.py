@@ -15,8 +15,8 @@ from sayso.home import Home, write_private
 from sayso.private_redis.program import find_server
 from sayso.secret_sources import secret_sources
 from sayso.service_managers import SIGNATURE, Command, Manager, attempt, complaint, manager_for, run
-from sayso_approvals.errors import BadInput, Conflict, NotFound, SaysoError
-from sayso_approvals.settings import read_text, read_toml
+from sayso_base.errors import BadInput, Conflict, NotFound, SaysoError
+from sayso_base.settings import read_text, read_toml
 from sayso_engine.catalog import Catalog
 from sayso_engine.policy import read_policy
 

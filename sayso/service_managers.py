@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from sayso.home import Home
-from sayso_approvals.errors import SaysoError
+from sayso_base.errors import SaysoError
 
 SIGNATURE = "Written by `sayso service install`, which overwrites it."
 _PATIENCE = 60

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from sayso.home import Home
 from sayso_approvals.asks import Trust
-from sayso_approvals.errors import BadInput, NotFound
-from sayso_approvals.times import SECOND, iso
-from sayso_approvals.visible import reveal_line
+from sayso_base.errors import BadInput, NotFound
+from sayso_base.text.visible import reveal_line
+from sayso_base.times import SECOND, iso
 from sayso_engine.projects import NAME, Project
 from sayso_engine.trust_file import TrustFile
 from sayso_engine.verdicts import Level

@@ -10,10 +10,10 @@ from sayso_approvals.archive.folder import Folder
 from sayso_approvals.archive.signing import Signer
 from sayso_approvals.archive.verifying import verify
 from sayso_approvals.archive.writer import Writer
-from sayso_approvals.keyring import Keyring
 from sayso_approvals.records import Record
 from sayso_approvals.store import Plan
-from sayso_approvals.times import iso
+from sayso_base.keyring import Keyring
+from sayso_base.times import iso
 
 KEY = "k" * 32
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from sayso_approvals.settings import shape
+from sayso_base.settings import shape
 from sayso_engine.classifier.settings import ClassifierSettings
 
 KEY = "simulated-key-0123456789"

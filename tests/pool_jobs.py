@@ -4,7 +4,7 @@ import logging
 import os
 import time
 
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 from sayso_engine.pool.parcels import Parcel
 
 

@@ -15,8 +15,8 @@ from msgspec import inspect
 
 from sayso import config
 from sayso.cli import build
-from sayso_approvals.settings import Duration
-from sayso_approvals.times import spell_duration
+from sayso_base.settings import Duration
+from sayso_base.times import spell_duration
 from sayso_channels import registry
 from sayso_channels.options import NotifierSettings, TwoWaySettings
 from sayso_engine import policy

@@ -8,9 +8,9 @@ import pytest
 
 from channel_contracts.waiting import until
 from sayso_approvals.asks import Choice, State
-from sayso_approvals.errors import StoreDown
 from sayso_approvals.lifecycle import Receipt
 from sayso_approvals.store import moment
+from sayso_base.errors import StoreDown
 from sayso_channels import Action
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Call

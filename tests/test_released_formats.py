@@ -16,11 +16,11 @@ from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Choice
 from sayso_approvals.audit import START
 from sayso_approvals.channel_state import ChannelState
-from sayso_approvals.errors import StoreDown
-from sayso_approvals.keyring import Keyring
 from sayso_approvals.records import ask_view
 from sayso_approvals.store import Store
 from sayso_approvals.tokens import token_id
+from sayso_base.errors import StoreDown
+from sayso_base.keyring import Keyring
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Call
 from sayso_engine.catalog import Catalog

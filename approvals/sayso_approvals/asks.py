@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from sayso_approvals.times import DAY, HOUR
+from sayso_base.times import DAY, HOUR
 
 KEPT = 7 * DAY
 """How long a closed Ask stays readable."""

@@ -8,7 +8,7 @@ import msgspec
 from sayso_approvals.records import Record
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.stored import FORMAT, check_format, load
-from sayso_approvals.times import SECOND, iso
+from sayso_base.times import SECOND, iso
 
 START = "0-0"
 _BATCH = 500

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NoReturn
 
-from sayso_approvals.backoff import through_outages
 from sayso_approvals.store import Store
+from sayso_base.backoff import through_outages
 
 EVERYTHING = "*"
 """In place of an id: look at every Ask again. It follows a start, a gap or a change to enrolment."""

@@ -9,7 +9,7 @@ from sayso_approvals.flood_state import Backlog, FloodState
 from sayso_approvals.ledger import index_by_deadline
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.stored import dump, load, redump
-from sayso_approvals.times import DAY, SECOND
+from sayso_base.times import DAY, SECOND
 
 LEASE = 8 * SECOND
 _ABANDONED = 90 * DAY

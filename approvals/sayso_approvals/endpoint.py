@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 from redis import exceptions
 from redis.asyncio.connection import AbstractConnection, Connection, parse_url
 
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 
 _SENTINEL_PATIENCE = 1.0
 _OPTIONS = {

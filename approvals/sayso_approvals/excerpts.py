@@ -1,7 +1,7 @@
 """What every view of an Ask shows below the call itself: its flagged parts, and the lines that it replaces."""
 
 from sayso_approvals.asks import Excerpt, Subject
-from sayso_approvals.visible import reveal
+from sayso_base.text.visible import reveal
 
 _A_GLANCE = 120
 _LONGEST_PART = 300

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sayso_approvals.errors import NotFound
 from sayso_approvals.people import People
 from sayso_approvals.standing import Covered, Found, StandingAnswers
 from sayso_approvals.store import Plan, Store
-from sayso_approvals.times import iso
+from sayso_base.errors import NotFound
+from sayso_base.times import iso
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from sayso_approvals.asks import KEPT, LONGEST_REASON, Ask, Choice, Delivery, Mark, Offer, Route, State, Subject, Trust
-from sayso_approvals.codes import is_ask_code, new_ask_code, new_id
-from sayso_approvals.errors import KeyReused, NotFound, OverLimit, Unreadable
 from sayso_approvals.lifecycle import Effect, Event, Opened, Receipt, Reviewed, Ticked, Voted, step
-from sayso_approvals.masking import mask
 from sayso_approvals.notices import Notice, Notices
 from sayso_approvals.people import People
 from sayso_approvals.records import Record
@@ -20,8 +17,11 @@ from sayso_approvals.sessions import Sessions
 from sayso_approvals.standing import StandingAnswers
 from sayso_approvals.store import Command, Plan, Store, moment
 from sayso_approvals.stored import dump, load, redump
-from sayso_approvals.times import HOUR, MINUTE
 from sayso_approvals.trusts import leave_trusts
+from sayso_base.codes import is_ask_code, new_ask_code, new_id
+from sayso_base.errors import KeyReused, NotFound, OverLimit, Unreadable
+from sayso_base.text.masking import mask
+from sayso_base.times import HOUR, MINUTE
 
 _TOGETHER = 100
 _QUIET = 10 * MINUTE

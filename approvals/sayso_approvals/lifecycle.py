@@ -22,7 +22,7 @@ from msgspec.structs import replace
 from sayso_approvals.asks import CLI, MOST_REMINDERS, Ask, Choice, Delivery, Reach, State, Vote
 from sayso_approvals.records import Record, ask_record, whole_record
 from sayso_approvals.roster import Person
-from sayso_approvals.times import spell_duration, went_back
+from sayso_base.times import spell_duration, went_back
 
 
 @dataclass(frozen=True)

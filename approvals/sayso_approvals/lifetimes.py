@@ -1,7 +1,7 @@
 """Reading a key that must not outlive its time because Redis's clock was set back."""
 
 from sayso_approvals.store import Store
-from sayso_approvals.times import MINUTE
+from sayso_base.times import MINUTE
 
 
 async def read_short_lived(store: Store, key: str, life: int) -> str | None:

@@ -10,7 +10,7 @@ from sayso_approvals.asks import Route
 from sayso_approvals.audit import Stored, id_moment
 from sayso_approvals.store import Plan, Store, moment
 from sayso_approvals.stored import dump, load
-from sayso_approvals.times import HOUR
+from sayso_base.times import HOUR
 
 _CAP = 1000
 _STALE = HOUR

@@ -6,15 +6,15 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso_approvals.codes import bare_pairing_code, new_pairing_code
-from sayso_approvals.errors import BadInput
 from sayso_approvals.lifetimes import read_short_lived
 from sayso_approvals.people import Edit, People
 from sayso_approvals.records import Record
 from sayso_approvals.roster import Account, Person, Roster
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.stored import dump, load
-from sayso_approvals.times import HOUR, MINUTE, iso
+from sayso_base.codes import bare_pairing_code, new_pairing_code
+from sayso_base.errors import BadInput
+from sayso_base.times import HOUR, MINUTE, iso
 
 DEFAULT_LIFE = 10 * MINUTE
 LONGEST_LIFE = 72 * HOUR

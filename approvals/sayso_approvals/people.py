@@ -9,14 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_approvals.changes import EVERYTHING
-from sayso_approvals.codes import new_id
-from sayso_approvals.errors import BadInput, Conflict, NotFound, StoreDown, Unreadable
 from sayso_approvals.records import Record
 from sayso_approvals.roster import OWNER, Person, Roster, Token, check_name
-from sayso_approvals.settings import nearest
 from sayso_approvals.standing import StandingAnswers
 from sayso_approvals.store import Command, Plan, Store, moment
 from sayso_approvals.stored import dump, load, redump
+from sayso_base.codes import new_id
+from sayso_base.errors import BadInput, Conflict, NotFound, StoreDown, Unreadable
+from sayso_base.settings import nearest
 
 T = TypeVar("T")
 

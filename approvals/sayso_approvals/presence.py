@@ -9,11 +9,11 @@ from typing import NoReturn
 
 from msgspec import Struct
 
-from sayso_approvals.backoff import through_outages
-from sayso_approvals.errors import StoreDown
 from sayso_approvals.store import Store, moment
 from sayso_approvals.stored import dump, load
-from sayso_approvals.times import SECOND
+from sayso_base.backoff import through_outages
+from sayso_base.errors import StoreDown
+from sayso_base.times import SECOND
 
 _INTERVAL = 5 * SECOND
 _STALE = 3 * _INTERVAL

@@ -8,8 +8,8 @@ import msgspec
 
 from sayso_approvals.asks import Ask, State
 from sayso_approvals.excerpts import flagged_excerpts, replaced_excerpts
-from sayso_approvals.masking import distinct
-from sayso_approvals.times import SECOND, iso
+from sayso_base.text.masking import distinct
+from sayso_base.times import SECOND, iso
 
 _RECORDED_DETAIL = 16 * 1024
 _UNRECORDED = frozenset({"id", "revision", "explanation", "flagged", "excerpts"})

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_approvals.asks import Route
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 
 OWNER = "owner"
 LOCAL = "local"

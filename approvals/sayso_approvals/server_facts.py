@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from sayso_approvals.errors import StoreDown
 from sayso_approvals.store import Store
+from sayso_base.errors import StoreDown
 
 
 class ServerFacts(Struct, frozen=True, kw_only=True):

@@ -7,9 +7,9 @@ makes an Ask would then be allowed. So a session goes only if it is overdue at t
 import asyncio
 from typing import NoReturn
 
-from sayso_approvals.backoff import through_outages
 from sayso_approvals.store import Plan, Store, moment
-from sayso_approvals.times import DAY
+from sayso_base.backoff import through_outages
+from sayso_base.times import DAY
 
 _REMEMBERED = DAY
 _BETWEEN_LOOKS = 3600.0

@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from sayso_approvals.errors import Unauthenticated
 from sayso_approvals.lifetimes import read_short_lived
 from sayso_approvals.records import Record
 from sayso_approvals.roster import Account, Person
 from sayso_approvals.store import Plan, Store, moment
 from sayso_approvals.stored import dump, load
-from sayso_approvals.times import HOUR, MINUTE, iso
+from sayso_base.errors import Unauthenticated
+from sayso_base.times import HOUR, MINUTE, iso
 
 LINK_LIFE = 10 * MINUTE
 SESSION_LIFE = 12 * HOUR

@@ -14,8 +14,8 @@ from sayso_approvals.records import Record, ask_record
 from sayso_approvals.roster import LOCAL, OWNER, Roster
 from sayso_approvals.store import Plan, Store, moment
 from sayso_approvals.stored import dump, load, redump
-from sayso_approvals.times import MINUTE, iso, went_back
-from sayso_approvals.visible import clip
+from sayso_base.text.visible import clip
+from sayso_base.times import MINUTE, iso, went_back
 
 PASS_LIFE = 2 * MINUTE
 REFUSAL_LIFE = MINUTE

@@ -13,12 +13,12 @@ from redis import exceptions
 from redis.asyncio.connection import AbstractConnection
 
 from sayso_approvals.endpoint import Endpoint
-from sayso_approvals.errors import Backlogged, Conflict, StoreDown
-from sayso_approvals.keyring import Keyring
 from sayso_approvals.keys import Keys
 from sayso_approvals.pipeline import PATIENCE, Pipeline, Unconfirmed
 from sayso_approvals.records import Record
 from sayso_approvals.stored import FORMAT, check_format, dump
+from sayso_base.errors import Backlogged, Conflict, StoreDown
+from sayso_base.keyring import Keyring
 
 BACKLOG_LIMIT = 100_000
 CHANGES_CAP = 10_000

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from sayso_approvals.errors import Unreadable
+from sayso_base.errors import Unreadable
 
 FORMAT = 1
 _OURS = f'{{"format":{FORMAT},'

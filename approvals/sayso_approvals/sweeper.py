@@ -4,11 +4,11 @@ import asyncio
 import logging
 from typing import NoReturn
 
-from sayso_approvals.backoff import through_outages
-from sayso_approvals.errors import NotFound, Unreadable
 from sayso_approvals.ledger import Ledger
 from sayso_approvals.store import Store, moment
-from sayso_approvals.times import MINUTE, SECOND
+from sayso_base.backoff import through_outages
+from sayso_base.errors import NotFound, Unreadable
+from sayso_base.times import MINUTE, SECOND
 
 _log = logging.getLogger(__name__)
 _BATCH = 100

@@ -4,12 +4,12 @@ import hashlib
 import secrets
 from collections.abc import Sequence
 
-from sayso_approvals.errors import BadInput, Conflict, NotFound
 from sayso_approvals.people import People
 from sayso_approvals.records import Record
 from sayso_approvals.roster import LOCAL, OWNER, Role, Roster, Token, check_name
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.stored import dump
+from sayso_base.errors import BadInput, Conflict, NotFound
 
 
 def new_secret() -> str:

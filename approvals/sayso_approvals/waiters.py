@@ -7,11 +7,11 @@ from typing import NoReturn
 
 from sayso_approvals.asks import Ask
 from sayso_approvals.changes import EVERYTHING, follow_changes
-from sayso_approvals.errors import NotFound, StoreDown
 from sayso_approvals.ledger import Ledger
 from sayso_approvals.lifecycle import Attached, Dropped, Ticked
 from sayso_approvals.store import Store
-from sayso_approvals.times import SECOND
+from sayso_base.errors import NotFound, StoreDown
+from sayso_base.times import SECOND
 
 # Closing is the sweeper's job. A waiter looks for itself only when that is this many seconds overdue.
 _OVERDUE = 2.0

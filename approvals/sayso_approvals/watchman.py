@@ -7,12 +7,12 @@ from typing import NoReturn
 
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Route
-from sayso_approvals.backoff import through_outages
 from sayso_approvals.notices import Notice
 from sayso_approvals.presence import can_tell, channel_problem
 from sayso_approvals.records import Record
 from sayso_approvals.store import Plan
-from sayso_approvals.times import DAY, MINUTE
+from sayso_base.backoff import through_outages
+from sayso_base.times import DAY, MINUTE
 
 _GLANCE = 2.5
 _GRACE = 10.0

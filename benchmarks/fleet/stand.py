@@ -17,8 +17,8 @@ from channel_contracts.servers import free_port
 from channel_contracts.waiting import until
 from sayso.private_redis.program import find_server
 from sayso_approvals.approvals import Approvals
-from sayso_approvals.keyring import Keyring
 from sayso_approvals.store import Store
+from sayso_base.keyring import Keyring
 from tests.machine import Machine, table
 from tests.redises import Redis
 

@@ -1,6 +1,6 @@
 """The plug-in API for channel types. What is exported here is public; the modules behind it are not."""
 
-from sayso_approvals.settings import Id, Secret
+from sayso_base.settings import Id, Secret
 from sayso_channels.adapter import Context, Controls, Identity, Inbox, Notifier, Site, Traits, TwoWay
 from sayso_channels.failures import ChannelError, Permanent, Retryable, RetryAfter, Unauthorized
 from sayso_channels.inbound import Inbound, Reaction, Tap, Typed

@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from sayso_approvals.asks import Ask
-from sayso_approvals.times import SECOND
+from sayso_base.times import SECOND
 from sayso_channels.content import origin
 from sayso_channels.turns import Source
 

@@ -15,8 +15,8 @@ from msgspec import structs
 from sayso_approvals.asks import Ask, State
 from sayso_approvals.records import ask_view
 from sayso_approvals.signins import ask_page
-from sayso_approvals.times import clock, spell_duration
-from sayso_approvals.visible import clip
+from sayso_base.text.visible import clip
+from sayso_base.times import clock, spell_duration
 from sayso_channels import wording
 from sayso_channels.adapter import Controls, Notifier, Site, Traits
 from sayso_channels.content import audience, clipped_blocks, content, short_title

@@ -5,8 +5,8 @@ from typing import Any, NoReturn
 
 from sayso_approvals.asks import KEPT, Subject
 from sayso_approvals.audit import Audit
-from sayso_approvals.backoff import through_outages
 from sayso_approvals.channel_state import ChannelState
+from sayso_base.backoff import through_outages
 from sayso_channels.adapter import Notifier
 from sayso_channels.content import content, fitted, short_title
 from sayso_channels.line import Line

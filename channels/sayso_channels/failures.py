@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sayso_approvals.errors import StoreDown, Unreadable
+from sayso_base.errors import StoreDown, Unreadable
 
 
 class ChannelError(Exception):

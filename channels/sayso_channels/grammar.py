@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from sayso_approvals.asks import Choice
-from sayso_approvals.codes import PAIRING_CODE, is_ask_code
-from sayso_approvals.errors import BadInput
-from sayso_approvals.times import parse_duration
+from sayso_base.codes import PAIRING_CODE, is_ask_code
+from sayso_base.errors import BadInput
+from sayso_base.times import parse_duration
 
 HELP = """\
 allow CODE: let it go ahead

@@ -9,13 +9,13 @@ from msgspec import structs
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Choice
 from sayso_approvals.channel_state import ChannelState, Copy, Showing
-from sayso_approvals.errors import NotFound
 from sayso_approvals.ledger import Reading
 from sayso_approvals.lifecycle import Receipt
 from sayso_approvals.roster import Account, Person
 from sayso_approvals.signins import LINK_LIFE, SignIn
-from sayso_approvals.times import SECOND, spell_duration
-from sayso_approvals.visible import clip
+from sayso_base.errors import NotFound
+from sayso_base.text.visible import clip
+from sayso_base.times import SECOND, spell_duration
 from sayso_channels import enrolling, grammar, listings, wording
 from sayso_channels.card import Card, read_button
 from sayso_channels.failures import retryable_if_down

@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from sayso_approvals.masking import MASK, mask
-from sayso_approvals.settings import secrets_in
-from sayso_approvals.visible import clip, reveal_line
+from sayso_base.settings import secrets_in
+from sayso_base.text.masking import MASK, mask
+from sayso_base.text.visible import clip, reveal_line
 from sayso_channels.adapter import Notifier, TwoWay
 from sayso_channels.failures import ChannelError, Permanent, Retryable, RetryAfter, Unauthorized
 from sayso_channels.inbound import Inbound, Tap

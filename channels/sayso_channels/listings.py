@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from sayso_approvals.asks import Ask
 from sayso_approvals.grants import Grant
-from sayso_approvals.times import clock
-from sayso_approvals.visible import clip, reveal_line
+from sayso_base.text.visible import clip, reveal_line
+from sayso_base.times import clock
 from sayso_channels.turns import Source
 
 _LISTED = 10

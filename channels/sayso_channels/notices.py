@@ -5,12 +5,12 @@ from typing import NoReturn
 
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import KEPT
-from sayso_approvals.backoff import through_outages
 from sayso_approvals.channel_state import ChannelState
 from sayso_approvals.notices import Notice
 from sayso_approvals.store import moment
-from sayso_approvals.times import iso
-from sayso_approvals.visible import reveal, reveal_line
+from sayso_base.backoff import through_outages
+from sayso_base.text.visible import reveal, reveal_line
+from sayso_base.times import iso
 from sayso_channels.content import fitted
 from sayso_channels.line import Line
 from sayso_channels.messages import Block, Message, Style

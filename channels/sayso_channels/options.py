@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import Id, Secret
+from sayso_base.errors import BadInput
+from sayso_base.settings import Id, Secret
 
 
 class Told(StrEnum):

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NoReturn
 
-from sayso_approvals.backoff import backoff
-from sayso_approvals.errors import StoreDown
+from sayso_base.backoff import backoff
+from sayso_base.errors import StoreDown
 from sayso_channels.adapter import Traits
 from sayso_channels.failures import ChannelError, Permanent, RetryAfter
 from sayso_channels.turns import SAYSO, Job, Sent, Source, Turns, Urgency, Work

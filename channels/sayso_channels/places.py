@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sayso_approvals.asks import Route, State
 from sayso_approvals.ledger import Reading
 from sayso_approvals.roster import Account, Person, Roster
-from sayso_approvals.times import went_back
+from sayso_base.times import went_back
 from sayso_channels.options import ChannelSettings, TwoWaySettings
 
 

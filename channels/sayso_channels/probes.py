@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NoReturn
 
-from sayso_approvals.codes import new_id
-from sayso_approvals.times import SECOND, iso
+from sayso_base.codes import new_id
+from sayso_base.times import SECOND, iso
 from sayso_channels.adapter import TwoWay
 from sayso_channels.content import fitted
 from sayso_channels.failures import Permanent, Retryable, Unauthorized

@@ -18,14 +18,14 @@ from msgspec.structs import replace
 
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Ask, Delivery, Reach
-from sayso_approvals.backoff import through_outages
 from sayso_approvals.changes import EVERYTHING, follow_changes
 from sayso_approvals.channel_state import ChannelState, Copy, Showing
-from sayso_approvals.errors import NotFound, StoreDown, Unreadable
 from sayso_approvals.flood_state import Backlog
 from sayso_approvals.ledger import Reading
 from sayso_approvals.lifecycle import Delivered
-from sayso_approvals.times import DAY, HOUR
+from sayso_base.backoff import through_outages
+from sayso_base.errors import NotFound, StoreDown, Unreadable
+from sayso_base.times import DAY, HOUR
 from sayso_channels.card import Card
 from sayso_channels.failures import ChannelError, Permanent, RetryAfter
 from sayso_channels.floods import Floods, Sifted

@@ -2,8 +2,8 @@
 
 from importlib.metadata import EntryPoint, entry_points
 
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import nearest
+from sayso_base.errors import BadInput
+from sayso_base.settings import nearest
 from sayso_channels.adapter import Notifier
 
 _GROUP = "sayso.channels"

@@ -11,9 +11,9 @@ from contextlib import suppress
 from typing import NoReturn
 
 from sayso_approvals.approvals import Approvals
-from sayso_approvals.backoff import through_outages
 from sayso_approvals.channel_state import ChannelState, Failure
-from sayso_approvals.errors import StoreDown
+from sayso_base.backoff import through_outages
+from sayso_base.errors import StoreDown
 from sayso_channels.options import ChannelSettings
 from sayso_channels.places import all_places
 

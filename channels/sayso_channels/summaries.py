@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
-from sayso_approvals.codes import new_id
-from sayso_approvals.errors import StoreDown
 from sayso_approvals.flood_state import Batch, FloodState, Summary
-from sayso_approvals.times import SECOND
+from sayso_base.codes import new_id
+from sayso_base.errors import StoreDown
+from sayso_base.times import SECOND
 from sayso_channels import summary_text
 from sayso_channels.backlog import ChatBacklog
 from sayso_channels.failures import ChannelError, Permanent, RetryAfter

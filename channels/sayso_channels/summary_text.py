@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from sayso_approvals.asks import State
 from sayso_approvals.flood_state import Batch
-from sayso_approvals.times import clock
-from sayso_approvals.visible import clip, reveal_line
+from sayso_base.text.visible import clip, reveal_line
+from sayso_base.times import clock
 from sayso_channels.adapter import Notifier, TwoWay
 from sayso_channels.backlog import Held
 from sayso_channels.content import fitted

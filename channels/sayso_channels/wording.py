@@ -2,8 +2,8 @@
 
 from sayso_approvals.asks import Ask, Choice, Offer, Route, State
 from sayso_approvals.lifecycle import Receipt
-from sayso_approvals.times import HOUR, clock, spell_duration
-from sayso_approvals.visible import reveal_line
+from sayso_base.text.visible import reveal_line
+from sayso_base.times import HOUR, clock, spell_duration
 
 HEADINGS = {
     State.PENDING: "Approval needed",

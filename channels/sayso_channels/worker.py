@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from sayso_approvals.approvals import Approvals
-from sayso_approvals.backoff import backoff
 from sayso_approvals.channel_state import LEASE, ChannelState
-from sayso_approvals.errors import StoreDown
-from sayso_approvals.keyring import Keyring
 from sayso_approvals.presence import Health
-from sayso_approvals.times import SECOND
+from sayso_base.backoff import backoff
+from sayso_base.errors import StoreDown
+from sayso_base.keyring import Keyring
+from sayso_base.times import SECOND
 from sayso_channels.adapter import Notifier, Site, TwoWay
 from sayso_channels.denials import tell_denials
 from sayso_channels.failures import ChannelError, Retryable, RetryAfter, Unauthorized, retryable_if_down

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from sayso_approvals.asks import Explanation
-from sayso_approvals.cleaning import Destination, objection
-from sayso_approvals.masking import mask
+from sayso_base.text.cleaning import Destination, objection
+from sayso_base.text.masking import mask
 from sayso_engine.acts import ADDRESS_KINDS, PATH_KINDS
 from sayso_engine.analysis import Analysis
 from sayso_engine.calls import Call

@@ -4,7 +4,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from sayso_approvals.errors import Forbidden
+from sayso_base.errors import Forbidden
 
 
 class Caller(Struct, frozen=True):

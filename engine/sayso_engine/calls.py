@@ -7,8 +7,8 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from sayso_approvals.errors import BadInput, TooLarge
-from sayso_approvals.settings import nearest
+from sayso_base.errors import BadInput, TooLarge
+from sayso_base.settings import nearest
 from sayso_engine.verdicts import Level
 
 T = TypeVar("T")

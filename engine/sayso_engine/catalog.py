@@ -11,7 +11,7 @@ from operator import itemgetter
 from msgspec import Struct
 
 from sayso_approvals.asks import Explanation
-from sayso_approvals.settings import shape
+from sayso_base.settings import shape
 from sayso_engine.acts import PATH_KINDS, UNKNOWN, Act, Command, Kind
 from sayso_engine.conditions import Condition, RunTest, any_last, has_subcommand, path_pattern
 from sayso_engine.paths import Places, Zone, glob_matches, is_glob

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from sayso_approvals.masking import mask
+from sayso_base.text.masking import mask
 from sayso_engine.acts import Command, Kind
 from sayso_engine.analysis import Analysis
 from sayso_engine.budget import TooIntricate

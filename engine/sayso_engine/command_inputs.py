@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sayso_approvals.masking import distinct, mask, mask_data
+from sayso_base.text.masking import distinct, mask, mask_data
 from sayso_engine.calls import READING_TOOLS, WRITING_TOOLS
 from sayso_engine.command_masking import mask_command, mask_words
 from sayso_engine.tools import LONGEST_COMMAND

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-from sayso_approvals.masking import Found, Span, find_secrets, hide
+from sayso_base.text.masking import Found, Span, find_secrets, hide
 from sayso_engine.shell.layout import layout_of
 
 _RUNS_TEXT = re.compile(r"\$\{!|\beval\b|\|\s*(?:\S*/)?(?:\w*sh|xargs)\b|<\(")

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from sayso_approvals.asks import Explanation, Mark
 from sayso_approvals.sessions import SomeMarks
-from sayso_approvals.visible import clip
+from sayso_base.text.visible import clip
 from sayso_engine.acts import Act, Kind, Sign, Source
 from sayso_engine.budget import Budget
 from sayso_engine.paths import Places, within

@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-from sayso_approvals.masking import MASK, mask, mask_result
+from sayso_base.text.masked_values import MaskedValue, masked_values
+from sayso_base.text.masking import MASK, mask, mask_result
 from sayso_engine.budget import Budget
 from sayso_engine.disk_files import pay_to_scan
 from sayso_engine.edits import Edit
-from sayso_engine.masked_values import MaskedValue, masked_values
 
 _LONGEST_MASKED_TWICE = 256 * 1024
 _PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")

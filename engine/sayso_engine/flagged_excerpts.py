@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sayso_approvals.asks import Excerpt
-from sayso_approvals.masking import MASK, Span, find_secrets, mask, mask_data, mask_result
-from sayso_approvals.visible import clip, reveal
+from sayso_base.text.masked_values import masked_values
+from sayso_base.text.masking import MASK, Span, find_secrets, mask, mask_data, mask_result
+from sayso_base.text.visible import clip, reveal
 from sayso_engine.budget import Budget, TooIntricate
 from sayso_engine.calls import Call
 from sayso_engine.command_masking import hide_within, mask_command, shell_secrets
 from sayso_engine.disk_files import pay_to_scan
 from sayso_engine.evidence import FlaggedPart
-from sayso_engine.masked_values import masked_values
 from sayso_engine.verdicts import Verdict
 
 _MOST_PARTS = 8

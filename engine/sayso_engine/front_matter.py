@@ -5,7 +5,7 @@ import re
 
 import yaml
 
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 
 _LONGEST = 16 * 1024
 _MOST_NESTED = 20

@@ -4,14 +4,14 @@ from dataclasses import replace
 from functools import partial
 
 from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, Choice, Offer
-from sayso_approvals.errors import Backlogged
 from sayso_approvals.ledger import Draft
 from sayso_approvals.lifecycle import Cancelled
-from sayso_approvals.masking import mask
 from sayso_approvals.roster import Roster
 from sayso_approvals.sessions import SomeMarks, Wanted
 from sayso_approvals.standing import Found
 from sayso_approvals.store import Plan
+from sayso_base.errors import Backlogged
+from sayso_base.text.masking import mask
 from sayso_engine.assessment import Assessment, Grounds, assess, for_decision_model, present
 from sayso_engine.budget import Budget, Heavy
 from sayso_engine.callers import Caller

@@ -7,8 +7,8 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from sayso_approvals.cleaning import Destination, objection
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
+from sayso_base.text.cleaning import Destination, objection
 
 SETTINGS = (
     ".claude/settings.json",

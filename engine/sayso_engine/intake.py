@@ -7,13 +7,13 @@ import msgspec
 
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, Subject
-from sayso_approvals.errors import Backlogged, BadInput, KeyReused
 from sayso_approvals.ledger import Draft
 from sayso_approvals.lifecycle import Cancelled
 from sayso_approvals.records import Record
 from sayso_approvals.roster import Roster
 from sayso_approvals.store import Plan
-from sayso_approvals.times import SECOND, parse_duration
+from sayso_base.errors import Backlogged, BadInput, KeyReused
+from sayso_base.times import SECOND, parse_duration
 from sayso_engine.audience import audience_of
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Timeout

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import read_text
-from sayso_engine.atomic_files import replace_file
+from sayso_base.atomic_files import replace_file
+from sayso_base.errors import BadInput
+from sayso_base.settings import read_text
 
 
 class LastGood:

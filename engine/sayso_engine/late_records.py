@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
-from sayso_approvals.errors import Backlogged, StoreDown
 from sayso_approvals.records import Record
 from sayso_approvals.store import Plan, Store
-from sayso_approvals.times import SECOND, iso
+from sayso_base.errors import Backlogged, StoreDown
+from sayso_base.times import SECOND, iso
 
 _MOST = 1000
 _GLANCE = 1.0

@@ -12,8 +12,9 @@ from functools import partial
 import msgspec
 
 from sayso_approvals.asks import Explanation
-from sayso_approvals.masking import MASK, mask
-from sayso_approvals.visible import clip, reveal_line
+from sayso_base.text.masked_values import MaskedValue
+from sayso_base.text.masking import MASK, mask
+from sayso_base.text.visible import clip, reveal_line
 from sayso_engine.acts import UNKNOWN, Act, Command, Kind
 from sayso_engine.analysis import Analysis
 from sayso_engine.budget import TooIntricate
@@ -21,7 +22,6 @@ from sayso_engine.calls import Call
 from sayso_engine.disk_files import read_from_disk, size_on_disk
 from sayso_engine.edits import Edit, is_file_tool, overwrite_by, path_of, replacements_by
 from sayso_engine.file_secrets import FileSecrets
-from sayso_engine.masked_values import MaskedValue
 from sayso_engine.patches import patch_edits
 from sayso_engine.paths import absolute
 from sayso_engine.verdicts import Finding, Level

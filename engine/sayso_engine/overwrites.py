@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sayso_approvals.asks import Hunk
-from sayso_approvals.masking import mask
-from sayso_approvals.visible import clip
+from sayso_base.text.masking import mask
+from sayso_base.text.visible import clip
 from sayso_engine.budget import Budget, TooIntricate
 from sayso_engine.calls import Call
 from sayso_engine.disk_files import pay_to_scan, read_from_disk, size_on_disk

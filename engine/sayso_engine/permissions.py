@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import nearest
+from sayso_base.errors import BadInput
+from sayso_base.settings import nearest
 from sayso_engine.acts import ADDRESS_KINDS, CHANGES, Act, Command, Kind
 from sayso_engine.calls import READING_TOOLS, WRITING_TOOLS
 from sayso_engine.paths import Places, absolute

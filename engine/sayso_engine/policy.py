@@ -11,9 +11,9 @@ import msgspec
 from msgspec import Struct
 
 from sayso_approvals.asks import LONGEST_TIMEOUT
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import Duration, nearest, read_toml, shape
-from sayso_approvals.times import HOUR, MINUTE
+from sayso_base.errors import BadInput
+from sayso_base.settings import Duration, nearest, read_toml, shape
+from sayso_base.times import HOUR, MINUTE
 from sayso_engine.catalog import Catalog
 from sayso_engine.correlation import RULES as SESSION_RULES
 from sayso_engine.guardrails import GATES, Guardrails, Postures

@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from sayso_approvals.backoff import through_outages
-from sayso_approvals.errors import BadInput, Conflict
-from sayso_approvals.settings import stamp_of
 from sayso_approvals.store import Store
+from sayso_base.backoff import through_outages
+from sayso_base.errors import BadInput, Conflict
+from sayso_base.settings import stamp_of
 from sayso_engine.catalog import Catalog
 from sayso_engine.guardrails import Guardrails
 from sayso_engine.last_good import why_blank

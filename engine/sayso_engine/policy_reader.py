@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sayso_approvals.errors import BadInput
-from sayso_approvals.masking import mask_data
-from sayso_approvals.settings import parse_toml, read_text, stamp_of
+from sayso_base.errors import BadInput
+from sayso_base.settings import parse_toml, read_text, stamp_of
+from sayso_base.text.masking import mask_data
 from sayso_engine.catalog import Catalog
 from sayso_engine.guardrails import Guardrails
 from sayso_engine.last_good import LastGood

@@ -6,9 +6,9 @@ import socket
 from collections.abc import Sequence
 from pathlib import Path
 
-from sayso_approvals.masking import mask
 from sayso_approvals.records import Record
 from sayso_approvals.store import Plan, Store
+from sayso_base.text.masking import mask
 from sayso_engine.policy_reader import Loaded
 
 _log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import stamp_of
+from sayso_base.errors import BadInput
+from sayso_base.settings import stamp_of
 from sayso_engine.projects import NAME, Project, parse_project, project_text
 from sayso_engine.settling import GLANCE, WATCH_EVERY, Clock, Settling, Stamp, Version, seems_still
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
-from sayso_approvals.cleaning import for_model, for_terminal
-from sayso_approvals.errors import BadInput
-from sayso_approvals.visible import clip
+from sayso_base.errors import BadInput
+from sayso_base.text.cleaning import for_model, for_terminal
+from sayso_base.text.visible import clip
 from sayso_engine.budget import Budget, TooIntricate
 from sayso_engine.facts import LocalFacts
 from sayso_engine.hook_settings import SETTINGS, hook_commands

@@ -11,9 +11,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from sayso_approvals.asks import Explanation, Mark, Trust
-from sayso_approvals.errors import BadInput
-from sayso_approvals.masking import mask
-from sayso_approvals.settings import parse_toml, read_text, shape
+from sayso_base.errors import BadInput
+from sayso_base.settings import parse_toml, read_text, shape
+from sayso_base.text.masking import mask
 from sayso_engine.analysis import Analysis
 from sayso_engine.facts import Facts
 from sayso_engine.guardrails import Outcome, Posture

@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_approvals.asks import Subject
-from sayso_approvals.keyring import Keyring
-from sayso_approvals.masking import mask
-from sayso_approvals.visible import clip, reveal_line
+from sayso_base.keyring import Keyring
+from sayso_base.text.masking import mask
+from sayso_base.text.visible import clip, reveal_line
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Call
 from sayso_engine.contents import Content

@@ -6,7 +6,7 @@ hidden, even a plain word.
 
 import re
 
-from sayso_approvals.masking import MASK, is_secret_name, mask, mask_result
+from sayso_base.text.masking import MASK, is_secret_name, mask, mask_result
 
 _BEFORE_A_VALUE = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]++)(?:

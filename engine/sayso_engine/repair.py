@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from sayso_approvals.cleaning import for_model, is_clean
-from sayso_approvals.masking import MASK, has_clue, mask_result
-from sayso_approvals.sealing import has_fence, neutralise
+from sayso_base.text.cleaning import for_model, is_clean
+from sayso_base.text.masking import MASK, has_clue, mask_result
+from sayso_base.text.sealing import has_fence, neutralise
 from sayso_engine.budget import Budget
 from sayso_engine.classifier.glance import Glance, glance_at
 from sayso_engine.contents import Body, Content, Source, rewritten

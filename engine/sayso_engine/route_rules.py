@@ -9,9 +9,9 @@ from typing import TypeVar
 from msgspec import Struct
 
 from sayso_approvals.asks import LONGEST_TIMEOUT
-from sayso_approvals.errors import BadInput
 from sayso_approvals.roster import check_name
-from sayso_approvals.settings import Duration, nearest
+from sayso_base.errors import BadInput
+from sayso_base.settings import Duration, nearest
 from sayso_engine.packing import PackedOnce
 from sayso_engine.permissions import Permission
 from sayso_engine.rule_lists import RuleList

@@ -12,8 +12,8 @@ from functools import partial
 import msgspec
 
 from sayso_approvals.asks import Choice
-from sayso_approvals.keyring import Keyring
 from sayso_approvals.standing import Standing
+from sayso_base.keyring import Keyring
 from sayso_engine.calls import Call
 from sayso_engine.verdicts import Finding, Level, Verdict
 

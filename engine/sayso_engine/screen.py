@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, Explanation, Subject
-from sayso_approvals.errors import Backlogged
-from sayso_approvals.masking import MASK, mask
+from sayso_base.errors import Backlogged
+from sayso_base.text.masking import MASK, mask
 from sayso_engine.budget import Budget
 from sayso_engine.call_gates import invalid_skill
 from sayso_engine.callers import Caller

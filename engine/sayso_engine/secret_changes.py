@@ -3,9 +3,9 @@
 from collections.abc import Container
 from itertools import groupby
 
-from sayso_approvals.masking import MASK, mask
+from sayso_base.text.masked_values import MaskedValue, changed_values, marked, masked_values
+from sayso_base.text.masking import MASK, mask
 from sayso_engine.edits import old_and_new_keys
-from sayso_engine.masked_values import MaskedValue, changed_values, marked, masked_values
 
 
 def mark_changed_secrets(given: object, shown: object, swaps: Container[tuple[str, str]]) -> list[MaskedValue]:

@@ -2,13 +2,13 @@
 
 import os
 
-from sayso_approvals.masking import mask
+from sayso_base.text.masked_values import masked_values
+from sayso_base.text.masking import mask
 from sayso_engine.budget import Budget, TooIntricate
 from sayso_engine.calls import Call
 from sayso_engine.disk_files import pay_to_scan, read_from_disk, size_on_disk
 from sayso_engine.edits import Edit, path_of, replacements_by
 from sayso_engine.facts import Facts
-from sayso_engine.masked_values import masked_values
 
 _LARGEST_FILE = 256 * 1024
 _LONGEST_SECRET = 500

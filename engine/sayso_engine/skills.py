@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
-from sayso_approvals.cleaning import for_model
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
+from sayso_base.text.cleaning import for_model
 from sayso_engine.acts import UNKNOWN, Kind
 from sayso_engine.analysis import Analysis
 from sayso_engine.budget import TooIntricate

@@ -7,7 +7,8 @@ from itertools import islice
 from typing import Any
 
 from sayso_approvals.asks import Hunk, Subject
-from sayso_approvals.masking import mask
+from sayso_base.text.masked_values import MaskedValue, changed_values, marked, masked_values
+from sayso_base.text.masking import mask
 from sayso_engine.budget import Budget
 from sayso_engine.calls import Call
 from sayso_engine.command_inputs import masked_input, shell_lines
@@ -15,7 +16,6 @@ from sayso_engine.command_masking import mask_command
 from sayso_engine.edits import Edit, content_key, old_and_new_keys, overwrite_by
 from sayso_engine.facts import Facts
 from sayso_engine.flagged_excerpts import flagged_in
-from sayso_engine.masked_values import MaskedValue, changed_values, marked, masked_values
 from sayso_engine.overwrites import replaced_by, replaced_by_patch
 from sayso_engine.patches import is_patch
 from sayso_engine.secret_changes import mark_changed_secrets, mask_patch, with_patched_secrets_marked

@@ -14,11 +14,11 @@ from pathlib import Path
 import msgspec
 
 from sayso_approvals.asks import Trust
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import read_text, stamp_of
 from sayso_approvals.stored import FORMAT
-from sayso_approvals.times import SECOND
-from sayso_engine.atomic_files import replace_file
+from sayso_base.atomic_files import replace_file
+from sayso_base.errors import BadInput
+from sayso_base.settings import read_text, stamp_of
+from sayso_base.times import SECOND
 
 _log = logging.getLogger(__name__)
 

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from typing import NoReturn
 
 from sayso_approvals.asks import Trust
-from sayso_approvals.backoff import through_outages
-from sayso_approvals.errors import BadInput
-from sayso_approvals.masking import mask
 from sayso_approvals.records import Record
 from sayso_approvals.store import Plan, Store
-from sayso_approvals.times import iso
 from sayso_approvals.trusts import collect_trusts
+from sayso_base.backoff import through_outages
+from sayso_base.errors import BadInput
+from sayso_base.text.masking import mask
+from sayso_base.times import iso
 from sayso_engine.trust_file import Change, Journal, TrustFile
 
 _log = logging.getLogger(__name__)

@@ -31,7 +31,7 @@ from sayso.cli import (
 )
 from sayso.cli.output import Exit
 from sayso.client import Refused, Unreachable
-from sayso_approvals.errors import BadInput, SaysoError, StoreDown
+from sayso_base.errors import BadInput, SaysoError, StoreDown
 
 
 def _show_version(wanted: bool) -> None:

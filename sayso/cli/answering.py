@@ -7,7 +7,7 @@ import typer
 from sayso.ask_text import describe, local_time
 from sayso.cli.output import AsJson, print_json, print_table
 from sayso.cli.reaching import as_admin, segment
-from sayso_approvals.visible import clip
+from sayso_base.text.visible import clip
 
 Code = Annotated[str, typer.Argument(help="The Ask's code, such as K7M2Q.")]
 

@@ -19,8 +19,8 @@ from sayso.cli.output import AsJson, Exit, Observe, print_json, tell
 from sayso.cli.reaching import as_caller, segment
 from sayso.client import Connection, Denied, Json, Refused, Unreachable
 from sayso.home import Home
-from sayso_approvals.errors import BadInput
-from sayso_approvals.visible import reveal_line
+from sayso_base.errors import BadInput
+from sayso_base.text.visible import reveal_line
 
 Timeout = Annotated[str | None, typer.Option(help="How long people have, such as 90s or 1h30m.")]
 Requester = Annotated[str, typer.Option(help="The name or alias of one more person who may not answer it.")]

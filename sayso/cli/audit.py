@@ -9,7 +9,7 @@ from sayso.cli.output import AsJson, Exit, print_json
 from sayso.cli.progress import Bar
 from sayso.client import expand
 from sayso.home import Home
-from sayso_approvals.errors import BadInput, NotFound, Unreadable
+from sayso_base.errors import BadInput, NotFound, Unreadable
 
 if TYPE_CHECKING:
     from sayso_approvals.archive.folder import Folder
@@ -71,7 +71,7 @@ def key(path: Where = "", as_json: AsJson = False) -> None:
 
 def checkpoint(path: Where = "", as_json: AsJson = False) -> None:
     """Print the latest checkpoint. Kept elsewhere, it shows later that nothing up to now was cut off."""
-    from sayso_approvals.times import iso
+    from sayso_base.times import iso
 
     folder = _folder(path)
     found = folder.last_signed()
@@ -102,7 +102,7 @@ def _folder(path: str) -> "Folder":
 
 def _key_in(folder: "Folder") -> "PublicKey":
     from sayso_approvals.archive.signing import PublicKey
-    from sayso_approvals.settings import read_text
+    from sayso_base.settings import read_text
 
     try:
         return PublicKey(read_text(folder.key_file))
@@ -112,7 +112,7 @@ def _key_in(folder: "Folder") -> "PublicKey":
 
 def _given(value: str) -> str:
     """The text itself, or that of the file which it names."""
-    from sayso_approvals.settings import read_text
+    from sayso_base.settings import read_text
 
     is_text = "ed25519:" in value or "sayso1." in value or not value.strip()
     return value if is_text and not os.path.isfile(value) else read_text(expand(value))  # noqa: PTH113

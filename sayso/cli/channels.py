@@ -11,7 +11,7 @@ from sayso.cli.output import AsJson, Exit, print_json, print_table, tell
 from sayso.cli.reaching import as_admin, segment
 from sayso.client import Json, Refused, Unreachable, expand, find_target
 from sayso.home import Home
-from sayso_approvals.errors import BadInput, Conflict, SaysoError
+from sayso_base.errors import BadInput, Conflict, SaysoError
 
 if TYPE_CHECKING:
     from sayso.channel_checks import Checked
@@ -24,7 +24,7 @@ def _types(incomplete: str) -> list[str]:
 
 
 def _names(incomplete: str) -> list[str]:
-    from sayso_approvals.settings import read_toml
+    from sayso_base.settings import read_toml
 
     try:
         tables = read_toml(Home().config).get("channels")
@@ -143,7 +143,7 @@ def try_channel(name: Name, as_json: AsJson = False) -> None:
 
     from sayso.channel_checks import Checked, check_channel
     from sayso.config import Config
-    from sayso_approvals.settings import nearest
+    from sayso_base.settings import nearest
 
     home, checked, needs_people = Home(), Checked(), False
     if not find_target(home.path).url:
@@ -196,7 +196,7 @@ def key_and_value(flag: str, text: str, example: str) -> tuple[str, str]:
 
 
 def _given(settings: list[str], from_stdin: list[str], from_file: list[str], from_env: list[str]) -> dict[str, str]:
-    from sayso_approvals.settings import Secret
+    from sayso_base.settings import Secret
 
     given = [key_and_value("--set", each, "rooms=C0123456789") for each in settings]
     for key, path in (key_and_value("--from-file", each, "bot_token=token.txt") for each in from_file):

@@ -16,8 +16,8 @@ from sayso.cli.output import AsJson, Exit, print_json, tell
 from sayso.client import expand
 from sayso.home import Home
 from sayso_approvals.asks import Mark
-from sayso_approvals.errors import BadInput
-from sayso_approvals.visible import clip, reveal_line
+from sayso_base.errors import BadInput
+from sayso_base.text.visible import clip, reveal_line
 
 if TYPE_CHECKING:
     from sayso_engine.calls import Call

@@ -12,7 +12,7 @@ from sayso import client
 from sayso.cli.output import AsJson, print_json, tell
 from sayso.client import CONNECTION_NAME, Connection, Refused, Unreachable, expand
 from sayso.home import Home, write_private
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 
 
 def add_to(app: typer.Typer) -> None:

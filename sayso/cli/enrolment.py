@@ -9,8 +9,8 @@ from sayso.cli.output import AsJson, print_json, print_table, tell
 from sayso.cli.reaching import admin_token, as_admin, segment
 from sayso.client import Json, find_target
 from sayso.home import Home
-from sayso_approvals.errors import BadInput
 from sayso_approvals.roster import OWNER, Role
+from sayso_base.errors import BadInput
 
 Groups = Annotated[list[str] | None, typer.Option(help="Put them in this group. May be repeated.")]
 Aliases = Annotated[list[str] | None, typer.Option(help="Their name elsewhere, such as github:ana. May be repeated.")]
@@ -53,7 +53,7 @@ def _deep_links(code: str) -> dict[str, str]:
     """Only the platform knows its bot's address. One that is slow to say is left out."""
     home = Home()
     try:
-        from sayso_approvals.settings import read_toml
+        from sayso_base.settings import read_toml
 
         tables = {} if find_target(home.path).url else read_toml(home.config).get("channels", {})
         names = [name for name, table in tables.items() if table.get("type") in ("telegram", "whatsapp")]

@@ -10,8 +10,8 @@ from sayso.cli.output import AsJson, print_json, print_table
 from sayso.cli.reaching import as_admin
 from sayso.client import expand
 from sayso.home import Home
-from sayso_approvals.errors import BadInput
-from sayso_approvals.visible import reveal_line
+from sayso_base.errors import BadInput
+from sayso_base.text.visible import reveal_line
 
 
 def add_to(app: typer.Typer) -> None:

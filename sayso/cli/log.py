@@ -13,7 +13,7 @@ import typer
 from sayso.cli.output import Exit
 from sayso.cli.progress import Bar
 from sayso.client import Json
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 
 
 class _Format(StrEnum):

@@ -11,8 +11,8 @@ import typer
 
 from sayso.cli.output import Observe, tell
 from sayso.cli.reaching import as_caller
-from sayso_approvals.errors import BadInput
-from sayso_approvals.times import parse_duration
+from sayso_base.errors import BadInput
+from sayso_base.times import parse_duration
 
 _LAUNCHER = re.compile(r"(.*/)?(npx|bunx?|pnpm|dlx|node|deno|uvx?|pipx|python[\d.]*|docker|env|run)|-.*|.*=.*|[A-Z_]+")
 _FILLER = {"mcp", "server", "api", "www", "index", "main", "dist", "build", "src"}

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from sayso_approvals.visible import reveal_line
+from sayso_base.text.visible import reveal_line
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Observe = Annotated[bool, typer.Option("--observe", help="Record verdicts, but block nothing and ask nobody.")]

@@ -8,8 +8,8 @@ import typer
 from sayso.cli.output import AsJson, print_json, print_table
 from sayso.client import Json
 from sayso.home import Home
-from sayso_approvals.errors import BadInput
-from sayso_approvals.visible import reveal_line
+from sayso_base.errors import BadInput
+from sayso_base.text.visible import reveal_line
 from sayso_engine.verdicts import Level
 
 Rule = Annotated[str, typer.Argument(help="In Claude Code's syntax, such as 'Bash(npm run *)'.")]
@@ -31,7 +31,7 @@ def rules(
     as_json: AsJson = False,
 ) -> None:
     """List the built-in rules with their verdicts under your policy, or explain one."""
-    from sayso_approvals.settings import nearest
+    from sayso_base.settings import nearest
 
     known = _rules()
     chosen = [rule for rule in known if not name or f"{rule['id']}.".startswith(f"{name.rstrip('.*')}.")]

@@ -9,8 +9,8 @@ import typer
 from sayso.cli.output import AsJson, Exit, Observe, print_json, print_table, tell
 from sayso.client import Json
 from sayso.home import Home
-from sayso_approvals.errors import BadInput, SaysoError
-from sayso_approvals.times import SECOND, parse_duration
+from sayso_base.errors import BadInput, SaysoError
+from sayso_base.times import SECOND, parse_duration
 
 if TYPE_CHECKING:
     from sayso.protecting.changes import Change

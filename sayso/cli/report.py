@@ -10,7 +10,7 @@ from sayso.cli.output import AsJson, print_json, print_table
 from sayso.cli.progress import Bar
 from sayso.client import Json
 from sayso.home import Home
-from sayso_approvals.visible import clip, reveal_line
+from sayso_base.text.visible import clip, reveal_line
 
 _COLUMNS = {
     "denied": "Denied",

@@ -10,8 +10,8 @@ from sayso.cli.output import AsJson, Exit, Observe, print_json, print_table, tel
 from sayso.cli.reaching import as_admin
 from sayso.client import Json, Refused, Unreachable
 from sayso.home import Home
-from sayso_approvals.errors import BadInput
-from sayso_approvals.times import SECOND, parse_duration
+from sayso_base.errors import BadInput
+from sayso_base.times import SECOND, parse_duration
 from sayso_engine.guardrails import Loosening
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def channel(name: Annotated[str, typer.Argument(help="Its name in config.toml.")
     """Be one channel's worker."""
     from sayso.config import Config
     from sayso.roles import Cast, run
-    from sayso_approvals.settings import nearest
+    from sayso_base.settings import nearest
 
     config = Config(Home())
     if name not in config.channel_names:

@@ -9,8 +9,8 @@ import typer
 
 from sayso.cli.output import Exit, print_json, tell
 from sayso.home import Home
-from sayso_approvals.errors import BadInput
-from sayso_approvals.visible import reveal_line
+from sayso_base.errors import BadInput
+from sayso_base.text.visible import reveal_line
 
 if TYPE_CHECKING:
     from sayso.sandbox.policy import Request

@@ -7,7 +7,7 @@ import typer
 from sayso.cli.channels import key_and_value
 from sayso.client import find_target
 from sayso.home import Home
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 
 _WITHOUT_A_TERMINAL = """\
 Setup asks questions, so it needs a terminal. These commands take the same steps:
@@ -55,7 +55,7 @@ def setup(
 def _presets(settings: list[str]) -> dict[str, dict[str, object]]:
     from sayso.channel_guides import GUIDES
     from sayso.config import table_value
-    from sayso_approvals.settings import nearest
+    from sayso_base.settings import nearest
     from sayso_channels.registry import adapter_for
 
     presets: dict[str, dict[str, object]] = {}

@@ -14,9 +14,9 @@ from sayso.gateway.wire import number, reply
 from sayso.log_filter import Filter, moment_of, verdict_of
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.audit import Entry
-from sayso_approvals.errors import BadInput
 from sayso_approvals.store import moment
-from sayso_approvals.times import DAY, HOUR, MINUTE, SECOND
+from sayso_base.errors import BadInput
+from sayso_base.times import DAY, HOUR, MINUTE, SECOND
 
 _PAGE = 50
 _NOISIEST = 7

@@ -8,9 +8,9 @@ from sayso.channel_editing import why_read_only
 from sayso.gateway.access import Identity
 from sayso.home import Home
 from sayso_approvals.audit import Audit
-from sayso_approvals.errors import Conflict, SaysoError
-from sayso_approvals.masking import mask
 from sayso_approvals.records import Record
+from sayso_base.errors import Conflict, SaysoError
+from sayso_base.text.masking import mask
 
 T = TypeVar("T")
 

@@ -13,8 +13,8 @@ from sayso.config import Config
 from sayso.console.editing import Editor
 from sayso.gateway.access import ADMINS, Access
 from sayso.gateway.wire import read_body, reply
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import nearest
+from sayso_base.errors import BadInput
+from sayso_base.settings import nearest
 
 
 class _NewChannel(Struct, frozen=True, forbid_unknown_fields=True):

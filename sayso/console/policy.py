@@ -14,8 +14,8 @@ from sayso.gateway.access import ADMINS, Access
 from sayso.gateway.wire import read_body, reply, send
 from sayso.policy_editing import set_permission, set_posture, why_policy_is_read_only
 from sayso.rule_listing import list_rules
-from sayso_approvals.errors import BadInput, Forbidden
-from sayso_approvals.settings import nearest
+from sayso_base.errors import BadInput, Forbidden
+from sayso_base.settings import nearest
 from sayso_engine.budget import Budget
 from sayso_engine.calls import Call
 from sayso_engine.catalog import Catalog

@@ -17,14 +17,14 @@ from sayso.monitor import Monitor
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Ask
 from sayso_approvals.changes import EVERYTHING, follow_changes
-from sayso_approvals.errors import Forbidden, NotFound, SaysoError, Unreadable
 from sayso_approvals.excerpts import flagged_excerpts
 from sayso_approvals.ledger import Reading
 from sayso_approvals.lifecycle import Receipt
 from sayso_approvals.records import ask_view
 from sayso_approvals.store import moment
-from sayso_approvals.times import iso
-from sayso_approvals.visible import clip
+from sayso_base.errors import Forbidden, NotFound, SaysoError, Unreadable
+from sayso_base.text.visible import clip
+from sayso_base.times import iso
 from sayso_channels import wording
 from sayso_channels.content import origin
 

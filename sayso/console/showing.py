@@ -2,8 +2,8 @@
 
 from urllib.parse import quote
 
-from sayso_approvals.masking import distinct
-from sayso_approvals.visible import reveal, reveal_line
+from sayso_base.text.masking import distinct
+from sayso_base.text.visible import reveal, reveal_line
 
 _MANY_LINES = frozenset({"detail", "flagged", "text", "lines", "matches", "passes"})
 

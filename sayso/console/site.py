@@ -11,7 +11,7 @@ from aiohttp import web
 from sayso.console.showing import shown
 from sayso.gateway.browsers import PROOF, Browsers
 from sayso.gateway.wire import encode, problem
-from sayso_approvals.errors import Forbidden, NotFound
+from sayso_base.errors import Forbidden, NotFound
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _POLICY = (

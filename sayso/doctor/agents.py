@@ -12,8 +12,8 @@ from sayso.protecting.command_hooks import handlers
 from sayso.protecting.hook import is_ours, observes
 from sayso.protecting.places import AGENTS, Level, Place, is_detected, place_of
 from sayso.protecting.trial import Outcome, try_hook
-from sayso_approvals.errors import BadInput
-from sayso_approvals.times import SECOND, spell_duration
+from sayso_base.errors import BadInput
+from sayso_base.times import SECOND, spell_duration
 
 _WAIT = re.compile(r" (\d+) \$\$ ")
 

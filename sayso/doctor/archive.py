@@ -10,9 +10,9 @@ from sayso.doctor.checks import Check, failure, failure_from, ok, skipped, warni
 from sayso.doctor.installation import Installation
 from sayso_approvals.archive.folder import Folder
 from sayso_approvals.archive.signing import PublicKey
-from sayso_approvals.errors import BadInput, Unreadable
-from sayso_approvals.settings import read_text
-from sayso_approvals.times import iso
+from sayso_base.errors import BadInput, Unreadable
+from sayso_base.settings import read_text
+from sayso_base.times import iso
 
 _LITTLE_ROOM = 100 * 2**20
 _VERIFY = "Run `sayso audit verify`, and restore what it names from a backup."

@@ -8,7 +8,7 @@ from sayso.client import Json
 from sayso.config import Config
 from sayso.doctor.checks import Check, failure, failure_from, ok, skipped, warning
 from sayso.doctor.installation import Installation
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 from sayso_channels.adapter import TwoWay
 
 

@@ -10,10 +10,10 @@ from urllib.parse import unquote
 from sayso.client import CONNECTION_NAME, expand
 from sayso.doctor.installation import Installation
 from sayso.secret_sources import secret_sources
-from sayso_approvals.errors import BadInput
-from sayso_approvals.masking import MASK, mask
-from sayso_approvals.settings import read_text, secrets_in
-from sayso_approvals.visible import reveal_line
+from sayso_base.errors import BadInput
+from sayso_base.settings import read_text, secrets_in
+from sayso_base.text.masking import MASK, mask
+from sayso_base.text.visible import reveal_line
 
 _SECRET_NAME = re.compile(r"(?i)token|secret|password|key$|topic$")
 _LOGIN = re.compile(r"://[^/\s]*?:(\S+)@")

@@ -9,7 +9,7 @@ from sayso.doctor.checks import Check, failure, failure_from
 from sayso.doctor.discretion import scrubber
 from sayso.doctor.installation import Installation
 from sayso.home import Home
-from sayso_approvals.errors import SaysoError
+from sayso_base.errors import SaysoError
 
 _LOOKS = (
     files.config,

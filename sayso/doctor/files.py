@@ -11,8 +11,8 @@ from sayso.config import Config
 from sayso.doctor.checks import Check, failure, failure_from, ok, warning
 from sayso.doctor.installation import Installation
 from sayso.secret_sources import secret_sources
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import read_toml
+from sayso_base.errors import BadInput
+from sayso_base.settings import read_toml
 from sayso_engine.catalog import Catalog
 from sayso_engine.last_good import LastGood, why_blank
 from sayso_engine.policy import read_policy

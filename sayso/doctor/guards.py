@@ -10,7 +10,7 @@ from sayso.doctor.installation import Installation
 from sayso.sandbox import running
 from sayso.sandbox.errors import NotRun
 from sayso.sandbox.policy import Policy
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 from sayso_engine.classifier.settings import ClassifierSettings
 from sayso_engine.classifier.stages import Classifier, ClassifierFailed
 

@@ -9,11 +9,11 @@ from sayso.client import is_disk_full, is_running, short_path
 from sayso.config import Config
 from sayso.doctor.checks import Check, failure, failure_from, ok, skipped, warning
 from sayso.doctor.installation import Installation
-from sayso_approvals.errors import SaysoError, StoreDown
-from sayso_approvals.keyring import Keyring
 from sayso_approvals.people import People
 from sayso_approvals.server_facts import ServerFacts, server_facts
 from sayso_approvals.store import Store
+from sayso_base.errors import SaysoError, StoreDown
+from sayso_base.keyring import Keyring
 
 _NO_KEY = "-" * 32
 

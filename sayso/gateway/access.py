@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from sayso.gateway.browsers import PROOF, Browsers
 from sayso_approvals.approvals import Approvals
-from sayso_approvals.errors import Forbidden, Unauthenticated
 from sayso_approvals.roster import LOCAL, OWNER, Person, Role, Roster
 from sayso_approvals.signins import SignIn
 from sayso_approvals.tokens import token_id
+from sayso_base.errors import Forbidden, Unauthenticated
 from sayso_engine.callers import Caller
 
 ON_SOCKET = web.AppKey("on_socket", bool)

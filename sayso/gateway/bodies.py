@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso_approvals.sealing import BlockKind, Sealer
+from sayso_base.text.sealing import BlockKind, Sealer
 from sayso_engine.budget import Budget
 from sayso_engine.calls import Call, Label, parse_json, to_shape
 from sayso_engine.contents import Body, Content

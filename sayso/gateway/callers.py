@@ -11,11 +11,11 @@ from sayso.gateway.bodies import read_call, read_question
 from sayso.gateway.denials import Attempt, Denials
 from sayso.gateway.wire import idempotency_key, number, read_bytes, reply
 from sayso_approvals.asks import Ask
-from sayso_approvals.errors import NotFound
 from sayso_approvals.lifecycle import Cancelled
 from sayso_approvals.records import ask_view
-from sayso_approvals.times import MINUTE, SECOND
 from sayso_approvals.waiters import Waiters
+from sayso_base.errors import NotFound
+from sayso_base.times import MINUTE, SECOND
 from sayso_engine.callers import Caller
 from sayso_engine.gate import Gate
 from sayso_engine.intake import Intake

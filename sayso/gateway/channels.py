@@ -6,10 +6,10 @@ from sayso.gateway.access import ADMINS, Access
 from sayso.gateway.wire import reply
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Route
-from sayso_approvals.errors import NotFound
 from sayso_approvals.notices import Notice
 from sayso_approvals.records import Record
 from sayso_approvals.store import Plan
+from sayso_base.errors import NotFound
 
 
 class ChannelRoutes:

@@ -9,9 +9,9 @@ from typing import Any
 
 from aiohttp import web
 
-from sayso_approvals.errors import OverLimit, SaysoError, StoreDown
-from sayso_approvals.masking import mask
 from sayso_approvals.records import Record
+from sayso_base.errors import OverLimit, SaysoError, StoreDown
+from sayso_base.text.masking import mask
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Call
 from sayso_engine.late_records import LateRecords

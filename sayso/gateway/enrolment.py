@@ -13,7 +13,7 @@ from sayso_approvals.approvals import Approvals
 from sayso_approvals.pairing import DEFAULT_LIFE
 from sayso_approvals.people import Edit
 from sayso_approvals.roster import OWNER, Person, Role
-from sayso_approvals.times import iso, parse_duration
+from sayso_base.times import iso, parse_duration
 from sayso_engine.calls import Timeout
 
 

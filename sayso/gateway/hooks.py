@@ -20,10 +20,10 @@ from sayso.hooks.agents import AGENTS
 from sayso.hooks.payloads import Payload, ToJudge, ToScreen
 from sayso.hooks.wiring import Stage, Wiring
 from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, State
-from sayso_approvals.errors import BadInput, NotFound, SaysoError, StoreDown, Unauthenticated
-from sayso_approvals.settings import nearest
-from sayso_approvals.times import SECOND
 from sayso_approvals.waiters import Waiters
+from sayso_base.errors import BadInput, NotFound, SaysoError, StoreDown, Unauthenticated
+from sayso_base.settings import nearest
+from sayso_base.times import SECOND
 from sayso_engine.budget import Budget
 from sayso_engine.callers import Caller
 from sayso_engine.gate import Gate

@@ -16,7 +16,7 @@ from aiohttp import web
 from sayso.client import short_path
 from sayso.gateway.idle import IdleLimits, IdleWatch
 from sayso.home import make_way
-from sayso_approvals.errors import SaysoError
+from sayso_base.errors import SaysoError
 
 _log = logging.getLogger(__name__)
 _BACKLOG = 1024

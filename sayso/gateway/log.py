@@ -10,8 +10,8 @@ from sayso.gateway.access import AUDITORS, Access
 from sayso.gateway.wire import number, reply
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.audit import START, Entry
-from sayso_approvals.errors import BadInput
-from sayso_approvals.times import iso
+from sayso_base.errors import BadInput
+from sayso_base.times import iso
 
 
 class LogPage(Struct):

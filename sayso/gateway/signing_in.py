@@ -5,9 +5,9 @@ from aiohttp import web
 from sayso.gateway.access import APPROVERS, Access
 from sayso.gateway.wire import reply
 from sayso_approvals.approvals import Approvals
-from sayso_approvals.errors import Conflict, Unauthenticated
 from sayso_approvals.signins import SignIn
-from sayso_approvals.times import iso
+from sayso_base.errors import Conflict, Unauthenticated
+from sayso_base.times import iso
 
 
 class SignInRoutes:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sayso.client import expand
 from sayso.config import Config
-from sayso_approvals.settings import stamp_of
+from sayso_base.settings import stamp_of
 
 _log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sayso_approvals.roster import Person, Roster, Token
-from sayso_approvals.times import iso
+from sayso_base.times import iso
 
 
 def person_view(person: Person, roster: Roster, answered: Mapping[str, int]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 from aiohttp import web
 
-from sayso_approvals import errors
+from sayso_base import errors
 from sayso_engine.budget import Budget
 from sayso_engine.calls import LARGEST_REQUEST, parse_json, to_shape
 from sayso_engine.pool.parcels import PIECE, Bytes

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from sayso.hooks.wiring import Stage
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 from sayso_engine.calls import Call
 from sayso_engine.contents import Source
 

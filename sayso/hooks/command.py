@@ -12,7 +12,7 @@ from pathlib import Path
 from sayso.home import Home, make_way, write_private
 from sayso.hooks.forwarder import DENIED_BY_EXIT_CODE
 from sayso.hooks.wiring import Sandbox, Stage, Wiring
-from sayso_engine.atomic_files import replace_file
+from sayso_base.atomic_files import replace_file
 
 # An agent runs the tool when its hook crashes, is killed or prints the wrong thing. This turns all of that into the
 # one thing that blocks everywhere: exit 2, with text on stderr.

@@ -9,7 +9,6 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso.binary_parts import has_text, with_binary, without_binary
 from sayso.hooks import reasons
 from sayso.hooks.agent import Agent, Cleared, Incoming, Json
 from sayso.hooks.agents import sender_of
@@ -17,7 +16,8 @@ from sayso.hooks.forwarder import DENIED_BY_EXIT_CODE
 from sayso.hooks.results import origin_of, source_of
 from sayso.hooks.sandboxing import runs_a_command, unwrapped, wrapped
 from sayso.hooks.wiring import Sandbox, Stage, Wiring
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
+from sayso_base.text.binary_parts import has_text, with_binary, without_binary
 from sayso_engine.budget import Budget
 from sayso_engine.calls import Call, parse_json
 from sayso_engine.contents import Content, Screened, Source

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 from sayso_engine.calls import READING_TOOLS, WRITING_TOOLS, Call, parse_json
 from sayso_engine.contents import Source
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from sayso.client import Json
 from sayso.mcp import messages
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 
 _TO_DIE = 1
 

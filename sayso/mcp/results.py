@@ -4,9 +4,9 @@ import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from sayso.binary_parts import has_text, with_binary, without_binary
 from sayso.client import Json
 from sayso.mcp import messages
+from sayso_base.text.binary_parts import has_text, with_binary, without_binary
 
 SAMPLING = "sampling/createMessage"
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from sayso_approvals.errors import SaysoError
+from sayso_base.errors import SaysoError
 
 
 def find_server() -> Path:

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from sayso_approvals.errors import SaysoError
+from sayso_base.errors import SaysoError
 
 _log = logging.getLogger(__name__)
 

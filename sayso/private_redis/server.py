@@ -14,8 +14,8 @@ from urllib.parse import quote
 from sayso.client import is_disk_full, short_path
 from sayso.home import make_way, try_lock
 from sayso.private_redis.repair import repair
-from sayso_approvals.backoff import backoff
-from sayso_approvals.errors import SaysoError
+from sayso_base.backoff import backoff
+from sayso_base.errors import SaysoError
 
 _log = logging.getLogger(__name__)
 _PATIENCE = 10

@@ -8,8 +8,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from sayso.protecting.jsonc import Document, Step
-from sayso_approvals.errors import BadInput, Conflict
+from sayso_base.errors import BadInput, Conflict
+from sayso_base.jsonc import Document, Step
 
 
 @dataclass(frozen=True)

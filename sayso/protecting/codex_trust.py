@@ -15,9 +15,9 @@ from tomlkit.exceptions import TOMLKitError
 from sayso.protecting.changes import Change, read, unreadable
 from sayso.protecting.command_hooks import handlers
 from sayso.protecting.hook import is_ours
-from sayso.protecting.jsonc import Document
 from sayso.protecting.places import Level, Place, place_of, program_of
-from sayso_approvals.errors import SaysoError
+from sayso_base.errors import SaysoError
+from sayso_base.jsonc import Document
 
 _PATIENCE = 30
 _EVENTS = {

@@ -5,8 +5,8 @@ from typing import Any
 
 from sayso.protecting.changes import Change, Settings
 from sayso.protecting.hook import Hook, is_ours
-from sayso.protecting.jsonc import Document, Step
 from sayso.protecting.places import Place
+from sayso_base.jsonc import Document, Step
 
 _BEFORE_TOOL = {"claude-code": "PreToolUse", "codex": "PreToolUse", "gemini": "BeforeTool", "cursor": "preToolUse"}
 _PERMISSION = "PermissionRequest"

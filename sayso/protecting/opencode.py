@@ -8,7 +8,7 @@ from pathlib import Path
 from sayso.protecting.changes import Change, Settings, read
 from sayso.protecting.hook import Hook
 from sayso.protecting.places import Level, Place
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 
 # It matches every tool, as "*" does, but is a key of its own. So the user's rules stay where they are, and the plugin
 # has only to drop this one. It goes last, as the last match wins.

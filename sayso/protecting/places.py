@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import nearest
+from sayso_base.errors import BadInput
+from sayso_base.settings import nearest
 
 
 class Level(StrEnum):

@@ -11,7 +11,7 @@ from sayso.hooks.sandboxing import wrapped
 from sayso.hooks.wiring import Sandbox
 from sayso.protecting.places import Place
 from sayso.sandbox.policy import LAUNCHER
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 
 _PATIENCE = 30
 

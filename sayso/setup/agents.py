@@ -15,8 +15,8 @@ from sayso.protecting.places import Level, agent_named, place_of
 from sayso.setup.dialogue import bad, choose, confirm, good, line, menu, pick, say
 from sayso.setup.running import SAYSO
 from sayso_approvals.asks import LONGEST_TIMEOUT
-from sayso_approvals.errors import BadInput, Conflict, SaysoError
-from sayso_approvals.times import MINUTE, SECOND, parse_duration, spell_duration
+from sayso_base.errors import BadInput, Conflict, SaysoError
+from sayso_base.times import MINUTE, SECOND, parse_duration, spell_duration
 
 _PASSES = ("denied", "observed")
 

@@ -11,7 +11,7 @@ from sayso.channel_guides import GUIDES, Field, Guide
 from sayso.config import Config
 from sayso.home import Home
 from sayso.setup.dialogue import bad, choose, confirm, good, line, menu, pick, say, show
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 
 Table = dict[str, object]
 

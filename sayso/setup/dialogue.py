@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
-from sayso_approvals.visible import reveal
+from sayso_base.text.visible import reveal
 
 T = TypeVar("T")
 _WIDEST = 88

@@ -14,7 +14,7 @@ from sayso.config import Config
 from sayso.home import Home
 from sayso.private_redis.program import find_server
 from sayso.setup.dialogue import bad, good, say, within
-from sayso_approvals.errors import SaysoError
+from sayso_base.errors import SaysoError
 
 SAYSO = (sys.executable, "-P", "-m", "sayso")
 _PATIENCE = 60

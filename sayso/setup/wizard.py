@@ -19,7 +19,7 @@ from sayso.setup.dialogue import bad, choose, confirm, good, heading, say
 from sayso.setup.first_ask import try_an_ask
 from sayso.setup.pairing import pair
 from sayso.setup.running import SAYSO, Running
-from sayso_approvals.errors import SaysoError
+from sayso_base.errors import SaysoError
 from sayso_channels import TwoWay
 
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)

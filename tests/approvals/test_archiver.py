@@ -11,10 +11,10 @@ from sayso_approvals.archive import chain
 from sayso_approvals.archive.archiver import Archiver, Duties
 from sayso_approvals.archive.signing import Checkpoint
 from sayso_approvals.asks import Choice, State
-from sayso_approvals.errors import Backlogged, Conflict, Unreadable
 from sayso_approvals.records import Record
 from sayso_approvals.store import Store
-from sayso_approvals.times import DAY
+from sayso_base.errors import Backlogged, Conflict, Unreadable
+from sayso_base.times import DAY
 from tests.archives import add, add_at, archive, archiver, on_disk, prove, running, signer, story, write
 from tests.enrolled import enrol, open_ask, vote
 

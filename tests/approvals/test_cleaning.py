@@ -5,7 +5,7 @@ import unicodedata
 
 import pytest
 
-from sayso_approvals.cleaning import Cleaned, Destination, for_model, for_terminal, objection
+from sayso_base.text.cleaning import Cleaned, Destination, for_model, for_terminal, objection
 from tests.engine.examples import CORPUS
 
 

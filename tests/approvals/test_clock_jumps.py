@@ -10,8 +10,6 @@ from channel_contracts.waiting import until
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Choice, Mark, Offer, State
 from sayso_approvals.channel_state import ChannelState
-from sayso_approvals.errors import Unauthenticated
-from sayso_approvals.keyring import Keyring
 from sayso_approvals.notices import Notice
 from sayso_approvals.pairing import Paired
 from sayso_approvals.presence import Health, Heartbeat
@@ -19,7 +17,9 @@ from sayso_approvals.session_sweeper import SessionSweeper
 from sayso_approvals.signins import SignIn, SignIns
 from sayso_approvals.store import Plan, Store
 from sayso_approvals.stored import dump
-from sayso_approvals.times import DAY, HOUR
+from sayso_base.errors import Unauthenticated
+from sayso_base.keyring import Keyring
+from sayso_base.times import DAY, HOUR
 from sayso_channels.options import TwoWaySettings
 from sayso_channels.places import places_for
 from tests.archives import KEY, add, archive, on_disk, prove, running, story, write

@@ -12,9 +12,9 @@ import trustme
 from channel_contracts.waiting import until
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Choice, State
-from sayso_approvals.errors import BadInput, StoreDown
-from sayso_approvals.keyring import Keyring
 from sayso_approvals.store import Store
+from sayso_base.errors import BadInput, StoreDown
+from sayso_base.keyring import Keyring
 from tests.enrolled import enrol, open_ask, vote
 from tests.redises import Redis
 

@@ -9,12 +9,12 @@ from sayso_approvals import store as store_module
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import KEPT, Choice, State
 from sayso_approvals.changes import EVERYTHING, follow_changes
-from sayso_approvals.errors import KeyReused, OverLimit, Unreadable
 from sayso_approvals.ledger import PendingLimits
 from sayso_approvals.lifecycle import Attached, Cancelled, Receipt
 from sayso_approvals.store import Plan
 from sayso_approvals.sweeper import Sweeper
 from sayso_approvals.waiters import Waiters
+from sayso_base.errors import KeyReused, OverLimit, Unreadable
 from tests.enrolled import dump, enrol, open_ask, records, vote
 
 ROUNDS = 1000

@@ -6,7 +6,7 @@ import urllib.request
 
 import pytest
 
-from sayso_approvals.masking import mask, mask_result
+from sayso_base.text.masking import mask, mask_result
 
 FILL = "aB3dE6gH9" * 8
 FORMS = [

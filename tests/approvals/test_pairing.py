@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
-from sayso_approvals.errors import BadInput
 from sayso_approvals.pairing import GUESSES_A_CHANNEL, GUESSES_AN_ACCOUNT, Paired
 from sayso_approvals.roster import Role
-from sayso_approvals.times import HOUR
+from sayso_base.errors import BadInput
+from sayso_base.times import HOUR
 from tests.enrolled import account, dump, enrol
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from sayso_approvals.archive.archiver import Archiver, Duties
 from sayso_approvals.archive.leaps import LONG, ClockHistory
-from sayso_approvals.keyring import Keyring
 from sayso_approvals.store import Store
-from sayso_approvals.times import DAY, HOUR, MINUTE
+from sayso_base.keyring import Keyring
+from sayso_base.times import DAY, HOUR, MINUTE
 from tests.archives import KEY, add, prove, signer, story
 from tests.clocks import Clock, needs_jumps, redis_under
 

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from sayso_approvals.errors import BadInput
-from sayso_approvals.keyring import Keyring
-from sayso_approvals.sealing import BlockKind, Sealer, Verified, has_fence, neutralise
+from sayso_base.errors import BadInput
+from sayso_base.keyring import Keyring
+from sayso_base.text.sealing import BlockKind, Sealer, Verified, has_fence, neutralise
 
 SEALER = Sealer(Keyring("k" * 32))
 RESULT, INSTRUCTIONS = BlockKind.TOOL_RESULT, BlockKind.INSTRUCTIONS

@@ -11,10 +11,10 @@ from hypothesis.stateful import Bundle, RuleBasedStateMachine, initialize, invar
 
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Choice, State
-from sayso_approvals.keyring import Keyring
 from sayso_approvals.lifecycle import Cancelled
 from sayso_approvals.store import Store
 from sayso_approvals.sweeper import Sweeper
+from sayso_base.keyring import Keyring
 from tests.enrolled import enrol, open_ask, records, vote
 
 NAMES = st.sampled_from(["ana", "bo", "cy"])

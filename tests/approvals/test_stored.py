@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from sayso_approvals.asks import Choice, State
 from sayso_approvals.channel_state import ChannelState, Copy
-from sayso_approvals.errors import Unreadable
 from sayso_approvals.people import Edit
+from sayso_base.errors import Unreadable
 from tests.enrolled import enrol, open_ask, vote
 
 

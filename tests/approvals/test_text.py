@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from sayso_approvals.errors import BadInput
-from sayso_approvals.masking import mask
-from sayso_approvals.times import parse_duration
-from sayso_approvals.visible import reveal, reveal_line
+from sayso_base.errors import BadInput
+from sayso_base.text.masking import mask
+from sayso_base.text.visible import reveal, reveal_line
+from sayso_base.times import parse_duration
 
 
 @pytest.mark.parametrize(

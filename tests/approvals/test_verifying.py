@@ -7,8 +7,8 @@ import pytest
 
 from sayso_approvals.archive import chain
 from sayso_approvals.archive.folder import Folder
-from sayso_approvals.errors import Unreadable
-from sayso_approvals.times import DAY
+from sayso_base.errors import Unreadable
+from sayso_base.times import DAY
 from tests.archives import prove, write
 
 START = 20_000 * DAY

@@ -12,8 +12,8 @@ from channel_contracts.rigs.discord import BOT, DiscordRig, error
 from channel_contracts.stage import Stage
 from channel_contracts.waiting import until
 from sayso_approvals.asks import State
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import shape
+from sayso_base.errors import BadInput
+from sayso_base.settings import shape
 from sayso_channels import Action, Block, Message, Permanent, Retryable, RetryAfter, Style
 from sayso_channels.discord import gateway, markup, taps
 from sayso_channels.discord.adapter import DiscordSettings

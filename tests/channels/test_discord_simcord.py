@@ -7,7 +7,7 @@ import pytest
 import simcord
 
 from channel_contracts.waiting import until
-from sayso_approvals.settings import shape
+from sayso_base.settings import shape
 from sayso_channels import Action, Block, Button, Message, Permanent, Style, Tap
 from sayso_channels.discord import adapter as module
 from sayso_channels.discord.adapter import Discord, DiscordSettings

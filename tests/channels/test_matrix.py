@@ -12,8 +12,8 @@ from channel_contracts.rigs import matrix_synapse as synapse
 from channel_contracts.rigs.matrix import PASSWORD, MatrixRig
 from channel_contracts.stage import Stage
 from sayso_approvals.asks import State
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import shape
+from sayso_base.errors import BadInput
+from sayso_base.settings import shape
 from sayso_channels import Action
 from sayso_channels.matrix import events, timeline
 from sayso_channels.matrix.settings import MatrixSettings

@@ -11,8 +11,8 @@ from channel_contracts.rigs.mattermost import BOT, TOKEN, MattermostButtonsRig, 
 from channel_contracts.stage import Stage
 from channel_contracts.waiting import until
 from sayso_approvals.asks import Route, State
-from sayso_approvals.errors import BadInput, StoreDown
-from sayso_approvals.settings import shape
+from sayso_base.errors import BadInput, StoreDown
+from sayso_base.settings import shape
 from sayso_channels import Action, Block, Message, Style
 from sayso_channels.mattermost.markdown import render
 from sayso_channels.mattermost.settings import MattermostSettings

@@ -12,8 +12,8 @@ from channel_contracts.rigs.ntfy import NtfyRig
 from channel_contracts.rigs.teams import TeamsRig
 from channel_contracts.rigs.webhook import SECRET, WebhookRig
 from channel_contracts.stage import Stage
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import shape
+from sayso_base.errors import BadInput
+from sayso_base.settings import shape
 from sayso_channels import Site
 from sayso_channels.posting import Reply
 from sayso_channels.registry import adapter_for

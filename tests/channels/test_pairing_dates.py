@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from sayso_approvals.lifecycle import Cancelled
 from sayso_approvals.notices import Notice
 from sayso_approvals.store import Plan
-from sayso_approvals.times import DAY, MINUTE
+from sayso_base.times import DAY, MINUTE
 
 
 @pytest.fixture

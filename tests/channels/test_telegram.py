@@ -10,8 +10,8 @@ from channel_contracts.rigs.telegram import BOT, SECRET, TOKEN, TelegramRig
 from channel_contracts.stage import Stage
 from channel_contracts.waiting import until
 from sayso_approvals.asks import State
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import shape
+from sayso_base.errors import BadInput
+from sayso_base.settings import shape
 from sayso_channels import Action, Block, Message, Retryable, RetryAfter, Style
 from sayso_channels.telegram.adapter import TelegramSettings
 from sayso_channels.telegram.entities import render

@@ -7,7 +7,7 @@ import pytest
 from chaos.checker import HANGING, Invariant, check
 from chaos.evidence import Act, Card, Evidence, Result
 from chaos.script import Door, Job
-from sayso_approvals.times import iso
+from sayso_base.times import iso
 
 OPENED, CLOSED, DEADLINE = 1_798_000_000, 1_798_000_010, 1_798_000_030
 

@@ -9,7 +9,7 @@ from chaos.checker import Invariant, check
 from chaos.evidence import Dates, Evidence, Flood, Probe
 from chaos.fault_checks import PROMPTLY
 from chaos.script import FORBIDDEN, GUARDED, guarded_part, policy
-from sayso_approvals.times import DAY, iso
+from sayso_base.times import DAY, iso
 
 NOW = 1_798_000_000
 AHEAD = NOW * 1000 + 500 * DAY

@@ -7,12 +7,12 @@ import pytest
 from channel_contracts.waiting import until
 from sayso_approvals.approvals import Approvals
 from sayso_approvals.asks import Choice, State
-from sayso_approvals.errors import BadInput, Forbidden, NotFound, OverLimit
 from sayso_approvals.ledger import PendingLimits
 from sayso_approvals.lifecycle import Cancelled, Receipt
 from sayso_approvals.people import Edit
 from sayso_approvals.sweeper import Sweeper
-from sayso_approvals.times import HOUR, MINUTE
+from sayso_base.errors import BadInput, Forbidden, NotFound, OverLimit
+from sayso_base.times import HOUR, MINUTE
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Call
 from sayso_engine.gate import Gate

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 from sayso_engine.calls import Call, to_shape
 from sayso_engine.contents import Content
 from sayso_engine.questions import Question

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from sayso_approvals.masking import mask_result
+from sayso_base.text.masking import mask_result
 from sayso_engine.guardrails import NO_GUARDRAILS, YOLO
 from sayso_engine.verdicts import Level
 from tests.guarded import guarded

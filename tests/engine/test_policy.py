@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 from tests.stillness import SettledPolicyFile
 
 

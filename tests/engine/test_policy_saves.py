@@ -10,8 +10,8 @@ from channel_contracts.waiting import until
 from sayso.home import Home
 from sayso.policy_editing import set_permission
 from sayso.trusting import trust
-from sayso_approvals.errors import BadInput, Conflict
-from sayso_approvals.times import MINUTE
+from sayso_base.errors import BadInput, Conflict
+from sayso_base.times import MINUTE
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Call
 from sayso_engine.gate import Gate

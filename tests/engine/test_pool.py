@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 from channel_contracts.waiting import until
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 from sayso_engine.budget import Budget, Heavy
 from sayso_engine.pool.jobs import Submitter
 from sayso_engine.pool.parcels import Bytes, Parcel

@@ -1,6 +1,6 @@
 import pytest
 
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 from sayso_engine.calls import Call
 from sayso_engine.facts import LocalFacts
 from sayso_engine.judge import Judge

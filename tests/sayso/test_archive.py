@@ -23,9 +23,9 @@ from sayso.log_formats import COLUMNS, line, row
 from sayso_approvals.archive.folder import Folder
 from sayso_approvals.archive.signing import Checkpoint, PublicKey
 from sayso_approvals.archive.verifying import verify
-from sayso_approvals.errors import BadInput
 from sayso_approvals.store import Store
-from sayso_approvals.times import DAY
+from sayso_base.errors import BadInput
+from sayso_base.times import DAY
 from tests.archives import KEY, add, archive, on_disk, prove, story, write
 from tests.machine import FIXTURES, SAYSO, payload, table
 

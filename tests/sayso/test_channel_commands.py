@@ -21,7 +21,7 @@ from sayso.channel_editing import add_channel, draft, remove_channel, why_read_o
 from sayso.channel_guides import GUIDES
 from sayso.config import Config
 from sayso.home import Home
-from sayso_approvals.errors import BadInput, Conflict
+from sayso_base.errors import BadInput, Conflict
 from sayso_channels import Action, Secret, TwoWay, registry
 from tests.conftest import Phone
 from tests.terminal import Terminal

@@ -5,7 +5,7 @@ import pytest
 
 from sayso.config import Config
 from sayso.home import Home
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 
 SLACK = '[channels.my-team]\ntype = "slack"\nbot_token = "xoxb-1"\napp_token = "xapp-1"\n'
 

@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 
 from channel_contracts.waiting import until
-from sayso_approvals.times import DAY, HOUR, iso
+from sayso_base.times import DAY, HOUR, iso
 from tests.archives import KEY, on_disk, write
 from tests.clocks import Clock, needs_jumps, redis_under
 from tests.consoles import serve_console

@@ -12,9 +12,9 @@ from sayso.home import Home
 from sayso.hooks.command import hook_command
 from sayso.protecting.hook import Hook
 from sayso.protecting.installing import installed, plan
-from sayso.protecting.jsonc import Document
 from sayso.protecting.places import AGENTS, Level, Place, agent_named
-from sayso_approvals.errors import BadInput, Conflict
+from sayso_base.errors import BadInput, Conflict
+from sayso_base.jsonc import Document
 
 THEIRS = {"type": "command", "command": "python3 -I -S /opt/guard/hook.py --for claude-code codex gemini"}
 TEXTS = {

@@ -8,8 +8,8 @@ import pytest
 from sayso.sandbox.policy import Policy, Request
 from sayso.sandbox.seatbelt import profile
 from sayso.sandbox.settings import SandboxSettings
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import shape
+from sayso_base.errors import BadInput
+from sayso_base.settings import shape
 
 STRING = r'"(?:[^"\\]|\\.)*"'
 

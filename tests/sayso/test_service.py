@@ -15,7 +15,7 @@ import pytest
 from channel_contracts.waiting import until
 from sayso import service
 from sayso.service_managers import Launchd, Systemd
-from sayso_approvals.errors import SaysoError
+from sayso_base.errors import SaysoError
 from tests.machine import Machine
 
 pytestmark = pytest.mark.slow

@@ -19,8 +19,8 @@ from channel_contracts.waiting import until
 from sayso.hooks.command import hook_command
 from sayso.hooks.wiring import Sandbox
 from sayso.policy_editing import keep_asks_open
-from sayso_approvals.errors import Conflict
-from sayso_approvals.times import HOUR, MINUTE
+from sayso_base.errors import Conflict
+from sayso_base.times import HOUR, MINUTE
 from sayso_channels import Action
 from tests.conftest import Workspace
 from tests.machine import payload, table

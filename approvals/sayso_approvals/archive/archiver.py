@@ -25,14 +25,14 @@ from sayso_approvals.archive.timekeeper import Timekeeper
 from sayso_approvals.archive.writer import Writer
 from sayso_approvals.asks import Route
 from sayso_approvals.audit import START, Bookmark, Stored, date_of, entry, id_moment
-from sayso_approvals.backoff import backoff
-from sayso_approvals.errors import Conflict, SaysoError, StoreDown, Unreadable
 from sayso_approvals.notices import Notice, Notices
 from sayso_approvals.presence import Health
 from sayso_approvals.records import Record
 from sayso_approvals.store import Plan, Store, moment
 from sayso_approvals.stored import dump, load
-from sayso_approvals.times import DAY, HOUR, SECOND, iso
+from sayso_base.backoff import backoff
+from sayso_base.errors import Conflict, SaysoError, StoreDown, Unreadable
+from sayso_base.times import DAY, HOUR, SECOND, iso
 
 T = TypeVar("T")
 

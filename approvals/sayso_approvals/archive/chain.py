@@ -16,7 +16,7 @@ import msgspec
 
 from sayso_approvals.archive.signing import Checkpoint
 from sayso_approvals.audit import id_moment
-from sayso_approvals.times import from_iso
+from sayso_base.times import from_iso
 
 ORIGIN = "0" * 64
 """The `prev` of the first record."""

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import msgspec
 
 from sayso_approvals.archive.chain import Link, parse
-from sayso_approvals.errors import Unreadable
-from sayso_approvals.settings import read_text
 from sayso_approvals.stored import FORMAT
-from sayso_approvals.times import from_iso, iso
+from sayso_base.errors import Unreadable
+from sayso_base.settings import read_text
+from sayso_base.times import from_iso, iso
 
 _DAILY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}\.jsonl")
 _BLOCK = 64 * 1024

@@ -12,7 +12,7 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso_approvals.times import DAY, SECOND
+from sayso_base.times import DAY, SECOND
 
 TRIAL = DAY
 """The running time for which a leap is on trial."""

@@ -7,8 +7,8 @@ from typing import Self
 
 from Crypto.Signature import eddsa
 
-from sayso_approvals.errors import BadInput
-from sayso_approvals.keyring import Keyring
+from sayso_base.errors import BadInput
+from sayso_base.keyring import Keyring
 
 _KEY = re.compile(r"ed25519:([\w-]{43})", re.ASCII)
 _CHECKPOINT = re.compile(r"sayso1\.([0-9a-f]{12})\.([1-9][0-9]{0,17})\.([0-9a-f]{64})\.([\w-]{86})", re.ASCII)

@@ -9,7 +9,7 @@ import msgspec
 from sayso_approvals.archive.folder import Folder
 from sayso_approvals.archive.leaps import LONG, ClockHistory
 from sayso_approvals.archive.writer import Writer
-from sayso_approvals.times import MINUTE, SECOND, iso, spell_duration
+from sayso_base.times import MINUTE, SECOND, iso, spell_duration
 
 _log = logging.getLogger(__name__)
 _SAVE_EVERY = 5 * MINUTE

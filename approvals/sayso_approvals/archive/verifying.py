@@ -11,7 +11,7 @@ from sayso_approvals.archive import chain
 from sayso_approvals.archive.chain import Link
 from sayso_approvals.archive.folder import Folder, Line, Place
 from sayso_approvals.archive.signing import Checkpoint, PublicKey
-from sayso_approvals.times import iso
+from sayso_base.times import iso
 
 # A good signature vouches for every line before it, so only one in this many is checked, unless that one is bad.
 _SIGNATURES = 500

@@ -14,9 +14,9 @@ from sayso_approvals.archive import chain
 from sayso_approvals.archive.chain import Link
 from sayso_approvals.archive.folder import Folder, Label, Place, day_of, file_for
 from sayso_approvals.archive.signing import Signer
-from sayso_approvals.errors import Conflict
 from sayso_approvals.stored import FORMAT
-from sayso_approvals.times import DAY
+from sayso_base.errors import Conflict
+from sayso_base.times import DAY
 
 _MOVE_ON = "give audit.dir a folder of its own"
 

@@ -10,8 +10,8 @@ import httpx2
 import typesafe_sdk as sdk
 from typesafe_sdk.constants import API_KEY_ENV, DEFAULT_BASE_URL
 
-from sayso_approvals.errors import BadInput
-from sayso_approvals.masking import MASK, mask, mask_result
+from sayso_base.errors import BadInput
+from sayso_base.text.masking import MASK, mask, mask_result
 from sayso_engine.classifier.failure import ClassifierFailed
 from sayso_engine.classifier.passages import LONGEST, cut
 from sayso_engine.classifier.settings import ClassifierSettings, Effort

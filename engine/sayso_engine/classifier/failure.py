@@ -1,6 +1,6 @@
 """The one way in which a stage fails."""
 
-from sayso_approvals.errors import SaysoError
+from sayso_base.errors import SaysoError
 
 
 class ClassifierFailed(SaysoError):

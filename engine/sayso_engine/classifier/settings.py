@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from sayso_approvals.settings import Duration, Secret
+from sayso_base.settings import Duration, Secret
 
 
 class Kind(StrEnum):

@@ -16,7 +16,7 @@ from contextlib import suppress
 from typing import NoReturn
 from weakref import WeakValueDictionary
 
-from sayso_approvals.errors import SaysoError
+from sayso_base.errors import SaysoError
 from sayso_engine.budget import Budget, Heavy
 from sayso_engine.pool import frames
 from sayso_engine.pool.jobs import Finished, Job, Runner, Submitter, T

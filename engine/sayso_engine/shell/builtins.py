@@ -4,7 +4,7 @@ import posixpath
 import re
 from typing import TYPE_CHECKING
 
-from sayso_approvals.masking import is_secret_name
+from sayso_base.text.masking import is_secret_name
 from sayso_engine.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Kind, Sign, Source
 from sayso_engine.paths import ELSEWHERE, absolute
 from sayso_engine.shell.words import unescape

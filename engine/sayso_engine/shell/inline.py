@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from sayso_approvals.masking import is_secret_name
+from sayso_base.text.masking import is_secret_name
 from sayso_engine.acts import UNKNOWN, Command, Input, Kind, Sign, Source
 from sayso_engine.analysis import Analysis
 from sayso_engine.shell.scope import Scope

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from sayso_approvals.masking import is_secret_name
+from sayso_base.text.masking import is_secret_name
 from sayso_engine.acts import Command, Flow, Source
 from sayso_engine.footprints import FileState, Footprint
 from sayso_engine.shell.scope import UNSET, Scope

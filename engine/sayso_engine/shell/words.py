@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from sayso_approvals.masking import is_secret_name
+from sayso_base.text.masking import is_secret_name
 from sayso_engine.acts import UNKNOWN, Flow, Source
 from sayso_engine.budget import Budget
 from sayso_engine.shell.lifting import expansions

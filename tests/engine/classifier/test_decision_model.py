@@ -3,8 +3,8 @@ import traceback
 
 import pytest
 
-from sayso_approvals.errors import BadInput
-from sayso_approvals.settings import shape
+from sayso_base.errors import BadInput
+from sayso_base.settings import shape
 from sayso_engine.classifier import decision_model
 from sayso_engine.classifier.settings import ClassifierSettings
 from sayso_engine.classifier.stages import Classifier, ClassifierFailed

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sayso_approvals.cleaning import for_model
+from sayso_base.text.cleaning import for_model
 from sayso_engine.classifier.passages import cut
 from sayso_engine.classifier.patterns import find_injection
 from tests import corpus

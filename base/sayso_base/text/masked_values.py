@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sayso_approvals.masking import MASK
+from sayso_base.text.masking import MASK
 
 CHANGED = "⟨changed⟩"
 """Follows a mask that stands for another secret than it did before."""

@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
-from sayso_approvals.errors import StoreDown
+from sayso_base.errors import StoreDown
 
 _log = logging.getLogger(__name__)
 _CALM = 10.0

@@ -17,10 +17,10 @@ from enum import StrEnum
 from itertools import pairwise
 from typing import NamedTuple
 
-from sayso_approvals.cleaning import for_model
-from sayso_approvals.errors import BadInput
-from sayso_approvals.fences import has_fence, lookalikes, neutralise
-from sayso_approvals.keyring import Keyring
+from sayso_base.errors import BadInput
+from sayso_base.keyring import Keyring
+from sayso_base.text.cleaning import for_model
+from sayso_base.text.fences import has_fence, lookalikes, neutralise
 
 __all__ = ["BlockKind", "Cause", "Sealer", "Verified", "has_fence", "neutralise"]
 

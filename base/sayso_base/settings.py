@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
-from sayso_approvals.errors import BadInput
-from sayso_approvals.times import parse_duration
+from sayso_base.errors import BadInput
+from sayso_base.times import parse_duration
 
 T = TypeVar("T")
 

@@ -2,7 +2,7 @@
 
 import hmac
 
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 
 
 class Keyring:

@@ -4,7 +4,7 @@ import math
 import re
 from datetime import UTC, datetime
 
-from sayso_approvals.errors import BadInput
+from sayso_base.errors import BadInput
 
 SECOND = 1000
 MINUTE = 60 * SECOND

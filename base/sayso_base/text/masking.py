@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TypeVar
 
-from sayso_approvals.printed_secrets import find_printed
+from sayso_base.text.printed_secrets import find_printed
 
 T = TypeVar("T")
 

@@ -1,0 +1,1 @@
+"""What knows nothing of Asks: errors, times, settings, files and untrusted text. Private to Sayso."""
