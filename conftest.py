@@ -13,8 +13,8 @@ import pytest
 
 from channel_contracts.servers import CACHE
 from sayso.private_redis.program import find_server
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.store import Store
+from sayso_approvals.redis.store import Store
+from sayso_approvals.stores.approvals import Approvals
 from sayso_base.keyring import Keyring
 
 

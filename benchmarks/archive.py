@@ -14,9 +14,9 @@ from pathlib import Path
 from sayso.private_redis.program import find_server
 from sayso.private_redis.server import PrivateRedis
 from sayso_approvals.archive.archiver import Archiver, Duties
-from sayso_approvals.archive.signing import Signer
-from sayso_approvals.records import Record
-from sayso_approvals.store import Plan, Store
+from sayso_approvals.archive.signatures import Signer
+from sayso_approvals.model.records import Record
+from sayso_approvals.redis.store import Plan, Store
 from sayso_base.keyring import Keyring
 
 SIZES = 10_000, 1_000_000

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sayso_approvals.asks import Route, State
+from sayso_approvals.model.asks import Route, State
 from sayso_channels import Action
 
 

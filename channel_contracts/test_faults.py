@@ -5,7 +5,7 @@ import logging
 
 import pytest
 
-from sayso_approvals.asks import State
+from sayso_approvals.model.asks import State
 
 
 async def test_a_rate_limit_is_honoured(faulty):

@@ -1,6 +1,6 @@
 """A flood of Asks fills no chat that people read, and a program still hears of each."""
 
-from sayso_approvals.asks import Choice, State
+from sayso_approvals.model.asks import Choice, State
 
 
 async def test_a_flood_is_summarised_and_can_be_listed_seen_and_denied(chat):

@@ -1,8 +1,8 @@
 """Quorums, grants, reminders and notices work on every channel."""
 
-from sayso_approvals.asks import Offer, Route
-from sayso_approvals.notices import Notice
-from sayso_approvals.store import Plan
+from sayso_approvals.model.asks import Offer, Route
+from sayso_approvals.redis.store import Plan
+from sayso_approvals.stores.notices import Notice
 from sayso_base.times import HOUR
 from sayso_channels import Action, Controls
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from sayso_approvals.asks import Choice, State
-from sayso_approvals.records import Record
+from sayso_approvals.model.asks import Choice, State
+from sayso_approvals.model.records import Record
 from sayso_channels import Action
 
 HOSTILE = [

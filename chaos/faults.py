@@ -19,7 +19,7 @@ from chaos.platforms import Platform
 from chaos.relay import Relay
 from chaos.replicas import Replicas
 from chaos.saves import Saves
-from sayso_approvals.channel_state import LEASE
+from sayso_approvals.stores.channel_state import LEASE
 from sayso_base.times import SECOND
 
 _Fault = Callable[[random.Random], Awaitable[object]]

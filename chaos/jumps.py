@@ -10,7 +10,7 @@ from chaos.direct import Direct
 from chaos.evidence import Dates
 from chaos.fleet import Process
 from chaos.replicas import Replicas
-from sayso_approvals.audit import Audit
+from sayso_approvals.stores.audit_stream import Audit
 from sayso_base.errors import StoreDown
 from sayso_base.times import DAY, HOUR
 from tests.clocks import Clock

@@ -10,7 +10,7 @@ from channel_contracts.waiting import until
 from chaos.evidence import Act, Card, Result
 from chaos.platforms import Platform
 from chaos.script import FLOODED, STRANGER, TEAMS, Move
-from sayso_approvals.pairing import Pairing
+from sayso_approvals.stores.pairing_codes import Pairing
 
 _TRIES = 20
 _GLANCE = 0.5

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from chaos.checker import Invariant
 from sayso.cli import main
-from sayso_approvals.audit import id_moment
+from sayso_approvals.stores.audit_stream import id_moment
 from sayso_channels.failures import Retryable
 
 
@@ -46,26 +46,26 @@ async def _nothing_unfinished(*_: Any) -> list[str]:
 
 
 PLANTS = {
-    "count-twice": Plant({Invariant.QUORUM}, "sayso_approvals.lifecycle._vote", _count_twice),
+    "count-twice": Plant({Invariant.QUORUM}, "sayso_approvals.model.lifecycle._vote", _count_twice),
     "no-version-check": Plant(
         {Invariant.ONE_OUTCOME},
-        "sayso_approvals.store.Plan.expect",
+        "sayso_approvals.redis.store.Plan.expect",
         lambda expect, plan, name, *rest: name == "version" or expect(plan, name, *rest),
     ),
-    "deaf-gateway": Plant({Invariant.RELEASED}, "sayso_approvals.waiters.Waiters._ring", lambda *_: None),
+    "deaf-gateway": Plant({Invariant.RELEASED}, "sayso_approvals.jobs.waiters.Waiters._ring", lambda *_: None),
     "early-ack": Plant({Invariant.ANSWER_KEPT}, "sayso_channels.inbox.ChannelInbox.receive", _acknowledge_anyway),
     "no-wait": Plant(
         {Invariant.ONE_OUTCOME, Invariant.ANSWER_KEPT, Invariant.ARCHIVED},
-        "sayso_approvals.pipeline.Pipeline.__init__",
+        "sayso_approvals.redis.pipeline.Pipeline.__init__",
         lambda init, pipeline, endpoint, barrier, _: init(pipeline, endpoint, barrier, 0),
     ),
     "quiet-expiry": Plant(
         {Invariant.ARCHIVED},
-        "sayso_approvals.store.Plan.record",
+        "sayso_approvals.redis.store.Plan.record",
         lambda add, plan, record: record.fields.get("state") == "expired" or add(plan, record),
     ),
     "no-catch-up": Plant(
-        {Invariant.BUTTONS_GONE}, "sayso_approvals.channel_state.ChannelState.unfinished", _nothing_unfinished
+        {Invariant.BUTTONS_GONE}, "sayso_approvals.stores.channel_state.ChannelState.unfinished", _nothing_unfinished
     ),
     "hasty-reload": Plant(
         {Invariant.POLICY_KEPT},
@@ -73,10 +73,10 @@ PLANTS = {
         lambda _, settling, version: settling.settle(version),
     ),
     "trust-the-clock": Plant(
-        {Invariant.NOTHING_DELETED}, "sayso_approvals.archive.leaps.ClockHistory.doubt", lambda *_: 0
+        {Invariant.NOTHING_DELETED}, "sayso_approvals.archive.clock_leaps.ClockHistory.doubt", lambda *_: 0
     ),
     "date-by-id": Plant(
-        {Invariant.DATES_RIGHT}, "sayso_approvals.audit.date_of", lambda _, stored: id_moment(stored[0])
+        {Invariant.DATES_RIGHT}, "sayso_approvals.stores.audit_stream.date_of", lambda _, stored: id_moment(stored[0])
     ),
     "one-session": Plant(
         {Invariant.NONE_STARVED}, "sayso_channels.turns.Source.of", lambda of, ask: of(ask)._replace(session="")

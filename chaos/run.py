@@ -26,9 +26,9 @@ from chaos.replicas import Replicas
 from chaos.saves import Saves
 from chaos.script import AMPLE, CHANNELS, FLOODED, Job, jobs
 from sayso.private_redis.program import find_server
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.channel_state import ChannelState
-from sayso_approvals.store import Store
+from sayso_approvals.redis.store import Store
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.channel_state import ChannelState
 from sayso_base.keyring import Keyring
 
 _AT_ONCE = 30

@@ -13,8 +13,8 @@ from msgspec import Struct
 from sayso.client import expand
 from sayso.home import Home
 from sayso.sandbox.settings import SandboxSettings
-from sayso_approvals.ledger import PendingLimits
-from sayso_approvals.store import BACKLOG_LIMIT
+from sayso_approvals.redis.store import BACKLOG_LIMIT
+from sayso_approvals.stores.ledger import PendingLimits
 from sayso_base.errors import BadInput
 from sayso_base.settings import Duration, Secret, nearest, parse_toml, read_toml, secrets_in, shape
 from sayso_base.times import DAY, HOUR, parse_duration

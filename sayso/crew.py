@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from sayso.config import Channel, Config
 from sayso.gateway.listening import on_port
-from sayso_approvals.approvals import Approvals
+from sayso_approvals.stores.approvals import Approvals
 from sayso_base.errors import BadInput, SaysoError
 from sayso_base.settings import read_toml, secrets_in, stamp_of
 from sayso_channels.callbacks import callbacks_app

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from sayso.home import Home
-from sayso_approvals.store import Store
+from sayso_approvals.redis.store import Store
 from sayso_base.errors import StoreDown
 
 _EVERY = 1.0

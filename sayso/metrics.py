@@ -9,9 +9,9 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import State
-from sayso_approvals.records import Record
+from sayso_approvals.model.asks import State
+from sayso_approvals.model.records import Record
+from sayso_approvals.stores.approvals import Approvals
 from sayso_base.errors import StoreDown
 from sayso_base.times import SECOND
 from sayso_channels.worker import Worker

@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from sayso.gateway.wire import problem, problems, reply
 from sayso.metrics import Metrics
-from sayso_approvals.store import Store
+from sayso_approvals.redis.store import Store
 
 
 class Monitor:

@@ -7,12 +7,12 @@ import sys
 from typing import NoReturn
 
 from sayso.ask_text import describe
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import CLI
-from sayso_approvals.changes import EVERYTHING, follow_changes
-from sayso_approvals.lifecycle import Receipt
-from sayso_approvals.records import ask_view
-from sayso_approvals.roster import OWNER
+from sayso_approvals.model.asks import CLI
+from sayso_approvals.model.lifecycle import Receipt
+from sayso_approvals.model.records import ask_view
+from sayso_approvals.model.roster import OWNER
+from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
+from sayso_approvals.stores.approvals import Approvals
 from sayso_base.errors import SaysoError
 from sayso_channels import grammar, wording
 

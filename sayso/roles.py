@@ -31,15 +31,15 @@ from sayso.private_redis.program import find_server
 from sayso.private_redis.server import PrivateRedis
 from sayso.sandbox.policy import LAUNCHER
 from sayso.sandbox.wrapping import install_launcher
-from sayso_approvals.approvals import Approvals
 from sayso_approvals.archive.archiver import Archiver, Duties
-from sayso_approvals.archive.signing import Signer
-from sayso_approvals.presence import Health
-from sayso_approvals.session_sweeper import SessionSweeper
-from sayso_approvals.store import Store
-from sayso_approvals.sweeper import Sweeper
-from sayso_approvals.tokens import new_secret
-from sayso_approvals.watchman import Watchman
+from sayso_approvals.archive.signatures import Signer
+from sayso_approvals.jobs.health_alerts import Watchman
+from sayso_approvals.jobs.session_sweeper import SessionSweeper
+from sayso_approvals.jobs.sweeper import Sweeper
+from sayso_approvals.redis.store import Store
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.presence import Health
+from sayso_approvals.stores.tokens import new_secret
 from sayso_base.backoff import backoff
 from sayso_base.codes import new_id
 from sayso_base.errors import SaysoError, StoreDown

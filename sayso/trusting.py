@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from sayso.home import Home
-from sayso_approvals.asks import Trust
+from sayso_approvals.model.asks import Trust
 from sayso_base.errors import BadInput, NotFound
 from sayso_base.text.visible import reveal_line
 from sayso_base.times import SECOND, iso

@@ -7,11 +7,11 @@ from contextlib import asynccontextmanager, suppress
 from sayso_approvals.archive import chain
 from sayso_approvals.archive.archiver import Archiver, Duties
 from sayso_approvals.archive.folder import Folder
-from sayso_approvals.archive.signing import Signer
-from sayso_approvals.archive.verifying import verify
+from sayso_approvals.archive.signatures import Signer
+from sayso_approvals.archive.verifier import verify
 from sayso_approvals.archive.writer import Writer
-from sayso_approvals.records import Record
-from sayso_approvals.store import Plan
+from sayso_approvals.model.records import Record
+from sayso_approvals.redis.store import Plan
 from sayso_base.keyring import Keyring
 from sayso_base.times import iso
 

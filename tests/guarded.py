@@ -3,7 +3,7 @@
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
-from sayso_approvals.asks import Choice
+from sayso_approvals.model.asks import Choice
 from sayso_engine.budget import Budget
 from sayso_engine.callers import Caller
 from sayso_engine.calls import Call

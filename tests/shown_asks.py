@@ -6,8 +6,8 @@ import msgspec
 
 from sayso.ask_text import describe
 from sayso.console.diffs import diff_of
-from sayso_approvals.asks import Ask
-from sayso_approvals.records import ask_view
+from sayso_approvals.model.asks import Ask
+from sayso_approvals.model.records import ask_view
 from sayso_channels import Controls, Traits
 from sayso_channels.card import Card
 from sayso_engine.calls import Call

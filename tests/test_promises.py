@@ -7,9 +7,9 @@ import signal
 import pytest
 
 from channel_contracts.waiting import until
-from sayso_approvals.asks import Choice, State
-from sayso_approvals.lifecycle import Receipt
-from sayso_approvals.store import moment
+from sayso_approvals.model.asks import Choice, State
+from sayso_approvals.model.lifecycle import Receipt
+from sayso_approvals.redis.store import moment
 from sayso_base.errors import StoreDown
 from sayso_channels import Action
 from sayso_engine.callers import Caller

@@ -12,13 +12,13 @@ from pathlib import Path
 import pytest
 
 from channel_contracts.waiting import until
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import Choice
-from sayso_approvals.audit import START
-from sayso_approvals.channel_state import ChannelState
-from sayso_approvals.records import ask_view
-from sayso_approvals.store import Store
-from sayso_approvals.tokens import token_id
+from sayso_approvals.model.asks import Choice
+from sayso_approvals.model.records import ask_view
+from sayso_approvals.redis.store import Store
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.audit_stream import START
+from sayso_approvals.stores.channel_state import ChannelState
+from sayso_approvals.stores.tokens import token_id
 from sayso_base.errors import StoreDown
 from sayso_base.keyring import Keyring
 from sayso_engine.callers import Caller

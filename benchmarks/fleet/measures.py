@@ -11,7 +11,7 @@ from benchmarks.fleet.load import Connection, allowed_call, call, spread
 from benchmarks.fleet.stand import Stand, cpu_seconds, fleet, machine_with_slack, resident_mb
 from channel_contracts.rig import Shown
 from channel_contracts.waiting import until
-from sayso_approvals.lifecycle import Cancelled
+from sayso_approvals.model.lifecycle import Cancelled
 from sayso_channels import Action
 from tests.machine import table
 

@@ -16,8 +16,8 @@ from channel_contracts.rigs.slack import SlackRig
 from channel_contracts.servers import free_port
 from channel_contracts.waiting import until
 from sayso.private_redis.program import find_server
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.store import Store
+from sayso_approvals.redis.store import Store
+from sayso_approvals.stores.approvals import Approvals
 from sayso_base.keyring import Keyring
 from tests.machine import Machine, table
 from tests.redises import Redis

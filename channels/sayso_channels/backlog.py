@@ -7,7 +7,7 @@ the upper half is kept for sessions that have no prompt open. Callers take nothi
 from collections import Counter
 from dataclasses import dataclass
 
-from sayso_approvals.asks import Ask
+from sayso_approvals.model.asks import Ask
 from sayso_base.times import SECOND
 from sayso_channels.content import origin
 from sayso_channels.turns import Source

@@ -12,9 +12,9 @@ from typing import Any
 
 from msgspec import structs
 
-from sayso_approvals.asks import Ask, State
-from sayso_approvals.records import ask_view
-from sayso_approvals.signins import ask_page
+from sayso_approvals.model.asks import Ask, State
+from sayso_approvals.model.records import ask_view
+from sayso_approvals.stores.signins import ask_page
 from sayso_base.text.visible import clip
 from sayso_base.times import clock, spell_duration
 from sayso_channels import wording

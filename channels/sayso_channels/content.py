@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from sayso_approvals.asks import Ask, Excerpt, Subject
-from sayso_approvals.excerpts import flagged_excerpts, more_lines, replaced_excerpts
-from sayso_approvals.roster import LOCAL
+from sayso_approvals.model.asks import Ask, Excerpt, Subject
+from sayso_approvals.model.excerpts import flagged_excerpts, more_lines, replaced_excerpts
+from sayso_approvals.model.roster import LOCAL
 from sayso_base.text.visible import clip, reveal, reveal_line
 from sayso_channels.adapter import Notifier
 from sayso_channels.messages import Block, Message, Style

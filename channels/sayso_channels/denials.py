@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-from sayso_approvals.asks import KEPT, Subject
-from sayso_approvals.audit import Audit
-from sayso_approvals.channel_state import ChannelState
+from sayso_approvals.model.asks import KEPT, Subject
+from sayso_approvals.stores.audit_stream import Audit
+from sayso_approvals.stores.channel_state import ChannelState
 from sayso_base.backoff import through_outages
 from sayso_channels.adapter import Notifier
 from sayso_channels.content import content, fitted, short_title

@@ -1,7 +1,7 @@
 """Pairing, as it goes in chat."""
 
-from sayso_approvals.pairing import Paired, Pairing
-from sayso_approvals.roster import Account
+from sayso_approvals.model.roster import Account
+from sayso_approvals.stores.pairing_codes import Paired, Pairing
 from sayso_base.codes import PAIRING_CODE
 from sayso_channels import grammar
 from sayso_channels.grammar import Pair

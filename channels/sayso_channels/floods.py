@@ -8,10 +8,10 @@ inbox and the next sender.
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from sayso_approvals.asks import Ask
-from sayso_approvals.channel_state import Showing
-from sayso_approvals.flood_state import Backlog, FloodState
-from sayso_approvals.ledger import Reading
+from sayso_approvals.model.asks import Ask
+from sayso_approvals.stores.channel_state import Showing
+from sayso_approvals.stores.flood_state import Backlog, FloodState
+from sayso_approvals.stores.ledger import Reading
 from sayso_channels.adapter import TwoWay
 from sayso_channels.backlog import ChatBacklog, Limits
 from sayso_channels.line import Line

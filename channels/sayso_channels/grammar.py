@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from sayso_approvals.asks import Choice
+from sayso_approvals.model.asks import Choice
 from sayso_base.codes import PAIRING_CODE, is_ask_code
 from sayso_base.errors import BadInput
 from sayso_base.times import parse_duration

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import Choice
-from sayso_approvals.channel_state import ChannelState, Copy, Showing
-from sayso_approvals.ledger import Reading
-from sayso_approvals.lifecycle import Receipt
-from sayso_approvals.roster import Account, Person
-from sayso_approvals.signins import LINK_LIFE, SignIn
+from sayso_approvals.model.asks import Choice
+from sayso_approvals.model.lifecycle import Receipt
+from sayso_approvals.model.roster import Account, Person
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.channel_state import ChannelState, Copy, Showing
+from sayso_approvals.stores.ledger import Reading
+from sayso_approvals.stores.signins import LINK_LIFE, SignIn
 from sayso_base.errors import NotFound
 from sayso_base.text.visible import clip
 from sayso_base.times import SECOND, spell_duration

@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from sayso_approvals.asks import Ask
-from sayso_approvals.grants import Grant
+from sayso_approvals.model.asks import Ask
+from sayso_approvals.stores.grants import Grant
 from sayso_base.text.visible import clip, reveal_line
 from sayso_base.times import clock
 from sayso_channels.turns import Source

@@ -3,11 +3,11 @@
 from functools import partial
 from typing import NoReturn
 
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import KEPT
-from sayso_approvals.channel_state import ChannelState
-from sayso_approvals.notices import Notice
-from sayso_approvals.store import moment
+from sayso_approvals.model.asks import KEPT
+from sayso_approvals.redis.store import moment
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.channel_state import ChannelState
+from sayso_approvals.stores.notices import Notice
 from sayso_base.backoff import through_outages
 from sayso_base.text.visible import reveal, reveal_line
 from sayso_base.times import iso

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from sayso_approvals.asks import Route, State
-from sayso_approvals.ledger import Reading
-from sayso_approvals.roster import Account, Person, Roster
+from sayso_approvals.model.asks import Route, State
+from sayso_approvals.model.roster import Account, Person, Roster
+from sayso_approvals.stores.ledger import Reading
 from sayso_base.times import went_back
 from sayso_channels.options import ChannelSettings, TwoWaySettings
 

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import Ask, Choice
-from sayso_approvals.channel_state import ChannelState, Showing
-from sayso_approvals.flood_state import Batch
-from sayso_approvals.ledger import Reading
-from sayso_approvals.lifecycle import Receipt
-from sayso_approvals.roster import Account, Person
+from sayso_approvals.model.asks import Ask, Choice
+from sayso_approvals.model.lifecycle import Receipt
+from sayso_approvals.model.roster import Account, Person
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.channel_state import ChannelState, Showing
+from sayso_approvals.stores.flood_state import Batch
+from sayso_approvals.stores.ledger import Reading
 from sayso_base.errors import NotFound, Unreadable
 from sayso_channels import listings, wording
 from sayso_channels.grammar import DenyBatch, Listing

@@ -16,13 +16,13 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import Ask, Delivery, Reach
-from sayso_approvals.changes import EVERYTHING, follow_changes
-from sayso_approvals.channel_state import ChannelState, Copy, Showing
-from sayso_approvals.flood_state import Backlog
-from sayso_approvals.ledger import Reading
-from sayso_approvals.lifecycle import Delivered
+from sayso_approvals.model.asks import Ask, Delivery, Reach
+from sayso_approvals.model.lifecycle import Delivered
+from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.channel_state import ChannelState, Copy, Showing
+from sayso_approvals.stores.flood_state import Backlog
+from sayso_approvals.stores.ledger import Reading
 from sayso_base.backoff import through_outages
 from sayso_base.errors import NotFound, StoreDown, Unreadable
 from sayso_base.times import DAY, HOUR

@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NoReturn
 
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.channel_state import ChannelState, Failure
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.channel_state import ChannelState, Failure
 from sayso_base.backoff import through_outages
 from sayso_base.errors import StoreDown
 from sayso_channels.options import ChannelSettings

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
-from sayso_approvals.flood_state import Batch, FloodState, Summary
+from sayso_approvals.stores.flood_state import Batch, FloodState, Summary
 from sayso_base.codes import new_id
 from sayso_base.errors import StoreDown
 from sayso_base.times import SECOND

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
-from sayso_approvals.asks import State
-from sayso_approvals.flood_state import Batch
+from sayso_approvals.model.asks import State
+from sayso_approvals.stores.flood_state import Batch
 from sayso_base.text.visible import clip, reveal_line
 from sayso_base.times import clock
 from sayso_channels.adapter import Notifier, TwoWay

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from sayso_approvals.asks import Ask
+from sayso_approvals.model.asks import Ask
 
 _REPLIES_IN_A_ROW = 10
 """Anyone in a room can cause replies, so even they must let something else through now and then."""

@@ -1,7 +1,7 @@
 """What Sayso says about an Ask's state and about a vote, wherever it says it."""
 
-from sayso_approvals.asks import Ask, Choice, Offer, Route, State
-from sayso_approvals.lifecycle import Receipt
+from sayso_approvals.model.asks import Ask, Choice, Offer, Route, State
+from sayso_approvals.model.lifecycle import Receipt
 from sayso_base.text.visible import reveal_line
 from sayso_base.times import HOUR, clock, spell_duration
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.channel_state import LEASE, ChannelState
-from sayso_approvals.presence import Health
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.channel_state import LEASE, ChannelState
+from sayso_approvals.stores.presence import Health
 from sayso_base.backoff import backoff
 from sayso_base.errors import StoreDown
 from sayso_base.keyring import Keyring

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from sayso_approvals.asks import Subject
-from sayso_approvals.sessions import SomeMarks, Wanted
+from sayso_approvals.model.asks import Subject
+from sayso_approvals.stores.sessions import SomeMarks, Wanted
 from sayso_engine.budget import Budget
 from sayso_engine.calls import Call
 from sayso_engine.classifier.passages import LONGEST

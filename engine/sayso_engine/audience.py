@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from sayso_approvals.asks import Route
-from sayso_approvals.roster import LOCAL, OWNER, Person, Roster
+from sayso_approvals.model.asks import Route
+from sayso_approvals.model.roster import LOCAL, OWNER, Person, Roster
 from sayso_base.errors import BadInput, Forbidden
 from sayso_engine.callers import Caller
 from sayso_engine.route_rules import REQUESTER, RouteRule

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from sayso_approvals.asks import Explanation
+from sayso_approvals.model.asks import Explanation
 from sayso_base.text.cleaning import Destination, objection
 from sayso_base.text.masking import mask
 from sayso_engine.acts import ADDRESS_KINDS, PATH_KINDS

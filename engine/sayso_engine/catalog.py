@@ -10,7 +10,7 @@ from operator import itemgetter
 
 from msgspec import Struct
 
-from sayso_approvals.asks import Explanation
+from sayso_approvals.model.asks import Explanation
 from sayso_base.settings import shape
 from sayso_engine.acts import PATH_KINDS, UNKNOWN, Act, Command, Kind
 from sayso_engine.conditions import Condition, RunTest, any_last, has_subcommand, path_pattern

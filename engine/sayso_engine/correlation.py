@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from sayso_approvals.asks import Explanation, Mark
-from sayso_approvals.sessions import SomeMarks
+from sayso_approvals.model.asks import Explanation, Mark
+from sayso_approvals.stores.sessions import SomeMarks
 from sayso_base.text.visible import clip
 from sayso_engine.acts import Act, Kind, Sign, Source
 from sayso_engine.budget import Budget

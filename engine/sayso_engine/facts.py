@@ -5,7 +5,7 @@ import stat
 from collections.abc import Mapping
 from pathlib import Path
 
-from sayso_approvals.asks import Trust
+from sayso_approvals.model.asks import Trust
 from sayso_engine.trust_file import TrustFile
 
 _LONGEST_TEXT = 256 * 1024

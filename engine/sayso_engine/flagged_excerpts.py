@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sayso_approvals.asks import Excerpt
+from sayso_approvals.model.asks import Excerpt
 from sayso_base.text.masked_values import masked_values
 from sayso_base.text.masking import MASK, Span, find_secrets, mask, mask_data, mask_result
 from sayso_base.text.visible import clip, reveal

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-from sayso_approvals.asks import Explanation, Mark
-from sayso_approvals.roster import LOCAL
+from sayso_approvals.model.asks import Explanation, Mark
+from sayso_approvals.model.roster import LOCAL
 from sayso_engine.analysis import Analysis
 from sayso_engine.budget import Budget
 from sayso_engine.call_gates import CallGates, still_found

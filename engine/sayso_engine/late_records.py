@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
-from sayso_approvals.records import Record
-from sayso_approvals.store import Plan, Store
+from sayso_approvals.model.records import Record
+from sayso_approvals.redis.store import Plan, Store
 from sayso_base.errors import Backlogged, StoreDown
 from sayso_base.times import SECOND, iso
 

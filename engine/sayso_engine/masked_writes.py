@@ -11,7 +11,7 @@ from functools import partial
 
 import msgspec
 
-from sayso_approvals.asks import Explanation
+from sayso_approvals.model.asks import Explanation
 from sayso_base.text.masked_values import MaskedValue
 from sayso_base.text.masking import MASK, mask
 from sayso_base.text.visible import clip, reveal_line

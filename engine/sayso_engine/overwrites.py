@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from sayso_approvals.asks import Hunk
+from sayso_approvals.model.asks import Hunk
 from sayso_base.text.masking import mask
 from sayso_base.text.visible import clip
 from sayso_engine.budget import Budget, TooIntricate

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from sayso_approvals.asks import LONGEST_TIMEOUT
+from sayso_approvals.model.asks import LONGEST_TIMEOUT
 from sayso_base.errors import BadInput
 from sayso_base.settings import Duration, nearest, read_toml, shape
 from sayso_base.times import HOUR, MINUTE

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from sayso_approvals.store import Store
+from sayso_approvals.redis.store import Store
 from sayso_base.backoff import through_outages
 from sayso_base.errors import BadInput, Conflict
 from sayso_base.settings import stamp_of

@@ -6,8 +6,8 @@ import socket
 from collections.abc import Sequence
 from pathlib import Path
 
-from sayso_approvals.records import Record
-from sayso_approvals.store import Plan, Store
+from sayso_approvals.model.records import Record
+from sayso_approvals.redis.store import Plan, Store
 from sayso_base.text.masking import mask
 from sayso_engine.policy_reader import Loaded
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from sayso_approvals.asks import Explanation, Mark, Trust
+from sayso_approvals.model.asks import Explanation, Mark, Trust
 from sayso_base.errors import BadInput
 from sayso_base.settings import parse_toml, read_text, shape
 from sayso_base.text.masking import mask

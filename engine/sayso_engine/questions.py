@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct
 
-from sayso_approvals.asks import LONGEST_TITLE, Subject
+from sayso_approvals.model.asks import LONGEST_TITLE, Subject
 from sayso_base.errors import BadInput, TooLarge
 from sayso_base.text.masking import mask, mask_data
 from sayso_engine.calls import Folder, Label, Timeout

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso_approvals.asks import Subject
+from sayso_approvals.model.asks import Subject
 from sayso_base.keyring import Keyring
 from sayso_base.text.masking import mask
 from sayso_base.text.visible import clip, reveal_line

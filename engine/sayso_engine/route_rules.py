@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from sayso_approvals.asks import LONGEST_TIMEOUT
-from sayso_approvals.roster import check_name
+from sayso_approvals.model.asks import LONGEST_TIMEOUT
+from sayso_approvals.model.roster import check_name
 from sayso_base.errors import BadInput
 from sayso_base.settings import Duration, nearest
 from sayso_engine.packing import PackedOnce

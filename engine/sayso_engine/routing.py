@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from sayso_approvals.asks import Explanation
+from sayso_approvals.model.asks import Explanation
 from sayso_engine.acts import UNKNOWN, Command
 from sayso_engine.analysis import Analysis
 from sayso_engine.route_rules import RouteRule, Routes

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sayso_approvals.asks import Explanation
+from sayso_approvals.model.asks import Explanation
 from sayso_engine.budget import TooIntricate
 from sayso_engine.permissions import Permission
 from sayso_engine.policy import Policy

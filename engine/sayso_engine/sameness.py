@@ -11,8 +11,8 @@ from functools import partial
 
 import msgspec
 
-from sayso_approvals.asks import Choice
-from sayso_approvals.standing import Standing
+from sayso_approvals.model.asks import Choice
+from sayso_approvals.stores.standing_answers import Standing
 from sayso_base.keyring import Keyring
 from sayso_engine.calls import Call
 from sayso_engine.verdicts import Finding, Level, Verdict

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import msgspec
 
-from sayso_approvals.asks import Explanation
+from sayso_approvals.model.asks import Explanation
 from sayso_engine.classifier.settings import ClassifierSettings
 from sayso_engine.guardrails import NO_ASK, YOLO, Loosening
 from sayso_engine.verdicts import Finding, Level, Verdict

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, Explanation, Subject
+from sayso_approvals.model.asks import LONGEST_TIMEOUT, Ask, Explanation, Subject
 from sayso_base.errors import Backlogged
 from sayso_base.text.masking import MASK, mask
 from sayso_engine.budget import Budget

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from sayso_approvals.asks import Hunk, Subject
+from sayso_approvals.model.asks import Hunk, Subject
 from sayso_base.text.masked_values import MaskedValue, changed_values, marked, masked_values
 from sayso_base.text.masking import mask
 from sayso_engine.budget import Budget

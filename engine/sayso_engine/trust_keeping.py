@@ -6,10 +6,10 @@ import socket
 from collections.abc import Mapping
 from typing import NoReturn
 
-from sayso_approvals.asks import Trust
-from sayso_approvals.records import Record
-from sayso_approvals.store import Plan, Store
-from sayso_approvals.trusts import collect_trusts
+from sayso_approvals.model.asks import Trust
+from sayso_approvals.model.records import Record
+from sayso_approvals.redis.store import Plan, Store
+from sayso_approvals.stores.trust_answers import collect_trusts
 from sayso_base.backoff import through_outages
 from sayso_base.errors import BadInput
 from sayso_base.text.masking import mask

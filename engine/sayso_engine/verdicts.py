@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from sayso_approvals.asks import Explanation, Mark, Trust
+from sayso_approvals.model.asks import Explanation, Mark, Trust
 from sayso_engine.evidence import Evidence
 
 

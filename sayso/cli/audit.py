@@ -13,8 +13,8 @@ from sayso_base.errors import BadInput, NotFound, Unreadable
 
 if TYPE_CHECKING:
     from sayso_approvals.archive.folder import Folder
-    from sayso_approvals.archive.signing import PublicKey
-    from sayso_approvals.archive.verifying import Proof
+    from sayso_approvals.archive.signatures import PublicKey
+    from sayso_approvals.archive.verifier import Proof
 
 Where = Annotated[str, typer.Argument(help="The archive's folder. Default: audit.dir.", show_default=False)]
 
@@ -40,8 +40,8 @@ def verify(
     """Check every record, and name the first that is wrong. Exits 0 if all is well, 1 if not, 2 if it cannot tell."""
     import msgspec
 
-    from sayso_approvals.archive import verifying
-    from sayso_approvals.archive.signing import Checkpoint, PublicKey
+    from sayso_approvals.archive import verifier
+    from sayso_approvals.archive.signatures import Checkpoint, PublicKey
 
     try:
         folder = _folder(path)
@@ -49,7 +49,7 @@ def verify(
         checkpoints = [found for each in anchors or () for found in Checkpoint.parse_all(_given(each))]
         with Bar("Verifying") as bar:
             bar.total = folder.size()
-            proof = verifying.verify(folder, public, checkpoints, bar.advance)
+            proof = verifier.verify(folder, public, checkpoints, bar.advance)
     except Unreadable as error:
         raise BadInput(str(error)) from error
     except OSError as error:
@@ -101,7 +101,7 @@ def _folder(path: str) -> "Folder":
 
 
 def _key_in(folder: "Folder") -> "PublicKey":
-    from sayso_approvals.archive.signing import PublicKey
+    from sayso_approvals.archive.signatures import PublicKey
     from sayso_base.settings import read_text
 
     try:

@@ -15,7 +15,7 @@ import typer
 from sayso.cli.output import AsJson, Exit, print_json, tell
 from sayso.client import expand
 from sayso.home import Home
-from sayso_approvals.asks import Mark
+from sayso_approvals.model.asks import Mark
 from sayso_base.errors import BadInput
 from sayso_base.text.visible import clip, reveal_line
 

@@ -9,7 +9,7 @@ from sayso.cli.output import AsJson, print_json, print_table, tell
 from sayso.cli.reaching import admin_token, as_admin, segment
 from sayso.client import Json, find_target
 from sayso.home import Home
-from sayso_approvals.roster import OWNER, Role
+from sayso_approvals.model.roster import OWNER, Role
 from sayso_base.errors import BadInput
 
 Groups = Annotated[list[str] | None, typer.Option(help="Put them in this group. May be repeated.")]

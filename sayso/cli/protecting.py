@@ -88,7 +88,7 @@ def protect(
     from sayso.protecting.hook import Hook
     from sayso.protecting.places import agent_named, is_detected, place_of
     from sayso.protecting.trial import Outcome, try_hook
-    from sayso_approvals.asks import LONGEST_TIMEOUT
+    from sayso_approvals.model.asks import LONGEST_TIMEOUT
 
     home, place = Home(), place_of(agent_named(agent), _level(project, managed, root), root)
     title = place.agent.title

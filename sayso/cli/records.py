@@ -16,7 +16,7 @@ from sayso.home import Home
 from sayso.log_filter import Filter
 from sayso_approvals.archive.chain import Link, parse
 from sayso_approvals.archive.folder import Folder, Line, Place, file_for
-from sayso_approvals.audit import START, id_moment
+from sayso_approvals.stores.audit_stream import START, id_moment
 from sayso_base.times import SECOND, from_iso, iso
 
 _IN_MEMORY = 1024 * 1024

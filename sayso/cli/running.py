@@ -92,7 +92,7 @@ def hook(
     """Print settings that gate an agent's calls, to merge by hand. `protect` also screens what it reads."""
     from sayso.hooks import claude_code
     from sayso.hooks.command import AGENT_MARGIN, hook_command, install_forwarder
-    from sayso_approvals.asks import LONGEST_TIMEOUT
+    from sayso_approvals.model.asks import LONGEST_TIMEOUT
 
     if agent != claude_code.NAME:
         raise BadInput(f"There is no hook for {agent!r:.60}. Choose from: {claude_code.NAME}.")

@@ -12,9 +12,9 @@ from aiohttp import web
 from sayso.gateway.access import ADMINS, Access
 from sayso.gateway.wire import number, reply
 from sayso.log_filter import Filter, moment_of, verdict_of
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.audit import Entry
-from sayso_approvals.store import moment
+from sayso_approvals.redis.store import moment
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.audit_stream import Entry
 from sayso_base.errors import BadInput
 from sayso_base.times import DAY, HOUR, MINUTE, SECOND
 

@@ -12,7 +12,7 @@ from sayso.console.site import Site
 from sayso.gateway.access import Access
 from sayso.gateway.browsers import Browsers
 from sayso.monitor import Monitor
-from sayso_approvals.approvals import Approvals
+from sayso_approvals.stores.approvals import Approvals
 from sayso_engine.judge import Judge
 from sayso_engine.paths import Own
 from sayso_engine.policy_file import PolicyFile

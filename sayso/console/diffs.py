@@ -7,8 +7,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sayso_approvals.asks import Hunk, Subject
-from sayso_approvals.excerpts import more_lines
+from sayso_approvals.model.asks import Hunk, Subject
+from sayso_approvals.model.excerpts import more_lines
 
 _INPUT = re.compile(r"(\w+):(?: (.*)|((?:\n  .*)+))(?:\n|\Z)")
 # Comparing takes quadratic time. Past this many lines, all of the old text goes and all of the new comes.

@@ -7,8 +7,8 @@ from typing import TypeVar
 from sayso.channel_editing import why_read_only
 from sayso.gateway.access import Identity
 from sayso.home import Home
-from sayso_approvals.audit import Audit
-from sayso_approvals.records import Record
+from sayso_approvals.model.records import Record
+from sayso_approvals.stores.audit_stream import Audit
 from sayso_base.errors import Conflict, SaysoError
 from sayso_base.text.masking import mask
 

@@ -14,14 +14,14 @@ from sayso.gateway.access import APPROVERS, Access, Identity
 from sayso.gateway.answers import may_read
 from sayso.gateway.wire import encode, reply
 from sayso.monitor import Monitor
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import Ask
-from sayso_approvals.changes import EVERYTHING, follow_changes
-from sayso_approvals.excerpts import flagged_excerpts
-from sayso_approvals.ledger import Reading
-from sayso_approvals.lifecycle import Receipt
-from sayso_approvals.records import ask_view
-from sayso_approvals.store import moment
+from sayso_approvals.model.asks import Ask
+from sayso_approvals.model.excerpts import flagged_excerpts
+from sayso_approvals.model.lifecycle import Receipt
+from sayso_approvals.model.records import ask_view
+from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
+from sayso_approvals.redis.store import moment
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.ledger import Reading
 from sayso_base.errors import Forbidden, NotFound, SaysoError, Unreadable
 from sayso_base.text.visible import clip
 from sayso_base.times import iso

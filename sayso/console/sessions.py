@@ -6,9 +6,9 @@ from msgspec import Struct
 from sayso.gateway.access import APPROVERS, Access
 from sayso.gateway.browsers import Browsers
 from sayso.gateway.wire import read_body, reply
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.roster import Person
-from sayso_approvals.signins import SignIn
+from sayso_approvals.model.roster import Person
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.signins import SignIn
 
 _LARGEST_LINK = 8192
 """Anyone can send this request, so it must be cheap to read."""

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sayso.doctor.checks import Check, failure, ok, skipped, warning
 from sayso.doctor.installation import Installation
-from sayso_approvals.asks import Route
-from sayso_approvals.roster import OWNER, Person, Role, Roster, Token
+from sayso_approvals.model.asks import Route
+from sayso_approvals.model.roster import OWNER, Person, Role, Roster, Token
 from sayso_channels.options import TwoWaySettings
 from sayso_engine.audience import audience_of
 from sayso_engine.callers import Caller

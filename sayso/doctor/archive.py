@@ -9,7 +9,7 @@ from sayso.client import Json
 from sayso.doctor.checks import Check, failure, failure_from, ok, skipped, warning
 from sayso.doctor.installation import Installation
 from sayso_approvals.archive.folder import Folder
-from sayso_approvals.archive.signing import PublicKey
+from sayso_approvals.archive.signatures import PublicKey
 from sayso_base.errors import BadInput, Unreadable
 from sayso_base.settings import read_text
 from sayso_base.times import iso

@@ -6,7 +6,7 @@ from typing import Any
 from sayso.client import Connection, Json, Refused, Unreachable, find_target
 from sayso.doctor.checks import Check, failure, failure_from, ok, skipped, warning
 from sayso.doctor.installation import Installation
-from sayso_approvals.roster import Account, Person, Role, Roster, Token
+from sayso_approvals.model.roster import Account, Person, Role, Roster, Token
 
 
 def gateway(found: Installation) -> Iterator[Check]:

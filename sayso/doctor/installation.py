@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from sayso.client import Json
 from sayso.config import Channel, Config
 from sayso.home import Home
-from sayso_approvals.roster import Roster
+from sayso_approvals.model.roster import Roster
 from sayso_engine.policy import Policy
 
 

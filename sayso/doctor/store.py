@@ -9,9 +9,9 @@ from sayso.client import is_disk_full, is_running, short_path
 from sayso.config import Config
 from sayso.doctor.checks import Check, failure, failure_from, ok, skipped, warning
 from sayso.doctor.installation import Installation
-from sayso_approvals.people import People
-from sayso_approvals.server_facts import ServerFacts, server_facts
-from sayso_approvals.store import Store
+from sayso_approvals.redis.server_facts import ServerFacts, server_facts
+from sayso_approvals.redis.store import Store
+from sayso_approvals.stores.people import People
 from sayso_base.errors import SaysoError, StoreDown
 from sayso_base.keyring import Keyring
 

@@ -7,10 +7,10 @@ from aiohttp import web
 from msgspec import Struct
 
 from sayso.gateway.browsers import PROOF, Browsers
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.roster import LOCAL, OWNER, Person, Role, Roster
-from sayso_approvals.signins import SignIn
-from sayso_approvals.tokens import token_id
+from sayso_approvals.model.roster import LOCAL, OWNER, Person, Role, Roster
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.signins import SignIn
+from sayso_approvals.stores.tokens import token_id
 from sayso_base.errors import Forbidden, Unauthenticated
 from sayso_engine.callers import Caller
 

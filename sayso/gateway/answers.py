@@ -7,12 +7,12 @@ from msgspec import Struct
 
 from sayso.gateway.access import APPROVERS, AUDITORS, READERS, Access, Identity
 from sayso.gateway.wire import read_body, reply
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import CLI, CONSOLE, Ask, Choice
-from sayso_approvals.ledger import Reading
-from sayso_approvals.lifecycle import Receipt
-from sayso_approvals.records import ask_view
-from sayso_approvals.roster import Roster
+from sayso_approvals.model.asks import CLI, CONSOLE, Ask, Choice
+from sayso_approvals.model.lifecycle import Receipt
+from sayso_approvals.model.records import ask_view
+from sayso_approvals.model.roster import Roster
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.ledger import Reading
 from sayso_base.errors import BadInput, Conflict, Forbidden, NotFound
 from sayso_base.times import parse_duration
 from sayso_channels import wording

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from aiohttp import web
 from yarl import URL
 
-from sayso_approvals.signins import SESSION_LIFE
+from sayso_approvals.stores.signins import SESSION_LIFE
 from sayso_base.errors import Forbidden
 from sayso_base.keyring import Keyring
 from sayso_base.times import SECOND

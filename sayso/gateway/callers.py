@@ -10,10 +10,10 @@ from sayso.gateway.access import CALLERS, ON_SOCKET, Access
 from sayso.gateway.bodies import read_call, read_question
 from sayso.gateway.denials import Attempt, Denials
 from sayso.gateway.wire import idempotency_key, number, read_bytes, reply
-from sayso_approvals.asks import Ask
-from sayso_approvals.lifecycle import Cancelled
-from sayso_approvals.records import ask_view
-from sayso_approvals.waiters import Waiters
+from sayso_approvals.jobs.waiters import Waiters
+from sayso_approvals.model.asks import Ask
+from sayso_approvals.model.lifecycle import Cancelled
+from sayso_approvals.model.records import ask_view
 from sayso_base.errors import NotFound
 from sayso_base.times import MINUTE, SECOND
 from sayso_engine.callers import Caller

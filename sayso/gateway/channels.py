@@ -4,11 +4,11 @@ from aiohttp import web
 
 from sayso.gateway.access import ADMINS, Access
 from sayso.gateway.wire import reply
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import Route
-from sayso_approvals.notices import Notice
-from sayso_approvals.records import Record
-from sayso_approvals.store import Plan
+from sayso_approvals.model.asks import Route
+from sayso_approvals.model.records import Record
+from sayso_approvals.redis.store import Plan
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.notices import Notice
 from sayso_base.errors import NotFound
 
 

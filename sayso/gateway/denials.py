@@ -9,7 +9,7 @@ from typing import Any
 
 from aiohttp import web
 
-from sayso_approvals.records import Record
+from sayso_approvals.model.records import Record
 from sayso_base.errors import OverLimit, SaysoError, StoreDown
 from sayso_base.text.masking import mask
 from sayso_engine.callers import Caller

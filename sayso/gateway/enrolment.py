@@ -9,10 +9,10 @@ from msgspec import Struct
 from sayso.gateway.access import ADMINS, AUDITORS, Access
 from sayso.gateway.views import person_view, token_view
 from sayso.gateway.wire import read_body, reply
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.pairing import DEFAULT_LIFE
-from sayso_approvals.people import Edit
-from sayso_approvals.roster import OWNER, Person, Role
+from sayso_approvals.model.roster import OWNER, Person, Role
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.pairing_codes import DEFAULT_LIFE
+from sayso_approvals.stores.people import Edit
 from sayso_base.times import iso, parse_duration
 from sayso_engine.calls import Timeout
 

@@ -11,7 +11,7 @@ from sayso.gateway.access import ADMINS, CALLERS, READERS, Access
 from sayso.gateway.callers import verdict_view
 from sayso.gateway.denials import Attempt, Denials
 from sayso.gateway.wire import idempotency_key, read_body, read_bytes, reply, send
-from sayso_approvals.records import Record
+from sayso_approvals.model.records import Record
 from sayso_base.errors import Forbidden
 from sayso_engine.budget import Budget
 from sayso_engine.guardrails import WEB_OFF

@@ -19,8 +19,8 @@ from sayso.hooks.agent import Agent
 from sayso.hooks.agents import AGENTS
 from sayso.hooks.payloads import Payload, ToJudge, ToScreen
 from sayso.hooks.wiring import Stage, Wiring
-from sayso_approvals.asks import LONGEST_TIMEOUT, Ask, State
-from sayso_approvals.waiters import Waiters
+from sayso_approvals.jobs.waiters import Waiters
+from sayso_approvals.model.asks import LONGEST_TIMEOUT, Ask, State
 from sayso_base.errors import BadInput, NotFound, SaysoError, StoreDown, Unauthenticated
 from sayso_base.settings import nearest
 from sayso_base.times import SECOND

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from sayso.gateway.access import AUDITORS, Access
 from sayso.gateway.wire import number, reply
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.audit import START, Entry
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.audit_stream import START, Entry
 from sayso_base.errors import BadInput
 from sayso_base.times import iso
 

@@ -20,8 +20,8 @@ from sayso.gateway.log import LogPage
 from sayso.gateway.status import Status
 from sayso.gateway.wire import reply
 from sayso.hooks.agents import AGENTS
-from sayso_approvals.people import Edit
-from sayso_approvals.roster import Role
+from sayso_approvals.model.roster import Role
+from sayso_approvals.stores.people import Edit
 from sayso_engine.calls import Call
 from sayso_engine.contents import Content
 from sayso_engine.questions import Question

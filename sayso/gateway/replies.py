@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
-from sayso_approvals.asks import Choice, Delivery, Excerpt, Explanation, State
-from sayso_approvals.roster import Role
+from sayso_approvals.model.asks import Choice, Delivery, Excerpt, Explanation, State
+from sayso_approvals.model.roster import Role
 from sayso_engine.verdicts import Level
 
 

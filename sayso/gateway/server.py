@@ -28,8 +28,8 @@ from sayso.gateway.tls import tls_context
 from sayso.gateway.wire import problems
 from sayso.home import Home
 from sayso.monitor import Monitor
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.waiters import Waiters
+from sayso_approvals.jobs.waiters import Waiters
+from sayso_approvals.stores.approvals import Approvals
 from sayso_engine.calls import LARGEST_REQUEST
 from sayso_engine.classifier.stages import Classifier
 from sayso_engine.gate import Gate

@@ -4,8 +4,8 @@ from aiohttp import web
 
 from sayso.gateway.access import APPROVERS, Access
 from sayso.gateway.wire import reply
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.signins import SignIn
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.signins import SignIn
 from sayso_base.errors import Conflict, Unauthenticated
 from sayso_base.times import iso
 

@@ -7,8 +7,8 @@ from msgspec import Struct, to_builtins
 
 from sayso.gateway.access import READERS, Access
 from sayso.gateway.wire import reply
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.presence import Health, Heartbeat, channel_problem
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.presence import Health, Heartbeat, channel_problem
 from sayso_engine.policy_file import PolicyFile
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sayso_approvals.roster import Person, Roster, Token
+from sayso_approvals.model.roster import Person, Roster, Token
 from sayso_base.times import iso
 
 

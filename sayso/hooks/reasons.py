@@ -1,7 +1,7 @@
 """What an agent is told about a verdict."""
 
 from sayso.hooks.wiring import Stage
-from sayso_approvals.asks import Ask, Explanation, State
+from sayso_approvals.model.asks import Ask, Explanation, State
 from sayso_channels.wording import outcome
 from sayso_engine.verdicts import Verdict, failure
 

@@ -14,7 +14,7 @@ from sayso.protecting.installing import installed
 from sayso.protecting.places import Level, agent_named, place_of
 from sayso.setup.dialogue import bad, choose, confirm, good, line, menu, pick, say
 from sayso.setup.running import SAYSO
-from sayso_approvals.asks import LONGEST_TIMEOUT
+from sayso_approvals.model.asks import LONGEST_TIMEOUT
 from sayso_base.errors import BadInput, Conflict, SaysoError
 from sayso_base.times import MINUTE, SECOND, parse_duration, spell_duration
 

@@ -7,7 +7,7 @@ from sayso.channel_guides import GUIDES
 from sayso.setup import qr
 from sayso.setup.dialogue import bad, confirm, good, say, show, wait_for
 from sayso.setup.running import Running
-from sayso_approvals.roster import OWNER
+from sayso_approvals.model.roster import OWNER
 
 
 def pair(sayso: Running, name: str, kind: str, checked: Checked) -> None:

@@ -9,10 +9,10 @@ import pytest
 from channel_contracts.waiting import until
 from sayso_approvals.archive import chain
 from sayso_approvals.archive.archiver import Archiver, Duties
-from sayso_approvals.archive.signing import Checkpoint
-from sayso_approvals.asks import Choice, State
-from sayso_approvals.records import Record
-from sayso_approvals.store import Store
+from sayso_approvals.archive.signatures import Checkpoint
+from sayso_approvals.model.asks import Choice, State
+from sayso_approvals.model.records import Record
+from sayso_approvals.redis.store import Store
 from sayso_base.errors import Backlogged, Conflict, Unreadable
 from sayso_base.times import DAY
 from tests.archives import add, add_at, archive, archiver, on_disk, prove, running, signer, story, write

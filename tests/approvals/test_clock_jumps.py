@@ -7,16 +7,16 @@ from datetime import UTC, datetime
 import pytest
 
 from channel_contracts.waiting import until
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import Choice, Mark, Offer, State
-from sayso_approvals.channel_state import ChannelState
-from sayso_approvals.notices import Notice
-from sayso_approvals.pairing import Paired
-from sayso_approvals.presence import Health, Heartbeat
-from sayso_approvals.session_sweeper import SessionSweeper
-from sayso_approvals.signins import SignIn, SignIns
-from sayso_approvals.store import Plan, Store
-from sayso_approvals.stored import dump
+from sayso_approvals.jobs.session_sweeper import SessionSweeper
+from sayso_approvals.model.asks import Choice, Mark, Offer, State
+from sayso_approvals.redis.encoding import dump
+from sayso_approvals.redis.store import Plan, Store
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.channel_state import ChannelState
+from sayso_approvals.stores.notices import Notice
+from sayso_approvals.stores.pairing_codes import Paired
+from sayso_approvals.stores.presence import Health, Heartbeat
+from sayso_approvals.stores.signins import SignIn, SignIns
 from sayso_base.errors import Unauthenticated
 from sayso_base.keyring import Keyring
 from sayso_base.times import DAY, HOUR

@@ -10,9 +10,9 @@ import pytest
 import trustme
 
 from channel_contracts.waiting import until
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import Choice, State
-from sayso_approvals.store import Store
+from sayso_approvals.model.asks import Choice, State
+from sayso_approvals.redis.store import Store
+from sayso_approvals.stores.approvals import Approvals
 from sayso_base.errors import BadInput, StoreDown
 from sayso_base.keyring import Keyring
 from tests.enrolled import enrol, open_ask, vote

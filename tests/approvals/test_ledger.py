@@ -5,15 +5,15 @@ from collections import Counter
 import pytest
 
 from channel_contracts.waiting import until
-from sayso_approvals import store as store_module
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import KEPT, Choice, State
-from sayso_approvals.changes import EVERYTHING, follow_changes
-from sayso_approvals.ledger import PendingLimits
-from sayso_approvals.lifecycle import Attached, Cancelled, Receipt
-from sayso_approvals.store import Plan
-from sayso_approvals.sweeper import Sweeper
-from sayso_approvals.waiters import Waiters
+from sayso_approvals.jobs.sweeper import Sweeper
+from sayso_approvals.jobs.waiters import Waiters
+from sayso_approvals.model.asks import KEPT, Choice, State
+from sayso_approvals.model.lifecycle import Attached, Cancelled, Receipt
+from sayso_approvals.redis import store as store_module
+from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
+from sayso_approvals.redis.store import Plan
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.ledger import PendingLimits
 from sayso_base.errors import KeyReused, OverLimit, Unreadable
 from tests.enrolled import dump, enrol, open_ask, records, vote
 

@@ -1,9 +1,19 @@
 import pytest
 from msgspec.structs import replace
 
-from sayso_approvals.asks import Ask, Choice, Delivery, Reach, Route, State, Subject
-from sayso_approvals.lifecycle import Attached, Cancelled, Delivered, Dropped, Opened, Receipt, Ticked, Voted, step
-from sayso_approvals.roster import Person
+from sayso_approvals.model.asks import Ask, Choice, Delivery, Reach, Route, State, Subject
+from sayso_approvals.model.lifecycle import (
+    Attached,
+    Cancelled,
+    Delivered,
+    Dropped,
+    Opened,
+    Receipt,
+    Ticked,
+    Voted,
+    step,
+)
+from sayso_approvals.model.roster import Person
 
 ASK = Ask(
     id="a",

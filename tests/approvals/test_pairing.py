@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from sayso_approvals.pairing import GUESSES_A_CHANNEL, GUESSES_AN_ACCOUNT, Paired
-from sayso_approvals.roster import Role
+from sayso_approvals.model.roster import Role
+from sayso_approvals.stores.pairing_codes import GUESSES_A_CHANNEL, GUESSES_AN_ACCOUNT, Paired
 from sayso_base.errors import BadInput
 from sayso_base.times import HOUR
 from tests.enrolled import account, dump, enrol

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from sayso_approvals.archive.archiver import Archiver, Duties
-from sayso_approvals.archive.leaps import LONG, ClockHistory
-from sayso_approvals.store import Store
+from sayso_approvals.archive.clock_leaps import LONG, ClockHistory
+from sayso_approvals.redis.store import Store
 from sayso_base.keyring import Keyring
 from sayso_base.times import DAY, HOUR, MINUTE
 from tests.archives import KEY, add, prove, signer, story

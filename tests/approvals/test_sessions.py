@@ -1,7 +1,7 @@
 """A session's marks in Redis."""
 
-from sayso_approvals.asks import Mark
-from sayso_approvals.store import Plan
+from sayso_approvals.model.asks import Mark
+from sayso_approvals.redis.store import Plan
 
 
 async def test_of_many_marks_only_those_that_cannot_loosen_are_written_ahead_of_the_commit(approvals):

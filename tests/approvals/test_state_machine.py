@@ -9,11 +9,11 @@ from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import Choice, State
-from sayso_approvals.lifecycle import Cancelled
-from sayso_approvals.store import Store
-from sayso_approvals.sweeper import Sweeper
+from sayso_approvals.jobs.sweeper import Sweeper
+from sayso_approvals.model.asks import Choice, State
+from sayso_approvals.model.lifecycle import Cancelled
+from sayso_approvals.redis.store import Store
+from sayso_approvals.stores.approvals import Approvals
 from sayso_base.keyring import Keyring
 from tests.enrolled import enrol, open_ask, records, vote
 

@@ -5,9 +5,9 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from sayso_approvals.asks import Choice, State
-from sayso_approvals.channel_state import ChannelState, Copy
-from sayso_approvals.people import Edit
+from sayso_approvals.model.asks import Choice, State
+from sayso_approvals.stores.channel_state import ChannelState, Copy
+from sayso_approvals.stores.people import Edit
 from sayso_base.errors import Unreadable
 from tests.enrolled import enrol, open_ask, vote
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from channel_contracts.stage import EXPLANATION
-from sayso_approvals.asks import Ask, Choice, Route, State, Subject, Vote
+from sayso_approvals.model.asks import Ask, Choice, Route, State, Subject, Vote
 from sayso_base.text.visible import reveal
 from sayso_channels import Action, Controls, Site, Style, Traits
 from sayso_channels.card import CONTINUES, Card

@@ -11,7 +11,7 @@ from channel_contracts.rigs import discord_markdown
 from channel_contracts.rigs.discord import BOT, DiscordRig, error
 from channel_contracts.stage import Stage
 from channel_contracts.waiting import until
-from sayso_approvals.asks import State
+from sayso_approvals.model.asks import State
 from sayso_base.errors import BadInput
 from sayso_base.settings import shape
 from sayso_channels import Action, Block, Message, Permanent, Retryable, RetryAfter, Style

@@ -7,8 +7,8 @@ import pytest
 
 from channel_contracts.rigs.whatsapp import WhatsAppRig
 from channel_contracts.stage import Stage
-from sayso_approvals.asks import Choice, Route, State
-from sayso_approvals.lifecycle import Cancelled
+from sayso_approvals.model.asks import Choice, Route, State
+from sayso_approvals.model.lifecycle import Cancelled
 from sayso_channels import Action, Permanent
 
 SHOWN = 8

@@ -1,6 +1,6 @@
 import pytest
 
-from sayso_approvals.asks import Choice
+from sayso_approvals.model.asks import Choice
 from sayso_channels.grammar import Answer, Pair, Word, parse
 
 

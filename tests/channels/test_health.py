@@ -10,10 +10,10 @@ from channel_contracts.rigs.telegram import TelegramRig
 from channel_contracts.rigs.webhook import WebhookRig
 from channel_contracts.rigs.whatsapp import WhatsAppRig
 from channel_contracts.stage import Stage
-from sayso_approvals.asks import Choice, Route
-from sayso_approvals.channel_state import ChannelState
-from sayso_approvals.presence import channel_problem
-from sayso_approvals.watchman import Watchman
+from sayso_approvals.jobs.health_alerts import Watchman
+from sayso_approvals.model.asks import Choice, Route
+from sayso_approvals.stores.channel_state import ChannelState
+from sayso_approvals.stores.presence import channel_problem
 from sayso_channels import Retryable
 
 

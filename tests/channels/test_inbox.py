@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from sayso_approvals.asks import Route, State
+from sayso_approvals.model.asks import Route, State
 from sayso_channels import Action
 
 

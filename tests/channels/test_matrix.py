@@ -11,7 +11,7 @@ import vodozemac
 from channel_contracts.rigs import matrix_synapse as synapse
 from channel_contracts.rigs.matrix import PASSWORD, MatrixRig
 from channel_contracts.stage import Stage
-from sayso_approvals.asks import State
+from sayso_approvals.model.asks import State
 from sayso_base.errors import BadInput
 from sayso_base.settings import shape
 from sayso_channels import Action

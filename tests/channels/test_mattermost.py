@@ -10,7 +10,7 @@ from channel_contracts.rigs import mattermost_markdown
 from channel_contracts.rigs.mattermost import BOT, TOKEN, MattermostButtonsRig, MattermostRig
 from channel_contracts.stage import Stage
 from channel_contracts.waiting import until
-from sayso_approvals.asks import Route, State
+from sayso_approvals.model.asks import Route, State
 from sayso_base.errors import BadInput, StoreDown
 from sayso_base.settings import shape
 from sayso_channels import Action, Block, Message, Style

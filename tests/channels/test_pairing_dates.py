@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from sayso_approvals.lifecycle import Cancelled
-from sayso_approvals.notices import Notice
-from sayso_approvals.store import Plan
+from sayso_approvals.model.lifecycle import Cancelled
+from sayso_approvals.redis.store import Plan
+from sayso_approvals.stores.notices import Notice
 from sayso_base.times import DAY, MINUTE
 
 

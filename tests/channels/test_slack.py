@@ -5,7 +5,7 @@ import pytest
 
 from channel_contracts.rigs.slack import SlackHttpRig
 from channel_contracts.stage import Stage
-from sayso_approvals.asks import State
+from sayso_approvals.model.asks import State
 from sayso_channels import Action
 
 

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from sayso_approvals.asks import Choice, Route
+from sayso_approvals.model.asks import Choice, Route
 from sayso_channels import Retryable
 
 

@@ -9,7 +9,7 @@ from channel_contracts.rigs import telegram_text
 from channel_contracts.rigs.telegram import BOT, SECRET, TOKEN, TelegramRig
 from channel_contracts.stage import Stage
 from channel_contracts.waiting import until
-from sayso_approvals.asks import State
+from sayso_approvals.model.asks import State
 from sayso_base.errors import BadInput
 from sayso_base.settings import shape
 from sayso_channels import Action, Block, Message, Retryable, RetryAfter, Style

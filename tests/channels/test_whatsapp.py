@@ -12,7 +12,7 @@ from channel_contracts.servers import free_port
 from channel_contracts.stage import Stage
 from channel_contracts.test_showing import HOSTILE
 from channel_contracts.waiting import until
-from sayso_approvals.asks import State
+from sayso_approvals.model.asks import State
 from sayso_base.errors import BadInput
 from sayso_channels import Action, Retryable
 from tests.machine import table

@@ -4,9 +4,9 @@ import msgspec
 import pytest
 
 from sayso.ask_text import describe
-from sayso_approvals.asks import Subject
-from sayso_approvals.records import ask_view
-from sayso_approvals.stored import load
+from sayso_approvals.model.asks import Subject
+from sayso_approvals.model.records import ask_view
+from sayso_approvals.redis.encoding import load
 from sayso_engine.subjects import excerpt_of
 from tests.shown_asks import Project, shown_as
 

@@ -5,12 +5,12 @@ import asyncio
 import pytest
 
 from channel_contracts.waiting import until
-from sayso_approvals.approvals import Approvals
-from sayso_approvals.asks import Choice, State
-from sayso_approvals.ledger import PendingLimits
-from sayso_approvals.lifecycle import Cancelled, Receipt
-from sayso_approvals.people import Edit
-from sayso_approvals.sweeper import Sweeper
+from sayso_approvals.jobs.sweeper import Sweeper
+from sayso_approvals.model.asks import Choice, State
+from sayso_approvals.model.lifecycle import Cancelled, Receipt
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.ledger import PendingLimits
+from sayso_approvals.stores.people import Edit
 from sayso_base.errors import BadInput, Forbidden, NotFound, OverLimit
 from sayso_base.times import HOUR, MINUTE
 from sayso_engine.callers import Caller

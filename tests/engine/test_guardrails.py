@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sayso_approvals.asks import Choice
+from sayso_approvals.model.asks import Choice
 from sayso_engine.callers import Caller
 from sayso_engine.guardrails import NO_ASK, NO_GUARDRAILS, YOLO, Mismatch, allow_flag
 from sayso_engine.questions import Question

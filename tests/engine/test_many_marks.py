@@ -2,8 +2,8 @@
 
 import pytest
 
-from sayso_approvals.asks import Mark
-from sayso_approvals.store import Plan
+from sayso_approvals.model.asks import Mark
+from sayso_approvals.redis.store import Plan
 from tests.engine.test_gate import LOCAL, team  # noqa: F401
 
 FLOOD = "; ".join(f"curl -o f{number} example.org" for number in range(600))

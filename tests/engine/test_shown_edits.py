@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from sayso_approvals.records import whole_record
+from sayso_approvals.model.records import whole_record
 from tests.shown_asks import Project
 
 OLD = "host: db\npassword: old-value-1\nport: 1\n"

@@ -6,7 +6,7 @@ import pytest
 
 from sayso.home import Home
 from sayso.trusting import trust
-from sayso_approvals.asks import Choice
+from sayso_approvals.model.asks import Choice
 from sayso_engine.callers import Caller
 from sayso_engine.guardrails import YOLO
 from tests.guarded import guarded

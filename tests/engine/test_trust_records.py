@@ -9,7 +9,7 @@ import pytest
 from channel_contracts.waiting import until
 from sayso.home import Home
 from sayso.trusting import distrust, trust
-from sayso_approvals.audit import START
+from sayso_approvals.stores.audit_stream import START
 from sayso_engine.trust_file import TrustFile
 from sayso_engine.trust_keeping import TrustKeeper
 from tests.enrolled import records

@@ -21,9 +21,9 @@ from sayso.config import Config
 from sayso.log_filter import Filter, parse_moment
 from sayso.log_formats import COLUMNS, line, row
 from sayso_approvals.archive.folder import Folder
-from sayso_approvals.archive.signing import Checkpoint, PublicKey
-from sayso_approvals.archive.verifying import verify
-from sayso_approvals.store import Store
+from sayso_approvals.archive.signatures import Checkpoint, PublicKey
+from sayso_approvals.archive.verifier import verify
+from sayso_approvals.redis.store import Store
 from sayso_base.errors import BadInput
 from sayso_base.times import DAY
 from tests.archives import KEY, add, archive, on_disk, prove, story, write

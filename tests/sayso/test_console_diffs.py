@@ -1,7 +1,7 @@
 import pytest
 
 from sayso.console.diffs import diff_of
-from sayso_approvals.asks import Subject
+from sayso_approvals.model.asks import Subject
 from sayso_engine.calls import Call
 from sayso_engine.catalog import Catalog
 from sayso_engine.judge import Judge

@@ -21,8 +21,8 @@ from sayso.protecting import installing
 from sayso.protecting.hook import Hook
 from sayso.protecting.places import Level, agent_named, place_of
 from sayso.sandbox import running as sandbox
-from sayso_approvals.roster import Account, Person, Role, Roster, Token
-from sayso_approvals.store import Store
+from sayso_approvals.model.roster import Account, Person, Role, Roster, Token
+from sayso_approvals.redis.store import Store
 from sayso_base.keyring import Keyring
 from tests.machine import Machine, table
 

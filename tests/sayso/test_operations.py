@@ -15,8 +15,8 @@ from channel_contracts.rigs.webhook import WebhookRig
 from channel_contracts.servers import free_port
 from channel_contracts.stage import Stage
 from channel_contracts.waiting import until
-from sayso_approvals.presence import Health
-from sayso_approvals.watchman import Watchman
+from sayso_approvals.jobs.health_alerts import Watchman
+from sayso_approvals.stores.presence import Health
 from sayso_channels import Action
 from tests.decision_model import DecisionModel
 from tests.enrolled import records

@@ -20,16 +20,16 @@ from typing import NoReturn, Self, TypeVar
 from sayso_approvals.archive import chain
 from sayso_approvals.archive.chain import Link
 from sayso_approvals.archive.folder import Folder
-from sayso_approvals.archive.signing import Signer
+from sayso_approvals.archive.signatures import Signer
 from sayso_approvals.archive.timekeeper import Timekeeper
 from sayso_approvals.archive.writer import Writer
-from sayso_approvals.asks import Route
-from sayso_approvals.audit import START, Bookmark, Stored, date_of, entry, id_moment
-from sayso_approvals.notices import Notice, Notices
-from sayso_approvals.presence import Health
-from sayso_approvals.records import Record
-from sayso_approvals.store import Plan, Store, moment
-from sayso_approvals.stored import dump, load
+from sayso_approvals.model.asks import Route
+from sayso_approvals.model.records import Record
+from sayso_approvals.redis.encoding import dump, load
+from sayso_approvals.redis.store import Plan, Store, moment
+from sayso_approvals.stores.audit_stream import START, Bookmark, Stored, date_of, entry, id_moment
+from sayso_approvals.stores.notices import Notice, Notices
+from sayso_approvals.stores.presence import Health
 from sayso_base.backoff import backoff
 from sayso_base.errors import Conflict, SaysoError, StoreDown, Unreadable
 from sayso_base.times import DAY, HOUR, SECOND, iso

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from sayso_approvals.archive.signing import Checkpoint
-from sayso_approvals.audit import id_moment
+from sayso_approvals.archive.signatures import Checkpoint
+from sayso_approvals.stores.audit_stream import id_moment
 from sayso_base.times import from_iso
 
 ORIGIN = "0" * 64

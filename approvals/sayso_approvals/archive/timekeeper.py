@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import msgspec
 
+from sayso_approvals.archive.clock_leaps import LONG, ClockHistory
 from sayso_approvals.archive.folder import Folder
-from sayso_approvals.archive.leaps import LONG, ClockHistory
 from sayso_approvals.archive.writer import Writer
 from sayso_base.times import MINUTE, SECOND, iso, spell_duration
 

@@ -1,0 +1,95 @@
+"""Callers who wait for an outcome. One reader of `changes` wakes them all."""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import NoReturn
+
+from sayso_approvals.model.asks import Ask
+from sayso_approvals.model.lifecycle import Attached, Dropped, Ticked
+from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
+from sayso_approvals.redis.store import Store
+from sayso_approvals.stores.ledger import Ledger
+from sayso_base.errors import NotFound, StoreDown
+from sayso_base.times import SECOND
+
+# Closing is the sweeper's job. A waiter looks for itself only when that is this many seconds overdue.
+_OVERDUE = 2.0
+_RETRY = 1.0
+
+
+class Waiters:
+    def __init__(self, store: Store, ledger: Ledger) -> None:
+        self._store = store
+        self._ledger = ledger
+        self._bells: dict[str, set[asyncio.Event]] = {}
+        self._dropped: asyncio.Queue[tuple[str, Dropped]] = asyncio.Queue()
+        self._stopping = False
+
+    async def run(self) -> NoReturn:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(follow_changes(self._store, "The gateway", self._ring))
+            while True:
+                ask_id, event = await self._dropped.get()
+                # If this is lost, the Ask runs on to its deadline.
+                with suppress(StoreDown, NotFound):
+                    await self._ledger.apply(ask_id, event)
+
+    async def presume_gone(self, grace: int) -> None:
+        """For a sole gateway that is about to listen: callers who left while it was down never said so."""
+        for ask in await self._ledger.pending():
+            if ask.attachment and not ask.abandon_at:
+                await self._ledger.apply(ask.id, Dropped(ask.attachment, grace))
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self._bells.values()))
+
+    def stop(self) -> None:
+        """From here on a wait that breaks off is our doing, and abandons nothing."""
+        self._stopping = True
+
+    async def wait(self, ask: Ask, *, seconds: float, grace: int, revision: int | None = None) -> Ask:
+        """The Ask once it closes or leaves `revision`, or as it stands after `seconds`.
+
+        A Redis outage is sat out until the deadline. If this task is cancelled the caller is taken to have gone,
+        and has `grace` to come back.
+        """
+        bell = asyncio.Event()
+        bells = self._bells.setdefault(ask.id, set())
+        bells.add(bell)
+        attachment = None
+        give_up = time.monotonic() + seconds
+        overdue = time.monotonic() + (ask.deadline - ask.created) / SECOND + _OVERDUE
+        try:
+            while True:
+                bell.clear()
+                try:
+                    reading = await self._ledger.apply(ask.id, Attached() if attachment is None else Ticked())
+                except StoreDown:
+                    if time.monotonic() >= min(overdue, give_up):
+                        raise
+                    nap = _RETRY
+                else:
+                    ask = reading.ask
+                    attachment = ask.attachment if attachment is None else attachment
+                    if not ask.pending or revision not in (None, ask.revision) or time.monotonic() >= give_up:
+                        return ask
+                    nap = (ask.deadline - reading.now) / SECOND + _OVERDUE
+                    overdue = time.monotonic() + nap
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(min(nap, give_up - time.monotonic())):
+                        await bell.wait()
+        except asyncio.CancelledError:
+            if attachment is not None and len(bells) == 1 and not self._stopping:
+                self._dropped.put_nowait((ask.id, Dropped(attachment, grace)))
+            raise
+        finally:
+            bells.discard(bell)
+            if not bells:
+                del self._bells[ask.id]
+
+    def _ring(self, ask_id: str) -> None:
+        for bells in self._bells.values() if ask_id == EVERYTHING else [self._bells.get(ask_id, set())]:
+            for bell in bells:
+                bell.set()

@@ -1,0 +1,81 @@
+"""What the audit log holds, and the Ask as the outside sees it. Both shapes are public: add keys, rename none."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from sayso_approvals.model.asks import Ask, State
+from sayso_approvals.model.excerpts import flagged_excerpts, replaced_excerpts
+from sayso_base.text.masking import distinct
+from sayso_base.times import SECOND, iso
+
+_RECORDED_DETAIL = 16 * 1024
+_UNRECORDED = frozenset({"id", "revision", "explanation", "flagged", "excerpts"})
+_REPLACED_ROOM = 4000
+
+
+@dataclass(frozen=True)
+class Record:
+    event: str
+    fields: Mapping[str, object]
+
+
+def ask_view(ask: Ask) -> dict[str, Any]:
+    subject, offer = ask.subject, ask.offer
+    return {
+        "id": ask.id,
+        "code": ask.code,
+        "state": ask.state.value,
+        "allowed": ask.state is State.ALLOWED,
+        "title": subject.title,
+        "created": iso(ask.created),
+        "deadline": iso(ask.deadline),
+        "closed": iso(ask.closed) if ask.closed else None,
+        "quorum": ask.route.quorum,
+        "route": ask.route.name,
+        "group": ask.route.group,
+        "escalated": ask.route.escalation if ask.route.escalated else "",
+        "requester": ask.requester,
+        "barred": list(ask.barred),
+        "policy": ask.policy,
+        "votes": [
+            {"person": v.person, "choice": v.choice.value, "channel": v.channel, "at": iso(v.at), "reason": v.reason}
+            for v in ask.votes
+        ],
+        "offer": {"uses": offer.uses, "longest_seconds": offer.longest // SECOND} if offer else None,
+        "grant": {"id": ask.code, "expires_at": iso(ask.closed + ask.granted)} if ask.granted else None,
+        "reason": ask.reason,
+        "deliveries": msgspec.to_builtins(ask.deliveries),
+        "tool": subject.tool,
+        "detail": subject.body,
+        "flagged": list(subject.flagged),
+        "excerpts": msgspec.to_builtins([*flagged_excerpts(subject), *replaced_excerpts(subject, _REPLACED_ROOM)]),
+        "fields": distinct(subject.fields),
+        "link": subject.link,
+        "topic": subject.topic,
+        "rules": list(subject.rules),
+        "explanation": msgspec.to_builtins(subject.explanation),
+        "caller": ask.caller,
+        "agent": subject.agent,
+        "host": subject.host,
+        "cwd": subject.cwd,
+        "session": ask.session,
+        "detached": ask.detached,
+        "revision": ask.revision,
+    }
+
+
+def ask_record(event: str, ask: Ask, /, **fields: object) -> Record:
+    return Record(event, {"ask": ask.id, "code": ask.code, **fields})
+
+
+def whole_record(event: str, ask: Ask) -> Record:
+    """A record of an Ask that can be read without any other."""
+    view = {key: value for key, value in ask_view(ask).items() if key not in _UNRECORDED}
+    view |= {"detail": ask.subject.body[:_RECORDED_DETAIL], "cut": len(ask.subject.body) > _RECORDED_DETAIL}
+    for shown, vote in zip(view["votes"], ask.votes, strict=True):
+        shown |= {"person_id": vote.person_id, "account": vote.account}
+    view |= {"loosened": ask.loosened} if ask.loosened else {}
+    return ask_record(event, ask, **view, digest=ask.digest)

@@ -1,0 +1,34 @@
+"""Following the `changes` stream, which says only "look at this Ask"."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+from sayso_approvals.redis.store import Store
+from sayso_base.backoff import through_outages
+
+EVERYTHING = "*"
+"""In place of an id: look at every Ask again. It follows a start, a gap or a change to enrolment."""
+
+_BATCH = 1000
+_BLOCK_MS = 3000
+
+
+async def follow_changes(store: Store, name: str, look: Callable[[str], None]) -> NoReturn:
+    key = store.keys.changes()
+
+    async def follow() -> None:
+        async with store.line() as call:
+            newest = await call(("XREVRANGE", key, "+", "-", "COUNT", 1))
+            last = newest[0][0] if newest else "0-0"
+            look(EVERYTHING)
+            while True:
+                reply = await call(("XREAD", "COUNT", _BATCH, "BLOCK", _BLOCK_MS, "STREAMS", key, last))
+                entries = reply[0][1] if reply else []
+                # The cap is far above a batch, so only a reader that gets a full one can have been trimmed past.
+                if len(entries) == _BATCH and not await call(("XRANGE", key, last, last)):
+                    return
+                for entry_id, (_, ask_id) in entries:
+                    last = entry_id
+                    look(ask_id)
+
+    await through_outages(name, follow)

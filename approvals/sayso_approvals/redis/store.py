@@ -1,0 +1,203 @@
+"""The connection to Redis, and the plan that `commit.lua` carries out."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any, Self
+
+import msgspec
+from redis import exceptions
+from redis.asyncio.connection import AbstractConnection
+
+from sayso_approvals.model.records import Record
+from sayso_approvals.redis.encoding import FORMAT, check_format, dump
+from sayso_approvals.redis.endpoint import Endpoint
+from sayso_approvals.redis.keys import Keys
+from sayso_approvals.redis.pipeline import PATIENCE, Pipeline, Unconfirmed
+from sayso_base.errors import Backlogged, Conflict, StoreDown
+from sayso_base.keyring import Keyring
+
+BACKLOG_LIMIT = 100_000
+CHANGES_CAP = 10_000
+
+Command = Sequence[str | int]
+
+
+@dataclass(slots=True)
+class Plan:
+    """Checks, records and writes that take effect together or not at all. `commit.lua` explains each field."""
+
+    deadline: int = 0
+    intake: bool = False
+    once: str = ""
+    same: list[tuple[str, list[str], str]] = field(default_factory=list)
+    below: list[tuple[str, list[str], int]] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
+    writes: list[list[str]] = field(default_factory=list)
+    used: list[tuple[str, str]] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
+
+    def packed(self) -> bytes:
+        records = [dump({"event": record.event, **record.fields}) for record in self.records]
+        checks = {"deadline": self.deadline, "intake": self.intake, "same": self.same, "below": self.below}
+        effects = {"records": records, "writes": self.writes, "used": self.used, "changes": self.changes}
+        return msgspec.msgpack.encode({**checks, "once": self.once, **effects})
+
+    def expect(self, name: str, read: Command, value: str | None) -> None:
+        self.same.append((name, _words(read), value or ""))
+
+    def limit(self, name: str, read: Command, limit: int) -> None:
+        self.below.append((name, _words(read), limit))
+
+    def record(self, record: Record) -> None:
+        self.records.append(record)
+
+    def write(self, *command: str | int) -> None:
+        self.writes.append(_words(command))
+
+
+def _words(command: Command) -> list[str]:
+    # Lua would turn a large number into a float.
+    return list(map(str, command))
+
+
+def moment(time_reply: Sequence[str]) -> int:
+    return int(time_reply[0]) * 1000 + int(time_reply[1]) // 1000
+
+
+class Store:
+    """Replies are Redis's own, as strings."""
+
+    def __init__(
+        self,
+        url: str | Callable[[], str],
+        namespace: str,
+        keyring: Keyring,
+        backlog_limit: int = BACKLOG_LIMIT,
+        min_replicas: int = 0,
+    ) -> None:
+        self.keys = Keys(namespace)
+        self.keyring = keyring
+        self.backlog_limit = backlog_limit
+        self.on_record: Callable[[Record], None] = lambda _: None
+        """Hears of each record that this process commits."""
+        self.explain_loss: Callable[[], str] | None = None
+        """Set by whoever runs this Redis, and so knows better why it cannot be reached."""
+        self.failed_commits = 0
+        self._endpoint = Endpoint(url if callable(url) else lambda: url)
+        self.address = self._endpoint.address
+        self._pipeline = Pipeline(self._endpoint, self.keys.barrier(), min_replicas)
+        self._commit_keys = self.keys.audit(), self.keys.changes(), self.keys.archive()
+        self._script = files(__package__).joinpath("commit.lua").read_text("utf-8")
+        self._script_id = hashlib.sha1(self._script.encode(), usedforsecurity=False).hexdigest()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._pipeline.close()
+
+    async def join(self) -> None:
+        """Make sure that this Redis can serve, and that its other users hold the same key."""
+        version = (await self.call("INFO", "server")).partition("redis_version:")[2].split()[0]
+        if int(version.split(".")[0]) < 7:
+            raise Conflict(f"Redis at {self.address} is version {version}. Sayso needs Redis 7 or newer, or Valkey.")
+        check_format(int(await self.call("SET", self.keys.format(), FORMAT, "NX", "GET") or FORMAT))
+        theirs = await self.call("SET", self.keys.fingerprint(), self.keyring.fingerprint, "NX", "GET")
+        if theirs not in (None, self.keyring.fingerprint):
+            raise Conflict(
+                f"The namespace '{self.keys.namespace}' in Redis was set up with another secrets.key. "
+                "Give every role that same key, or choose another redis.namespace."
+            )
+
+    async def check_writable(self) -> None:
+        """A Redis that is out of memory or disk still answers reads."""
+        await self.call("SET", self.keys.barrier(), 1, "PX", 60_000)
+
+    async def check_willing(self) -> None:
+        """Writes nothing, but is turned away whenever a commit would be: by a Redis that is full or read-only."""
+        await self.call("EVAL", "#!lua\nreturn 1", 1, self.keys.barrier())
+
+    async def call(self, *command: str | int) -> Any:
+        return (await self.batch(command))[0]
+
+    async def batch(self, *commands: Command) -> list[Any]:
+        """Several commands in one round trip. Not atomic."""
+        try:
+            return _checked(await self._pipeline.request(commands))
+        except (exceptions.RedisError, OSError) as error:
+            raise self._down(error) from error
+
+    async def commit(self, plan: Plan) -> str:
+        """Returns "" when done, else the name of the check that refused."""
+        arguments = (3, *self._commit_keys, plan.packed(), self.backlog_limit, CHANGES_CAP)
+        try:
+            replies = await self._pipeline.request([("EVALSHA", self._script_id, *arguments)])
+            if isinstance(replies[0], exceptions.NoScriptError):
+                replies = await self._pipeline.request([("EVAL", self._script, *arguments)])
+            [refusal] = _checked(replies)
+        except (exceptions.RedisError, OSError) as error:
+            self.failed_commits += 1
+            raise self._down(error) from error
+        if refusal == "repeat":
+            return ""
+        if refusal == "backlog":
+            raise Backlogged(
+                f"The audit backlog has reached its limit of {self.backlog_limit:,} records (audit.backlog), so "
+                "nothing new is taken. Start the archiver, or free its disk: `sayso status` says which."
+            )
+        for record in () if refusal else plan.records:
+            self.on_record(record)
+        return str(refusal)
+
+    @asynccontextmanager
+    async def line(self) -> AsyncIterator[Callable[[Command], Awaitable[Any]]]:
+        """A connection of its own, for reads that block. No replica has confirmed what it reads."""
+        connection: AbstractConnection | None = None
+
+        async def call(command: Command) -> Any:
+            nonlocal connection
+            try:
+                async with asyncio.timeout(PATIENCE):
+                    if connection is None or not connection.is_connected:
+                        connection = await self._endpoint.connect()
+                    await connection.send_command(*command)
+                    return await connection.read_response()
+            except (exceptions.RedisError, OSError) as error:
+                raise self._down(error) from error
+
+        try:
+            yield call
+        finally:
+            if connection:
+                await connection.disconnect(nowait=True)
+
+    def _down(self, error: Exception) -> StoreDown:
+        cause = str(error).rstrip(".") or type(error).__name__
+        if isinstance(error, Unconfirmed):
+            return StoreDown(f"Redis at {self.address} heard from only {cause}. Bring the replicas back.")
+        if isinstance(error, exceptions.NoPermissionError):
+            return StoreDown(f"Redis at {self.address} refused a command ({cause}). Widen its user's ACL.")
+        if isinstance(error, exceptions.AuthenticationError):
+            return StoreDown(f"Redis at {self.address} refused the login ({cause}). Check the password in redis.url.")
+        if "MISCONF" in cause:
+            return StoreDown(
+                f"Redis at {self.address} cannot write to its disk. Free some space there, and read its log."
+            )
+        if isinstance(error, exceptions.ResponseError):
+            return StoreDown(f"Redis at {self.address} refused a command ({cause}). Check its memory, disk and log.")
+        if self.explain_loss:
+            return StoreDown(self.explain_loss())
+        if isinstance(error, exceptions.BusyLoadingError):
+            return StoreDown(f"Redis at {self.address} is still loading its data. Try again in a moment.")
+        return StoreDown(f"Redis at {self.address} cannot be reached ({cause}). Start it, or correct redis.url.")
+
+
+def _checked(replies: list[Any]) -> list[Any]:
+    for reply in replies:
+        if isinstance(reply, exceptions.RedisError):
+            raise reply
+    return replies

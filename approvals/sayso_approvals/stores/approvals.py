@@ -1,0 +1,30 @@
+"""The parts of this package, wired to one store."""
+
+from sayso_approvals.redis.store import Store
+from sayso_approvals.stores.audit_stream import Audit
+from sayso_approvals.stores.grants import Grants
+from sayso_approvals.stores.ledger import Ledger, PendingLimits
+from sayso_approvals.stores.notices import Notices
+from sayso_approvals.stores.pairing_codes import Pairing
+from sayso_approvals.stores.people import People
+from sayso_approvals.stores.presence import Presence
+from sayso_approvals.stores.sessions import Sessions
+from sayso_approvals.stores.signins import SignIns
+from sayso_approvals.stores.standing_answers import StandingAnswers
+from sayso_approvals.stores.tokens import Tokens
+
+
+class Approvals:
+    def __init__(self, store: Store, limits: PendingLimits | None = None) -> None:
+        self.store = store
+        self.people = People(store)
+        self.pairing = Pairing(store, self.people)
+        self.tokens = Tokens(store, self.people)
+        self.signins = SignIns(store)
+        self.ledger = Ledger(store, self.people, limits)
+        self.sessions = Sessions(store)
+        self.standing = StandingAnswers(store)
+        self.grants = Grants(store, self.people, self.standing)
+        self.notices = Notices(store)
+        self.audit = Audit(store)
+        self.presence = Presence(store)

@@ -1,0 +1,340 @@
+"""Asks in Redis: read one, run it through the lifecycle, commit the result, and start over on a conflict."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import msgspec
+
+from sayso_approvals.model.asks import (
+    KEPT,
+    LONGEST_REASON,
+    Ask,
+    Choice,
+    Delivery,
+    Mark,
+    Offer,
+    Route,
+    State,
+    Subject,
+    Trust,
+)
+from sayso_approvals.model.lifecycle import Effect, Event, Opened, Receipt, Reviewed, Ticked, Voted, step
+from sayso_approvals.model.records import Record
+from sayso_approvals.model.roster import Person, Roster
+from sayso_approvals.redis.encoding import dump, load, redump
+from sayso_approvals.redis.store import Command, Plan, Store, moment
+from sayso_approvals.stores.notices import Notice, Notices
+from sayso_approvals.stores.people import People
+from sayso_approvals.stores.sessions import Sessions
+from sayso_approvals.stores.standing_answers import StandingAnswers
+from sayso_approvals.stores.trust_answers import leave_trusts
+from sayso_base.codes import is_ask_code, new_ask_code, new_id
+from sayso_base.errors import KeyReused, NotFound, OverLimit, Unreadable
+from sayso_base.text.masking import mask
+from sayso_base.times import HOUR, MINUTE
+
+_TOGETHER = 100
+_QUIET = 10 * MINUTE
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """An Ask before it has an id, a code and a deadline."""
+
+    subject: Subject
+    route: Route
+    caller: str
+    caller_id: str
+    requester: str = ""
+    barred: tuple[str, ...] = ()
+    policy: str = ""
+    loosened: tuple[str, ...] = ()
+    session: str = ""
+    digest: str
+    key: str = ""
+    detached: bool = False
+    timeout: int
+    channels: Sequence[str] = ()
+    passes: tuple[str, ...] = ()
+    refusal: str = ""
+    offer: Offer | None = None
+    trusts: tuple[Trust, ...] = ()
+    trust_home: str = ""
+    unaskable: str = ""
+    """Why nobody may be asked, if that is so. It then closes at once."""
+    marks: Mapping[str, Mark] = field(default_factory=dict)
+
+
+class PendingLimits(msgspec.Struct, frozen=True):
+    pending_per_caller: int = 1000
+    pending_per_session: int = 50
+
+    def __post_init__(self) -> None:
+        if min(self.pending_per_caller, self.pending_per_session) < 1:
+            raise ValueError("each limit must be at least 1")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """An Ask with the roster and Redis's time as they were when it was read."""
+
+    ask: Ask
+    roster: Roster
+    now: int
+    receipt: Receipt | None = None
+
+
+class Ledger:
+    def __init__(self, store: Store, people: People, limits: PendingLimits | None = None) -> None:
+        self._store = store
+        self._keys = store.keys
+        self._people = people
+        self._limits = limits or PendingLimits()
+
+    async def open(self, draft: Draft) -> Ask:
+        """Publish a new Ask, or return the one that the draft's key opened before."""
+        while True:
+            time, stamp = await self._store.batch(("TIME",), self._people.read_stamp)
+            now, roster = moment(time), await self._people.roster_at(stamp)
+            ask, opening = step(
+                _new(draft, now), Opened(frozenset(roster.ever_eligible(draft.route)), draft.unaskable), now
+            )
+            ask, effects = _reviewed(ask, roster, now)
+
+            plan = self._plan(ask, 0, roster, opening + effects)
+            plan.intake = True
+            plan.expect("code", ("GET", self._keys.code(ask.code)), None)
+            if ask.key:
+                plan.expect("key", ("GET", self._keys.idempotency(ask.key)), None)
+            plan.write("HSET", self._keys.ask(ask.id), "subject", dump(ask.subject))
+            for name in self._names(ask):
+                plan.write("SET", name, ask.id)
+            for scope, (index, limit) in self._scopes(ask).items():
+                plan.limit(scope, ("ZCOUNT", index, f"({now}", "+inf"), limit)
+                index_by_deadline(plan, index, ask, now)
+            for channel in draft.channels:
+                index_by_deadline(plan, self._keys.unfinished(channel), ask, now)
+            self._write(plan, ask, 0, dump(_without_subject(ask)))
+            plan.changes.append(ask.id)
+
+            refusal = await self._store.commit(plan)
+            if not refusal:
+                return ask
+            if refusal == "key" and (earlier := await self.opened_under(ask.key, ask.digest)):
+                return earlier
+            if refusal in ("caller", "session"):
+                await self._refuse_over_limit(ask, refusal)
+
+    async def id_under(self, key: str) -> str | None:
+        ask_id: str | None = await self._store.call("GET", self._keys.idempotency(key))
+        return ask_id
+
+    async def opened_under(self, key: str, digest: str) -> Ask | None:
+        ask_id = await self.id_under(key)
+        if ask_id is None:
+            return None
+        ask = await self.get(ask_id)
+        if ask.digest != digest:
+            raise KeyReused(f"This key was used for another request (Ask {ask.code}). Use a new key for each request.")
+        return ask
+
+    async def get(self, ask_id: str) -> Ask:
+        return (await self.read(ask_id)).ask
+
+    async def read(self, ask_id: str) -> Reading:
+        """An overdue Ask is closed on the way, so no reader depends on a sweeper."""
+        return await self.apply(ask_id, Ticked())
+
+    async def id_for(self, code_or_id: str) -> str:
+        if not is_ask_code(code_or_id):
+            return code_or_id
+        if ask_id := await self._store.call("GET", self._keys.code(code_or_id.upper())):
+            return str(ask_id)
+        raise NotFound(f"No Ask has the code {code_or_id.upper()}. `sayso queue` lists those that are pending.")
+
+    async def pending_ids(self) -> list[str]:
+        return list(await self._store.call("ZRANGE", self._keys.due(), 0, -1))
+
+    async def pending_count(self) -> int:
+        return int(await self._store.call("ZCARD", self._keys.due()))
+
+    async def pending(self) -> list[Ask]:
+        """Oldest first."""
+        ids, asks = await self.pending_ids(), []
+        for start in range(0, len(ids), _TOGETHER):
+            asks += await asyncio.gather(*map(self._if_readable, ids[start : start + _TOGETHER]))
+        return sorted((ask for ask in asks if ask and ask.pending), key=lambda ask: ask.created)
+
+    async def _if_readable(self, ask_id: str) -> Ask | None:
+        with suppress(NotFound, Unreadable):
+            return await self.get(ask_id)
+        return None
+
+    async def overdue(self) -> int:
+        """For how long the sweepers have left the oldest thing that is due."""
+        time, first = await self._store.batch(("TIME",), ("ZRANGE", self._keys.due(), 0, 0, "WITHSCORES"))
+        return max(0, moment(time) - int(float(first[1]))) if first else 0
+
+    async def vote(
+        self,
+        ask_id: str,
+        voter: Callable[[Roster], Person | None],
+        choice: Choice,
+        *,
+        channel: str,
+        account: str = "",
+        reason: str = "",
+        shown_whole: bool = True,
+        grant: int | None = 0,
+        via: str = "",
+    ) -> Reading:
+        """`voter` finds the person in the very roster that the commit is checked against.
+
+        `grant` is for how long an Allow is to stand, or None for as long as the Ask's button says.
+        """
+        reason = mask(reason.strip())[:LONGEST_REASON]
+
+        def voted(ask: Ask, roster: Roster) -> Event:
+            eligible = frozenset(roster.eligible(ask.route))
+            length = (ask.offer.usual if ask.offer else HOUR) if grant is None else grant
+            return Voted(voter(roster), eligible, choice, channel, account, reason, shown_whole, length, via)
+
+        return await self._transact(ask_id, voted)
+
+    async def apply(self, ask_id: str, event: Event) -> Reading:
+        return await self._transact(ask_id, lambda _ask, _roster: event)
+
+    async def _transact(self, ask_id: str, event_for: Callable[[Ask, Roster], Event]) -> Reading:
+        read: Command = ("HMGET", self._keys.ask(ask_id), "version", "ask", "subject")
+        while True:
+            (version, body, subject), stamp, time = await self._store.batch(read, self._people.read_stamp, ("TIME",))
+            if version is None:
+                raise NotFound("There is no such Ask. One is kept for 7 days after it closes.")
+            before = load(body, Ask, subject=subject)
+            now, roster = moment(time), await self._people.roster_at(stamp)
+            ask, first = _reviewed(before, roster, now)
+            ask, then = step(ask, event_for(ask, roster), now)
+            effects = first + then
+            reading = Reading(ask, roster, now, next((each for each in effects if isinstance(each, Receipt)), None))
+            if ask is before and not effects:
+                return reading
+
+            plan = self._plan(ask, int(version), roster, effects)
+            if before.pending and now < before.deadline:
+                plan.deadline = before.deadline
+            if ask is not before:
+                self._write(plan, ask, int(version), redump(_without_subject(ask), _without_subject(before), body))
+            if reading.receipt in (Receipt.COUNTED, Receipt.DECIDED):
+                plan.write("HSET", self._keys.answers(), ask.votes[-1].person_id, now)
+            if ask.revision != before.revision:
+                plan.changes.append(ask.id)
+            if not await self._store.commit(plan):
+                return reading
+
+    def _plan(self, ask: Ask, version: int, roster: Roster, effects: list[Effect]) -> Plan:
+        plan = Plan()
+        plan.expect("version", ("HGET", self._keys.ask(ask.id), "version"), str(version or ""))
+        plan.expect("enrolment", self._people.read_stamp, roster.stamp)
+        for effect in effects:
+            if isinstance(effect, Record):
+                plan.record(effect)
+        return plan
+
+    def _write(self, plan: Plan, ask: Ask, version: int, body: str) -> None:
+        plan.write("HSET", self._keys.ask(ask.id), "version", version + 1, "ask", body)
+        if ask.pending:
+            plan.write("ZADD", self._keys.due(), ask.due, ask.id)
+        else:
+            for index in (self._keys.due(), *(index for index, _ in self._scopes(ask).values())):
+                plan.write("ZREM", index, ask.id)
+        if ask.state is State.ALLOWED:
+            Sessions(self._store).add(plan, ask.caller_id, ask.session, ask.marks)
+        StandingAnswers(self._store).leave(plan, ask)
+        leave_trusts(self._store, plan, ask)
+        # Only once it is closed and on record, or a jump of Redis's clock could drop it unseen.
+        if not ask.pending:
+            for key in (*self._names(ask), self._keys.ask(ask.id)):
+                plan.write("PEXPIREAT", key, ask.closed + KEPT)
+
+    def _names(self, ask: Ask) -> list[str]:
+        return [self._keys.code(ask.code), *([self._keys.idempotency(ask.key)] if ask.key else [])]
+
+    def _scopes(self, ask: Ask) -> dict[str, tuple[str, int]]:
+        scopes = {"caller": (self._keys.pending(ask.caller_id), self._limits.pending_per_caller)}
+        if ask.session:
+            scopes["session"] = self._keys.pending(f"{ask.caller_id}:{ask.session}"), self._limits.pending_per_session
+        return scopes
+
+    async def _refuse_over_limit(self, ask: Ask, scope: str) -> None:
+        """People are told once, and not again until the refusals have stopped for a while."""
+        index, limit = self._scopes(ask)[scope]
+        cause = f"This {scope} has {limit} pending Asks (limits.pending_per_{scope}). Wait for answers, or cancel some."
+        about = {"caller": ask.caller, "session": ask.session, "title": ask.subject.title, "digest": ask.digest}
+        plan = Plan(intake=True)
+        plan.record(Record("ask.refused", {**about, "reason": cause}))
+        flooding = self._keys.flooding(self._store.keyring.digest("flooding", index.encode()))
+        if not await self._store.call("SET", flooding, 1, "PX", _QUIET, "GET"):
+            Notices(self._store).post(plan, _flood_notice(ask, scope, limit))
+        await self._store.commit(plan)
+        raise OverLimit(cause)
+
+
+def _reviewed(ask: Ask, roster: Roster, now: int) -> tuple[Ask, list[Effect]]:
+    matters = ask.votes or ask.route.escalation
+    return step(ask, Reviewed(frozenset(roster.eligible(ask.route))) if matters else Ticked(), now)
+
+
+def _without_subject(ask: Ask) -> dict[str, object]:
+    """The subject is stored apart, since it can be large and never changes."""
+    fields = msgspec.structs.asdict(ask)
+    del fields["subject"]
+    return fields
+
+
+def _flood_notice(ask: Ask, scope: str, limit: int) -> Notice:
+    who = f"A session of {ask.caller}" if scope == "session" else f"The caller {ask.caller}"
+    return Notice(
+        event="caller.limited",
+        title="Too many Asks are waiting",
+        text=f"{who} has {limit} pending Asks, which is its limit. Its further Asks are refused without a prompt "
+        "until some are answered. To list them, send: pending",
+        route=ask.route,
+        data={"caller": ask.caller, "session": ask.session, "limit": limit},
+    )
+
+
+def index_by_deadline(plan: Plan, index: str, ask: Ask, now: int) -> None:
+    """Add the Ask to a sorted set that sheds old entries, and goes away when it is no longer used."""
+    plan.write("ZREMRANGEBYSCORE", index, "-inf", now - KEPT)
+    plan.write("ZADD", index, ask.deadline, ask.id)
+    plan.write("PEXPIRE", index, 2 * KEPT)
+
+
+def _new(draft: Draft, now: int) -> Ask:
+    return Ask(
+        id=new_id(),
+        code=new_ask_code(),
+        subject=draft.subject,
+        route=draft.route,
+        caller=draft.caller,
+        caller_id=draft.caller_id,
+        requester=draft.requester,
+        barred=draft.barred,
+        policy=draft.policy,
+        loosened=draft.loosened,
+        session=draft.session,
+        digest=draft.digest,
+        key=draft.key,
+        passes=draft.passes,
+        refusal=draft.refusal,
+        offer=draft.offer,
+        trusts=draft.trusts,
+        trust_home=draft.trust_home,
+        marks=dict(draft.marks),
+        detached=draft.detached,
+        created=now,
+        deadline=now + draft.timeout,
+        deliveries=tuple(Delivery(channel=channel) for channel in draft.channels),
+    )

@@ -1,0 +1,131 @@
+"""Pairing codes: how a chat account comes to belong to a person."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sayso_approvals.model.records import Record
+from sayso_approvals.model.roster import Account, Person, Roster
+from sayso_approvals.redis.encoding import dump, load
+from sayso_approvals.redis.lifetimes import read_short_lived
+from sayso_approvals.redis.store import Plan, Store
+from sayso_approvals.stores.people import Edit, People
+from sayso_base.codes import bare_pairing_code, new_pairing_code
+from sayso_base.errors import BadInput
+from sayso_base.times import HOUR, MINUTE, iso
+
+DEFAULT_LIFE = 10 * MINUTE
+LONGEST_LIFE = 72 * HOUR
+GUESSES_AN_ACCOUNT = 5
+GUESSES_A_CHANNEL = 100
+GUESS_WINDOW = 10 * MINUTE
+
+
+class Invitation(Struct, frozen=True):
+    person_id: str
+    by: str = ""
+    by_id: str = ""
+    """If a person made it, it ends with them too."""
+
+
+class Minted(Struct, frozen=True):
+    code: str
+    person: Person
+    expires: int
+
+
+class Paired(StrEnum):
+    DONE = "done"
+    WRONG = "wrong"
+    """Mistyped, used, expired or revoked. A guesser is not told which."""
+    TAKEN = "taken"
+    LOCKED = "locked"
+
+
+class Pairing:
+    def __init__(self, store: Store, people: People) -> None:
+        self._store = store
+        self._people = people
+
+    async def mint(
+        self, name: str, *, groups: Sequence[str] = (), aliases: Sequence[str] = (), life: int = DEFAULT_LIFE, by: str
+    ) -> Minted:
+        if life > LONGEST_LIFE:
+            raise BadInput("A pairing code lives 72 hours at most. Choose a shorter --ttl.")
+        edit = Edit(add_groups=tuple(groups), add_aliases=tuple(aliases))
+        code = new_pairing_code()
+
+        async def change(roster: Roster, plan: Plan, now: int) -> Minted:
+            person = self._people.find_or_add(roster, plan, now, name, by)
+            person = self._people.apply(roster, plan, person, edit, by)
+            about = {"person": person.name, "person_id": person.id, "groups": person.groups}
+            plan.record(Record("pairing.minted", {**about, "expires": iso(now + life), "by": by}))
+            maker = roster.named(by)
+            plan.write(
+                "SET", self._key(code), dump(Invitation(person.id, by, maker.id if maker else "")), "PXAT", now + life
+            )
+            return Minted(code, person, now + life)
+
+        return await self._people.amend(change)
+
+    async def redeem(self, code: str, account: Account) -> tuple[Paired, Person | None]:
+        """With DONE comes the person paired; with TAKEN, the one who has this account already."""
+        # Counted before the look-up and given back on success, so that guesses sent together cannot outrun the limit.
+        keys = self._store.keys
+        counters = keys.guesses(account.channel, account.id), keys.guesses(account.channel)
+        for counter, limit in zip(counters, (GUESSES_AN_ACCOUNT, GUESSES_A_CHANNEL), strict=True):
+            count, _ = await self._store.batch(("INCR", counter), ("PEXPIRE", counter, GUESS_WINDOW, "NX"))
+            if count > limit:
+                if count == limit + 1:
+                    await self._store.commit(_refusal(Plan(), account, Paired.LOCKED))
+                return Paired.LOCKED, None
+
+        key = self._key(code)
+
+        async def change(roster: Roster, plan: Plan, now: int) -> tuple[Paired, Person | None]:
+            stored = await read_short_lived(self._store, key, LONGEST_LIFE)
+            if stored:
+                plan.expect("code", ("GET", key), stored)
+            invitation = load(stored, Invitation) if stored else Invitation("")
+            person = roster.people.get(invitation.person_id)
+            if person is None or (invitation.by_id and invitation.by_id not in roster.people):
+                _refusal(plan, account, Paired.WRONG)
+                return Paired.WRONG, None
+            if (holder := roster.holder(account)) and holder.id != person.id:
+                _refusal(plan, account, Paired.TAKEN)
+                return Paired.TAKEN, holder
+            others = (each for each in person.accounts if each.identity != account.identity)
+            person = replace(person, accounts=(*others, replace(account, paired=now, invited_by=invitation.by)))
+            plan.record(Record("pairing.done", {"person": person.name, "person_id": person.id, **_about(account)}))
+            self._people.put(plan, person)
+            plan.write("DEL", key, counters[0])
+            plan.write("DECR", counters[1])
+            plan.write("PEXPIRE", counters[1], GUESS_WINDOW, "NX")
+            return Paired.DONE, person
+
+        return await self._people.amend(change)
+
+    async def burn(self, code: str, account: Account) -> bool:
+        """End a code that others may have seen. True if it was live."""
+        key = self._key(code)
+        if not (stored := await self._store.call("GET", key)):
+            return False
+        plan = Plan()
+        plan.expect("code", ("GET", key), stored)
+        plan.record(Record("pairing.burnt", _about(account)))
+        plan.write("DEL", key)
+        return not await self._store.commit(plan)
+
+    def _key(self, code: str) -> str:
+        return self._store.keys.pairing(self._store.keyring.digest("pairing", bare_pairing_code(code).encode()))
+
+
+def _about(account: Account) -> dict[str, object]:
+    return {"channel": account.channel, "account": account.id}
+
+
+def _refusal(plan: Plan, account: Account, cause: Paired) -> Plan:
+    plan.record(Record("pairing.refused", {**_about(account), "cause": cause}))
+    return plan

@@ -1,0 +1,176 @@
+"""Reading and changing enrolment."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sayso_approvals.model.records import Record
+from sayso_approvals.model.roster import OWNER, Person, Roster, Token, check_name
+from sayso_approvals.redis.change_stream import EVERYTHING
+from sayso_approvals.redis.encoding import dump, load, redump
+from sayso_approvals.redis.store import Command, Plan, Store, moment
+from sayso_approvals.stores.standing_answers import StandingAnswers
+from sayso_base.codes import new_id
+from sayso_base.errors import BadInput, Conflict, NotFound, StoreDown, Unreadable
+from sayso_base.settings import nearest
+
+T = TypeVar("T")
+
+_ALIAS = re.compile(r"[\w.-]+:\S+")
+
+
+class Edit(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    add_groups: tuple[str, ...] = ()
+    remove_groups: tuple[str, ...] = ()
+    add_aliases: tuple[str, ...] = ()
+    remove_aliases: tuple[str, ...] = ()
+
+
+class People:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._keys = store.keys
+        self._roster = Roster()
+        self._stored: dict[str, str] = {}
+        self.read_stamp: Command = ("GET", store.keys.enrolment())
+
+    async def roster(self) -> Roster:
+        return await self.roster_at(await self._store.call(*self.read_stamp))
+
+    async def roster_at(self, stamp: str | None) -> Roster:
+        """The roster, given the reply to `read_stamp`. It is read again only when the stamp has moved."""
+        if (stamp or "") != self._roster.stamp:
+            reads = self.read_stamp, ("HGETALL", self._keys.people()), ("HVALS", self._keys.tokens())
+            stamp, people, tokens = (await self._store.batch(("MULTI",), *reads, ("EXEC",)))[-1]
+            enrolled = (load(each, Person) for each in people[1::2])
+            self._roster = Roster(stamp or "", enrolled, (load(each, Token) for each in tokens))
+            self._stored = dict(zip(people[::2], people[1::2], strict=True))
+        return self._roster
+
+    async def amend(self, change: Callable[[Roster, Plan, int], Awaitable[T]]) -> T:
+        """Commit what `change` plans from the present roster and time. It runs again if enrolment moves meanwhile."""
+        while True:
+            time, stamp = await self._store.batch(("TIME",), self.read_stamp)
+            roster = await self.roster_at(stamp)
+            plan = Plan()
+            result = await change(roster, plan, moment(time))
+            plan.expect("enrolment", self.read_stamp, roster.stamp)
+            if plan.writes:
+                # In case the last change got no further than its commit: this one must not revive a grant.
+                await self._end_lapsed(plan, roster)
+                plan.write("SET", self._keys.enrolment(), new_id())
+                plan.changes.append(EVERYTHING)
+            if not await self._store.commit(plan):
+                if plan.writes:
+                    await self._record_lapses()
+                return result
+
+    async def _record_lapses(self) -> None:
+        """A lapsed grant covers nothing meanwhile, so a failure here can be left to the next change."""
+        with suppress(StoreDown, Unreadable):
+            roster, plan = await self.roster(), Plan()
+            plan.expect("enrolment", self.read_stamp, roster.stamp)
+            await self._end_lapsed(plan, roster)
+            if plan.writes:
+                await self._store.commit(plan)
+
+    async def _end_lapsed(self, plan: Plan, roster: Roster) -> None:
+        standing = StandingAnswers(self._store)
+        # A grant that cannot be read must not hold up a removal.
+        with suppress(Unreadable):
+            for found in await standing.grants():
+                if found.answer.has_lapsed(roster):
+                    standing.revoke(plan, found, cause="access_ended")
+
+    def put(self, plan: Plan, person: Person) -> None:
+        stored = self._stored.get(person.id)
+        value = redump(person, load(stored, Person), stored) if stored else dump(person)
+        plan.write("HSET", self._keys.people(), person.id, value)
+
+    async def last_answers(self) -> dict[str, int]:
+        """When each person last voted, by id."""
+        flat = await self._store.call("HGETALL", self._keys.answers())
+        return dict(zip(flat[::2], map(int, flat[1::2]), strict=True))
+
+    def find_or_add(self, roster: Roster, plan: Plan, now: int, name: str, by: str) -> Person:
+        if person := roster.named(name):
+            return person
+        if name.casefold() == OWNER:
+            raise BadInput("There is no `owner` in a fleet. Name a person.")
+        return self._add(plan, now, check_name("person", name), by)
+
+    async def ensure_owner(self) -> Person:
+        async def change(roster: Roster, plan: Plan, now: int) -> Person:
+            return roster.named(OWNER) or self._add(plan, now, OWNER, OWNER)
+
+        return await self.amend(change)
+
+    async def edit(self, name: str, edit: Edit, *, by: str) -> Person:
+        async def change(roster: Roster, plan: Plan, _now: int) -> Person:
+            return self.apply(roster, plan, _enrolled(roster, name), edit, by)
+
+        return await self.amend(change)
+
+    def apply(self, roster: Roster, plan: Plan, person: Person, edit: Edit, by: str) -> Person:
+        for alias in edit.add_aliases:
+            if len(alias) > 200 or not _ALIAS.fullmatch(alias) or not alias.isprintable():
+                raise BadInput(f"{alias!r:.80} is not an alias. Write where and who, such as github:ana.")
+            if (holder := roster.known_as(alias)) and holder.id != person.id:
+                raise Conflict(f"{alias} is {holder.name}'s alias. Remove it from them first.")
+        groups = [check_name("group", group) for group in edit.add_groups]
+        edited = replace(
+            person,
+            groups=_edited(person, "group", person.groups, groups, edit.remove_groups),
+            aliases=_edited(person, "alias", person.aliases, edit.add_aliases, edit.remove_aliases),
+        )
+        if edited != person:
+            about = {"person": person.name, "person_id": person.id, "groups": edited.groups, "aliases": edited.aliases}
+            plan.record(Record("person.changed", {**about, "by": by}))
+            self.put(plan, edited)
+        return edited
+
+    async def remove(self, name: str, *, by: str) -> Person:
+        """Accounts, codes, tokens, grants, sign-ins and votes all hang on the person's id, so they end with it."""
+
+        async def change(roster: Roster, plan: Plan, now: int) -> Person:
+            person = _enrolled(roster, name)
+            plan.record(Record("person.removed", {"person": person.name, "person_id": person.id, "by": by}))
+            plan.write("HDEL", self._keys.people(), person.id)
+            plan.write("HDEL", self._keys.answers(), person.id)
+            for token in roster.tokens.values():
+                if token.person_id == person.id:
+                    plan.record(Record("token.revoked", {"name": token.name, "person": person.name, "by": by}))
+                    plan.write("HDEL", self._keys.tokens(), token.id)
+            if person.name == OWNER:
+                self._add(plan, now, OWNER, by)
+            return person
+
+        return await self.amend(change)
+
+    def _add(self, plan: Plan, now: int, name: str, by: str) -> Person:
+        person = Person(id=new_id(), name=name, enrolled=now, enrolled_by=by)
+        plan.record(Record("person.added", {"person": name, "person_id": person.id, "by": by}))
+        self.put(plan, person)
+        return person
+
+
+def _enrolled(roster: Roster, name: str) -> Person:
+    if person := roster.named(name):
+        return person
+    raise NotFound(f"Nobody is called {name!r:.80}. `sayso people` lists who is enrolled.")
+
+
+def _edited(
+    person: Person, kind: str, had: Sequence[str], add: Sequence[str], remove: Sequence[str]
+) -> tuple[str, ...]:
+    kept = {each.casefold(): each for each in (*add, *had)}
+    for each in remove:
+        # A slip of the finger must not look like a revocation.
+        if each.casefold() not in kept:
+            raise BadInput(f"{person.name} has no {kind} {each!r:.80}. {nearest(each, had) if had else ''}".strip())
+    gone = set(map(str.casefold, remove))
+    return tuple(sorted(each for folded, each in kept.items() if folded not in gone))

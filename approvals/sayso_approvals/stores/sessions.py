@@ -1,0 +1,126 @@
+"""A session's marks. They are written only for a call that is let through."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from os.path import commonprefix
+
+from sayso_approvals.model.asks import Mark
+from sayso_approvals.redis.encoding import dump, load
+from sayso_approvals.redis.store import Plan, Store
+
+_FEW = 64
+"""Up to this many marks, to read them all costs about as much as to ask for some."""
+_STEP = 256
+_MOST_SCANS = 8
+
+
+@dataclass
+class Wanted:
+    """Marks that were looked for, and have not been read."""
+
+    names: set[str] = field(default_factory=set)
+    folders: set[str] = field(default_factory=set)
+    """All the marks within each of these are wanted."""
+
+    def __bool__(self) -> bool:
+        return bool(self.names or self.folders)
+
+
+class SomeMarks(Mapping[str, Mark]):
+    """Part of a session's marks. What was judged with them holds only if `wanted` is still empty afterwards."""
+
+    def __init__(self, found: dict[str, Mark], asked: Wanted) -> None:
+        self.found = found
+        self.asked = asked
+        self.wanted = Wanted()
+
+    def __getitem__(self, name: str) -> Mark:
+        if name not in self.found and name not in self.asked.names:
+            self.wanted.names.add(name)
+        return self.found[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.found)
+
+    def __len__(self) -> int:
+        return len(self.found)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def need_within(self, folder: str) -> None:
+        """Say that iterating must give every mark within this folder."""
+        if folder not in self.asked.folders:
+            self.wanted.folders.add(folder)
+
+
+class Sessions:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def marks(self, caller_id: str, session: str) -> dict[str, Mark]:
+        """All of a session's marks, however many."""
+        flat = await self._store.call("HGETALL", self._store.keys.session(caller_id, session)) if session else []
+        return _loaded(flat)
+
+    async def first_marks(self, caller_id: str, session: str, usual: Sequence[str]) -> Mapping[str, Mark]:
+        """All of a small session's marks. Of a large one's, `SomeMarks` with the usual names."""
+        if not session:
+            return {}
+        flat = await self._store.call("HRANDFIELD", self._store.keys.session(caller_id, session), _FEW, "WITHVALUES")
+        if len(flat) < 2 * _FEW:
+            return _loaded(flat)
+        return await self.more_marks(caller_id, session, SomeMarks({}, Wanted()), Wanted(set(usual)))
+
+    async def more_marks(self, caller_id: str, session: str, marks: SomeMarks, wanted: Wanted) -> SomeMarks:
+        """The marks together with those that are wanted. They are read in steps, so that no step holds others up."""
+        key = self._store.keys.session(caller_id, session)
+        found = dict(marks.found)
+        names = list(wanted.names)
+        for start in range(0, len(names), _STEP):
+            some = names[start : start + _STEP]
+            replies = await self._store.call("HMGET", key, *some)
+            found |= {name: load(stored, Mark) for name, stored in zip(some, replies, strict=True) if stored}
+        prefixes = [f"{folder}/" for folder in wanted.folders]
+        for prefix in prefixes if len(prefixes) <= _MOST_SCANS else [commonprefix(prefixes)]:  # noqa: RUF071
+            pattern = re.sub(r"[\\*?\[\]]", r"\\\g<0>", prefix) + "*"
+            cursor = ""
+            while cursor != "0":
+                cursor, flat = await self._store.call("HSCAN", key, cursor or 0, "MATCH", pattern, "COUNT", _STEP)
+                found |= _loaded(flat)
+        return SomeMarks(found, Wanted(marks.asked.names | wanted.names, marks.asked.folders | wanted.folders))
+
+    async def add_ahead(self, caller_id: str, session: str, marks: Mapping[str, Mark]) -> Mapping[str, Mark]:
+        """Of a great many marks, writes the new ones in steps. Returns those that the call's commit is to write.
+
+        A new mark on a file can only tighten, so it does no harm if that commit fails. Any other could loosen.
+        """
+        if not session or len(marks) <= _STEP:
+            return marks
+        key = self._store.keys.session(caller_id, session)
+        names = list(marks)
+        left = {}
+        for start in range(0, len(names), _STEP):
+            some = names[start : start + _STEP]
+            new = {}
+            for name, stored in zip(some, await self._store.call("HMGET", key, *some), strict=True):
+                if stored is None and name.startswith("/"):
+                    new[name] = marks[name]
+                elif stored != dump(marks[name]):
+                    left[name] = marks[name]
+            await self._store.commit(self.add(Plan(intake=True), caller_id, session, new))
+        return left
+
+    def add(self, plan: Plan, caller_id: str, session: str, marks: Mapping[str, Mark]) -> Plan:
+        if session:
+            key = self._store.keys.session(caller_id, session)
+            flat = [text for name, mark in marks.items() for text in (name, dump(mark))]
+            for start in range(0, len(flat), 2 * _STEP):
+                plan.write("HSET", key, *flat[start : start + 2 * _STEP])
+            plan.used.append((key, self._store.keys.sessions()))
+        return plan
+
+
+def _loaded(flat: Sequence[str]) -> dict[str, Mark]:
+    return {name: load(stored, Mark) for name, stored in zip(flat[::2], flat[1::2], strict=True)}

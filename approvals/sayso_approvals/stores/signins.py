@@ -1,0 +1,82 @@
+"""Signing in to the console: a link that works once, and the session that it opens. Only their hashes are stored."""
+
+import secrets
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from sayso_approvals.model.records import Record
+from sayso_approvals.model.roster import Account, Person
+from sayso_approvals.redis.encoding import dump, load
+from sayso_approvals.redis.lifetimes import read_short_lived
+from sayso_approvals.redis.store import Plan, Store, moment
+from sayso_base.errors import Unauthenticated
+from sayso_base.times import HOUR, MINUTE, iso
+
+LINK_LIFE = 10 * MINUTE
+SESSION_LIFE = 12 * HOUR
+
+
+class SignIn(Struct, frozen=True, kw_only=True):
+    """It has the rights of the token or the chat account that it was made with, for as long as that stands."""
+
+    person_id: str
+    token_id: str = ""
+    account: Account | None = None
+    via: str
+    """The token's name or the channel's, for the record."""
+
+
+class Link(Struct, frozen=True):
+    url: str
+    expires: int
+
+
+def ask_page(site: str, code: str) -> str:
+    return f"{site}/console/#/asks/{code}"
+
+
+class SignIns:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def mint(self, site: str, signin: SignIn, person: Person) -> Link:
+        secret, expires, plan = secrets.token_hex(20), moment(await self._store.call("TIME")) + LINK_LIFE, Plan()
+        plan.record(_record("signin.minted", signin, person, expires=iso(expires)))
+        plan.write("SET", self._key("link", secret), dump(signin), "PXAT", expires)
+        await self._store.commit(plan)
+        # A browser sends no fragment, so the secret reaches no proxy's log and no link preview.
+        return Link(f"{site}/console/#/sign-in/{secret}", expires)
+
+    async def redeem(self, link: str, session: str, holder: Callable[[SignIn], Person | None]) -> None:
+        """Swap a link's secret for a session under the secret `session`. `holder` says whose it is by now."""
+        key, plan = self._key("link", link), Plan()
+        stored = await read_short_lived(self._store, key, LINK_LIFE)
+        if stored and (person := holder(signin := load(stored, SignIn))):
+            expires = moment(await self._store.call("TIME")) + SESSION_LIFE
+            plan.expect("link", ("GET", key), stored)
+            plan.record(_record("signin.done", signin, person, expires=iso(expires)))
+            plan.write("DEL", key)
+            plan.write("SET", self._key("session", session), stored, "PXAT", expires)
+            if not await self._store.commit(plan):
+                return
+        raise Unauthenticated("This link was used already, has expired or was revoked. Get a new one.")
+
+    async def find(self, session: str) -> SignIn | None:
+        stored = await read_short_lived(self._store, self._key("session", session), SESSION_LIFE)
+        return load(stored, SignIn) if stored else None
+
+    async def end(self, session: str, signin: SignIn, person: Person | None) -> None:
+        plan = Plan()
+        plan.record(_record("signin.ended", signin, person))
+        plan.write("DEL", self._key("session", session))
+        await self._store.commit(plan)
+
+    def _key(self, kind: str, secret: str) -> str:
+        return self._store.keys.signin(self._store.keyring.digest(f"signin {kind}", secret.encode(errors="replace")))
+
+
+def _record(event: str, signin: SignIn, person: Person | None, **more: object) -> Record:
+    about = {"person": person.name if person else None, "person_id": signin.person_id}
+    way = {"channel": signin.via, "account": signin.account.id} if signin.account else {"token": signin.via}
+    return Record(event, {**about, **way, **more})

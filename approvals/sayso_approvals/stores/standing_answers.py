@@ -1,0 +1,156 @@
+"""Standing answers: what people said to one Ask, kept for the same call when it comes again.
+
+A pass takes an Allow to the call's next gate. A grant repeats an Allow. A refusal repeats a Deny.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sayso_approvals.model.asks import Ask, Choice, Route, State
+from sayso_approvals.model.records import Record, ask_record
+from sayso_approvals.model.roster import LOCAL, OWNER, Roster
+from sayso_approvals.redis.encoding import dump, load, redump
+from sayso_approvals.redis.store import Plan, Store, moment
+from sayso_base.text.visible import clip
+from sayso_base.times import MINUTE, iso, went_back
+
+PASS_LIFE = 2 * MINUTE
+REFUSAL_LIFE = MINUTE
+
+
+class Covered(Struct, frozen=True, kw_only=True):
+    """What a grant is for, to list it by."""
+
+    title: str
+    detail: str
+    cwd: str
+    caller: str
+    caller_id: str
+    session: str
+    route: Route
+
+
+class Standing(Struct, frozen=True, kw_only=True):
+    ask: str
+    code: str
+    people: tuple[str, ...]
+    """Ids of those who gave it. An Allow holds only while they are all enrolled."""
+    names: tuple[str, ...] = ()
+    choice: Choice = Choice.ALLOW
+    reason: str = ""
+    given: int = 0
+    expires: int = 0
+    uses: int = 1
+    """How many are left. A Deny is never used up."""
+    grant: Covered | None = None
+
+    def has_lapsed(self, roster: Roster) -> bool:
+        """Whether it is a grant whose caller is gone, or whose giver could no longer give it."""
+        if self.grant is None:
+            return False
+        has_caller = self.grant.caller_id in (LOCAL, OWNER) or self.grant.caller_id in roster.tokens
+        return not (has_caller and roster.eligible(self.grant.route).keys() >= set(self.people))
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str
+    answer: Standing
+    stored: str
+
+
+class StandingAnswers:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._keys = store.keys
+
+    def leave(self, plan: Plan, ask: Ask) -> None:
+        """In the commit that closes the Ask."""
+        if ask.state is State.DENIED and ask.refusal:
+            self._put(plan, ask.refusal, _answer(ask, Choice.DENY, REFUSAL_LIFE))
+        if ask.state is not State.ALLOWED:
+            return
+        self.pass_on(plan, _answer(ask, Choice.ALLOW, PASS_LIFE), ask.passes)
+        if ask.granted and ask.offer:
+            grant = replace(_answer(ask, Choice.ALLOW, ask.granted), uses=ask.offer.uses, grant=_covered(ask))
+            about = {"grant": ask.code, "person": grant.names[0], "expires": iso(grant.expires), "uses": grant.uses}
+            plan.record(ask_record("grant.given", ask, **about))
+            self._put(plan, ask.offer.name, grant)
+            plan.write("ZREMRANGEBYSCORE", self._keys.grants(), "-inf", ask.closed)
+            plan.write("ZADD", self._keys.grants(), grant.expires, ask.offer.name)
+            for condition in ("NX", "GT"):
+                plan.write("PEXPIREAT", self._keys.grants(), grant.expires, condition)
+
+    def pass_on(self, plan: Plan, answer: Standing, passes: Iterable[str]) -> None:
+        for name in passes:
+            plan.write("SET", self._keys.standing(name), dump(replace(answer, uses=1, grant=None)), "PX", PASS_LIFE)
+
+    async def find(self, names: Sequence[str]) -> list[Found]:
+        """Those that stand now. One from before the clock was set back does not, as it would outlast its time."""
+        found = await self._read(names)
+        if not found:
+            return []
+        now = moment(await self._store.call("TIME"))
+        return [each for each in found if not went_back(each.answer.given, now)]
+
+    async def grants(self) -> list[Found]:
+        """Soonest to end first."""
+        return await self._read(await self._store.call("ZRANGE", self._keys.grants(), 0, -1))
+
+    def revoke(self, plan: Plan, found: Found, **why: str) -> None:
+        answer = found.answer
+        about = {"ask": answer.ask, "code": answer.code, "grant": answer.code, "person": answer.names[0]}
+        plan.record(Record("grant.revoked", about | why))
+        self.end(plan, found)
+
+    def spend(self, plan: Plan, found: Found) -> None:
+        """One use goes if the plan commits, and the plan fails if another got there first."""
+        answer, key = found.answer, self._keys.standing(found.name)
+        if answer.choice is Choice.DENY:
+            return
+        if answer.uses > 1:
+            plan.expect("standing", ("GET", key), found.stored)
+            plan.write("SET", key, redump(replace(answer, uses=answer.uses - 1), answer, found.stored), "KEEPTTL")
+        else:
+            self.end(plan, found)
+
+    def end(self, plan: Plan, found: Found) -> None:
+        plan.expect("standing", ("GET", self._keys.standing(found.name)), found.stored)
+        plan.write("DEL", self._keys.standing(found.name))
+        plan.write("ZREM", self._keys.grants(), found.name)
+
+    async def _read(self, names: Sequence[str]) -> list[Found]:
+        stored = await self._store.call("MGET", *map(self._keys.standing, names)) if names else []
+        return [Found(name, load(each, Standing), each) for name, each in zip(names, stored, strict=True) if each]
+
+    def _put(self, plan: Plan, name: str, answer: Standing) -> None:
+        plan.write("SET", self._keys.standing(name), dump(answer), "PXAT", answer.expires)
+
+
+def _answer(ask: Ask, choice: Choice, life: int) -> Standing:
+    votes = [vote for vote in ask.votes if vote.choice is choice]
+    return Standing(
+        ask=ask.id,
+        code=ask.code,
+        people=tuple(vote.person_id for vote in votes),
+        names=tuple(vote.person for vote in votes),
+        choice=choice,
+        reason=ask.reason,
+        given=ask.closed,
+        expires=ask.closed + life,
+    )
+
+
+def _covered(ask: Ask) -> Covered:
+    return Covered(
+        title=ask.subject.title,
+        detail=clip(ask.subject.body, 500),
+        cwd=ask.subject.cwd,
+        caller=ask.caller,
+        caller_id=ask.caller_id,
+        session=ask.session,
+        route=ask.route,
+    )
