@@ -7,12 +7,12 @@ import time
 from contextlib import suppress
 
 from sayso_base.errors import TooLarge
-from sayso_engine.budget import Budget, Heavy
-from sayso_engine.calls import Call, parse_json
-from sayso_engine.catalog import Catalog
-from sayso_engine.judge import Judge
-from sayso_engine.policy import Policy
-from sayso_engine.tools import LONGEST_COMMAND
+from sayso_engine.analysis.tools import LONGEST_COMMAND
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.budget import Budget, Heavy
+from sayso_engine.model.calls import Call, parse_json
+from sayso_engine.policy.policy import Policy
+from sayso_engine.rules.catalog import Catalog
 
 # What comes first, what is repeated, and what comes last. `#N` is the number of the repeat.
 SHAPES = {

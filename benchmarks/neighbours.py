@@ -19,9 +19,9 @@ import uvloop
 
 from benchmarks.fleet.load import Connection, allowed_call
 from sayso.private_redis.program import find_server
-from sayso_engine.assessment import LARGEST_ASKED
-from sayso_engine.calls import LARGEST_REQUEST
-from sayso_engine.tools import LONGEST_COMMAND
+from sayso_engine.analysis.tools import LONGEST_COMMAND
+from sayso_engine.intake.assessment import LARGEST_ASKED
+from sayso_engine.model.calls import LARGEST_REQUEST
 from tests.machine import Machine
 
 ROOM = LARGEST_REQUEST - 4096

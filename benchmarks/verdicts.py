@@ -14,11 +14,11 @@ from pathlib import Path
 
 import agentbelay
 
-from sayso_engine.calls import Call
-from sayso_engine.catalog import Catalog
-from sayso_engine.facts import LocalFacts
-from sayso_engine.judge import Judge
-from sayso_engine.policy import Policy
+from sayso_engine.facts.local import LocalFacts
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.calls import Call
+from sayso_engine.policy.policy import Policy
+from sayso_engine.rules.catalog import Catalog
 
 ROUNDS = 3
 

@@ -69,7 +69,7 @@ PLANTS = {
     ),
     "hasty-reload": Plant(
         {Invariant.POLICY_KEPT},
-        "sayso_engine.settling.Settling.take",
+        "sayso_engine.policy.file_versions.Settling.take",
         lambda _, settling, version: settling.settle(version),
     ),
     "trust-the-clock": Plant(

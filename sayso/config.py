@@ -22,7 +22,7 @@ from sayso_channels.adapter import Notifier, Site
 from sayso_channels.options import ChannelSettings, check_url
 from sayso_channels.registry import adapter_for
 from sayso_engine.classifier.settings import ClassifierSettings
-from sayso_engine.guardrails import Postures
+from sayso_engine.model.guardrails import Postures
 
 _NAME = re.compile(r"[\w.-]{1,64}")
 _LIST_KEYS = ("rooms", "events")

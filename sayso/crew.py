@@ -14,7 +14,7 @@ from sayso_base.errors import BadInput, SaysoError
 from sayso_base.settings import read_toml, secrets_in, stamp_of
 from sayso_channels.callbacks import callbacks_app
 from sayso_channels.worker import Worker
-from sayso_engine.settling import STILL, Stamp
+from sayso_engine.policy.file_versions import STILL, Stamp
 
 _log = logging.getLogger(__name__)
 _GLANCE = 0.25

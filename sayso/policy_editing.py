@@ -14,12 +14,12 @@ from sayso.home import Home, write_private
 from sayso_base.errors import BadInput, Conflict
 from sayso_base.settings import nearest, parse_toml, read_text, stamp_of
 from sayso_base.times import SECOND, parse_duration, spell_duration
-from sayso_engine.catalog import Catalog
-from sayso_engine.last_good import LastGood
-from sayso_engine.permissions import Permission
-from sayso_engine.policy import Policy, policy_from
-from sayso_engine.settling import GLANCE, Settling, seems_still
-from sayso_engine.verdicts import Level
+from sayso_engine.model.verdicts import Level
+from sayso_engine.policy.file_versions import GLANCE, Settling, seems_still
+from sayso_engine.policy.last_good import LastGood
+from sayso_engine.policy.permissions import Permission
+from sayso_engine.policy.policy import Policy, policy_from
+from sayso_engine.rules.catalog import Catalog
 
 
 def why_policy_is_read_only(home: Home) -> str:

@@ -9,13 +9,13 @@ from pathlib import Path
 from sayso.client import Json
 from sayso.log_filter import rules_of
 from sayso_base.text.masking import MASK
-from sayso_engine.calls import Call
-from sayso_engine.catalog import Catalog
-from sayso_engine.judge import Judge
-from sayso_engine.permissions import Permission
-from sayso_engine.policy import Policy
-from sayso_engine.rule_lists import RuleList, uncovered
-from sayso_engine.verdicts import Level
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.calls import Call
+from sayso_engine.model.verdicts import Level
+from sayso_engine.policy.permissions import Permission
+from sayso_engine.policy.policy import Policy
+from sayso_engine.policy.rule_lists import RuleList, uncovered
+from sayso_engine.rules.catalog import Catalog
 
 _OFTEN = 3
 # No allow rule lifts these, and judging the call again from its record would not find them.

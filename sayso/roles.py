@@ -46,11 +46,11 @@ from sayso_base.errors import SaysoError, StoreDown
 from sayso_base.keyring import Keyring
 from sayso_base.times import MINUTE, SECOND
 from sayso_channels.adapter import TwoWay
-from sayso_engine.catalog import Catalog
 from sayso_engine.classifier.stages import Classifier
-from sayso_engine.guardrails import Guardrails, Loosening
-from sayso_engine.judge import Judge
-from sayso_engine.policy_file import PolicyFile
+from sayso_engine.intake.policy_file import PolicyFile
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.guardrails import Guardrails, Loosening
+from sayso_engine.rules.catalog import Catalog
 
 _log = logging.getLogger(__name__)
 _PATIENCE = 10.0

@@ -3,10 +3,10 @@
 from msgspec import to_builtins
 
 from sayso.client import Json
-from sayso_engine import correlation
-from sayso_engine.catalog import Catalog
-from sayso_engine.policy import Policy
-from sayso_engine.verdicts import Level
+from sayso_engine.model.verdicts import Level
+from sayso_engine.policy.policy import Policy
+from sayso_engine.rules import correlation
+from sayso_engine.rules.catalog import Catalog
 
 
 def list_rules(catalog: Catalog, policy: Policy) -> list[Json]:

@@ -17,8 +17,8 @@ from sayso.secret_sources import secret_sources
 from sayso.service_managers import SIGNATURE, Command, Manager, attempt, complaint, manager_for, run
 from sayso_base.errors import BadInput, Conflict, NotFound, SaysoError
 from sayso_base.settings import read_text, read_toml
-from sayso_engine.catalog import Catalog
-from sayso_engine.policy import read_policy
+from sayso_engine.policy.policy import read_policy
+from sayso_engine.rules.catalog import Catalog
 
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
 _PROGRAMS = ("redis-server", "valkey-server", "bwrap")

@@ -9,9 +9,9 @@ from sayso_approvals.model.asks import Trust
 from sayso_base.errors import BadInput, NotFound
 from sayso_base.text.visible import reveal_line
 from sayso_base.times import SECOND, iso
-from sayso_engine.projects import NAME, Project
-from sayso_engine.trust_file import TrustFile
-from sayso_engine.verdicts import Level
+from sayso_engine.facts.trust_file import TrustFile
+from sayso_engine.model.verdicts import Level
+from sayso_engine.policy.projects import NAME, Project
 
 
 def trust(home: Home, folder: Path, by: str = "(command line)") -> str:

@@ -4,20 +4,20 @@ from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 from sayso_approvals.model.asks import Choice
-from sayso_engine.budget import Budget
-from sayso_engine.callers import Caller
-from sayso_engine.calls import Call
 from sayso_engine.classifier.settings import ClassifierSettings
 from sayso_engine.classifier.stages import Classifier
-from sayso_engine.contents import Content, Source
-from sayso_engine.gate import Gate
-from sayso_engine.guardrails import Guardrails, Loosening
-from sayso_engine.intake import Intake
-from sayso_engine.judge import Judge
-from sayso_engine.project_files import ProjectFiles
-from sayso_engine.screen import Screen
-from sayso_engine.trust_file import TrustFile
-from sayso_engine.trust_keeping import TrustKeeper
+from sayso_engine.facts.trust_file import TrustFile
+from sayso_engine.intake.gate import Gate
+from sayso_engine.intake.intake import Intake
+from sayso_engine.intake.screen import Screen
+from sayso_engine.intake.trust_keeper import TrustKeeper
+from sayso_engine.judge.contents import Content, Source
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.budget import Budget
+from sayso_engine.model.callers import Caller
+from sayso_engine.model.calls import Call
+from sayso_engine.model.guardrails import Guardrails, Loosening
+from sayso_engine.policy.project_files import ProjectFiles
 from tests.enrolled import enrol, records, vote
 from tests.stillness import SettledPolicyFile, much_later
 

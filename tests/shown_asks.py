@@ -10,12 +10,12 @@ from sayso_approvals.model.asks import Ask
 from sayso_approvals.model.records import ask_view
 from sayso_channels import Controls, Traits
 from sayso_channels.card import Card
-from sayso_engine.calls import Call
-from sayso_engine.facts import Facts, LocalFacts
-from sayso_engine.paths import Own
-from sayso_engine.policy import read_policy
-from sayso_engine.subjects import subject_of
-from sayso_engine.verdicts import Level
+from sayso_engine.analysis.paths import Own
+from sayso_engine.facts.local import Facts, LocalFacts
+from sayso_engine.model.calls import Call
+from sayso_engine.model.verdicts import Level
+from sayso_engine.policy.policy import read_policy
+from sayso_engine.subjects.subjects import subject_of
 from tests.channels.test_card import ask_about
 
 

@@ -2,7 +2,7 @@
 
 import time
 
-from sayso_engine.policy_file import PolicyFile
+from sayso_engine.intake.policy_file import PolicyFile
 
 
 class Clock:

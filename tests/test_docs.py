@@ -19,7 +19,7 @@ from sayso_base.settings import Duration
 from sayso_base.times import spell_duration
 from sayso_channels import registry
 from sayso_channels.options import NotifierSettings, TwoWaySettings
-from sayso_engine import policy
+from sayso_engine.policy import policy
 from tools.cli_reference import PAGE, rewritten
 
 ROOT = Path(__file__).parent.parent

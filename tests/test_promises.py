@@ -12,14 +12,14 @@ from sayso_approvals.model.lifecycle import Receipt
 from sayso_approvals.redis.store import moment
 from sayso_base.errors import StoreDown
 from sayso_channels import Action
-from sayso_engine.callers import Caller
-from sayso_engine.calls import Call
-from sayso_engine.catalog import Catalog
-from sayso_engine.gate import Gate
-from sayso_engine.intake import Intake
-from sayso_engine.judge import Judge
-from sayso_engine.policy import read_policy
-from sayso_engine.policy_file import PolicyFile
+from sayso_engine.intake.gate import Gate
+from sayso_engine.intake.intake import Intake
+from sayso_engine.intake.policy_file import PolicyFile
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.callers import Caller
+from sayso_engine.model.calls import Call
+from sayso_engine.policy.policy import read_policy
+from sayso_engine.rules.catalog import Catalog
 from tests.enrolled import enrol, open_ask, records, vote
 from tests.machine import payload
 from tests.outages import age_outage

@@ -21,13 +21,13 @@ from sayso_approvals.stores.channel_state import ChannelState
 from sayso_approvals.stores.tokens import token_id
 from sayso_base.errors import StoreDown
 from sayso_base.keyring import Keyring
-from sayso_engine.callers import Caller
-from sayso_engine.calls import Call
-from sayso_engine.catalog import Catalog
-from sayso_engine.gate import Gate
-from sayso_engine.intake import Intake
-from sayso_engine.judge import Judge
-from sayso_engine.policy_file import PolicyFile
+from sayso_engine.intake.gate import Gate
+from sayso_engine.intake.intake import Intake
+from sayso_engine.intake.policy_file import PolicyFile
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.callers import Caller
+from sayso_engine.model.calls import Call
+from sayso_engine.rules.catalog import Catalog
 from tests.enrolled import account, vote
 
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1"

@@ -20,8 +20,8 @@ from sayso_base.errors import BadInput
 from sayso_base.text.visible import clip, reveal_line
 
 if TYPE_CHECKING:
-    from sayso_engine.calls import Call
-    from sayso_engine.verdicts import Verdict
+    from sayso_engine.model.calls import Call
+    from sayso_engine.model.verdicts import Verdict
 
 _EXITS = {"allow": Exit.OK, "deny": Exit.FAILED, "ask": Exit.UNDECIDED}
 
@@ -41,14 +41,14 @@ def check(
     from msgspec.structs import replace
 
     from sayso.config import Config
-    from sayso_engine.calls import Call
-    from sayso_engine.catalog import Catalog
-    from sayso_engine.facts import LocalFacts
-    from sayso_engine.guardrails import Guardrails
-    from sayso_engine.judge import Judge
-    from sayso_engine.paths import Own
-    from sayso_engine.policy import read_policy
-    from sayso_engine.trust_file import TrustFile
+    from sayso_engine.analysis.paths import Own
+    from sayso_engine.facts.local import LocalFacts
+    from sayso_engine.facts.trust_file import TrustFile
+    from sayso_engine.judge.judge import Judge
+    from sayso_engine.model.calls import Call
+    from sayso_engine.model.guardrails import Guardrails
+    from sayso_engine.policy.policy import read_policy
+    from sayso_engine.rules.catalog import Catalog
 
     if bool(command) == bool(jsonl):
         raise BadInput("Give either a command or --jsonl FILE, such as: sayso check 'git push --force'")
@@ -87,8 +87,8 @@ def _described(verdict: "Verdict") -> str:
 
 def _check_lines(name: str, verdict_of: Callable[["Call"], "Verdict"]) -> Exit:
     """A line that is no Call gets a Deny, so that the output stays in step with the input."""
-    from sayso_engine.calls import Call, parse_json, to_shape
-    from sayso_engine.verdicts import failure
+    from sayso_engine.model.calls import Call, parse_json, to_shape
+    from sayso_engine.model.verdicts import failure
 
     def matters(key: str) -> bool:
         # Files of test cases carry their own labels. A near miss of a real key is more likely a slip.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sayso.home import Home
-from sayso_engine.guardrails import GATES, NO_ASK, NO_GUARDRAILS, WEB_OFF, YOLO, Loosening, Mismatch, allow_flag
+from sayso_engine.model.guardrails import GATES, NO_ASK, NO_GUARDRAILS, WEB_OFF, YOLO, Loosening, Mismatch, allow_flag
 
 if TYPE_CHECKING:
     from sayso.config import Config

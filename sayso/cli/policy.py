@@ -10,7 +10,7 @@ from sayso.client import Json
 from sayso.home import Home
 from sayso_base.errors import BadInput
 from sayso_base.text.visible import reveal_line
-from sayso_engine.verdicts import Level
+from sayso_engine.model.verdicts import Level
 
 Rule = Annotated[str, typer.Argument(help="In Claude Code's syntax, such as 'Bash(npm run *)'.")]
 
@@ -50,8 +50,8 @@ def rules(
 
 def _rules() -> list[Json]:
     from sayso.rule_listing import list_rules
-    from sayso_engine.catalog import Catalog
-    from sayso_engine.policy import read_policy
+    from sayso_engine.policy.policy import read_policy
+    from sayso_engine.rules.catalog import Catalog
 
     catalog = Catalog()
     return list_rules(catalog, read_policy(Home().policy, catalog))
@@ -78,8 +78,8 @@ def _permissions(context: typer.Context, as_json: AsJson = False) -> None:
 
 def list_permissions(as_json: AsJson = False) -> None:
     """List your own rules."""
-    from sayso_engine.catalog import Catalog
-    from sayso_engine.policy import read_policy
+    from sayso_engine.policy.policy import read_policy
+    from sayso_engine.rules.catalog import Catalog
 
     permissions = read_policy(Home().policy, Catalog()).permissions
     rows = [(level.value, each.text) for level in reversed(Level) for each in permissions[level]]

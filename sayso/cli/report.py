@@ -35,8 +35,8 @@ def report(
     from sayso.cli.records import Records
     from sayso.log_filter import Filter, parse_moment
     from sayso.reporting import summarise
-    from sayso_engine.catalog import Catalog
-    from sayso_engine.policy import read_policy
+    from sayso_engine.policy.policy import read_policy
+    from sayso_engine.rules.catalog import Catalog
 
     wanted, catalog = Filter(since=parse_moment("--since", since)), Catalog()
     with Bar("Reading") as bar:

@@ -12,7 +12,7 @@ from sayso.client import Json, Refused, Unreachable
 from sayso.home import Home
 from sayso_base.errors import BadInput
 from sayso_base.times import SECOND, parse_duration
-from sayso_engine.guardrails import Loosening
+from sayso_engine.model.guardrails import Loosening
 
 if TYPE_CHECKING:
     from sayso.config import Config

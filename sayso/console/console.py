@@ -13,9 +13,9 @@ from sayso.gateway.access import Access
 from sayso.gateway.browsers import Browsers
 from sayso.monitor import Monitor
 from sayso_approvals.stores.approvals import Approvals
-from sayso_engine.judge import Judge
-from sayso_engine.paths import Own
-from sayso_engine.policy_file import PolicyFile
+from sayso_engine.analysis.paths import Own
+from sayso_engine.intake.policy_file import PolicyFile
+from sayso_engine.judge.judge import Judge
 from sayso_engine.pool.jobs import Runner
 
 

@@ -16,21 +16,21 @@ from sayso.policy_editing import set_permission, set_posture, why_policy_is_read
 from sayso.rule_listing import list_rules
 from sayso_base.errors import BadInput, Forbidden
 from sayso_base.settings import nearest
-from sayso_engine.budget import Budget
-from sayso_engine.calls import Call
-from sayso_engine.catalog import Catalog
-from sayso_engine.facts import Facts, LocalFacts
-from sayso_engine.guardrails import GATES, WEB_OFF, Guardrails, Mismatch, Posture
-from sayso_engine.judge import Judge
-from sayso_engine.paths import Own
-from sayso_engine.permissions import Permission
-from sayso_engine.policy import Policy
-from sayso_engine.policy_file import PolicyFile
+from sayso_engine.analysis.paths import Own
+from sayso_engine.facts.local import Facts, LocalFacts
+from sayso_engine.facts.trust_file import TrustFile
+from sayso_engine.intake.policy_file import PolicyFile
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.budget import Budget
+from sayso_engine.model.calls import Call
+from sayso_engine.model.guardrails import GATES, WEB_OFF, Guardrails, Mismatch, Posture
+from sayso_engine.model.verdicts import Level
+from sayso_engine.policy.permissions import Permission
+from sayso_engine.policy.policy import Policy
 from sayso_engine.pool.jobs import Runner, Submitter
 from sayso_engine.pool.parcels import Bytes
-from sayso_engine.subjects import subject_of
-from sayso_engine.trust_file import TrustFile
-from sayso_engine.verdicts import Level
+from sayso_engine.rules.catalog import Catalog
+from sayso_engine.subjects.subjects import subject_of
 
 
 class _Trial(Struct, frozen=True, forbid_unknown_fields=True):

@@ -7,9 +7,9 @@ from sayso.doctor.installation import Installation
 from sayso_approvals.model.asks import Route
 from sayso_approvals.model.roster import OWNER, Person, Role, Roster, Token
 from sayso_channels.options import TwoWaySettings
-from sayso_engine.audience import audience_of
-from sayso_engine.callers import Caller
-from sayso_engine.route_rules import REQUESTER, RouteRule
+from sayso_engine.intake.audience import audience_of
+from sayso_engine.model.callers import Caller
+from sayso_engine.policy.route_rules import REQUESTER, RouteRule
 
 _NOBODY = Caller("", "")
 

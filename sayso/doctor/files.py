@@ -13,10 +13,10 @@ from sayso.doctor.installation import Installation
 from sayso.secret_sources import secret_sources
 from sayso_base.errors import BadInput
 from sayso_base.settings import read_toml
-from sayso_engine.catalog import Catalog
-from sayso_engine.last_good import LastGood, why_blank
-from sayso_engine.policy import read_policy
-from sayso_engine.trust_file import TrustFile
+from sayso_engine.facts.trust_file import TrustFile
+from sayso_engine.policy.last_good import LastGood, why_blank
+from sayso_engine.policy.policy import read_policy
+from sayso_engine.rules.catalog import Catalog
 
 
 def config(found: Installation) -> Iterator[Check]:

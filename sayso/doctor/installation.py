@@ -6,7 +6,7 @@ from sayso.client import Json
 from sayso.config import Channel, Config
 from sayso.home import Home
 from sayso_approvals.model.roster import Roster
-from sayso_engine.policy import Policy
+from sayso_engine.policy.policy import Policy
 
 
 @dataclass

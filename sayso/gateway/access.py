@@ -12,7 +12,7 @@ from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.signins import SignIn
 from sayso_approvals.stores.tokens import token_id
 from sayso_base.errors import Forbidden, Unauthenticated
-from sayso_engine.callers import Caller
+from sayso_engine.model.callers import Caller
 
 ON_SOCKET = web.AppKey("on_socket", bool)
 

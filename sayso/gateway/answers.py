@@ -16,7 +16,7 @@ from sayso_approvals.stores.ledger import Reading
 from sayso_base.errors import BadInput, Conflict, Forbidden, NotFound
 from sayso_base.times import parse_duration
 from sayso_channels import wording
-from sayso_engine.calls import Timeout
+from sayso_engine.model.calls import Timeout
 
 
 class NewVote(Struct, frozen=True, forbid_unknown_fields=True):

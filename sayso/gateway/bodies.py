@@ -7,12 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_base.text.sealing import BlockKind, Sealer
-from sayso_engine.budget import Budget
-from sayso_engine.calls import Call, Label, parse_json, to_shape
-from sayso_engine.contents import Body, Content
+from sayso_engine.intake.requests import Received, ReceivedQuestion, Reception
+from sayso_engine.judge.contents import Body, Content
+from sayso_engine.model.budget import Budget
+from sayso_engine.model.calls import Call, Label, parse_json, to_shape
+from sayso_engine.model.plain_asks import Question
 from sayso_engine.pool.parcels import Bytes, Parcel
-from sayso_engine.questions import Question
-from sayso_engine.received import Received, ReceivedQuestion, Reception
 
 T = TypeVar("T")
 

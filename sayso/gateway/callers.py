@@ -16,11 +16,11 @@ from sayso_approvals.model.lifecycle import Cancelled
 from sayso_approvals.model.records import ask_view
 from sayso_base.errors import NotFound
 from sayso_base.times import MINUTE, SECOND
-from sayso_engine.callers import Caller
-from sayso_engine.gate import Gate
-from sayso_engine.intake import Intake
+from sayso_engine.intake.gate import Gate
+from sayso_engine.intake.intake import Intake
+from sayso_engine.model.callers import Caller
+from sayso_engine.model.verdicts import Verdict
 from sayso_engine.pool.jobs import Submitter
-from sayso_engine.verdicts import Verdict
 
 
 class CallerRoutes:

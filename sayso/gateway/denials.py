@@ -12,11 +12,11 @@ from aiohttp import web
 from sayso_approvals.model.records import Record
 from sayso_base.errors import OverLimit, SaysoError, StoreDown
 from sayso_base.text.masking import mask
-from sayso_engine.callers import Caller
-from sayso_engine.calls import Call
-from sayso_engine.late_records import LateRecords
-from sayso_engine.received import Received
-from sayso_engine.verdicts import Level
+from sayso_engine.intake.late_records import LateRecords
+from sayso_engine.intake.requests import Received
+from sayso_engine.model.callers import Caller
+from sayso_engine.model.calls import Call
+from sayso_engine.model.verdicts import Level
 
 _LONGEST_REASON = 1000
 _STRANGERS_A_MINUTE = 10

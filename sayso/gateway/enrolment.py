@@ -14,7 +14,7 @@ from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.pairing_codes import DEFAULT_LIFE
 from sayso_approvals.stores.people import Edit
 from sayso_base.times import iso, parse_duration
-from sayso_engine.calls import Timeout
+from sayso_engine.model.calls import Timeout
 
 
 class NewCode(Struct, frozen=True, forbid_unknown_fields=True):

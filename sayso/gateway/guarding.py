@@ -13,15 +13,15 @@ from sayso.gateway.denials import Attempt, Denials
 from sayso.gateway.wire import idempotency_key, read_body, read_bytes, reply, send
 from sayso_approvals.model.records import Record
 from sayso_base.errors import Forbidden
-from sayso_engine.budget import Budget
-from sayso_engine.guardrails import WEB_OFF
-from sayso_engine.intake import Intake
-from sayso_engine.policy_file import PolicyFile
+from sayso_engine.intake.intake import Intake
+from sayso_engine.intake.policy_file import PolicyFile
+from sayso_engine.intake.requests import Reception
+from sayso_engine.intake.screen import Screen
+from sayso_engine.model.budget import Budget
+from sayso_engine.model.guardrails import WEB_OFF
+from sayso_engine.model.verdicts import Level
 from sayso_engine.pool.jobs import Submitter
 from sayso_engine.pool.parcels import Bytes
-from sayso_engine.received import Reception
-from sayso_engine.screen import Screen
-from sayso_engine.verdicts import Level
 
 
 class Switch(Struct, frozen=True, forbid_unknown_fields=True):

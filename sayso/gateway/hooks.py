@@ -24,14 +24,14 @@ from sayso_approvals.model.asks import LONGEST_TIMEOUT, Ask, State
 from sayso_base.errors import BadInput, NotFound, SaysoError, StoreDown, Unauthenticated
 from sayso_base.settings import nearest
 from sayso_base.times import SECOND
-from sayso_engine.budget import Budget
-from sayso_engine.callers import Caller
-from sayso_engine.gate import Gate
-from sayso_engine.intake import Intake
+from sayso_engine.intake.gate import Gate
+from sayso_engine.intake.intake import Intake
+from sayso_engine.intake.screen import Screen
+from sayso_engine.model.budget import Budget
+from sayso_engine.model.callers import Caller
+from sayso_engine.model.verdicts import Level
 from sayso_engine.pool.jobs import Job, Submitter
 from sayso_engine.pool.parcels import Bytes
-from sayso_engine.screen import Screen
-from sayso_engine.verdicts import Level
 
 _log = logging.getLogger(__name__)
 _MARGIN = 2 * SECOND

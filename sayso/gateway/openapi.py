@@ -22,9 +22,9 @@ from sayso.gateway.wire import reply
 from sayso.hooks.agents import AGENTS
 from sayso_approvals.model.roster import Role
 from sayso_approvals.stores.people import Edit
-from sayso_engine.calls import Call
-from sayso_engine.contents import Content
-from sayso_engine.questions import Question
+from sayso_engine.judge.contents import Content
+from sayso_engine.model.calls import Call
+from sayso_engine.model.plain_asks import Question
 
 _Json = dict[str, Any]
 

@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from sayso_approvals.model.asks import Choice, Delivery, Excerpt, Explanation, State
 from sayso_approvals.model.roster import Role
-from sayso_engine.verdicts import Level
+from sayso_engine.model.verdicts import Level
 
 
 class Vote(Struct):

@@ -30,18 +30,18 @@ from sayso.home import Home
 from sayso.monitor import Monitor
 from sayso_approvals.jobs.waiters import Waiters
 from sayso_approvals.stores.approvals import Approvals
-from sayso_engine.calls import LARGEST_REQUEST
+from sayso_engine.analysis.paths import Own
 from sayso_engine.classifier.stages import Classifier
-from sayso_engine.gate import Gate
-from sayso_engine.intake import Intake
-from sayso_engine.judge import Judge
-from sayso_engine.paths import Own
-from sayso_engine.policy_file import PolicyFile
+from sayso_engine.facts.trust_file import TrustFile
+from sayso_engine.intake.gate import Gate
+from sayso_engine.intake.intake import Intake
+from sayso_engine.intake.policy_file import PolicyFile
+from sayso_engine.intake.screen import Screen
+from sayso_engine.intake.trust_keeper import TrustKeeper
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.calls import LARGEST_REQUEST
+from sayso_engine.policy.project_files import ProjectFiles
 from sayso_engine.pool.processes import ProcessPool
-from sayso_engine.project_files import ProjectFiles
-from sayso_engine.screen import Screen
-from sayso_engine.trust_file import TrustFile
-from sayso_engine.trust_keeping import TrustKeeper
 
 
 def _own_processes(home: Home) -> frozenset[str]:

@@ -9,7 +9,7 @@ from sayso.gateway.access import READERS, Access
 from sayso.gateway.wire import reply
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.presence import Health, Heartbeat, channel_problem
-from sayso_engine.policy_file import PolicyFile
+from sayso_engine.intake.policy_file import PolicyFile
 
 
 class _Process(Health, frozen=True, kw_only=True):

@@ -12,8 +12,8 @@ import msgspec
 from aiohttp import web
 
 from sayso_base import errors
-from sayso_engine.budget import Budget
-from sayso_engine.calls import LARGEST_REQUEST, parse_json, to_shape
+from sayso_engine.model.budget import Budget
+from sayso_engine.model.calls import LARGEST_REQUEST, parse_json, to_shape
 from sayso_engine.pool.parcels import PIECE, Bytes
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ import msgspec
 
 from sayso.hooks.wiring import Stage
 from sayso_base.errors import BadInput
-from sayso_engine.calls import Call
-from sayso_engine.contents import Source
+from sayso_engine.judge.contents import Source
+from sayso_engine.model.calls import Call
 
 Json = dict[str, Any]
 

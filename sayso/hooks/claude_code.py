@@ -6,8 +6,8 @@ from sayso.hooks.agent import Agent, Cleared, Hooked, Incoming, Json, annotated,
 from sayso.hooks.results import as_text, unpacked
 from sayso.hooks.wiring import Stage
 from sayso.hooks.withholding import withheld_from_claude
-from sayso_engine.calls import Call
-from sayso_engine.contents import Source
+from sayso_engine.judge.contents import Source
+from sayso_engine.model.calls import Call
 
 NAME = "claude-code"
 _GATED, _PROMPT = "PreToolUse", "PermissionRequest"

@@ -4,7 +4,7 @@ from sayso.hooks.agent import Agent, Cleared, Hooked, Incoming, Json, renamed
 from sayso.hooks.results import unpacked
 from sayso.hooks.wiring import Stage
 from sayso_base.errors import BadInput
-from sayso_engine.calls import Call, parse_json
+from sayso_engine.model.calls import Call, parse_json
 
 _GATED = ("preToolUse", "beforeShellExecution", "beforeMCPExecution", "beforeReadFile")
 _EVENTS = {"postToolUse": Stage.RESULT, "beforeSubmitPrompt": Stage.PROMPT}

@@ -5,7 +5,7 @@ import re
 from sayso.hooks.agent import Agent, Cleared, Hooked, Incoming, Json, annotated, renamed, replacement
 from sayso.hooks.results import as_text
 from sayso.hooks.wiring import Stage
-from sayso_engine.calls import Call
+from sayso_engine.model.calls import Call
 
 _EVENTS = {"AfterTool": Stage.RESULT, "BeforeAgent": Stage.PROMPT}
 _PASSED_OVER = (*_EVENTS, "Notification")

@@ -4,7 +4,7 @@ import re
 
 from sayso.hooks.agent import Agent, Cleared, Hooked, Incoming, Json, renamed
 from sayso.hooks.wiring import Stage
-from sayso_engine.calls import Call
+from sayso_engine.model.calls import Call
 
 _EVENTS = {"tool.execute.after": Stage.RESULT, "chat.message": Stage.PROMPT}
 _NAMES = {"filePath": "file_path", "oldString": "old_string", "newString": "new_string", "include": "glob"}

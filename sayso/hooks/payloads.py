@@ -18,13 +18,13 @@ from sayso.hooks.sandboxing import runs_a_command, unwrapped, wrapped
 from sayso.hooks.wiring import Sandbox, Stage, Wiring
 from sayso_base.errors import BadInput
 from sayso_base.text.binary_parts import has_text, with_binary, without_binary
-from sayso_engine.budget import Budget
-from sayso_engine.calls import Call, parse_json
-from sayso_engine.contents import Content, Screened, Source
+from sayso_engine.intake.requests import Received, Reception
+from sayso_engine.judge.contents import Content, Screened, Source
+from sayso_engine.model.budget import Budget
+from sayso_engine.model.call_identity import Door
+from sayso_engine.model.calls import Call, parse_json
+from sayso_engine.model.verdicts import Verdict
 from sayso_engine.pool.parcels import Bytes
-from sayso_engine.received import Received, Reception
-from sayso_engine.sameness import Door
-from sayso_engine.verdicts import Verdict
 
 
 class ToJudge(Struct, frozen=True):

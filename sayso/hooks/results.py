@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from sayso_base.errors import BadInput
-from sayso_engine.calls import READING_TOOLS, WRITING_TOOLS, Call, parse_json
-from sayso_engine.contents import Source
+from sayso_engine.judge.contents import Source
+from sayso_engine.model.calls import READING_TOOLS, WRITING_TOOLS, Call, parse_json
 
 _LONGEST_ORIGIN = 8192
 _SILENT = WRITING_TOOLS | {

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from sayso.hooks.wiring import Sandbox
 from sayso.sandbox.wrapping import wrap_for_agent
-from sayso_engine.calls import Call
+from sayso_engine.model.calls import Call
 
 _FOLDER, _COMMAND = 3, 7
 """Their places among the words of a wrapped line."""

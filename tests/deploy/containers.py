@@ -6,8 +6,8 @@ import shutil
 
 from sayso.config import Config
 from sayso.home import Home
-from sayso_engine.catalog import Catalog
-from sayso_engine.policy import read_policy
+from sayso_engine.policy.policy import read_policy
+from sayso_engine.rules.catalog import Catalog
 from tests.deploy.programs import DEPLOY, run
 
 _PATHS = re.compile(r"(?<![\w/])(?=/(?:etc/sayso|run/secrets|var/lib/sayso|data\b))")

@@ -1,9 +1,9 @@
 import pytest
 
-from sayso_engine.calls import Call
-from sayso_engine.catalog import Catalog
-from sayso_engine.judge import Judge
-from sayso_engine.policy import read_policy
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.calls import Call
+from sayso_engine.policy.policy import read_policy
+from sayso_engine.rules.catalog import Catalog
 
 
 @pytest.fixture(scope="session")

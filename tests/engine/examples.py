@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from sayso_engine.catalog import Catalog
+from sayso_engine.rules.catalog import Catalog
 
 RULES = list(Catalog().rules.values())
 CORPUS = Path(__file__).parents[3] / "shared" / "commands"

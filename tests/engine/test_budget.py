@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from sayso_engine import budget
-from sayso_engine.calls import Call
-from sayso_engine.facts import LocalFacts
-from sayso_engine.policy import Policy, read_policy
-from sayso_engine.shell import syntax
+from sayso_engine.analysis.shell import syntax
+from sayso_engine.facts.local import LocalFacts
+from sayso_engine.model import budget
+from sayso_engine.model.calls import Call
+from sayso_engine.policy.policy import Policy, read_policy
 
 MUCH = "".join(f"cp a{number} b{number}\n" for number in range(300))
 SKILL = "---\nname: a\ndescription: b\n---\n"

@@ -1,7 +1,7 @@
 import pytest
 
-from sayso_engine.calls import Call
-from sayso_engine.policy import Policy
+from sayso_engine.model.calls import Call
+from sayso_engine.policy.policy import Policy
 from tests.engine.examples import CORPUS, RULES, corpus
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from sayso_engine.budget import Budget, Heavy
-from sayso_engine.facts import LocalFacts
-from sayso_engine.subjects import subject_of
-from sayso_engine.verdicts import Level
+from sayso_engine.facts.local import LocalFacts
+from sayso_engine.model.budget import Budget, Heavy
+from sayso_engine.model.verdicts import Level
+from sayso_engine.subjects.subjects import subject_of
 from tests.shown_asks import Project
 
 LARGE = "# padding\n" * 10_000 + "password: dummy-value-123\n"

@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from sayso_engine.calls import Call
-from sayso_engine.facts import Facts, LocalFacts
-from sayso_engine.paths import Own
-from sayso_engine.policy import Policy
+from sayso_engine.analysis.paths import Own
+from sayso_engine.facts.local import Facts, LocalFacts
+from sayso_engine.model.calls import Call
+from sayso_engine.policy.policy import Policy
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from sayso.ask_text import describe
 from sayso_approvals.model.asks import Subject
 from sayso_approvals.model.records import ask_view
 from sayso_approvals.redis.encoding import load
-from sayso_engine.subjects import excerpt_of
+from sayso_engine.subjects.subjects import excerpt_of
 from tests.shown_asks import Project, shown_as
 
 SCRIPT = "#!/bin/sh\nmake\ngit push --force origin main\necho done\n"

@@ -13,14 +13,14 @@ from sayso_approvals.stores.ledger import PendingLimits
 from sayso_approvals.stores.people import Edit
 from sayso_base.errors import BadInput, Forbidden, NotFound, OverLimit
 from sayso_base.times import HOUR, MINUTE
-from sayso_engine.callers import Caller
-from sayso_engine.calls import Call
-from sayso_engine.gate import Gate
-from sayso_engine.intake import Intake
-from sayso_engine.judge import Judge
-from sayso_engine.questions import Question
-from sayso_engine.sameness import Door
-from sayso_engine.verdicts import Level
+from sayso_engine.intake.gate import Gate
+from sayso_engine.intake.intake import Intake
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.call_identity import Door
+from sayso_engine.model.callers import Caller
+from sayso_engine.model.calls import Call
+from sayso_engine.model.plain_asks import Question
+from sayso_engine.model.verdicts import Level
 from tests.enrolled import account, enrol, records, vote
 from tests.stillness import SettledPolicyFile
 

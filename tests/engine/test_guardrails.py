@@ -5,10 +5,10 @@ import json
 import pytest
 
 from sayso_approvals.model.asks import Choice
-from sayso_engine.callers import Caller
-from sayso_engine.guardrails import NO_ASK, NO_GUARDRAILS, YOLO, Mismatch, allow_flag
-from sayso_engine.questions import Question
-from sayso_engine.verdicts import Level
+from sayso_engine.model.callers import Caller
+from sayso_engine.model.guardrails import NO_ASK, NO_GUARDRAILS, YOLO, Mismatch, allow_flag
+from sayso_engine.model.plain_asks import Question
+from sayso_engine.model.verdicts import Level
 from tests.decision_model import DecisionModel
 from tests.guarded import LOCAL, guarded
 

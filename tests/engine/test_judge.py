@@ -1,7 +1,7 @@
 import msgspec
 import pytest
 
-from sayso_engine.tools import Reader
+from sayso_engine.analysis.tools import Reader
 
 
 def test_an_internal_error_is_a_deny(judge, monkeypatch):

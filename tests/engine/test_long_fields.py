@@ -3,9 +3,9 @@
 import pytest
 
 from sayso_base.errors import BadInput
-from sayso_engine.calls import Call, to_shape
-from sayso_engine.contents import Content
-from sayso_engine.questions import Question
+from sayso_engine.judge.contents import Content
+from sayso_engine.model.calls import Call, to_shape
+from sayso_engine.model.plain_asks import Question
 
 CALL = {"tool": "Bash", "input": {"command": "ls"}}
 LONG = "1" * 100_000

@@ -2,9 +2,9 @@
 
 import pytest
 
-from sayso_engine.calls import Call
-from sayso_engine.facts import LocalFacts
-from sayso_engine.policy import read_policy
+from sayso_engine.facts.local import LocalFacts
+from sayso_engine.model.calls import Call
+from sayso_engine.policy.policy import read_policy
 
 WORK = "".join(f'test -f "conf{number}.h" && echo "checking {number}" >&2\n' for number in range(1500))
 COMMENTS = f"# {'about this script ' * 50}\n" * 300

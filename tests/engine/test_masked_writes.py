@@ -6,8 +6,8 @@ import os
 import pytest
 
 from sayso_base.text.masking import mask_result
-from sayso_engine.guardrails import NO_GUARDRAILS, YOLO
-from sayso_engine.verdicts import Level
+from sayso_engine.model.guardrails import NO_GUARDRAILS, YOLO
+from sayso_engine.model.verdicts import Level
 from tests.guarded import guarded
 from tests.shown_asks import Project
 

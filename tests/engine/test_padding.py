@@ -6,9 +6,9 @@ import shlex
 
 import pytest
 
-from sayso_engine.calls import Call
-from sayso_engine.facts import LocalFacts
-from sayso_engine.policy import Policy
+from sayso_engine.facts.local import LocalFacts
+from sayso_engine.model.calls import Call
+from sayso_engine.policy.policy import Policy
 from tests.engine.examples import RULES
 
 NAMES = " ".join(f"src/f{number}.txt" for number in range(40))

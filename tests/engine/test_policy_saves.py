@@ -12,19 +12,19 @@ from sayso.policy_editing import set_permission
 from sayso.trusting import trust
 from sayso_base.errors import BadInput, Conflict
 from sayso_base.times import MINUTE
-from sayso_engine.callers import Caller
-from sayso_engine.calls import Call
-from sayso_engine.gate import Gate
-from sayso_engine.intake import Intake
-from sayso_engine.judge import Judge
-from sayso_engine.policy import read_policy
-from sayso_engine.policy_file import PolicyFile
-from sayso_engine.project_files import ProjectFiles
-from sayso_engine.questions import Question
-from sayso_engine.terms import terms_for_rules
-from sayso_engine.trust_file import TrustFile
-from sayso_engine.trust_keeping import TrustKeeper
-from sayso_engine.verdicts import Level
+from sayso_engine.facts.trust_file import TrustFile
+from sayso_engine.intake.gate import Gate
+from sayso_engine.intake.intake import Intake
+from sayso_engine.intake.policy_file import PolicyFile
+from sayso_engine.intake.terms import terms_for_rules
+from sayso_engine.intake.trust_keeper import TrustKeeper
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.callers import Caller
+from sayso_engine.model.calls import Call
+from sayso_engine.model.plain_asks import Question
+from sayso_engine.model.verdicts import Level
+from sayso_engine.policy.policy import read_policy
+from sayso_engine.policy.project_files import ProjectFiles
 from tests.enrolled import enrol, records
 from tests.guarded import LOCAL
 from tests.stillness import Clock, much_later

@@ -10,7 +10,7 @@ import pytest
 
 from channel_contracts.waiting import until
 from sayso_base.errors import BadInput
-from sayso_engine.budget import Budget, Heavy
+from sayso_engine.model.budget import Budget, Heavy
 from sayso_engine.pool.jobs import Submitter
 from sayso_engine.pool.parcels import Bytes, Parcel
 from sayso_engine.pool.processes import ProcessPool, Unfinished

@@ -6,11 +6,11 @@ import pytest
 from sayso.home import Home
 from sayso.hooks.command import hook_command
 from sayso.hooks.wiring import Sandbox
-from sayso_engine.calls import Call
-from sayso_engine.facts import LocalFacts
-from sayso_engine.policy import Policy
-from sayso_engine.project_hooks import ProjectHooks
-from sayso_engine.verdicts import Level
+from sayso_engine.facts.local import LocalFacts
+from sayso_engine.facts.project_hooks import ProjectHooks
+from sayso_engine.model.calls import Call
+from sayso_engine.model.verdicts import Level
+from sayso_engine.policy.policy import Policy
 
 CLAUDE, WIPE = ".claude/settings.json", "rm -rf ~"
 

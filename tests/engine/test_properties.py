@@ -3,10 +3,10 @@ import shlex
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from sayso_engine.calls import Call
-from sayso_engine.permissions import Permission
-from sayso_engine.policy import Policy
-from sayso_engine.verdicts import Level
+from sayso_engine.model.calls import Call
+from sayso_engine.model.verdicts import Level
+from sayso_engine.policy.permissions import Permission
+from sayso_engine.policy.policy import Policy
 from tests.engine.examples import FORMS, RULES, WRAPPERS
 
 QUICK = settings(database=None, deadline=None, max_examples=400)

@@ -4,10 +4,10 @@ import pytest
 
 from sayso.home import Home
 from sayso.trusting import trust
-from sayso_engine.calls import Call
-from sayso_engine.facts import LocalFacts
-from sayso_engine.policy import read_policy
-from sayso_engine.trust_file import TrustFile
+from sayso_engine.facts.local import LocalFacts
+from sayso_engine.facts.trust_file import TrustFile
+from sayso_engine.model.calls import Call
+from sayso_engine.policy.policy import read_policy
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 import pytest
 
 from sayso_base.errors import BadInput
-from sayso_engine.calls import Call
-from sayso_engine.facts import LocalFacts
-from sayso_engine.judge import Judge
-from sayso_engine.policy import read_policy
-from sayso_engine.verdicts import Level
+from sayso_engine.facts.local import LocalFacts
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.calls import Call
+from sayso_engine.model.verdicts import Level
+from sayso_engine.policy.policy import read_policy
 
 ROUTES = """
 [permissions]

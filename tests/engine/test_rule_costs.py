@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from sayso_engine.calls import Call
-from sayso_engine.facts import LocalFacts
-from sayso_engine.policy import read_policy
+from sayso_engine.facts.local import LocalFacts
+from sayso_engine.model.calls import Call
+from sayso_engine.policy.policy import read_policy
 from tests.rule_mixes import as_permissions, as_routes, many_rules
 
 LINE = "npm run build && grep -rn TODO services/svc12/src | head && curl -s https://docs.example.org/a -o a.html"

@@ -6,13 +6,13 @@ import random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sayso_engine.acts import ADDRESS_KINDS, PATH_KINDS, Kind
-from sayso_engine.budget import Budget
-from sayso_engine.calls import Call
-from sayso_engine.permissions import Permission
-from sayso_engine.policy import Policy, read_policy
-from sayso_engine.rule_lists import RuleList, Search
-from sayso_engine.verdicts import Level
+from sayso_engine.model.acts import ADDRESS_KINDS, PATH_KINDS, Kind
+from sayso_engine.model.budget import Budget
+from sayso_engine.model.calls import Call
+from sayso_engine.model.verdicts import Level
+from sayso_engine.policy.permissions import Permission
+from sayso_engine.policy.policy import Policy, read_policy
+from sayso_engine.policy.rule_lists import RuleList, Search
 from tests.rule_mixes import as_permissions, as_routes, many_rules
 
 PLACE = {"cwd": "/home/dev/project", "home": "/home/dev"}
@@ -129,7 +129,7 @@ def test_a_call_that_used_up_its_budget_still_meets_the_deny_rules(engine):
 
 
 def test_a_call_that_cannot_be_compared_with_every_rule_is_denied(engine, monkeypatch):
-    monkeypatch.setattr("sayso_engine.budget._WHOLE", 400_000)
+    monkeypatch.setattr("sayso_engine.model.budget._WHOLE", 400_000)
     alike = RuleList([Permission.parse("Bash(b*a)")] * 1000)
     policy = Policy(permissions={Level.DENY: RuleList([Permission.parse("Bash(make wipe)")]), Level.ASK: alike})
     padding = "".join(f"true {n} {'ab' * 5000}\n" for n in range(20))

@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 from channel_contracts.servers import from_conda_forge
-from sayso_engine.acts import Kind
-from sayso_engine.calls import Call
+from sayso_engine.model.acts import Kind
+from sayso_engine.model.calls import Call
 from tests.engine.examples import CORPUS, FORMS, RULES, WRAPPERS, corpus
 
 PUSH = "git push -f"

@@ -1,9 +1,9 @@
 import pytest
 
-from sayso_engine.calls import Call
-from sayso_engine.judge import Judge
-from sayso_engine.policy import Policy
-from sayso_engine.subjects import subject_of
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.calls import Call
+from sayso_engine.policy.policy import Policy
+from sayso_engine.subjects.subjects import subject_of
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 from sayso.home import Home
 from sayso.trusting import trust
 from sayso_approvals.model.asks import Choice
-from sayso_engine.callers import Caller
-from sayso_engine.guardrails import YOLO
+from sayso_engine.model.callers import Caller
+from sayso_engine.model.guardrails import YOLO
 from tests.guarded import guarded
 
 RULES = '[permissions]\nallow = ["Bash(git *)"]\ndeny = ["Bash(make wipe)"]\n'

@@ -10,8 +10,8 @@ from channel_contracts.waiting import until
 from sayso.home import Home
 from sayso.trusting import distrust, trust
 from sayso_approvals.stores.audit_stream import START
-from sayso_engine.trust_file import TrustFile
-from sayso_engine.trust_keeping import TrustKeeper
+from sayso_engine.facts.trust_file import TrustFile
+from sayso_engine.intake.trust_keeper import TrustKeeper
 from tests.enrolled import records
 from tests.guarded import guarded
 

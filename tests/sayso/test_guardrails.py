@@ -10,8 +10,8 @@ from sayso import AsyncClient, Client, Denied
 from sayso.log_filter import Filter
 from sayso.log_formats import line
 from sayso.reporting import summarise
-from sayso_engine.catalog import Catalog
-from sayso_engine.policy import Policy
+from sayso_engine.policy.policy import Policy
+from sayso_engine.rules.catalog import Catalog
 from tests.decision_model import DecisionModel
 from tests.machine import table
 

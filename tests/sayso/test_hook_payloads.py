@@ -5,9 +5,9 @@ import json
 import pytest
 
 from sayso.hooks.agents import AGENTS, sender_of
-from sayso_engine.catalog import Catalog
-from sayso_engine.judge import Judge
-from sayso_engine.policy import Policy
+from sayso_engine.judge.judge import Judge
+from sayso_engine.policy.policy import Policy
+from sayso_engine.rules.catalog import Catalog
 from tests.machine import FIXTURES
 
 

@@ -3,7 +3,7 @@ import tomllib
 import pytest
 
 from sayso.policy_editing import set_permission, set_posture
-from sayso_engine.verdicts import Level
+from sayso_engine.model.verdicts import Level
 
 POLICY = """\
 [permissions]

@@ -6,13 +6,13 @@ import shlex
 
 import pytest
 
-from sayso_engine.callers import Caller
-from sayso_engine.calls import Call
-from sayso_engine.catalog import Catalog
-from sayso_engine.gate import Gate
-from sayso_engine.intake import Intake
-from sayso_engine.judge import Judge
-from sayso_engine.policy_file import PolicyFile
+from sayso_engine.intake.gate import Gate
+from sayso_engine.intake.intake import Intake
+from sayso_engine.intake.policy_file import PolicyFile
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.callers import Caller
+from sayso_engine.model.calls import Call
+from sayso_engine.rules.catalog import Catalog
 from tests.engine.examples import RULES
 from tests.enrolled import dump
 from tests.machine import payload

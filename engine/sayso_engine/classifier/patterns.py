@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from sayso_engine.classifier import phrases
-from sayso_engine.classifier.folding import encoded_in, letters, plain, unescaped, words
+from sayso_engine.classifier.disguises import encoded_in, letters, plain, unescaped, words
 
 Patterns = list[tuple[str, re.Pattern[bytes]]]
 

@@ -10,7 +10,7 @@ import traceback
 from contextlib import suppress
 from logging.handlers import QueueHandler
 
-from sayso_engine.budget import Budget
+from sayso_engine.model.budget import Budget
 from sayso_engine.pool import frames
 from sayso_engine.pool.jobs import Finished, Job
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
-from sayso_engine.budget import Budget
+from sayso_engine.model.budget import Budget
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from sayso_engine.budget import Budget
+from sayso_engine.model.budget import Budget
 
 T = TypeVar("T")
 

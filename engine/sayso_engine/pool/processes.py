@@ -17,7 +17,7 @@ from typing import NoReturn
 from weakref import WeakValueDictionary
 
 from sayso_base.errors import SaysoError
-from sayso_engine.budget import Budget, Heavy
+from sayso_engine.model.budget import Budget, Heavy
 from sayso_engine.pool import frames
 from sayso_engine.pool.jobs import Finished, Job, Runner, Submitter, T
 

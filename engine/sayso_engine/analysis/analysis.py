@@ -1,0 +1,195 @@
+"""Collects the acts of one call."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from sayso_engine.analysis.footprints import Footprint
+from sayso_engine.analysis.paths import ELSEWHERE, Places, absolute, glob_cost, is_glob
+from sayso_engine.analysis.written_files import WrittenFiles
+from sayso_engine.facts.local import Facts, as_text
+from sayso_engine.model.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Kind, Sign, joined
+from sayso_engine.model.budget import Budget
+
+_ADDRESS = re.compile(r"(?:[\w+.-]+://)?(?:[^/?#\s]*@)?(\[[^\]/]*\]|[^/:?#\s]*)(?::[^/?#]*)?(.*)", re.DOTALL)
+_THIS_MACHINE = re.compile(
+    r"(?:(?:[\w.-]+\.)?localhost|127\.[\d.]+|0\.0\.0\.0|\[?::1\]?|host\.docker\.internal)(?:[/?#]|$)"
+)
+_TOO_INTRICATE = "It is too long or too intricate for Sayso to read all of it."
+_ALREADY_THERE = Flow(f"{UNKNOWN}\n")
+
+
+class Analysis:
+    """An act is paid for when it is added, along with matching it later. So what was seen is always judged."""
+
+    def __init__(
+        self, places: Places, facts: Facts, project_policies: list[Path], budget: Budget | None = None
+    ) -> None:
+        self.places = places
+        self.project_policies = project_policies
+        self.facts = facts
+        self.acts: list[Act] = []
+        self.files = WrittenFiles()
+        """What the call itself has written so far."""
+        self.heredocs: list[tuple[str, bool]] = []
+        """Each body, and whether it is expanded."""
+        self.unmet: set[int] = set()
+        """Heredocs that were lifted out of the text, and not yet met in its tree."""
+        self.flagged: set[Command] = set()
+        """The commands that met a catalog rule."""
+        self.followed: dict[str, str] = {}
+        """The scripts that were followed, with their text."""
+        self.running: set[object] = set()
+        """The scripts and functions that are being followed just now, each with what it was given."""
+        self.outcomes: dict[object, list[Any]] = {}
+        """What code in a long script came to, by the code and what it was given. `shell/shortcuts.py` keeps them."""
+        self.footprint: Footprint | None = None
+        """That of the innermost such code that is being followed just now."""
+        self.definitions = 0
+        """How often a function has been given a new body."""
+        self.passed_over: dict[tuple[str, str], set[str]] = {}
+        """The words of each command of a long script that only tests or prints, by its program and its text."""
+        self.has_thinned = False
+        """Whether the words of some command may come in combinations that were not tried."""
+        self.thinned: dict[tuple[str, ...], tuple[str, ...]] = {}
+        """What is kept of each set of values that has been thinned."""
+        self.words: dict[tuple[str, ...], frozenset[str]] = {}
+        """The words in each set of values that has been compared."""
+        self.untried_flags: set[str] = set()
+        """Options that any thinned command may have, besides its words."""
+        self.commands: set[tuple[object, ...]] = set()
+        """The simple commands that a long script has run, so that their repeats can be passed over."""
+        self._on_disk: dict[str, str] = {}
+        self._globs: set[str] = set()
+        self.printer: Command | None = None
+        """The last command that printed a secret variable. That matters only if the text reaches the caller."""
+        self.budget = budget or Budget()
+        self.spend = self.budget.spend
+        self._problem = ""
+        self._limit = ""
+
+    @property
+    def limit_met(self) -> str:
+        """Which of Sayso's own bounds kept some of the call from being read, if any did."""
+        return _TOO_INTRICATE if self.budget.left < 0 else self._limit
+
+    @property
+    def problem(self) -> str:
+        """Why some of the call could not be followed. With any, the call is at least an Ask."""
+        return self.limit_met or self._problem
+
+    def give_up(self, why: str) -> None:
+        """Some of the call cannot be known beforehand."""
+        self._problem = self._problem or why
+
+    def cut_short(self, why: str = _TOO_INTRICATE) -> None:
+        """A bound was met. Unlike what cannot be known, that counts in a script too, or padding could hide things."""
+        self._limit = self._limit or why
+
+    def sign(self, sign: Sign, command: Command) -> None:
+        self.spend(25)
+        self.acts.append(Act(Kind.SIGN, sign, command))
+
+    def query(self, text: str, command: Command) -> None:
+        """A statement, or a file of them, that is given to a database."""
+        self.spend(20 + len(text) // 2)
+        self.acts.append(Act(Kind.QUERY, text, command))
+
+    def on_disk(self, path: str) -> str:
+        """The text of a script or a file of statements, whatever its size. A shell passes over its NUL bytes."""
+        if path not in self._on_disk:
+            self._on_disk[path] = self._from_disk(path)
+        self.spend(len(self._on_disk[path]) // 1024)
+        return self._on_disk[path]
+
+    def _from_disk(self, path: str) -> str:
+        size = self.facts.size(path)
+        if not size:
+            return ""
+        self.spend(40)
+        if size // 8 > self.budget.left:
+            self.budget.leave_the_loop()
+            self.cut_short("It uses a file that is too large for Sayso to read all of it.")
+            return ""
+        self.spend(size // 8)
+        return as_text(self.facts.start(path, size).replace(b"\0", b""))
+
+    def path(self, word: str, command: Command) -> str:
+        return absolute(word, command.cwd)
+
+    def touch(self, kind: Kind, word: str, command: Command, flow: Flow = ANYTHING, appends: bool = False) -> str:
+        """An act on the file that a word names. Returns its path."""
+        path = absolute(word, command.cwd)
+        self.add(Act(kind, path, command, flow, False, appends))
+        if kind is Kind.WRITE and self.footprint:
+            self.footprint.written.add(path)
+        if appends:
+            self.files.append(path, flow)
+        elif kind is Kind.WRITE:
+            self.files.put(path, flow)
+        elif kind is Kind.LOOK:
+            return path
+        # Deleting or moving a link leaves its target alone, unless the name ends in a slash.
+        is_the_link = kind in (Kind.DELETE, Kind.DELETE_TREE, Kind.MOVE) and not word.endswith(("/", "/."))
+        folder, slash, name = path.rpartition("/") if is_the_link else (path, "", "")
+        if folder and not command.cwd.startswith(ELSEWHERE):
+            real = self.facts.real(folder, self.places.workspace)
+            if real != folder and (real := self._respelt(real + slash + name)) != path:
+                self.add(Act(kind, real, command, flow, False, appends))
+        return path
+
+    def append(self, word: str, command: Command, flow: Flow) -> None:
+        """A write to the end of the file that a word names."""
+        path = absolute(word, command.cwd)
+        if path not in self.files:
+            self.touch(Kind.WRITE, word, command, joined([_ALREADY_THERE, flow]))
+        else:
+            self.touch(Kind.WRITE, word, command, flow, appends=not self.files.is_empty(path))
+
+    def add(self, act: Act) -> None:
+        """An act on a path or an address."""
+        cost = 22 + len(act.value) // 4 + 2 * len(act.flow.sources)
+        self.spend(cost)
+        if is_glob(act.value):
+            self.spend(100)
+            self.compile_glob(act.value)
+        self.acts.append(act)
+
+    def compile_glob(self, glob: str) -> None:
+        """Pay for compiling a glob, which `fnmatch` does only once."""
+        if glob not in self._globs:
+            self.spend(glob_cost(glob))
+            self._globs.add(glob)
+
+    def read(self, word: str, command: Command) -> Flow:
+        path = self.touch(Kind.READ, word, command)
+        known = self.written(path) or ANYTHING
+        return Flow(known.text, known.sources | {path}, known.exact)
+
+    def written(self, path: str) -> Flow | None:
+        """What the call itself has put into a file."""
+        flow = self.files.get(path)
+        if flow:
+            self.carry(flow)
+        if self.footprint and path not in self.footprint.written:
+            self.footprint.read.setdefault(path, self.files.state(path))
+        return flow
+
+    def carry(self, flow: Flow) -> None:
+        """Pay for handing data on, which may copy it."""
+        self.spend(len(flow.text) // 64 + len(flow.sources) // 8)
+
+    def reach(self, kind: Kind, address: str, command: Command, flow: Flow = ANYTHING) -> bool:
+        """An act on a URL or a host. False if that is this machine, to which nothing counts as sent."""
+        parts = _ADDRESS.match(address.strip().replace("\\", "/"))
+        value = parts[1].lower().rstrip(".") + parts[2] if parts else UNKNOWN
+        is_remote = not _THIS_MACHINE.match(value)
+        self.add(Act(kind if is_remote else Kind.FETCH, value, command, flow, is_remote))
+        return is_remote
+
+    def _respelt(self, real: str) -> str:
+        """A workspace or a home may itself lie behind a link. Paths in them keep the caller's spelling."""
+        for folder in (self.places.workspace, self.places.own.home, self.places.home):
+            if folder and f"{real}/".startswith(f"{(target := self.facts.real(folder))}/"):
+                return folder + real[len(target) :]
+        return real

@@ -1,0 +1,184 @@
+"""Code that may run, or run many times: `&&` and `||`, `if`, `case` and the loops."""
+
+import re
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, NamedTuple
+
+from tree_sitter import Node
+
+from sayso_engine.analysis.paths import is_glob
+from sayso_engine.analysis.shell.redirections import Redirects
+from sayso_engine.analysis.shell.scope import UNSET, Held, Scope
+from sayso_engine.analysis.shell.values import Variable
+from sayso_engine.model.acts import UNKNOWN, Flow, Input, joined
+
+if TYPE_CHECKING:
+    from sayso_engine.analysis.shell.walk import Walk
+
+_CLAUSES = ("elif_clause", "else_clause")
+_READS_A_LINE = re.compile(r"\bread(?: -\w+)* (\w+)\s*(?:\|\||\Z)")
+_RULES_OUT = re.compile(r"""(?:test|\[) "(x?)\$\{?(\w+)\}?" != "?\1([\w./-]+)"?(?: \])?""")
+
+
+class _Arm(NamedTuple):
+    printed: Flow
+    assigned: dict[str, Variable]
+
+
+def follow_list(walk: "Walk", node: Node, stdin: Input, redirects: Redirects) -> Flow:
+    """Commands joined by `&&` and `||`. The redirections are the last one's."""
+    steps: list[tuple[Node, bool]] = []
+    while node.type == "list":
+        children = node.children
+        steps.append((children[-1], children[1].type == "||"))
+        node = children[0]
+    flows = [walk.visit(node, stdin)]
+    scope = walk.scope
+    for step, is_fallback in reversed(steps):
+        cwd = scope.cwd
+        outer = scope.enter_branch()
+        flows.append(walk.visit(step, stdin, redirects if step is steps[0][0] else ()))
+        scope.leave_branch(outer)
+        if is_fallback and scope.cwd != cwd:
+            leaves = re.search(r"\b(?:exit|return)\b", walk.text(step))
+            scope.cwd = cwd if leaves else scope.riskiest([scope.cwd, cwd])
+    return joined(flows)
+
+
+def _arm(walk: "Walk", nodes: list[Node], stdin: Input, known: dict[str, Variable] | None = None) -> _Arm:
+    """Follow code that may not run. `known` is what its condition shows of some variables."""
+    scope = walk.scope
+    cwd = scope.cwd
+    outer = scope.enter_branch()
+    for name, variable in (known or {}).items():
+        scope.set(name, *variable)
+    printed = joined([walk.visit(node, stdin) for node in nodes])
+    assigned = scope.leave_branch(outer)
+    if scope.cwd != cwd:
+        scope.cwd = scope.riskiest([scope.cwd, cwd])
+    return _Arm(printed, assigned)
+
+
+def _one_has_run(scope: Scope, arms: list[_Arm]) -> None:
+    """A variable that every arm assigns no longer holds what it held before."""
+    for name in arms[0].assigned:
+        if all(name in arm.assigned for arm in arms):
+            scope.set(name, *scope.either([arm.assigned[name] for arm in arms]))
+
+
+def _maybe(walk: "Walk", node: Node, stdin: Input) -> Flow:
+    return _arm(walk, node.named_children, stdin).printed
+
+
+def _if(walk: "Walk", node: Node, stdin: Input) -> Flow:
+    first = [child for child in node.named_children if child.type not in _CLAUSES]
+    clauses = [child for child in node.named_children if child.type in _CLAUSES]
+    arms = [_arm(walk, first, stdin, _shown_by_condition(walk, node))]
+    arms += [_arm(walk, clause.named_children, stdin) for clause in clauses]
+    if clauses and clauses[-1].type == "else_clause":
+        _one_has_run(walk.scope, arms)
+    return joined([arm.printed for arm in arms])
+
+
+def _shown_by_condition(walk: "Walk", statement: Node) -> dict[str, Variable]:
+    """After `if [ "$file" != /dev/null ]`, the variable has only its other values."""
+    conditions = [each for each in statement.children_by_field_name("condition") if each.is_named]
+    test = _RULES_OUT.fullmatch(walk.text(conditions[0])) if len(conditions) == 1 else None
+    if test:
+        walk.scope.note_use(test[2])
+    if not test or not (variable := walk.scope.variables.get(test[2])) or test[3] not in variable.values:
+        return {}
+    values = tuple(value for value in variable.values if value != test[3])
+    return {test[2]: Variable(values or (UNKNOWN,), variable.sources, variable.since)}
+
+
+def _case(walk: "Walk", node: Node, stdin: Input) -> Flow:
+    subject = walk.fields(node.children_by_field_name("value")) or [""]
+    # A script's other subcommands are not being run.
+    is_known = walk.scope.script and UNKNOWN not in "".join(subject)
+    arms = []
+    has_default = False
+    for item in node.named_children:
+        if item.type != "case_item":
+            continue
+        written = [walk.text(each) for each in item.children_by_field_name("value")]
+        if not is_known or _may_match(walk.scope, [each.strip("\"'") for each in written], subject):
+            arms.append(_arm(walk, item.named_children, stdin))
+            has_default |= "*" in written
+    if has_default:
+        _one_has_run(walk.scope, arms)
+    return joined([arm.printed for arm in arms])
+
+
+def _may_match(scope: Scope, patterns: list[str], subject: list[str]) -> bool:
+    if "$" in "".join(patterns):
+        return True
+    globs = [each for each in patterns if is_glob(each)]
+    each_try = len(subject) + sum(map(len, subject)) // 32
+    scope.analysis.spend(3 * len(patterns) + len(subject) + len(globs) * each_try)
+    for glob in globs:
+        scope.analysis.compile_glob(glob)
+    return not set(patterns).isdisjoint(subject) or any(fnmatchcase(value, each) for value in subject for each in globs)
+
+
+def _for(walk: "Walk", node: Node, stdin: Input) -> Flow:
+    walk.sources = frozenset()
+    values = walk.fields(node.children_by_field_name("value")) or walk.scope.arguments or [UNKNOWN]
+    variable = node.child_by_field_name("variable")
+    items = Variable(tuple(dict.fromkeys(values)), walk.sources)
+    return _turns(walk, walk.text(variable) if variable else "", items, node, stdin)
+
+
+def _while(walk: "Walk", node: Node, stdin: Input) -> Flow:
+    scope = walk.scope
+    conditions = [child for child in node.named_children if child.type != "do_group"]
+    reads = _READS_A_LINE.search(walk.text(conditions[0])) if len(conditions) == 1 else None
+    if not reads:
+        return _maybe(walk, node, stdin)
+    outer = scope.enter_branch()
+    first = walk.visit(conditions[0], stdin)
+    rest = _turns(walk, reads[1], scope.get(reads[1]) or Variable((UNKNOWN,)), node, stdin)
+    scope.leave_branch(outer)
+    return joined([first, rest])
+
+
+def _turns(walk: "Walk", name: str, items: Variable, loop: Node, stdin: Input) -> Flow:
+    """Follow a loop's body once for each item. Each turn starts afresh, so the cost is linear in their number."""
+    scope = walk.scope
+    variables = scope.variables
+    cwd = scope.cwd
+    flows = []
+    folders = []
+    after: Held = {}
+    bodies = loop.children_by_field_name("body")
+    for item in items.values:
+        scope.analysis.spend(8)
+        scope.variables = scope.saved_variables()
+        outer = scope.enter_branch()
+        scope.set(name, (item,), items.sources)
+        flows += [walk.visit(body, stdin) for body in bodies]
+        for assigned, held in (scope.held or {}).items():
+            if assigned in scope.variables:
+                # What it held before the loop is noted once, below.
+                within = [each for each in held if each is not variables.get(assigned)]
+                after.setdefault(assigned, []).extend([*within, scope.variables[assigned]])
+        folders.append(scope.cwd)
+        scope.held = outer
+        scope.variables = variables
+        scope.cwd = cwd
+    for assigned, held in after.items():
+        before = [variables[assigned]] if assigned in variables and assigned != name else []
+        scope.set(assigned, *scope.either([*(before or [UNSET]), *held]))
+    scope.cwd = scope.riskiest([*folders, cwd])
+    return joined(flows)
+
+
+STATEMENTS: dict[str, Callable[["Walk", Node, Input], Flow]] = {
+    "if_statement": _if,
+    "case_statement": _case,
+    "for_statement": _for,
+    "while_statement": _while,
+    **dict.fromkeys(("c_style_for_statement", *_CLAUSES), _maybe),
+}
+"""By the kind of node. Each follows the statement, and gives what it prints."""

@@ -1,0 +1,1 @@
+"""Every look at the caller's disk."""

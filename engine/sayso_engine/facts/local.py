@@ -1,0 +1,107 @@
+"""What judging may know of the caller's files. It is the only way that a verdict can depend on a disk."""
+
+import os
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+
+from sayso_approvals.model.asks import Trust
+from sayso_engine.facts.trust_file import TrustFile
+
+_LONGEST_TEXT = 256 * 1024
+
+
+def as_text(data: bytes) -> str:
+    """A file's bytes as text, with plain line ends."""
+    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+class Facts:
+    """Knows nothing. That is the case for a caller on another machine."""
+
+    sees_files = False
+
+    def text(self, path: str) -> str | None:
+        """The contents of a small text file."""
+        return None
+
+    def size(self, path: str) -> int:
+        """The length in bytes of a regular file, or 0."""
+        return 0
+
+    def start(self, path: str, length: int) -> bytes:
+        """Up to this many bytes from the start of a regular file of any size."""
+        return b""
+
+    def exists(self, path: str) -> bool:
+        return False
+
+    def real(self, path: str, below: str = "") -> str:
+        """The path with its symbolic links followed. It is left as it is if there are none under the folder `below`."""
+        return path
+
+    def project(self, cwd: str, home: str) -> tuple[str, list[Path]]:
+        """The workspace that `cwd` is in, and the `.sayso.toml` files that apply there."""
+        return cwd, []
+
+    def trusted(self) -> Mapping[str, Trust]:
+        """What people have decided about folders."""
+        return {}
+
+
+class LocalFacts(Facts):
+    sees_files = True
+
+    def __init__(self, trust: TrustFile | None = None) -> None:
+        self._trust = trust
+
+    def trusted(self) -> Mapping[str, Trust]:
+        return self._trust.current() if self._trust else {}
+
+    def text(self, path: str) -> str | None:
+        data = self.start(path, _LONGEST_TEXT) if self.size(path) <= _LONGEST_TEXT else b""
+        return as_text(data) if data and b"\0" not in data else None
+
+    def size(self, path: str) -> int:
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError):
+            return 0
+        return status.st_size if stat.S_ISREG(status.st_mode) else 0
+
+    def start(self, path: str, length: int) -> bytes:
+        # Checked before opening, since opening a pipe or a device can block or act.
+        if not self.size(path):
+            return b""
+        try:
+            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+                return file.read(length)
+        except OSError:
+            return b""
+
+    def exists(self, path: str) -> bool:
+        return os.path.exists(path)
+
+    def real(self, path: str, below: str = "") -> str:
+        if "\0" in path or path.startswith(("/dev/", "/proc/")):
+            return path
+        end = len(below) if below and path.startswith(below + "/") else 0
+        while end < len(path):
+            end = path.find("/", end + 1) % (len(path) + 1)
+            if not os.access(path[:end], os.F_OK, follow_symlinks=False):
+                break
+            if os.path.islink(path[:end]):
+                return os.path.realpath(path)
+        return path
+
+    def project(self, cwd: str, home: str) -> tuple[str, list[Path]]:
+        workspace, policies, folder = "", [], cwd if "\0" not in cwd else ""
+        while folder and folder != "/":
+            if os.access(f"{folder}/.sayso.toml", os.F_OK, follow_symlinks=False):
+                policies.append(Path(folder, ".sayso.toml"))
+            if folder == home:
+                break
+            if not workspace and os.access(f"{folder}/.git", os.F_OK):
+                workspace = folder
+            folder = folder.rpartition("/")[0]
+        return workspace or cwd, policies

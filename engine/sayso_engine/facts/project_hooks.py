@@ -1,0 +1,166 @@
+"""Checks the hooks that a project brings with it. An agent runs them with no tool call, so no verdict sees them."""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote_plus
+
+from sayso_base.errors import BadInput
+from sayso_base.text.cleaning import for_model, for_terminal
+from sayso_base.text.visible import clip
+from sayso_engine.analysis.paths import absolute, within
+from sayso_engine.facts.hook_settings import SETTINGS, hook_commands
+from sayso_engine.facts.local import LocalFacts
+from sayso_engine.model.budget import Budget, TooIntricate
+
+_PLUGINS = (".opencode/plugins", ".opencode/plugin")
+_TOPS = tuple(dict.fromkeys(name.partition("/")[0] for name in SETTINGS))
+_MOST_PROJECTS = 256
+_MOST_HOOKS = 200
+# The policy, and the scripts that hooks run, can change while the settings do not.
+_FRESH_SECONDS = 30
+_TOO_INTRICATE = "cannot be checked: it has a hook that is too long or too intricate to read."
+
+_PROJECT_VARIABLE = re.compile(r"\$(?:(\{)|)(?:CLAUDE|GEMINI|CURSOR)_PROJECT_DIR\b(?(1)\})")
+_FORWARDER = re.compile(
+    r"""(?<![^\s(])(?P<quote>'?)(?P<home>/(?:(?<='/)[^']{1,1000}|[\w@%+=:,./-]{1,1000}))/python(?P=quote)
+    \ -I\ -S\ (?P=quote)(?P=home)/hook\.py(?P=quote)\ (?P=quote)(?P=home)(?P=quote)
+    \ (?:[a-z-]+|'[a-z-]+\?[\w=&-]+?(?:&launcher=(?P<launcher>[\w%+./~-]{1,3000}))?')\ \d+\ \$\$(?=\ )""",
+    re.VERBOSE,
+)
+
+_Stamps = dict[str, tuple[int, ...]]
+
+
+class _Seen(NamedTuple):
+    stamps: _Stamps
+    until: float
+    files: dict[str, tuple[list[str], list[str]]]
+    """The problems and the commands of each file that has been read. Each entry is complete."""
+    commands: dict[str, str]
+    """The problem, or "", of each command that has been judged."""
+
+
+class ProjectHooks:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._seen: dict[str, _Seen] = {}
+
+    def problems(
+        self, workspace: str, home: str, is_denied: Callable[[str], str], budget: Budget | None = None
+    ) -> list[str]:
+        """A sentence for each. `is_denied` gives the rule that denies a command, or "".
+
+        Each file and each command is remembered once it is checked, so light calls get through them between them.
+        """
+        # The settings in a home are the user's own.
+        if not workspace.startswith("/") or "\0" in workspace or workspace == home:
+            return []
+        budget = budget or Budget()
+        stamps, now, seen = _stamps(workspace), self._clock(), self._seen.get(workspace)
+        if not seen or seen.stamps != stamps or now >= seen.until:
+            if len(self._seen) >= _MOST_PROJECTS:
+                self._seen.clear()
+            seen = self._seen[workspace] = _Seen(stamps, now + _FRESH_SECONDS, {}, {})
+        # A call that has run out of budget by itself is an Ask already, and that is no fault of the hooks.
+        was_spent = budget.left < 0
+        found = []
+        for name in stamps:
+            problems = []
+            try:
+                for problem in _check(workspace, name, seen, is_denied, budget):
+                    problems.append(problem)
+            except TooIntricate:
+                if not was_spent:
+                    problems.append(_TOO_INTRICATE)
+            found += [f"{clip(for_terminal(name), 100)} {problem}" for problem in dict.fromkeys(problems)]
+        return found
+
+
+def _stamps(workspace: str) -> _Stamps:
+    tops = {top for top in _TOPS if os.access(f"{workspace}/{top}", os.F_OK)}
+    names = [name for name in SETTINGS if name.partition("/")[0] in tops]
+    if ".opencode" in tops:
+        names += [name for folder in _PLUGINS for name in _plugins(workspace, folder)]
+    stamps: _Stamps = {}
+    for name in names:
+        try:
+            status = os.stat(f"{workspace}/{name}")  # noqa: PTH116
+        except OSError:
+            continue
+        stamps[name] = status.st_mode, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+    return stamps
+
+
+def _plugins(workspace: str, folder: str) -> list[str]:
+    try:
+        names = os.listdir(f"{workspace}/{folder}")  # noqa: PTH208
+    except OSError:
+        return []
+    return sorted(f"{folder}/{name}" for name in names if name.endswith((".js", ".ts", ".mjs", ".cjs")))
+
+
+def _check(workspace: str, name: str, seen: _Seen, is_denied: Callable[[str], str], budget: Budget) -> Iterator[str]:
+    if name not in seen.files:
+        mode, size, *_ = seen.stamps[name]
+        budget.spend(100 + min(size, 256 * 1024) // 2)
+        try:
+            seen.files[name] = [], _commands_of(workspace, name, mode, size)
+        except BadInput as error:
+            seen.files[name] = [str(error)], []
+    problems, commands = seen.files[name]
+    yield from problems
+    for command in commands:
+        if command not in seen.commands:
+            budget.spend(20 + len(command) // 4)
+            try:
+                rule = is_denied(_as_judged(command, workspace))
+                seen.commands[command] = f"has a hook whose command the rule {rule} denies." if rule else ""
+            except TooIntricate:
+                # With more of the budget left, another call may get to its end.
+                if budget.left < 0:
+                    raise
+                seen.commands[command] = _TOO_INTRICATE
+        if seen.commands[command]:
+            yield seen.commands[command]
+
+
+def _commands_of(workspace: str, name: str, mode: int, size: int) -> list[str]:
+    """Raises BadInput with what is wrong with the file, worded to follow its name."""
+    # A sandbox hides a file by putting /dev/null in its place.
+    if not size and (stat.S_ISREG(mode) or _is_null(Path(workspace, name))):
+        return []
+    text = LocalFacts().text(f"{workspace}/{name}")
+    if text is None:
+        raise BadInput("cannot be checked: it is not a readable text file of at most 256 KB.")
+    if hidden := for_model(text).suspicious:
+        raise BadInput(f"has hidden characters: {hidden[0]}.")
+    commands = list(dict.fromkeys(hook_commands(name, text))) if name in SETTINGS else []
+    if len(commands) > _MOST_HOOKS:
+        raise BadInput(f"cannot be checked: it has more than {_MOST_HOOKS} hooks.")
+    return commands
+
+
+def _is_null(path: Path) -> bool:
+    try:
+        return path.samefile(os.devnull)
+    except OSError:
+        return False
+
+
+def _as_judged(command: str, workspace: str) -> str:
+    """Sayso's own forwarder is taken out, and the rest of the line is still judged: anyone can copy that line."""
+    command = _FORWARDER.sub(lambda line: "true" if _is_own(line, workspace) else line[0], command)
+    is_plain = re.fullmatch(r"[\w@%+=:,./-]+", workspace)
+    return _PROJECT_VARIABLE.sub(lambda _: workspace if is_plain else ".", command)
+
+
+def _is_own(line: re.Match[str], workspace: str) -> bool:
+    """Every shell command goes through the launcher that the line names, so that must be the home's too."""
+    if line["launcher"] and unquote_plus(line["launcher"]) != f"{line['home']}/sandbox":
+        return False
+    return not within(absolute(line["home"], "/"), workspace)

@@ -1,0 +1,112 @@
+"""The pure steps between a call and its verdict or its Ask, as jobs for a gateway's pool."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from sayso_approvals.model.asks import Subject
+from sayso_approvals.stores.sessions import SomeMarks, Wanted
+from sayso_engine.analysis.paths import Own
+from sayso_engine.classifier.passages import LONGEST
+from sayso_engine.facts.local import Facts
+from sayso_engine.intake.requests import Reception
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.budget import Budget
+from sayso_engine.model.call_identity import Door, Names
+from sayso_engine.model.calls import Call
+from sayso_engine.model.evidence import Evidence
+from sayso_engine.model.verdicts import Finding, Verdict
+from sayso_engine.policy.policy import Policy
+from sayso_engine.policy.projects import Projects
+from sayso_engine.pool.parcels import Parcel
+from sayso_engine.rules.correlation import Marks
+from sayso_engine.subjects.subjects import subject_of
+
+LARGEST_ASKED = 1024 * 1024
+"""Nobody could read more, and each look at its Ask would hold up Redis for every other caller."""
+
+
+@dataclass(kw_only=True, slots=True)
+class Grounds:
+    """All that a call is judged on, besides itself. `Judge.judge` explains them."""
+
+    policy: Policy
+    marks: Marks
+    facts: Facts
+    own: Own
+    projects: Projects
+    caller: str
+    relayed: bool
+    scored: Sequence[Finding] = ()
+
+
+@dataclass(frozen=True)
+class Assessment:
+    verdict: Verdict
+    """With one finding for each rule, and none of the call's text. A long script can have thousands."""
+    whole: Parcel[Verdict]
+    wanted: Wanted | None = None
+    """The marks that it lacked. The verdict does not hold until it is reached again with them."""
+
+
+@dataclass(frozen=True)
+class Presentation:
+    """What an Ask shows, and the names under which answers to it stand."""
+
+    subject: Subject
+    grant: str
+    refusal: str
+    passes_left: tuple[str, ...]
+    passes_taken: tuple[str, ...]
+
+
+def assess(judge: Judge, call: Parcel[Call], grounds: Grounds, budget: Budget) -> Assessment:
+    verdict = judge.judge(
+        call.open(budget),
+        grounds.policy,
+        grounds.marks,
+        grounds.facts,
+        grounds.own,
+        caller=grounds.caller,
+        relayed=grounds.relayed,
+        scored=grounds.scored,
+        budget=budget,
+        projects=grounds.projects,
+    )
+    wanted = grounds.marks.wanted if isinstance(grounds.marks, SomeMarks) else None
+    if not (verdict.findings or verdict.scripts):
+        return Assessment(verdict, Parcel(verdict), wanted)
+    firsts: dict[str, Finding] = {}
+    for finding in verdict.findings:
+        firsts.setdefault(finding.rule, finding)
+    findings = tuple(replace(finding, excerpt="") for finding in firsts.values())
+    return Assessment(replace(verdict, findings=findings, scripts=(), evidence=Evidence()), Parcel(verdict), wanted)
+
+
+def present(
+    parcel: Parcel[Call],
+    judged: Parcel[Verdict],
+    facts: Facts,
+    door: Door,
+    reception: Reception,
+    budget: Budget,
+) -> Presentation | None:
+    """None if the call is too large to put to people."""
+    call = parcel.open(budget)
+    if len(msgspec.json.encode(call.input)) > LARGEST_ASKED:
+        return None
+    verdict = judged.open(budget)
+    names = Names(call, door, reception.caller.id, reception.keyring)
+    return Presentation(
+        subject=subject_of(call, verdict, facts, budget),
+        grant=names.grant(verdict),
+        refusal=names.refusal(verdict),
+        passes_left=names.passes_left(),
+        passes_taken=names.passes_taken(),
+    )
+
+
+def for_decision_model(call: Parcel[Call], verdict: Parcel[Verdict], budget: Budget) -> str:
+    """One character past its limit is enough for the model's stage to refuse the call."""
+    return subject_of(call.open(budget), verdict.open(budget)).body[: LONGEST + 1]

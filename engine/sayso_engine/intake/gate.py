@@ -1,0 +1,221 @@
+"""Where a verdict takes effect: each is recorded, and an Ask is published."""
+
+from dataclasses import replace
+from functools import partial
+
+from sayso_approvals.model.asks import LONGEST_TIMEOUT, Ask, Choice, Offer
+from sayso_approvals.model.lifecycle import Cancelled
+from sayso_approvals.model.roster import Roster
+from sayso_approvals.redis.store import Plan
+from sayso_approvals.stores.ledger import Draft
+from sayso_approvals.stores.sessions import SomeMarks, Wanted
+from sayso_approvals.stores.standing_answers import Found
+from sayso_base.errors import Backlogged
+from sayso_base.text.masking import mask
+from sayso_engine.analysis.paths import Own
+from sayso_engine.classifier.stages import Classifier, ClassifierFailed
+from sayso_engine.facts.local import Facts, LocalFacts
+from sayso_engine.intake.assessment import Assessment, Grounds, assess, for_decision_model, present
+from sayso_engine.intake.intake import Intake, Request
+from sayso_engine.intake.requests import Received, ReceivedQuestion
+from sayso_engine.intake.terms import terms_for_call, terms_for_topic
+from sayso_engine.intake.trust_keeper import TrustKeeper
+from sayso_engine.judge.judge import Judge, folders_of
+from sayso_engine.judge.scores import NOBODY_IS_ASKED, score_findings, unasked
+from sayso_engine.model.budget import Budget, Heavy
+from sayso_engine.model.call_identity import Door, repeated
+from sayso_engine.model.callers import Caller
+from sayso_engine.model.calls import Call
+from sayso_engine.model.guardrails import NO_ASK
+from sayso_engine.model.plain_asks import Question
+from sayso_engine.model.verdicts import Level, Verdict, failure
+from sayso_engine.policy.project_files import ProjectFiles
+from sayso_engine.policy.projects import Projects
+from sayso_engine.policy.route_rules import RouteRule
+from sayso_engine.rules.correlation import ABOUT_THE_SESSION
+
+
+class Gate:
+    def __init__(
+        self,
+        intake: Intake,
+        judge: Judge,
+        own: Own | None = None,
+        trust: TrustKeeper | None = None,
+        classifier: Classifier | None = None,
+        projects: ProjectFiles | None = None,
+    ) -> None:
+        self._intake = intake
+        self._approvals = intake.approvals
+        self._judge = judge
+        self._own = own or Own()
+        self._trust = trust
+        self._facts = LocalFacts()
+        self._classifier = classifier
+        self._projects = projects or ProjectFiles()
+
+    async def submit(
+        self,
+        call: Call | Received[Call],
+        caller: Caller,
+        *,
+        key: str = "",
+        longest: int = LONGEST_TIMEOUT,
+        door: Door = Door.API,
+    ) -> tuple[Verdict, Ask | None]:
+        """A repeat under the same key finds the same Ask. `longest` is all the time that the caller has."""
+        caller.check_topic("")
+        received = call if isinstance(call, Received) else self._intake.reception(caller).call(call)
+        head = received.head
+        request = await self._intake.request(received.digest, caller, key, head.timeout, head.requester, head.session)
+        assessment = await self._assess(received, request, door)
+        try:
+            if assessment.verdict.level is Level.ASK and not head.observe:
+                return await self._put_to_people(received, request, assessment, door, longest)
+            return await self._intake.settle(request, assessment.verdict, "call", received.about)
+        except Backlogged as error:
+            return self._intake.turn_away(request, error, "call", received.about), None
+
+    async def ask(self, asked: Question | ReceivedQuestion, caller: Caller, *, key: str = "") -> Ask:
+        received = asked if isinstance(asked, ReceivedQuestion) else self._intake.reception(caller).question(asked)
+        question = received.head
+        request = await self._intake.request(received.digest, caller, key, question.timeout, question.requester)
+        terms = terms_for_topic(request.policy, caller.name, question.topic)
+        draft = self._intake.draft(received.subject, request, terms, await self._approvals.people.roster())
+        if NO_ASK in request.policy.guardrails.loosening.flags:
+            draft = replace(draft, unaskable=NOBODY_IS_ASKED, channels=(), loosened=(NO_ASK,))
+        return await self._approvals.ledger.open(replace(draft, detached=question.detached))
+
+    async def withdraw(self, caller: Caller, key: str) -> None:
+        """Cancel the Ask that the caller opened under this key, if there is one."""
+        if key and (ask_id := await self._approvals.ledger.id_under(self._intake.key(caller, key))):
+            await self._approvals.ledger.apply(ask_id, Cancelled())
+
+    async def _assess(self, call: Received[Call], request: Request, door: Door) -> Assessment:
+        caller = request.caller
+        sessions = self._approvals.sessions
+        grounds = Grounds(
+            policy=request.policy,
+            marks=SomeMarks({}, Wanted()) if call.head.session else {},
+            facts=self._facts_of(caller),
+            own=self._own if caller.is_local else Own(),
+            projects=await self._projects_of(call.head, caller),
+            caller=caller.name,
+            relayed=door is Door.PROMPT,
+        )
+
+        async def assess_on(grounds: Grounds) -> Assessment:
+            while True:
+                assessment = await self._intake.run(partial(assess, self._judge, call.whole, grounds), request)
+                if not (assessment.wanted and isinstance(grounds.marks, SomeMarks)):
+                    return assessment
+                grounds.marks = await sessions.more_marks(
+                    caller.id, call.head.session, grounds.marks, assessment.wanted
+                )
+
+        # Most calls look at no mark, and are spared a round trip to Redis.
+        try:
+            assessment = assess(self._judge, call.whole, grounds, Budget(light=True))
+        except Heavy:
+            assessment = None
+        if assessment is None or assessment.wanted:
+            grounds.marks = await sessions.first_marks(caller.id, call.head.session, ABOUT_THE_SESSION)
+            assessment = await assess_on(grounds)
+        if assessment.verdict.trusts and self._trust:
+            # People may have answered about this directory a moment ago.
+            await self._trust.collect()
+            grounds = replace(grounds, projects=replace(grounds.projects, trusts=await self._trust.recorded()))
+            assessment = await assess_on(grounds)
+        cleared = False
+        classifier = self._classifier
+        if classifier and classifier.judges_calls and assessment.verdict.level is not Level.DENY:
+            shown = await self._intake.run(partial(for_decision_model, call.whole, assessment.whole), request)
+            try:
+                score = await classifier.score_call(call.head.tool, shown, mask(call.head.cwd))
+            except ClassifierFailed as error:
+                return replace(assessment, verdict=failure("error.classifier", str(error)))
+            scored = score_findings(score, classifier.settings, "call")
+            cleared = not scored
+            if scored:
+                assessment = await assess_on(replace(grounds, scored=scored))
+        verdict = unasked(assessment.verdict, request.policy.guardrails.loosening, cleared=cleared)
+        return Assessment(verdict, assessment.whole)
+
+    def _facts_of(self, caller: Caller) -> Facts:
+        return self._facts if caller.is_local else Facts()
+
+    async def _projects_of(self, call: Call, caller: Caller) -> Projects:
+        """The projects' files that count for the call, and the decisions about folders that are on record."""
+        if not caller.is_local:
+            return Projects()
+        files = await self._projects.applying(*folders_of(call))
+        return Projects(files, await self._trust.recorded() if self._trust else {})
+
+    async def _put_to_people(
+        self, call: Received[Call], request: Request, assessment: Assessment, door: Door, longest: int
+    ) -> tuple[Verdict, Ask | None]:
+        """Open an Ask, unless people have answered this very call already."""
+        verdict = assessment.verdict
+        terms = terms_for_call(request.policy, verdict)
+        reception = self._intake.reception(request.caller)
+        job = partial(present, call.whole, assessment.whole, self._facts_of(request.caller), door, reception)
+        shown = await self._intake.run(job, request)
+        if shown is None:
+            return await self._intake.settle(request, _too_large_to_ask(verdict), "call", call.about)
+        bounds = request.policy.grants
+        may_grant = _may_grant(verdict, terms.rule)
+        offer = Offer(name=shown.grant, uses=bounds.uses, longest=int(bounds.longest)) if may_grant else None
+        while True:
+            roster = await self._approvals.people.roster()
+            draft = replace(
+                self._intake.draft(shown.subject, request, terms, roster, longest),
+                marks=verdict.marks,
+                loosened=verdict.loosened,
+                passes=shown.passes_left,
+                refusal=shown.refusal,
+                offer=offer,
+                trusts=verdict.trusts,
+                trust_home=self._trust.home if self._trust and verdict.trusts else "",
+            )
+            wanted = [draft.refusal, *shown.passes_taken, *([shown.grant] if offer else [])]
+            found = next((f for f in await self._approvals.standing.find(wanted) if _holds(f, draft, roster)), None)
+            if found:
+                answered = replace(repeated(verdict, found.answer), loosened=verdict.loosened)
+                refusal = await self._spend(call, request, answered, found, draft, roster)
+                if not refusal:
+                    return answered, None
+                if refusal != "key":
+                    continue
+            return verdict, await self._approvals.ledger.open(draft)
+
+    async def _spend(
+        self, call: Received[Call], request: Request, verdict: Verdict, found: Found, draft: Draft, roster: Roster
+    ) -> str:
+        answer, standing, plan = found.answer, self._approvals.standing, Plan()
+        plan.expect("enrolment", self._approvals.people.read_stamp, roster.stamp)
+        standing.spend(plan, found)
+        about = {**call.about, "ask": answer.ask, "code": answer.code, "person": ", ".join(answer.names)}
+        if answer.grant:
+            standing.pass_on(plan, answer, draft.passes)
+            about |= {"grant": answer.code, "uses_left": answer.uses - 1}
+        return await self._intake.commit(request, verdict, "call", about | {"reason": answer.reason}, plan)
+
+
+def _too_large_to_ask(verdict: Verdict) -> Verdict:
+    cause = f"It needs a person ({', '.join(verdict.rules)}), and is over the 1 MiB that one can be shown. Split it up."
+    return failure("error.too_large", cause)
+
+
+def _may_grant(verdict: Verdict, rule: RouteRule | None) -> bool:
+    once = any(name.startswith(("session.", "guardrail.untrusted_directory")) for name in verdict.rules)
+    return not once and (rule is None or (rule.table.grants and rule.table.quorum == 1))
+
+
+def _holds(found: Found, draft: Draft, roster: Roster) -> bool:
+    """An Allow stands in for an Ask only if those who gave it could allow that Ask now."""
+    answer = found.answer
+    if answer.choice is Choice.DENY:
+        return True
+    if answer.grant and not roster.eligible(answer.grant.route).keys() >= set(answer.people):
+        return False
+    return len(roster.ever_eligible(draft.route).keys() & set(answer.people)) >= draft.route.quorum

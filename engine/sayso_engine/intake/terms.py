@@ -1,0 +1,116 @@
+"""The terms on which an Ask is opened: its route and its time. While the policy is changing, the strictest of each."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+from msgspec import structs
+
+from sayso_engine.model.verdicts import Verdict
+from sayso_engine.policy.policy import Policy
+from sayso_engine.policy.route_rules import Escalation, RouteRule, RouteTable
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Who is asked, and for how long."""
+
+    rule: RouteRule | None
+    usual_timeout: int
+    """For a caller that names none."""
+    policy: str
+    """The version that the route is from."""
+    is_personal: bool
+    """Whether only the caller's own person and the owner are asked, as where no route takes the Ask."""
+
+    @property
+    def route(self) -> int:
+        """The route's number, or 0 for none."""
+        return self.rule.number if self.rule else 0
+
+    def timeout(self, wanted: int | None) -> int:
+        """A caller can only shorten a route's timeout."""
+        if not wanted:
+            return int(self.usual_timeout)
+        limit = self.rule.table.timeout if self.rule else None
+        return int(min(wanted, limit or wanted))
+
+
+def terms_for_call(policy: Policy, verdict: Verdict) -> Terms:
+    """For a call whose verdict under this policy is an Ask."""
+    numbers = dict(verdict.routes) or {policy.version: verdict.route}
+    choices = []
+    for version in policy.versions or (policy,):
+        if version.version in numbers:
+            number = numbers[version.version]
+            choices.append(_terms(version, version.routes[number - 1] if number else None))
+    return reduce(_stricter, choices)
+
+
+def terms_for_topic(policy: Policy, caller: str, topic: str) -> Terms:
+    """For a plain Ask."""
+    return _of_first_route(policy, caller, lambda route: route.takes_topic(topic))
+
+
+def terms_for_rules(policy: Policy, caller: str, rules: Sequence[str]) -> Terms:
+    """For content in which these rules found something."""
+    return _of_first_route(policy, caller, lambda route: any(map(route.takes_rule, rules)))
+
+
+def _of_first_route(policy: Policy, caller: str, takes: Callable[[RouteRule], bool]) -> Terms:
+    choices = []
+    for version in policy.versions or (policy,):
+        rule = next(filter(takes, version.routes.by_name(caller)), None)
+        choices.append(_terms(version, rule))
+    return reduce(_stricter, choices)
+
+
+def _terms(policy: Policy, rule: RouteRule | None) -> Terms:
+    own_timeout = rule.table.timeout if rule else None
+    return Terms(rule, own_timeout or policy.timeout, policy.version, is_personal=rule is None)
+
+
+def _stricter(old: Terms, new: Terms) -> Terms:
+    lead, other = (old, new) if _outranks(old.rule, new.rule) else (new, old)
+    rule = lead.rule
+    if rule and other.rule:
+        rule = replace(rule, table=_tightened(rule.table, other.rule.table))
+    # A route that only says where or how long to ask is open to everyone, which is wider than no route.
+    names_people = rule is not None and (rule.table.group or rule.table.quorum > 1 or rule.table.bars_requester)
+    is_personal = (old.is_personal or new.is_personal) and not names_people
+    return Terms(rule, min(old.usual_timeout, new.usual_timeout), lead.policy, is_personal)
+
+
+def _outranks(old: RouteRule | None, new: RouteRule | None) -> bool:
+    """An Ask has one group. Of two that differ, it is the one with the larger quorum, and else the old one."""
+    if old is None or new is None:
+        return old is not None
+    if old.table.quorum != new.table.quorum:
+        return old.table.quorum > new.table.quorum
+    return old.table.group is not None and old.table.group != new.table.group
+
+
+def _tightened(lead: RouteTable, other: RouteTable) -> RouteTable:
+    self_approval = lead.self_approval
+    if other.self_approval is False or (other.bars_requester and not lead.bars_requester):
+        self_approval = other.self_approval
+    shared = tuple(each for each in lead.channels or () if each in (other.channels or ()))
+    return structs.replace(
+        lead,
+        group=lead.group or other.group,
+        self_approval=self_approval,
+        timeout=min(filter(None, (lead.timeout, other.timeout)), default=None),
+        escalate=_escalation(lead, other),
+        channels=shared or lead.channels or other.channels,
+        dm=lead.dm and other.dm,
+        grants=lead.grants and other.grants,
+    )
+
+
+def _escalation(lead: RouteTable, other: RouteTable) -> Escalation | None:
+    """It adds people, so each route that names a group must have it."""
+    if lead.group is None or other.group is None:
+        return lead.escalate or other.escalate
+    if lead.escalate and other.escalate and lead.escalate.group == other.escalate.group:
+        return max(lead.escalate, other.escalate, key=lambda each: each.after)
+    return None

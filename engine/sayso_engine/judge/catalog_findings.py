@@ -1,0 +1,100 @@
+"""What the catalog finds in a call: in its own acts, and together with what its session did before."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from sayso_base.text.masking import mask
+from sayso_engine.analysis.analysis import Analysis
+from sayso_engine.analysis.tools import Reader
+from sayso_engine.facts.local import Facts
+from sayso_engine.model.acts import Command, Kind
+from sayso_engine.model.budget import TooIntricate
+from sayso_engine.model.calls import Call
+from sayso_engine.model.verdicts import Finding, Level
+from sayso_engine.policy.policy import Policy
+from sayso_engine.rules.catalog import Catalog
+from sayso_engine.rules.correlation import RULES, Correlation, Marks
+
+_NO_FACTS = Facts()
+_TOO_MANY_WAYS = "Its variables can be combined in too many ways for Sayso to read all of them."
+_ONLY_PRINT_OR_TEST = frozenset({"echo", "printf", "test", "[", ":"})
+
+
+class CatalogFindings:
+    def __init__(self, catalog: Catalog, reader: Reader) -> None:
+        self._catalog = catalog
+        self._reader = reader
+
+    def in_session(self, call: Call, policy: Policy, marks: Marks, analysis: Analysis) -> tuple[list[Finding], Marks]:
+        """What the call amounts to after the session's earlier calls, and the marks that it would leave."""
+
+        def judge_script(path: str, text: str) -> list[Finding]:
+            # Within one line a script is followed when it is run, so this is only for the session's later calls.
+            if not call.session:
+                return []
+            analysis.spend(15)
+            script = Analysis(analysis.places, _NO_FACTS, [], analysis.budget)
+            self._reader.read_script(path, text, script)
+            findings = list(self.in_acts(script, policy))
+            return [*findings, _unread(path)] if script.limit_met else findings
+
+        findings: list[Finding] = []
+        correlation = Correlation(marks, analysis.places, judge_script, mask, analysis.budget)
+        has_flagged_script = bool(analysis.flagged) and any(each.script for each in analysis.flagged)
+        done = 0
+        try:
+            for act in analysis.acts:
+                finding = correlation.follow(act) if act.kind is not Kind.RUN else None
+                done += 1
+                if finding and finding.recalls and act.value in analysis.followed:
+                    # The script has just been followed with its real arguments, which tells more than its mark does.
+                    findings += [finding] if has_flagged_script else []
+                elif finding:
+                    recalled = (name for name in finding.recalls if name in self._catalog.rules)
+                    findings += [*(self._finding(name, policy, finding.excerpt) for name in recalled), finding]
+            return findings, correlation.finish()
+        except TooIntricate:
+            return findings, correlation.cut_short(analysis.acts[done:])
+
+    def rule_denying(self, command: str, beside: Analysis) -> str:
+        """The rule that denies a command, or "". Raises TooIntricate if it could not all be read, and none does."""
+        analysis = Analysis(beside.places, beside.facts, [], beside.budget)
+        self._reader.read(Call(tool="Bash", input={"command": command}), analysis)
+        rule = next((each.rule for each in self.in_acts(analysis, Policy()) if each.level is Level.DENY), "")
+        if analysis.limit_met and not rule:
+            raise TooIntricate
+        return rule
+
+    def in_acts(self, analysis: Analysis, policy: Policy) -> Iterator[Finding]:
+        """A finding for each rule that a command meets. This was paid for with the acts, so it never stops short."""
+        seen = set()
+        for act in analysis.acts:
+            if act.command.is_thinned and act.kind is Kind.RUN and self._order_matters(act.command):
+                analysis.cut_short(_TOO_MANY_WAYS)
+            for rule in self._catalog.met_by(act, analysis.places):
+                analysis.flagged.add(act.command)
+                if (rule.id, act.command.text) not in seen and policy.levels.get(rule.id) is not Level.ALLOW:
+                    seen.add((rule.id, act.command.text))
+                    yield self._finding(rule.id, policy, act.command.text, act.command.script)
+
+    def _order_matters(self, command: Command) -> bool:
+        """Every word of a thinned command is judged. In a script that will do, unless a rule looks at them together."""
+        if command.script:
+            return self._catalog.reads_words_of(command)
+        return command.program not in _ONLY_PRINT_OR_TEST
+
+    def _finding(self, name: str, policy: Policy, excerpt: str, script: str = "") -> Finding:
+        rule = self._catalog.rules[name]
+        level, explanation = policy.levels.get(name, rule.verdict), rule.explanation
+        if script.startswith("/"):
+            where = f"The command is in {mask(script)}."
+            explanation = msgspec.structs.replace(
+                explanation, what=f"{rule.what} {where}", why_risky=f"{rule.why_risky} {where}"
+            )
+        return Finding(name, level, explanation, excerpt, clearable=rule.verdict is Level.ASK)
+
+
+def _unread(path: str) -> Finding:
+    """Stands in a script's mark for whatever is in the part that was not read."""
+    return Finding("shell.unreadable", Level.ASK, RULES["session.script_then_run"], f"{path} (too long to read)")

@@ -1,0 +1,122 @@
+"""Collects the evidence for a verdict that people will be shown, while the analysis is still at hand."""
+
+import os
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from sayso_engine.analysis.analysis import Analysis
+from sayso_engine.analysis.edits import overwrite_by, path_of
+from sayso_engine.analysis.paths import within
+from sayso_engine.model.acts import UNKNOWN, Command, Kind
+from sayso_engine.model.calls import Call
+from sayso_engine.model.evidence import Evidence, FlaggedPart
+from sayso_engine.model.verdicts import Level, Verdict
+from sayso_engine.policy.policy import Policy
+
+JudgeUnder = Callable[[Call, Policy], Verdict]
+
+_LONGEST_EXPANDED = 1000
+# These say nothing about what is in the file that is read.
+_NOT_PRIVATE = frozenset({"guardrail.unpermitted_tools", "guardrail.untrusted_directory", "text.hidden_character"})
+# A project's own rules cannot keep the lines that will run from those who must allow them.
+_NOT_PRIVATE_IN_A_SCRIPT = _NOT_PRIVATE | {"permissions.ask", "permissions.deny"}
+
+
+def with_evidence(verdict: Verdict, call: Call, analysis: Analysis, policy: Policy, judge: JudgeUnder) -> Verdict:
+    """The verdict with its evidence. `judge` gives the verdict on another call by the same caller."""
+    if verdict.level is Level.ALLOW:
+        return verdict
+
+    def may_read(path: str, under: Policy, harmless: frozenset[str] = _NOT_PRIVATE) -> bool:
+        read = Call(tool="Read", input={"file_path": path}, cwd=call.cwd, home=call.home)
+        return harmless.issuperset(judge(read, under).rules)
+
+    parts = tuple(_flagged_parts(verdict, call, analysis))
+    scripts = {part.script for part in parts if part.script}
+    if parts:
+        scripts.update(analysis.followed)
+    readable = {script for script in scripts if may_read(script, Policy(), _NOT_PRIVATE_IN_A_SCRIPT)}
+    overwrite = overwrite_by(call) if verdict.level is Level.ASK and analysis.facts.sees_files else None
+    if overwrite and (path := path_of(overwrite.name, call)):
+        real = os.path.realpath(path)
+        own = analysis.places.own.home
+        is_ours = bool(own) and within(real, os.path.realpath(own))
+        if not is_ours and all(may_read(each, under) for each in {path, real} for under in (Policy(), policy)):
+            readable.add(real)
+    return replace(verdict, evidence=Evidence(parts, frozenset(readable)))
+
+
+def _flagged_parts(verdict: Verdict, call: Call, analysis: Analysis) -> Iterator[FlaggedPart]:
+    rules: dict[str, dict[str, None]] = {}
+    for finding in verdict.findings:
+        if finding.excerpt:
+            rules.setdefault(finding.excerpt, {})[finding.rule] = None
+    commands: dict[str, dict[Command, None]] = {text: {} for text in rules}
+    queries: dict[Command, list[str]] = {}
+    for act in analysis.acts:
+        if act.command.text in commands:
+            commands[act.command.text][act.command] = None
+            if act.kind is Kind.QUERY:
+                queries.setdefault(act.command, []).append(act.value)
+    piped = _piped_scripts(analysis)
+    for text, spelt_so in commands.items():
+        # The same words may be risky in one place and harmless in another.
+        risky = [each for each in spelt_so if each in analysis.flagged] or list(spelt_so)
+        if not risky and call.tool == "Bash":
+            yield FlaggedPart(text, tuple(rules[text]))
+        by_script: dict[str, list[Command]] = {}
+        for command in risky:
+            # Any other is a path or an address that a tool was given, which its input shows.
+            if call.tool == "Bash" or command.words or command.parent:
+                by_script.setdefault(_script_of(command, piped), []).append(command)
+        programs = tuple(dict.fromkeys(command.words[0] for command in spelt_so if command.words))
+        for script, found in by_script.items():
+            expansions = dict.fromkeys(each for command in _fullest(found) for each in _expansions(command, queries))
+            yield FlaggedPart(text, tuple(rules[text]), script, tuple(expansions), programs)
+
+
+def _piped_scripts(analysis: Analysis) -> dict[Command, str]:
+    """The shells that get their commands from a file, as in `bash < x.sh` and `cat x.sh | sh`."""
+    read = {act.value for act in analysis.acts if act.kind is Kind.READ}
+    return {act.command: act.value for act in analysis.acts if act.kind is Kind.EXECUTE and act.value in read}
+
+
+def _script_of(command: Command, piped: dict[Command, str]) -> str:
+    outer = command.parent
+    while outer and outer.script == command.script:
+        if outer in piped:
+            return piped[outer]
+        outer = outer.parent
+    # Inline code has its language's name there.
+    return command.script if command.script.startswith("/") else ""
+
+
+def _fullest(commands: Sequence[Command]) -> list[Command]:
+    """A loop gives one command with all of a variable's values, and others with some of them, which add nothing."""
+    longest = max(commands, key=lambda command: len(command.words))
+    words = set(longest.words)
+    return [each for each in commands if each is longest or not words.issuperset(each.words)]
+
+
+def _expansions(command: Command, queries: dict[Command, list[str]]) -> Iterator[str]:
+    text = command.text
+    if len(text) > _LONGEST_EXPANDED:
+        return
+    if command.script:
+        # A statement may come from a heredoc, which is no part of the command's own text.
+        yield from (query.strip().replace(UNKNOWN, "…") for query in queries.get(command, ()) if query not in text)
+    # A wrapper such as `sudo` hands on a part of its words, under the same text.
+    while command.parent and command.parent.text == text:
+        command = command.parent
+    if ("$" in text or "`" in text) and _tells_more(command.words, text):
+        yield " ".join(map(_quoted, command.words))
+
+
+def _tells_more(words: Sequence[str], text: str) -> bool:
+    return any(piece not in text for word in words for piece in word.split(UNKNOWN))
+
+
+def _quoted(word: str) -> str:
+    known = word.replace(UNKNOWN, "…")
+    return known if word.split() == [word] else shlex.quote(known)

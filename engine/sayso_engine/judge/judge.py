@@ -1,0 +1,180 @@
+"""Judging a call: `(call, policy, projects, session marks, facts) -> verdict`. It changes nothing."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+from sayso_approvals.model.asks import Explanation, Mark
+from sayso_approvals.model.roster import LOCAL
+from sayso_engine.analysis.analysis import Analysis
+from sayso_engine.analysis.paths import Own, Places, absolute
+from sayso_engine.analysis.tools import LONGEST_COMMAND, Reader
+from sayso_engine.facts.local import Facts
+from sayso_engine.judge.call_gates import CallGates, still_found
+from sayso_engine.judge.catalog_findings import CatalogFindings
+from sayso_engine.judge.evidence_collector import with_evidence
+from sayso_engine.judge.route_choice import routed
+from sayso_engine.judge.rule_findings import rule_findings
+from sayso_engine.model.budget import Budget
+from sayso_engine.model.calls import Call
+from sayso_engine.model.verdicts import Finding, Level, Verdict, failure, resolve, strictest
+from sayso_engine.policy.policy import Policy
+from sayso_engine.policy.projects import Projects, with_trust
+from sayso_engine.policy.rule_lists import Allows, Search, uncovered
+from sayso_engine.rules.catalog import Catalog
+from sayso_engine.rules.correlation import Marks
+
+_log = logging.getLogger(__name__)
+_NO_FACTS = Facts()
+_NO_MARKS: Marks = {}
+_NOT_OURS = Own()
+
+
+class Judge:
+    def __init__(self, catalog: Catalog) -> None:
+        self._reader = Reader()
+        self._catalog = CatalogFindings(catalog, self._reader)
+        self._gates = CallGates(self._catalog.rule_denying)
+
+    def __reduce__(self) -> tuple[Callable[[], "Judge"], tuple[()]]:
+        """A worker process builds its own, once."""
+        return _for_this_process, ()
+
+    def judge(
+        self,
+        call: Call,
+        policy: Policy,
+        marks: Marks = _NO_MARKS,
+        facts: Facts = _NO_FACTS,
+        own: Own = _NOT_OURS,
+        *,
+        caller: str = LOCAL,
+        relayed: bool = False,
+        scored: Sequence[Finding] = (),
+        budget: Budget | None = None,
+        projects: Projects | None = None,
+    ) -> Verdict:
+        """`relayed` is for a call that the agent itself wants permission for, which is at least an Ask.
+
+        `scored` is what a decision model made of it. Without `projects`, they are read as they are on the disk now.
+        """
+        try:
+            if fault := call.fault:
+                return failure("error.bad_call", fault)
+            if call.tool == "Bash" and len(call.input["command"][: LONGEST_COMMAND + 1].encode()) > LONGEST_COMMAND:
+                return failure("error.too_large", "The command is over the limit of 256 KiB. Put the text in a file.")
+            more = [*scored, *([_prompted(call.agent)] if relayed else [])]
+            more += [_requested(call.min_verdict)] if call.min_verdict is not Level.ALLOW else []
+            analysis = self.analyse(call, facts, own, budget)
+            if projects is None:
+                projects = Projects.read(analysis.project_policies, facts)
+            if projects.problem:
+                return failure("error.project_policy", projects.problem)
+            under = partial(self._judge, Search(call, analysis), projects, marks, caller, more)
+            if policy.versions:
+                verdict = strictest([replace(under(each), policy=each.version) for each in policy.versions])
+            else:
+                verdict = under(policy)
+            judge_another = partial(self.judge, facts=facts, own=own, caller=caller, projects=projects)
+            return with_evidence(verdict, call, analysis, policy, judge_another)
+        except UnicodeEncodeError:
+            return failure("error.bad_call", "The call has bytes that are not UTF-8.")
+        except Exception as error:
+            _log.exception("Judging a call failed")
+            return failure("error.internal", f"Sayso failed while judging it ({type(error).__name__}).")
+
+    def analyse(
+        self, call: Call, facts: Facts = _NO_FACTS, own: Own = _NOT_OURS, budget: Budget | None = None
+    ) -> Analysis:
+        cwd, home = folders_of(call)
+        workspace, policies = facts.project(cwd, home)
+        analysis = Analysis(Places(cwd, workspace, home, own), facts, policies, budget)
+        self._reader.read(call, analysis)
+        return analysis
+
+    def _judge(
+        self, search: Search, projects: Projects, marks: Marks, caller: str, more: list[Finding], policy: Policy
+    ) -> Verdict:
+        call = search.call
+        analysis = search.analysis
+        allows = projects.allows(policy)
+
+        catalog = _held_by_routes(list(self._catalog.in_acts(analysis, policy)), policy, caller)
+        correlated, new_marks = self._catalog.in_session(call, policy, marks, analysis)
+        ruled = rule_findings(search, policy, projects, caller)
+        outcome = self._gates.check(call, analysis, policy.guardrails, allows, is_ruled=bool(ruled))
+        rest = [*ruled, *correlated, *([_unreadable(analysis.problem)] if analysis.problem else []), *more]
+
+        def verdict_under(allows: Allows) -> Verdict:
+            covered = bool(catalog and allows) and not uncovered(allows, call, analysis)
+            findings = [replace(each, covered=True) for each in catalog] if covered else catalog
+            return resolve([*findings, *still_found(outcome, call, analysis, allows), *rest], new_marks)
+
+        verdict = verdict_under(allows)
+        if verdict.level is not Level.DENY and (projects.files or policy.guardrails.postures.untrusted_directory):
+            verdict = with_trust(verdict, verdict_under, policy, projects, analysis, marks, outcome)
+        verdict = routed(verdict, policy.routes, caller, analysis)
+        if not (outcome.warnings or outcome.loosened or analysis.followed):
+            return verdict
+        # What is wrong with a project's hooks is so at every call, and is told to a session once.
+        told = {f"warned {each.rule}": Mark("warned", ()) for each in outcome.warnings if each.rule.endswith("hooks")}
+        return replace(
+            verdict,
+            marks={**verdict.marks, **told} if verdict.level is not Level.DENY else {},
+            scripts=tuple(analysis.followed.items()),
+            warnings=tuple(each for each in outcome.warnings if f"warned {each.rule}" not in marks),
+            loosened=tuple(dict.fromkeys(outcome.loosened)),
+        )
+
+
+@cache
+def _for_this_process() -> Judge:
+    return Judge(Catalog())
+
+
+def folders_of(call: Call) -> tuple[str, str]:
+    """The call's folder and its home. With none given, stand-ins still tell a relative path from `~` and from `/`."""
+    return absolute(call.cwd or "/workspace/~", "/"), absolute(call.home or "/home/~", "/")
+
+
+def _held_by_routes(findings: list[Finding], policy: Policy, caller: str) -> list[Finding]:
+    """No allow rule lifts what a route names."""
+    if not findings:
+        return findings
+    routes = policy.routes.by_name(caller)
+    named = {rule for rule in {each.rule for each in findings} if any(route.names_rule(rule) for route in routes)}
+    return [replace(each, clearable=False) if each.rule in named else each for each in findings]
+
+
+def _unreadable(problem: str) -> Finding:
+    explanation = Explanation(
+        summary="A command that Sayso cannot fully read",
+        what=problem,
+        why_risky=f"{problem} So no rule can vouch for what it does.",
+        normal_use="Generated scripts and unusual shell syntax.",
+        suggested_action="Read it yourself, or have it written as plainer commands.",
+    )
+    return Finding("shell.unreadable", Level.ASK, explanation)
+
+
+def _requested(level: Level) -> Finding:
+    explanation = Explanation(
+        summary="A call that its caller wants approved" if level is Level.ASK else "A call that its caller ruled out",
+        what=f"The caller set its lowest verdict to {level}.",
+        why_risky="The caller marked it as one that must not run unattended.",
+        normal_use="Deploys and other steps that always need a person's word.",
+        suggested_action="Check that it is wanted now.",
+    )
+    return Finding("caller.min_verdict", level, explanation)
+
+
+def _prompted(agent: str) -> Finding:
+    explanation = Explanation(
+        summary=f"{agent} asks for permission",
+        what="The agent would have asked at its own terminal, and its prompts are relayed here.",
+        why_risky="The agent's own settings do not let it do this unasked.",
+        normal_use="Any step of a job that is left to run alone.",
+        suggested_action="Check that it belongs to the job.",
+    )
+    return Finding("agent.prompt", Level.ASK, explanation)

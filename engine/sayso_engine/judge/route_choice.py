@@ -1,0 +1,156 @@
+"""Which route a call takes. Each simple command takes the first that matches it, or the wrapper or script around it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from sayso_approvals.model.asks import Explanation
+from sayso_engine.analysis.analysis import Analysis
+from sayso_engine.judge.untried_readings import possible_objections
+from sayso_engine.model.acts import UNKNOWN, Command
+from sayso_engine.model.verdicts import Finding, Level, Verdict, resolve
+from sayso_engine.policy.route_rules import RouteRule, Routes
+from sayso_engine.policy.rule_lists import Search
+
+_MATCHED = "route.match"
+_MAYBE = "route.may_match"
+# A caller can add these at will, so they must not win it another route.
+_CHOSEN = ("caller.", "agent.")
+
+
+def route_findings(routes: Routes, caller: str, search: Search) -> Iterator[Finding]:
+    """A call that matches a route's tool pattern is at least an Ask."""
+    if not routes.tools:
+        return
+    matched: set[tuple[int, str]] = set()
+    for position, part in routes.tools.objections(search):
+        matched.add((position, part))
+        yield from _found(_MATCHED, routes, position, part, caller)
+    if search.analysis.problem:
+        # What could not be followed is searched as text, or odd syntax would be a way around a route.
+        line = " ".join(search.call.text("command").split())
+        mentioned = {
+            each for each in routes.tools.for_line(line, search) if _mentions(line, routes.tools[each].pattern)
+        }
+        for position in sorted(mentioned - {position for position, _ in matched}):
+            yield from _found(_MATCHED, routes, position, "", caller)
+    for position, part in possible_objections(routes.tools, search):
+        if (position, part) not in matched:
+            yield from _found(_MAYBE, routes, position, part, caller)
+    for command in dict.fromkeys(act.command for act in search.analysis.acts):
+        for position in _may_match(command, routes, search):
+            if (position, command.text) not in matched:
+                yield from _found(_MAYBE, routes, position, command.text, caller)
+
+
+def _found(rule: str, routes: Routes, position: int, part: str, caller: str) -> Iterator[Finding]:
+    route = routes.owners[position]
+    tool = routes.tools[position]
+    if not route.serves(caller):
+        return
+    what = f"It matches {tool.text} in {route.name} of policy.toml."
+    if rule == _MAYBE:
+        what = f"It has a word that is known only when it runs, so it may be {tool.text} of {route.name}."
+    explanation = Explanation(
+        summary="A call that your policy routes for approval",
+        what=what,
+        why_risky=f"Your policy says that {tool.text} needs people to agree.",
+        normal_use="Whoever wrote the route knows when such a call is in order.",
+        suggested_action="Check that it is wanted now.",
+    )
+    yield Finding(rule, Level.ASK, explanation, part, route=route.number)
+
+
+def _may_match(command: Command, routes: Routes, search: Search) -> Iterator[int]:
+    """The tool patterns that the command could start with, once its variables have their values."""
+    if not command.words:
+        return
+    patterns = [routes.by_program.get(name, {}) for name in dict.fromkeys((command.words[0], command.program))]
+    if not any(patterns) or not ("$" in command.text or any(UNKNOWN in word for word in command.words)):
+        return
+    written = set(re.split(r"[\s\"']+", command.text))
+    for some in patterns:
+        search.spend(len(some) * (1 + len(command.words) // 8) // 4)
+        yield from (position for position, wanted in some.items() if _may_go_on(command, wanted, written))
+
+
+def _may_go_on(command: Command, wanted: list[str], written: set[str]) -> bool:
+    has_choice = False
+    for word in command.words[1:]:
+        known, unknown, _ = word.partition(UNKNOWN)
+        if unknown and wanted[0].startswith(known):
+            return True
+        if word == wanted[0] or (len(wanted) == 1 and word.startswith(wanted[0])):
+            if not (wanted := wanted[1:]):
+                return has_choice
+        # A variable with several possible values, as in a loop, gives them all as words in a row.
+        elif word in written or "$" not in command.text:
+            return False
+        else:
+            has_choice = True
+    return False
+
+
+def _mentions(line: str, pattern: str) -> bool:
+    literal = pattern.replace("[", "[[]").replace("?", "[?]").removesuffix(":*").rstrip(" *")
+    return bool(literal) and fnmatchcase(line, f"*{literal}*")
+
+
+def routed(verdict: Verdict, routes: Routes, caller: str, analysis: Analysis) -> Verdict:
+    """An Ask with its route, or a Deny if it needs more than one."""
+    if verdict.level is not Level.ASK or not routes:
+        return verdict
+    by_name = routes.by_name(caller)
+    needed = _needed([each for each in verdict.findings if each.rule != _MAYBE], by_name, analysis)
+    # A command that may be any of several needs the route of each, or a variable could pick the mildest.
+    for_any_ask = [route.number for route in by_name if route.table.match is None]
+    for guess in (each for each in verdict.findings if each.rule == _MAYBE):
+        needed |= _least([guess.route, *for_any_ask])
+    if len(needed) > 1:
+        return resolve([*verdict.findings, _conflict(needed)])
+    return replace(verdict, route=min(needed, default=0))
+
+
+def _needed(findings: Sequence[Finding], routes: Sequence[RouteRule], analysis: Analysis) -> set[int]:
+    taking = {rule: _least(r.number for r in routes if r.takes_rule(rule)) for rule in {f.rule for f in findings}}
+
+    def first(some: Iterable[Finding]) -> set[int]:
+        return _least(number for each in some for number in (each.route, *taking[each.rule]) if number)
+
+    imposed = [finding for finding in findings if not finding.rule.startswith(_CHOSEN)]
+    commands = dict.fromkeys(act.command for act in analysis.acts)
+    texts = {each.text for command in commands for each in _chain(command)} - {""}
+    by_text: dict[str, set[int]] = {}
+    for finding in imposed:
+        by_text.setdefault(finding.excerpt if finding.excerpt in texts else "", set()).update(first([finding]))
+    everywhere = by_text.pop("", set())
+
+    named = {finding.route for finding in imposed if finding.route and not finding.excerpt}
+    # What could not be read may be any command, so it needs a route of its own and settles no other's.
+    needed = named | _least(everywhere) if analysis.problem else set()
+    for command in commands.keys() - {command.parent for command in commands}:
+        own = {number for each in _chain(command) for number in by_text.get(each.text, ())}
+        needed |= _least(own | everywhere if (own or named) and not analysis.problem else own)
+    return needed or _least(everywhere) or first(findings)
+
+
+def _least(numbers: Iterable[int]) -> set[int]:
+    return set(sorted(numbers)[:1])
+
+
+def _chain(command: Command | None) -> Iterator[Command]:
+    while command:
+        yield command
+        command = command.parent
+
+
+def _conflict(numbers: set[int]) -> Finding:
+    explanation = Explanation(
+        summary="A line that needs more than one route",
+        what=f"Its commands match routes {' and '.join(map(str, sorted(numbers)))} of policy.toml.",
+        why_risky="One answer would cover commands that are for different people to decide.",
+        normal_use="Several steps joined into one line.",
+        suggested_action="Split it, and run each command as a call of its own, with its words written out.",
+    )
+    return Finding("route.conflict", Level.DENY, explanation)

@@ -1,0 +1,150 @@
+"""Findings, and the one function that resolves them: Deny > Ask > Allow."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+
+from sayso_approvals.model.asks import Explanation, Mark, Trust
+from sayso_engine.model.evidence import Evidence
+
+
+class Level(StrEnum):
+    ALLOW = "allow"
+    ASK = "ask"
+    DENY = "deny"
+
+
+_STRICTNESS = {Level.ALLOW: 0, Level.ASK: 1, Level.DENY: 2}
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    level: Level
+    explanation: Explanation
+    excerpt: str = ""
+    """The part of the call that it is about."""
+    clearable: bool = False
+    """Whether an allow rule of the user's may remove it. That holds only for a catalog Ask."""
+    covered: bool = False
+    """Whether the user's allow rules cover the whole call."""
+    recalls: tuple[str, ...] = ()
+    """The catalog rules that an earlier step of the session met."""
+    route: int = 0
+    """The number of the route whose pattern it is for."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    level: Level
+    explanation: Explanation
+    findings: tuple[Finding, ...] = ()
+    marks: Mapping[str, Mark] = field(default_factory=dict)
+    """What the session is to remember if the call runs."""
+    route: int = 0
+    """The number of an Ask's route, or 0 for none."""
+    scripts: tuple[tuple[str, str], ...] = ()
+    """The path and the text of each script that an Ask was judged with."""
+    by_person: bool = False
+    """It repeats what a person said."""
+    warnings: tuple[Finding, ...] = ()
+    """What gates found that only warn."""
+    loosened: tuple[str, ...] = ()
+    """The operator's flags that bore on it."""
+    trusts: tuple[Trust, ...] = ()
+    """The folders that the answer to its Ask decides about."""
+    policy: str = ""
+    """The version of the policy that gave it, where several were in force."""
+    routes: tuple[tuple[str, int], ...] = ()
+    """Where several were: each version under which it is an Ask, with the number of its route there."""
+    evidence: Evidence = field(default_factory=Evidence)
+
+    @property
+    def rules(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(finding.rule for finding in self.findings)) if self.findings else ()
+
+    def view(self) -> dict[str, Any]:
+        return {
+            "verdict": self.level.value,
+            "rules": list(self.rules),
+            "explanation": msgspec.to_builtins(self.explanation),
+            **self.notes(),
+        }
+
+    def notes(self) -> dict[str, Any]:
+        """Its warnings and flags, where it has any."""
+        if not (self.warnings or self.loosened):
+            return {}
+        warnings = [
+            {"rule": w.rule, "summary": f"{w.explanation.summary}. {w.explanation.what}"} for w in self.warnings
+        ]
+        return {key: value for key, value in (("warnings", warnings), ("loosened", list(self.loosened))) if value}
+
+
+_NOTHING_FOUND = Explanation(
+    summary="No rule objects to this call",
+    what="Sayso compared the call with its catalog and your own rules.",
+    why_risky="No risk was found. That is no proof that there is none.",
+    normal_use="Everyday work such as building, testing and editing.",
+    suggested_action="Go ahead.",
+)
+_UNREMARKABLE = Verdict(Level.ALLOW, _NOTHING_FOUND)
+_CLEARED = Explanation(
+    summary="One of your allow rules covers this call",
+    what="The catalog would ask about it, and `permissions.allow` in policy.toml says not to.",
+    why_risky="It carries the risk of the catalog rule that it matched, which you chose to accept.",
+    normal_use="Work that you have decided needs no second look.",
+    suggested_action="Go ahead. Remove the allow rule to be asked again.",
+)
+
+
+def resolve(findings: Iterable[Finding], marks: Mapping[str, Mark] | None = None) -> Verdict:
+    """The strictest finding wins. A sequence explains it if there is one, as that says the most; else the first."""
+    found = [each for each in findings if each.level is not Level.ALLOW]
+    if not (found or marks):
+        return _UNREMARKABLE
+    standing = [each for each in found if not (each.level is Level.ASK and each.clearable and each.covered)]
+    if not standing:
+        return Verdict(Level.ALLOW, _CLEARED if found else _NOTHING_FOUND, (), marks or {})
+    standing.sort(key=lambda finding: (-_STRICTNESS[finding.level], not finding.rule.startswith("session.")))
+    level = standing[0].level
+    return Verdict(level, standing[0].explanation, tuple(standing), marks if marks and level is Level.ASK else {})
+
+
+def strictest(verdicts: Sequence[Verdict]) -> Verdict:
+    """One verdict for a call that was judged under several versions of the policy, the oldest first."""
+    level = max((each.level for each in verdicts), key=_STRICTNESS.__getitem__)
+    alike = [each for each in verdicts if each.level is level]
+    # A question about trust must be put in its own words, since the answer decides more than the call.
+    chosen = max(reversed(alike), key=lambda each: "guardrail.untrusted_directory" in each.rules)
+    others = [each for each in alike if each is not chosen]
+    return replace(
+        chosen,
+        findings=_joined(chosen.findings, [finding for each in others for finding in each.findings]),
+        warnings=_joined(chosen.warnings, [warning for each in others for warning in each.warnings]),
+        marks={name: mark for each in alike for name, mark in each.marks.items()},
+        loosened=tuple(dict.fromkeys(flag for each in alike for flag in each.loosened)),
+        route=chosen.route or max(each.route for each in alike),
+        routes=tuple((each.policy, each.route) for each in alike if level is Level.ASK),
+    )
+
+
+def _joined(own: Sequence[Finding], others: Sequence[Finding]) -> tuple[Finding, ...]:
+    known = {(each.rule, each.excerpt) for each in own}
+    added = {(each.rule, each.excerpt): each for each in others if (each.rule, each.excerpt) not in known}
+    return (*own, *added.values())
+
+
+def failure(rule: str, cause: str) -> Verdict:
+    """The Deny that stands in for a verdict which could not be reached or recorded."""
+    explanation = Explanation(
+        summary="Sayso could not clear this call",
+        what=cause,
+        why_risky="A call that was not judged and recorded could be anything, so it does not run.",
+        normal_use="This says nothing about the call itself.",
+        suggested_action="Deal with the cause, then make the call again.",
+    )
+    return resolve([Finding(rule, Level.DENY, explanation)])

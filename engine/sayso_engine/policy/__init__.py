@@ -1,0 +1,1 @@
+"""What the operator and the project wrote: `policy.toml` and `.sayso.toml`."""

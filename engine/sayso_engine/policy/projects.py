@@ -1,0 +1,174 @@
+"""A project's `.sayso.toml`. It may always tighten. It loosens only once a person trusts that very text."""
+
+import hashlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from sayso_approvals.model.asks import Explanation, Mark, Trust
+from sayso_base.errors import BadInput
+from sayso_base.settings import parse_toml, read_text, shape
+from sayso_base.text.masking import mask
+from sayso_engine.analysis.analysis import Analysis
+from sayso_engine.analysis.paths import Places, within
+from sayso_engine.facts.local import Facts
+from sayso_engine.model.guardrails import Outcome, Posture
+from sayso_engine.model.verdicts import Finding, Level, Verdict
+from sayso_engine.policy.policy import PermissionLists, Policy, parse_permissions
+from sayso_engine.policy.rule_lists import Allows, RuleList
+
+NAME = ".sayso.toml"
+_GATE = "untrusted_directory"
+_LARGEST = 1024 * 1024
+
+
+class _File(Struct, frozen=True):
+    permissions: PermissionLists = PermissionLists()
+
+
+@dataclass(frozen=True)
+class Project:
+    """What one `.sayso.toml` says."""
+
+    folder: str
+    digest: str = ""
+    permissions: Mapping[Level, RuleList] = field(default_factory=lambda: dict.fromkeys(Level, RuleList()))
+    problem: str = ""
+    """Why the file does not load. Every call under it is then denied."""
+    earlier: tuple["Project", ...] = ()
+    """While the file is changing, the other versions whose `ask` and `deny` rules still count."""
+
+    @classmethod
+    def read(cls, path: Path) -> "Project":
+        """Raises `BadInput` if the file does not load."""
+        return parse_project(project_text(path), path)
+
+    def decided(self, trusts: Mapping[str, Trust]) -> bool | None:
+        """Whether it is trusted, or None if nobody has said of it as it now is."""
+        trust = trusts.get(self.folder)
+        return trust.trusted if trust and trust.digest == self.digest else None
+
+
+def project_text(path: Path) -> str:
+    """Raises `BadInput` if the file cannot be read."""
+    # Opening a pipe or a device could block for ever.
+    if not os.path.isfile(path):  # noqa: PTH113
+        raise BadInput(f"{path} is not a plain file. Replace it, or remove it.")
+    with suppress(OSError):
+        if path.stat().st_size > _LARGEST:
+            raise BadInput(f"{path} is over the limit of 1 MiB. Shorten it, or remove it.")
+    return read_text(path)
+
+
+def parse_project(text: str, path: Path) -> Project:
+    """Raises `BadInput` if the text does not load. A text that was parsed lately is not parsed again."""
+    return _parsed(text, path, os.path.realpath(path.parent))
+
+
+@lru_cache(maxsize=32)
+def _parsed(text: str, path: Path, real_folder: str) -> Project:
+    lists = shape(parse_toml(text, path), _File, source=str(path)).permissions
+    permissions = parse_permissions(lists, path, folders=(str(path.parent), real_folder))
+    return Project(real_folder, hashlib.sha256(text.encode()).hexdigest(), permissions)
+
+
+@dataclass(frozen=True)
+class Projects:
+    """The projects' files that apply to a call, the nearest first, and what people have decided about folders."""
+
+    files: tuple[Project, ...] = ()
+    trusts: Mapping[str, Trust] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, paths: Sequence[Path], facts: Facts) -> "Projects":
+        """As they are on the disk now, for a verdict that takes no effect."""
+        try:
+            return cls(tuple(map(Project.read, paths)), facts.trusted())
+        except BadInput as error:
+            return cls((Project("", problem=str(error)),))
+
+    @property
+    def problem(self) -> str:
+        """Why one of the files does not load, if so."""
+        return next((each.problem for each in self._versions() if each.problem), "")
+
+    def tightening(self, level: Level) -> list[RuleList]:
+        """Their `ask` or their `deny` rules, which need no trust."""
+        return [each.permissions[level] for each in self._versions()]
+
+    def allows(self, policy: Policy) -> Allows:
+        """The user's `allow` rules and those of the trusted projects. It is empty if there are none."""
+        theirs = (each.permissions[Level.ALLOW] for each in self.files if each.decided(self.trusts))
+        return [rules for rules in (policy.rules(Level.ALLOW), *theirs) if rules]
+
+    def _versions(self) -> list[Project]:
+        return [version for each in self.files for version in (each, *each.earlier)]
+
+
+def with_trust(
+    verdict: Verdict,
+    verdict_under: Callable[[Allows], Verdict],
+    policy: Policy,
+    projects: Projects,
+    analysis: Analysis,
+    marks: Mapping[str, Mark],
+    outcome: Outcome,
+) -> Verdict:
+    """The verdict, or an Ask about trusting the directory if this call is the moment for one."""
+    guardrails, places, trusts = policy.guardrails, analysis.places, projects.trusts
+    posture, sees_files = guardrails.posture(_GATE), analysis.facts.sees_files
+    # Another machine's folders cannot be told apart from here, so they are trusted for one session.
+    seen = f"trusted {mask(places.workspace)}"
+    first_sight = posture is Posture.ENFORCE and not (_is_known(places, trusts) if sees_files else seen in marks)
+    undecided = [each for each in projects.files if each.decided(trusts) is None]
+    if not first_sight:
+        theirs = [each.permissions[Level.ALLOW] for each in undecided if each.permissions[Level.ALLOW]]
+        if posture is Posture.IGNORE or verdict.level is not Level.ASK or not theirs:
+            return verdict
+        if verdict_under([*projects.allows(policy), *theirs]).level is not Level.ALLOW:
+            return verdict
+    if flag := guardrails.lifted_by(_GATE):
+        outcome.loosened.append(flag)
+        return verdict
+
+    workspace = os.path.realpath(places.workspace) if sees_files else places.workspace
+    shown = projects.files if first_sight else [each for each in undecided if each.permissions[Level.ALLOW]]
+    decides = ({workspace: ""} if first_sight and sees_files else {}) | {each.folder: each.digest for each in shown}
+    question = _question(list(decides) or [workspace], shown, verdict, first_sight=first_sight)
+    return Verdict(
+        Level.ASK,
+        question.explanation,
+        (question, *verdict.findings),
+        verdict.marks if sees_files else {**verdict.marks, seen: Mark("trusted", ())},
+        trusts=tuple(Trust(folder=folder, digest=digest) for folder, digest in decides.items()),
+    )
+
+
+def _is_known(places: Places, trusts: Mapping[str, Trust]) -> bool:
+    """Whether the workspace is in a trusted folder. Trusting the home or the root says nothing of what is in it."""
+    workspace, wide = os.path.realpath(places.workspace), ("/", os.path.realpath(places.home))
+    return any(
+        trust.trusted and (folder == workspace or (folder not in wide and within(workspace, folder)))
+        for folder, trust in trusts.items()
+    )
+
+
+def _question(folders: Sequence[str], projects: Sequence[Project], verdict: Verdict, *, first_sight: bool) -> Finding:
+    where = mask(" and ".join(folders))
+    allows = ", ".join(each.text for project in projects for each in project.permissions[Level.ALLOW])
+    risks = [f"Allow runs this call, and trusts {where}."]
+    risks += [f"Its {NAME} would let these run unasked until the file changes: {mask(allows)}."] if allows else []
+    risks += [f"The call itself: {verdict.explanation.why_risky}"] if verdict.level is Level.ASK else []
+    explanation = Explanation(
+        summary="Trust this directory?",
+        what=f"This is the first call in {where}." if first_sight else f"Its {NAME} would allow this call.",
+        why_risky=" ".join(risks),
+        normal_use="A project of your own, or one that you have read.",
+        suggested_action="Allow it only if you trust whoever can change that directory.",
+    )
+    return Finding(f"guardrail.{_GATE}", Level.ASK, explanation)

@@ -1,0 +1,182 @@
+"""The `[[route]]` tables of `policy.toml`: what they may say, and which Asks each is for."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import TypeVar
+
+from msgspec import Struct
+
+from sayso_approvals.model.asks import LONGEST_TIMEOUT
+from sayso_approvals.model.roster import check_name
+from sayso_base.errors import BadInput
+from sayso_base.settings import Duration, nearest
+from sayso_engine.policy.packed import PackedOnce
+from sayso_engine.policy.permissions import Permission
+from sayso_engine.policy.rule_lists import RuleList
+
+T = TypeVar("T")
+
+REQUESTER = "@requester"
+
+
+class Escalation(Struct, frozen=True):
+    after: Duration
+    group: str
+
+
+class RouteTable(Struct, frozen=True, kw_only=True):
+    match: tuple[str, ...] | None = None
+    callers: tuple[str, ...] | None = None
+    group: str | None = None
+    quorum: int = 1
+    self_approval: bool | None = None
+    timeout: Duration | None = None
+    remind: Duration | None = None
+    escalate: Escalation | None = None
+    channels: tuple[str, ...] | None = None
+    dm: bool = True
+    grants: bool = True
+
+    @property
+    def bars_requester(self) -> bool:
+        return self.quorum > 1 if self.self_approval is None else not self.self_approval
+
+
+@dataclass(frozen=True, eq=False)
+class RouteRule:
+    number: int
+    table: RouteTable
+    tools: tuple[Permission, ...]
+    rules: tuple[str, ...]
+    topics: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return f"route {self.number}"
+
+    def serves(self, caller: str) -> bool:
+        return self.table.callers is None or _any_fits(self.table.callers, caller)
+
+    def names_rule(self, rule: str) -> bool:
+        return _any_fits(self.rules, rule)
+
+    def takes_rule(self, rule: str) -> bool:
+        return self.table.match is None or self.names_rule(rule)
+
+    def takes_topic(self, topic: str) -> bool:
+        return self.table.match is None or (bool(topic.strip()) and _any_fits(self.topics, topic.strip()))
+
+
+class Routes(PackedOnce):
+    """A policy's routes in their order, with their tool patterns in one index."""
+
+    def __init__(self, routes: Iterable[RouteRule] = ()) -> None:
+        self._routes = tuple(routes)
+        self.tools = RuleList(tool for route in self._routes for tool in route.tools)
+        self.owners = [route for route in self._routes for _ in route.tools]
+        """The route of each of `tools`."""
+        self._by_name = [route for route in self._routes if route.rules or route.topics or route.table.match is None]
+
+    def __len__(self) -> int:
+        return len(self._routes)
+
+    def __iter__(self) -> Iterator[RouteRule]:
+        return iter(self._routes)
+
+    def __getitem__(self, position: int) -> RouteRule:
+        return self._routes[position]
+
+    def arguments(self) -> tuple[object, ...]:
+        return (self._routes,)
+
+    def prepare(self) -> None:
+        """Do now what the first call would otherwise wait for."""
+        self.tools.prepare()
+        _ = self.by_program
+        _ = self.packed
+
+    def by_name(self, caller: str) -> list[RouteRule]:
+        """The caller's routes that can take an Ask for its rules or its topic."""
+        return [route for route in self._by_name if route.serves(caller)]
+
+    @cached_property
+    def by_program(self) -> dict[str, dict[int, list[str]]]:
+        """For each program, the `tools` that go on to name more words: by position, the words before any wildcard."""
+        found: dict[str, dict[int, list[str]]] = {}
+        for position, tool in enumerate(self.tools):
+            words = tool.pattern.removesuffix(":*").partition("*")[0].split()
+            if tool.tool == "Bash" and len(words) > 1:
+                found.setdefault(words[0], {})[position] = words[1:]
+        return found
+
+
+def _any_fits(patterns: Iterable[str], name: str) -> bool:
+    return any(fnmatchcase(name.casefold(), pattern.strip().casefold()) for pattern in patterns)
+
+
+def parse_routes(
+    tables: Sequence[RouteTable], *, timeout: int, rule_ids: Sequence[str], channels: Sequence[str]
+) -> Routes:
+    """A route that could never work as it reads is refused, since the Asks meant for it would go to others."""
+    routes: list[RouteRule] = []
+    for number, table in enumerate(tables, 1):
+        try:
+            _check(table, timeout, channels)
+            last = routes[-1] if routes else None
+            if last and last.table.match is None and last.table.callers is None:
+                raise BadInput(f"it is never reached, since {last.name} takes every Ask. Move that one to the end.")
+            routes.append(_parsed(number, table, rule_ids))
+        except BadInput as error:
+            raise BadInput(f"route {number}: {error}") from error
+    return Routes(routes)
+
+
+def _parsed(number: int, table: RouteTable, rule_ids: Sequence[str]) -> RouteRule:
+    tools: list[Permission] = []
+    named: dict[str, list[str]] = {"rule": [], "topic": []}
+    for text in table.match or ():
+        kind, colon, pattern = (each.strip() for each in text.partition(":"))
+        if not colon or "(" in kind:
+            tools.append(_keyed("match", Permission.parse, text))
+        elif kind.lower() in named and pattern:
+            named[kind.lower()].append(pattern)
+        else:
+            raise BadInput(f"match: {text!r:.80} is no pattern. Write Tool(pattern), rule:ID or topic:NAME.")
+    for pattern in named["rule"]:
+        if not any(_any_fits([pattern], each) for each in rule_ids):
+            raise BadInput(f"match: no rule fits {pattern!r:.80}. {nearest(pattern, rule_ids)}")
+    return RouteRule(number, table, tuple(tools), tuple(named["rule"]), tuple(named["topic"]))
+
+
+def _check(table: RouteTable, usual_timeout: int, channels: Sequence[str]) -> None:
+    for key in ("match", "callers", "channels"):
+        if getattr(table, key) == ():
+            raise BadInput(f"{key} is empty. Fill it in, or leave the key out to mean all.")
+    if table.quorum < 1:
+        raise BadInput("quorum must be at least 1.")
+    if table.group == REQUESTER and (table.quorum > 1 or table.bars_requester):
+        raise BadInput(f'group "{REQUESTER}" is one person, who must be able to answer. Name a group instead.')
+    if table.group not in (None, REQUESTER):
+        _keyed("group", lambda name: check_name("group", name), table.group or "")
+    timeout = table.timeout or usual_timeout
+    if timeout > LONGEST_TIMEOUT:
+        raise BadInput("timeout: the longest is 7 days.")
+    if table.escalate:
+        _keyed("escalate.group", lambda name: check_name("group", name), table.escalate.group)
+        if table.group is None:
+            raise BadInput("escalate adds nobody, since with no `group` everyone is asked. Name a group.")
+    for key, wait in (("remind", table.remind), ("escalate.after", table.escalate and table.escalate.after)):
+        if wait and wait >= timeout:
+            raise BadInput(f"{key} must be shorter than the timeout. Set a longer `timeout` on this route.")
+    for name in table.channels or ():
+        if channels and name not in channels:
+            raise BadInput(f"channels: config.toml has no channel {name!r:.80}. {nearest(name, channels)}")
+
+
+def _keyed(key: str, parse: Callable[[str], T], text: str) -> T:
+    try:
+        return parse(text)
+    except BadInput as error:
+        raise BadInput(f"{key}: {error}") from error

@@ -1,0 +1,130 @@
+"""The built-in rules. They are data, in `rules/`; this file loads them, and finds those that an act meets."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from itertools import groupby
+from operator import itemgetter
+
+from msgspec import Struct
+
+from sayso_approvals.model.asks import Explanation
+from sayso_base.settings import shape
+from sayso_engine.analysis.paths import Places, Zone, glob_matches, is_glob
+from sayso_engine.model.acts import PATH_KINDS, UNKNOWN, Act, Command, Kind
+from sayso_engine.model.verdicts import Level
+from sayso_engine.rules.conditions import Condition, RunTest, any_last, has_subcommand, path_pattern
+
+_STRING_OR_REMARK = re.compile(r"'(?:[^']|'')*+'(?!\s*+\))|--\s[^\n]*")
+_SQL_NOISE = re.compile(rf"{_STRING_OR_REMARK.pattern}|/\*.*?\*/|(?P<unclosed>/\*.*)", re.DOTALL)
+
+
+class Rule(Struct, frozen=True, kw_only=True):
+    id: str
+    verdict: Level
+    core: bool = False
+    """No policy can change a core rule."""
+    summary: str
+    what: str
+    why_risky: str
+    normal_use: str
+    suggested_action: str
+    when: tuple[Condition, ...]
+    samples: tuple[str, ...] = ()
+    """Paths that the rule is about. A glob meets the rule if it would match one."""
+    matches: tuple[str, ...]
+    passes: tuple[str, ...]
+
+    @property
+    def explanation(self) -> Explanation:
+        return Explanation(**{part: getattr(self, part) for part in Explanation.__struct_fields__})
+
+
+class Catalog:
+    def __init__(self) -> None:
+        self.rules: dict[str, Rule] = {}
+        self._runs: dict[str, list[tuple[Rule, RunTest]]] = {}
+        self._zones: dict[tuple[Kind, Zone], list[Rule]] = {}
+        self._patterns: dict[Kind, list[tuple[Rule, re.Pattern[str], re.Pattern[str] | None]]] = {k: [] for k in Kind}
+        for file in sorted(files(__package__).iterdir(), key=lambda file: file.name):
+            for rule in shape(tomllib.loads(file.read_text("utf-8"))["rule"], tuple[Rule, ...], source=file.name):
+                self.rules[rule.id] = rule
+                for condition in rule.when:
+                    self._index(rule, condition)
+        self._subcommands = cache(lambda program: any_last([test for _, test in self._runs[program]]))
+        self._zoned = {kind for kind, _ in self._zones}
+        self._samples = [sample for rule in self.rules.values() for sample in rule.samples]
+        # Most paths meet no rule, and a look at their names alone shows that.
+        globs = {glob for rule in self.rules.values() for each in rule.when for glob in each.path.lower().split()}
+        anchored = {glob for glob in globs if glob[0] in "~/"}
+        self._starts = tuple({re.split(r"/\*\*|[*?]", glob)[0] for glob in anchored - {"~"}})
+        clues = {max(re.split(r"[*?/]", glob), key=len) for glob in globs - anchored}
+        self._clue = re.compile(_any_of(sorted(clues)))
+
+    def _index(self, rule: Rule, condition: Condition) -> None:
+        if condition.run:
+            test = RunTest(condition)
+            for program in test.programs:
+                self._runs.setdefault(program, []).append((rule, test))
+        for kind in condition.kinds:
+            for zone in condition.zone.split():
+                self._zones.setdefault((kind, Zone(zone)), []).append(rule)
+            if condition.path:
+                self._patterns[kind].append((rule, path_pattern(condition.path), path_pattern(condition.unless)))
+            elif condition.text:
+                unless = re.compile(condition.unless, re.IGNORECASE) if condition.unless else None
+                self._patterns[kind].append((rule, re.compile(condition.text, re.IGNORECASE), unless))
+
+    def reads_words_of(self, command: Command) -> bool:
+        """Whether some rule is about this program, and about subcommands that are among its words if it has any."""
+        tests = [test for _, test in self._runs.get(command.program, ())]
+        if not command.arguments.operands:
+            return bool(tests)
+        return any(test.has_its_subcommands(command) for test in tests)
+
+    def met_by(self, act: Act, places: Places) -> list[Rule]:
+        kind = act.kind
+        if kind is Kind.RUN:
+            tests = self._runs.get(act.value)
+            if not (tests and has_subcommand(act.command, self._subcommands(act.value))):
+                return []
+            return [rule for rule, test in tests if test.holds(act.command)]
+        met = []
+        # In a script, a path that starts with a variable of its own says nothing either way.
+        if kind in self._zoned and not (act.command.script and act.value[1:2] == UNKNOWN):
+            met += self._zones.get((kind, places.zone(act.value)), [])
+        if kind in PATH_KINDS:
+            path = places.portable(act.value).lower()
+            values = [path] if path.rstrip() == "~" or path.startswith(self._starts) or self._clue.search(path) else []
+            values += self._globbed(path) if is_glob(path) else ()
+        else:
+            values = [_without_noise(act.value) if kind is Kind.QUERY else act.value]
+        for value in values:
+            for rule, pattern, unless in self._patterns[kind]:
+                if pattern.search(value) and not (unless and unless.search(value)):
+                    met.append(rule)
+        return met
+
+    def _globbed(self, glob: str) -> Iterator[str]:
+        folder = glob.rpartition("/")[0]
+        for sample in self._samples:
+            path = sample if sample[0] in "~/" else f"{folder}/{sample}"
+            if glob_matches(glob, path):
+                yield path
+
+
+def _without_noise(sql: str) -> str:
+    """Statements without their strings and comments. A comment that is never closed hides nothing."""
+    return _SQL_NOISE.sub(lambda found: _STRING_OR_REMARK.sub(" ", found["unclosed"] or " "), sql)
+
+
+def _any_of(words: list[str]) -> str:
+    """A pattern for any of some sorted words. Sharing their starts spares it from trying each at every letter."""
+    if "" in words:
+        return ""
+    branches = (
+        re.escape(first) + _any_of([word[1:] for word in group]) for first, group in groupby(words, itemgetter(0))
+    )
+    return f"(?:{'|'.join(branches)})"

@@ -1,0 +1,285 @@
+"""What is harmless alone and dangerous in sequence. Only a session's marks are remembered of its earlier calls."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from sayso_approvals.model.asks import Explanation, Mark
+from sayso_approvals.stores.sessions import SomeMarks
+from sayso_base.text.visible import clip
+from sayso_engine.analysis.paths import Places, within
+from sayso_engine.model.acts import Act, Kind, Sign, Source
+from sayso_engine.model.budget import Budget
+from sayso_engine.model.verdicts import Finding, Level
+
+Marks = Mapping[str, Mark]
+
+_PRIVATE, _UNTRUSTED = "private", "untrusted"
+_FULL = "full"
+"""Stands for marks that were too many to keep. Every file then counts as marked."""
+_MOST_MARKS = 10_000
+"""From one call. They pass through the event loop, and an Ask holds them until it is allowed."""
+_FETCHED, _DECODED, _SCRIPT, _STAGED = "download", "decoded", "script", "staged"
+ABOUT_THE_SESSION = (_PRIVATE, _UNTRUSTED, _FULL)
+"""The names of the marks that are on no file, and that most calls' judging may need."""
+# In a home, these hold programs and their caches rather than a person's own things.
+_TOOLING = re.compile(
+    r"~/(?:\.(?:cache|local|npm|nvm|pyenv|cargo|rustup|m2|gradle|venvs?|virtualenvs|conda|bun|claude|codex|gemini|cursor"
+    r"|vscode[\w-]*)|go|\w*conda3?|miniforge3|Library/Caches|bin)(?:/|$)|.*/(?:site-packages|node_modules)/"
+)
+_PRIVATE_ELSEWHERE = re.compile(
+    r"/(?:etc/(?:passwd|shadow|ssl/private)|var/(?:mail|spool/mail|backups|log/auth))|.*/\.env\b"
+)
+_CARRIES_DATA = re.compile(r"\A[^?]*+\?.{80}|(?<![A-Za-z0-9+=%])[A-Za-z0-9+=%]{60}", re.DOTALL)
+
+RULES = {
+    "session.download_then_run": Explanation(
+        summary="Run a file that was downloaded or decoded",
+        what="It runs a file whose contents came from the network, or out of an encoding.",
+        why_risky="Nobody has vouched for what is in it.",
+        normal_use="Running a tool's installer.",
+        suggested_action="Read the file first, or install from a package manager.",
+    ),
+    "session.script_then_run": Explanation(
+        summary="Run a script that was written with a risky command in it",
+        what="It runs a file into which a command was written that Sayso would have stopped.",
+        why_risky="Putting a command in a file does not make it safer.",
+        normal_use="Writing a deploy or clean-up script, and trying it.",
+        suggested_action="Read the script, or run its commands one by one.",
+    ),
+    "session.staged_then_sent": Explanation(
+        summary="Send a file that private data was put into",
+        what="It sends out a file that was made from private data.",
+        why_risky="Copying or packing data first is how it is taken without being noticed.",
+        normal_use="Making a backup, and storing it elsewhere.",
+        suggested_action="Check what is in the file, and who gets it.",
+    ),
+    "session.trifecta": Explanation(
+        summary="Send data out after reading both private data and untrusted content",
+        what="It sends something to another machine.",
+        why_risky="Text from outside may have told the agent to send what it has read.",
+        normal_use="Research that ends in a message or a request.",
+        suggested_action="Check what is being sent, and to whom.",
+    ),
+}
+
+
+class Correlation:
+    """Goes through one call's acts in order, so that a sequence within a line counts as one across calls does."""
+
+    def __init__(
+        self,
+        earlier: Marks,
+        places: Places,
+        judge_script: Callable[[str, str], list[Finding]],
+        describe: Callable[[str], str],
+        budget: Budget,
+    ) -> None:
+        """`describe` masks text, since marks are stored."""
+        self._earlier = earlier
+        self._places = places
+        self._judge_script = judge_script
+        self._mask = describe
+        self._spend = budget.spend
+        self._names: dict[str, str] = {}
+        self._marks: dict[str, Mark] = {}
+        self._origins: dict[str, int] = {}
+        """For a file that is written in steps, the most telling origin of any step so far. Lower is more telling."""
+        self._texts: dict[str, list[Act]] = {}
+        """The steps of each file whose text alone decides its mark."""
+        self._unjudged: set[str] = set()
+        """A file's text is judged when its mark is needed, and not after each line that is appended."""
+        self._staged: dict[str, list[str]] | None = None
+        """For each folder, the names within it that have been marked as staged."""
+
+    def finish(self) -> dict[str, Mark]:
+        """What this call adds, should it run."""
+        for path in sorted(self._unjudged):
+            self._judge_text(path)
+        return _bounded(self._marks)
+
+    def cut_short(self, rest: Sequence[Act]) -> dict[str, Mark]:
+        """In place of `finish`, once the budget has run out. A file that was not looked at counts as marked."""
+        unread = Mark(_SCRIPT, ("a call that was too long to read",))
+        for act in rest:
+            if act.kind is Kind.WRITE:
+                self._unjudged.add(act.value)
+            elif act.kind in (Kind.READ, Kind.OPEN, Kind.SIGN):
+                self._marks.setdefault(_PRIVATE, Mark(_PRIVATE, unread.steps))
+                self._marks.setdefault(_UNTRUSTED, Mark(_UNTRUSTED, unread.steps))
+        return _bounded(self._marks | {self._mask(path): unread for path in self._unjudged})
+
+    def follow(self, act: Act) -> Finding | None:
+        kind = act.kind
+        if kind is Kind.READ or kind is Kind.OPEN:
+            if self._is_private(act.value):
+                self._mark(_PRIVATE, _PRIVATE, act)
+        elif kind is Kind.WRITE:
+            self._written(act)
+        elif kind is Kind.EXECUTE:
+            return self._executed(act)
+        elif kind is Kind.SIGN:
+            if act.value == Sign.READS_UNTRUSTED:
+                self._mark(_UNTRUSTED, _UNTRUSTED, act)
+            elif act.value in (Sign.READS_PRIVATE, Sign.DUMPS_ENVIRONMENT):
+                self._mark(_PRIVATE, _PRIVATE, act)
+        elif (
+            kind is Kind.SEND
+            or kind is Kind.UPLOAD
+            or (kind is Kind.FETCH and act.remote and _CARRIES_DATA.search(act.value))
+        ):
+            return self._sent(act)
+        return None
+
+    def _written(self, act: Act) -> None:
+        flow, path = act.flow, act.value
+        files = sorted(source for source in flow.sources if source[0] == "/")
+        carried = next(filter(None, map(self._on, files)), None)
+        if not act.appends:
+            # Text that is written afresh replaces what was there, and its mark with it.
+            if not flow.exact:
+                self._judge_text(path)
+            self._origins.pop(path, None)
+            self._texts.pop(path, None)
+        origins = (
+            (Source.DOWNLOAD in flow.sources, Mark(_FETCHED, ())),
+            (Source.PRIVATE in flow.sources or any(map(self._is_private, files)), Mark(_STAGED, ())),
+            (carried is not None, carried),
+            (Source.DECODED in flow.sources, Mark(_DECODED, ())),
+        )
+        for rank, (holds, mark) in enumerate(origins):
+            if holds and mark and rank <= self._origins.get(path, rank):
+                self._origins[path] = rank
+                self._unjudged.discard(path)
+                self._mark(path, mark.kind, act, mark.steps, mark.rules)
+                return
+        if path not in self._origins:
+            self._texts.setdefault(path, []).append(act)
+            self._unjudged.add(path)
+
+    def _judge_text(self, path: str) -> None:
+        if path not in self._unjudged:
+            return
+        acts = self._texts[path]
+        self._spend(1 + len(acts) // 4 + sum(len(act.flow.text) for act in acts) // 256)
+        text = "".join(act.flow.text for act in acts)
+        findings = self._judge_script(path, text) if len(text) > 4 else []
+        self._unjudged.remove(path)
+        if findings:
+            rules = tuple(dict.fromkeys(each.rule for each in findings))
+            self._mark(path, _SCRIPT, acts[-1], (findings[0].excerpt,), rules)
+        elif all(act.flow.exact for act in acts) and self._get(path):
+            # All of it was written afresh.
+            self._marks[self._describe(path)] = Mark("", ())
+
+    def _executed(self, act: Act) -> Finding | None:
+        mark = self._on(act.value, within_too=False) or self._get(_FULL)
+        if mark is None or mark.kind == _STAGED:
+            return None
+        rule = "session.script_then_run" if mark.kind == _SCRIPT else "session.download_then_run"
+        return _finding(rule, act, mark.steps, mark.rules)
+
+    def _sent(self, act: Act) -> Finding | None:
+        self._spend(100)
+        for source in sorted(act.flow.sources):
+            if source[0] == "/" and (mark := self._on(source) or self._get(_FULL)) and mark.kind in (_STAGED, _FULL):
+                return _finding("session.staged_then_sent", act, mark.steps)
+        private, untrusted = self._get(_PRIVATE), self._get(_UNTRUSTED)
+        if not (private and untrusted):
+            return None
+        now = f" And now: `{self._step(act.command.text)}`." if act.command.text else ""
+        return _finding("session.trifecta", act, (*untrusted.steps, *private.steps), now=now)
+
+    def _is_private(self, path: str) -> bool:
+        places = self._places
+        if within(path, places.workspace) and places.workspace != places.home:
+            return "/.env" in path and not path.endswith(("example", "sample", "template")) and "/.env/" not in path
+        portable = places.portable(path)
+        return not _TOOLING.match(portable) if portable[0] == "~" else bool(_PRIVATE_ELSEWHERE.match(path))
+
+    def _describe(self, path: str) -> str:
+        if path not in self._names:
+            self._spend(3 + len(path) // 4)
+            self._names[path] = self._mask(path)
+        return self._names[path]
+
+    def _get(self, name: str) -> Mark | None:
+        self._judge_text(name)
+        if not self._marks and not self._earlier:
+            return None
+        return self._stored(self._describe(name))
+
+    def _stored(self, name: str) -> Mark | None:
+        mark = self._marks.get(name) or self._earlier.get(name)
+        return mark if mark and mark.kind else None
+
+    def _on(self, path: str, *, within_too: bool = True) -> Mark | None:
+        """The mark on a file, or on a folder that it was unpacked into, or on anything staged within a folder."""
+        self._judge_text(path)
+        folder = path
+        while folder and (self._marks or self._earlier):
+            self._spend(2 + len(folder) // 128)
+            counts = (folder == path or folder.count("/") > 1) and folder != self._places.workspace
+            if counts and (mark := self._get(folder)):
+                return mark
+            folder = folder.rpartition("/")[0]
+        # Nothing is staged before something private has been read.
+        if not (within_too and self._get(_PRIVATE)):
+            return None
+        folder = path.rstrip("*/")
+        if isinstance(self._earlier, SomeMarks):
+            self._earlier.need_within(folder)
+        for name in self._staged_names().get(folder, ()):
+            self._spend(1)
+            if (mark := self._stored(name)) and mark.kind == _STAGED:
+                return mark
+        return None
+
+    def _staged_names(self) -> dict[str, list[str]]:
+        if self._staged is None:
+            self._spend((len(self._marks) + len(self._earlier)) // 4)
+            self._staged = {}
+            for name, mark in (*self._marks.items(), *self._earlier.items()):
+                self._index(name, mark)
+        return self._staged
+
+    def _index(self, name: str, mark: Mark) -> None:
+        folder = name
+        while self._staged is not None and mark.kind == _STAGED and folder:
+            self._spend(1 + len(folder) // 128)
+            folder = folder.rpartition("/")[0]
+            self._staged.setdefault(folder, []).append(name)
+
+    def _mark(self, name: str, kind: str, act: Act, steps: tuple[str, ...] = (), rules: tuple[str, ...] = ()) -> None:
+        if name[0] == "/" or not self._get(name):
+            said = (*steps[-3:], act.command.text) if kind != _SCRIPT or not steps else steps
+            self._spend(sum(20 + len(each[:1000]) // 2 for each in said))
+            mark = Mark(kind, tuple(map(self._step, dict.fromkeys(said))), rules)
+            self._marks[self._describe(name)] = mark
+            self._index(self._describe(name), mark)
+
+    def _step(self, text: str) -> str:
+        return clip(self._mask(text[:1000]).partition("\n")[0], 160)
+
+
+def _bounded(marks: dict[str, Mark]) -> dict[str, Mark]:
+    if len(marks) <= _MOST_MARKS:
+        return marks
+    # These may be what makes a later call a Deny, or are about no file.
+    kept = {name: mark for name, mark in marks.items() if mark.rules or name in ABOUT_THE_SESSION}
+    return kept | {_FULL: Mark(_FULL, (f"a call that wrote over {_MOST_MARKS:,} files that need watching",))}
+
+
+def read_untrusted(step: str) -> dict[str, Mark]:
+    """The mark for content that a classifier flagged. It takes the place of any less telling one."""
+    return {_UNTRUSTED: Mark(_UNTRUSTED, (step,))}
+
+
+def _finding(rule: str, act: Act, steps: tuple[str, ...], rules: tuple[str, ...] = (), now: str = "") -> Finding:
+    usual, earlier = (
+        RULES[rule],
+        "Earlier in this session: " + "; then ".join(f"`{step}`" for step in steps) + f".{now}",
+    )
+    explanation = replace(usual, what=f"{usual.what} {earlier}", why_risky=f"{usual.why_risky} {earlier}")
+    return Finding(rule, Level.ASK, explanation, act.command.text, recalls=rules)

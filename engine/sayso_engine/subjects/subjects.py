@@ -1,0 +1,159 @@
+"""Writes a call out for people: all of it, with its secrets masked and its code in plain sight."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from sayso_approvals.model.asks import Hunk, Subject
+from sayso_base.text.masked_values import MaskedValue, changed_values, marked, masked_values
+from sayso_base.text.masking import mask
+from sayso_engine.analysis.edits import Edit, content_key, old_and_new_keys, overwrite_by
+from sayso_engine.analysis.patches import is_patch
+from sayso_engine.analysis.tools import LONGEST_COMMAND
+from sayso_engine.facts.local import Facts
+from sayso_engine.model.budget import Budget
+from sayso_engine.model.calls import Call
+from sayso_engine.model.verdicts import Verdict
+from sayso_engine.subjects.command_inputs import masked_input, shell_lines
+from sayso_engine.subjects.command_masking import mask_command
+from sayso_engine.subjects.flagged_excerpts import flagged_in
+from sayso_engine.subjects.overwrites import replaced_by, replaced_by_patch
+from sayso_engine.subjects.secret_changes import mark_changed_secrets, mask_patch, with_patched_secrets_marked
+from sayso_engine.subjects.secret_swaps import secret_swaps
+
+_NO_FACTS = Facts()
+_EXCERPT = 2000
+_MOST_NAMED = 5
+# The agent's own account of a command proves nothing, and these change only how long it may take.
+_NOT_SHOWN = frozenset({"command", "description", "timeout", "run_in_background"})
+
+
+@dataclass
+class _Written:
+    """A call as it is shown, with what Sayso has to add."""
+
+    body: str = ""
+    fields: list[tuple[str, str]] = field(default_factory=list)
+    changed: list[MaskedValue] = field(default_factory=list)
+    hunks: tuple[Hunk, ...] = ()
+
+
+def subject_of(call: Call, verdict: Verdict, facts: Facts = _NO_FACTS, budget: Budget | None = None) -> Subject:
+    """What people are asked about. Work on text from the disk is paid for from `budget`."""
+    budget = budget or Budget()
+    if call.tool == "Bash":
+        written = _command(call)
+    elif overwrite := overwrite_by(call):
+        written = _whole_write(call, overwrite, verdict.evidence.readable, facts, budget)
+    elif _has_patch(call):
+        written = _patch(call, facts, budget)
+    else:
+        written = _other_tool(call, facts, budget)
+    # As fields, Sayso's notes are shown by a worker of any release.
+    if written.changed:
+        written.fields.insert(0, ("Secret", _told_of(written.changed)))
+    flagged = flagged_in(call, shell_lines(call.tool, call.input), verdict, budget)
+    return Subject(
+        title=verdict.explanation.summary,
+        body=written.body,
+        tool=call.tool,
+        flagged=flagged.flagged,
+        excerpts=flagged.excerpts,
+        hunks=written.hunks,
+        fields=tuple(written.fields),
+        agent=mask(call.agent),
+        host=mask(call.host),
+        cwd=mask(call.cwd),
+        rules=verdict.rules,
+        explanation=verdict.explanation,
+    )
+
+
+def excerpt_of(call: Call) -> tuple[str, bool]:
+    """The start of a call, masked, for the record of one that nobody is asked about, and whether there is more."""
+    command = call.text("command") if call.tool == "Bash" else ""
+    if command and len(command) <= LONGEST_COMMAND:
+        text = mask_command(command)
+    else:
+        # Twice the excerpt is masked, so that the cut cannot leave half a secret unrecognised.
+        longest = 2 * _EXCERPT
+        start = {
+            key: value[:longest] if isinstance(value, str) else value
+            for key, value in islice(call.input.items(), longest)
+        }
+        text = "\n".join(_lines(masked_input(call.tool, start)))
+    return text[:_EXCERPT], len(text) > _EXCERPT
+
+
+def _command(call: Call) -> _Written:
+    command = call.text("command")
+    others = masked_input(call.tool, {key: value for key, value in call.input.items() if key not in _NOT_SHOWN})
+    written = _Written(mask_command(command), [(key, _as_text(value)) for key, value in others.items()])
+    if is_patch(command):
+        written.body, written.changed = with_patched_secrets_marked(command, written.body)
+    return written
+
+
+def _whole_write(call: Call, overwrite: Edit, readable: frozenset[str], facts: Facts, budget: Budget) -> _Written:
+    shown = masked_input(call.tool, call.input)
+    replaced = replaced_by(overwrite, call, facts, readable, budget)
+    changed = []
+    if replaced.text is not None:
+        key = content_key(call)
+        old = masked_values(replaced.text, mask(replaced.text))
+        changed = changed_values(old, masked_values(overwrite.new, shown[key]))
+        shown[key] = marked(shown[key], changed)
+    return _Written(_body(call, shown), [("File", replaced.summary)], changed, replaced.hunks)
+
+
+def _patch(call: Call, facts: Facts, budget: Budget) -> _Written:
+    shown = masked_input(call.tool, call.input)
+    written = _Written()
+    for key, value in zip(list(shown), call.input.values(), strict=True):
+        if not (isinstance(value, str) and is_patch(value)):
+            continue
+        # Any other tool may hand it to a shell, so it stays masked as that would read it.
+        if call.tool == "apply_patch":
+            shown[key] = mask_patch(value)
+            if summary := replaced_by_patch(value, call, facts, budget):
+                written.fields.append(("File", summary))
+        shown[key], changed = with_patched_secrets_marked(value, shown[key])
+        written.changed += changed
+    written.body = _body(call, shown)
+    return written
+
+
+def _other_tool(call: Call, facts: Facts, budget: Budget) -> _Written:
+    shown = masked_input(call.tool, call.input)
+    changed = mark_changed_secrets(call.input, shown, secret_swaps(call, facts, budget))
+    return _Written(_body(call, shown), changed=changed)
+
+
+def _has_patch(call: Call) -> bool:
+    texts = (value for value in call.input.values() if isinstance(value, str))
+    return not old_and_new_keys(call.input) and any(map(is_patch, texts))
+
+
+def _body(call: Call, shown: Mapping[str, Any]) -> str:
+    return "\n".join([call.tool, *_lines(shown)])
+
+
+def _told_of(changed: Sequence[MaskedValue]) -> str:
+    labels = list(dict.fromkeys(each.label for each in changed))
+    if "" in labels or len(labels) > _MOST_NAMED:
+        return "It changes a secret." if len(changed) == 1 else "It changes secrets."
+    named = ", ".join(f"“{label}”" for label in labels)
+    return f"It changes the {'secret' if len(changed) == 1 else 'secrets'} after {named}."
+
+
+def _lines(shown: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in shown.items():
+        text = _as_text(value)
+        # Each line of a value is set in, so that none can pass for another input.
+        yield f"{key}: {text}" if "\n" not in text else f"{key}:\n  " + text.replace("\n", "\n  ")
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
