@@ -17,10 +17,10 @@ from sayso_approvals.stores.channel_state import ChannelState
 from sayso_approvals.stores.ledger import Draft
 from sayso_base.settings import shape
 from sayso_base.text.masking import mask
-from sayso_channels.callbacks import callbacks_app
-from sayso_channels.card import CONTINUES
-from sayso_channels.registry import adapter_for
-from sayso_channels.worker import Worker
+from sayso_channels.cards.card import CONTINUES
+from sayso_channels.platforms.registry import adapter_for
+from sayso_channels.worker.callbacks import callbacks_app
+from sayso_channels.worker.worker import Worker
 
 EXPLANATION = Explanation(
     summary="Force-push",

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from chaos.checker import Invariant
 from sayso.cli import main
 from sayso_approvals.stores.audit_stream import id_moment
-from sayso_channels.failures import Retryable
+from sayso_channels.api.failures import Retryable
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,9 @@ PLANTS = {
         lambda expect, plan, name, *rest: name == "version" or expect(plan, name, *rest),
     ),
     "deaf-gateway": Plant({Invariant.RELEASED}, "sayso_approvals.jobs.waiters.Waiters._ring", lambda *_: None),
-    "early-ack": Plant({Invariant.ANSWER_KEPT}, "sayso_channels.inbox.ChannelInbox.receive", _acknowledge_anyway),
+    "early-ack": Plant(
+        {Invariant.ANSWER_KEPT}, "sayso_channels.worker.inbox.ChannelInbox.receive", _acknowledge_anyway
+    ),
     "no-wait": Plant(
         {Invariant.ONE_OUTCOME, Invariant.ANSWER_KEPT, Invariant.ARCHIVED},
         "sayso_approvals.redis.pipeline.Pipeline.__init__",
@@ -79,9 +81,11 @@ PLANTS = {
         {Invariant.DATES_RIGHT}, "sayso_approvals.stores.audit_stream.date_of", lambda _, stored: id_moment(stored[0])
     ),
     "one-session": Plant(
-        {Invariant.NONE_STARVED}, "sayso_channels.turns.Source.of", lambda of, ask: of(ask)._replace(session="")
+        {Invariant.NONE_STARVED},
+        "sayso_channels.worker.send_order.Source.of",
+        lambda of, ask: of(ask)._replace(session=""),
     ),
-    "no-summary": Plant({Invariant.FLOOD_TOLD}, "sayso_channels.summaries.ChatSummary.stir", lambda *_: None),
+    "no-summary": Plant({Invariant.FLOOD_TOLD}, "sayso_channels.worker.summaries.ChatSummary.stir", lambda *_: None),
 }
 
 

@@ -13,8 +13,8 @@ from channel_contracts.rigs.telegram import TOKEN, TelegramRig
 from chaos.evidence import Card
 from chaos.script import number_in
 from sayso_channels import Action
-from sayso_channels.telegram.events import ref_of
-from sayso_channels.wording import HEADINGS
+from sayso_channels.cards.wording import HEADINGS
+from sayso_channels.platforms.telegram.events import ref_of
 
 Json = dict[str, Any]
 Acknowledged = Callable[[], None]

@@ -18,9 +18,9 @@ from sayso_approvals.stores.ledger import PendingLimits
 from sayso_base.errors import BadInput
 from sayso_base.settings import Duration, Secret, nearest, parse_toml, read_toml, secrets_in, shape
 from sayso_base.times import DAY, HOUR, parse_duration
-from sayso_channels.adapter import Notifier, Site
-from sayso_channels.options import ChannelSettings, check_url
-from sayso_channels.registry import adapter_for
+from sayso_channels.api.adapter import Notifier, Site
+from sayso_channels.api.options import ChannelSettings, check_url
+from sayso_channels.platforms.registry import adapter_for
 from sayso_engine.classifier.settings import ClassifierSettings
 from sayso_engine.model.guardrails import Postures
 

@@ -12,8 +12,8 @@ from sayso.gateway.listening import on_port
 from sayso_approvals.stores.approvals import Approvals
 from sayso_base.errors import BadInput, SaysoError
 from sayso_base.settings import read_toml, secrets_in, stamp_of
-from sayso_channels.callbacks import callbacks_app
-from sayso_channels.worker import Worker
+from sayso_channels.worker.callbacks import callbacks_app
+from sayso_channels.worker.worker import Worker
 from sayso_engine.policy.file_versions import STILL, Stamp
 
 _log = logging.getLogger(__name__)

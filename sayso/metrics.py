@@ -14,7 +14,7 @@ from sayso_approvals.model.records import Record
 from sayso_approvals.stores.approvals import Approvals
 from sayso_base.errors import StoreDown
 from sayso_base.times import SECOND
-from sayso_channels.worker import Worker
+from sayso_channels.worker.worker import Worker
 from sayso_engine.model.verdicts import Level
 
 

@@ -14,7 +14,8 @@ from sayso_approvals.model.roster import OWNER
 from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
 from sayso_approvals.stores.approvals import Approvals
 from sayso_base.errors import SaysoError
-from sayso_channels import grammar, wording
+from sayso_channels.cards import wording
+from sayso_channels.worker import grammar
 
 _HELP = "Nothing was decided. Type `allow CODE`, `allow CODE for 30m`, or `deny CODE` and a reason if you like."
 

@@ -45,7 +45,7 @@ from sayso_base.codes import new_id
 from sayso_base.errors import SaysoError, StoreDown
 from sayso_base.keyring import Keyring
 from sayso_base.times import MINUTE, SECOND
-from sayso_channels.adapter import TwoWay
+from sayso_channels.api.adapter import TwoWay
 from sayso_engine.classifier.stages import Classifier
 from sayso_engine.intake.policy_file import PolicyFile
 from sayso_engine.judge.judge import Judge

@@ -9,7 +9,7 @@ from sayso.console.diffs import diff_of
 from sayso_approvals.model.asks import Ask
 from sayso_approvals.model.records import ask_view
 from sayso_channels import Controls, Traits
-from sayso_channels.card import Card
+from sayso_channels.cards.card import Card
 from sayso_engine.analysis.paths import Own
 from sayso_engine.facts.local import Facts, LocalFacts
 from sayso_engine.model.calls import Call

@@ -17,8 +17,8 @@ from sayso import config
 from sayso.cli import build
 from sayso_base.settings import Duration
 from sayso_base.times import spell_duration
-from sayso_channels import registry
-from sayso_channels.options import NotifierSettings, TwoWaySettings
+from sayso_channels.api.options import NotifierSettings, TwoWaySettings
+from sayso_channels.platforms import registry
 from sayso_engine.policy import policy
 from tools.cli_reference import PAGE, rewritten
 

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from sayso.cli import main
-from sayso_channels import floods, worker
-from sayso_channels.backlog import Limits
-from sayso_channels.outbox import Outbox
+from sayso_channels.worker import floods, worker
+from sayso_channels.worker.backlog import Limits
+from sayso_channels.worker.outbox import Outbox
 
 if __name__ == "__main__":
     vars(worker)["Outbox"] = lambda traits: Outbox(replace(traits, pace=0))

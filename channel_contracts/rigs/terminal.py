@@ -13,7 +13,7 @@ class TerminalRig(Rig):
     async def start(self):
         self._printed = []
         self._patch = mock.patch(
-            "sayso_channels.terminal.print", lambda text, **_: self._printed.append(text), create=True
+            "sayso_channels.platforms.terminal.print", lambda text, **_: self._printed.append(text), create=True
         )
         self._patch.start()
 

@@ -1,11 +1,11 @@
 """The plug-in API for channel types. What is exported here is public; the modules behind it are not."""
 
 from sayso_base.settings import Id, Secret
-from sayso_channels.adapter import Context, Controls, Identity, Inbox, Notifier, Site, Traits, TwoWay
-from sayso_channels.failures import ChannelError, Permanent, Retryable, RetryAfter, Unauthorized
-from sayso_channels.inbound import Inbound, Reaction, Tap, Typed
-from sayso_channels.messages import Action, Block, Button, Message, Style, utf16_length
-from sayso_channels.options import NotifierSettings, TwoWaySettings, check_url
+from sayso_channels.api.adapter import Context, Controls, Identity, Inbox, Notifier, Site, Traits, TwoWay
+from sayso_channels.api.failures import ChannelError, Permanent, Retryable, RetryAfter, Unauthorized
+from sayso_channels.api.inbound import Inbound, Reaction, Tap, Typed
+from sayso_channels.api.messages import Action, Block, Button, Message, Style, utf16_length
+from sayso_channels.api.options import NotifierSettings, TwoWaySettings, check_url
 
 __all__ = [
     "Action",

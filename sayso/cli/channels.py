@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def _types(incomplete: str) -> list[str]:
-    from sayso.channel_guides import GUIDES
+    from sayso_channels.platforms.guides import GUIDES
 
     return [kind for kind in GUIDES if kind.startswith(incomplete)]
 
@@ -76,7 +76,7 @@ def add(
     from sayso.channel_editing import add_channel, channel_tables, draft, why_read_only
     from sayso.config import table_value
     from sayso_channels import TwoWay
-    from sayso_channels.registry import adapter_for
+    from sayso_channels.platforms.registry import adapter_for
 
     home, kind = Home(), kind.strip().lower()
     name, is_two_way = name or kind, issubclass(adapter_for(kind), TwoWay)
@@ -232,9 +232,9 @@ def _next_line(key: str) -> str:
 
 
 def _ask_for_the_rest(kind: str, table: dict[str, object], *, may_ask: bool) -> None:
-    from sayso.channel_guides import GUIDES
     from sayso.setup.channels import ask_for, explain
     from sayso.setup.dialogue import bad, is_attended
+    from sayso_channels.platforms.guides import GUIDES
 
     fields = GUIDES[kind].fields if kind in GUIDES else ()
     # Each of these stands in for the key that the guide asks for.

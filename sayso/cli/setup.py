@@ -53,10 +53,10 @@ def setup(
 
 
 def _presets(settings: list[str]) -> dict[str, dict[str, object]]:
-    from sayso.channel_guides import GUIDES
     from sayso.config import table_value
     from sayso_base.settings import nearest
-    from sayso_channels.registry import adapter_for
+    from sayso_channels.platforms.guides import GUIDES
+    from sayso_channels.platforms.registry import adapter_for
 
     presets: dict[str, dict[str, object]] = {}
     for setting in settings:

@@ -8,13 +8,13 @@ from msgspec import Struct
 
 from sayso.channel_checks import check_channel
 from sayso.channel_editing import add_channel, draft, remove_channel
-from sayso.channel_guides import GUIDES
 from sayso.config import Config
 from sayso.console.editing import Editor
 from sayso.gateway.access import ADMINS, Access
 from sayso.gateway.wire import read_body, reply
 from sayso_base.errors import BadInput
 from sayso_base.settings import nearest
+from sayso_channels.platforms.guides import GUIDES
 
 
 class _NewChannel(Struct, frozen=True, forbid_unknown_fields=True):

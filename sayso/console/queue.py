@@ -25,8 +25,8 @@ from sayso_approvals.stores.ledger import Reading
 from sayso_base.errors import Forbidden, NotFound, SaysoError, Unreadable
 from sayso_base.text.visible import clip
 from sayso_base.times import iso
-from sayso_channels import wording
-from sayso_channels.content import origin
+from sayso_channels.cards import wording
+from sayso_channels.cards.content import origin
 
 _HEARTBEAT = 5.0
 _GLIMPSE = 160

@@ -6,7 +6,7 @@ from sayso.doctor.checks import Check, failure, ok, skipped, warning
 from sayso.doctor.installation import Installation
 from sayso_approvals.model.asks import Route
 from sayso_approvals.model.roster import OWNER, Person, Role, Roster, Token
-from sayso_channels.options import TwoWaySettings
+from sayso_channels.api.options import TwoWaySettings
 from sayso_engine.intake.audience import audience_of
 from sayso_engine.model.callers import Caller
 from sayso_engine.policy.route_rules import REQUESTER, RouteRule

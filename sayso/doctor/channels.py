@@ -9,7 +9,7 @@ from sayso.config import Config
 from sayso.doctor.checks import Check, failure, failure_from, ok, skipped, warning
 from sayso.doctor.installation import Installation
 from sayso_base.errors import BadInput
-from sayso_channels.adapter import TwoWay
+from sayso_channels.api.adapter import TwoWay
 
 
 def channels(found: Installation) -> Iterator[Check]:

@@ -15,7 +15,7 @@ from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.ledger import Reading
 from sayso_base.errors import BadInput, Conflict, Forbidden, NotFound
 from sayso_base.times import parse_duration
-from sayso_channels import wording
+from sayso_channels.cards import wording
 from sayso_engine.model.calls import Timeout
 
 

@@ -2,7 +2,7 @@
 
 from sayso.hooks.wiring import Stage
 from sayso_approvals.model.asks import Ask, Explanation, State
-from sayso_channels.wording import outcome
+from sayso_channels.cards.wording import outcome
 from sayso_engine.model.verdicts import Verdict, failure
 
 _SUBJECTS = {Stage.CALL: "this call", Stage.RESULT: "this tool's output", Stage.PROMPT: "this prompt"}

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 
 from sayso.channel_checks import Checked, check_channel
 from sayso.channel_editing import add_channel, channel_tables, draft, why_read_only
-from sayso.channel_guides import GUIDES, Field, Guide
 from sayso.config import Config
 from sayso.home import Home
 from sayso.setup.dialogue import bad, choose, confirm, good, line, menu, pick, say, show
 from sayso_base.errors import BadInput
+from sayso_channels.platforms.guides import GUIDES, Field, Guide
 
 Table = dict[str, object]
 

@@ -3,11 +3,11 @@
 from datetime import UTC, datetime
 
 from sayso.channel_checks import Checked
-from sayso.channel_guides import GUIDES
 from sayso.setup import qr
 from sayso.setup.dialogue import bad, confirm, good, say, show, wait_for
 from sayso.setup.running import Running
 from sayso_approvals.model.roster import OWNER
+from sayso_channels.platforms.guides import GUIDES
 
 
 def pair(sayso: Running, name: str, kind: str, checked: Checked) -> None:

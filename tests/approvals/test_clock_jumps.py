@@ -20,8 +20,8 @@ from sayso_approvals.stores.signins import SignIn, SignIns
 from sayso_base.errors import Unauthenticated
 from sayso_base.keyring import Keyring
 from sayso_base.times import DAY, HOUR
-from sayso_channels.options import TwoWaySettings
-from sayso_channels.places import places_for
+from sayso_channels.api.options import TwoWaySettings
+from sayso_channels.worker.places import places_for
 from tests.archives import KEY, add, archive, on_disk, prove, running, story, write
 from tests.clocks import Clock, needs_jumps, redis_under
 from tests.enrolled import account, enrol, open_ask, records, vote

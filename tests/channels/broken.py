@@ -22,9 +22,9 @@ from sayso_channels import (
     Typed,
     Unauthorized,
 )
-from sayso_channels.slack import blocks, events
-from sayso_channels.slack.adapter import Slack
-from sayso_channels.webhook import Webhook
+from sayso_channels.platforms.slack import blocks, events
+from sayso_channels.platforms.slack.adapter import Slack
+from sayso_channels.platforms.webhook import Webhook
 
 
 def sends(change):

@@ -9,7 +9,7 @@ from channel_contracts.stage import EXPLANATION
 from sayso_approvals.model.asks import Ask, Choice, Route, State, Subject, Vote
 from sayso_base.text.visible import reveal
 from sayso_channels import Action, Controls, Site, Style, Traits
-from sayso_channels.card import CONTINUES, Card
+from sayso_channels.cards.card import CONTINUES, Card
 
 
 def ask_about(**subject):

@@ -15,8 +15,8 @@ from sayso_approvals.model.asks import State
 from sayso_base.errors import BadInput
 from sayso_base.settings import shape
 from sayso_channels import Action, Block, Message, Permanent, Retryable, RetryAfter, Style
-from sayso_channels.discord import gateway, markup, taps
-from sayso_channels.discord.adapter import DiscordSettings
+from sayso_channels.platforms.discord import gateway, markup, taps
+from sayso_channels.platforms.discord.adapter import DiscordSettings
 from tests.machine import table
 
 HELLO = Message(blocks=(Block(Style.TEXT, "hello"),))

@@ -9,10 +9,10 @@ import simcord
 from channel_contracts.waiting import until
 from sayso_base.settings import shape
 from sayso_channels import Action, Block, Button, Message, Permanent, Style, Tap
-from sayso_channels.discord import adapter as module
-from sayso_channels.discord.adapter import Discord, DiscordSettings
-from sayso_channels.discord.bot import Bot
-from sayso_channels.discord.gateway import Gateway
+from sayso_channels.platforms.discord import adapter as module
+from sayso_channels.platforms.discord.adapter import Discord, DiscordSettings
+from sayso_channels.platforms.discord.bot import Bot
+from sayso_channels.platforms.discord.gateway import Gateway
 
 PROMPT = Message(
     blocks=(Block(Style.HEADING, "Approval needed"), Block(Style.CODE, "cat <<EOF\n```\n@oncall @everyone\nEOF")),

@@ -35,12 +35,12 @@ async def chat(approvals, tmp_path):
 @pytest.fixture
 def quick_probes(monkeypatch):
     for name in ("_GLANCE", "_AFTER_START", "_FIRST_GAP"):
-        monkeypatch.setattr(f"sayso_channels.probes.{name}", 0.05)
+        monkeypatch.setattr(f"sayso_channels.worker.probes.{name}", 0.05)
 
 
 @pytest.fixture(autouse=True)
 def quick_glances(monkeypatch):
-    monkeypatch.setattr("sayso_channels.send_failures._GLANCE", 0.1)
+    monkeypatch.setattr("sayso_channels.worker.send_failures._GLANCE", 0.1)
 
 
 async def deny(chat, ask):
@@ -152,7 +152,7 @@ async def test_a_platform_that_takes_messages_and_loses_them_is_not_healed_by_ta
         await worker._inbox.undelivered(ana.place, "wamid.lost", "The number is gone.")
         await chat.prompt(ana.place, await chat.ask())
         assert "The number is gone." in worker.health().problem
-        monkeypatch.setattr("sayso_channels.send_failures._LATE_REPORT", 0)
+        monkeypatch.setattr("sayso_channels.worker.send_failures._LATE_REPORT", 0)
         await chat.until(lambda: not worker.health().problem)
 
 

@@ -15,8 +15,8 @@ from sayso_approvals.model.asks import State
 from sayso_base.errors import BadInput
 from sayso_base.settings import shape
 from sayso_channels import Action
-from sayso_channels.matrix import events, timeline
-from sayso_channels.matrix.settings import MatrixSettings
+from sayso_channels.platforms.matrix import events, timeline
+from sayso_channels.platforms.matrix.settings import MatrixSettings
 
 pytestmark = pytest.mark.slow
 

@@ -14,8 +14,8 @@ from sayso_approvals.model.asks import Route, State
 from sayso_base.errors import BadInput, StoreDown
 from sayso_base.settings import shape
 from sayso_channels import Action, Block, Message, Style
-from sayso_channels.mattermost.markdown import render
-from sayso_channels.mattermost.settings import MattermostSettings
+from sayso_channels.platforms.mattermost.markdown import render
+from sayso_channels.platforms.mattermost.settings import MattermostSettings
 from tests.machine import table
 
 

@@ -15,8 +15,8 @@ from channel_contracts.stage import Stage
 from sayso_base.errors import BadInput
 from sayso_base.settings import shape
 from sayso_channels import Site
-from sayso_channels.posting import Reply
-from sayso_channels.registry import adapter_for
+from sayso_channels.platforms.poster import Reply
+from sayso_channels.platforms.registry import adapter_for
 
 CARD_SCHEMA = Path(__file__).parents[3] / "shared" / "facts" / "adaptive-card-1.4.schema.json"
 

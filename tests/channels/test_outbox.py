@@ -5,8 +5,8 @@ import pytest
 
 from channel_contracts.waiting import until
 from sayso_channels import RetryAfter, Traits
-from sayso_channels.outbox import Outbox
-from sayso_channels.turns import Sent, Urgency
+from sayso_channels.worker.outbox import Outbox
+from sayso_channels.worker.send_order import Sent, Urgency
 
 
 @pytest.fixture

@@ -84,7 +84,7 @@ async def test_the_environment_does_not_redirect_the_sdk(slack_stage, monkeypatc
 
 
 def test_the_manifest_lets_people_write_to_the_bot_and_tap():
-    manifest = json.loads(files("sayso_channels.slack").joinpath("manifest.json").read_text())
+    manifest = json.loads(files("sayso_channels.platforms.slack").joinpath("manifest.json").read_text())
     home, settings = manifest["features"]["app_home"], manifest["settings"]
     assert (home["messages_tab_enabled"], home["messages_tab_read_only_enabled"]) == (True, False)
     assert (settings["socket_mode_enabled"], settings["interactivity"]["is_enabled"]) == (True, True)

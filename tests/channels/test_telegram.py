@@ -13,8 +13,8 @@ from sayso_approvals.model.asks import State
 from sayso_base.errors import BadInput
 from sayso_base.settings import shape
 from sayso_channels import Action, Block, Message, Retryable, RetryAfter, Style
-from sayso_channels.telegram.adapter import TelegramSettings
-from sayso_channels.telegram.entities import render
+from sayso_channels.platforms.telegram.adapter import TelegramSettings
+from sayso_channels.platforms.telegram.entities import render
 from tests.machine import table
 
 

@@ -1,9 +1,9 @@
 """The order of one chat's messages, and of the prompts that it holds back."""
 
 from sayso_approvals.model.asks import Ask, Route, Subject
-from sayso_channels.backlog import ChatBacklog, Limits
-from sayso_channels.grammar import Answer, DenyBatch, Listing, Show, parse
-from sayso_channels.turns import SAYSO, Job, Sent, Source, Turns, Urgency
+from sayso_channels.worker.backlog import ChatBacklog, Limits
+from sayso_channels.worker.grammar import Answer, DenyBatch, Listing, Show, parse
+from sayso_channels.worker.send_order import SAYSO, Job, Sent, Source, Turns, Urgency
 
 
 def add(turns, urgency, *keys, source=SAYSO):

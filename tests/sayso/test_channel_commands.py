@@ -18,11 +18,12 @@ from channel_contracts.waiting import until
 from sayso import channel_editing
 from sayso.channel_checks import check_channel
 from sayso.channel_editing import add_channel, draft, remove_channel, why_read_only
-from sayso.channel_guides import GUIDES
 from sayso.config import Config
 from sayso.home import Home
 from sayso_base.errors import BadInput, Conflict
-from sayso_channels import Action, Secret, TwoWay, registry
+from sayso_channels import Action, Secret, TwoWay
+from sayso_channels.platforms import registry
+from sayso_channels.platforms.guides import GUIDES
 from tests.conftest import Phone
 from tests.terminal import Terminal
 

@@ -32,6 +32,6 @@ def test_a_broken_connection_in_an_sdk_is_one_line(message, error, line):
     assert logged("slack_bolt.AsyncApp", message, error) == line
 
 
-@pytest.mark.parametrize("logger", ["sayso_channels.worker", "asyncio"])
+@pytest.mark.parametrize("logger", ["sayso_channels.worker.worker", "asyncio"])
 def test_a_broken_connection_that_nothing_expected_keeps_its_traceback(logger):
     assert "Traceback" in logged(logger, "It crashed", ConnectionResetError())

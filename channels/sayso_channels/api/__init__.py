@@ -1,0 +1,1 @@
+"""What a platform implements, and the shapes that it sends and hears."""

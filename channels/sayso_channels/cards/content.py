@@ -1,0 +1,88 @@
+"""What a card says about the request itself, with hidden characters made visible."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from sayso_approvals.model.asks import Ask, Excerpt, Subject
+from sayso_approvals.model.excerpts import flagged_excerpts, more_lines, replaced_excerpts
+from sayso_approvals.model.roster import LOCAL
+from sayso_base.text.visible import clip, reveal, reveal_line
+from sayso_channels.api.adapter import Notifier
+from sayso_channels.api.messages import Block, Message, Style
+
+_HEADING_TITLE = 100
+_REPLACED_ROOM = 500
+
+
+def short_title(title: str) -> str:
+    return clip(reveal_line(title), _HEADING_TITLE)
+
+
+def content(subject: Subject, caller: str, longest: int | None = None) -> list[Block]:
+    """Everything that a person must see before allowing, most telling first. The call is cut at `longest`."""
+    title = reveal_line(subject.title)
+    blocks = [Block(Style.TEXT, title if len(title) > _HEADING_TITLE else "")]
+    # A plain Ask's detail is set as code too: it is the caller's text, and must not pass for Sayso's.
+    blocks.append(Block(Style.CODE, reveal(subject.body[:longest])))
+    blocks += _excerpts(flagged_excerpts(subject))
+    fields = (f"{reveal_line(name)}: {reveal_line(value)}" for name, value in subject.fields)
+    blocks.append(Block(Style.TEXT, "\n".join(fields)))
+    blocks += _excerpts(replaced_excerpts(subject, _REPLACED_ROOM))
+    link = reveal_line(subject.link)
+    blocks.append(Block(Style.LINK if link.isascii() and " " not in link else Style.TEXT, link))
+    if subject.explanation:
+        blocks.append(Block(Style.TEXT, f"Why it is risky: {reveal_line(subject.explanation.why_risky)}"))
+    blocks.append(Block(Style.NOTE, origin(subject, caller)))
+    return [block for block in blocks if block.text.strip()]
+
+
+def audience(ask: Ask) -> list[Block]:
+    """Whose request it is and who is to decide, where a route or a token says."""
+    route, said = ask.route, []
+    if ask.requester:
+        said.append(f"Requested by {ask.requester}")
+    if route.group or route.quorum > 1:
+        said.append(f"Needs {route.quorum} " + (f"from {route.group}" if route.group else "people"))
+    if ask.barred:
+        said.append(f"Not for {' or '.join(ask.barred)} to answer")
+    return [Block(Style.NOTE, " · ".join(said))] if said else []
+
+
+def _excerpts(excerpts: Sequence[Excerpt]) -> Iterator[Block]:
+    for each in excerpts:
+        yield Block(Style.TEXT, reveal_line(each.label))
+        yield Block(Style.CODE, reveal(each.text))
+
+
+def origin(subject: Subject, caller: str) -> str:
+    # A caller says for itself what its agent and host are called. Only the token's name is proven.
+    if caller == LOCAL:
+        who = subject.agent or "a local process"
+    else:
+        who = f"{subject.agent} (token {caller})" if subject.agent else caller
+    where = (("on", subject.host), ("in", subject.cwd), ("· topic", subject.topic))
+    return reveal_line(" ".join([f"From {who}", *(f"{word} {value}" for word, value in where if value)]))
+
+
+def clipped_blocks(blocks: Sequence[Block], length: int) -> list[Block]:
+    """Each block cut to about `length` characters."""
+    return [each if len(each.text) <= length else _clipped(each, length) for each in blocks]
+
+
+def _clipped(block: Block, length: int) -> Block:
+    text = clip(block.text, length)
+    if block.style is Style.LINK:
+        # Half a link is no link.
+        return Block(Style.TEXT, text)
+    if block.style is Style.CODE and (dropped := block.text.count("\n", len(text) - 1)):
+        return Block(Style.CODE, f"{text}\n{more_lines(dropped)}")
+    return Block(block.style, text)
+
+
+def fitted(message: Message, adapter: Notifier) -> Message:
+    """The message with all but its heading clipped, as far as the platform needs."""
+    for length in (1000, 500, 250, 100, 20):
+        clipped = replace(message, blocks=(message.blocks[0], *clipped_blocks(message.blocks[1:], length)))
+        if adapter.measure(clipped) <= adapter.traits.size:
+            break
+    return clipped

@@ -1,0 +1,100 @@
+"""The way to one server: REST by the driver, which blocks and so runs in threads, and the websocket by aiohttp.
+
+The driver's own websocket cannot connect over TLS, and cannot resume.
+"""
+
+import asyncio
+import re
+import ssl
+from collections.abc import AsyncIterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+import aiohttp
+import msgspec
+import requests
+from mattermostdriver import Driver
+from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies, select_proxy
+from yarl import URL
+
+from sayso_channels import Permanent, Retryable, Unauthorized
+from sayso_channels.platforms.mattermost.errors import refusal, unreachable
+from sayso_channels.platforms.mattermost.settings import MattermostSettings
+
+T = TypeVar("T")
+_TIMEOUT = 10
+_HEARTBEAT = 30
+
+
+class Server:
+    def __init__(self, settings: MattermostSettings) -> None:
+        token = settings.bot_token.reveal()
+        if not re.fullmatch("[!-~]+", token):
+            raise Unauthorized("The bot_token has a space or a strange character in it. Copy it again.")
+        self._authorization = {"Authorization": f"Bearer {token}"}
+        # Left to themselves, the two libraries would trust different authorities.
+        authorities = settings.ca_file or ssl.get_default_verify_paths().cafile or DEFAULT_CA_BUNDLE_PATH
+        try:
+            self._tls = ssl.create_default_context(cafile=authorities)
+        except OSError:
+            raise Permanent(f"No certificate can be read from {authorities}. Set `ca_file` to a PEM file.") from None
+        self._api = api = URL(settings.url.rstrip("/") + "/api/v4")
+        options = {"scheme": api.scheme, "url": api.host_subcomponent, "port": api.port, "basepath": api.raw_path}
+        self._client = Driver(
+            options | {"verify": authorities, "request_timeout": _TIMEOUT, "auth": lambda: self._authorize}
+        ).client
+        # Its own, so that a server which hangs cannot use up the threads that other channels need.
+        self._threads = ThreadPoolExecutor(8, "mattermost")
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False)
+
+    async def call(self, method: str, path: str, into: type[T], body: object = None, **query: object) -> T:
+        request = partial(self._client.make_request, method, path, options=body, params=query)
+        try:
+            response = await asyncio.get_running_loop().run_in_executor(self._threads, request)
+        except OSError as error:
+            raise unreachable(error) from None
+        try:
+            return msgspec.json.decode(response.content, type=into)
+        except ValueError:
+            raise Retryable("The answer was not Mattermost's. Check `url`, and any proxy in front of it.") from None
+
+    @asynccontextmanager
+    async def websocket(self, query: Mapping[str, str | int]) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
+        url = self._api / "websocket"
+        proxy = select_proxy(str(url), get_environ_proxies(str(url)))
+        async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_TIMEOUT)) as session:
+            try:
+                # Leaving the session drops the socket without waiting for the server to agree.
+                yield await session.ws_connect(
+                    url, params=query, headers=self._authorization, ssl=self._tls, proxy=proxy, heartbeat=_HEARTBEAT
+                )
+            except aiohttp.WSServerHandshakeError as error:
+                if error.status in (401, 429):
+                    raise refusal(error.status, error.headers or {}) from None
+                raise Retryable(
+                    f"Mattermost's websocket was refused (HTTP {error.status}). Let any proxy pass upgrades to it."
+                ) from None
+            except (aiohttp.ClientError, OSError) as error:
+                raise unreachable(error) from None
+
+    def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        """Given as `auth`, since an entry in ~/.netrc would replace a plain header."""
+        request.headers.update(self._authorization)
+        request.register_hook("response", _check)
+        return request
+
+
+def _check(response: requests.Response, **_: Any) -> None:
+    """Runs before a redirect is followed, and before the driver logs an error's text and throws its id away."""
+    if response.status_code < 300:
+        return
+    with response:
+        try:
+            error_id = response.json()["id"]
+        except (ValueError, LookupError, TypeError):
+            error_id = ""
+    raise refusal(response.status_code, response.headers, error_id)

@@ -1,0 +1,152 @@
+"""Telegram, by long polling."""
+
+import asyncio
+import logging
+import re
+from typing import Any
+
+from telegram import Bot, CallbackQuery, ReplyParameters, Update
+from telegram.error import BadRequest, ChatMigrated, TelegramError
+
+from sayso_channels import (
+    Context,
+    Controls,
+    Identity,
+    Inbound,
+    Inbox,
+    Message,
+    Permanent,
+    Secret,
+    Traits,
+    TwoWay,
+    TwoWaySettings,
+    Typed,
+    Unauthorized,
+    check_url,
+    utf16_length,
+)
+from sayso_channels.platforms.telegram import events
+from sayso_channels.platforms.telegram.entities import render
+from sayso_channels.platforms.telegram.errors import HAS_WEBHOOK, translated
+from sayso_channels.platforms.telegram.rooms import Rooms
+from sayso_channels.platforms.telegram.transport import Transport
+
+_log = logging.getLogger(__name__)
+_POLL = 25
+_TOAST = 200
+_TOAST_PATIENCE = 3
+_A_GLANCE = 80
+
+
+class TelegramSettings(TwoWaySettings, frozen=True, kw_only=True):
+    bot_token: Secret
+    api_url: str = "https://api.telegram.org"
+
+    def __post_init__(self) -> None:
+        check_url("api_url", self.api_url)
+        if re.search(r"/bot(?:\d+:[^/]*)?/*$", self.api_url.partition("//")[2]):
+            raise ValueError("api_url must be the server's root. Take /bot and what follows off its end")
+        for room in self.rooms:
+            if not re.fullmatch("-[1-9][0-9]*", room):
+                raise ValueError(f"{room!r} in rooms is not a group's id. Use its number, like -1001234567890")
+
+
+class Telegram(TwoWay):
+    Settings = TelegramSettings
+    settings: TelegramSettings
+    traits = Traits(size=4096, pace=1.0, burst=3, edits=True, controls=Controls.BUTTONS, toasts=True)
+
+    def __init__(self, settings: TelegramSettings, context: Context) -> None:
+        super().__init__(settings, context)
+        self._rooms = Rooms(settings.rooms, context)
+        self._transport: Transport | None = None
+
+    async def open(self) -> None:
+        token = self.settings.bot_token.reveal()
+        if not re.fullmatch(r"\d+:[\w-]+", token, re.ASCII):
+            raise Unauthorized("The bot_token is not digits, a colon and letters. Copy all of it from @BotFather.")
+        self._transport = Transport(self.settings.api_url, token)
+        self._bot = Bot("stand-in", request=self._transport, get_updates_request=self._transport)
+        await self._transport.initialize()
+        with translated():
+            self._me = await self._bot.get_me()
+        await self._rooms.load()
+        _log.info("Channel %s is the Telegram bot https://t.me/%s", self.context.name, self._me.username)
+
+    async def check(self) -> Identity:
+        await self.open()
+        # A poll would find this out too, but would oust the worker's.
+        with translated():
+            if (await self._bot.get_webhook_info()).url:
+                raise Unauthorized(HAS_WEBHOOK)
+        return Identity(bot=f"@{self._me.username}", link=f"https://t.me/{self._me.username}?start={{code}}")
+
+    async def close(self) -> None:
+        if self._transport is not None:
+            await self._transport.shutdown()
+
+    async def post(self, place: str, message: Message, key: str) -> str:
+        return await self._send(place, render(message))
+
+    async def update(self, place: str, ref: str, message: Message) -> None:
+        author, chat, number = map(int, ref.split(":"))
+        if author != self._me.id:
+            raise Permanent("Another bot sent that message, so this one cannot edit it.")
+        with translated():
+            try:
+                await self._bot.edit_message_text(chat_id=chat, message_id=number, **render(message))
+            except BadRequest as error:
+                if "message is not modified" not in error.message.lower():
+                    raise
+
+    async def reply(self, event: Inbound, message: Message, key: str) -> None:
+        arguments = render(message)
+        # The quote says whom it is for, and keeps it in their topic. An event that was steered to a person's own
+        # chat, whose id is theirs, has no message there to quote.
+        if isinstance(event, Typed) and event.place != event.account:
+            quoted = ReplyParameters(events.message_number(event), allow_sending_without_reply=True)
+            arguments["reply_parameters"] = quoted
+        await self._send(event.place, arguments)
+
+    async def listen(self, inbox: Inbox) -> None:
+        """The SDK's Updater is not used: it confirms an update before that is dealt with, and dies unseen on a 401."""
+        # The first poll does not wait, so that health is known at once.
+        updates = await self._poll(None, seconds=0)
+        while True:
+            for update in updates:
+                await self._deal_with(update, inbox)
+            inbox.listening()
+            # An offset is passed once and not kept: after an idle week the numbers start again, perhaps lower.
+            updates = await self._poll(updates[-1].update_id + 1 if updates else None, seconds=_POLL)
+
+    async def _poll(self, offset: int | None, *, seconds: int) -> tuple[Update, ...]:
+        # Left out, `allowed_updates` would be whatever the token's last user asked for.
+        with translated():
+            return await self._bot.get_updates(offset, timeout=seconds, allowed_updates=events.WANTED)
+
+    async def _deal_with(self, update: Update, inbox: Inbox) -> None:
+        event = events.event_in(update, self._me, self._rooms)
+        answer = await inbox.receive(event) if event else ""
+        if update.callback_query:
+            await self._toast(update.callback_query, answer)
+
+    async def _toast(self, query: CallbackQuery, text: str) -> None:
+        """The button spins until it is answered. The tap has counted by now, so a failure here changes nothing."""
+        if utf16_length(text) > _TOAST:
+            text = text.encode("utf-16-le")[: 2 * (_TOAST - 1)].decode("utf-16-le", "ignore") + "…"
+        try:
+            async with asyncio.timeout(_TOAST_PATIENCE):
+                # A toast fades in a moment, and an alert stays until it is read.
+                await self._bot.answer_callback_query(query.id, text or None, show_alert=len(text) > _A_GLANCE)
+        except (TelegramError, TimeoutError) as error:
+            _log.debug("Channel %s could not answer a tap: %r", self.context.name, error)
+
+    async def _send(self, place: str, arguments: dict[str, Any]) -> str:
+        with translated():
+            try:
+                sent = await self._bot.send_message(self._rooms.chat(place), **arguments)
+            except ChatMigrated as moved:
+                if not await self._rooms.follow(place, str(moved.new_chat_id)):
+                    raise
+                sent = await self._bot.send_message(moved.new_chat_id, **arguments)
+        return events.ref_of(self._me.id, sent.chat.id, sent.message_id)

@@ -1,0 +1,75 @@
+"""Telegram's updates as Sayso's events."""
+
+import re
+
+from telegram import CallbackQuery, Chat, Message, Update, User
+
+from sayso_channels import Tap, Typed
+from sayso_channels.platforms.telegram.rooms import Rooms
+
+WANTED = (Update.MESSAGE, Update.CALLBACK_QUERY)
+_COMMAND = re.compile(r"/(?P<verb>\w+)(?:@(?P<bot>\w+))?(?P<rest>\s.*)?", re.DOTALL)
+
+
+def ref_of(author: int, chat: int, message: int) -> str:
+    """A message's number is not enough: it starts again with another bot, and when a group moves."""
+    return f"{author}:{chat}:{message}"
+
+
+def message_number(typed: Typed) -> int:
+    return int(typed.id.rpartition(":")[2])
+
+
+def event_in(update: Update, bot: User, rooms: Rooms) -> Tap | Typed | None:
+    """Edits come as another kind of update, and so are never passed on."""
+    event_id = f"{bot.id}:{update.update_id}"
+    if update.callback_query:
+        return _tap(event_id, update.callback_query, bot, rooms)
+    return _typed(event_id, update.message, bot, rooms) if update.message else None
+
+
+def _tap(event_id: str, query: CallbackQuery, bot: User, rooms: Rooms) -> Tap | None:
+    # Of a message that has become inaccessible only the chat and the number are left, and nothing more is read.
+    message, sender = query.message, query.from_user
+    if not (message and message.chat and sender and isinstance(query.data, str)) or sender.is_bot:
+        return None
+    return Tap(
+        id=event_id,
+        account=str(sender.id),
+        place=rooms.place(message.chat.id),
+        ref=ref_of(bot.id, message.chat.id, message.message_id),
+        data=query.data,
+    )
+
+
+def _typed(event_id: str, message: Message, bot: User, rooms: Rooms) -> Typed | None:
+    sender, chat, replied = message.from_user, message.chat, message.reply_to_message
+    # With `sender_chat`, the sender is a stand-in that all anonymous admins and channels share.
+    if not (sender and chat and isinstance(message.text, str)) or sender.is_bot or message.sender_chat:
+        return None
+    text = _addressed(message.text.strip(), bot.username or "")
+    # Someone else's words are no answer, but a pairing line is often handed on.
+    if not text or ((message.forward_origin or message.via_bot) and not text.lower().startswith("pair ")):
+        return None
+    return Typed(
+        id=f"{event_id}:{message.message_id}",
+        account=str(sender.id),
+        place=rooms.place(chat.id),
+        text=text,
+        direct=chat.type == Chat.PRIVATE,
+        reply_to=ref_of(replied.from_user.id, chat.id, replied.message_id) if replied and replied.from_user else "",
+    )
+
+
+def _addressed(text: str, username: str) -> str:
+    """The text without Telegram's ways of naming the bot. Empty for a command to another bot."""
+    command = _COMMAND.fullmatch(text)
+    if command is None:
+        return re.sub(rf"(?i)^@{re.escape(username)}\b[\s,:]*", "", text)
+    if (command["bot"] or username).lower() != username.lower():
+        return ""
+    verb, rest = command["verb"], command["rest"] or ""
+    if verb.lower() == "start":
+        # This is what opening t.me/<bot>?start=<code> sends.
+        return f"pair{rest}" if rest else "help"
+    return verb + rest

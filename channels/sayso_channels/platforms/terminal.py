@@ -1,0 +1,28 @@
+"""The terminal channel, which prints cards and takes no answers."""
+
+import sys
+
+from sayso_channels.api.adapter import Notifier, Traits
+from sayso_channels.api.failures import Permanent
+from sayso_channels.api.messages import Message, Style
+
+
+def _as_text(message: Message) -> str:
+    """The caller's own lines are set behind a bar, so that none can pass for Sayso's."""
+    lines = []
+    for block in message.blocks:
+        margin = {Style.HEADING: "", Style.CODE: "  │ "}.get(block.style, "  ")
+        lines += [margin + line for line in block.text.split("\n")]
+    return "\n".join(lines)
+
+
+class Terminal(Notifier):
+    traits = Traits(size=64 * 1024, parts=1)
+
+    async def post(self, place: str, message: Message, key: str) -> str:
+        encoding = sys.stdout.encoding or "utf-8"
+        try:
+            print(_as_text(message).encode(encoding, "backslashreplace").decode(encoding), end="\n\n", flush=True)
+        except OSError as error:
+            raise Permanent(f"Standard output cannot be written to ({error.strerror}).") from error
+        return key

@@ -1,0 +1,75 @@
+"""Any HTTP endpoint, with requests signed as Standard Webhooks 1.0.0 describes."""
+
+import base64
+import hmac
+import time
+from contextlib import suppress
+
+import msgspec
+
+from sayso_channels import Context, Message, Notifier, NotifierSettings, Secret, Traits, Unauthorized, check_url
+from sayso_channels.platforms.poster import Poster
+
+_LONGEST_BODY = 20_000
+_BULKY = ("detail", "flagged", "excerpts", "fields", "link", "cwd", "votes", "deliveries")
+
+
+class WebhookSettings(NotifierSettings, frozen=True, kw_only=True):
+    url: Secret
+    secret: Secret
+
+    def __post_init__(self) -> None:
+        check_url("url", self.url)
+        _signing_keys(self.secret)
+
+
+class Webhook(Notifier):
+    Settings = WebhookSettings
+    settings: WebhookSettings
+    traits = Traits(size=6000, parts=1)
+
+    def __init__(self, settings: WebhookSettings, context: Context) -> None:
+        super().__init__(settings, context)
+        self._http = Poster("The webhook")
+        self._gone = False
+
+    async def close(self) -> None:
+        await self._http.close()
+
+    def measure(self, message: Message) -> int:
+        return len(msgspec.json.encode(message.text))
+
+    async def post(self, place: str, message: Message, key: str) -> str:
+        if not self._gone:
+            body, message_id, now = _body(message), f"msg_{key}", str(int(time.time()))
+            signed = f"{message_id}.{now}.".encode() + body
+            digests = (hmac.digest(each, signed, "sha256") for each in _signing_keys(self.settings.secret))
+            signatures = " ".join(f"v1,{base64.b64encode(digest).decode()}" for digest in digests)
+            headers = {"webhook-id": message_id, "webhook-timestamp": now, "webhook-signature": signatures}
+            reply = await self._http.send("POST", self.settings.url.reveal(), body, headers)
+            if 200 <= reply.status < 300:
+                return key
+            if reply.status != 410:
+                raise reply.failure("The webhook", credential="secret")
+            self._gone = True
+        raise Unauthorized("The webhook answered 410 Gone, so it gets nothing more. Correct its url, and restart.")
+
+
+def _signing_keys(secret: Secret) -> list[bytes]:
+    """Several secrets, with spaces between them, each sign a request: that is how one is rotated."""
+    with suppress(ValueError):
+        keys = [base64.b64decode(each.removeprefix("whsec_"), validate=True) for each in secret.reveal().split()]
+        if all(24 <= len(key) <= 64 for key in keys):
+            return keys
+    raise ValueError("secret must be whsec_ and 24 to 64 bytes in base64. Try: echo whsec_$(openssl rand -base64 32)")
+
+
+def _body(message: Message) -> bytes:
+    data = {"cut": False, **message.data, "text": message.text, **({"page": message.page} if message.page else {})}
+    happened = data.get("closed") or data.get("created") or data.get("at")
+    for key in _BULKY:
+        body = msgspec.json.encode({"type": message.event, "timestamp": happened, "data": data})
+        if len(body) <= _LONGEST_BODY:
+            break
+        data |= {key: None, "cut": True}
+    return body

@@ -1,0 +1,44 @@
+"""Tells a notifier of calls that the engine blocked, by following the audit stream."""
+
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from sayso_approvals.model.asks import KEPT, Subject
+from sayso_approvals.stores.audit_stream import Audit
+from sayso_approvals.stores.channel_state import ChannelState
+from sayso_base.backoff import through_outages
+from sayso_channels.api.adapter import Notifier
+from sayso_channels.api.messages import Block, Message, Style
+from sayso_channels.cards.content import content, fitted, short_title
+from sayso_channels.worker.outbox import Outbox
+from sayso_channels.worker.send_order import Urgency
+from sayso_channels.worker.watched_adapter import Line
+
+_CURSOR = "denials"
+
+
+async def tell_denials(audit: Audit, state: ChannelState, line: Line, outbox: Outbox) -> NoReturn:
+    async def follow() -> None:
+        position = await state.recall(_CURSOR) or await audit.position()
+        await state.keep(_CURSOR, position, KEPT)
+        async for records in audit.after(position, follow=True):
+            for record in records:
+                if record["event"] == "call" and record["verdict"] == "deny" and not record.get("observed"):
+                    await tell(record)
+                    await state.keep(_CURSOR, record["id"], KEPT)
+            if records:
+                await state.keep(_CURSOR, records[-1]["id"], KEPT)
+
+    async def tell(record: Mapping[str, Any]) -> None:
+        notice, key = _notice(record, line.adapter), line.key("denial", record["id"])
+        await outbox.send_once("", key, Urgency.EDIT, lambda: line.post("", notice, key)).wait()
+
+    await through_outages(f"Channel {line.name}", follow)
+
+
+def _notice(record: Mapping[str, Any], adapter: Notifier) -> Message:
+    subject = Subject(title="", body=record["detail"], agent=record["agent"], host=record["host"], cwd=record["cwd"])
+    heading = f"⛔ Blocked: {short_title(record['title'])}"
+    blocks = [*content(subject, record["caller"]), Block(Style.TEXT, f"Rule: {', '.join(record['rules'])}")]
+    shown = (Block(Style.HEADING, heading), *blocks)
+    return fitted(Message(blocks=shown, summary=heading, event="call.denied", data=record), adapter)

@@ -1,0 +1,330 @@
+"""Makes each place's message match the Ask as it is now.
+
+Nothing here reacts to what happened. It compares what should be shown with the copies on record, does one send,
+records it, and looks again. So replays, reordering and restarts are all the same case.
+"""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import NoReturn
+
+from msgspec.structs import replace
+
+from sayso_approvals.model.asks import Ask, Delivery, Reach
+from sayso_approvals.model.lifecycle import Delivered
+from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.channel_state import ChannelState, Copy, Showing
+from sayso_approvals.stores.flood_state import Backlog
+from sayso_approvals.stores.ledger import Reading
+from sayso_base.backoff import through_outages
+from sayso_base.errors import NotFound, StoreDown, Unreadable
+from sayso_base.times import DAY, HOUR
+from sayso_channels.api.failures import ChannelError, Permanent, RetryAfter
+from sayso_channels.api.options import ChannelSettings, Told
+from sayso_channels.cards.card import Card
+from sayso_channels.worker.floods import Floods, Sifted
+from sayso_channels.worker.outbox import Outbox
+from sayso_channels.worker.places import places_for, places_on
+from sayso_channels.worker.send_order import Sent, Source, Urgency
+from sayso_channels.worker.watched_adapter import Line
+
+_log = logging.getLogger(__name__)
+_NEWS = HOUR
+"""For this long, the outcome of an Ask whose prompt never arrived is still worth posting."""
+_PERSEVERANCE = DAY
+_RESENDS = 2
+_FRESH = "pending"
+_BETWEEN_CHANGES = 20
+"""How many Asks that can wait are looked at, before those that have just changed get their turn again."""
+
+
+def _standing(copies: Sequence[Copy]) -> list[Copy]:
+    """Without those that were lost and are to be sent again. After a few losses the sending stops."""
+    losses = Counter((copy.place, copy.part) for copy in copies if copy.resend)
+    kept = [copy for copy in copies if not copy.resend]
+    # One loss stands for all the tries at a message, or each would get a follow-up of its own.
+    tries = {(copy.place, copy.part): copy for copy in sorted(copies, key=lambda copy: copy.ref) if copy.resend}
+    return kept + [copy for message, copy in tries.items() if losses[message] > _RESENDS]
+
+
+def _urgency(ask: Ask, stale: Copy | None, mark: Backlog | None) -> Urgency:
+    if stale is not None or not ask.pending:
+        return Urgency.EDIT
+    return Urgency.REPLY if mark is Backlog.WANTED else Urgency.PROMPT
+
+
+@dataclass(frozen=True)
+class _Setback:
+    problem: str
+    given_up_at: str = ""
+    """What the Ask showed when the platform refused it for good. It is tried once more when that changes."""
+
+
+class Reconciler:
+    def __init__(self, approvals: Approvals, state: ChannelState, line: Line, outbox: Outbox, holder: str) -> None:
+        self._holder = holder
+        self._approvals = approvals
+        self._state = state
+        self._line = line
+        self._outbox = outbox
+        self._settings: ChannelSettings = line.adapter.settings
+        self._edits = line.adapter.traits.edits
+        self._to_look_at: dict[str, None] = {}
+        self._to_look_at_later: dict[str, None] = {}
+        self._stirred = asyncio.Event()
+        self._setbacks: dict[str, dict[str, _Setback]] = {}
+        self._under_way: set[tuple[str, str]] = set()
+        """The Ask and place of each send."""
+        self._running = False
+
+    async def run(self) -> NoReturn:
+        name = f"Channel {self._line.name}"
+        self._floods = Floods(
+            self._state.floods, self._line, self._outbox, self._holder, look_now=self._note, look_later=self._note_later
+        )
+        self._running = True
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(follow_changes(self._approvals.store, name, self._note))
+                await through_outages(name, self._keep_looking)
+        finally:
+            self._running = False
+            self._floods.stop()
+
+    def _note(self, ask_id: str) -> None:
+        self._to_look_at[ask_id] = None
+        self._stirred.set()
+
+    def _note_later(self, ask_ids: Iterable[str]) -> None:
+        self._to_look_at_later |= dict.fromkeys(ask_ids)
+        self._stirred.set()
+
+    async def _keep_looking(self) -> None:
+        self._note(EVERYTHING)
+        while True:
+            if not self._to_look_at_later:
+                await self._stirred.wait()
+            self._stirred.clear()
+            ids, self._to_look_at = self._to_look_at, {}
+            if EVERYTHING in ids:
+                del ids[EVERYTHING]
+                ids = dict.fromkeys(await self._survey()) | ids
+            for ask_id in list(islice(self._to_look_at_later, _BETWEEN_CHANGES)):
+                del self._to_look_at_later[ask_id]
+                ids[ask_id] = None
+            for ask_id in ids:
+                await self._look(ask_id)
+            if not self._to_look_at_later:
+                self._floods.catch_up()
+
+    async def _survey(self) -> list[str]:
+        """Note every Ask that may need work. Returns those with messages, which say how full each chat is."""
+        await self._floods.load()
+        pending = await self._approvals.ledger.pending_ids()
+        everything = dict.fromkeys([*pending, *await self._state.unfinished(), *self._floods.ask_ids])
+        shown = await self._state.with_copies(list(everything))
+        for ask_id in shown:
+            del everything[ask_id]
+        self._note_later(everything)
+        return shown
+
+    async def _look(self, ask_id: str) -> None:
+        try:
+            reading, showing = await self._read(ask_id)
+            ask = reading.ask
+            if not ask.route.uses(self._line.name):
+                return
+            work = self._work(reading, showing.copies)
+            sifted = await self._sift(reading, showing, work)
+            work = {place: stale for place, stale in work.items() if place not in sifted.withheld}
+            for place, stale in work.items():
+                urgency = _urgency(ask, stale, showing.backlog.get(place))
+                send = partial(self._send, ask_id, place)
+                self._outbox.submit(place, ask_id, urgency, send, since=ask.created, source=Source.of(ask))
+            if ask.pending:
+                delivery = self._delivery(reading, showing.copies, sifted)
+                if delivery != ask.delivery(delivery.channel):
+                    await self._approvals.ledger.apply(ask_id, Delivered(delivery))
+            elif not work:
+                await self._finish(ask_id, len(showing.copies))
+        except NotFound:
+            await self._finish(ask_id, None)
+        except Unreadable as error:
+            self._floods.forget(ask_id)
+            _log.error("Channel %s must leave Ask %s alone. %s", self._line.name, ask_id, error)
+
+    async def _read(self, ask_id: str) -> tuple[Reading, Showing]:
+        return await self._approvals.ledger.read(ask_id), await self._state.showing(ask_id)
+
+    async def _sift(self, reading: Reading, showing: Showing, work: Iterable[str]) -> Sifted:
+        ask = reading.ask
+        places = self._prompted(reading) if ask.pending else dict.fromkeys([*work, *showing.backlog], "")
+        busy = [place for place in places if (ask.id, place) in self._under_way]
+        return await self._floods.sift(reading, showing, places, busy)
+
+    def _prompted(self, reading: Reading) -> dict[str, str]:
+        """The places that are to get the Ask's prompt, and what to call each."""
+        return places_for(reading, self._line.name, self._settings) if self._settings.tells(Told.ASK) else {}
+
+    async def _finish(self, ask_id: str, copies: int | None) -> None:
+        self._setbacks.pop(ask_id, None)
+        self._floods.forget(ask_id)
+        await self._state.finish(ask_id, copies)
+
+    def _shows(self, ask: Ask) -> str:
+        """Changes exactly when a message about the Ask should."""
+        voters = [vote.person_id for vote in ask.votes] if ask.pending and self._edits else []
+        escalated = ["escalated"] if ask.pending and self._edits and ask.route.escalated else []
+        return " ".join([ask.state, *voters, *escalated])
+
+    def _work(self, reading: Reading, copies: Sequence[Copy]) -> dict[str, Copy | None]:
+        """For each place that is behind: a copy that is out of date, or None where there is no card yet."""
+        ask, shows = reading.ask, self._shows(reading.ask)
+        age = reading.now - ask.closed if ask.closed else 0
+        if age > _PERSEVERANCE or not self._settings.tells(Told.ASK if ask.pending else Told.OUTCOME):
+            return {}
+        standing = _standing(copies)
+        cards = [copy for copy in standing if not copy.part]
+        work: dict[str, Copy | None] = {}
+        if age <= _NEWS:
+            wanted = {*places_for(reading, self._line.name, self._settings)}
+            wanted |= set() if ask.pending else {copy.place for copy in copies}
+            refused = {place for place, each in self._setbacks.get(ask.id, {}).items() if each.given_up_at == shows}
+            # With a part lost for good, the rest would only offer an Allow that cannot count.
+            refused |= {copy.place for copy in standing if copy.part and copy.problem and ask.pending}
+            work = dict.fromkeys(wanted - refused - {card.place for card in cards})
+            # A leading part that was lost is sent again, even if the card's last message has gone out since.
+            lost = {(copy.place, copy.part) for copy in copies} - {(copy.place, copy.part) for copy in standing}
+            work |= {place: None for place, _ in lost if ask.pending and place in wanted - refused}
+        owed = self._owed_reminders(reading, cards)
+        return work | {card.place: card for card in cards if card.shows != shows or card in owed}
+
+    def _owed_reminders(self, reading: Reading, cards: Sequence[Copy]) -> list[Copy]:
+        """One card for each place that is behind on reminders, but not for people who have answered."""
+        ask = reading.ask
+        if not ask.pending or not ask.reminders:
+            return []
+        voted = replace(ask.route, barred=(*ask.route.barred, *(vote.person_id for vote in ask.votes)))
+        places = places_on(voted, reading.roster, self._line.name, self._settings).keys()
+        behind = places - {card.place for card in cards if card.reminders >= ask.reminders}
+        return list({card.place: card for card in cards if card.place in behind and not card.problem}.values())
+
+    def _delivery(self, reading: Reading, copies: Sequence[Copy], sifted: Sifted) -> Delivery:
+        places = self._prompted(reading)
+        problems = {place: each.problem for place, each in self._setbacks.get(reading.ask.id, {}).items()}
+        arrived = {(copy.place, copy.part) for copy in copies if not copy.problem}
+        # The cause to report is what stopped the latest try, not the loss that led to it.
+        by_finality = sorted(copies, key=lambda copy: (not copy.resend, copy.ref))
+        lost = {copy.place: copy.problem for copy in by_finality if (copy.place, copy.part) not in arrived}
+        problems = sifted.problems | lost | problems
+        reached = {place for place, part in arrived if not part} - lost.keys()
+        missed = [(places[place], problems[place]) for place in places if place in problems and place not in reached]
+        told = {places[place] for place in reached if places.get(place)}
+        told |= {f"{places[place] or 'its readers'} (in a summary)" for place in sifted.summarised}
+        if reached or sifted.summarised:
+            status = Reach.SENT
+        elif missed:
+            status = Reach.FAILED
+        else:
+            status = Reach.WAITING if places else Reach.NOBODY
+        return Delivery(
+            channel=self._line.name,
+            status=status,
+            to=tuple(sorted(told)),
+            problem=" ".join(f"{f'To {who}: ' if who else ''}{problem}" for who, problem in missed[:1]),
+        )
+
+    async def _send(self, ask_id: str, place: str) -> Sent:
+        """One send towards bringing a place up to date."""
+        try:
+            reading, showing = await self._read(ask_id)
+        except (NotFound, Unreadable):
+            return Sent.NOTHING
+        copies = showing.copies
+        work = self._work(reading, copies)
+        if not self._running or place not in work or not self._floods.lets_through(reading.ask, showing, place):
+            return Sent.NOTHING
+        ask, stale = reading.ask, work[place]
+        card = Card.on(self._line.adapter, ask)
+        missing = sorted({*range(1, card.leading + 1)} - {c.part for c in _standing(copies) if c.place == place})
+        self._under_way.add((ask_id, place))
+        try:
+            lost = sum(copy.resend for copy in copies if copy.place == place)
+            if stale is None:
+                copy = await self._post(ask, card, place, missing, lost)
+            elif stale.shows != self._shows(ask):
+                copy = await self._refresh(ask, card, stale, missing)
+            else:
+                copy = await self._remind(ask, card, stale)
+            self._setbacks.get(ask_id, {}).pop(place, None)
+            await self._remember(reading, copy, stale)
+            return Sent.SOME if copy.part else Sent.ALL
+        except Permanent as error:
+            self._setbacks.setdefault(ask_id, {})[place] = _Setback(str(error), self._shows(ask))
+            return Sent.ALL
+        except ChannelError as error:
+            self._setbacks.setdefault(ask_id, {})[place] = _Setback(str(error))
+            if stale and self._edits and not isinstance(error, RetryAfter):
+                # The edit may have landed all the same, and another sender would not know to repeat its own.
+                await self._remember(reading, stale, stale)
+            raise
+        finally:
+            self._under_way.discard((ask_id, place))
+            self._note(ask_id)
+
+    async def _post(self, ask: Ask, card: Card, place: str, missing: list[int], lost: int) -> Copy:
+        part = missing[0] if ask.pending and missing else 0
+        message = card.part(part) if part else card.brief() if missing else card.last()
+        shows = self._shows(ask)
+        # Where messages can be edited, a card keeps one key for life. An attempt whose reply was lost may then be
+        # handed back in place of this one, showing an older state: so only a fresh card is taken on trust.
+        key = self._line.key(ask.id, place, part, lost, "" if self._edits else shows)
+        ref = await self._line.post(place, message, key)
+        shows = "" if self._edits and shows != _FRESH else shows
+        return Copy(place=place, ref=ref, part=part, shows=shows, reminders=ask.reminders)
+
+    async def _remind(self, ask: Ask, card: Card, copy: Copy) -> Copy:
+        with suppress(Permanent):
+            await self._line.post(copy.place, card.reminder(), self._line.key(ask.id, copy.place, ask.reminders))
+        return replace(copy, reminders=ask.reminders)
+
+    async def _refresh(self, ask: Ask, card: Card, copy: Copy, missing: list[int]) -> Copy:
+        """Edit the copy. Failing that, take the buttons off it, and failing that, follow it up."""
+        shows = self._shows(ask)
+        edit = partial(self._line.update, copy.place, copy.ref)
+        follow_up = partial(self._line.post, copy.place, key=self._line.key(ask.id, copy.place, copy.ref, shows))
+        ways: list[Callable[[], Awaitable[object]]]
+        if ask.pending:
+            ways = [partial(edit, card.last())] if self._edits else []
+        elif self._edits:
+            full = card.brief() if missing else card.last()
+            ways = [partial(edit, full), partial(edit, card.bare()), partial(follow_up, card.bare())]
+        else:
+            ways = [partial(follow_up, card.brief()), partial(follow_up, card.bare())]
+        for way in ways:
+            try:
+                await way()
+                break
+            except Permanent:
+                continue
+        return replace(copy, shows=shows)
+
+    async def _remember(self, reading: Reading, copy: Copy, before: Copy | None) -> None:
+        """The message exists now. Starting the job over would send it twice, so this waits for Redis instead."""
+        ask, now = reading.ask, reading.now
+        while True:
+            try:
+                if not await self._state.remember_as_sender(ask, copy, now, holder=self._holder, before=before):
+                    # Two senders overlapped, as when one was frozen past its lease. Either's edit may be the last.
+                    unsure = replace(copy, shows="") if self._edits else copy
+                    await self._state.remember(ask, unsure, now, announce=True)
+                return
+            except StoreDown:
+                await asyncio.sleep(0.5)

@@ -1,0 +1,149 @@
+"""An adapter as the rest of the worker sees it: bounded in time, failing only in known ways, and watched for health."""
+
+import asyncio
+import hashlib
+import logging
+import time
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from sayso_base.settings import secrets_in
+from sayso_base.text.masking import MASK, mask
+from sayso_base.text.visible import clip, reveal_line
+from sayso_channels.api.adapter import Notifier, TwoWay
+from sayso_channels.api.failures import ChannelError, Permanent, Retryable, RetryAfter, Unauthorized
+from sayso_channels.api.inbound import Inbound, Tap
+from sayso_channels.api.messages import Message
+from sayso_channels.worker.send_failures import SendFailures
+
+_log = logging.getLogger(__name__)
+_PATIENCE = 30.0
+_CONNECTING = "Connecting."
+
+
+class Line:
+    def __init__(self, name: str, adapter: Notifier, failures: SendFailures) -> None:
+        self.name = name
+        self.adapter = adapter
+        self.failures = failures
+        self._secrets = [secret.reveal() for _, secret in secrets_in(adapter.settings)]
+        self._attempted = asyncio.Event()
+        self._closed = _CONNECTING
+        self._deaf = ""
+        self._refusal, self._refused_until = "", 0.0
+        self.sends: Counter[str] = Counter()
+        """By result."""
+
+    @property
+    def is_open(self) -> bool:
+        return not self._closed
+
+    @property
+    def inbound_problem(self) -> str:
+        """Why it is not connected, or cannot hear answers."""
+        return self._closed or self._deaf
+
+    @property
+    def problem(self) -> str:
+        """Why it cannot hear or cannot send. Until it has read what failed before it, it is not known to be well."""
+        return self.inbound_problem or (self.failures.problem if self.failures.is_loaded else _CONNECTING)
+
+    def key(self, *parts: object) -> str:
+        return hashlib.sha256(repr((self.name, *parts)).encode()).hexdigest()[:24]
+
+    async def open(self) -> None:
+        try:
+            async with self.guarded():
+                await self.adapter.open()
+        except ChannelError as error:
+            self._closed = self._report(self._closed, str(error))
+            raise
+        else:
+            self._closed, self._deaf = "", _CONNECTING if isinstance(self.adapter, TwoWay) else ""
+        finally:
+            self._attempted.set()
+
+    async def close(self) -> None:
+        if self.is_open:
+            self._closed = _CONNECTING
+            self._attempted.clear()
+        try:
+            async with self.guarded(5):
+                await self.adapter.close()
+        except ChannelError as error:
+            _log.warning("Channel %s did not close cleanly. %s", self.name, error)
+
+    def hears(self, problem: str = "") -> None:
+        self._deaf = self._report(self._deaf, problem)
+
+    def lost(self, place: str, ref: str, problem: str) -> None:
+        """Note that a message which the platform took did not arrive."""
+        self._report(self.failures.problem_in(place), problem)
+        self.failures.failed(place, problem, is_post=True, lost=ref)
+
+    async def post(self, place: str, message: Message, key: str) -> str:
+        async with self._sending(place, is_post=True, overlook=(RetryAfter,)):
+            return await self.adapter.post(place, message, key)
+
+    async def update(self, place: str, ref: str, message: Message) -> None:
+        # A message that someone has deleted is no fault of the channel's.
+        async with self._sending(place, is_post=False, overlook=(RetryAfter, Permanent)):
+            await self.adapter.update(place, ref, message)
+
+    async def reply(self, event: Inbound, message: Message, key: str) -> None:
+        assert isinstance(self.adapter, TwoWay)
+        # Nor is a stranger who has blocked the bot.
+        async with self._sending(event.place, is_post=not isinstance(event, Tap), overlook=(RetryAfter, Permanent)):
+            await self.adapter.reply(event, message, key)
+
+    @asynccontextmanager
+    async def guarded(self, seconds: float | None = _PATIENCE) -> AsyncIterator[None]:
+        """The border with an adapter's code. Only a ChannelError crosses it, and with no credential in it."""
+        try:
+            async with asyncio.timeout(seconds):
+                yield
+        except ChannelError as error:
+            error.args = (self.scrub(str(error)),)
+            raise
+        except TimeoutError:
+            raise Retryable("The platform did not answer in time.") from None
+        except Exception as error:
+            _log.exception("Channel %s failed unexpectedly", self.name)
+            raise Retryable(f"The adapter failed ({type(error).__name__}). See its worker's log.") from None
+
+    def scrub(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        return clip(reveal_line(mask(text)), 300)
+
+    @asynccontextmanager
+    async def _sending(
+        self, place: str, *, is_post: bool, overlook: tuple[type[Exception], ...]
+    ) -> AsyncIterator[None]:
+        await self._attempted.wait()
+        if self._closed:
+            raise Retryable(self._closed)
+        # Platforms ban those who keep trying bad credentials, and each caller must still hear why nothing was sent.
+        if time.monotonic() < self._refused_until:
+            raise Retryable(self._refusal)
+        try:
+            async with self.guarded():
+                yield
+        except ChannelError as error:
+            self.sends["throttled" if isinstance(error, RetryAfter) else "failed"] += 1
+            if isinstance(error, Unauthorized):
+                self._refusal, self._refused_until = str(error), time.monotonic() + _PATIENCE
+            if not isinstance(error, overlook):
+                self._report(self.failures.problem_in(place), str(error))
+                self.failures.failed(place, str(error), is_post=is_post, everywhere=not isinstance(error, Permanent))
+            raise
+        self.sends["sent"] += 1
+        self.failures.succeeded(place, is_post=is_post)
+
+    def _report(self, before: str, problem: str) -> str:
+        if problem and problem != before:
+            _log.warning("Channel %s: %s", self.name, problem)
+        elif before and not problem:
+            _log.info("Channel %s is connected.", self.name)
+        return problem
