@@ -12,7 +12,7 @@ from unittest import mock
 import pytest
 
 from channel_contracts.servers import CACHE
-from sayso.private_redis.program import find_server
+from sayso.server.private_redis.program import find_server
 from sayso_approvals.redis.store import Store
 from sayso_approvals.stores.approvals import Approvals
 from sayso_base.keyring import Keyring

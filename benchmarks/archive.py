@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from sayso.private_redis.program import find_server
-from sayso.private_redis.server import PrivateRedis
+from sayso.server.private_redis.program import find_server
+from sayso.server.private_redis.server import PrivateRedis
 from sayso_approvals.archive.archiver import Archiver, Duties
 from sayso_approvals.archive.signatures import Signer
 from sayso_approvals.model.records import Record

@@ -13,9 +13,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from sayso.home import Home
-from sayso.hooks.agents import AGENTS
-from sayso.hooks.command import hook_command
+from sayso.agents.hooks.command import hook_command
+from sayso.agents.registry import AGENTS
+from sayso.config.home import Home
 
 ROUNDS = 200
 BARE = "python -I -S -c pass"

@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 import uvloop
 
 from benchmarks.fleet.load import Connection, allowed_call
-from sayso.private_redis.program import find_server
+from sayso.server.private_redis.program import find_server
 from sayso_engine.analysis.tools import LONGEST_COMMAND
 from sayso_engine.intake.assessment import LARGEST_ASKED
 from sayso_engine.model.calls import LARGEST_REQUEST

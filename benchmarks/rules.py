@@ -17,7 +17,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from sayso.client import short_path
-from sayso.home import Home
+from sayso.config.home import Home
 from tests.rule_mixes import as_permissions, as_routes, many_rules
 
 ROUNDS = 40

@@ -8,8 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from sayso.home import Home
-from sayso.sandbox.wrapping import install_launcher, wrap_for_agent
+from sayso.config.home import Home
+from sayso.sandbox.wrapper import install_launcher, wrap_for_agent
 
 ROUNDS = 60
 BARE = "python -I -S -c pass"

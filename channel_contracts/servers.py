@@ -41,7 +41,7 @@ def from_conda_forge(package, version):
     """The folder of the package's programs."""
 
     def install(folder):
-        fetch = [sys.executable, "-m", "sayso.private_redis.fetch", f"{package} =={version}", folder]
+        fetch = [sys.executable, "-m", "sayso.server.private_redis.fetch", f"{package} =={version}", folder]
         said = subprocess.run(fetch, capture_output=True, text=True, check=True).stderr
         if not (folder / "complete").exists():
             raise OSError(said)

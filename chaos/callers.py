@@ -9,8 +9,8 @@ from pathlib import Path
 from chaos.checker import HANGING
 from chaos.evidence import Result
 from chaos.script import Door, Job
+from sayso.agents.hooks.command import install_forwarder
 from sayso.client import CONNECTION_NAME, AsyncClient, Denied, Refused
-from sayso.hooks.command import install_forwarder
 from tests.machine import Machine, payload
 
 _HOOK_MARGIN = 2

@@ -25,7 +25,7 @@ from chaos.relay import Relay
 from chaos.replicas import Replicas
 from chaos.saves import Saves
 from chaos.script import AMPLE, CHANNELS, FLOODED, Job, jobs
-from sayso.private_redis.program import find_server
+from sayso.server.private_redis.program import find_server
 from sayso_approvals.redis.store import Store
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.channel_state import ChannelState

@@ -12,9 +12,9 @@ import sys
 import time
 from functools import partial
 
-from sayso import roles
-from sayso.config import Config
-from sayso.home import Home
+from sayso.config.config import Config
+from sayso.config.home import Home
+from sayso.server import roles
 from sayso_approvals.archive.folder import Folder
 
 

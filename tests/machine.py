@@ -13,9 +13,9 @@ from pathlib import Path
 import aiohttp
 
 from channel_contracts.waiting import until
+from sayso.agents.hooks.command import hook_command
 from sayso.client import Connection, short_path
-from sayso.home import Home, try_lock
-from sayso.hooks.command import hook_command
+from sayso.config.home import Home, try_lock
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SAYSO = str(Path(sys.executable).with_name("sayso"))

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from channel_contracts.servers import from_conda_forge
-from sayso.sandbox.wrapping import install_launcher, wrap_for_agent
+from sayso.sandbox.wrapper import install_launcher, wrap_for_agent
 from tests.machine import SAYSO
 
 

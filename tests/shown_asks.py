@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import msgspec
 
 from sayso.ask_text import describe
-from sayso.console.diffs import diff_of
+from sayso.server.console.diffs import diff_of
 from sayso_approvals.model.asks import Ask
 from sayso_approvals.model.records import ask_view
 from sayso_channels import Controls, Traits

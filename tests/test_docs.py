@@ -13,8 +13,8 @@ import typer
 from markdown_it import MarkdownIt
 from msgspec import inspect
 
-from sayso import config
 from sayso.cli import build
+from sayso.config import config
 from sayso_base.settings import Duration
 from sayso_base.times import spell_duration
 from sayso_channels.api.options import NotifierSettings, TwoWaySettings

@@ -15,7 +15,7 @@ from benchmarks.fleet.load import Connection
 from channel_contracts.rigs.slack import SlackRig
 from channel_contracts.servers import free_port
 from channel_contracts.waiting import until
-from sayso.private_redis.program import find_server
+from sayso.server.private_redis.program import find_server
 from sayso_approvals.redis.store import Store
 from sayso_approvals.stores.approvals import Approvals
 from sayso_base.keyring import Keyring

@@ -7,25 +7,25 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli import (
-    answering,
-    asking,
+from sayso.cli.commands import (
+    answers,
+    ask,
     audit,
     channels,
-    checking,
+    check,
     completion,
-    connecting,
+    connect,
     console,
     doctor,
     enrolment,
-    guarding,
+    guardrails,
     log,
     mcp,
     policy,
-    protecting,
+    protect,
     report,
-    running,
     sandbox,
+    server,
     service,
     setup,
 )
@@ -52,8 +52,8 @@ def _top(
 
 def build() -> typer.Typer:
     app = typer.Typer(callback=_top, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
-    for_callers = setup, running, protecting, mcp, connecting, asking, sandbox, checking
-    for commands in (*for_callers, answering, console, channels, enrolment, log, audit, policy, guarding, report):
+    for_callers = setup, server, protect, mcp, connect, ask, sandbox, check
+    for commands in (*for_callers, answers, console, channels, enrolment, log, audit, policy, guardrails, report):
         commands.add_to(app)
     doctor.add_to(app)
     service.add_to(app)

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 from sayso.client import Denied, Json
 from sayso.mcp import messages, results
-from sayso.mcp.judging import Aborted, Judge
+from sayso.mcp.gatekeeper import Aborted, Judge
 from sayso.mcp.messages import Id
 from sayso.mcp.offers import Offers
 

@@ -11,8 +11,8 @@ import aiohttp
 from sayso.client import Json
 from sayso.mcp import messages
 from sayso.mcp.events import Events
+from sayso.mcp.headers import Mirror
 from sayso.mcp.messages import Id
-from sayso.mcp.mirroring import Mirror
 
 _STREAM = "text/event-stream"
 _FAILURES = (aiohttp.ClientError, OSError, ValueError)

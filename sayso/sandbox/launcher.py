@@ -6,7 +6,7 @@ SHELL_PID is `-` unless the agent's shell is to follow the command's `cd`. Whate
 import os
 import sys
 
-from . import processes, running
+from . import processes, runner
 from .errors import NotRun
 from .policy import STATE, Request, within
 from .repository import read, workspace_of
@@ -38,13 +38,13 @@ def _launch(home: str, user_home: str, own: list[str]) -> int:
     _configure(request, f"{home}/config.toml")
     program = "zsh" if zsh else "bash"
     if shell == "-":
-        return running.run(request, [program, "-c", line], parent)
+        return runner.run(request, [program, "-c", line], parent)
 
     reading, writing = os.pipe()
     os.set_inheritable(writing, True)
     os.set_blocking(reading, False)
     script = f"eval {_quoted(line)} && {{ builtin pwd -P >/dev/fd/{writing} || :; }} 2>/dev/null"
-    if status := running.run(request, [program, "-c", script], parent):
+    if status := runner.run(request, [program, "-c", script], parent):
         return status
     try:
         reached = os.path.realpath(os.fsdecode(os.read(reading, 8192)).removesuffix("\n").replace("\0", ""))

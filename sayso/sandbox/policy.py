@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import places, repository
+from . import known_paths, repository
 from .errors import NotRun
 
 LAUNCHER = "sandbox"
@@ -44,7 +44,7 @@ class Policy:
         self.git = repository.git_folders(self.workspace)
         self.path = [each for each in request.environ.get("PATH", os.defpath).split(":") if each.startswith("/")]
         self.python = os.path.realpath(sys.executable)
-        self._agents = places.agent_files(self.user_home, request.environ)
+        self._agents = known_paths.agent_files(self.user_home, request.environ)
         self.to_make: list[str] = []
         """Caches and an agent's state that are missing, and could not be made from inside."""
         # This file would send git to another folder for its configuration, and git takes no empty one in its place.
@@ -58,7 +58,7 @@ class Policy:
         self.read_only += [
             f"{parent}/"
             for parent in map(os.path.dirname, self.links)
-            if os.path.basename(parent) in places.AGENT_FOLDERS and parent not in self.writable
+            if os.path.basename(parent) in known_paths.AGENT_FOLDERS and parent not in self.writable
         ]
         self._check()
 
@@ -68,7 +68,7 @@ class Policy:
         kept = {
             name: value
             for name, value in self._request.environ.items()
-            if name not in (*places.SOCKET_VARIABLES, "SAYSO_TOKEN", "SAYSO_KEY")
+            if name not in (*known_paths.SOCKET_VARIABLES, "SAYSO_TOKEN", "SAYSO_KEY")
             and not (name.startswith("SAYSO_") and "__" in name)
         }
         return kept | {"SAYSO_SANDBOX": "1"}
@@ -84,7 +84,7 @@ class Policy:
         for path in self._request.writable:
             if os.path.exists(path := self._expanded(path)):
                 found.append(self._unless_planted(path))
-        for name, program in places.CACHES.items():
+        for name, program in known_paths.CACHES.items():
             name = name.replace(".cache/", "Library/Caches/") if sys.platform == "darwin" and program != "uv" else name
             if os.path.isdir(path := f"{self.user_home}/{name}"):
                 found.append(self._unless_planted(path))
@@ -107,11 +107,11 @@ class Policy:
 
     def _hidden(self) -> list[str]:
         request, home = self._request, self.user_home
-        paths = [*(f"{home}/{name}" for name in places.CREDENTIALS.split()), *places.SYSTEM_CREDENTIALS]
+        paths = [*(f"{home}/{name}" for name in known_paths.CREDENTIALS.split()), *known_paths.SYSTEM_CREDENTIALS]
         if config := request.environ.get("XDG_CONFIG_HOME"):
-            paths += [config + name[7:] for name in places.CREDENTIALS.split() if name.startswith(".config/")]
+            paths += [config + name[7:] for name in known_paths.CREDENTIALS.split() if name.startswith(".config/")]
         paths += [login for name, agent in self._agents.items() if name != request.agent for login in agent.logins]
-        for name in places.SOCKET_VARIABLES:
+        for name in known_paths.SOCKET_VARIABLES:
             address = request.environ.get(name, "").removeprefix("unix://").removeprefix("unix:path=").partition(",")[0]
             paths += [address] if address.startswith("/") and not os.path.isdir(address) else []
         readable = [os.path.realpath(self._expanded(each)) for each in request.readable]
@@ -122,9 +122,11 @@ class Policy:
 
     def _read_only(self) -> list[str]:
         request, home = self._request, self.user_home
-        agents = [*self._agents.values(), *places.agent_files(home, {}).values()]
+        agents = [*self._agents.values(), *known_paths.agent_files(home, {}).values()]
         paths = [path for agent in agents for path in agent.settings]
-        paths += [f"{folder}/{name}" for folder in (self.workspace, self.folder) for name in places.PROJECT_SETTINGS]
+        paths += [
+            f"{folder}/{name}" for folder in (self.workspace, self.folder) for name in known_paths.PROJECT_SETTINGS
+        ]
         paths += repository.controls(self.git[0]) if self.git else []
         paths += [f"{home}/.ssh/", f"{request.environ.get('XDG_CACHE_HOME') or f'{home}/.cache'}/sayso/"]
 
@@ -132,9 +134,9 @@ class Policy:
         while folder != self.workspace:
             projects.append(folder)
             folder = os.path.dirname(folder)
-        names = (*places.PROJECT_SETTINGS, *places.PROJECT_PROGRAMS)
+        names = (*known_paths.PROJECT_SETTINGS, *known_paths.PROJECT_PROGRAMS)
         present = [f"{folder}/{name}" for folder in projects for name in names]
-        present += [f"{home}/{name}" for name in places.START_UP.split()]
+        present += [f"{home}/{name}" for name in known_paths.START_UP.split()]
         present += [] if os.path.isdir(dot_git := f"{self.workspace}/.git") else [dot_git]
         # A project's own environment must take new packages. Any other folder of programs is used outside too.
         is_project = not within(home, self.workspace)
@@ -158,7 +160,7 @@ class Policy:
         if not path.endswith("/.opencode/"):
             return [path]
         if os.path.lexists(path[:-1]):
-            return [path + name for name in places.OPENCODE_SETTINGS.split()]
+            return [path + name for name in known_paths.OPENCODE_SETTINGS.split()]
         self.absent.append(path[:-1])
         return []
 

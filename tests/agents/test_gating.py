@@ -10,7 +10,7 @@ import pytest
 import tomlkit
 
 from channel_contracts.waiting import until
-from sayso.hooks.command import AGENT_MARGIN
+from sayso.agents.hooks.command import AGENT_MARGIN
 from sayso_channels import Action
 from tests.agents.agents import COMMAND
 from tests.machine import table

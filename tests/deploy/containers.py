@@ -4,8 +4,8 @@ import re
 import shlex
 import shutil
 
-from sayso.config import Config
-from sayso.home import Home
+from sayso.config.config import Config
+from sayso.config.home import Home
 from sayso_engine.policy.policy import read_policy
 from sayso_engine.rules.catalog import Catalog
 from tests.deploy.programs import DEPLOY, run

@@ -7,9 +7,9 @@ import time
 import pytest
 
 from channel_contracts.waiting import until
-from sayso.home import Home
-from sayso.policy_editing import set_permission
-from sayso.trusting import trust
+from sayso.config.home import Home
+from sayso.config.policy_edits import set_permission
+from sayso.config.trust_edits import trust
 from sayso_base.errors import BadInput, Conflict
 from sayso_base.times import MINUTE
 from sayso_engine.facts.trust_file import TrustFile

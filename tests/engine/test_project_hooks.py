@@ -3,9 +3,9 @@ import os
 
 import pytest
 
-from sayso.home import Home
-from sayso.hooks.command import hook_command
-from sayso.hooks.wiring import Sandbox
+from sayso.agents.hooks.command import hook_command
+from sayso.agents.hooks.options import Sandbox
+from sayso.config.home import Home
 from sayso_engine.facts.local import LocalFacts
 from sayso_engine.facts.project_hooks import ProjectHooks
 from sayso_engine.model.calls import Call

@@ -2,8 +2,8 @@
 
 import pytest
 
-from sayso.home import Home
-from sayso.trusting import trust
+from sayso.config.home import Home
+from sayso.config.trust_edits import trust
 from sayso_engine.facts.local import LocalFacts
 from sayso_engine.facts.trust_file import TrustFile
 from sayso_engine.model.calls import Call

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from sayso.home import Home
-from sayso.trusting import trust
+from sayso.config.home import Home
+from sayso.config.trust_edits import trust
 from sayso_approvals.model.asks import Choice
 from sayso_engine.model.callers import Caller
 from sayso_engine.model.guardrails import YOLO

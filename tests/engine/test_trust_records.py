@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from channel_contracts.waiting import until
-from sayso.home import Home
-from sayso.trusting import distrust, trust
+from sayso.config.home import Home
+from sayso.config.trust_edits import distrust, trust
 from sayso_approvals.stores.audit_stream import START
 from sayso_engine.facts.trust_file import TrustFile
 from sayso_engine.intake.trust_keeper import TrustKeeper

@@ -17,9 +17,9 @@ from pathlib import Path
 import pytest
 
 from channel_contracts.waiting import until
-from sayso.config import Config
-from sayso.log_filter import Filter, parse_moment
-from sayso.log_formats import COLUMNS, line, row
+from sayso.audit.filters import Filter, parse_moment
+from sayso.audit.formats import COLUMNS, line, row
+from sayso.config.config import Config
 from sayso_approvals.archive.folder import Folder
 from sayso_approvals.archive.signatures import Checkpoint, PublicKey
 from sayso_approvals.archive.verifier import verify

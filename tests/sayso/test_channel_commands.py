@@ -15,11 +15,11 @@ from channel_contracts.rigs.mattermost import MattermostRig
 from channel_contracts.rigs.slack import SlackRig
 from channel_contracts.rigs.whatsapp import WhatsAppRig
 from channel_contracts.waiting import until
-from sayso import channel_editing
-from sayso.channel_checks import check_channel
-from sayso.channel_editing import add_channel, draft, remove_channel, why_read_only
-from sayso.config import Config
-from sayso.home import Home
+from sayso.config import channel_edits
+from sayso.config.channel_checks import check_channel
+from sayso.config.channel_edits import add_channel, draft, remove_channel, why_read_only
+from sayso.config.config import Config
+from sayso.config.home import Home
 from sayso_base.errors import BadInput, Conflict
 from sayso_channels import Action, Secret, TwoWay
 from sayso_channels.platforms import registry
@@ -110,7 +110,7 @@ def test_an_interrupted_replacement_leaves_the_old_secret(home, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(channel_editing, "_save", interrupt)
+        patch.setattr(channel_edits, "_save", interrupt)
         add_channel(home, "phone", BOT | {"bot_token": "2:new"}, replace=True)
     assert stored(home) == ["1:secret"]
     add_channel(home, "phone", BOT | {"bot_token": "2:new"}, replace=True)

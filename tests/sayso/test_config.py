@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from sayso.config import Config
-from sayso.home import Home
+from sayso.config.config import Config
+from sayso.config.home import Home
 from sayso_base.errors import BadInput
 
 SLACK = '[channels.my-team]\ntype = "slack"\nbot_token = "xoxb-1"\napp_token = "xapp-1"\n'
@@ -72,7 +72,7 @@ def test_a_misspelt_variable_is_named(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("module", "unwanted"), [("sayso", "msgspec"), ("sayso.cli", "aiohttp"), ("sayso.roles", "slack_sdk")]
+    ("module", "unwanted"), [("sayso", "msgspec"), ("sayso.cli", "aiohttp"), ("sayso.server.roles", "slack_sdk")]
 )
 def test_nothing_is_imported_before_it_is_needed(module, unwanted):
     code = f"import sys, {module}; print({unwanted!r} in sys.modules)"

@@ -10,7 +10,7 @@ import trustme
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from sayso.hooks.command import install_forwarder
+from sayso.agents.hooks.command import install_forwarder
 from tests.machine import Machine, payload
 
 pytestmark = pytest.mark.slow

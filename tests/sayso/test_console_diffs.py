@@ -1,6 +1,6 @@
 import pytest
 
-from sayso.console.diffs import diff_of
+from sayso.server.console.diffs import diff_of
 from sayso_approvals.model.asks import Subject
 from sayso_engine.judge.judge import Judge
 from sayso_engine.model.calls import Call

@@ -11,16 +11,16 @@ import pytest
 
 from channel_contracts.servers import free_port
 from channel_contracts.waiting import until
+from sayso.agents.hooks.command import hook_command, install_forwarder
+from sayso.agents.protection import installer
+from sayso.agents.protection.hook import Hook
+from sayso.agents.protection.places import Level, agent_named, place_of
+from sayso.cli.doctor import agents, approvers, archive, channels, files, gateway, guards, store
+from sayso.cli.doctor.checks import State, failure_from
+from sayso.cli.doctor.examination import examine
+from sayso.cli.doctor.installation import Installation
 from sayso.client import Connection
-from sayso.doctor import agents, answering, archive, channels, files, gateway, guards, store
-from sayso.doctor.checks import State, failure_from
-from sayso.doctor.examining import examine
-from sayso.doctor.installation import Installation
-from sayso.hooks.command import hook_command, install_forwarder
-from sayso.protecting import installing
-from sayso.protecting.hook import Hook
-from sayso.protecting.places import Level, agent_named, place_of
-from sayso.sandbox import running as sandbox
+from sayso.sandbox import runner as sandbox
 from sayso_approvals.model.roster import Account, Person, Role, Roster, Token
 from sayso_approvals.redis.store import Store
 from sayso_base.keyring import Keyring
@@ -63,8 +63,8 @@ async def everything(machine):
 def protect(machine, name="claude-code", level=Level.USER, observe=False):
     place, command = place_of(agent_named(name), level), hook_command(machine.home, name, 600, observe=observe)
     install_forwarder(machine.home)
-    installing.remember(machine.home, place, protected=True)
-    for change in installing.plan(place, Hook(command, 630, observe)):
+    installer.remember(machine.home, place, protected=True)
+    for change in installer.plan(place, Hook(command, 630, observe)):
         change.make()
     return place
 
@@ -101,7 +101,7 @@ async def test_a_sound_installation_passes_and_each_break_is_named(here, slack):
     assert here.home.admin_token.read_text().strip() not in done.out + done.err
 
     here.home.policy.write_text('[[route]]\ngroup = "sre"\nquorum = 2')
-    assert "those who can allow are: ana." in await look(here, files.policy, gateway.gateway, answering.routes)
+    assert "those who can allow are: ana." in await look(here, files.policy, gateway.gateway, approvers.routes)
     protect(here, observe=True)
     assert "only observes" in await look(here, agents.agents)
     protect(here)
@@ -259,11 +259,11 @@ async def test_whether_a_route_can_be_answered(here, keys, expected):
         found.channels = {name: found.config.channel(name) for name in "ab"}
         return ()
 
-    assert re.match(expected, await look(here, files.policy, load, answering.routes, roster=TEAM))
+    assert re.match(expected, await look(here, files.policy, load, approvers.routes, roster=TEAM))
 
 
 async def test_approvers_who_cannot_be_reached(here):
-    said = await look(here, answering.approvers, roster=TEAM)
+    said = await look(here, approvers.approvers, roster=TEAM)
     assert "failure approvers: Nobody can answer" in said and "gone or renamed: ana, bo, cy, di" in said
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from channel_contracts.waiting import until
 from sayso import AsyncClient, Client, Denied
-from sayso.log_filter import Filter
-from sayso.log_formats import line
-from sayso.reporting import summarise
+from sayso.audit.filters import Filter
+from sayso.audit.formats import line
+from sayso.audit.report import summarise
 from sayso_engine.policy.policy import Policy
 from sayso_engine.rules.catalog import Catalog
 from tests.decision_model import DecisionModel

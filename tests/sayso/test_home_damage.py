@@ -112,8 +112,8 @@ async def test_a_missing_home_and_a_forbidden_socket_are_named(machine, monkeypa
     refused(await machine.cli("status", SAYSO_HOME=str(machine.folder / "typo")), "does not exist", "SAYSO_HOME")
     refused(await machine.cli("ask", "Go?", SAYSO_HOME=str(machine.home.config)), "not a folder")
 
-    from sayso.hooks.forwarder import Attempt
-    from sayso.hooks.outages import LocalOutage
+    from sayso.agents.forwarder.forwarder import Attempt
+    from sayso.agents.forwarder.outages import LocalOutage
 
     # The tests may run as root, whom no mode keeps out.
     def forbid(*_):

@@ -13,8 +13,8 @@ import pytest
 import trustme
 
 from channel_contracts.waiting import until
-from sayso.hooks.agents import AGENTS
-from sayso.hooks.command import hook_command, install_forwarder
+from sayso.agents.hooks.command import hook_command, install_forwarder
+from sayso.agents.registry import AGENTS
 from sayso_channels import Action
 from tests.machine import FIXTURES, Machine, payload
 from tests.outages import age_outage

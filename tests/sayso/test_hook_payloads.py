@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sayso.hooks.agents import AGENTS, sender_of
+from sayso.agents.registry import AGENTS, sender_of
 from sayso_engine.judge.judge import Judge
 from sayso_engine.policy.policy import Policy
 from sayso_engine.rules.catalog import Catalog

@@ -5,10 +5,10 @@ import shlex
 
 import pytest
 
-from sayso.hooks.agents import AGENTS
-from sayso.hooks.command import hook_command, install_forwarder
-from sayso.hooks.sandboxing import wrapped
-from sayso.hooks.wiring import Sandbox, Stage, Wiring
+from sayso.agents.hooks.command import hook_command, install_forwarder
+from sayso.agents.hooks.options import Sandbox, Stage, Wiring
+from sayso.agents.hooks.sandboxed_commands import wrapped
+from sayso.agents.registry import AGENTS
 from tests.decision_model import DecisionModel
 from tests.machine import FIXTURES, payload, table
 

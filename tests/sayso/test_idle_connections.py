@@ -10,7 +10,7 @@ import trustme
 from aiohttp import web
 
 from channel_contracts.waiting import until
-from sayso.gateway import listening
+from sayso.server.http import listeners
 from tests.machine import payload, table
 
 HEAD = b"POST %s HTTP/1.1\r\nHost: x\r\nContent-Length: 4\r\n\r\n"
@@ -44,7 +44,7 @@ async def impatient(*routes, tls=None):
 
     app = web.Application()
     app.add_routes([web.post("/echo", echo), *routes])
-    async with listening.on_port(app, ("127.0.0.1", 0), "a.key", tls, listening.IdleLimits(0.3, 0.3)) as bound:
+    async with listeners.on_port(app, ("127.0.0.1", 0), "a.key", tls, listeners.IdleLimits(0.3, 0.3)) as bound:
         yield "127.0.0.1", int(bound.partition(":")[2])
 
 

@@ -3,7 +3,7 @@ import logging
 import pytest
 from aiohttp import ServerDisconnectedError
 
-from sayso.logs import Scrubbing
+from sayso.server.logs import Scrubbing
 
 
 def logged(logger, message, error):

@@ -11,7 +11,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as LoopbackServer
 
 from channel_contracts.waiting import until
-from sayso.cli.mcp import _guess_name
+from sayso.cli.commands.mcp import _guess_name
 from tests.machine import SAYSO, payload
 
 pytestmark = pytest.mark.slow

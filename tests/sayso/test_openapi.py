@@ -2,9 +2,9 @@ import re
 
 from jsonschema import Draft202012Validator
 
-from sayso.config import Config
-from sayso.gateway.server import Gateway
-from sayso.monitor import Monitor
+from sayso.config.config import Config
+from sayso.server.gateway.server import Gateway
+from sayso.server.monitor import Monitor
 from tests.machine import payload
 
 

@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from sayso.policy_editing import set_permission, set_posture
+from sayso.config.policy_edits import set_permission, set_posture
 from sayso_engine.model.verdicts import Level
 
 POLICY = """\

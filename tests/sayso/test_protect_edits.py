@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sayso.home import Home
-from sayso.hooks.command import hook_command
-from sayso.protecting.hook import Hook
-from sayso.protecting.installing import installed, plan
-from sayso.protecting.places import AGENTS, Level, Place, agent_named
+from sayso.agents.hooks.command import hook_command
+from sayso.agents.protection.hook import Hook
+from sayso.agents.protection.installer import installed, plan
+from sayso.agents.protection.places import AGENTS, Level, Place, agent_named
+from sayso.config.home import Home
 from sayso_base.errors import BadInput, Conflict
 from sayso_base.jsonc import Document
 

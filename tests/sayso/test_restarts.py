@@ -13,10 +13,11 @@ import pytest
 from aiohttp import web
 
 from channel_contracts.waiting import until
-from sayso import AsyncClient, Client, Unreachable, service
-from sayso.hooks.agents import AGENTS
-from sayso.hooks.command import hook_command, install_forwarder
-from sayso.hooks.wiring import Stage
+from sayso import AsyncClient, Client, Unreachable
+from sayso.agents.hooks.command import hook_command, install_forwarder
+from sayso.agents.hooks.options import Stage
+from sayso.agents.registry import AGENTS
+from sayso.server import service
 from tests.machine import SAYSO, Machine, payload
 from tests.outages import age_outage, has_failed_once, telling_hook, telling_python
 from tests.sandboxes import bubblewrap

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from sayso.hooks.command import hook_command
-from sayso.sandbox.places import PROJECT_SETTINGS
+from sayso.agents.hooks.command import hook_command
+from sayso.sandbox.known_paths import PROJECT_SETTINGS
 from tests.machine import SAYSO, payload, table
 from tests.sandboxes import User, bubblewrap
 

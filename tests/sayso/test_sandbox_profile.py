@@ -5,9 +5,9 @@ import re
 
 import pytest
 
+from sayso.config.sandbox_settings import SandboxSettings
 from sayso.sandbox.policy import Policy, Request
 from sayso.sandbox.seatbelt import profile
-from sayso.sandbox.settings import SandboxSettings
 from sayso_base.errors import BadInput
 from sayso_base.settings import shape
 

@@ -16,9 +16,9 @@ import segno
 
 from channel_contracts.rigs import slack, telegram
 from channel_contracts.waiting import until
-from sayso.hooks.command import hook_command
-from sayso.hooks.wiring import Sandbox
-from sayso.policy_editing import keep_asks_open
+from sayso.agents.hooks.command import hook_command
+from sayso.agents.hooks.options import Sandbox
+from sayso.config.policy_edits import keep_asks_open
 from sayso_base.errors import Conflict
 from sayso_base.times import HOUR, MINUTE
 from sayso_channels import Action
@@ -102,7 +102,7 @@ async def test_from_an_empty_home_to_an_approved_call(machine, setup, phone, wor
     await screen.shows("the bot is @sayso_test_bot")
 
     link = (await screen.shows(r"(https://api.slack.com/apps\S+) "))[1]
-    manifest = json.loads(files("sayso_channels").joinpath("slack/manifest.json").read_text())
+    manifest = json.loads(files("sayso_channels.platforms").joinpath("slack/manifest.json").read_text())
     assert json.loads(parse_qs(urlsplit(link).query)["manifest_json"][0]) == manifest
     await screen.answer("App-level token", slack.BOT_TOKEN)
     await screen.answer("starts with xapp-.*App-level token", "xapp-1-revoked")

@@ -9,8 +9,8 @@ import pytest
 from aiohttp import web
 
 from sayso import AsyncClient, Denied
-from sayso.hooks.command import install_forwarder
-from sayso.hooks.wiring import Stage
+from sayso.agents.hooks.command import install_forwarder
+from sayso.agents.hooks.options import Stage
 from tests.machine import payload
 from tests.outages import raw_result
 from tests.sayso.test_client import serving

@@ -41,7 +41,7 @@ class Guide:
 
 
 def _slack_link() -> str:
-    manifest = json.loads(files("sayso_channels").joinpath("slack", "manifest.json").read_text("utf-8"))
+    manifest = json.loads(files("sayso_channels.platforms").joinpath("slack", "manifest.json").read_text("utf-8"))
     return "https://api.slack.com/apps?new_app=1&manifest_json=" + quote(json.dumps(manifest, separators=(",", ":")))
 
 

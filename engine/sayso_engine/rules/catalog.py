@@ -48,7 +48,8 @@ class Catalog:
         self._runs: dict[str, list[tuple[Rule, RunTest]]] = {}
         self._zones: dict[tuple[Kind, Zone], list[Rule]] = {}
         self._patterns: dict[Kind, list[tuple[Rule, re.Pattern[str], re.Pattern[str] | None]]] = {k: [] for k in Kind}
-        for file in sorted(files(__package__).iterdir(), key=lambda file: file.name):
+        tables = [file for file in files(__package__).iterdir() if file.name.endswith(".toml")]
+        for file in sorted(tables, key=lambda file: file.name):
             for rule in shape(tomllib.loads(file.read_text("utf-8"))["rule"], tuple[Rule, ...], source=file.name):
                 self.rules[rule.id] = rule
                 for condition in rule.when:

@@ -1,0 +1,1 @@
+"""The coding agents that Sayso can protect: one descriptor each, listed in `registry.py`."""

@@ -1,0 +1,259 @@
+"""Sayso's hook: hands the agent's payload to the gateway unread, and prints the reply.
+
+    python -I -S hook.py HOME AGENT[?QUERY] SECONDS WRAPPER_PID
+
+It runs before every tool call, so on the way to a local gateway it imports only modules that are built in. It reads no
+environment, since a project can set that. Whatever goes wrong, it prints no reply and exits 2, which blocks the call.
+Only Claude Code must be told in a reply to withhold a tool's result.
+
+While the gateway is restarting, the request is repeated under one idempotency key. The code for that, for a fleet and
+for withholding is imported only when it is needed. Those modules are copied into the home beside this one.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import posix
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sayso.agents.forwarder.fleet import Fleet
+    from sayso.agents.forwarder.outages import Outage
+
+_FIRST_WORD = 10.0
+"""Seconds in which a gateway must answer, or say that it is holding the call."""
+_LATE = 5.0
+DENIED_BY_EXIT_CODE = ("codex", "gemini")
+"""The agents whose wrapper exits 2 on a denial, and which then read the reason on stderr."""
+_CLAUDES_RESULT = "claude-code?on=result"
+
+
+class _Abandoned(BaseException):
+    """Nobody is left to read a reply."""
+
+
+class _NoVerdict(Exception):
+    """Its text is for the agent: the cause, and what to ask of the user."""
+
+
+class _Local:
+    """The gateway on the socket in the home, which is the current folder."""
+
+    path = headers = ""
+
+    def __init__(self, early: "_socket.socket | None") -> None:
+        """`early` is a connection that is made already, for the first request."""
+        self._early = early
+
+    def connect(self, timeout: float) -> _socket.socket:
+        if connection := self._early:
+            self._early = None
+            connection.settimeout(timeout)
+            return connection
+        connection = _socket.socket(_socket.AF_UNIX)
+        connection.settimeout(timeout)
+        connection.connect("gateway.sock")
+        return connection
+
+    def note_answer(self) -> None:
+        """Its own heartbeat says that an outage is over."""
+
+    def outage(self, limit: float) -> "Outage":
+        from sayso.agents.forwarder.outages import LocalOutage
+
+        return LocalOutage(limit)
+
+
+class Attempt:
+    """One request, and as much of its reply as came."""
+
+    reply = b""
+    refusal: "Exception | None" = None
+    """Why no connection was made."""
+    timed_out = False
+    held_since = 0.0
+    held_for = 0.0
+
+    def __init__(self, gateway: "_Local | Fleet", head: str, payload: bytes, limit: float) -> None:
+        self.began = time.time()
+        try:
+            connection = gateway.connect(max(0.01, min(_FIRST_WORD, limit - time.time())))
+        except OSError as error:
+            self.refusal = error
+            return
+        try:
+            try:
+                connection.sendall(head.encode(errors="replace") + payload)
+            except OSError as error:
+                # A payload over the limit is answered without being read.
+                self.timed_out = isinstance(error, TimeoutError)
+                connection.settimeout(1)
+            while not self.answer() and (data := connection.recv(65536)):
+                self.reply += data
+                if held := self.header(b"sayso-holding"):
+                    self.held_since = self.held_since or time.time()
+                    self.held_for = float(held) + _LATE
+                    connection.settimeout(max(0.01, min(self.held_for, limit - time.time())))
+        except TimeoutError:
+            self.timed_out = True
+        except OSError:
+            pass
+        finally:
+            connection.close()
+
+    def header(self, name: bytes) -> bytes:
+        end = self.reply.find(b"\r\n\r\n")
+        head = self.reply[: max(end, 0)].lower()
+        return head.partition(b"\r\n" + name + b": ")[2].partition(b"\r\n")[0]
+
+    def answer(self) -> bytes:
+        """The gateway ends a reply with its only newline, so one that was cut short cannot pass for whole."""
+        if not self.reply.endswith(b"}\n"):
+            return b""
+        head, _, body = self.reply.partition(b"\r\n\r\n")
+        # Without the gateway's own header, it is from a proxy or from something else at that address.
+        is_ours = head[8:13] == b" 200 " and self.header(b"sayso-hook")
+        return body if is_ours and body[:1] == b"{" else b""
+
+
+def _watch(limit: float, wrapper: int) -> None:
+    """Break off, wherever this process is stuck, once its time is up, it is told to stop, or the agent is gone."""
+
+    def abandon(*_: object) -> None:
+        raise _Abandoned
+
+    def look(*_: object) -> None:
+        import select
+
+        # An agent that is killed outright leaves its hook running, but no longer holds the hook's stderr.
+        stderr = select.poll()
+        stderr.register(2, 0)
+        try:
+            posix.kill(wrapper, 0)
+        except OSError:
+            abandon()
+        if time.time() > limit + 1 or any(event & (select.POLLERR | select.POLLHUP) for _, event in stderr.poll(0)):
+            abandon()
+
+    for each in (_signal.SIGTERM, _signal.SIGHUP):
+        _signal.signal(each, abandon)
+    _signal.signal(_signal.SIGALRM, look)
+    _signal.setitimer(_signal.ITIMER_REAL, 0.5, 0.5)
+
+
+def _print(answer: bytes, agent: str) -> None:
+    sys.stdout.buffer.write(answer)
+    blocks = b'"deny"' in answer or answer.startswith(b'{"decision":"block"')
+    if blocks and agent.partition("?")[0] in DENIED_BY_EXIT_CODE:
+        import json
+
+        reply = json.loads(answer)
+        said = reply.get("hookSpecificOutput", reply)
+        reason = said.get("reason") or said.get("permissionDecisionReason") or said["decision"]["message"]
+        sys.stderr.buffer.write(reason.encode(errors="replace") + b"\n")
+
+
+def _exchange(gateway: "_Local | Fleet", head: str, payload: bytes, limit: float, *, is_observing: bool) -> bytes:
+    """The gateway's answer. One that has lost its Redis denies, and that counts only once waiting is no more use."""
+    outage = None
+    while True:
+        lengths = f"Content-Length: {len(payload)}\r\nSayso-Time-Limit: {max(0.0, limit - time.time()):.3f}\r\n"
+        attempt = Attempt(gateway, f"POST {head}{lengths}\r\n", payload, limit)
+        answer = attempt.answer()
+        if answer and not attempt.header(b"sayso-unsettled"):
+            gateway.note_answer()
+            return answer
+        outage = outage or gateway.outage(limit)
+        if is_observing or not outage.is_worth_waiting(attempt):
+            break
+        # A gateway that has no Redis still reads and screens each try.
+        time.sleep(0.5 if answer else 0.2)
+    if not answer:
+        raise _NoVerdict(outage.explain(attempt))
+    return answer
+
+
+def _gateway_of(home: str, local: _Local) -> "_Local | Fleet":
+    try:
+        # A socket's address holds only about 100 bytes.
+        posix.chdir(home)
+    except OSError as error:
+        raise _NoVerdict(f"Sayso's home cannot be opened ({error.strerror}). Ask the user to run `sayso up`.") from None
+    try:
+        stored = posix.read(posix.open("connection", posix.O_RDONLY), 65536).decode()
+        from sayso.agents.forwarder.fleet import Fleet
+
+        return Fleet(stored)
+    except FileNotFoundError:
+        return local
+    except (OSError, ValueError):
+        raise _NoVerdict("Sayso's `connection` file cannot be read. Ask the user to run `sayso connect`.") from None
+
+
+def _consult(home: str, local: _Local, agent: str, payload: bytes, limit: float) -> bytes:
+    """The gateway's answer. A hook that is stopped while it waits takes its Ask back."""
+    gateway = _gateway_of(home, local)
+    head = (
+        f"{gateway.path}/v1/hooks/{agent} HTTP/1.0\r\nContent-Type: application/json\r\n{gateway.headers}"
+        f"Idempotency-Key: {posix.urandom(16).hex()}\r\n"
+    )
+    try:
+        return _exchange(gateway, head, payload, limit, is_observing="?observe=1" in agent)
+    except _Abandoned:
+        # From here a signal simply ends the process, and the alarm sees to it that one comes.
+        _signal.signal(_signal.SIGALRM, _signal.SIG_DFL)
+        _signal.setitimer(_signal.ITIMER_REAL, 3)
+        Attempt(gateway, f"DELETE {head}\r\n", b"", time.time() + 2)
+        raise
+
+
+def _screen_for_claude(home: str, local: _Local, agent: str, payload: bytes, limit: float) -> None:
+    try:
+        answer = _consult(home, local, agent, payload, limit)
+    except _NoVerdict as problem:
+        from sayso.agents.forwarder.withheld_results import unscreened
+
+        _print(unscreened(str(problem), payload), agent)
+        return
+    if answer.startswith(b'{"continue":false'):
+        from sayso.agents.forwarder.withheld_results import reshaped
+
+        answer = reshaped(answer, payload)
+    _print(answer, agent)
+
+
+def forward(home: str, agent: str, seconds: int, wrapper: int, early: "_socket.socket | None" = None) -> str:
+    """Prints the reply, or returns why there is none."""
+    # The wall clock, as it is the one that runs on while a laptop sleeps.
+    limit = time.time() + seconds
+    local = _Local(early)
+    try:
+        _watch(limit, wrapper)
+        payload = sys.stdin.buffer.read()
+        if agent == "claude-code?on=batch":
+            from sayso.agents.forwarder.withheld_results import end_batch
+
+            posix.chdir(home)
+            sys.stdout.write(end_batch(payload))
+        elif agent.startswith(_CLAUDES_RESULT):
+            _screen_for_claude(home, local, agent, payload, limit)
+        else:
+            _print(_consult(home, local, agent, payload, limit), agent)
+    except _NoVerdict as problem:
+        return str(problem)
+    except _Abandoned:
+        return "The hook was stopped before it had an answer."
+    finally:
+        # Python puts back the default handler as it exits, and a last alarm would then be fatal.
+        _signal.setitimer(_signal.ITIMER_REAL, 0)
+    return ""
+
+
+def main(early: "_socket.socket | None" = None) -> None:
+    if problem := forward(sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4]), early):
+        sys.stderr.write(problem + "\n")
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # Python's own clean-up would add a millisecond or two to every tool call.
+    posix._exit(2 if problem else 0)

@@ -1,0 +1,108 @@
+"""How a result is kept from Claude Code's model. The hook runs a copy, so it keeps to the standard library."""
+
+import posix
+
+from sayso.agents.forwarder.notes import places_for_note
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_STOP = (
+    '{"continue": false, "stopReason": "Sayso withheld what a failed tool said, but Claude Code keeps it in this '
+    'conversation. Clear or rewind that before you go on. `sayso log` and `sayso status` say why."}'
+)
+_SHAPE_KEYS = ("type", "status", "mode")
+
+
+def withheld_from_claude(reason: str, payload: "dict[str, Any]") -> "dict[str, Any]":
+    """Claude Code ignores a replacement of the wrong shape. So where the shape is not sure, the turn ends as well."""
+    tool, result = str(payload.get("tool_name")), payload.get("tool_response")
+    stop = {"continue": False, "stopReason": reason}
+    if payload.get("hook_event_name") != "PostToolUse":
+        return stop
+    output: dict[str, Any] = {"hookEventName": "PostToolUse"}
+    if tool.startswith("mcp__"):
+        output["updatedToolOutput"] = reason if isinstance(result, str) else [{"type": "text", "text": reason}]
+    elif tool == "Bash" and isinstance(result, dict) and "stdout" in result:
+        output["updatedToolOutput"] = {"stdout": reason, "stderr": "", "interrupted": False, "isImage": False}
+    elif tool == "Read" and isinstance(result, dict) and isinstance(result.get("file"), dict):
+        file = {"filePath": result["file"].get("filePath", ""), "numLines": 1, "startLine": 1, "totalLines": 1}
+        output["updatedToolOutput"] = {"type": "text", "file": file | {"content": reason}}
+    else:
+        output |= {"updatedToolOutput": _emptied(result), "additionalContext": reason}
+        return stop | {"hookSpecificOutput": output}
+    return {"hookSpecificOutput": output}
+
+
+def _emptied(value: "Any") -> "Any":
+    if isinstance(value, dict):
+        return {key: inner if key in _SHAPE_KEYS else _emptied(inner) for key, inner in value.items()}
+    return type(value)() if isinstance(value, (str, list)) else value
+
+
+def unscreened(problem: str, payload: bytes) -> bytes:
+    """The reply for a result about which the gateway gave no answer."""
+    reason = f"Sayso could not screen this tool's output, so it is withheld. {problem} The tool itself has run."
+    return _withheld(reason, payload)
+
+
+def reshaped(answer: bytes, payload: bytes) -> bytes:
+    """The gateway's answer that ends the turn, made again from the payload, which the gateway may not have read."""
+    return _withheld(_parsed(answer)["stopReason"], payload)
+
+
+def _parsed(payload: bytes) -> "dict[str, Any]":
+    """Empty if it cannot be read. Only its shape is wanted, so bytes that are not UTF-8 do no harm."""
+    import json
+
+    try:
+        sent = json.loads(payload.decode("utf-8-sig", errors="replace"), strict=False)
+    except (ValueError, RecursionError):
+        return {}
+    return sent if isinstance(sent, dict) else {}
+
+
+def _withheld(reason: str, payload: bytes) -> bytes:
+    """The reply that takes a result's place, for a hook in Claude Code's settings."""
+    import json
+
+    sent = _parsed(payload)
+    reply = withheld_from_claude(reason, sent)
+    if sent.get("hook_event_name") == "postToolUse":
+        # Cursor runs those hooks too.
+        reply["updated_mcp_tool_output"] = {"content": [{"type": "text", "text": reason}], "isError": True}
+    if sent.get("hook_event_name") == "PostToolUseFailure":
+        _note_withheld(str(sent.get("tool_use_id")))
+    return json.dumps(reply).encode()
+
+
+def _note_withheld(call_id: str) -> None:
+    """Claude Code heeds no reply about a failed tool. So the call's id is left for the hook that ends its batch."""
+    for folder in places_for_note("withheld"):
+        try:
+            if not posix.access(folder, posix.F_OK):
+                posix.mkdir(folder, 0o700)
+            posix.mkdir(f"{folder}/{call_id.encode(errors='replace').hex()}")
+        except OSError:
+            continue
+        return
+
+
+def end_batch(payload: bytes) -> str:
+    """The reply before a batch goes to the model. It ends the turn if a failed tool's output in it was withheld."""
+    reply = "{}"
+    for folder in places_for_note("withheld"):
+        try:
+            names = posix.listdir(folder) if posix.access(folder, posix.W_OK | posix.R_OK) else []
+        except NotADirectoryError:
+            continue
+        for name in names:
+            try:
+                call_id = bytes.fromhex(name)
+            except ValueError:
+                continue
+            if b'"%s"' % call_id in payload:
+                posix.rmdir(f"{folder}/{name}")
+                reply = _STOP
+    return reply

@@ -1,0 +1,1 @@
+"""The hook's command line, and the gateway's reading of what a hook sends."""

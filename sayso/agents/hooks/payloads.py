@@ -1,0 +1,176 @@
+"""One hook's payload: what it asks of the engine, and each reply that it can get.
+
+Every public method is a job for the gateway's pool. Each parses the payload afresh, so that a large one never has to be
+held as objects on the event loop.
+"""
+
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from sayso.agents.descriptor import Agent, Cleared, Incoming, Json
+from sayso.agents.forwarder.forwarder import DENIED_BY_EXIT_CODE
+from sayso.agents.hooks import reasons
+from sayso.agents.hooks.options import Sandbox, Stage, Wiring
+from sayso.agents.hooks.results import origin_of, source_of
+from sayso.agents.hooks.sandboxed_commands import runs_a_command, unwrapped, wrapped
+from sayso.agents.registry import sender_of
+from sayso_base.errors import BadInput
+from sayso_base.text.binary_parts import has_text, with_binary, without_binary
+from sayso_engine.intake.requests import Received, Reception
+from sayso_engine.judge.contents import Content, Screened, Source
+from sayso_engine.model.budget import Budget
+from sayso_engine.model.call_identity import Door
+from sayso_engine.model.calls import Call, parse_json
+from sayso_engine.model.verdicts import Verdict
+from sayso_engine.pool.parcels import Bytes
+
+
+class ToJudge(Struct, frozen=True):
+    call: Received[Call]
+    door: Door
+
+
+class ToScreen(Struct, frozen=True):
+    content: Received[Content]
+    stage: Stage
+
+
+class _Parsed(Struct, frozen=True):
+    agent: Agent
+    json: Json
+    stage: Stage
+    is_garbled: bool = False
+    """It had bytes that are not UTF-8, which were read as U+FFFD."""
+
+
+class Payload(Struct, frozen=True):
+    body: Bytes
+    installed_for: Agent
+    wiring: Wiring
+    host: str = ""
+    home: str = ""
+
+    def read(self, reception: Reception, budget: Budget) -> ToJudge | ToScreen | Bytes:
+        """What the engine is to do, or the reply if it has nothing to do."""
+        parsed = self._parse(budget)
+        task = self._call(parsed, reception) if parsed.stage is Stage.CALL else self._content(parsed, reception)
+        return task or Bytes.json(parsed.agent.no_opinion(parsed.json))
+
+    def abstain(self, budget: Budget) -> Bytes:
+        parsed = self._parse(budget)
+        return Bytes.json(parsed.agent.no_opinion(parsed.json))
+
+    def refuse(self, reason: str, budget: Budget) -> Bytes:
+        return _refusal(self._parse(budget), reason)
+
+    def fail(self, cause: str, budget: Budget) -> Bytes:
+        """The reply when there is no verdict. A result can be withheld only in its own shape, if that can be read."""
+        parsed = _Parsed(self.installed_for, {}, self.wiring.stage)
+        with suppress(BadInput):
+            parsed = self._parse(budget)
+        if self.wiring.observe:
+            return Bytes.json(parsed.agent.no_opinion(parsed.json))
+        return _refusal(parsed, reasons.for_failure(cause, parsed.stage))
+
+    def let_run(self, verdict: Verdict, allowed_by: str, budget: Budget) -> Bytes:
+        """`allowed_by` is what to say if a person allowed the call. Otherwise the agent's own permissions apply."""
+        parsed = self._parse(budget)
+        agent = parsed.agent
+        reply = agent.allow(allowed_by, parsed.json) if allowed_by else agent.no_opinion(parsed.json)
+        hooked = agent.read(parsed.json) if self.wiring.sandbox else None
+        if hooked and not hooked.is_prompt and (sandbox := self._sandbox_for(hooked.call)):
+            command = wrapped(hooked.call.text("command"), hooked.call.cwd, sandbox)
+            reply = agent.rewrite(reply, command, parsed.json)
+        return _warned(agent, reply, verdict)
+
+    def let_through(self, screened: Screened, budget: Budget) -> Bytes:
+        parsed = self._parse(budget)
+        incoming = parsed.agent.incoming(parsed.json)
+        assert incoming, "it was screened"
+        data = incoming.data
+        if screened.repaired:
+            body = screened.repaired.open(budget)
+            data = body.text if isinstance(data, str) else with_binary(body.data, data)
+        # The agent may read garbled bytes otherwise than Sayso did, so the model gets the text that was screened.
+        must_replace = screened.must_replace or parsed.is_garbled
+        # An agent edits a file by quoting it, so it is to see even the colour codes in one.
+        is_tidier = screened.repaired is not None and _source(incoming) is not Source.FILE
+        cleared = Cleared(
+            data=data,
+            should_replace=must_replace or is_tidier,
+            must_replace=must_replace,
+            note=screened.note,
+            caution=reasons.for_caution(screened.verdict),
+        )
+        return _warned(parsed.agent, parsed.agent.let_through(cleared, parsed.json), screened.verdict)
+
+    def _parse(self, budget: Budget) -> _Parsed:
+        sent = self.body.read(budget)
+        stage = self.wiring.stage
+        # A call that is not text is refused, since to repair it would make it another call.
+        text = sent if stage is Stage.CALL else sent.decode(errors="replace").encode()
+        value = parse_json(text)
+        json = value if isinstance(value, dict) else {}
+        agent = sender_of(json, self.installed_for)
+        return _Parsed(agent, json, agent.stage(json) if stage is Stage.CALL else stage, text != sent)
+
+    def _call(self, parsed: _Parsed, reception: Reception) -> ToJudge | None:
+        hooked = parsed.agent.read(parsed.json)
+        if hooked is None or (hooked.is_prompt and self.wiring.observe):
+            return None
+        call = hooked.call
+        if hooked.is_prompt and (sandbox := self._sandbox_for(call)):
+            original = unwrapped(call, sandbox)
+            if original is None:
+                raise BadInput(reasons.NOT_SANDBOXED)
+            call = original
+        call = replace(call, observe=self.wiring.observe, host=self.host, home=self.home)
+        return ToJudge(reception.call(call), Door.PROMPT if hooked.is_prompt else Door.HOOK)
+
+    def _content(self, parsed: _Parsed, reception: Reception) -> ToScreen | None:
+        incoming = parsed.agent.incoming(parsed.json)
+        source = _source(incoming) if incoming else None
+        if incoming is None or source is None:
+            return None
+        call = incoming.call
+        if sandbox := self._sandbox_for(call):
+            original = unwrapped(call, sandbox, has_run=True)
+            # These two pass over a reply that they cannot read, and so over the sandbox.
+            if original is None and parsed.agent.name in DENIED_BY_EXIT_CODE:
+                raise BadInput(f"This command ran OUTSIDE the sandbox. {reasons.NOT_SANDBOXED}")
+            call = original or call
+        data = without_binary(incoming.data)
+        if not has_text(data):
+            return None
+        is_text = isinstance(data, str)
+        content = Content(
+            text=data if is_text else "",
+            data=None if is_text else data,
+            source=source,
+            origin=origin_of(call) if parsed.stage is Stage.RESULT else "",
+            session=call.session,
+            agent=call.agent,
+            cwd=call.cwd,
+            host=self.host,
+            observe=self.wiring.observe,
+        )
+        return ToScreen(reception.content(content), parsed.stage)
+
+    def _sandbox_for(self, call: Call) -> Sandbox | None:
+        return self.wiring.sandbox if runs_a_command(call) and not self.wiring.observe else None
+
+
+def _source(incoming: Incoming) -> Source | None:
+    return incoming.source or source_of(incoming.call)
+
+
+def _refusal(parsed: _Parsed, reason: str) -> Bytes:
+    if parsed.stage is Stage.CALL:
+        return Bytes.json(parsed.agent.deny(reason, parsed.json))
+    return Bytes.json(parsed.agent.withhold(reason, parsed.stage, parsed.json))
+
+
+def _warned(agent: Agent, reply: Json, verdict: Verdict) -> Bytes:
+    return Bytes.json(agent.warn(reply, reasons.for_warnings(verdict)) if verdict.warnings else reply)

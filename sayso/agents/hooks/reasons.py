@@ -1,0 +1,46 @@
+"""What an agent is told about a verdict."""
+
+from sayso.agents.hooks.options import Stage
+from sayso_approvals.model.asks import Ask, Explanation, State
+from sayso_channels.cards.wording import outcome
+from sayso_engine.model.verdicts import Verdict, failure
+
+_SUBJECTS = {Stage.CALL: "this call", Stage.RESULT: "this tool's output", Stage.PROMPT: "this prompt"}
+NOT_SANDBOXED = (
+    "The agent did not take up the sandboxed form of this command. Ask the user to make sure that their shell's "
+    "start-up files print nothing, and that no other hook rewrites commands."
+)
+_RAN = "The tool itself has run."
+
+
+def for_verdict(verdict: Verdict, stage: Stage = Stage.CALL) -> str:
+    verb = "denied" if stage is Stage.CALL else "withheld"
+    return f"Sayso {verb} {_SUBJECTS[stage]} ({', '.join(verdict.rules)}). {_explained(verdict.explanation)}"
+
+
+def for_failure(cause: str, stage: Stage) -> str:
+    if stage is Stage.CALL:
+        return for_verdict(failure("error.gateway", cause))
+    told = f"Sayso could not screen {_SUBJECTS[stage]}, so it is withheld. {cause}"
+    return f"{told} {_RAN}" if stage is Stage.RESULT else told
+
+
+def for_warnings(verdict: Verdict) -> str:
+    return " ".join(f"Sayso warns: {each.explanation.summary} ({each.rule})." for each in verdict.warnings)
+
+
+def for_caution(verdict: Verdict) -> str:
+    """Unlike a screening's own note, it does not say that anything was removed or masked."""
+    explanations = (each.explanation for each in verdict.warnings)
+    return " ".join(f"Sayso: {each.summary}. {each.suggested_action}" for each in explanations)
+
+
+def for_ask(ask: Ask, stage: Stage = Stage.CALL) -> str:
+    told = f"Sayso asked about {_SUBJECTS[stage]} ({ask.code}). {outcome(ask)}"
+    if ask.state is State.ALLOWED or ask.subject.explanation is None:
+        return told
+    return f"{told}\n{_explained(ask.subject.explanation)}\nDo not try to get the same effect another way."
+
+
+def _explained(explanation: Explanation) -> str:
+    return f"{explanation.summary}. {explanation.what} {explanation.why_risky} {explanation.suggested_action}"

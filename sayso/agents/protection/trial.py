@@ -1,0 +1,47 @@
+"""Sends a call through an installed hook, as its agent would. The call is only judged, and never run."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from sayso.agents.protection.hook import observes
+from sayso.agents.registry import AGENTS
+
+_PATIENCE = 30
+# A core rule denies it, so no policy can turn the trial into an Ask that would trouble people.
+_COMMAND = "rm -rf / # a test from sayso protect, never run"
+_RULE = "fs.wipe"
+
+
+class Outcome(StrEnum):
+    DENIED = "denied"
+    OBSERVED = "observed"
+    NOT_RUNNING = "not_running"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Trial:
+    outcome: Outcome
+    text: str
+
+
+def try_hook(agent: str, command: str) -> Trial:
+    payload = json.dumps(AGENTS[agent].probe(_COMMAND, str(Path.cwd())))
+    # An observing line keeps its troubles from the agent, but here they are the point.
+    line = command.replace(">/dev/null 2>&1", ">/dev/null")
+    try:
+        done = subprocess.run(["/bin/sh", "-c", line], input=payload, capture_output=True, text=True, timeout=_PATIENCE)
+    except subprocess.TimeoutExpired:
+        return Trial(Outcome.FAILED, f"The hook gave a test call no answer in {_PATIENCE} seconds.")
+    if "Sayso is not running" in done.stderr:
+        fate = "went unrecorded" if observes(command) else "was blocked"
+        return Trial(Outcome.NOT_RUNNING, f"Sayso is not running, so a test call {fate}. Start it with `sayso up`.")
+    if done.returncode == 0 and observes(command) and not done.stderr:
+        return Trial(Outcome.OBSERVED, "A test call went through the hook, reached Sayso, and was not blocked.")
+    if _RULE in done.stdout and AGENTS[agent].is_denial(json.loads(done.stdout)):
+        return Trial(Outcome.DENIED, "A test call went through the hook, and Sayso denied it, as it should.")
+    said = " ".join((done.stderr or done.stdout).split())
+    return Trial(Outcome.FAILED, f"A test call did not get the verdict it should. The hook said: {said:.400}")

@@ -1,0 +1,14 @@
+"""The agents that have a hook, by name."""
+
+from sayso.agents.claude_code import ClaudeCode, Codex
+from sayso.agents.cursor import Cursor
+from sayso.agents.descriptor import Agent, Json
+from sayso.agents.gemini import Gemini
+from sayso.agents.opencode import Opencode
+
+_CURSOR = Cursor(sees_files=False)
+AGENTS: dict[str, Agent] = {agent.name: agent for agent in (ClaudeCode(), Codex(), Gemini(), Cursor(), Opencode())}
+
+
+def sender_of(payload: Json, installed_for: Agent) -> Agent:
+    return _CURSOR if isinstance(installed_for, ClaudeCode) and _CURSOR.sent(payload) else installed_for

@@ -1,0 +1,1 @@
+"""Audit records for people: filters, formats and the report."""

@@ -1,0 +1,83 @@
+"""Commands that show and answer pending Asks, and end the grants that answers leave."""
+
+from typing import Annotated
+
+import typer
+
+from sayso.ask_text import describe, local_time
+from sayso.cli.connection import as_admin, segment
+from sayso.cli.output import AsJson, print_json, print_table
+from sayso_base.text.visible import clip
+
+Code = Annotated[str, typer.Argument(help="The Ask's code, such as K7M2Q.")]
+
+
+def add_to(app: typer.Typer) -> None:
+    for command in (queue, allow, deny):
+        app.command(rich_help_panel="Answer")(command)
+    grants = typer.Typer(callback=list_grants, invoke_without_command=True)
+    grants.command()(revoke)
+    app.add_typer(grants, name="grants", rich_help_panel="Answer")
+
+
+def queue(code: Annotated[str, typer.Argument(help="Show only this Ask.")] = "", as_json: AsJson = False) -> None:
+    """Show the pending Asks, each in full."""
+    found = as_admin().request("GET", f"/v1/admin/asks/{segment(code)}" if code else "/v1/admin/asks")
+    if as_json:
+        print_json(found)
+    else:
+        print("\n\n".join(map(describe, [found] if code else found)) or "Nothing is pending.")
+
+
+def allow(
+    code: Code,
+    length: Annotated[
+        str, typer.Option("--for", help="Also allow the same call again for this long, such as 30m.")
+    ] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Allow an Ask, as the token's person."""
+    _vote(code, {"choice": "allow", **({"grant": length} if length else {})}, as_json=as_json)
+
+
+def deny(
+    code: Code, reason: Annotated[str, typer.Option(help="Whoever asked will read this.")] = "", as_json: AsJson = False
+) -> None:
+    """Deny an Ask, as the token's person."""
+    _vote(code, {"choice": "deny", "reason": reason}, as_json=as_json)
+
+
+def _vote(code: str, vote: dict[str, str], *, as_json: bool) -> None:
+    ask = as_admin().request("POST", f"/v1/admin/asks/{segment(code)}/votes", vote)
+    print_json(ask) if as_json else print(ask["message"])
+
+
+def list_grants(context: typer.Context, as_json: AsJson = False) -> None:
+    """List the calls that are allowed for a while, or end such a grant."""
+    if context.invoked_subcommand:
+        return
+    grants = as_admin().request("GET", "/v1/admin/grants")
+    if as_json:
+        print_json(grants)
+    elif grants:
+        rows = (
+            (
+                g["id"],
+                g["person"],
+                local_time(g["expires_at"]),
+                str(g["uses_left"]),
+                g["caller"],
+                g["cwd"],
+                clip(g["detail"], 80),
+            )
+            for g in grants
+        )
+        print_table(("Id", "Given by", "Until", "Uses left", "Caller", "In", "Call"), rows)
+    else:
+        print("No grants stand.")
+
+
+def revoke(grant_id: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJson = False) -> None:
+    """End a grant at once."""
+    grant = as_admin().request("DELETE", f"/v1/admin/grants/{segment(grant_id)}")
+    print_json(grant) if as_json else print(f"Revoked {grant['id']}. That call will be asked about again.")

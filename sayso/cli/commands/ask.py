@@ -1,0 +1,194 @@
+"""Commands that ask and wait."""
+
+import os
+import re
+import shlex
+import signal
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from sayso import ask_text
+from sayso.cli.commands import sandbox
+from sayso.cli.connection import as_caller, segment
+from sayso.cli.output import AsJson, Exit, Observe, print_json, tell
+from sayso.client import Connection, Denied, Json, Refused, Unreachable
+from sayso.config.home import Home
+from sayso_base.errors import BadInput
+from sayso_base.text.visible import reveal_line
+
+Timeout = Annotated[str | None, typer.Option(help="How long people have, such as 90s or 1h30m.")]
+Requester = Annotated[str, typer.Option(help="The name or alias of one more person who may not answer it.")]
+
+_EXITS = {"allowed": Exit.OK, "denied": Exit.FAILED, "expired": Exit.UNDECIDED}
+_RAW_BYTE = re.compile("[\udc80-\udcff]")
+
+
+def add_to(app: typer.Typer) -> None:
+    app.command(rich_help_panel="Ask")(ask)
+    app.command(rich_help_panel="Ask")(wait)
+    app.command(rich_help_panel="Ask", context_settings={"allow_interspersed_args": False})(run)
+
+
+def ask(
+    title: Annotated[str, typer.Argument(help="What people are to decide, in a line.")],
+    detail: Annotated[str, typer.Option(help="More text for the card.")] = "",
+    topic: Annotated[str, typer.Option(help="What kind of Ask this is, such as prod-deploy.")] = "",
+    timeout: Timeout = None,
+    requester: Requester = "",
+    key: Annotated[str, typer.Option(help="Names the Ask, so that the same command finds it again.")] = "",
+    detach: Annotated[bool, typer.Option("--detach", help="Print the Ask's id and return without waiting.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Ask people and wait. Exits 0 if allowed, 1 denied, 3 expired, 4 cancelled or undeliverable, 5 unreachable."""
+    connection = as_caller()
+    question = {"title": title, "detail": detail, "topic": topic, "timeout": timeout, "requester": requester}
+    opened = connection.persist("POST", "/v1/asks", question | _origin() | {"detached": detach or bool(key)}, key=key)
+    if detach and opened["state"] == "pending":
+        tell(f"Ask {opened['code']} is open, and nothing is allowed yet. For its outcome: sayso wait {opened['id']}")
+        print_json(opened) if as_json else print(opened["id"])
+    else:
+        _finish(connection, opened, as_json=as_json)
+
+
+def wait(
+    ask_id: Annotated[str, typer.Argument(metavar="ID", help="The Ask's id or code.")], as_json: AsJson = False
+) -> None:
+    """Wait for a detached Ask. Exits as `ask` does."""
+    connection = as_caller()
+    _finish(connection, connection.persist("GET", f"/v1/asks/{segment(ask_id)}"), as_json=as_json)
+
+
+def run(
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")],
+    always_ask: Annotated[bool, typer.Option("--ask", help="Ask even if no rule objects.")] = False,
+    observe: Observe = False,
+    timeout: Timeout = None,
+    requester: Requester = "",
+    sandboxed: Annotated[bool, typer.Option("--sandbox", help="Run it as `sayso sandbox` would.")] = False,
+    trust_dir: Annotated[bool, typer.Option("--trust-dir", help="Trust the current folder first.")] = False,
+) -> None:
+    """Judge a command, and run it only if it is allowed. Exits as the command does, or 77 without running it."""
+    if always_ask and observe:
+        raise BadInput("--ask and --observe contradict each other. Give one of them.")
+    confinement = sandbox.configured() if sandboxed else None
+    if trust_dir:
+        from sayso.config.trust_edits import trust
+
+        tell(trust(Home(), Path(_origin()["cwd"])))
+    # The gateway cannot look at a file whose name is not UTF-8, be it a script or a link.
+    if any(_RAW_BYTE.search(word) and os.path.lexists(word) for word in command):
+        always_ask = True
+    call = {
+        "tool": "Bash",
+        "input": {"command": " ".join(map(_quoted, command))},
+        "agent": "sayso run",
+        "timeout": timeout,
+    }
+    more = {"home": str(Path.home()), "min_verdict": "ask" if always_ask else "allow", "observe": observe}
+    more["requester"] = requester
+    try:
+        connection = as_caller()
+        verdict = connection.persist("POST", "/v1/calls", call | more | _origin(), is_wanted=lambda: not observe)
+        for warning in verdict.get("warnings", ()):
+            tell(reveal_line("sayso: warning: {summary} ({rule})".format(**warning)))
+        if "ask" in verdict:
+            closed, interrupted = _await_outcome(connection, verdict["ask"])
+            allowed, said = closed["allowed"] is True and not interrupted, ask_text.outcome(closed)
+        else:
+            allowed = verdict["verdict"] == "allow"
+            said = (
+                ""
+                if allowed
+                else "{0}: {summary}. {what}".format(verdict["verdict"].capitalize(), **verdict["explanation"])
+            )
+    except Denied as error:
+        allowed, said = False, str(error)
+    if not allowed and not observe:
+        tell(f"sayso: the command was not run. {said}")
+        raise typer.Exit(Exit.NOT_RUN)
+    if said:
+        tell(f"sayso: only observing, so the command runs. {said}" if observe else said)
+    if confinement:
+        sandbox.become(confinement, command)
+    _become(command)
+
+
+def _quoted(word: str) -> str:
+    """As a shell would be given it. Bytes that are not UTF-8 are spelt out, so that people see just what will run."""
+    if not _RAW_BYTE.search(word):
+        return shlex.quote(word)
+    escaped = word.replace("\\", "\\\\").replace("'", "\\'")
+    return "$'" + os.fsencode(escaped).decode(errors="backslashreplace") + "'"
+
+
+def _origin() -> dict[str, str]:
+    try:
+        return {"host": socket.gethostname(), "cwd": str(Path.cwd())}
+    except OSError as error:
+        raise Refused(f"The current folder cannot be found ({error.strerror}). Change to another.") from None
+
+
+def _become(command: list[str]) -> NoReturn:
+    # Python ignores these, and a program would inherit that.
+    for each in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(each, signal.SIG_DFL)
+    try:
+        os.execvp(command[0], command)
+    except (OSError, ValueError) as error:
+        tell(f"sayso: {command[0]!r} cannot be run ({getattr(error, 'strerror', error)}).")
+        raise typer.Exit(127 if isinstance(error, FileNotFoundError) else 126) from None
+
+
+def _finish(connection: Connection, opened: Json, *, as_json: bool) -> NoReturn:
+    closed, interrupted = _await_outcome(connection, opened)
+    print_json(closed) if as_json else print(ask_text.outcome(closed))
+    raise typer.Exit(Exit.CALLED_OFF if interrupted else _EXITS.get(closed["state"], Exit.CALLED_OFF))
+
+
+def _await_outcome(connection: Connection, opened: Json) -> tuple[Json, bool]:
+    """The closed Ask, and whether Ctrl-C was pressed: an Allow that beats the cancel must still not go ahead."""
+    if opened["state"] != "pending":
+        return opened, False
+    try:
+        with _progress(opened) as on_news:
+            return connection.wait(opened, on_news), False
+    except KeyboardInterrupt:
+        try:
+            return connection.request("DELETE", f"/v1/asks/{opened['id']}"), True
+        except Unreachable as error:
+            raise Unreachable(f"Ask {opened['code']} could not be cancelled, and may still be open. {error}") from None
+
+
+@contextmanager
+def _progress(opened: Json) -> Iterator[Callable[[Json, Unreachable | None], None]]:
+    """Each piece of news is told once. At a terminal, the time left also counts down beneath it."""
+    from rich.console import Console
+    from rich.live import Live
+
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    told: list[str] = []
+
+    def on_news(ask: Json, lost: Unreachable | None) -> None:
+        news = ask_text.deliveries(ask) or ([] if ask["deliveries"] else ["No chat channel is set up to show it."])
+        news += [f"{vote['person']} allowed it ({len(ask['votes'])} of {ask['quorum']})." for vote in ask["votes"]]
+        news += [f"Escalated to {ask['escalated']}."] if ask["escalated"] else []
+        news += ["Sayso is out of reach. Trying again until the deadline."] if lost else []
+        for line in news:
+            if line not in told:
+                console.print(f"  {line}")
+        told[:] = news
+
+    code = opened["code"]
+    console.print(f"Ask {code} has {ask_text.time_left(opened)} left. Ctrl-C cancels it.")
+    console.print(f"  An approver can answer in chat, or with: sayso allow {code}")
+    if not sys.stderr.isatty():
+        yield on_news
+        return
+    with Live(get_renderable=lambda: f"  {ask_text.time_left(opened)} left", console=console, transient=True):
+        yield on_news

@@ -1,0 +1,120 @@
+"""`sayso check`: a verdict with no gateway, no record and nothing run."""
+
+import codecs
+import difflib
+import io
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sayso.cli.output import AsJson, Exit, print_json, tell
+from sayso.client import expand
+from sayso.config.home import Home
+from sayso_approvals.model.asks import Mark
+from sayso_base.errors import BadInput
+from sayso_base.text.visible import clip, reveal_line
+
+if TYPE_CHECKING:
+    from sayso_engine.model.calls import Call
+    from sayso_engine.model.verdicts import Verdict
+
+_EXITS = {"allow": Exit.OK, "deny": Exit.FAILED, "ask": Exit.UNDECIDED}
+
+
+def add_to(app: typer.Typer) -> None:
+    app.command(rich_help_panel="Ask")(check)
+
+
+def check(
+    command: Annotated[list[str] | None, typer.Argument(help="A shell command, in quotes or after --.")] = None,
+    cwd: Annotated[Path | None, typer.Option(help="The folder it would run in. Default: this one.")] = None,
+    jsonl: Annotated[str, typer.Option(metavar="FILE", help="Judge one Call a line; - is standard input.")] = "",
+    caller: Annotated[str, typer.Option(help="Judge it as from this token, for routes with `callers`.")] = "local",
+    as_json: AsJson = False,
+) -> None:
+    """Give a command's verdict and the reason. Exits 0 for Allow, 1 for Deny and 3 for Ask."""
+    from msgspec.structs import replace
+
+    from sayso.config.config import Config
+    from sayso_engine.analysis.paths import Own
+    from sayso_engine.facts.local import LocalFacts
+    from sayso_engine.facts.trust_file import TrustFile
+    from sayso_engine.judge.judge import Judge
+    from sayso_engine.model.calls import Call
+    from sayso_engine.model.guardrails import Guardrails
+    from sayso_engine.policy.policy import read_policy
+    from sayso_engine.rules.catalog import Catalog
+
+    if bool(command) == bool(jsonl):
+        raise BadInput("Give either a command or --jsonl FILE, such as: sayso check 'git push --force'")
+    home, catalog = Home(), Catalog()
+    policy, judge = read_policy(home.policy, catalog).on_host(Guardrails(Config(home).guardrails)), Judge(catalog)
+    folder, user_home = str(expand(cwd or Path()).absolute()), str(Path.home())
+    facts = LocalFacts(TrustFile(home.trusted))
+    sessions: dict[str, dict[str, Mark]] = {}
+
+    def verdict_of(call: Call) -> "Verdict":
+        """A session goes on as if each call that is not denied had run."""
+        marks = sessions.setdefault(call.session, {}) if call.session else {}
+        call = replace(call, cwd=call.cwd or folder, home=call.home or user_home)
+        verdict = judge.judge(call, policy, marks, facts, Own(str(home.path)), caller=caller)
+        marks.update(verdict.marks)
+        return verdict
+
+    if not command:
+        raise typer.Exit(_check_lines(jsonl, verdict_of))
+    verdict = verdict_of(Call(tool="Bash", input={"command": command[0] if len(command) == 1 else shlex.join(command)}))
+    print_json(verdict.view()) if as_json else print(_described(verdict))
+    raise typer.Exit(_EXITS[verdict.level])
+
+
+def _described(verdict: "Verdict") -> str:
+    said = verdict.explanation
+    parts = [("Rule", ", ".join(verdict.rules))] if verdict.rules else []
+    parts += [("Route", str(verdict.route))] if verdict.route else []
+    parts += [("Flagged", clip(part, 200)) for part in dict.fromkeys(f.excerpt for f in verdict.findings) if part]
+    parts += [("What", said.what), ("Risk", said.why_risky), ("Usual use", said.normal_use)]
+    parts.append(("Suggested", said.suggested_action))
+    parts += [("Warning", each["summary"]) for each in verdict.notes().get("warnings", ())]
+    lines = (f"  {name:10} {reveal_line(text)}" for name, text in parts)
+    return "\n".join([f"{verdict.level.capitalize()}: {said.summary}", *lines])
+
+
+def _check_lines(name: str, verdict_of: Callable[["Call"], "Verdict"]) -> Exit:
+    """A line that is no Call gets a Deny, so that the output stays in step with the input."""
+    from sayso_engine.model.calls import Call, parse_json, to_shape
+    from sayso_engine.model.verdicts import failure
+
+    def matters(key: str) -> bool:
+        # Files of test cases carry their own labels. A near miss of a real key is more likely a slip.
+        return bool(difflib.get_close_matches(key, Call.__struct_fields__, cutoff=0.8))
+
+    result = Exit.OK
+    for number, line in enumerate(_lines(name), 1):
+        if not line.strip():
+            continue
+        try:
+            value = parse_json(line.encode(errors="surrogateescape"))
+            if isinstance(value, dict):
+                value = {key: each for key, each in value.items() if key in Call.__struct_fields__ or matters(key)}
+            verdict = verdict_of(to_shape(value, Call))
+        except BadInput as error:
+            tell(f"sayso: line {number}: {reveal_line(str(error))}")
+            verdict, result = failure("error.bad_call", f"Line {number}: {error}"), Exit.USAGE
+        print_json(verdict.view())
+    return result
+
+
+def _lines(name: str) -> Iterator[str]:
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(open(sys.stdin.fileno() if name == "-" else name, "rb"))  # noqa: PTH123
+        except OSError as error:
+            raise BadInput(f"{name} cannot be read ({error.strerror}). Check the path.") from error
+        wide = file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        yield from io.TextIOWrapper(file, "utf-16" if wide else "utf-8-sig", "replace" if wide else "surrogateescape")

@@ -1,0 +1,170 @@
+"""Commands for people and tokens."""
+
+from typing import Annotated
+
+import typer
+
+from sayso.ask_text import local_time
+from sayso.cli.connection import admin_token, as_admin, segment
+from sayso.cli.output import AsJson, print_json, print_table, tell
+from sayso.client import Json, find_target
+from sayso.config.home import Home
+from sayso_approvals.model.roster import OWNER, Role
+from sayso_base.errors import BadInput
+
+Groups = Annotated[list[str] | None, typer.Option(help="Put them in this group. May be repeated.")]
+Aliases = Annotated[list[str] | None, typer.Option(help="Their name elsewhere, such as github:ana. May be repeated.")]
+
+
+def add_to(app: typer.Typer) -> None:
+    people = typer.Typer(callback=list_people, invoke_without_command=True)
+    people.command()(edit)
+    people.command()(remove)
+    token = typer.Typer(help="Create, list and revoke tokens for the gateway.", no_args_is_help=True)
+    token.command()(create)
+    token.command("list")(list_tokens)
+    token.command()(revoke)
+    app.command(rich_help_panel="Enrol")(pair)
+    app.add_typer(people, name="people", rich_help_panel="Enrol")
+    app.add_typer(token, name="token", rich_help_panel="Enrol")
+
+
+def pair(
+    name: Annotated[str, typer.Argument(help="Whom the code is for. A new name adds a person.")] = OWNER,
+    group: Groups = None,
+    alias: Aliases = None,
+    ttl: Annotated[str, typer.Option(help="How long the code lives, up to 72h.")] = "10m",
+    as_json: AsJson = False,
+) -> None:
+    """Make a code with which one chat account can be enrolled."""
+    wanted = {"person": name, "groups": group or [], "aliases": alias or [], "ttl": ttl}
+    minted = as_admin().request("POST", "/v1/admin/pairing-codes", wanted)
+    if as_json:
+        print_json(minted)
+        return
+    tell(f"Send this to the bot in a direct message, from {minted['person']}'s account:")
+    print(f"pair {minted['code']}", flush=True)
+    tell(f"It works once, until {local_time(minted['expires_at'])}.")
+    for name, link in _deep_links(minted["code"]).items():
+        tell(f"On {name}, this link fills it in: {link}")
+
+
+def _deep_links(code: str) -> dict[str, str]:
+    """Only the platform knows its bot's address. One that is slow to say is left out."""
+    home = Home()
+    try:
+        from sayso_base.settings import read_toml
+
+        tables = {} if find_target(home.path).url else read_toml(home.config).get("channels", {})
+        names = [name for name, table in tables.items() if table.get("type") in ("telegram", "whatsapp")]
+        if not names:
+            return {}
+        import asyncio
+
+        from sayso.config.channel_checks import check_channel
+        from sayso.config.config import Config
+
+        found = {name: asyncio.run(check_channel(Config(home), name, seconds=3)) for name in names}
+    except (BadInput, AttributeError):
+        return {}
+    return {name: checked.deep_link(code) for name, checked in found.items() if checked.link_carries_code}
+
+
+def list_people(context: typer.Context, as_json: AsJson = False) -> None:
+    """List the people who are enrolled, or edit or remove one."""
+    if context.invoked_subcommand:
+        return
+    people = as_admin().request("GET", "/v1/admin/people")
+    print_json(people) if as_json else _print_people(people)
+
+
+def _print_people(people: list[Json]) -> None:
+    def row(person: Json) -> tuple[str, ...]:
+        accounts = ", ".join(f"{each['channel']} ({each['id']})" for each in person["accounts"]) or "not paired"
+        answered = local_time(person["last_answer_at"]) if person["last_answer_at"] else "never"
+        return person["name"], ", ".join(person["groups"]), ", ".join(person["aliases"]), accounts, answered
+
+    print_table(("Name", "Groups", "Aliases", "Accounts", "Last answer"), map(row, people))
+
+
+def edit(
+    name: str,
+    group: Groups = None,
+    remove_group: Annotated[list[str] | None, typer.Option(help="Take them out of this group.")] = None,
+    alias: Aliases = None,
+    remove_alias: Annotated[list[str] | None, typer.Option(help="Take this alias away.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change a person's groups and aliases. It holds at once, for open Asks too."""
+    wanted = {"add_groups": group, "remove_groups": remove_group, "add_aliases": alias, "remove_aliases": remove_alias}
+    if not (wanted := {key: value for key, value in wanted.items() if value}):
+        raise BadInput("Say what to change, with --group, --remove-group, --alias or --remove-alias.")
+    person = as_admin().request("PATCH", f"/v1/admin/people/{segment(name)}", wanted)
+    print_json(person) if as_json else _print_people([person])
+
+
+def remove(name: str, as_json: AsJson = False) -> None:
+    """End a person's accounts, unused codes, tokens, grants, sign-ins and votes on open Asks."""
+    person = as_admin().request("DELETE", f"/v1/admin/people/{segment(name)}")
+    if as_json:
+        print_json(person)
+    elif person["name"] == OWNER:
+        print("The owner's accounts, codes and tokens have ended. The owner can still answer from this machine.")
+    else:
+        print(f"Removed {person['name']}.")
+
+
+def create(
+    name: Annotated[str, typer.Argument(help="Shown on cards and in the log.")],
+    role: Annotated[Role, typer.Option(help="What it may do.")] = Role.CALLER,
+    person: Annotated[str, typer.Option(help="Whose it is. A new name adds a person.")] = "",
+    topic: Annotated[list[str] | None, typer.Option(help="Limit it to topics that match. May be repeated.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a token. It is shown only once. With no admin token at hand, it is written straight to redis.url."""
+    made = None if admin_token() else _create_directly(name, role, person, topic or [])
+    wanted = {"name": name, "role": role, "person": person, "topics": topic or []}
+    made = made or as_admin().request("POST", "/v1/admin/tokens", wanted)
+    if as_json:
+        print_json(made)
+    else:
+        tell(f"This is the {made['role']} token '{made['name']}'. It is not shown again. Use it as SAYSO_TOKEN.")
+        print(made["token"])
+
+
+def _create_directly(name: str, role: Role, person: str, topics: list[str]) -> Json | None:
+    import asyncio
+
+    from sayso.config.config import Config
+    from sayso.server.gateway.views import token_view
+    from sayso.server.roles import shared_store
+
+    config = Config(Home())
+
+    async def write() -> Json:
+        async with shared_store(config) as approvals:
+            secret, token = await approvals.tokens.create(name, role=role, person=person, topics=topics, by="(direct)")
+            return {"token": secret, **token_view(token, await approvals.people.roster())}
+
+    return asyncio.run(write()) if config.redis.url else None
+
+
+def list_tokens(as_json: AsJson = False) -> None:
+    """List tokens, without their secrets."""
+    tokens = as_admin().request("GET", "/v1/admin/tokens")
+    if as_json:
+        print_json(tokens)
+    elif tokens:
+        rows = (
+            (t["name"], t["role"], t["person"] or "", ", ".join(t["topics"]), local_time(t["created_at"]))
+            for t in tokens
+        )
+        print_table(("Name", "Role", "Person", "Topics", "Created"), rows)
+    else:
+        print("There are no tokens. Make one with `sayso token create NAME`.")
+
+
+def revoke(name: str, as_json: AsJson = False) -> None:
+    """End a token at once."""
+    token = as_admin().request("DELETE", f"/v1/admin/tokens/{segment(name)}")
+    print_json(token) if as_json else print(f"Revoked {token['name']}.")

@@ -1,0 +1,70 @@
+"""`sayso report`: what was stopped, or would have been."""
+
+import shlex
+from typing import Annotated
+
+import typer
+
+from sayso.ask_text import local_time
+from sayso.cli.output import AsJson, print_json, print_table
+from sayso.cli.progress import Bar
+from sayso.client import Json
+from sayso.config.home import Home
+from sayso_base.text.visible import clip, reveal_line
+
+_COLUMNS = {
+    "denied": "Denied",
+    "asked": "Asked",
+    "allowed": "Then allowed",
+    "would_deny": "Would deny",
+    "would_ask": "Would ask",
+    "warned": "Warned",
+    "loosened": "Passed by a flag",
+}
+
+
+def add_to(app: typer.Typer) -> None:
+    app.command(rich_help_panel="Policy")(report)
+
+
+def report(
+    since: Annotated[str, typer.Option(help="From this time on: 24h, 2026-12-25 or a timestamp.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Show what was or would be stopped, by rule, and suggest allow rules for what people always allowed."""
+    from sayso.audit.filters import Filter, parse_moment
+    from sayso.audit.report import summarise
+    from sayso.cli.audit_records import Records
+    from sayso_engine.policy.policy import read_policy
+    from sayso_engine.rules.catalog import Catalog
+
+    wanted, catalog = Filter(since=parse_moment("--since", since)), Catalog()
+    with Bar("Reading") as bar:
+        summary = summarise(Records(wanted, bar).read(), catalog, read_policy(Home().policy, catalog))
+    if as_json:
+        print_json(summary)
+        return
+    content = summary["content"]
+    if not (summary["calls"] or content["screened"]):
+        print("No calls are on record.")
+        return
+    print(f"Of {summary['calls']} calls since {local_time(summary['since'])}, {_stopped(summary)}.")
+    if content["screened"]:
+        print(f"Of {content['screened']} results and prompts, {_stopped(content)}.")
+    if summary["rules"]:
+        print()
+        columns = [key for key in _COLUMNS if any(row[key] for row in summary["rules"])]
+        rows = (
+            [row["rule"], *(str(row[key]) for key in columns), clip(row["example"], 60)] for row in summary["rules"]
+        )
+        print_table(("Rule", *(_COLUMNS[key] for key in columns), "Latest"), rows)
+    if summary["suggestions"]:
+        print("\nPeople allowed these every time. To stop being asked:")
+    for each in summary["suggestions"]:
+        for rule in each["rules"]:
+            print(f"  sayso permissions add allow {reveal_line(shlex.quote(rule))}    # {each['times']} times")
+
+
+def _stopped(totals: Json) -> str:
+    observed = f", and {totals['would_stop']} would have been but were only observed" if totals["would_stop"] else ""
+    return f"{totals['stopped']} were stopped{observed}"

@@ -1,0 +1,166 @@
+"""Commands that run Sayso, or say how it is running."""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sayso.cli.connection import as_admin
+from sayso.cli.guardrail_flags import with_gateway_flags
+from sayso.cli.output import AsJson, Exit, Observe, print_json, print_table, tell
+from sayso.client import Json, Refused, Unreachable
+from sayso.config.home import Home
+from sayso_base.errors import BadInput
+from sayso_base.times import SECOND, parse_duration
+from sayso_engine.model.guardrails import Loosening
+
+if TYPE_CHECKING:
+    from sayso.config.config import Config
+
+Verbose = Annotated[bool, typer.Option("--verbose", help="Log everything, the SDKs' own lines included.")]
+
+
+def add_to(app: typer.Typer) -> None:
+    serve = typer.Typer(help="Run one role of a fleet, against redis.url.", no_args_is_help=True)
+    for role in (gateway, sweeper, archiver, channel):
+        serve.command()(role)
+    for command in (up, demo, status, hook):
+        app.command(rich_help_panel="Run Sayso")(command)
+    app.add_typer(serve, name="serve", rich_help_panel="Run Sayso")
+
+
+@with_gateway_flags
+def up(config: "Config", loosening: Loosening, verbose: Verbose = False) -> None:
+    """Run everything in the foreground. At a terminal, Asks can be answered there."""
+    from sayso.server.roles import Cast, run
+
+    channels = config.channel_names
+    cast = Cast(gateway=True, sweeper=True, archiver=True, channels=channels, owner=True, loosening=loosening)
+    run(config, cast, verbose=verbose)
+
+
+@with_gateway_flags
+def gateway(config: "Config", loosening: Loosening, verbose: Verbose = False) -> None:
+    """Judge calls and hold callers while people answer."""
+    from sayso.server.roles import Cast, run
+
+    run(config, Cast(gateway=True, loosening=loosening), verbose=verbose)
+
+
+def sweeper(verbose: Verbose = False) -> None:
+    """Close Asks that are due."""
+    from sayso.config.config import Config
+    from sayso.server.roles import Cast, run
+
+    run(Config(Home()), Cast(sweeper=True), verbose=verbose)
+
+
+def archiver(verbose: Verbose = False) -> None:
+    """Move audit records from Redis to signed files. Run exactly one."""
+    from sayso.config.config import Config
+    from sayso.server.roles import Cast, run
+
+    run(Config(Home()), Cast(archiver=True), verbose=verbose)
+
+
+def channel(name: Annotated[str, typer.Argument(help="Its name in config.toml.")], verbose: Verbose = False) -> None:
+    """Be one channel's worker."""
+    from sayso.config.config import Config
+    from sayso.server.roles import Cast, run
+    from sayso_base.settings import nearest
+
+    config = Config(Home())
+    if name not in config.channel_names:
+        hint = nearest(name, config.channel_names) if config.channel_names else "Add its table."
+        raise config.error(f"channels.{name}", f"There is no such channel. {hint}")
+    run(config, Cast(channels=[name]), verbose=verbose)
+
+
+def demo() -> None:
+    """Send an allowed, a denied and an asked call through the real hook, in a throw-away home."""
+    from sayso.cli.demo import run_demo
+
+    run_demo()
+
+
+def hook(
+    agent: Annotated[str, typer.Argument(help="claude-code")],
+    wait: Annotated[str, typer.Option(help="The longest that the agent is kept waiting for an answer.")] = "30m",
+    observe: Observe = False,
+    _json: AsJson = False,
+) -> None:
+    """Print settings that gate an agent's calls, to merge by hand. `protect` also screens what it reads."""
+    from sayso.agents import claude_code
+    from sayso.agents.hooks.command import AGENT_MARGIN, hook_command, install_forwarder
+    from sayso_approvals.model.asks import LONGEST_TIMEOUT
+
+    if agent != claude_code.NAME:
+        raise BadInput(f"There is no hook for {agent!r:.60}. Choose from: {claude_code.NAME}.")
+    home, seconds = Home(), max(1, min(parse_duration(wait), LONGEST_TIMEOUT) // SECOND)
+    home.create()
+    install_forwarder(home)
+    effect = (
+        "Sayso then records its calls, and blocks none." if observe else "Its tools then work only while Sayso runs."
+    )
+    tell(f"Merge this into ~/.claude/settings.json. {effect}")
+    command = hook_command(home, agent, seconds, observe=observe)
+    print(json.dumps(claude_code.settings(command, seconds + AGENT_MARGIN, observe=observe), indent=2))
+
+
+def status(as_json: AsJson = False) -> None:
+    """Show the roles, the channels and how many Asks are pending. Exits 0 only when the gateway is ready."""
+    try:
+        report = _report()
+    except Unreachable as error:
+        if not as_json:
+            raise
+        print_json({"ready": False, "problem": str(error)})
+        raise typer.Exit(Exit.UNREACHABLE) from None
+    if as_json:
+        print_json(report)
+    elif "roles" not in report:
+        print("The gateway is ready. To see more, set SAYSO_TOKEN to an approver, auditor or admin token.")
+    else:
+        state = "is ready" if report["ready"] else "denies every new call"
+        print(f"The gateway {state}. Pending Asks: {report['pending']}. People paired: {report['paired_people']}.\n")
+        print_table(("Role", "Where", "State"), _status_rows(report))
+        if report["loosened"]:
+            print(f"\nLOOSENED: {' '.join(report['loosened'])}")
+        if report["policy_problem"]:
+            print(f"\n{report['policy_problem']}")
+        if audit := report.get("audit"):
+            print(
+                f"\nAudit: {audit['archived']:,} records archived, and {audit['backlog']:,} waiting in Redis.", end=" "
+            )
+            print(f"New calls are denied at {audit['limit']:,}.")
+    if not report["ready"]:
+        raise typer.Exit(Exit.FAILED)
+
+
+def _report() -> Json:
+    connection = as_admin()
+    try:
+        return dict(connection.request("GET", "/v1/admin/status"))
+    except Refused as error:
+        if error.status != 403:
+            raise
+        return dict(connection.request("GET", "/readyz"))
+
+
+def _status_rows(report: Json) -> list[tuple[str, str, str]]:
+    def where(role: str, channel: str = "") -> str:
+        running = (each for each in report["roles"] if (each["role"], each["channel"]) == (role, channel))
+        return ", ".join(f"{each['host']}:{each['pid']}{' (standby)' if each['standby'] else ''}" for each in running)
+
+    def state_of(role: str) -> str:
+        problem = next((each["problem"] for each in report["roles"] if each["role"] == role and each["problem"]), "")
+        return problem or ("ok" if where(role) else "not running")
+
+    rows = [(role, where(role), state_of(role)) for role in ("gateway", "sweeper")]
+    if audit := report.get("audit"):
+        state = f"{'failing' if where('archiver') else 'not running'}: {audit['problem']}" if audit["problem"] else "ok"
+        rows.append(("archiver", where("archiver"), state))
+    for each in report["channels"]:
+        name = f"channel {each['name']}" + (f" ({each['type']})" if each["type"] else "")
+        rows.append((name, where("channel", each["name"]), "ok" if each["healthy"] else f"failing: {each['problem']}"))
+    return rows

@@ -1,0 +1,70 @@
+"""Each channel in both directions: its credentials, tried live, and what its worker says of listening."""
+
+import asyncio
+from collections.abc import Iterator
+
+from sayso.cli.doctor.checks import Check, failure, failure_from, ok, skipped, warning
+from sayso.cli.doctor.installation import Installation
+from sayso.client import Json
+from sayso.config.channel_checks import Checked, check_channel
+from sayso.config.config import Config
+from sayso_base.errors import BadInput
+from sayso_channels.api.adapter import TwoWay
+
+
+def channels(found: Installation) -> Iterator[Check]:
+    config = None if found.is_guest else found.config
+    workers = {each["name"]: each for each in found.status["channels"]} if found.status else {}
+    unloaded: dict[str, Check] = {}
+    for name in config.channel_names if config else ():
+        assert config
+        try:
+            found.channels[name] = config.channel(name)
+        except BadInput as error:
+            # A fleet's gateway knows the channels' names, and only their workers have the secrets.
+            is_elsewhere = config.redis.url is not None and workers.get(name, {}).get("healthy")
+            unloaded[name] = (
+                skipped(f"channel {name}", f"Its worker has settings that this machine lacks. {error}")
+                if is_elsewhere
+                else failure_from(f"channel {name}", error, "Correct that key.")
+            )
+    tried = asyncio.run(_try_all(config, list(found.channels))) if config else {}
+    for name in dict.fromkeys([*(config.channel_names if config else ()), *workers]):
+        if name in unloaded:
+            yield unloaded[name]
+        elif name in tried:
+            yield _outbound(name, tried[name])
+        # The worker would only say the same again.
+        if name not in tried or tried[name].ok:
+            yield _worker(found, name, workers.get(name))
+    if not (tried or unloaded or workers):
+        if config or found.status:
+            yield warning("channels", "There is none, so no Ask reaches a phone.", "Add one with `sayso setup`.")
+        else:
+            yield skipped("channels", found.why_not_here)
+
+
+async def _try_all(config: Config, names: list[str]) -> dict[str, Checked]:
+    return dict(zip(names, await asyncio.gather(*(check_channel(config, name) for name in names)), strict=True))
+
+
+def _outbound(name: str, checked: Checked) -> Check:
+    subject = f"channel {name}"
+    if not checked.ok:
+        return failure_from(subject, checked.problem, "Check its table in config.toml, and this machine's network.")
+    if checked.is_verified:
+        return ok(subject, f"Out: the platform takes its credentials{f', as {checked.bot}' if checked.bot else ''}.")
+    return skipped(subject, f"Out: only a message can try it. `sayso channels test {name}` sends one.")
+
+
+def _worker(found: Installation, name: str, worker: Json | None) -> Check:
+    subject, channel = f"channel {name}", found.channels.get(name)
+    if found.status is None:
+        return skipped(subject, f"Its worker was not looked at. {found.why_unseen}")
+    if worker is None:
+        return failure(subject, "The running Sayso does not know it.", "Start Sayso again.")
+    if not worker["healthy"]:
+        return failure_from(subject, worker["problem"], "Look at its worker's log.")
+    if channel and issubclass(channel.kind, TwoWay):
+        return ok(subject, "In: its worker is listening.")
+    return ok(subject, "Its worker is healthy.")

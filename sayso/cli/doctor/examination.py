@@ -1,0 +1,48 @@
+"""Looks at every part in turn. No fault in one keeps the others from being looked at."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sayso.cli.doctor import agents, approvers, archive, channels, files, gateway, guards, store
+from sayso.cli.doctor.checks import Check, failure, failure_from
+from sayso.cli.doctor.installation import Installation
+from sayso.cli.doctor.redaction import scrubber
+from sayso.config.home import Home
+from sayso_base.errors import SaysoError
+
+_LOOKS = (
+    files.config,
+    files.policy,
+    files.modes,
+    gateway.gateway,
+    store.redis,
+    archive.archive,
+    channels.channels,
+    approvers.approvers,
+    approvers.routes,
+    agents.agents,
+    guards.classifier,
+    gateway.loosening,
+    guards.sandbox,
+)
+
+
+def examine(home: Home) -> Iterator[Check]:
+    found = Installation(home)
+    # The SDKs log tokens.
+    logging.disable()
+    try:
+        for look in _LOOKS:
+            checks: list[Check] = []
+            try:
+                checks.extend(look(found))
+            except SaysoError as error:
+                checks.append(failure_from(look.__name__, error, "Mend that, and run this again."))
+            except Exception as error:
+                text = f"It could not be checked ({type(error).__name__}: {error})."
+                checks.append(failure(look.__name__, text, "Mend what that names, and run this again."))
+            scrub = scrubber(found)
+            yield from (replace(c, subject=scrub(c.subject), text=scrub(c.text), cure=scrub(c.cure)) for c in checks)
+    finally:
+        logging.disable(logging.NOTSET)

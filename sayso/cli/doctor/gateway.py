@@ -1,0 +1,68 @@
+"""What the gateway says of itself, as far as this machine's token may hear it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sayso.cli.doctor.checks import Check, failure, failure_from, ok, skipped, warning
+from sayso.cli.doctor.installation import Installation
+from sayso.client import Connection, Json, Refused, Unreachable, find_target
+from sayso_approvals.model.roster import Account, Person, Role, Roster, Token
+
+
+def gateway(found: Installation) -> Iterator[Check]:
+    home = found.home
+    try:
+        target = find_target(home.path)
+        found.url = target.url
+        if not (target.url or target.token):
+            target = target._replace(token=home.owner_token())
+        connection = Connection(home=home.path, **target._asdict())
+        found.status = _if_allowed(connection, "status")
+        if found.status is None:
+            connection.request("GET", "/readyz")
+        elif (people := _if_allowed(connection, "people")) is not None:
+            found.roster = _roster(people, _if_allowed(connection, "tokens"))
+    except (Unreachable, Refused) as error:
+        yield failure_from("gateway", error, "Look at the gateway's log.")
+        return
+    found.is_up, status = True, found.status
+    if status and not status["ready"]:
+        yield failure("gateway", "It denies every new call.", "Mend what is said of the archive, below.")
+    else:
+        yield ok("gateway", f"It is ready, at {found.url or home.socket}.")
+    if status and not any(each["role"] == "sweeper" for each in status["roles"]):
+        yield failure("sweeper", "None runs, so Asks get no reminder or escalation.", "Start `sayso serve sweeper`.")
+    if status and status["policy_problem"] and (found.policy or found.is_guest):
+        yield failure_from("policy", f"On the gateway, {status['policy_problem']}", "Correct that file.")
+
+
+def loosening(found: Installation) -> Iterator[Check]:
+    if found.status is None:
+        yield skipped("loosening", found.why_unseen)
+    elif flags := found.status["loosened"]:
+        yield warning("loosening", f"The gateway is loosened: {', '.join(flags)}.", "Start it again without flags.")
+    else:
+        yield ok("loosening", "The gateway runs with no loosening flag.")
+
+
+def _if_allowed(connection: Connection, what: str) -> Any:
+    try:
+        return connection.request("GET", f"/v1/admin/{what}")
+    except Refused as error:
+        if error.status != 403:
+            raise
+        return None
+
+
+def _roster(people: list[Json], tokens: list[Json]) -> Roster:
+    """Names stand in for ids."""
+
+    def person(view: Json) -> Person:
+        accounts = (Account(channel=a["channel"], platform=a["type"], id=a["id"]) for a in view["accounts"])
+        return Person(id=view["name"], name=view["name"], groups=tuple(view["groups"]), accounts=tuple(accounts))
+
+    def token(view: Json) -> Token:
+        name, role, topics = view["name"], Role(view["role"]), tuple(view["topics"])
+        return Token(id=name, name=name, role=role, person_id=view["person"] or "", topics=topics)
+
+    return Roster("", map(person, people), map(token, tokens))

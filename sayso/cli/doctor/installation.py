@@ -1,0 +1,44 @@
+"""What is known of the installation. Each look adds what it learns, for those that follow."""
+
+from dataclasses import dataclass, field
+
+from sayso.client import Json
+from sayso.config.config import Channel, Config
+from sayso.config.home import Home
+from sayso_approvals.model.roster import Roster
+from sayso_engine.policy.policy import Policy
+
+
+@dataclass
+class Installation:
+    home: Home
+    toml: Json = field(default_factory=dict)
+    """config.toml, unchecked."""
+    config: Config | None = None
+    policy: Policy | None = None
+    channels: dict[str, Channel] = field(default_factory=dict)
+    """Those whose tables load."""
+    url: str = ""
+    """The gateway's, unless it is on the home's socket."""
+    is_up: bool = False
+    status: Json | None = None
+    roster: Roster | None = None
+    is_sandbox_hooked: bool = False
+    """Some agent's hook puts its commands in the sandbox."""
+
+    @property
+    def is_guest(self) -> bool:
+        """It only calls a team's gateway, whose Redis, channels and policy are elsewhere."""
+        return bool(self.url) and not (self.config and self.config.redis.url)
+
+    @property
+    def why_unseen(self) -> str:
+        """Why the gateway has not told something."""
+        return "It takes an auditor's or admin's token in SAYSO_TOKEN." if self.is_up else "It takes a running Sayso."
+
+    @property
+    def why_not_here(self) -> str:
+        """Why this machine's config says nothing of the gateway, or "" if it does."""
+        if self.is_guest:
+            return "It is the team gateway's affair. Run `sayso doctor` there."
+        return "" if self.config else "It takes a config that loads."

@@ -1,0 +1,1 @@
+"""The home, its files, and edits to them."""

@@ -1,0 +1,235 @@
+"""`config.toml`, with the environment's overrides."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from sayso.client import expand
+from sayso.config.home import Home
+from sayso.config.sandbox_settings import SandboxSettings
+from sayso_approvals.redis.store import BACKLOG_LIMIT
+from sayso_approvals.stores.ledger import PendingLimits
+from sayso_base.errors import BadInput
+from sayso_base.settings import Duration, Secret, nearest, parse_toml, read_toml, secrets_in, shape
+from sayso_base.times import DAY, HOUR, parse_duration
+from sayso_channels.api.adapter import Notifier, Site
+from sayso_channels.api.options import ChannelSettings, check_url
+from sayso_channels.platforms.registry import adapter_for
+from sayso_engine.classifier.settings import ClassifierSettings
+from sayso_engine.model.guardrails import Postures
+
+_NAME = re.compile(r"[\w.-]{1,64}")
+_LIST_KEYS = ("rooms", "events")
+
+
+def parse_address(text: str) -> tuple[str, int] | None:
+    """`host:port`, `[::1]:port`, a bare port on loopback, or `off`."""
+    if text.strip().lower() in ("", "off"):
+        return None
+    host, _, port = text.strip().rpartition(":")
+    if not port.isdecimal() or int(port) > 65535 or "/" in host:
+        raise ValueError(f'listen must look like "127.0.0.1:7463", or be "off". {text!r:.60} is neither')
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+class RedisConfig(Struct, frozen=True):
+    url: Secret | None = None
+    namespace: str = "sayso"
+    min_replicas: int = 0
+
+    def __post_init__(self) -> None:
+        if self.min_replicas < 0 or (self.min_replicas and self.url is None):
+            raise ValueError("min_replicas is a number from 0 up, and needs a url: the private Redis has no replicas")
+        if not _NAME.fullmatch(self.namespace):
+            raise ValueError("namespace may have up to 64 letters, digits and . - _")
+
+
+class SecretsConfig(Struct, frozen=True):
+    key: Secret | None = None
+
+
+class Listener(Struct, frozen=True):
+    listen: str | int = "127.0.0.1:7464"
+
+    def __post_init__(self) -> None:
+        parse_address(str(self.listen))
+
+    @property
+    def address(self) -> tuple[str, int] | None:
+        return parse_address(str(self.listen))
+
+
+class GatewayConfig(Listener, frozen=True):
+    listen: str | int = "127.0.0.1:7463"
+    public_url: str = ""
+    tls_cert: str = ""
+    tls_key: str = ""
+    drain: Duration | None = None
+
+    def __post_init__(self) -> None:
+        Listener.__post_init__(self)
+        if bool(self.tls_cert) != bool(self.tls_key):
+            raise ValueError("tls_cert and tls_key go together. Set both, or neither")
+        if self.public_url:
+            check_url("public_url", self.public_url)
+
+    @property
+    def site(self) -> Site:
+        if self.public_url:
+            return Site(self.public_url.rstrip("/"), is_public=True)
+        host, port = self.address or ("", 0)
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        scheme = "https" if self.tls_cert else "http"
+        return Site(f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}" if port else "")
+
+
+class MetricsConfig(Listener, frozen=True):
+    listen: str | int = "off"
+
+
+class LogFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+class LogConfig(Struct, frozen=True):
+    format: LogFormat = LogFormat.TEXT
+
+
+class AuditConfig(Struct, frozen=True):
+    dir: str = ""
+    retain: str | int = "400d"
+    backlog: int = BACKLOG_LIMIT
+    window: int = 10_000
+    notify: str = ""
+    notify_every: Duration = Duration(HOUR)
+    signing_key: Secret | None = None
+    abandon: str = ""
+
+    def __post_init__(self) -> None:
+        if min(self.backlog, self.window) < 1:
+            raise ValueError("backlog and window are numbers of records, and must be at least 1")
+        try:
+            too_short = self.retention is not None and self.retention < DAY
+        except BadInput:
+            too_short = True
+        if too_short:
+            raise ValueError(f'retain must be a day or more, such as "400d", or "forever". {self.retain!r:.60} is not')
+
+    @property
+    def retention(self) -> int | None:
+        return None if str(self.retain).strip().lower() == "forever" else parse_duration(self.retain)
+
+
+class _File(Struct, frozen=True):
+    redis: RedisConfig = RedisConfig()
+    secrets: SecretsConfig = SecretsConfig()
+    gateway: GatewayConfig = GatewayConfig()
+    webhooks: Listener = Listener()
+    metrics: MetricsConfig = MetricsConfig()
+    log: LogConfig = LogConfig()
+    limits: PendingLimits = PendingLimits()
+    audit: AuditConfig = AuditConfig()
+    guardrails: Postures = Postures()
+    classifier: ClassifierSettings = ClassifierSettings()
+    sandbox: SandboxSettings = SandboxSettings()
+    channels: dict[str, dict[str, Any]] = {}
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    kind: type[Notifier]
+    settings: ChannelSettings
+
+
+class Config:
+    def __init__(
+        self,
+        home: Home,
+        environ: Mapping[str, str] = os.environ,
+        classifier: Mapping[str, str] | None = None,
+        *,
+        text: str | None = None,
+    ) -> None:
+        """`classifier` has the keys of that table which flags set. `text` stands in for the file, to try an edit."""
+        self.home = home
+        data = read_toml(home.config) if text is None else parse_toml(text, home.config)
+        overrides = sorted(name for name in environ if name.startswith("SAYSO_") and "__" in name)
+        self._source = str(home.config) + (f" (with {', '.join(overrides)})" if overrides else "")
+        for name in overrides:
+            _override(data, name, environ[name])
+        for key, value in (classifier or {}).items():
+            _override(data, f"SAYSO_CLASSIFIER__{key}", value)
+            self._source += f" (with --classifier-{key})"
+        file = shape(data, _File, source=self._source, folder=home.path)
+        self.redis, self.secrets, self.limits = file.redis, file.secrets, file.limits
+        self.gateway, self.webhooks, self.audit = file.gateway, file.webhooks, file.audit
+        self.guardrails, self.classifier, self.sandbox = file.guardrails, file.classifier, file.sandbox
+        self.metrics, self.log = file.metrics, file.log
+        self._channels = file.channels
+        self.channel_names = list(file.channels)
+        """A running process keeps this very list up to date."""
+        for name in self._channels:
+            if not _NAME.fullmatch(name) or name in ("cli", "console"):
+                raise self.error(
+                    f"channels.{name}", "Name a channel with letters, digits and . - _, but not 'cli' or 'console'."
+                )
+        if self.audit.notify and self.audit.notify not in self._channels:
+            hint = nearest(self.audit.notify, self._channels) if self._channels else "Add its table."
+            raise self.error("audit.notify", f"There is no channel {self.audit.notify!r:.70}. {hint}")
+
+    @property
+    def archive(self) -> Path:
+        return (self.home.path / expand(self.audit.dir) if self.audit.dir else self.home.audit).absolute()
+
+    def table(self, name: str) -> Mapping[str, Any]:
+        """One channel's table, unchecked."""
+        return self._channels[name]
+
+    def channel(self, name: str) -> Channel:
+        """Check one channel's table. This loads its SDK and reads its secrets, so only its worker does it."""
+        table, at = self._channels[name], f"channels.{name}"
+        if not isinstance(table.get("type"), str):
+            raise self.error(at, 'Add the missing key `type`, such as type = "slack".')
+        table = table | {"type": table["type"].strip().lower()}
+        try:
+            kind = adapter_for(table["type"])
+        except BadInput as error:
+            raise self.error(f"{at}.type", str(error)) from error
+        settings = shape(table, kind.Settings, source=self._source, at=at, folder=self.home.path)
+        for key, secret in secrets_in(settings):
+            self.reveal(f"{at}.{key}", secret)
+        return Channel(name, kind, settings)
+
+    def reveal(self, key: str, secret: Secret) -> str:
+        try:
+            return secret.reveal()
+        except BadInput as error:
+            raise self.error(key, str(error)) from error
+
+    def error(self, key: str, problem: str) -> BadInput:
+        return BadInput(f"{self._source}: {key}: {problem}")
+
+
+def _override(data: dict[str, Any], variable: str, value: str) -> None:
+    *sections, key = variable.removeprefix("SAYSO_").lower().split("__")
+    table = data
+    for section in sections:
+        # A variable's name cannot hold the case, dashes or dots that a channel's name may have.
+        name = next((each for each in table if re.sub("[.-]", "_", each.lower()) == section), section)
+        table = table.setdefault(name, {})
+        if not isinstance(table, dict):
+            raise BadInput(f"The environment variable {variable} names no key: '{name}' is not a table.")
+    table[key] = table_value(key, value)
+
+
+def table_value(key: str, text: str) -> object:
+    """A key's value from a variable or an option, where a list is written with commas."""
+    return re.findall(r"""[^\s,"'\[\]]+""", text) if key in _LIST_KEYS else text

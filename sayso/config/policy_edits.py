@@ -1,0 +1,153 @@
+"""Edits `[permissions]`, `[guardrails]` and `timeout` in policy.toml, keeping the rest as its author wrote it."""
+
+import difflib
+import os
+import re
+import time
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import tomlkit
+
+from sayso.config.home import Home, write_private
+from sayso_base.errors import BadInput, Conflict
+from sayso_base.settings import nearest, parse_toml, read_text, stamp_of
+from sayso_base.times import SECOND, parse_duration, spell_duration
+from sayso_engine.model.verdicts import Level
+from sayso_engine.policy.file_versions import GLANCE, Settling, seems_still
+from sayso_engine.policy.last_good import LastGood
+from sayso_engine.policy.permissions import Permission
+from sayso_engine.policy.policy import Policy, policy_from
+from sayso_engine.rules.catalog import Catalog
+
+
+def why_policy_is_read_only(home: Home) -> str:
+    """Empty if it can be edited."""
+    file = home.policy.resolve()
+    for path in (file, file.parent):
+        if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+            return f"{path} is read-only. Change the policy where it comes from, or make that writable."
+    return ""
+
+
+def set_permission(home: Home, rule: str, level: Level | None) -> None:
+    """Put a rule under one verdict, or under none."""
+    Permission.parse(rule)
+    with _editing(home) as (document, policy):
+        present = {each.text for listed in policy.permissions.values() for each in listed}
+        if level is None and rule not in present:
+            hint = nearest(rule, present) if present else ""
+            raise BadInput(f"{home.policy} has no rule {rule!r:.80}. {hint}".strip())
+        table = document.setdefault("permissions", tomlkit.table())
+        comment, is_there = "", False
+        for each in Level:
+            if isinstance(table.get(each), str):
+                table[each.value] = [table[each]]
+            listed = table.get(each, [])
+            for at in reversed([at for at, text in enumerate(listed) if text.strip() == rule]):
+                if each is level:
+                    is_there = True
+                else:
+                    beside = re.search(rf"{re.escape(listed[at].as_string())}[ \t,]*#(.*)", listed.as_string())
+                    comment = beside[1].strip() if beside else comment
+                    del listed[at]
+        if level is not None and not is_there:
+            listed = table.setdefault(level.value, tomlkit.array().multiline(True))
+            if comment:
+                listed.multiline(True).add_line(rule, comment=comment)
+            else:
+                listed.append(rule)
+
+
+def set_posture(home: Home, gate: str, posture: str) -> None:
+    with _editing(home) as (document, _):
+        document.setdefault("guardrails", tomlkit.table())[gate] = posture
+
+
+def keep_asks_open(home: Home, length: int) -> bool:
+    """Raises the timeout to `length`, and says if it had to. A longer one stays, since other callers may need it."""
+    catalog = Catalog()
+    with _locked(home, catalog) as (text, policy):
+        if policy.timeout >= length:
+            return False
+        _require_writable(home)
+        spelt = spell_duration(length).replace(" ", "")
+        spelt = spelt if parse_duration(spelt) >= length else f"{-(-length // SECOND)}s"
+        document = tomlkit.parse(text)
+        if "timeout" in document:
+            document["timeout"] = spelt
+            text = tomlkit.dumps(document)
+        else:
+            text = f'timeout = "{spelt}"    # how long people have to answer\n' + (text and f"\n{text}")
+        _save(home, text, catalog)
+        return True
+
+
+def _require_writable(home: Home) -> None:
+    if why := why_policy_is_read_only(home):
+        raise Conflict(why)
+
+
+@contextmanager
+def _editing(home: Home) -> Iterator[tuple[tomlkit.TOMLDocument, Policy]]:
+    """A file that does not load, before the edit or after it, is left as it is."""
+    home.create()
+    _require_writable(home)
+    catalog = Catalog()
+    with _locked(home, catalog) as (text, policy):
+        document = tomlkit.parse(text)
+        yield document, policy
+        _save(home, _with_headings_kept(text, tomlkit.dumps(document)), catalog)
+
+
+@contextmanager
+def _locked(home: Home, catalog: Catalog) -> Iterator[tuple[str, Policy]]:
+    """The text to edit. Where the file is missing or emptied that is the last good one, which is what is in force."""
+    copy = LastGood(home.policy)
+    with copy.locked():
+        text = _whole_text(home, copy)
+        if not parse_toml(text, home.policy):
+            text = copy.text() or text
+        yield text, policy_from(parse_toml(text, home.policy), home.policy, catalog)
+
+
+def _whole_text(home: Home, copy: LastGood) -> str:
+    """An edit holds at once, so it must not build on half of what an editor is saving."""
+    watched: Settling[None] = Settling()
+    while True:
+        before = time.monotonic()
+        stamp = stamp_of(home.policy)
+        text = read_text(home.policy) if os.path.lexists(home.policy) else ""
+        is_unchanged = stamp == stamp_of(home.policy)
+        watched.note(stamp if is_unchanged else None, before, time.monotonic())
+        never_had_one = not (stamp or copy.path.exists())
+        if is_unchanged and (never_had_one or copy.holds(text) or watched.is_still or seems_still(stamp, time.time())):
+            return text
+        if watched.is_overdue(time.monotonic()):
+            raise Conflict(f"{home.policy} keeps changing. Try again once nothing else is writing to it.")
+        time.sleep(GLANCE)
+
+
+def _save(home: Home, text: str, catalog: Catalog) -> None:
+    policy_from(tomllib.loads(text), home.policy, catalog)
+    write_private(home.policy.resolve(), text)
+    # Without the copy the edit still holds, a second later.
+    with suppress(OSError):
+        LastGood(home.policy).write(text)
+
+
+def _with_headings_kept(before: str, after: str) -> str:
+    """tomlkit puts a new key between the next section and the comment above that."""
+    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    lines: list[str] = []
+    for change, start, _, new_start, new_end in difflib.SequenceMatcher(None, old, new, False).get_opcodes():
+        at = len(lines)
+        if change == "insert" and "".join(old[start : start + 1]).lstrip().startswith("["):
+            while at and lines[at - 1].lstrip()[:1] in ("", "#"):
+                at -= 1
+        lines[at:at] = new[new_start:new_end]
+    with suppress(tomllib.TOMLDecodeError):
+        if tomllib.loads(kept := "".join(lines)) == tomllib.loads(after):
+            return kept
+    return after

@@ -1,1 +1,0 @@
-"""Agents' hooks: the forwarder that an agent runs, and each agent's payloads and replies."""

@@ -1,0 +1,31 @@
+"""The route that makes a link to sign in to the console with."""
+
+from aiohttp import web
+
+from sayso.server.gateway.access import APPROVERS, Access
+from sayso.server.http.wire import reply
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.signins import SignIn
+from sayso_base.errors import Conflict, Unauthenticated
+from sayso_base.times import iso
+
+
+class SignInRoutes:
+    def __init__(self, access: Access, approvals: Approvals, site: str) -> None:
+        self._access = access
+        self._approvals = approvals
+        self.site = site
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.post("/v1/admin/sign-in-links", self._mint)]
+
+    async def _mint(self, request: web.Request) -> web.Response:
+        identity = await self._access.admit(request, APPROVERS)
+        if not self.site:
+            raise Conflict('The console needs a port. Set gateway.listen, such as "127.0.0.1:7463", and restart Sayso.')
+        person = identity.person(await self._approvals.people.roster())
+        if person is None:
+            raise Unauthenticated("The token has been revoked. Run `sayso token create`.")
+        signin = SignIn(person_id=person.id, token_id=self._access.token_of(identity), via=identity.caller.name)
+        link = await self._approvals.signins.mint(self.site, signin, person)
+        return reply({"url": link.url, "person": person.name, "expires_at": iso(link.expires)}, 201)
