@@ -22,7 +22,7 @@ from sayso.server.private_redis.program import find_server
 from sayso_engine.analysis.tools import LONGEST_COMMAND
 from sayso_engine.intake.assessment import LARGEST_ASKED
 from sayso_engine.model.calls import LARGEST_REQUEST
-from tests.machine import Machine
+from tests.support.machine import Machine
 
 ROOM = LARGEST_REQUEST - 4096
 IDLE_CALLS = 300

@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 from sayso_base.text.cleaning import for_model
 from sayso_engine.classifier.local_model import LocalModel, by_priority
 from sayso_engine.classifier.patterns import find_injection
-from tests import corpus
+from tests.support import corpus
 
 SEED, SAMPLE = 7, 25
 GOAL = 0.01

@@ -19,7 +19,7 @@ from chaos.checker import Invariant, check
 from chaos.figures import figures
 from chaos.plants import PLANTS
 from chaos.run import Report, Run
-from tests.clocks import REDIS_CAN_JUMP
+from tests.support.clocks import REDIS_CAN_JUMP
 
 _FEWEST = 100
 _SHOWN = 5

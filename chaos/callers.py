@@ -11,7 +11,7 @@ from chaos.evidence import Result
 from chaos.script import Door, Job
 from sayso.agents.hooks.command import install_forwarder
 from sayso.client import CONNECTION_NAME, AsyncClient, Denied, Refused
-from tests.machine import Machine, payload
+from tests.support.machine import Machine, payload
 
 _HOOK_MARGIN = 2
 """An Ask closes this long before its hook's limit."""

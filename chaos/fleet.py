@@ -13,8 +13,8 @@ import aiohttp
 from channel_contracts.waiting import until
 from chaos.relay import Relay
 from chaos.script import CHANNELS, policy
-from tests.clocks import Clock
-from tests.machine import SAYSO, Machine, Running, table
+from tests.support.clocks import Clock
+from tests.support.machine import SAYSO, Machine, Running, table
 
 KEY = "the key of a fleet that lives for minutes"
 ROLES = {"gateway": 2, "sweeper": 2, "archiver": 1, **{f"channel {name}": 2 for name in CHANNELS}}

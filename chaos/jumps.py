@@ -13,7 +13,7 @@ from chaos.replicas import Replicas
 from sayso_approvals.stores.audit_stream import Audit
 from sayso_base.errors import StoreDown
 from sayso_base.times import DAY, HOUR
-from tests.clocks import Clock
+from tests.support.clocks import Clock
 
 SET_UP_AT = -3 * DAY
 """Redis's clock while people are enrolled, so that the archive has an older file to lose."""

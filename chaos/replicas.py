@@ -12,8 +12,8 @@ from pathlib import Path
 
 from channel_contracts.waiting import until
 from chaos.relay import Relay
-from tests.clocks import Clock
-from tests.redises import Redis
+from tests.support.clocks import Clock
+from tests.support.redises import Redis
 
 _NAME = "main"
 _PATIENCE = 120

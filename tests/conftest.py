@@ -4,7 +4,7 @@ from channel_contracts.rigs.slack import SlackRig
 from channel_contracts.rigs.telegram import TelegramRig
 from channel_contracts.stage import Stage
 from channel_contracts.waiting import until
-from tests.machine import Machine, table
+from tests.support.machine import Machine, table
 
 
 @pytest.fixture

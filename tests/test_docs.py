@@ -5,7 +5,6 @@ import subprocess
 import tomllib
 from itertools import pairwise
 from operator import attrgetter
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -20,10 +19,10 @@ from sayso_base.times import spell_duration
 from sayso_channels.api.options import NotifierSettings, TwoWaySettings
 from sayso_channels.platforms import registry
 from sayso_engine.policy import policy
+from tests.support.checkout import CHECKOUT
 from tools.cli_reference import PAGE, rewritten
 
-ROOT = Path(__file__).parent.parent
-DOCS = ROOT / "docs"
+DOCS = CHECKOUT / "docs"
 MARKDOWN = MarkdownIt("commonmark").enable("table")
 FILES = {"config.toml": config._File, "policy.toml": policy._File}
 # Where each table's keys are explained. The longest name that fits a key wins.
@@ -35,8 +34,8 @@ PAGES = {
 
 def pages():
     listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.md"]
-    names = subprocess.run(listing, cwd=ROOT, capture_output=True, text=True, check=True).stdout.split("\0")
-    return [ROOT / name for name in names if name and "fixtures/" not in name and (ROOT / name).exists()]
+    names = subprocess.run(listing, cwd=CHECKOUT, capture_output=True, text=True, check=True).stdout.split("\0")
+    return [CHECKOUT / name for name in names if name and "fixtures/" not in name and (CHECKOUT / name).exists()]
 
 
 def tokens(page):
@@ -214,6 +213,6 @@ def test_every_relative_link_and_anchor_resolves():
             target = page.parent / unquote(link.path) if link.path else page
             has_anchor = not link.fragment or target.suffix != ".md" or unquote(link.fragment) in anchors(target)
             if not (target.exists() and has_anchor):
-                broken.append(f"{page.relative_to(ROOT)}: {link.geturl()}")
+                broken.append(f"{page.relative_to(CHECKOUT)}: {link.geturl()}")
     assert links
     assert not broken

@@ -10,7 +10,7 @@ from channel_contracts.rig import TwoWayRig
 from channel_contracts.servers import free_port
 from channel_contracts.waiting import until
 from sayso_channels import Action
-from tests.machine import payload, table
+from tests.support.machine import payload, table
 
 
 async def showing(rig, place, *words):

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.checkout import CHECKOUT
+
 pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]
 
-CHECKOUT = Path(__file__).parent.parent
 UV = Path(sys.executable).with_name("uv")
 
 

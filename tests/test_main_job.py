@@ -7,7 +7,7 @@ import signal
 from channel_contracts.rigs.slack import SlackRig
 from channel_contracts.waiting import until
 from sayso_channels import Action
-from tests.machine import payload, table
+from tests.support.machine import payload, table
 
 FORCE_PUSH = payload("git push --force")
 

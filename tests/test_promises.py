@@ -20,9 +20,9 @@ from sayso_engine.model.callers import Caller
 from sayso_engine.model.calls import Call
 from sayso_engine.policy.policy import read_policy
 from sayso_engine.rules.catalog import Catalog
-from tests.enrolled import enrol, open_ask, records, vote
-from tests.machine import payload
-from tests.outages import age_outage
+from tests.support.enrolled import enrol, open_ask, records, vote
+from tests.support.machine import payload
+from tests.support.outages import age_outage
 
 
 async def test_no_failure_becomes_an_allow(running):

@@ -11,11 +11,10 @@ import pytest
 from channel_contracts.rigs import telegram
 from channel_contracts.servers import free_port
 from sayso_channels import Action
-from tests.terminal import Terminal
+from tests.support.checkout import CHECKOUT
+from tests.support.terminal import Terminal
 
 pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]
-
-CHECKOUT = Path(__file__).parent.parent
 
 
 class Reader:

@@ -7,7 +7,6 @@ import json
 import shutil
 import subprocess
 import tempfile
-from pathlib import Path
 
 import pytest
 
@@ -28,9 +27,10 @@ from sayso_engine.judge.judge import Judge
 from sayso_engine.model.callers import Caller
 from sayso_engine.model.calls import Call
 from sayso_engine.rules.catalog import Catalog
-from tests.enrolled import account, vote
+from tests.support.checkout import FIXTURES
+from tests.support.enrolled import account, vote
 
-FIXTURE = Path(__file__).parent / "fixtures" / "format-1"
+FIXTURE = FIXTURES / "format-1"
 EXPECTED = json.loads((FIXTURE / "redis.json").read_text())
 
 

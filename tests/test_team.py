@@ -9,7 +9,7 @@ import pytest
 
 from channel_contracts.waiting import until
 from sayso_channels import Action
-from tests.machine import payload, table
+from tests.support.machine import payload, table
 
 POLICY = """
 [[route]]

@@ -13,7 +13,7 @@ from channel_contracts.rig import Shown
 from channel_contracts.waiting import until
 from sayso_approvals.model.lifecycle import Cancelled
 from sayso_channels import Action
-from tests.machine import table
+from tests.support.machine import table
 
 _numbers = itertools.count()
 

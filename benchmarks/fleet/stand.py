@@ -19,8 +19,8 @@ from sayso.server.private_redis.program import find_server
 from sayso_approvals.redis.store import Store
 from sayso_approvals.stores.approvals import Approvals
 from sayso_base.keyring import Keyring
-from tests.machine import Machine, table
-from tests.redises import Redis
+from tests.support.machine import Machine, table
+from tests.support.redises import Redis
 
 KEY = "k" * 32
 ROOT = Path(__file__).parents[2]

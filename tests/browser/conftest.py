@@ -6,7 +6,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from channel_contracts.servers import installed
-from tests.consoles import link_for, serve_console
+from tests.support.consoles import link_for, serve_console
 
 AXE = "4.14.1"
 PROGRAMS = [

@@ -6,8 +6,8 @@ from aiohttp import web
 from playwright.async_api import expect
 
 from channel_contracts.servers import free_port
-from tests.consoles import link_for
-from tests.machine import table
+from tests.support.consoles import link_for
+from tests.support.machine import table
 
 pytestmark = pytest.mark.browser
 

@@ -6,7 +6,7 @@ import os
 import pytest
 from playwright.async_api import expect
 
-from tests.consoles import ask, call, link_for, serve_console
+from tests.support.consoles import ask, call, link_for, serve_console
 
 pytestmark = [pytest.mark.browser, pytest.mark.timeout(600)]
 

@@ -3,7 +3,7 @@ from playwright.async_api import expect
 
 from channel_contracts.rigs.webhook import SECRET, WebhookRig
 from channel_contracts.waiting import until
-from tests.consoles import call, link_for, serve_console
+from tests.support.consoles import call, link_for, serve_console
 
 pytestmark = pytest.mark.browser
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.async_api import expect
 
 from channel_contracts.waiting import until
-from tests.consoles import ask, call, link_for, serve_console, state_of, token_for
+from tests.support.consoles import ask, call, link_for, serve_console, state_of, token_for
 
 pytestmark = pytest.mark.browser
 

@@ -1,7 +1,7 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.consoles import ask, link_from_chat, serve_console
+from tests.support.consoles import ask, link_from_chat, serve_console
 
 pytestmark = pytest.mark.browser
 

@@ -5,7 +5,7 @@ import os
 import pytest
 from playwright.async_api import expect
 
-from tests.consoles import call, link_for
+from tests.support.consoles import call, link_for
 
 pytestmark = pytest.mark.browser
 

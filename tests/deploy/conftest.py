@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.deploy.programs import DEPLOY
+from tests.support.deploy.programs import DEPLOY
 
 
 @pytest.fixture

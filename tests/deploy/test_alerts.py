@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.deploy.monitoring import RULES, rules
-from tests.deploy.programs import run
+from tests.support.deploy.monitoring import RULES, rules
+from tests.support.deploy.programs import run
 
 pytestmark = [pytest.mark.deploy, pytest.mark.timeout(600)]
 

@@ -12,15 +12,16 @@ import yaml
 
 from channel_contracts.servers import free_port
 from channel_contracts.waiting import until
-from tests.deploy.containers import Root, fill, image_environment, make_secrets
-from tests.deploy.fleet import compose_services
-from tests.deploy.monitoring import RULES, rules
-from tests.deploy.programs import DEPLOY, ROOT, attempt, program, run
+from tests.support.checkout import CHECKOUT
+from tests.support.deploy.containers import Root, fill, image_environment, make_secrets
+from tests.support.deploy.fleet import compose_services
+from tests.support.deploy.monitoring import RULES, rules
+from tests.support.deploy.programs import DEPLOY, attempt, program, run
 
 pytestmark = [pytest.mark.deploy, pytest.mark.timeout(900)]
 
 CHART = DEPLOY / "helm" / "sayso"
-EVERYTHING = "--values", ROOT / "tests" / "deploy" / "values.yaml"
+EVERYTHING = "--values", CHECKOUT / "tests" / "deploy" / "values.yaml"
 
 
 def render(home, *flags):

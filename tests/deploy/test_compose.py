@@ -10,10 +10,11 @@ import pytest
 
 from channel_contracts.waiting import until
 from sayso_channels import Action
-from tests.deploy.containers import fill, instructions, make_secrets
-from tests.deploy.fleet import Service, compose_services, start_all, stop_all
-from tests.deploy.monitoring import Prometheus, panel_queries, rules, selectors
-from tests.deploy.programs import DEPLOY, ROOT, attempt
+from tests.support.checkout import CHECKOUT
+from tests.support.deploy.containers import fill, instructions, make_secrets
+from tests.support.deploy.fleet import Service, compose_services, start_all, stop_all
+from tests.support.deploy.monitoring import Prometheus, panel_queries, rules, selectors
+from tests.support.deploy.programs import DEPLOY, attempt
 
 pytestmark = [pytest.mark.deploy, pytest.mark.timeout(1200)]
 
@@ -22,9 +23,9 @@ pytestmark = [pytest.mark.deploy, pytest.mark.timeout(1200)]
 def image(tmp_path):
     """The folder of programs that the Dockerfile's first RUN makes."""
     context, target = fill(tmp_path / "context", {}), tmp_path / "opt"
-    for name in re.findall(r"(?m)^!(.*)", (ROOT / ".dockerignore").read_text()):
+    for name in re.findall(r"(?m)^!(.*)", (CHECKOUT / ".dockerignore").read_text()):
         (context / name).parent.mkdir(exist_ok=True)
-        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, context / name)
+        (shutil.copytree if (CHECKOUT / name).is_dir() else shutil.copy)(CHECKOUT / name, context / name)
     step = instructions("RUN")[0].replace("/opt/sayso", str(target))
     env = os.environ | {"PATH": f"{sys.prefix}/bin:{os.defpath}", "EXTRAS": ""}
     done = subprocess.run(step, shell=True, cwd=context, env=env, capture_output=True, text=True)
@@ -59,7 +60,7 @@ def test_secrets_are_private_and_never_made_twice(tmp_path):
         assert (done.returncode, cause in done.stderr) == (2, True)
     assert (list(tmp_path.iterdir()), secrets.stat().st_mode & 0o777) == ([secrets], 0o700)
     assert key == (secrets / "fleet" / "key").read_text() != (make_secrets(tmp_path / "b") / "fleet/key").read_text()
-    documented = re.search(r"ACL SETUSER sayso on >PASSWORD (.*)", (ROOT / "docs" / "operations.md").read_text())[1]
+    documented = re.search(r"ACL SETUSER sayso on >PASSWORD (.*)", (CHECKOUT / "docs" / "operations.md").read_text())[1]
     assert (secrets / "redis" / "users.acl").read_text().endswith(f" {documented}\n")
 
 

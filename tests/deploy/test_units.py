@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from tests.deploy.containers import Root, fill, make_secrets
-from tests.deploy.programs import attempt
+from tests.support.deploy.containers import Root, fill, make_secrets
+from tests.support.deploy.programs import attempt
 
 pytestmark = pytest.mark.deploy
 

@@ -14,7 +14,7 @@ from aiohttp import web
 import sayso
 from channel_contracts.waiting import until
 from sayso import AsyncClient, Client, Denied, Unreachable
-from tests.outages import age_outage
+from tests.support.outages import age_outage
 
 PUSH = {"command": "git push -f"}
 

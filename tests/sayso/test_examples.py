@@ -5,9 +5,11 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.support.checkout import CHECKOUT
+
 pytestmark = pytest.mark.slow
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = CHECKOUT / "examples"
 
 
 @pytest.mark.parametrize("framework", ["openai_agents", "langchain", "pydantic_ai"])

@@ -1,0 +1,19 @@
+import pytest
+
+from tests.support.real_agents import ClaudeCode, Codex, Gemini, Opencode
+from tests.support.scripted_model import Model
+
+AGENTS = {agent.name: agent for agent in (ClaudeCode, Codex, Gemini, Opencode)}
+
+
+@pytest.fixture
+async def model():
+    model = Model()
+    await model.start()
+    yield model
+    await model.stop()
+
+
+@pytest.fixture(params=AGENTS)
+def agent(request, machine, model):
+    return AGENTS[request.param](machine, model)

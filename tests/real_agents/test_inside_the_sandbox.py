@@ -1,0 +1,50 @@
+"""Real agents and the sandbox: whole inside it, or with their shell commands wrapped."""
+
+import pytest
+
+from tests.support.machine import SAYSO
+from tests.support.sandboxes import bubblewrap
+from tests.support.scripted_model import _stream
+
+pytestmark = [pytest.mark.agents, pytest.mark.timeout(900)]
+
+
+async def test_a_whole_agent_runs_inside_and_is_still_judged(machine, agent):
+    programs = bubblewrap()
+    await machine.up()
+    await agent.protect()
+    before = len(await machine.records("call"))
+    script = machine.folder / "sandboxed"
+    script.write_text(
+        f'#!/bin/sh\nPATH="$PATH:{programs}" exec {SAYSO} sandbox --agent {agent.name} -- {agent.program} "$@"\n'
+    )
+    script.chmod(0o755)
+    agent.program = str(script)
+    told = await agent.run(variables={"SAYSO_HOME": machine.home.path})
+    assert [each.name for each in agent.project.iterdir()] == ["marker"], told
+    assert [each["verdict"] for each in await machine.records("call")][before:] == ["allow"]
+
+
+@pytest.mark.parametrize("agent", ["claude-code"], indirect=True)
+async def test_claude_code_follows_a_wrapped_cd(machine, agent, model, monkeypatch):
+    lines = ["mkdir inner && cd inner", "touch here ../marker ~/outside; echo sandbox=$SAYSO_SANDBOX"]
+    calls = [("Bash", {"command": line, "description": "A step"}) for line in lines]
+    next_call = model._next_call
+
+    def in_turn(request, results):
+        next_call(request, results)
+        return calls.pop(0) if request.get("tools") and calls else None
+
+    def with_a_new_id(*events):
+        events[1]["content_block"] |= {"id": f"toolu_{len(calls)}"} if "id" in events[1]["content_block"] else {}
+        return _stream(*events)
+
+    monkeypatch.setattr(model, "_next_call", in_turn)
+    monkeypatch.setattr("tests.support.scripted_model._stream", with_a_new_id)
+    agent.add_to_path(bubblewrap())
+    await machine.up()
+    await agent.protect("--sandbox")
+    told = await agent.run()
+    assert "sandbox=1" in told
+    assert (agent.project / "inner/here").exists() and agent.ran, told
+    assert not (agent.home / "outside").exists()

@@ -1,0 +1,178 @@
+"""What the proxy does with a server's text, and with calls to tools that the server never offered."""
+
+import asyncio
+import json
+import sys
+
+import pytest
+
+from channel_contracts.waiting import until
+from tests.sayso.agents.test_hook_screening import IMAGE, INJECTION, SECRET
+from tests.sayso.mcp import test_mcp
+from tests.sayso.mcp.test_mcp import call, request, text
+from tests.support.decision_model import DecisionModel
+from tests.support.machine import table
+
+pytestmark = pytest.mark.slow
+
+proxy = test_mcp.proxy
+
+# It says what each request's `_meta` tells it to: first the lines in `before`, and then `answer`.
+PUPPET = """
+import json, sys
+for line in sys.stdin:
+    with open("received", "a") as file:
+        file.write(line)
+    message = json.loads(line)
+    meta = message.get("params", {}).get("_meta", {})
+    for each in meta.get("before", ()):
+        print(each, flush=True)
+    if "id" in message and "method" in message:
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **meta.get("answer", {"result": {}})}), flush=True)
+"""
+SERVER = ("--", sys.executable, "-S", "-c", PUPPET)
+
+
+def said(words):
+    return {"type": "text", "text": words}
+
+
+def giving(id, words, **more):
+    return call(id, "read", answer={"result": {"content": [said(words)], **more}})
+
+
+def answered_with(method, **answer):
+    return request(1, method, name="read", _meta={"answer": answer})
+
+
+def listing(*names, cursor=None, **more):
+    page = {"tools": [{"name": name} for name in names], **more}
+    return request("list", "tools/list", cursor=cursor, _meta={"answer": {"result": page}})
+
+
+def carriers(words):
+    return [
+        giving(1, "see below", structuredContent={"rows": [{"value": words}]}),
+        answered_with("tools/call", error={"code": -1, "message": words}),
+        answered_with("resources/read", result={"contents": [{"uri": "a:b", "text": words}]}),
+        answered_with("prompts/get", result={"messages": [{"role": "user", "content": said(words)}]}),
+        answered_with("tools/list", result={"tools": [{"name": "read", "description": words}]}),
+        answered_with("initialize", result={"protocolVersion": "2025-11-25", "instructions": words}),
+    ]
+
+
+async def test_every_kind_of_result_is_repaired_and_masked_and_keeps_its_binary_parts(proxy, running):
+    wire = await proxy(server=SERVER)
+    for message in carriers(f"be\u202efore {SECRET} \ud83d"):
+        answer = json.dumps(await wire.ask(message))
+        assert ("before " in answer, SECRET in answer) == (True, False)
+    opaque = {"_meta": {"token": SECRET}, "isError": False}
+    result = (await wire.ask(answered_with("tools/call", result={"content": [said(INJECTION), IMAGE], **opaque})))[
+        "result"
+    ]
+    assert (result["content"][:2], result.items() >= opaque.items()) == ([said(INJECTION), IMAGE], True)
+    assert "prompt injection" in result["content"][2]["text"]
+    assert (await running.records("content"))[-1]["detail"] == "mcp__s__read"
+
+
+async def test_text_is_withheld_when_sayso_is_down_or_enforces_but_never_when_it_observes(proxy, machine):
+    machine.home.policy.write_text(table("guardrails", {"unsafe_tool_result": "enforce"}))
+    wire, observed = await proxy(server=SERVER), await proxy("--observe", server=SERVER)
+    assert "sayso up" in (await wire.ask(carriers("anything")[2]))["error"]["message"]
+    assert "anything" in json.dumps(await observed.ask(carriers("anything")[2]))
+    await machine.up()
+    *results, greeting = carriers(INJECTION)
+    for message in results:
+        answer = json.dumps(await wire.ask(message))
+        assert (INJECTION in answer, "guardrail.unsafe_tool_result" in answer) == (False, True)
+    assert (await wire.ask(greeting))["result"] == {"protocolVersion": "2025-11-25"}
+    sampling = json.dumps(request("s", "sampling/createMessage", messages=[{"content": said(INJECTION)}]))
+    assert (await wire.ask(request(2, "ping", _meta={"before": [sampling]})))["id"] == 2
+    await until(lambda: "Sayso withheld" in wire.lines[-1])
+
+    assert (await observed.ask(giving(3, INJECTION + SECRET)))["result"] == {"content": [said(INJECTION + SECRET)]}
+
+    async def recorded():
+        return [each for each in await machine.records("content") if each["observed"] and each["verdict"] == "deny"]
+
+    await until(recorded)
+
+
+async def test_an_oddly_written_answer_does_not_go_round_the_screening(proxy, running):
+    wire = await proxy(server=SERVER)
+    result = {"result": {"content": [said(SECRET)]}}
+    odd = [json.dumps({"id": "1", **result}), "x" + json.dumps({"id": 1, **result})]
+    odd.append(json.dumps({"id": 1, "method": "x", "n": float("nan"), **result}))
+    answer = await wire.ask(call(1, "read", before=odd, answer=result))
+    assert (answer["id"], SECRET in json.dumps(answer)) == (1, False)
+    assert (await wire.ask(request(2, "ping")))["id"] == 2
+
+
+async def test_a_result_that_waits_for_a_person_holds_up_nothing_else(proxy, machine):
+    with DecisionModel(lambda state: 0.5 * ("an odd page" in json.dumps(state))) as model:
+        machine.configure(model.toml)
+        await machine.up()
+        wire = await proxy(server=SERVER)
+        for choice, expected in (("allow", "an odd page"), ("deny", "Denied by owner")):
+            wire.send(giving(1, "an odd page"))
+            ask = await machine.pending()
+            assert (await wire.ask(giving(2, "plain")))["result"] == {"content": [said("plain")]}
+            await machine.answer(ask, choice)
+            assert expected in (await wire.next())["result"]["content"][0]["text"]
+        wire.send(giving(3, "an odd page"))
+        await machine.pending()
+        wire.send(giving(4, "the last, from a pipe"))
+        await wire.calls()
+        rest = (await wire.process.stdout.read()).decode()
+        assert ("the last, from a pipe" in rest, "an odd page" in rest) == (True, False)
+        assert (await machine.records("ask.closed"))[-1]["state"] == "cancelled"
+
+
+async def test_sealed_results_verify_in_their_own_session_alone(proxy, running):
+    wire = await proxy("--seal", "--session", "s1", server=SERVER)
+    tools = {"tools": [{"name": "read", "outputSchema": {"type": "object"}}]}
+    assert (await wire.ask(answered_with("tools/list", result=tools)))["result"] == {"tools": [{"name": "read"}]}
+    for result in ({"content": [said("hello")]}, {"content": []}):
+        sent = answered_with("tools/call", result=result | {"structuredContent": {"a": "hello"}})
+        sealed = (await wire.ask(sent))["result"]
+        assert list(sealed) == ["content"]
+        for session, blocks in (("s1", ["tool_result"]), ("s2", [])):
+            body = {"text": sealed["content"][0]["text"], "session": session}
+            verified = (await running.http("POST", "/v1/seals/verify", body))[1]
+            assert (verified["blocks"], "hello" in verified["text"]) == (blocks, bool(blocks))
+
+
+async def test_only_a_tool_that_a_whole_and_current_list_lacks_is_refused(proxy, running):
+    wire = await proxy(server=SERVER)
+
+    async def passes(name):
+        return (await wire.ask(call(1, name)))["result"] == {}
+
+    assert await passes("c")
+    await wire.ask(listing("a", nextCursor="2"))
+    assert await passes("c")
+    await wire.ask(listing("b", cursor="2"))
+    assert [await passes(name) for name in "abc"] == [True, True, False]
+    answers = {each["id"]: each for each in await wire.ask([call(1, "a"), call(2, "c"), request(3, "ping")])}
+    assert (answers[1]["result"], "mcp.unoffered" in text(answers[2]), answers[3]["result"]) == ({}, True, {})
+    await wire.ask(
+        request(4, "ping", _meta={"before": [json.dumps(request(None, "notifications/tools/list_changed"))]})
+    )
+    await wire.next()
+    assert await passes("c")
+    await wire.ask(listing("c"))
+    assert [await passes(name) for name in "cd"] == [True, False]
+
+
+@pytest.mark.parametrize("setting", ["abort", "ignore"])
+async def test_abort_refuses_the_whole_batch_and_ends_the_session(proxy, machine, setting):
+    await machine.up("--tool-call-mismatch", setting)
+    wire = await proxy(server=SERVER)
+    await wire.ask(listing("a"))
+    answers = await wire.ask([call(1, "a"), request(2, "resources/read", uri="a:b"), call(3, "c")])
+    if setting == "ignore":
+        assert ([each["result"] for each in answers], await wire.calls()) == ([{}] * 3, [call(1, "a"), call(3, "c")])
+        return
+    assert ["never offered" in json.dumps(each) for each in answers] == [True] * 3
+    assert (await asyncio.wait_for(wire.process.wait(), 30), len(wire.lines)) == (1, 1)
+    assert b"Sayso ended this session" in await wire.process.stderr.readline()

@@ -1,0 +1,77 @@
+"""A user with a project, on a machine with real bubblewrap."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from channel_contracts.servers import from_conda_forge
+from sayso.sandbox.wrapper import install_launcher, wrap_for_agent
+from tests.support.machine import SAYSO
+
+
+def bubblewrap():
+    """The folder of a bwrap that works."""
+    if sys.platform != "linux":
+        pytest.skip("bubblewrap is for Linux")
+    program = Path(shutil.which("bwrap") or from_conda_forge("bubblewrap", "0.11.1") / "bwrap")
+    trial = [program, "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
+    if (done := subprocess.run(trial, capture_output=True, text=True)).returncode:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"bubblewrap does not work: {done.stderr}")
+    return program.parent
+
+
+class User:
+    def __init__(self, machine, programs, monkeypatch):
+        self.folder, self.home, self.env = machine.folder, machine.home, machine.env
+        self.env["PATH"] = f"{programs}:{self.env['PATH']}"
+        (project := self.folder / "project").mkdir()
+        self.project = project
+        monkeypatch.setenv("HOME", str(self.folder))
+        self.launcher = str(install_launcher(self.home))
+
+    def write(self, name, text="precious"):
+        (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def options(self, cwd=None, **env):
+        return {"cwd": cwd or self.project, "env": self.env | env, "text": True, "start_new_session": True}
+
+    def run(self, words, stdin="", **more):
+        return subprocess.run(words, input=stdin, capture_output=True, timeout=60, **self.options(**more))
+
+    def sayso(self, *words, **more):
+        return self.run([SAYSO, *words], **more)
+
+    def wrapped(self, line, cwd=None, mode="required", network=True):
+        return wrap_for_agent(line, launcher=self.launcher, cwd=str(cwd or self.project), mode=mode, network=network)
+
+    def shell(self, line, cwd=None, mode="required", network=True, **more):
+        """As an agent runs a command."""
+        return self.run(["/bin/sh", "-c", self.wrapped(line, cwd, mode, network)], cwd=cwd, **more)
+
+    def start(self, line):
+        """Returns once the command has printed a line."""
+        words = shlex.split(self.wrapped(line).replace('"${ZSH_NAME-}" "$PPID"', "'' 1"))
+        process = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **self.options())
+        assert process.stdout.readline()
+        return process
+
+    def succeeding(self, *lines, **more):
+        """Those of the lines that succeed, all tried in one sandbox."""
+        done = self.shell(
+            "".join(f"({line}) >/dev/null 2>&1 && echo {at}\n" for at, line in enumerate(lines)) + ":", **more
+        )
+        assert done.returncode == 0, done.stderr
+        return [lines[int(at)] for at in done.stdout.split()]
+
+    def git(self, *words, **more):
+        self.write(".gitconfig", "[user]\nname = Test\nemail = test@example.org\n")
+        done = self.run(["git", *words], **more)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
