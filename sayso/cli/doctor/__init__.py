@@ -1,1 +1,1 @@
-"""`sayso doctor`. Start at `examining.py`; each of the other files looks at one part."""
+"""`sayso doctor`. Start at `examination.py`; each of the other files looks at one part."""

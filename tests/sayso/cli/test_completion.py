@@ -77,4 +77,11 @@ def test_completing_loads_nothing_heavy(env):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.stdout == "doctor\n"
     assert "typer" in loaded
-    assert not loaded & {"aiohttp", "redis", "tree_sitter", "sayso.config", "sayso.cli.doctor", "sayso.server.service"}
+    assert not loaded & {
+        "aiohttp",
+        "redis",
+        "tree_sitter",
+        "sayso.config.config",
+        "sayso.cli.doctor",
+        "sayso.server.service",
+    }

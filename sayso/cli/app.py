@@ -1,0 +1,82 @@
+"""The `sayso` command: its subcommands, and the exit code that each kind of error gives."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from sayso.cli.commands import (
+    answers,
+    ask,
+    audit,
+    channels,
+    check,
+    completion,
+    connect,
+    console,
+    doctor,
+    enrolment,
+    guardrails,
+    log,
+    mcp,
+    policy,
+    protect,
+    report,
+    sandbox,
+    server,
+    service,
+    setup,
+)
+from sayso.cli.output import Exit
+from sayso.client import Refused, Unreachable
+from sayso_base.errors import BadInput, SaysoError, StoreDown
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"sayso {version('sayso')}")
+        raise typer.Exit
+
+
+def _top(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Puts an agent's risky calls before people in chat, and waits for their answer. Try `sayso demo`."""
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(callback=_top, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
+    for_callers = setup, server, protect, mcp, connect, ask, sandbox, check
+    for commands in (*for_callers, answers, console, channels, enrolment, log, audit, policy, guardrails, report):
+        commands.add_to(app)
+    doctor.add_to(app)
+    service.add_to(app)
+    completion.add_to(app)
+    return app
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        build()(prog_name="sayso")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(Exit.FAILED)
+    except (SaysoError, Refused, Unreachable, OSError) as error:
+        print(f"sayso: {error}", file=sys.stderr)
+        sys.exit(_exit_for(error))
+
+
+def _exit_for(error: Exception) -> Exit:
+    if isinstance(error, Unreachable | StoreDown):
+        return Exit.UNREACHABLE
+    if isinstance(error, BadInput) or (isinstance(error, Refused) and error.status not in (403, 409, 429)):
+        return Exit.USAGE
+    return Exit.FAILED
