@@ -6,6 +6,7 @@ Each shape is also run against the budget: what a unit of it costs, and the most
 import time
 from contextlib import suppress
 
+from sayso.agents.registry import GUARDED
 from sayso_base.errors import TooLarge
 from sayso_engine.analysis.tools import LONGEST_COMMAND
 from sayso_engine.judge.judge import Judge
@@ -50,7 +51,7 @@ SHAPES = {
 
 
 def main() -> None:
-    judge, policy = Judge(Catalog()), Policy()
+    judge, policy = Judge(Catalog(GUARDED)), Policy()
 
     def timed(line: str, *, light: bool = False) -> tuple[float, int, str]:
         """The processor time, the units spent, and the verdict."""

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import agentbelay
 
+from sayso.agents.registry import GUARDED
 from sayso_engine.facts.local import LocalFacts
 from sayso_engine.judge.judge import Judge
 from sayso_engine.model.calls import Call
@@ -24,7 +25,7 @@ ROUNDS = 3
 
 
 def main() -> None:
-    catalog, policy, facts = Catalog(), Policy(), LocalFacts()
+    catalog, policy, facts = Catalog(GUARDED), Policy(), LocalFacts()
     if sys.argv[1:]:
         lines = [json.loads(line)["input"]["command"] for line in Path(sys.argv[1]).read_text().splitlines()]
     else:

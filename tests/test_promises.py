@@ -7,8 +7,9 @@ import signal
 import pytest
 
 from channel_contracts.waiting import until
+from sayso.agents.registry import GUARDED
 from sayso_approvals.model.asks import Choice, State
-from sayso_approvals.model.lifecycle import Receipt
+from sayso_approvals.model.lifecycle import VoteResult
 from sayso_approvals.redis.store import moment
 from sayso_base.errors import StoreDown
 from sayso_channels import Action
@@ -60,7 +61,7 @@ def test_deny_beats_ask_beats_allow(tmp_path):
     (file := tmp_path / "policy.toml").write_text(
         '[permissions]\nallow = ["Bash"]\nask = ["Bash(make deploy*)", "Bash(npm *)"]\ndeny = ["Bash(npm publish)"]'
     )
-    catalog = Catalog()
+    catalog = Catalog(GUARDED)
     expected = {
         "git push -f": "allow",
         "make deploy": "ask",
@@ -91,7 +92,7 @@ async def test_an_ask_closes_once_and_no_allow_counts_at_its_deadline(approvals,
     await enrol(approvals, "ana")
     ask = await open_ask(approvals)
     readings = await asyncio.gather(*(vote(approvals, ask, "ana", choice) for choice in [*Choice] * 5))
-    assert [reading.receipt for reading in readings].count(Receipt.DECIDED) == 1
+    assert [reading.vote_result for reading in readings].count(VoteResult.DECIDED) == 1
     assert len(await records(approvals, "ask.closed")) == 1
 
     # No sweeper runs, and the voter stalls between reading the Ask in time and committing too late.
@@ -106,7 +107,7 @@ async def test_an_ask_closes_once_and_no_allow_counts_at_its_deadline(approvals,
 
     monkeypatch.setattr(approvals.store, "commit", stalled)
     late = await vote(approvals, ask, "ana", Choice.ALLOW)
-    assert (late.ask.state, late.receipt, late.ask.votes) == (State.EXPIRED, Receipt.CLOSED, ())
+    assert (late.ask.state, late.vote_result, late.ask.votes) == (State.EXPIRED, VoteResult.CLOSED, ())
 
 
 async def test_people_see_what_will_run(machine, slack):
@@ -190,7 +191,7 @@ async def test_callers_cannot_approve(running):
 
 
 async def test_everything_is_on_record(approvals, tmp_path):
-    catalog = Catalog()
+    catalog = Catalog(GUARDED)
     gate = Gate(Intake(approvals, PolicyFile(tmp_path / "policy.toml", catalog), []), Judge(catalog))
 
     async def submit(command):

@@ -11,6 +11,7 @@ import tempfile
 import pytest
 
 from channel_contracts.waiting import until
+from sayso.agents.registry import GUARDED
 from sayso_approvals.model.asks import Choice
 from sayso_approvals.model.records import ask_view
 from sayso_approvals.redis.store import Store
@@ -72,7 +73,7 @@ async def test_what_was_under_way_in_the_snapshot_can_go_on(restored, tmp_path):
     [pending] = await restored.ledger.pending()
     assert [each.person for each in (await vote(restored, pending, "bo", Choice.ALLOW)).ask.votes] == ["ana", "bo"]
     assert (await restored.pairing.redeem(EXPECTED["pairing_code"], account("cy")))[1].name == "cy"
-    catalog = Catalog()
+    catalog = Catalog(GUARDED)
     gate = Gate(Intake(restored, PolicyFile(tmp_path / "policy.toml", catalog), []), Judge(catalog))
 
     async def verdict(command, **more):

@@ -4,10 +4,13 @@ import json
 
 from sayso.agents.descriptor import Agent, Cleared, Hooked, Incoming, Json, annotated, replacement
 from sayso.agents.forwarder.withheld_results import withheld_from_claude
+from sayso.agents.guarded import credentials, hook_settings, made_unreadable, settings_given_to
 from sayso.agents.hooks.options import Stage
 from sayso.agents.hooks.results import as_text, unpacked
 from sayso_engine.judge.contents import Source
+from sayso_engine.model.agents import GuardedAgent, ProjectSettings
 from sayso_engine.model.calls import Call
+from sayso_engine.model.conditions import Condition
 
 NAME = "claude-code"
 _GATED, _PROMPT = "PreToolUse", "PermissionRequest"
@@ -20,6 +23,26 @@ class Codex(Agent):
     """It takes a bare "allow" before a tool for a failed hook, so there a person's Allow is no opinion too."""
 
     name = "codex"
+    guarded = GuardedAgent(
+        folder=".codex",
+        programs=("codex",),
+        home_variables=("CODEX_HOME",),
+        project_settings=tuple(
+            ProjectSettings(path, (("features.hooks", False), ("features.codex_hooks", False)))
+            for path in (".codex/hooks.json", ".codex/config.toml")
+        ),
+        skill_folders=(".codex/skills",),
+        rule_parts=(
+            hook_settings(
+                ".codex",
+                ".codex/hooks.json .codex/config.toml /etc/codex/**",
+                Condition(run="codex", flags="--disable", operand="(?:--disable=)?hooks"),
+                settings_given_to("codex"),
+                made_unreadable(".codex"),
+            ),
+            credentials("~/.codex/auth.json ~/.codex", samples=("~/.codex/auth.json",)),
+        ),
+    )
     events = _EVENTS
 
     def read(self, payload: Json) -> Hooked | None:
@@ -76,6 +99,33 @@ class Codex(Agent):
 
 class ClaudeCode(Codex):
     name = NAME
+    guarded = GuardedAgent(
+        folder=".claude",
+        programs=("claude",),
+        home_variables=("CLAUDE_CONFIG_DIR",),
+        shell_project_variable="CLAUDE_PROJECT_DIR",
+        hook_project_variable="CLAUDE_PROJECT_DIR",
+        project_settings=(
+            ProjectSettings(".claude/settings.json", (("disableAllHooks", True),)),
+            ProjectSettings(".claude/settings.local.json", (("disableAllHooks", True),)),
+        ),
+        skill_tool="Skill",
+        skill_folders=(".claude/skills",),
+        installed_skills=(".claude/plugins/cache/*/{plugin}/*/skills",),
+        rule_parts=(
+            hook_settings(
+                ".claude",
+                ".claude/settings.json .claude/settings.local.json "
+                "/etc/claude-code/** ClaudeCode/managed-settings.json",
+                Condition(run="claude", flags="--bare --safe-mode --setting-sources"),
+                Condition(run="claude config set|add|remove", operand="(?i).*hooks.*"),
+                settings_given_to("claude"),
+                made_unreadable(".claude"),
+                samples=(".claude",),
+            ),
+            credentials("~/.claude/.credentials.json ~/.claude.json", samples=("~/.claude/.credentials.json",)),
+        ),
+    )
 
     def allow(self, reason: str, payload: Json) -> Json:
         return (

@@ -1,9 +1,11 @@
 """Cursor's hook, as its documentation describes it."""
 
 from sayso.agents.descriptor import Agent, Cleared, Hooked, Incoming, Json, renamed
+from sayso.agents.guarded import credentials, hook_settings, made_unreadable
 from sayso.agents.hooks.options import Stage
 from sayso.agents.hooks.results import unpacked
 from sayso_base.errors import BadInput
+from sayso_engine.model.agents import GuardedAgent, ProjectSettings
 from sayso_engine.model.calls import Call, parse_json
 
 _GATED = ("preToolUse", "beforeShellExecution", "beforeMCPExecution", "beforeReadFile")
@@ -23,6 +25,16 @@ _TOOLS = {
 
 class Cursor(Agent):
     name = "cursor"
+    guarded = GuardedAgent(
+        folder=".cursor",
+        hook_project_variable="CURSOR_PROJECT_DIR",
+        project_settings=(ProjectSettings(".cursor/hooks.json"),),
+        skill_folders=(".cursor/skills",),
+        rule_parts=(
+            hook_settings(".cursor", ".cursor/hooks.json /etc/cursor/**", made_unreadable(".cursor")),
+            credentials("~/.config/cursor/auth.json ~/.cursor/mcp.json"),
+        ),
+    )
     events = _EVENTS
 
     def __init__(self, *, sees_files: bool = True) -> None:

@@ -9,6 +9,7 @@ import msgspec
 from sayso.agents.hooks.options import Stage
 from sayso_base.errors import BadInput
 from sayso_engine.judge.contents import Source
+from sayso_engine.model.agents import GuardedAgent
 from sayso_engine.model.calls import Call
 
 Json = dict[str, Any]
@@ -48,6 +49,8 @@ class Cleared:
 
 class Agent(ABC):
     name: str
+    guarded: GuardedAgent
+    """What the engine must guard of it."""
     events: dict[str, Stage]
     """Those at which text is on its way to the model."""
 

@@ -3,9 +3,12 @@
 import re
 
 from sayso.agents.descriptor import Agent, Cleared, Hooked, Incoming, Json, annotated, renamed, replacement
+from sayso.agents.guarded import credentials, hook_settings, made_unreadable, settings_given_to
 from sayso.agents.hooks.options import Stage
 from sayso.agents.hooks.results import as_text
+from sayso_engine.model.agents import GuardedAgent, ProjectSettings
 from sayso_engine.model.calls import Call
+from sayso_engine.model.conditions import Condition
 
 _EVENTS = {"AfterTool": Stage.RESULT, "BeforeAgent": Stage.PROMPT}
 _PASSED_OVER = (*_EVENTS, "Notification")
@@ -29,6 +32,31 @@ _URL = re.compile(r"[A-Za-z][\w+.-]{0,20}://\S+")
 
 class Gemini(Agent):
     name = "gemini"
+    guarded = GuardedAgent(
+        folder=".gemini",
+        programs=("gemini",),
+        home_variables=("GEMINI_CLI_HOME",),
+        hook_project_variable="GEMINI_PROJECT_DIR",
+        project_settings=(
+            ProjectSettings(
+                ".gemini/settings.json",
+                (("hooksConfig.enabled", False), ("hooks.enabled", False), ("tools.enableHooks", False)),
+            ),
+        ),
+        skill_tool="activate_skill",
+        skill_folders=(".gemini/skills",),
+        installed_skills=(".gemini/extensions/*/skills",),
+        rule_parts=(
+            hook_settings(
+                ".gemini",
+                ".gemini/settings.json /etc/gemini-cli/**",
+                Condition(run="gemini hooks disable|disable-all"),
+                settings_given_to("gemini"),
+                made_unreadable(".gemini"),
+            ),
+            credentials("~/.gemini ~/.gemini/oauth_creds.json ~/.gemini/*tokens*.json"),
+        ),
+    )
     events = _EVENTS
 
     def read(self, payload: Json) -> Hooked | None:

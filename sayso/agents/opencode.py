@@ -3,8 +3,11 @@
 import re
 
 from sayso.agents.descriptor import Agent, Cleared, Hooked, Incoming, Json, renamed
+from sayso.agents.guarded import credentials, hook_settings
 from sayso.agents.hooks.options import Stage
+from sayso_engine.model.agents import GuardedAgent, ProjectSettings
 from sayso_engine.model.calls import Call
+from sayso_engine.model.conditions import Condition
 
 _EVENTS = {"tool.execute.after": Stage.RESULT, "chat.message": Stage.PROMPT}
 _NAMES = {"filePath": "file_path", "oldString": "old_string", "newString": "new_string", "include": "glob"}
@@ -27,6 +30,28 @@ _TOOLS = {
 
 class Opencode(Agent):
     name = "opencode"
+    guarded = GuardedAgent(
+        folder=".opencode",
+        programs=("opencode",),
+        project_settings=(
+            ProjectSettings("opencode.json"),
+            ProjectSettings("opencode.jsonc"),
+            ProjectSettings(".opencode/opencode.json"),
+            ProjectSettings(".opencode/opencode.jsonc"),
+        ),
+        plugin_folders=(".opencode/plugins", ".opencode/plugin"),
+        skill_tool="skill",
+        skill_folders=(".opencode/skills", ".config/opencode/skills", ".opencode/skill", ".config/opencode/skill"),
+        rule_parts=(
+            hook_settings(
+                ".opencode",
+                ".opencode/plugin*/** opencode.json opencode.jsonc "
+                "~/.config/opencode ~/.config/opencode/plugin*/** /etc/opencode/**",
+                Condition(run="opencode", flags="--pure"),
+            ),
+            credentials("~/.local/share/opencode/auth.json"),
+        ),
+    )
     events = _EVENTS
 
     def read(self, payload: Json) -> Hooked | None:

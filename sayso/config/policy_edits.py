@@ -14,6 +14,7 @@ from sayso.config.home import Home, write_private
 from sayso_base.errors import BadInput, Conflict
 from sayso_base.settings import nearest, parse_toml, read_text, stamp_of
 from sayso_base.times import SECOND, parse_duration, spell_duration
+from sayso_engine.model.agents import NO_AGENTS
 from sayso_engine.model.verdicts import Level
 from sayso_engine.policy.file_versions import GLANCE, Settling, seems_still
 from sayso_engine.policy.last_good import LastGood
@@ -67,7 +68,7 @@ def set_posture(home: Home, gate: str, posture: str) -> None:
 
 def keep_asks_open(home: Home, length: int) -> bool:
     """Raises the timeout to `length`, and says if it had to. A longer one stays, since other callers may need it."""
-    catalog = Catalog()
+    catalog = _rule_ids()
     with _locked(home, catalog) as (text, policy):
         if policy.timeout >= length:
             return False
@@ -89,12 +90,17 @@ def _require_writable(home: Home) -> None:
         raise Conflict(why)
 
 
+def _rule_ids() -> Catalog:
+    """A catalog to check a policy's rule ids against. It judges nothing, so it needs no agent's files."""
+    return Catalog(NO_AGENTS)
+
+
 @contextmanager
 def _editing(home: Home) -> Iterator[tuple[tomlkit.TOMLDocument, Policy]]:
     """A file that does not load, before the edit or after it, is left as it is."""
     home.create()
     _require_writable(home)
-    catalog = Catalog()
+    catalog = _rule_ids()
     with _locked(home, catalog) as (text, policy):
         document = tomlkit.parse(text)
         yield document, policy

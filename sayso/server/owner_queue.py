@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from sayso.ask_text import describe
 from sayso_approvals.model.asks import CLI
-from sayso_approvals.model.lifecycle import Receipt
+from sayso_approvals.model.lifecycle import VoteResult
 from sayso_approvals.model.records import ask_view
 from sayso_approvals.model.roster import OWNER
 from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
@@ -96,4 +96,4 @@ class OwnerQueue:
         except SaysoError as error:
             return str(error)
         # An outcome is printed once, when the change comes round.
-        return "" if reading.receipt is Receipt.DECIDED else wording.receipt(reading.ask, reading.receipt)
+        return "" if reading.vote_result is VoteResult.DECIDED else wording.vote_reply(reading.ask, reading.vote_result)

@@ -17,12 +17,14 @@ from urllib.parse import unquote
 import uvloop
 
 from sayso.agents.hooks.command import install_forwarder
+from sayso.agents.registry import GUARDED
 from sayso.config import heartbeat
 from sayso.config.config import Channel, Config, LogFormat
 from sayso.config.home import is_out_of_space, make_way
 from sayso.sandbox.policy import LAUNCHER
 from sayso.sandbox.wrapper import install_launcher
 from sayso.server.channel_workers import Crew
+from sayso.server.engine import Engine
 from sayso.server.gateway.server import Gateway
 from sayso.server.http.listeners import on_port
 from sayso.server.logs import start_logging
@@ -170,7 +172,7 @@ class _Process:
         config, cast, home = self.config, self.cast, self.config.home
         # All that a file can get wrong is found before anything starts.
         channels = [config.channel(name) for name in cast.channels]
-        catalog = Catalog() if cast.gateway else None
+        catalog = Catalog(GUARDED) if cast.gateway else None
         guardrails = Guardrails(config.guardrails, cast.loosening)
         policy = PolicyFile(home.policy, catalog, config.channel_names, guardrails) if catalog else None
         url = "" if cast.owner and config.redis.url is None else _redis_url(config)
@@ -285,7 +287,8 @@ class _Process:
             home.admin_token.unlink(missing_ok=True)
         owner_token = home.secret(home.admin_token, new_secret) if self.cast.owner else ""
         classifier, loosening = await stack.enter_async_context(Classifier(self.config.classifier)), self.cast.loosening
-        gateway = Gateway(self.config, approvals, judge, policy, classifier, monitor, owner_token=owner_token)
+        engine = Engine(self.config, approvals, judge, policy, classifier)
+        gateway = Gateway(self.config, approvals, engine, monitor, owner_token=owner_token)
         monitor.metrics.waiters = lambda: gateway.waiters.count
         if self.config.redis.url is None:
             await gateway.waiters.presume_gone(2 * MINUTE)

@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from sayso.agents.registry import GUARDED
 from sayso.client import CONNECTION_NAME, Connection, Refused, Unreachable
 from sayso.config import heartbeat
 from sayso.config.config import Config
@@ -140,7 +141,7 @@ def _config_without_a_shell(home: Home) -> Config:
         raise config.error("classifier.api_key", 'A service cannot take it from your shell. Set { file = "path" }.')
     for name in config.channel_names:
         config.channel(name)
-    read_policy(home.policy, Catalog(), config.channel_names)
+    read_policy(home.policy, Catalog(GUARDED), config.channel_names)
     return config
 
 

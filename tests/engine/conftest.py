@@ -1,5 +1,6 @@
 import pytest
 
+from sayso.agents.registry import GUARDED
 from sayso_engine.judge.judge import Judge
 from sayso_engine.model.calls import Call
 from sayso_engine.policy.policy import read_policy
@@ -8,7 +9,7 @@ from sayso_engine.rules.catalog import Catalog
 
 @pytest.fixture(scope="session")
 def catalog():
-    return Catalog()
+    return Catalog(GUARDED)
 
 
 @pytest.fixture(scope="session")

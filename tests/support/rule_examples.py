@@ -2,10 +2,11 @@
 
 import json
 
+from sayso.agents.registry import GUARDED
 from sayso_engine.rules.catalog import Catalog
 from tests.support.checkout import SHARED
 
-RULES = list(Catalog().rules.values())
+RULES = list(Catalog(GUARDED).rules.values())
 CORPUS = SHARED / "commands"
 
 FORMS = [

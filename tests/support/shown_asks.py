@@ -11,8 +11,9 @@ from sayso_approvals.model.records import ask_view
 from sayso_channels import Controls, Traits
 from sayso_channels.cards.card import Card
 from sayso_engine.analysis.paths import Own
-from sayso_engine.facts.local import Facts, LocalFacts
+from sayso_engine.facts.local import LocalFacts
 from sayso_engine.model.calls import Call
+from sayso_engine.model.facts import Facts
 from sayso_engine.model.verdicts import Level
 from sayso_engine.policy.policy import read_policy
 from sayso_engine.subjects.subjects import subject_of

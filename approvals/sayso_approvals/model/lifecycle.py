@@ -87,7 +87,7 @@ _Happening = Opened | Reviewed | Delivered | Attached | Dropped | Cancelled | Ti
 Event = _Happening | Voted
 
 
-class Receipt(StrEnum):
+class VoteResult(StrEnum):
     """What became of a vote."""
 
     DECIDED = "decided"
@@ -104,7 +104,7 @@ class Receipt(StrEnum):
     """A grant was wanted where none, or only a shorter one, is offered."""
 
 
-Effect = Record | Receipt
+Effect = Record | VoteResult
 _Step = tuple[Ask, list[Effect]]
 
 
@@ -210,25 +210,25 @@ def _vote(ask: Ask, event: Voted, now: int) -> _Step:
     person = event.person
     who = {"person": person.name if person else None, "channel": event.channel, "account": event.account}
 
-    def refuse(receipt: Receipt) -> _Step:
-        return ask, [ask_record("vote.refused", ask, **who, choice=event.choice, cause=receipt), receipt]
+    def refuse(vote_result: VoteResult) -> _Step:
+        return ask, [ask_record("vote.refused", ask, **who, choice=event.choice, cause=vote_result), vote_result]
 
     if person is None:
-        return refuse(Receipt.STRANGER)
+        return refuse(VoteResult.STRANGER)
     if person.id not in event.eligible:
-        return refuse(Receipt.BARRED if person.is_barred(ask.route) else Receipt.INELIGIBLE)
+        return refuse(VoteResult.BARRED if person.is_barred(ask.route) else VoteResult.INELIGIBLE)
     if not ask.pending:
-        return refuse(Receipt.CLOSED)
+        return refuse(VoteResult.CLOSED)
     standing = [vote for vote in ask.votes if vote.person_id in event.eligible]
     if event.choice is Choice.ALLOW:
         if any(vote.person_id == person.id for vote in standing):
-            return refuse(Receipt.REPEATED)
+            return refuse(VoteResult.REPEATED)
         if (channel := event.via or event.channel) != CLI and not ask.route.uses(channel):
-            return refuse(Receipt.ELSEWHERE)
+            return refuse(VoteResult.ELSEWHERE)
         if not event.shown_whole:
-            return refuse(Receipt.UNSEEN)
+            return refuse(VoteResult.UNSEEN)
     if event.grant > (ask.offer.longest if ask.offer and event.choice is Choice.ALLOW else 0):
-        return refuse(Receipt.NO_GRANT)
+        return refuse(VoteResult.NO_GRANT)
 
     vote = Vote(
         person_id=person.id,
@@ -243,9 +243,9 @@ def _vote(ask: Ask, event: Voted, now: int) -> _Step:
     voted = replace(ask, votes=(*(each for each in standing if each.person_id != person.id), vote))
     record = ask_record("vote", voted, **who, person_id=person.id, choice=event.choice, reason=event.reason)
     if event.choice is Choice.ALLOW and len(voted.votes) < ask.route.quorum:
-        return voted, [record, Receipt.COUNTED]
+        return voted, [record, VoteResult.COUNTED]
     closed, effects = _close(voted, State.ALLOWED if event.choice is Choice.ALLOW else State.DENIED, event.reason, now)
-    return closed, [record, *effects, Receipt.DECIDED]
+    return closed, [record, *effects, VoteResult.DECIDED]
 
 
 def _close(ask: Ask, state: State, reason: str, now: int) -> _Step:

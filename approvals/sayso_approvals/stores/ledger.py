@@ -20,7 +20,7 @@ from sayso_approvals.model.asks import (
     Subject,
     Trust,
 )
-from sayso_approvals.model.lifecycle import Effect, Event, Opened, Receipt, Reviewed, Ticked, Voted, step
+from sayso_approvals.model.lifecycle import Effect, Event, Opened, Reviewed, Ticked, Voted, VoteResult, step
 from sayso_approvals.model.records import Record
 from sayso_approvals.model.roster import Person, Roster
 from sayso_approvals.redis.encoding import dump, load, redump
@@ -83,7 +83,7 @@ class Reading:
     ask: Ask
     roster: Roster
     now: int
-    receipt: Receipt | None = None
+    vote_result: VoteResult | None = None
 
 
 class Ledger:
@@ -217,7 +217,7 @@ class Ledger:
             ask, first = _reviewed(before, roster, now)
             ask, then = step(ask, event_for(ask, roster), now)
             effects = first + then
-            reading = Reading(ask, roster, now, next((each for each in effects if isinstance(each, Receipt)), None))
+            reading = Reading(ask, roster, now, next((each for each in effects if isinstance(each, VoteResult)), None))
             if ask is before and not effects:
                 return reading
 
@@ -226,7 +226,7 @@ class Ledger:
                 plan.deadline = before.deadline
             if ask is not before:
                 self._write(plan, ask, int(version), redump(_without_subject(ask), _without_subject(before), body))
-            if reading.receipt in (Receipt.COUNTED, Receipt.DECIDED):
+            if reading.vote_result in (VoteResult.COUNTED, VoteResult.DECIDED):
                 plan.write("HSET", self._keys.answers(), ask.votes[-1].person_id, now)
             if ask.revision != before.revision:
                 plan.changes.append(ask.id)

@@ -1,7 +1,7 @@
 """What Sayso says about an Ask's state and about a vote, wherever it says it."""
 
 from sayso_approvals.model.asks import Ask, Choice, Offer, Route, State
-from sayso_approvals.model.lifecycle import Receipt
+from sayso_approvals.model.lifecycle import VoteResult
 from sayso_base.text.visible import reveal_line
 from sayso_base.times import HOUR, clock, spell_duration
 
@@ -39,28 +39,28 @@ def progress(ask: Ask) -> str:
     return f"{len(ask.votes)} of {ask.route.quorum}" + (f": {names}" if names else " needed")
 
 
-def receipt(ask: Ask, result: Receipt | None) -> str:
+def vote_reply(ask: Ask, result: VoteResult | None) -> str:
     match result:
-        case Receipt.DECIDED:
+        case VoteResult.DECIDED:
             return f"{ask.code}: {outcome(ask)}"
-        case Receipt.COUNTED:
+        case VoteResult.COUNTED:
             return f"{ask.code}: your Allow is counted ({progress(ask)})."
-        case Receipt.REPEATED:
+        case VoteResult.REPEATED:
             return f"{ask.code}: you have allowed this already, and each person counts once ({progress(ask)})."
-        case Receipt.CLOSED:
+        case VoteResult.CLOSED:
             return f"{ask.code} was already closed, so this changed nothing. {outcome(ask)}"
-        case Receipt.BARRED:
+        case VoteResult.BARRED:
             return f"{ask.code} is your own request, so someone else must answer it."
-        case Receipt.INELIGIBLE:
+        case VoteResult.INELIGIBLE:
             return f"{ask.code} is for other people to answer{_who(ask.route)}. Nothing was decided."
-        case Receipt.ELSEWHERE:
+        case VoteResult.ELSEWHERE:
             return f"{ask.code} can be allowed only on {' or '.join(ask.route.channels)}. Nothing was decided."
-        case Receipt.NO_GRANT:
+        case VoteResult.NO_GRANT:
             limit = f"for {spell_duration(ask.offer.longest)} at most" if ask.offer else "only once"
             return f"{ask.code} can be allowed {limit}. Nothing was decided."
-        case Receipt.UNSEEN:
+        case VoteResult.UNSEEN:
             return f"{ask.code} has not been shown whole here, so here it can only be denied. {read_whole(ask)}"
-        case Receipt.STRANGER | None:
+        case VoteResult.STRANGER | None:
             return STRANGER
 
 

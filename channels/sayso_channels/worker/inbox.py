@@ -7,7 +7,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from sayso_approvals.model.asks import Choice
-from sayso_approvals.model.lifecycle import Receipt
+from sayso_approvals.model.lifecycle import VoteResult
 from sayso_approvals.model.roster import Account, Person
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.channel_state import ChannelState, Copy, Showing
@@ -107,19 +107,21 @@ class ChannelInbox:
             raise
         if shown is None and tap.ref and self._traits.edits and tap.place in self._places(reading):
             await self._state.remember(reading.ask, Copy(place=tap.place, ref=tap.ref), reading.now, announce=True)
-        return self._brief_receipt(reading, toast=self._traits.toasts)
+        return self._brief_reply(reading, toast=self._traits.toasts)
 
     async def _reacted(self, reaction: Reaction) -> str | None:
         ask_id = await self._state.ask_shown_by(reaction.place, reaction.ref)
         if ask_id is None:
             return None
         choice = Choice.ALLOW if reaction.action is Action.ALLOW else Choice.DENY
-        return self._brief_receipt(await self._vote(reaction, ask_id, choice), toast=False)
+        return self._brief_reply(await self._vote(reaction, ask_id, choice), toast=False)
 
-    def _brief_receipt(self, reading: Reading, *, toast: bool) -> str:
+    def _brief_reply(self, reading: Reading, *, toast: bool) -> str:
         """A tap that counted needs no message of its own, as the card will show it."""
-        on_card = reading.receipt is Receipt.DECIDED or (reading.receipt is Receipt.COUNTED and self._traits.edits)
-        return "" if on_card and not toast else wording.receipt(reading.ask, reading.receipt)
+        on_card = reading.vote_result is VoteResult.DECIDED or (
+            reading.vote_result is VoteResult.COUNTED and self._traits.edits
+        )
+        return "" if on_card and not toast else wording.vote_reply(reading.ask, reading.vote_result)
 
     async def _typed(self, typed: Typed) -> str | None:
         command, pairing, account = grammar.parse(typed.text), self._approvals.pairing, self._account(typed)
@@ -201,9 +203,11 @@ class ChannelInbox:
         if named is None or prompt not in (None, named):
             return f"Nothing was decided: you replied to one prompt and named another.\n{grammar.HELP}"
         reading = await self._vote(typed, named, answer.choice, answer.reason, answer.grant)
-        if reading.receipt is Receipt.UNSEEN and await self._is_held(typed, reading, await self._state.showing(named)):
+        if reading.vote_result is VoteResult.UNSEEN and await self._is_held(
+            typed, reading, await self._state.showing(named)
+        ):
             return wording.held_back(reading.ask)
-        return wording.receipt(reading.ask, reading.receipt)
+        return wording.vote_reply(reading.ask, reading.vote_result)
 
     async def _vote(
         self, event: Inbound, ask_id: str, choice: Choice, reason: str = "", grant: int | None = 0

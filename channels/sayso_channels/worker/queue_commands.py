@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from sayso_approvals.model.asks import Ask, Choice
-from sayso_approvals.model.lifecycle import Receipt
+from sayso_approvals.model.lifecycle import VoteResult
 from sayso_approvals.model.roster import Account, Person
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.channel_state import ChannelState, Showing
@@ -112,7 +112,7 @@ class QueueCommands:
                 account=account.id,
                 reason=reason,
             )
-            if reading.receipt is Receipt.DECIDED:
+            if reading.vote_result is VoteResult.DECIDED:
                 denied.add(ask.id)
 
         # The oldest have the prompts. Closing those first would bring up held ones that are about to be denied.

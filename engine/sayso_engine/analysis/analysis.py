@@ -7,9 +7,9 @@ from typing import Any
 from sayso_engine.analysis.footprints import Footprint
 from sayso_engine.analysis.paths import ELSEWHERE, Places, absolute, glob_cost, is_glob
 from sayso_engine.analysis.written_files import WrittenFiles
-from sayso_engine.facts.local import Facts, as_text
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Kind, Sign, joined
 from sayso_engine.model.budget import Budget
+from sayso_engine.model.facts import Facts, as_text
 
 _ADDRESS = re.compile(r"(?:[\w+.-]+://)?(?:[^/?#\s]*@)?(\[[^\]/]*\]|[^/:?#\s]*)(?::[^/?#]*)?(.*)", re.DOTALL)
 _THIS_MACHINE = re.compile(

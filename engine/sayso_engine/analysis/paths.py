@@ -7,6 +7,7 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 
 from sayso_engine.model.acts import UNKNOWN
+from sayso_engine.model.agents import Agents
 
 ELSEWHERE = f"/{UNKNOWN}"
 """A folder that cannot be known: after `cd "$x"`, or on another machine."""
@@ -50,6 +51,7 @@ class Places:
     workspace: str
     home: str
     own: Own
+    agents: Agents
 
     def portable(self, path: str) -> str:
         """The path as rules spell it: `~` for any home, and `~/.sayso` for Sayso's wherever that is."""

@@ -9,38 +9,21 @@ from typing import Any
 
 from sayso_base.errors import BadInput
 from sayso_base.text.cleaning import Destination, objection
+from sayso_engine.model.agents import ProjectSettings
 
-SETTINGS = (
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex/hooks.json",
-    ".codex/config.toml",
-    ".gemini/settings.json",
-    ".cursor/hooks.json",
-    "opencode.json",
-    "opencode.jsonc",
-    ".opencode/opencode.json",
-    ".opencode/opencode.jsonc",
-)
-# The key, and the value that switches off every hook, the user's own too.
-_SWITCHES = {
-    ".claude": (("disableAllHooks", True),),
-    ".codex": (("features.hooks", False), ("features.codex_hooks", False)),
-    ".gemini": (("hooksConfig.enabled", False), ("hooks.enabled", False), ("tools.enableHooks", False)),
-}
 _NOT_EVENTS = frozenset({"enabled", "disabled", "notifications", "state"})
 _STRING = r'("(?:[^"\\]|\\.)*+"?)'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*+|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])", re.DOTALL)
 
 
-def hook_commands(name: str, text: str) -> list[str]:
+def hook_commands(file: ProjectSettings, text: str) -> list[str]:
     """The commands that its hooks run. Raises BadInput with what is wrong, worded to follow the file's name."""
     try:
-        settings = _parse(name, text)
+        settings = _parse(file.path, text)
         if not isinstance(settings, dict):
             raise BadInput("is not a JSON object.")
-        for key, off in _SWITCHES.get(name.partition("/")[0], ()):
+        for key, off in file.off_switches:
             if _get(settings, key) is off:
                 raise BadInput(f"switches hooks off with `{key}`.")
         if any(re.search(r"sayso|/hook\.py", each) for each in _strings(_get(settings, "hooksConfig.disabled"))):
@@ -69,7 +52,7 @@ def _parse(name: str, text: str) -> object:
 
 
 def _handlers(hooks: object) -> Iterator[dict[str, Any]]:
-    """Cursor lists an event's handlers bare, and the others in groups."""
+    """An agent lists an event's handlers either bare or in groups."""
     if not isinstance(hooks, dict | None):
         raise BadInput("has a `hooks` that is not a table of events.")
     for event, entries in (hooks or {}).items():

@@ -1,4 +1,4 @@
-"""What judging may know of the caller's files. It is the only way that a verdict can depend on a disk."""
+"""The facts about a caller on this machine, read from its disk."""
 
 import os
 import stat
@@ -7,46 +7,9 @@ from pathlib import Path
 
 from sayso_approvals.model.asks import Trust
 from sayso_engine.facts.trust_file import TrustFile
+from sayso_engine.model.facts import Facts, as_text
 
 _LONGEST_TEXT = 256 * 1024
-
-
-def as_text(data: bytes) -> str:
-    """A file's bytes as text, with plain line ends."""
-    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-
-
-class Facts:
-    """Knows nothing. That is the case for a caller on another machine."""
-
-    sees_files = False
-
-    def text(self, path: str) -> str | None:
-        """The contents of a small text file."""
-        return None
-
-    def size(self, path: str) -> int:
-        """The length in bytes of a regular file, or 0."""
-        return 0
-
-    def start(self, path: str, length: int) -> bytes:
-        """Up to this many bytes from the start of a regular file of any size."""
-        return b""
-
-    def exists(self, path: str) -> bool:
-        return False
-
-    def real(self, path: str, below: str = "") -> str:
-        """The path with its symbolic links followed. It is left as it is if there are none under the folder `below`."""
-        return path
-
-    def project(self, cwd: str, home: str) -> tuple[str, list[Path]]:
-        """The workspace that `cwd` is in, and the `.sayso.toml` files that apply there."""
-        return cwd, []
-
-    def trusted(self) -> Mapping[str, Trust]:
-        """What people have decided about folders."""
-        return {}
 
 
 class LocalFacts(Facts):

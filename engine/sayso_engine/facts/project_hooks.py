@@ -4,7 +4,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote_plus
@@ -13,19 +13,17 @@ from sayso_base.errors import BadInput
 from sayso_base.text.cleaning import for_model, for_terminal
 from sayso_base.text.visible import clip
 from sayso_engine.analysis.paths import absolute, within
-from sayso_engine.facts.hook_settings import SETTINGS, hook_commands
+from sayso_engine.facts.hook_settings import hook_commands
 from sayso_engine.facts.local import LocalFacts
+from sayso_engine.model.agents import Agents
 from sayso_engine.model.budget import Budget, TooIntricate
 
-_PLUGINS = (".opencode/plugins", ".opencode/plugin")
-_TOPS = tuple(dict.fromkeys(name.partition("/")[0] for name in SETTINGS))
 _MOST_PROJECTS = 256
 _MOST_HOOKS = 200
 # The policy, and the scripts that hooks run, can change while the settings do not.
 _FRESH_SECONDS = 30
 _TOO_INTRICATE = "cannot be checked: it has a hook that is too long or too intricate to read."
 
-_PROJECT_VARIABLE = re.compile(r"\$(?:(\{)|)(?:CLAUDE|GEMINI|CURSOR)_PROJECT_DIR\b(?(1)\})")
 _FORWARDER = re.compile(
     r"""(?<![^\s(])(?P<quote>'?)(?P<home>/(?:(?<='/)[^']{1,1000}|[\w@%+=:,./-]{1,1000}))/python(?P=quote)
     \ -I\ -S\ (?P=quote)(?P=home)/hook\.py(?P=quote)\ (?P=quote)(?P=home)(?P=quote)
@@ -46,7 +44,10 @@ class _Seen(NamedTuple):
 
 
 class ProjectHooks:
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, agents: Agents, clock: Callable[[], float] = time.monotonic) -> None:
+        self._agents = agents
+        self._files_by_top = _by_top(agents.project_settings)
+        self._plugins_by_top = _by_top(agents.plugin_folders)
         self._clock = clock
         self._seen: dict[str, _Seen] = {}
 
@@ -61,7 +62,9 @@ class ProjectHooks:
         if not workspace.startswith("/") or "\0" in workspace or workspace == home:
             return []
         budget = budget or Budget()
-        stamps, now, seen = _stamps(workspace), self._clock(), self._seen.get(workspace)
+        stamps = _stamps(workspace, self._names(workspace))
+        now = self._clock()
+        seen = self._seen.get(workspace)
         if not seen or seen.stamps != stamps or now >= seen.until:
             if len(self._seen) >= _MOST_PROJECTS:
                 self._seen.clear()
@@ -72,7 +75,7 @@ class ProjectHooks:
         for name in stamps:
             problems = []
             try:
-                for problem in _check(workspace, name, seen, is_denied, budget):
+                for problem in _check(self._agents, workspace, name, seen, is_denied, budget):
                     problems.append(problem)
             except TooIntricate:
                 if not was_spent:
@@ -80,12 +83,27 @@ class ProjectHooks:
             found += [f"{clip(for_terminal(name), 100)} {problem}" for problem in dict.fromkeys(problems)]
         return found
 
+    def _names(self, workspace: str) -> list[str]:
+        """The files that may hold hooks. Most projects have no agent's folder, which a few looks show."""
+        tops = self._files_by_top | self._plugins_by_top
+        present = [top for top in tops if os.access(f"{workspace}/{top}", os.F_OK)]
+        names = []
+        for top in present:
+            names += self._files_by_top.get(top, [])
+            for folder in self._plugins_by_top.get(top, []):
+                names += _plugins(workspace, folder)
+        return names
 
-def _stamps(workspace: str) -> _Stamps:
-    tops = {top for top in _TOPS if os.access(f"{workspace}/{top}", os.F_OK)}
-    names = [name for name in SETTINGS if name.partition("/")[0] in tops]
-    if ".opencode" in tops:
-        names += [name for folder in _PLUGINS for name in _plugins(workspace, folder)]
+
+def _by_top(paths: Iterable[str]) -> dict[str, list[str]]:
+    """Paths, grouped by their first name."""
+    groups: dict[str, list[str]] = {}
+    for path in paths:
+        groups.setdefault(path.partition("/")[0], []).append(path)
+    return groups
+
+
+def _stamps(workspace: str, names: list[str]) -> _Stamps:
     stamps: _Stamps = {}
     for name in names:
         try:
@@ -104,12 +122,14 @@ def _plugins(workspace: str, folder: str) -> list[str]:
     return sorted(f"{folder}/{name}" for name in names if name.endswith((".js", ".ts", ".mjs", ".cjs")))
 
 
-def _check(workspace: str, name: str, seen: _Seen, is_denied: Callable[[str], str], budget: Budget) -> Iterator[str]:
+def _check(
+    agents: Agents, workspace: str, name: str, seen: _Seen, is_denied: Callable[[str], str], budget: Budget
+) -> Iterator[str]:
     if name not in seen.files:
         mode, size, *_ = seen.stamps[name]
         budget.spend(100 + min(size, 256 * 1024) // 2)
         try:
-            seen.files[name] = [], _commands_of(workspace, name, mode, size)
+            seen.files[name] = [], _commands_of(agents, workspace, name, mode, size)
         except BadInput as error:
             seen.files[name] = [str(error)], []
     problems, commands = seen.files[name]
@@ -118,7 +138,7 @@ def _check(workspace: str, name: str, seen: _Seen, is_denied: Callable[[str], st
         if command not in seen.commands:
             budget.spend(20 + len(command) // 4)
             try:
-                rule = is_denied(_as_judged(command, workspace))
+                rule = is_denied(_as_judged(command, workspace, agents))
                 seen.commands[command] = f"has a hook whose command the rule {rule} denies." if rule else ""
             except TooIntricate:
                 # With more of the budget left, another call may get to its end.
@@ -129,7 +149,7 @@ def _check(workspace: str, name: str, seen: _Seen, is_denied: Callable[[str], st
             yield seen.commands[command]
 
 
-def _commands_of(workspace: str, name: str, mode: int, size: int) -> list[str]:
+def _commands_of(agents: Agents, workspace: str, name: str, mode: int, size: int) -> list[str]:
     """Raises BadInput with what is wrong with the file, worded to follow its name."""
     # A sandbox hides a file by putting /dev/null in its place.
     if not size and (stat.S_ISREG(mode) or _is_null(Path(workspace, name))):
@@ -139,7 +159,10 @@ def _commands_of(workspace: str, name: str, mode: int, size: int) -> list[str]:
         raise BadInput("cannot be checked: it is not a readable text file of at most 256 KB.")
     if hidden := for_model(text).suspicious:
         raise BadInput(f"has hidden characters: {hidden[0]}.")
-    commands = list(dict.fromkeys(hook_commands(name, text))) if name in SETTINGS else []
+    settings = agents.project_settings.get(name)
+    if not settings:
+        return []
+    commands = list(dict.fromkeys(hook_commands(settings, text)))
     if len(commands) > _MOST_HOOKS:
         raise BadInput(f"cannot be checked: it has more than {_MOST_HOOKS} hooks.")
     return commands
@@ -152,11 +175,13 @@ def _is_null(path: Path) -> bool:
         return False
 
 
-def _as_judged(command: str, workspace: str) -> str:
+def _as_judged(command: str, workspace: str, agents: Agents) -> str:
     """Sayso's own forwarder is taken out, and the rest of the line is still judged: anyone can copy that line."""
     command = _FORWARDER.sub(lambda line: "true" if _is_own(line, workspace) else line[0], command)
     is_plain = re.fullmatch(r"[\w@%+=:,./-]+", workspace)
-    return _PROJECT_VARIABLE.sub(lambda _: workspace if is_plain else ".", command)
+    names = "|".join(agents.hook_project_variables)
+    project_variable = rf"\$(?:(\{{)|)(?:{names})\b(?(1)\}})"
+    return re.sub(project_variable, lambda _: workspace if is_plain else ".", command)
 
 
 def _is_own(line: re.Match[str], workspace: str) -> bool:

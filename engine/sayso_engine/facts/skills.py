@@ -17,11 +17,8 @@ from sayso_engine.model.acts import UNKNOWN, Kind
 from sayso_engine.model.budget import TooIntricate
 from sayso_engine.model.calls import Call
 
-# Claude Code's, opencode's and Gemini CLI's. Codex and Cursor read the file.
-_TOOLS = frozenset({"Skill", "skill", "activate_skill"})
-_AGENTS = (".claude", ".agents", ".codex", ".gemini", ".cursor", ".opencode", ".config/opencode")
-_FOLDERS = (*(f"{agent}/skills" for agent in _AGENTS), ".opencode/skill", ".config/opencode/skill")
-_INSTALLED = (".claude/plugins/cache/*/{plugin}/*/skills", ".gemini/extensions/*/skills")
+_SHARED_FOLDER = ".agents/skills"
+"""Where several agents look for skills, besides their own folders."""
 _LONGEST = 256 * 1024
 """A longer skill is refused unread."""
 
@@ -94,7 +91,7 @@ def _loaded(call: Call, analysis: Analysis) -> Iterator[str]:
     for act in analysis.acts:
         if act.kind in (Kind.READ, Kind.OPEN) and act.value[-9:].lower() == "/skill.md" and UNKNOWN not in act.value:
             yield from (_matches(act.value, analysis) if is_local and is_glob(act.value) else []) or [act.value]
-    if call.tool in _TOOLS and is_local:
+    if call.tool in analysis.places.agents.skill_tools and is_local:
         yield from _named(call.text("skill", "name", "command").strip().removeprefix("/"), analysis)
 
 
@@ -104,12 +101,20 @@ def _named(given: str, analysis: Analysis) -> Iterator[str]:
     if not name or UNKNOWN in given:
         return
     places = analysis.places
+    agents = places.agents
     roots, folder = [places.workspace, places.home], places.cwd
     while folder and within(folder, places.workspace):
         roots.append(folder)
         folder = folder.rpartition("/")[0]
-    folders = [f"{glob.escape(root)}/{each}" for root in dict.fromkeys(roots) for each in _FOLDERS]
-    folders += [f"{glob.escape(places.home)}/{each.format(plugin=glob.escape(plugin) or '*')}" for each in _INSTALLED]
+    folders = [
+        f"{glob.escape(root)}/{each}"
+        for root in dict.fromkeys(roots)
+        for each in (*agents.skill_folders, _SHARED_FOLDER)
+    ]
+    folders += [
+        f"{glob.escape(places.home)}/{each.format(plugin=glob.escape(plugin) or '*')}"
+        for each in agents.installed_skills
+    ]
     analysis.spend(300 + 10 * len(given))
     names_itself = re.compile(rf"""^name: *["']?{re.escape(name)}["']? *$""", re.MULTILINE)
     for folder in folders:

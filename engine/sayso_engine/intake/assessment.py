@@ -9,13 +9,13 @@ from sayso_approvals.model.asks import Subject
 from sayso_approvals.stores.sessions import SomeMarks, Wanted
 from sayso_engine.analysis.paths import Own
 from sayso_engine.classifier.passages import LONGEST
-from sayso_engine.facts.local import Facts
 from sayso_engine.intake.requests import Reception
 from sayso_engine.judge.judge import Judge
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.call_identity import Door, Names
 from sayso_engine.model.calls import Call
 from sayso_engine.model.evidence import Evidence
+from sayso_engine.model.facts import Facts
 from sayso_engine.model.verdicts import Finding, Verdict
 from sayso_engine.policy.policy import Policy
 from sayso_engine.policy.projects import Projects

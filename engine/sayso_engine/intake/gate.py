@@ -14,7 +14,7 @@ from sayso_base.errors import Backlogged
 from sayso_base.text.masking import mask
 from sayso_engine.analysis.paths import Own
 from sayso_engine.classifier.stages import Classifier, ClassifierFailed
-from sayso_engine.facts.local import Facts, LocalFacts
+from sayso_engine.facts.local import LocalFacts
 from sayso_engine.intake.assessment import Assessment, Grounds, assess, for_decision_model, present
 from sayso_engine.intake.intake import Intake, Request
 from sayso_engine.intake.requests import Received, ReceivedQuestion
@@ -26,6 +26,7 @@ from sayso_engine.model.budget import Budget, Heavy
 from sayso_engine.model.call_identity import Door, repeated
 from sayso_engine.model.callers import Caller
 from sayso_engine.model.calls import Call
+from sayso_engine.model.facts import Facts
 from sayso_engine.model.guardrails import NO_ASK
 from sayso_engine.model.plain_asks import Question
 from sayso_engine.model.verdicts import Level, Verdict, failure

@@ -10,6 +10,7 @@ from sayso_engine.facts.masked_writes import masked_writes
 from sayso_engine.facts.project_hooks import ProjectHooks
 from sayso_engine.facts.skills import skill_files, skill_problem
 from sayso_engine.model.acts import ADDRESS_KINDS, PATH_KINDS
+from sayso_engine.model.agents import Agents
 from sayso_engine.model.calls import Call
 from sayso_engine.model.guardrails import Guardrails, Mismatch, Outcome
 from sayso_engine.model.verdicts import Finding, Level
@@ -19,10 +20,10 @@ _UNPERMITTED = "guardrail.unpermitted_tools"
 
 
 class CallGates:
-    def __init__(self, is_denied: Callable[[str, Analysis], str]) -> None:
+    def __init__(self, agents: Agents, is_denied: Callable[[str, Analysis], str]) -> None:
         """`is_denied` gives the rule that denies a command in the analysed call's project, or ""."""
         self._is_denied = is_denied
-        self._hooks = ProjectHooks()
+        self._hooks = ProjectHooks(agents)
 
     def check(
         self, call: Call, analysis: Analysis, guardrails: Guardrails, allows: Allows, *, is_ruled: bool

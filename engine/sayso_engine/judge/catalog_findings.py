@@ -7,10 +7,10 @@ import msgspec
 from sayso_base.text.masking import mask
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.tools import Reader
-from sayso_engine.facts.local import Facts
 from sayso_engine.model.acts import Command, Kind
 from sayso_engine.model.budget import TooIntricate
 from sayso_engine.model.calls import Call
+from sayso_engine.model.facts import Facts
 from sayso_engine.model.verdicts import Finding, Level
 from sayso_engine.policy.policy import Policy
 from sayso_engine.rules.catalog import Catalog

@@ -10,14 +10,15 @@ from sayso_approvals.model.roster import LOCAL
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.paths import Own, Places, absolute
 from sayso_engine.analysis.tools import LONGEST_COMMAND, Reader
-from sayso_engine.facts.local import Facts
 from sayso_engine.judge.call_gates import CallGates, still_found
 from sayso_engine.judge.catalog_findings import CatalogFindings
 from sayso_engine.judge.evidence_collector import with_evidence
 from sayso_engine.judge.route_choice import routed
 from sayso_engine.judge.rule_findings import rule_findings
+from sayso_engine.model.agents import Agents
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.calls import Call
+from sayso_engine.model.facts import Facts
 from sayso_engine.model.verdicts import Finding, Level, Verdict, failure, resolve, strictest
 from sayso_engine.policy.policy import Policy
 from sayso_engine.policy.projects import Projects, with_trust
@@ -33,13 +34,14 @@ _NOT_OURS = Own()
 
 class Judge:
     def __init__(self, catalog: Catalog) -> None:
+        self._agents = catalog.agents
         self._reader = Reader()
         self._catalog = CatalogFindings(catalog, self._reader)
-        self._gates = CallGates(self._catalog.rule_denying)
+        self._gates = CallGates(catalog.agents, self._catalog.rule_denying)
 
-    def __reduce__(self) -> tuple[Callable[[], "Judge"], tuple[()]]:
+    def __reduce__(self) -> tuple[Callable[[Agents], "Judge"], tuple[Agents]]:
         """A worker process builds its own, once."""
-        return _for_this_process, ()
+        return _for_this_process, (self._agents,)
 
     def judge(
         self,
@@ -89,7 +91,7 @@ class Judge:
     ) -> Analysis:
         cwd, home = folders_of(call)
         workspace, policies = facts.project(cwd, home)
-        analysis = Analysis(Places(cwd, workspace, home, own), facts, policies, budget)
+        analysis = Analysis(Places(cwd, workspace, home, own, self._agents), facts, policies, budget)
         self._reader.read(call, analysis)
         return analysis
 
@@ -129,8 +131,8 @@ class Judge:
 
 
 @cache
-def _for_this_process() -> Judge:
-    return Judge(Catalog())
+def _for_this_process(agents: Agents) -> Judge:
+    return Judge(Catalog(agents))
 
 
 def folders_of(call: Call) -> tuple[str, str]:

@@ -16,7 +16,7 @@ from sayso_base.settings import parse_toml, read_text, shape
 from sayso_base.text.masking import mask
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.paths import Places, within
-from sayso_engine.facts.local import Facts
+from sayso_engine.model.facts import Facts
 from sayso_engine.model.guardrails import Outcome, Posture
 from sayso_engine.model.verdicts import Finding, Level, Verdict
 from sayso_engine.policy.policy import PermissionLists, Policy, parse_permissions

@@ -1,4 +1,4 @@
-"""The built-in rules. They are data, in `rules/`; this file loads them, and finds those that an act meets."""
+"""The built-in rules. They are data, in the TOML beside it; this file loads them, and finds those that an act meets."""
 
 import re
 import tomllib
@@ -8,14 +8,16 @@ from importlib.resources import files
 from itertools import groupby
 from operator import itemgetter
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from sayso_approvals.model.asks import Explanation
 from sayso_base.settings import shape
 from sayso_engine.analysis.paths import Places, Zone, glob_matches, is_glob
 from sayso_engine.model.acts import PATH_KINDS, UNKNOWN, Act, Command, Kind
+from sayso_engine.model.agents import Agents
+from sayso_engine.model.conditions import Condition
 from sayso_engine.model.verdicts import Level
-from sayso_engine.rules.conditions import Condition, RunTest, any_last, has_subcommand, path_pattern
+from sayso_engine.rules.matchers import RunTest, any_last, has_subcommand, path_pattern
 
 _STRING_OR_REMARK = re.compile(r"'(?:[^']|'')*+'(?!\s*+\))|--\s[^\n]*")
 _SQL_NOISE = re.compile(rf"{_STRING_OR_REMARK.pattern}|/\*.*?\*/|(?P<unclosed>/\*.*)", re.DOTALL)
@@ -43,7 +45,10 @@ class Rule(Struct, frozen=True, kw_only=True):
 
 
 class Catalog:
-    def __init__(self) -> None:
+    """The built-in rules, with what the guarded agents add to them."""
+
+    def __init__(self, agents: Agents) -> None:
+        self.agents = agents
         self.rules: dict[str, Rule] = {}
         self._runs: dict[str, list[tuple[Rule, RunTest]]] = {}
         self._zones: dict[tuple[Kind, Zone], list[Rule]] = {}
@@ -51,9 +56,7 @@ class Catalog:
         tables = [file for file in files(__package__).iterdir() if file.name.endswith(".toml")]
         for file in sorted(tables, key=lambda file: file.name):
             for rule in shape(tomllib.loads(file.read_text("utf-8"))["rule"], tuple[Rule, ...], source=file.name):
-                self.rules[rule.id] = rule
-                for condition in rule.when:
-                    self._index(rule, condition)
+                self._add(rule)
         self._subcommands = cache(lambda program: any_last([test for _, test in self._runs[program]]))
         self._zoned = {kind for kind, _ in self._zones}
         self._samples = [sample for rule in self.rules.values() for sample in rule.samples]
@@ -63,6 +66,13 @@ class Catalog:
         self._starts = tuple({re.split(r"/\*\*|[*?]", glob)[0] for glob in anchored - {"~"}})
         clues = {max(re.split(r"[*?/]", glob), key=len) for glob in globs - anchored}
         self._clue = re.compile(_any_of(sorted(clues)))
+
+    def _add(self, rule: Rule) -> None:
+        for part in self.agents.parts_of(rule.id):
+            rule = structs.replace(rule, when=rule.when + part.when, samples=rule.samples + part.samples)
+        self.rules[rule.id] = rule
+        for condition in rule.when:
+            self._index(rule, condition)
 
     def _index(self, rule: Rule, condition: Condition) -> None:
         if condition.run:

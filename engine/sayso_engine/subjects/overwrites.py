@@ -10,9 +10,9 @@ from sayso_base.text.visible import clip
 from sayso_engine.analysis.edits import Edit, path_of
 from sayso_engine.analysis.patches import added_files
 from sayso_engine.facts.disk_files import pay_to_scan, read_from_disk, size_on_disk
-from sayso_engine.facts.local import Facts
 from sayso_engine.model.budget import Budget, TooIntricate
 from sayso_engine.model.calls import Call
+from sayso_engine.model.facts import Facts
 from sayso_engine.subjects.line_diffs import differences
 from sayso_engine.subjects.removed_lines import masked_as_removed
 

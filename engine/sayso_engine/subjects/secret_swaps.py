@@ -6,9 +6,9 @@ from sayso_base.text.masked_values import masked_values
 from sayso_base.text.masking import mask
 from sayso_engine.analysis.edits import Edit, path_of, replacements_by
 from sayso_engine.facts.disk_files import pay_to_scan, read_from_disk, size_on_disk
-from sayso_engine.facts.local import Facts
 from sayso_engine.model.budget import Budget, TooIntricate
 from sayso_engine.model.calls import Call
+from sayso_engine.model.facts import Facts
 
 _LARGEST_FILE = 256 * 1024
 _LONGEST_SECRET = 500

@@ -12,9 +12,9 @@ from sayso_base.text.masking import mask
 from sayso_engine.analysis.edits import Edit, content_key, old_and_new_keys, overwrite_by
 from sayso_engine.analysis.patches import is_patch
 from sayso_engine.analysis.tools import LONGEST_COMMAND
-from sayso_engine.facts.local import Facts
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.calls import Call
+from sayso_engine.model.facts import Facts
 from sayso_engine.model.verdicts import Verdict
 from sayso_engine.subjects.command_inputs import masked_input, shell_lines
 from sayso_engine.subjects.command_masking import mask_command

@@ -40,6 +40,7 @@ def check(
     """Give a command's verdict and the reason. Exits 0 for Allow, 1 for Deny and 3 for Ask."""
     from msgspec.structs import replace
 
+    from sayso.agents.registry import GUARDED
     from sayso.config.config import Config
     from sayso_engine.analysis.paths import Own
     from sayso_engine.facts.local import LocalFacts
@@ -52,7 +53,7 @@ def check(
 
     if bool(command) == bool(jsonl):
         raise BadInput("Give either a command or --jsonl FILE, such as: sayso check 'git push --force'")
-    home, catalog = Home(), Catalog()
+    home, catalog = Home(), Catalog(GUARDED)
     policy, judge = read_policy(home.policy, catalog).on_host(Guardrails(Config(home).guardrails)), Judge(catalog)
     folder, user_home = str(expand(cwd or Path()).absolute()), str(Path.home())
     facts = LocalFacts(TrustFile(home.trusted))

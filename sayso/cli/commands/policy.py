@@ -49,11 +49,12 @@ def rules(
 
 
 def _rules() -> list[Json]:
+    from sayso.agents.registry import GUARDED
     from sayso.config.builtin_rules import list_rules
     from sayso_engine.policy.policy import read_policy
     from sayso_engine.rules.catalog import Catalog
 
-    catalog = Catalog()
+    catalog = Catalog(GUARDED)
     return list_rules(catalog, read_policy(Home().policy, catalog))
 
 
@@ -78,10 +79,11 @@ def _permissions(context: typer.Context, as_json: AsJson = False) -> None:
 
 def list_permissions(as_json: AsJson = False) -> None:
     """List your own rules."""
+    from sayso.agents.registry import GUARDED
     from sayso_engine.policy.policy import read_policy
     from sayso_engine.rules.catalog import Catalog
 
-    permissions = read_policy(Home().policy, Catalog()).permissions
+    permissions = read_policy(Home().policy, Catalog(GUARDED)).permissions
     rows = [(level.value, each.text) for level in reversed(Level) for each in permissions[level]]
     if as_json:
         print_json([{"verdict": level, "rule": rule} for level, rule in rows])

@@ -32,13 +32,14 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Show what was or would be stopped, by rule, and suggest allow rules for what people always allowed."""
+    from sayso.agents.registry import GUARDED
     from sayso.audit.filters import Filter, parse_moment
     from sayso.audit.report import summarise
     from sayso.cli.audit_records import Records
     from sayso_engine.policy.policy import read_policy
     from sayso_engine.rules.catalog import Catalog
 
-    wanted, catalog = Filter(since=parse_moment("--since", since)), Catalog()
+    wanted, catalog = Filter(since=parse_moment("--since", since)), Catalog(GUARDED)
     with Bar("Reading") as bar:
         summary = summarise(Records(wanted, bar).read(), catalog, read_policy(Home().policy, catalog))
     if as_json:

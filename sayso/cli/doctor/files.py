@@ -6,6 +6,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from sayso.agents.registry import GUARDED
 from sayso.cli.doctor.checks import Check, failure, failure_from, ok, warning
 from sayso.cli.doctor.installation import Installation
 from sayso.client import CONNECTION_NAME, expand, is_disk_full
@@ -31,7 +32,9 @@ def config(found: Installation) -> Iterator[Check]:
 
 def policy(found: Installation) -> Iterator[Check]:
     try:
-        found.policy = read_policy(found.home.policy, Catalog(), found.config.channel_names if found.config else ())
+        found.policy = read_policy(
+            found.home.policy, Catalog(GUARDED), found.config.channel_names if found.config else ()
+        )
     except BadInput as error:
         yield failure_from("policy", error, "Correct that key. Sayso does not start until you do.")
     else:

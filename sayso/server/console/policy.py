@@ -6,6 +6,7 @@ from pathlib import Path
 from aiohttp import web
 from msgspec import Struct
 
+from sayso.agents.registry import GUARDED
 from sayso.client import expand
 from sayso.config import trust_edits
 from sayso.config.builtin_rules import list_rules
@@ -17,12 +18,13 @@ from sayso.server.http.wire import read_body, reply, send
 from sayso_base.errors import BadInput, Forbidden
 from sayso_base.settings import nearest
 from sayso_engine.analysis.paths import Own
-from sayso_engine.facts.local import Facts, LocalFacts
+from sayso_engine.facts.local import LocalFacts
 from sayso_engine.facts.trust_file import TrustFile
 from sayso_engine.intake.policy_file import PolicyFile
 from sayso_engine.judge.judge import Judge
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.calls import Call
+from sayso_engine.model.facts import Facts
 from sayso_engine.model.guardrails import GATES, WEB_OFF, Guardrails, Mismatch, Posture
 from sayso_engine.model.verdicts import Level
 from sayso_engine.policy.permissions import Permission
@@ -76,7 +78,7 @@ class PolicyRoutes:
 
     @cached_property
     def _catalog(self) -> Catalog:
-        return Catalog()
+        return Catalog(GUARDED)
 
     async def _view(self, request: web.Request) -> web.Response:
         await self._access.admit(request, ADMINS)

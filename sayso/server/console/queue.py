@@ -16,7 +16,7 @@ from sayso.server.http.wire import encode, reply
 from sayso.server.monitor import Monitor
 from sayso_approvals.model.asks import Ask
 from sayso_approvals.model.excerpts import flagged_excerpts
-from sayso_approvals.model.lifecycle import Receipt
+from sayso_approvals.model.lifecycle import VoteResult
 from sayso_approvals.model.records import ask_view
 from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
 from sayso_approvals.redis.store import moment
@@ -151,8 +151,8 @@ def _standing(identity: Identity, reading: Reading) -> dict[str, object]:
     """Only for the page to offer the right buttons: each vote is checked when it is cast."""
     ask, holder = reading.ask, identity.person(reading.roster)
     person = holder.id if holder else ""
-    refusal = Receipt.BARRED if holder and holder.is_barred(ask.route) else Receipt.INELIGIBLE
+    refusal = VoteResult.BARRED if holder and holder.is_barred(ask.route) else VoteResult.INELIGIBLE
     return {
-        "refusal": "" if person in reading.roster.eligible(ask.route) else wording.receipt(ask, refusal),
+        "refusal": "" if person in reading.roster.eligible(ask.route) else wording.vote_reply(ask, refusal),
         "has_voted": any(vote.person_id == person for vote in ask.votes),
     }

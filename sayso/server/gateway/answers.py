@@ -8,7 +8,7 @@ from msgspec import Struct
 from sayso.server.gateway.access import APPROVERS, AUDITORS, READERS, Access, Identity
 from sayso.server.http.wire import read_body, reply
 from sayso_approvals.model.asks import CLI, CONSOLE, Ask, Choice
-from sayso_approvals.model.lifecycle import Receipt
+from sayso_approvals.model.lifecycle import VoteResult
 from sayso_approvals.model.records import ask_view
 from sayso_approvals.model.roster import Roster
 from sayso_approvals.stores.approvals import Approvals
@@ -64,9 +64,9 @@ class AnswerRoutes:
         await self._access.admit(request, APPROVERS)
         reading = await self._cast(request, identity)
         identity.caller.check_topic(reading.ask.subject.topic)
-        message = wording.receipt(reading.ask, reading.receipt)
-        if reading.receipt not in (Receipt.DECIDED, Receipt.COUNTED):
-            raise (Conflict if reading.receipt in (Receipt.CLOSED, Receipt.REPEATED) else Forbidden)(message)
+        message = wording.vote_reply(reading.ask, reading.vote_result)
+        if reading.vote_result not in (VoteResult.DECIDED, VoteResult.COUNTED):
+            raise (Conflict if reading.vote_result in (VoteResult.CLOSED, VoteResult.REPEATED) else Forbidden)(message)
         return reply(ask_view(reading.ask) | {"message": message})
 
     async def _cast(self, request: web.Request, identity: Identity) -> Reading:

@@ -1,16 +1,15 @@
 """The gateway role."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from aiohttp import web
 
 from sayso.config.config import Config
-from sayso.config.home import Home
 from sayso.server.console.console import Console
 from sayso.server.console.file_edits import Editor
+from sayso.server.engine import Engine
 from sayso.server.gateway.access import ON_SOCKET, Access
 from sayso.server.gateway.answers import AnswerRoutes
 from sayso.server.gateway.browsers import Browsers
@@ -30,23 +29,7 @@ from sayso.server.http.wire import problems
 from sayso.server.monitor import Monitor
 from sayso_approvals.jobs.waiters import Waiters
 from sayso_approvals.stores.approvals import Approvals
-from sayso_engine.analysis.paths import Own
-from sayso_engine.classifier.stages import Classifier
-from sayso_engine.facts.trust_file import TrustFile
-from sayso_engine.intake.gate import Gate
-from sayso_engine.intake.intake import Intake
-from sayso_engine.intake.policy_file import PolicyFile
-from sayso_engine.intake.screen import Screen
-from sayso_engine.intake.trust_keeper import TrustKeeper
-from sayso_engine.judge.judge import Judge
 from sayso_engine.model.calls import LARGEST_REQUEST
-from sayso_engine.policy.project_files import ProjectFiles
-from sayso_engine.pool.processes import ProcessPool
-
-
-def _own_processes(home: Home) -> frozenset[str]:
-    redis = home.redis / "redis.pid"
-    return frozenset([str(os.getpid()), *(redis.read_text().split() if redis.exists() else ())])
 
 
 class Gateway:
@@ -54,34 +37,26 @@ class Gateway:
         self,
         config: Config,
         approvals: Approvals,
-        judge: Judge,
-        policy: PolicyFile,
-        classifier: Classifier,
+        engine: Engine,
         monitor: Monitor,
         *,
         owner_token: str = "",
     ) -> None:
         self._config = config
-        self._policy = policy
+        self._engine = engine
         self._monitor = monitor
-        self._store = approvals.store
         self.waiters = Waiters(approvals.store, approvals.ledger)
         browsers = Browsers(config.gateway.public_url, approvals.store.keyring)
         access, channels = Access(approvals, owner_token, browsers), config.channel_names
-        redis = approvals.store.address.partition("://")[2].partition("/")[0]
-        own = Own(
-            str(config.home.path), _own_processes(config.home), redis if ":" in redis or not redis else f"{redis}:6379"
-        )
-        self._trust = TrustKeeper(TrustFile(config.home.trusted), approvals.store)
-        self._pool = ProcessPool()
-        self._projects = ProjectFiles()
-        intake = Intake(approvals, policy, channels, self._pool)
-        self._late_records = intake.late_records
+        policy = engine.policy
+        intake = engine.intake
+        gate = engine.gate
+        screen = engine.screen
         denials = Denials(intake.late_records)
-        gate = Gate(intake, judge, own, self._trust, classifier, self._projects)
-        screen = Screen(intake, classifier)
         editor = Editor(config.home, approvals.audit, is_fleet=not owner_token)
-        self._console = Console(access, browsers, approvals, editor, policy, judge, own, monitor, self._pool)
+        self._console = Console(
+            access, browsers, approvals, editor, policy, engine.judge, engine.own, monitor, engine.pool
+        )
         self._links = SignInRoutes(access, approvals, config.gateway.site.url)
         self._routes = [
             *CallerRoutes(access, denials, intake, gate, self.waiters).routes(),
@@ -100,11 +75,7 @@ class Gateway:
     async def run(self) -> None:
         """The work that no request drives."""
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._policy.watch(self._store))
-            tasks.create_task(self._projects.watch())
-            tasks.create_task(self._trust.run())
-            tasks.create_task(self._pool.tend())
-            tasks.create_task(self._late_records.run())
+            tasks.create_task(self._engine.run())
             tasks.create_task(self._console.run())
             await self.waiters.run()
 

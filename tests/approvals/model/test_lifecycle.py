@@ -8,9 +8,9 @@ from sayso_approvals.model.lifecycle import (
     Delivered,
     Dropped,
     Opened,
-    Receipt,
     Ticked,
     Voted,
+    VoteResult,
     step,
 )
 from sayso_approvals.model.roster import Person
@@ -46,7 +46,7 @@ def test_an_allow_counts_only_before_the_deadline(now, state):
 
 def test_a_person_counts_once_towards_a_quorum():
     ask, effects = after(TWO, voted("ana"), voted("ana"))
-    assert (ask.state, effects[-1]) == (State.PENDING, Receipt.REPEATED)
+    assert (ask.state, effects[-1]) == (State.PENDING, VoteResult.REPEATED)
     assert after(ask, voted("bo"))[0].state is State.ALLOWED
 
 

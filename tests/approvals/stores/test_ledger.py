@@ -8,7 +8,7 @@ from channel_contracts.waiting import until
 from sayso_approvals.jobs.sweeper import Sweeper
 from sayso_approvals.jobs.waiters import Waiters
 from sayso_approvals.model.asks import KEPT, Choice, State
-from sayso_approvals.model.lifecycle import Attached, Cancelled, Receipt
+from sayso_approvals.model.lifecycle import Attached, Cancelled, VoteResult
 from sayso_approvals.redis import store as store_module
 from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
 from sayso_approvals.redis.store import Plan
@@ -35,7 +35,7 @@ async def test_allow_racing_deny_closes_each_ask_once(approvals):
         ask = await open_ask(approvals)
         ballots = dice.sample([("ana", Choice.ALLOW), ("bo", Choice.DENY)], 2)
         readings = await asyncio.gather(*(vote(approvals, ask, *ballot) for ballot in ballots))
-        assert {reading.receipt for reading in readings} == {Receipt.DECIDED, Receipt.CLOSED}
+        assert {reading.vote_result for reading in readings} == {VoteResult.DECIDED, VoteResult.CLOSED}
         assert readings[0].ask == readings[1].ask
         winners[ask.id] = readings[0].ask.state
     assert {ask: record["state"] for ask, record in (await closings(approvals)).items()} == winners
@@ -49,7 +49,7 @@ async def test_allow_racing_the_deadline_closes_each_ask_once(approvals):
         ask = await open_ask(approvals, timeout=timeout)
         reading, _ = await asyncio.gather(vote(approvals, ask, "ana", Choice.ALLOW), sweeper.sweep())
         told[ask.id] = reading.ask.state
-        assert (reading.receipt is Receipt.DECIDED) == (reading.ask.state is State.ALLOWED)
+        assert (reading.vote_result is VoteResult.DECIDED) == (reading.ask.state is State.ALLOWED)
         assert all(each.at < ask.deadline for each in reading.ask.votes)
         # Steer the deadline towards the moment of the commit, however fast this machine is.
         timeout = max(1, timeout + (-1 if reading.ask.state is State.ALLOWED else 1))
@@ -68,7 +68,7 @@ async def test_a_removal_between_read_and_commit_voids_the_vote(approvals, monke
 
     monkeypatch.setattr(approvals.store, "commit", overtaken)
     reading = await vote(approvals, ask, "ana", Choice.ALLOW)
-    assert (reading.receipt, reading.ask.state) == (Receipt.STRANGER, State.PENDING)
+    assert (reading.vote_result, reading.ask.state) == (VoteResult.STRANGER, State.PENDING)
 
 
 async def test_the_sweeper_closes_what_is_due_with_nobody_looking(approvals):

@@ -5,8 +5,9 @@ import os
 import pytest
 
 from sayso_engine.analysis.paths import Own
-from sayso_engine.facts.local import Facts, LocalFacts
+from sayso_engine.facts.local import LocalFacts
 from sayso_engine.model.calls import Call
+from sayso_engine.model.facts import Facts
 from sayso_engine.policy.policy import Policy
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from sayso.agents.hooks.command import hook_command
 from sayso.agents.hooks.options import Sandbox
+from sayso.agents.registry import GUARDED
 from sayso.config.home import Home
 from sayso_engine.facts.local import LocalFacts
 from sayso_engine.facts.project_hooks import ProjectHooks
@@ -22,7 +23,7 @@ def running(command, **more):
 class Project:
     def __init__(self, folder, engine):
         self.folder, self.engine, self.judged, self.now = folder, engine, [], 0
-        self.hooks = ProjectHooks(lambda: self.now)
+        self.hooks = ProjectHooks(GUARDED, lambda: self.now)
 
     def path(self, name):
         (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)

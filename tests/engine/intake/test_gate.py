@@ -7,7 +7,7 @@ import pytest
 from channel_contracts.waiting import until
 from sayso_approvals.jobs.sweeper import Sweeper
 from sayso_approvals.model.asks import Choice, State
-from sayso_approvals.model.lifecycle import Cancelled, Receipt
+from sayso_approvals.model.lifecycle import Cancelled, VoteResult
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.ledger import PendingLimits
 from sayso_approvals.stores.people import Edit
@@ -52,7 +52,7 @@ class Team:
         )
 
     async def allow(self, ask, name, channel="chat"):
-        return (await vote(self.approvals, ask, name, Choice.ALLOW, channel)).receipt
+        return (await vote(self.approvals, ask, name, Choice.ALLOW, channel)).vote_result
 
 
 @pytest.fixture
@@ -71,21 +71,21 @@ async def test_the_owner_is_bound_by_a_route(team):
     team.route('group = "sre"')
     ask = await team.call()
     reading = await team.approvals.ledger.vote(ask.id, lambda r: r.named("owner"), Choice.ALLOW, channel="cli")
-    assert (reading.receipt, reading.ask.pending) == (Receipt.INELIGIBLE, True)
+    assert (reading.vote_result, reading.ask.pending) == (VoteResult.INELIGIBLE, True)
 
 
 @pytest.mark.parametrize(
-    ("keys", "receipt"),
+    ("keys", "vote_result"),
     [
-        ("quorum = 1", Receipt.DECIDED),
-        ("self_approval = false", Receipt.BARRED),
-        ("quorum = 2", Receipt.BARRED),
-        ("quorum = 2\nself_approval = true", Receipt.COUNTED),
+        ("quorum = 1", VoteResult.DECIDED),
+        ("self_approval = false", VoteResult.BARRED),
+        ("quorum = 2", VoteResult.BARRED),
+        ("quorum = 2\nself_approval = true", VoteResult.COUNTED),
     ],
 )
-async def test_self_approval_is_the_default_only_for_a_quorum_of_one(team, keys, receipt):
+async def test_self_approval_is_the_default_only_for_a_quorum_of_one(team, keys, vote_result):
     team.route(keys)
-    assert await team.allow(await team.call(caller=await team.token("laptop", "ana")), "ana") is receipt
+    assert await team.allow(await team.call(caller=await team.token("laptop", "ana")), "ana") is vote_result
 
 
 async def test_a_named_requester_is_barred_as_well_and_never_instead(team):
@@ -102,7 +102,7 @@ async def test_the_owner_is_the_requester_of_what_comes_over_the_socket(team):
     team.route("self_approval = false")
     ask = await team.call()
     reading = await team.approvals.ledger.vote(ask.id, lambda r: r.named("owner"), Choice.ALLOW, channel="cli")
-    assert (reading.receipt, await team.allow(ask, "ana")) == (Receipt.BARRED, Receipt.DECIDED)
+    assert (reading.vote_result, await team.allow(ask, "ana")) == (VoteResult.BARRED, VoteResult.DECIDED)
 
 
 async def test_a_requester_who_is_removed_and_enrolled_again_is_still_barred(team):
@@ -110,7 +110,7 @@ async def test_a_requester_who_is_removed_and_enrolled_again_is_still_barred(tea
     ask = await team.call(caller=await team.token("ci"), requester="ana")
     await team.approvals.people.remove("ana", by="test")
     await enrol(team.approvals, "ana", groups=["sre"])
-    assert await team.allow(ask, "ana") is Receipt.BARRED
+    assert await team.allow(ask, "ana") is VoteResult.BARRED
 
 
 async def test_a_route_to_the_requester_follows_the_token_and_not_what_the_caller_says(team):
@@ -132,7 +132,7 @@ async def test_a_routes_channels_are_the_only_chats_that_can_allow(team):
     team.route('channels = ["work"]')
     ask = await team.call()
     assert [each.channel for each in ask.deliveries] == ["work"]
-    assert await team.allow(ask, "ana") is Receipt.ELSEWHERE
+    assert await team.allow(ask, "ana") is VoteResult.ELSEWHERE
     assert (await vote(team.approvals, ask, "ana", Choice.DENY)).ask.state is State.DENIED
 
 
@@ -156,7 +156,7 @@ async def test_it_escalates_at_once_when_the_first_group_cannot_make_the_quorum(
     short, enough = await team.call(requester="ana"), await team.call()
     assert (short.route.escalated, await team.allow(enough, "di")) == (True, "ineligible")
     await team.approvals.people.remove("cy", by="test")
-    assert await team.allow(enough, "di") is Receipt.COUNTED
+    assert await team.allow(enough, "di") is VoteResult.COUNTED
     hopeless = await team.call(requester="ana")
     assert hopeless.state is State.UNDELIVERABLE
     assert "needs 3 to allow, and 2 can in sre or leads, not counting ana" in hopeless.reason
@@ -168,7 +168,7 @@ async def test_leaving_a_group_takes_the_vote_off_an_open_ask(team):
     await team.allow(ask, "ana")
     await team.approvals.people.edit("ana", Edit(remove_groups=("SRE",)), by="test")
     assert not (await team.approvals.ledger.get(ask.id)).votes
-    assert await team.allow(ask, "bo") is Receipt.COUNTED
+    assert await team.allow(ask, "bo") is VoteResult.COUNTED
     assert [each["person"] for each in await records(team.approvals, "vote.dropped")] == ["ana"]
 
 
@@ -253,7 +253,7 @@ async def test_a_grant_that_is_not_offered_cannot_be_given(team, why):
     else:
         ask = await (team.gate.ask(Question(title="Refund?"), LOCAL) if why == "plain" else team.call())
     reading = await team.grant(ask, length=9 * HOUR if why == "too long" else MINUTE)
-    assert (reading.receipt, reading.ask.pending, reading.ask.votes) == (Receipt.NO_GRANT, True, ())
+    assert (reading.vote_result, reading.ask.pending, reading.ask.votes) == (VoteResult.NO_GRANT, True, ())
     assert (ask.offer is None) == (why != "too long")
 
 

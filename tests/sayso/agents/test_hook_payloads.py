@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sayso.agents.registry import AGENTS, sender_of
+from sayso.agents.registry import AGENTS, GUARDED, sender_of
 from sayso_engine.judge.judge import Judge
 from sayso_engine.policy.policy import Policy
 from sayso_engine.rules.catalog import Catalog
@@ -13,7 +13,7 @@ from tests.support.checkout import FIXTURES
 
 @pytest.fixture(scope="module")
 def rules():
-    judge = Judge(Catalog())
+    judge = Judge(Catalog(GUARDED))
     return lambda agent, payload: judge.judge(sender_of(payload, AGENTS[agent]).read(payload).call, Policy()).rules
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from sayso.agents.registry import GUARDED
 from sayso.server.console.diffs import diff_of
 from sayso_approvals.model.asks import Subject
 from sayso_engine.judge.judge import Judge
@@ -11,7 +12,7 @@ from sayso_engine.subjects.subjects import subject_of
 
 @pytest.fixture(scope="module")
 def diff():
-    judge = Judge(Catalog())
+    judge = Judge(Catalog(GUARDED))
 
     def of(tool, **tool_input):
         call = Call(tool=tool, input=tool_input)

@@ -7,6 +7,7 @@ import pytest
 
 from channel_contracts.waiting import until
 from sayso import AsyncClient, Client, Denied
+from sayso.agents.registry import GUARDED
 from sayso.audit.filters import Filter
 from sayso.audit.formats import line
 from sayso.audit.report import summarise
@@ -110,7 +111,7 @@ def test_the_report_suggests_no_rule_for_an_ask_that_none_would_spare():
     def suggestions(*rules):
         ask = {"event": "ask.closed", "at": "", "state": "allowed", "allowed": True, "rules": list(rules)}
         ask |= {"tool": "Bash", "detail": "git push -f", "cut": False, "cwd": "/p"}
-        return summarise([ask] * 3, Catalog(), Policy())["suggestions"]
+        return summarise([ask] * 3, Catalog(GUARDED), Policy())["suggestions"]
 
     assert suggestions("git.force_push")
     assert not suggestions("git.force_push", "model.unsure")

@@ -3,6 +3,7 @@ import re
 from jsonschema import Draft202012Validator
 
 from sayso.config.config import Config
+from sayso.server.engine import Engine
 from sayso.server.gateway.server import Gateway
 from sayso.server.monitor import Monitor
 from tests.support.machine import payload
@@ -21,7 +22,10 @@ async def test_the_document_has_exactly_the_gateways_routes_and_knows_which_need
     machine.configure(listen="127.0.0.1:0")
     url = (await (await machine.up()).says(r"http://\S+"))[0]
     _, document, _ = await machine.http("GET", "/openapi.json", url=url)
-    routes = Gateway(Config(machine.home), approvals, None, None, None, Monitor(approvals.store, None))._routes
+    config = Config(machine.home)
+    routes = Gateway(
+        config, approvals, Engine(config, approvals, None, None, None), Monitor(approvals.store, None)
+    )._routes
     assert operations(document) == {(route.method, route.path) for route in routes}
     for method, path in operations(document):
         operation = document["paths"][path][method.lower()]

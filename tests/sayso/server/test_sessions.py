@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+from sayso.agents.registry import GUARDED
 from sayso_engine.intake.gate import Gate
 from sayso_engine.intake.intake import Intake
 from sayso_engine.intake.policy_file import PolicyFile
@@ -49,7 +50,7 @@ async def test_an_ask_arms_its_session_only_if_it_is_allowed(running):
 
 async def test_marks_are_shared_between_gateways_and_listed_for_the_sweeper(approvals, tmp_path):
 
-    catalog = Catalog()
+    catalog = Catalog(GUARDED)
     gates = [
         Gate(Intake(approvals, PolicyFile(tmp_path / "policy.toml", catalog), []), Judge(catalog)) for _ in range(2)
     ]

@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 
+from sayso.agents.registry import GUARDED
 from sayso.config.config import Config
 from sayso.config.home import Home
 from sayso_engine.policy.policy import read_policy
@@ -60,7 +61,7 @@ class Root:
         assert len(config.secrets.key.reveal()) == 64
         match words:
             case ["serve", "gateway"]:
-                read_policy(config.home.policy, Catalog(), config.channel_names)
+                read_policy(config.home.policy, Catalog(GUARDED), config.channel_names)
             case ["serve", "archiver"]:
                 assert config.audit.signing_key.reveal() != config.secrets.key.reveal()
             case ["serve", "channel", name]:

@@ -23,7 +23,6 @@ _NOT_OPENED = re.compile(
 _FIND_FILTERS = re.compile(
     r"-(?:i?name|i?path|i?regex|i?wholename|[acm](?:time|min)|newer\w*|size|empty|user|perm|xtype|lname|inum)"
 )
-_AGENT_FOLDER = re.compile(r"(?:^|/)\.(?:claude|codex|gemini|cursor|opencode)$")
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 
 
@@ -106,7 +105,7 @@ def put(analysis: Analysis, command: Command, source: str, target: str, flow: Fl
     # An agent's settings can also be replaced by copying a whole folder over theirs.
     for folder in (inside, target):
         is_tree = command.arguments.has("-r", "-R", "-a", "-s", "--recursive", "--archive") or command.program == "mv"
-        if is_tree and _AGENT_FOLDER.search(folder) and not folder.startswith("/tmp/"):
+        if is_tree and posixpath.basename(folder) in analysis.places.agents.folders and not folder.startswith("/tmp/"):
             analysis.touch(Kind.DELETE, folder, command)
 
 

@@ -9,8 +9,8 @@ from sayso_engine.analysis.programs.inline_code import follow_code
 from sayso_engine.analysis.programs.wrappers import line_within, run_within, split_options
 from sayso_engine.analysis.shell.scope import gist_of
 from sayso_engine.analysis.shell.shortcuts import once
-from sayso_engine.facts.local import as_text
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Input, Kind, Sign, Source
+from sayso_engine.model.facts import as_text
 
 if TYPE_CHECKING:
     from sayso_engine.analysis.programs.table import Handlers

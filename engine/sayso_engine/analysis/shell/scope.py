@@ -110,10 +110,12 @@ class Scope:
                 return f"{places.home}/.kube/config"
             case "SAYSO_HOME":
                 return places.own.home or f"{places.home}/.sayso"
-            case "CLAUDE_PROJECT_DIR" | "GITHUB_WORKSPACE":
+            case "GITHUB_WORKSPACE":
                 return places.workspace
             case "0" | "BASH_SOURCE":
                 return self.script
+        if name in places.agents.shell_project_variables:
+            return places.workspace
         return ""
 
     def set(
