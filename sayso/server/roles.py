@@ -25,7 +25,7 @@ from sayso.sandbox.policy import LAUNCHER
 from sayso.sandbox.wrapper import install_launcher
 from sayso.server.channel_workers import Crew
 from sayso.server.engine import Engine
-from sayso.server.gateway.server import Gateway
+from sayso.server.gateway_role import Gateway
 from sayso.server.http.listeners import on_port
 from sayso.server.logs import start_logging
 from sayso.server.metrics import Metrics

@@ -18,27 +18,27 @@ def add_to(app: typer.Typer) -> None:
 
 def install(dry_run: DryRun = False) -> None:
     """Start Sayso now, and at every login."""
-    from sayso.server import service
+    from sayso.server.autostart import service
 
     print(service.install(Home(), dry_run=dry_run))
 
 
 def restart(dry_run: DryRun = False) -> None:
     """Start the service again, as after an upgrade. Pending Asks stay."""
-    from sayso.server import service
+    from sayso.server.autostart import service
 
     print(service.restart(Home(), dry_run=dry_run))
 
 
 def stop(dry_run: DryRun = False) -> None:
     """Stop the service until the next login or restart. Pending Asks stay."""
-    from sayso.server import service
+    from sayso.server.autostart import service
 
     print(service.stop(Home(), dry_run=dry_run))
 
 
 def uninstall(dry_run: DryRun = False) -> None:
     """Stop the service and remove it. The home is kept."""
-    from sayso.server import service
+    from sayso.server.autostart import service
 
     print(service.uninstall(Home(), dry_run=dry_run))

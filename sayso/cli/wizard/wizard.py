@@ -17,8 +17,8 @@ from sayso.client import Denied
 from sayso.config.channel_checks import Checked
 from sayso.config.config import Config
 from sayso.config.home import Home
-from sayso.server import service
-from sayso.server.service_managers import manager_for
+from sayso.server.autostart import service
+from sayso.server.autostart.managers import manager_for
 from sayso_base.errors import SaysoError
 from sayso_channels import TwoWay
 

@@ -10,7 +10,7 @@ from typing import Any
 from aiohttp import web
 
 from sayso.audit.filters import Filter, moment_of, verdict_of
-from sayso.server.gateway.access import ADMINS, Access
+from sayso.server.api.access import ADMINS, Access
 from sayso.server.http.wire import number, reply
 from sayso_approvals.redis.store import moment
 from sayso_approvals.stores.approvals import Approvals

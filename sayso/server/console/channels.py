@@ -9,8 +9,8 @@ from msgspec import Struct
 from sayso.config.channel_checks import check_channel
 from sayso.config.channel_edits import add_channel, draft, remove_channel
 from sayso.config.config import Config
+from sayso.server.api.access import ADMINS, Access
 from sayso.server.console.file_edits import Editor
-from sayso.server.gateway.access import ADMINS, Access
 from sayso.server.http.wire import read_body, reply
 from sayso_base.errors import BadInput
 from sayso_base.settings import nearest

@@ -2,6 +2,8 @@
 
 from aiohttp import web
 
+from sayso.server.api.access import Access
+from sayso.server.api.browsers import Browsers
 from sayso.server.console.activity import ActivityRoutes
 from sayso.server.console.channels import MessagingRoutes
 from sayso.server.console.file_edits import Editor
@@ -9,8 +11,6 @@ from sayso.server.console.policy import PolicyRoutes
 from sayso.server.console.queue import QueueRoutes
 from sayso.server.console.sessions import SessionRoutes
 from sayso.server.console.site import Site
-from sayso.server.gateway.access import Access
-from sayso.server.gateway.browsers import Browsers
 from sayso.server.monitor import Monitor
 from sayso_approvals.stores.approvals import Approvals
 from sayso_engine.analysis.paths import Own

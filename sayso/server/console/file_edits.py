@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from sayso.config.channel_edits import why_read_only
 from sayso.config.home import Home
-from sayso.server.gateway.access import Identity
+from sayso.server.api.access import Identity
 from sayso_approvals.model.records import Record
 from sayso_approvals.stores.audit_stream import Audit
 from sayso_base.errors import Conflict, SaysoError

@@ -11,9 +11,9 @@ from sayso.client import expand
 from sayso.config import trust_edits
 from sayso.config.builtin_rules import list_rules
 from sayso.config.policy_edits import set_permission, set_posture, why_policy_is_read_only
+from sayso.server.api.access import ADMINS, Access
 from sayso.server.console.file_edits import Editor
 from sayso.server.console.page_text import handle
-from sayso.server.gateway.access import ADMINS, Access
 from sayso.server.http.wire import read_body, reply, send
 from sayso_base.errors import BadInput, Forbidden
 from sayso_base.settings import nearest

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
+from sayso.server.api.access import APPROVERS, Access, Identity
 from sayso.server.console.diffs import diff_of
 from sayso.server.console.page_text import shown
-from sayso.server.gateway.access import APPROVERS, Access, Identity
 from sayso.server.gateway.answers import may_read
 from sayso.server.http.wire import encode, reply
 from sayso.server.monitor import Monitor

@@ -3,8 +3,8 @@
 from aiohttp import web
 from msgspec import Struct
 
-from sayso.server.gateway.access import APPROVERS, Access
-from sayso.server.gateway.browsers import Browsers
+from sayso.server.api.access import APPROVERS, Access
+from sayso.server.api.browsers import Browsers
 from sayso.server.http.wire import read_body, reply
 from sayso_approvals.model.roster import Person
 from sayso_approvals.stores.approvals import Approvals

@@ -8,8 +8,8 @@ from importlib.resources import files
 import msgspec
 from aiohttp import web
 
+from sayso.server.api.browsers import PROOF, Browsers
 from sayso.server.console.page_text import shown
-from sayso.server.gateway.browsers import PROOF, Browsers
 from sayso.server.http.wire import encode, problem
 from sayso_base.errors import Forbidden, NotFound
 

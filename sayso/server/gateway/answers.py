@@ -5,7 +5,7 @@ from contextlib import suppress
 from aiohttp import web
 from msgspec import Struct
 
-from sayso.server.gateway.access import APPROVERS, AUDITORS, READERS, Access, Identity
+from sayso.server.api.access import APPROVERS, AUDITORS, READERS, Access, Identity
 from sayso.server.http.wire import read_body, reply
 from sayso_approvals.model.asks import CLI, CONSOLE, Ask, Choice
 from sayso_approvals.model.lifecycle import VoteResult

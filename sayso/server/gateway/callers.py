@@ -6,7 +6,7 @@ from typing import Any
 
 from aiohttp import web
 
-from sayso.server.gateway.access import CALLERS, ON_SOCKET, Access
+from sayso.server.api.access import CALLERS, ON_SOCKET, Access
 from sayso.server.gateway.bodies import read_call, read_question
 from sayso.server.gateway.denials import Attempt, Denials
 from sayso.server.http.wire import idempotency_key, number, read_bytes, reply

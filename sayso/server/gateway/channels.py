@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from sayso.server.gateway.access import ADMINS, Access
+from sayso.server.api.access import ADMINS, Access
 from sayso.server.http.wire import reply
 from sayso_approvals.model.asks import Route
 from sayso_approvals.model.records import Record

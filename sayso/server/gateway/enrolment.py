@@ -6,7 +6,7 @@ from functools import partial
 from aiohttp import web
 from msgspec import Struct
 
-from sayso.server.gateway.access import ADMINS, AUDITORS, Access
+from sayso.server.api.access import ADMINS, AUDITORS, Access
 from sayso.server.gateway.views import person_view, token_view
 from sayso.server.http.wire import read_body, reply
 from sayso_approvals.model.roster import OWNER, Person, Role

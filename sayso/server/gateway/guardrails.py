@@ -6,8 +6,8 @@ from functools import partial
 from aiohttp import web
 from msgspec import Struct
 
+from sayso.server.api.access import ADMINS, CALLERS, READERS, Access
 from sayso.server.gateway import bodies
-from sayso.server.gateway.access import ADMINS, CALLERS, READERS, Access
 from sayso.server.gateway.callers import verdict_view
 from sayso.server.gateway.denials import Attempt, Denials
 from sayso.server.http.wire import idempotency_key, read_body, read_bytes, reply, send

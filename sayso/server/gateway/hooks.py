@@ -15,7 +15,7 @@ from sayso.agents.hooks import reasons
 from sayso.agents.hooks.options import Stage, Wiring
 from sayso.agents.hooks.payloads import Payload, ToJudge, ToScreen
 from sayso.agents.registry import AGENTS
-from sayso.server.gateway.access import CALLERS, Access
+from sayso.server.api.access import CALLERS, Access
 from sayso.server.gateway.callers import grace_for, home_of
 from sayso.server.gateway.denials import Attempt, Denials, cause_of
 from sayso.server.http.wire import idempotency_key, number, read_bytes, reply, send

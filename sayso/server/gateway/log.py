@@ -6,7 +6,7 @@ from contextlib import aclosing
 from aiohttp import web
 from msgspec import Struct
 
-from sayso.server.gateway.access import AUDITORS, Access
+from sayso.server.api.access import AUDITORS, Access
 from sayso.server.http.wire import number, reply
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.audit_stream import START, Entry

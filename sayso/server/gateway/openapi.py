@@ -11,8 +11,8 @@ import msgspec
 from aiohttp import web
 
 from sayso.agents.registry import AGENTS
-from sayso.server.gateway import replies
-from sayso.server.gateway.access import ADMINS, APPROVERS, AUDITORS, CALLERS, READERS
+from sayso.server.api import replies
+from sayso.server.api.access import ADMINS, APPROVERS, AUDITORS, CALLERS, READERS
 from sayso.server.gateway.answers import NewVote
 from sayso.server.gateway.bodies import NewSeal, Prompt
 from sayso.server.gateway.enrolment import NewCode, NewToken

@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from sayso.server.gateway.access import APPROVERS, Access
+from sayso.server.api.access import APPROVERS, Access
 from sayso.server.http.wire import reply
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.signins import SignIn

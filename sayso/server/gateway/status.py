@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from aiohttp import web
 from msgspec import Struct, to_builtins
 
-from sayso.server.gateway.access import READERS, Access
+from sayso.server.api.access import READERS, Access
 from sayso.server.http.wire import reply
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.presence import Health, Heartbeat, channel_problem

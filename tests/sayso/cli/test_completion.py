@@ -83,5 +83,5 @@ def test_completing_loads_nothing_heavy(env):
         "tree_sitter",
         "sayso.config.config",
         "sayso.cli.doctor",
-        "sayso.server.service",
+        "sayso.server.autostart.service",
     }

@@ -4,7 +4,7 @@ from jsonschema import Draft202012Validator
 
 from sayso.config.config import Config
 from sayso.server.engine import Engine
-from sayso.server.gateway.server import Gateway
+from sayso.server.gateway_role import Gateway
 from sayso.server.monitor import Monitor
 from tests.support.machine import payload
 

@@ -17,7 +17,7 @@ from sayso import AsyncClient, Client, Unreachable
 from sayso.agents.hooks.command import hook_command, install_forwarder
 from sayso.agents.hooks.options import Stage
 from sayso.agents.registry import AGENTS
-from sayso.server import service
+from sayso.server.autostart import service
 from tests.sayso.agents.test_hook import NO_OPINION
 from tests.sayso.agents.test_hook_screening import SECRET, results
 from tests.sayso.mcp.test_mcp import call, proxy, request, text  # noqa: F401

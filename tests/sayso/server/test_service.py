@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from channel_contracts.waiting import until
-from sayso.server import service
-from sayso.server.service_managers import Launchd, Systemd
+from sayso.server.autostart import service
+from sayso.server.autostart.managers import Launchd, Systemd
 from sayso_base.errors import SaysoError
 from tests.support.machine import Machine
 

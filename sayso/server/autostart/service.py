@@ -14,8 +14,8 @@ from sayso.config import heartbeat
 from sayso.config.config import Config
 from sayso.config.home import Home, write_private
 from sayso.config.secret_sources import secret_sources
+from sayso.server.autostart.managers import SIGNATURE, Command, Manager, attempt, complaint, manager_for, run
 from sayso.server.private_redis.program import find_server
-from sayso.server.service_managers import SIGNATURE, Command, Manager, attempt, complaint, manager_for, run
 from sayso_base.errors import BadInput, Conflict, NotFound, SaysoError
 from sayso_base.settings import read_text, read_toml
 from sayso_engine.policy.policy import read_policy

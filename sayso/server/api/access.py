@@ -6,7 +6,7 @@ import socket
 from aiohttp import web
 from msgspec import Struct
 
-from sayso.server.gateway.browsers import PROOF, Browsers
+from sayso.server.api.browsers import PROOF, Browsers
 from sayso_approvals.model.roster import LOCAL, OWNER, Person, Role, Roster
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.signins import SignIn

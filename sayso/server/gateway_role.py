@@ -7,12 +7,12 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from aiohttp import web
 
 from sayso.config.config import Config
+from sayso.server.api.access import ON_SOCKET, Access
+from sayso.server.api.browsers import Browsers
 from sayso.server.console.console import Console
 from sayso.server.console.file_edits import Editor
 from sayso.server.engine import Engine
-from sayso.server.gateway.access import ON_SOCKET, Access
 from sayso.server.gateway.answers import AnswerRoutes
-from sayso.server.gateway.browsers import Browsers
 from sayso.server.gateway.callers import CallerRoutes
 from sayso.server.gateway.channels import ChannelRoutes
 from sayso.server.gateway.denials import Denials

@@ -1,0 +1,1 @@
+"""What the routes of the gateway and of the console are made of. Start at `routes.py`."""

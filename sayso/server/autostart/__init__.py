@@ -1,0 +1,1 @@
+"""`sayso service`: has systemd or launchd start `sayso up` at login."""
