@@ -12,9 +12,9 @@ from channel_contracts.rig import TwoWayRig
 from channel_contracts.waiting import until
 from sayso_approvals.jobs.sweeper import Sweeper
 from sayso_approvals.model.asks import Choice, Explanation, Route, Subject
+from sayso_approvals.model.drafts import Draft
 from sayso_approvals.stores.audit_stream import START
 from sayso_approvals.stores.channel_state import ChannelState
-from sayso_approvals.stores.ledger import Draft
 from sayso_base.settings import shape
 from sayso_base.text.masking import mask
 from sayso_channels.cards.card import CONTINUES

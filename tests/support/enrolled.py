@@ -1,9 +1,9 @@
 """People and Asks, made straight in the store."""
 
 from sayso_approvals.model.asks import Route, Subject
+from sayso_approvals.model.drafts import Draft
 from sayso_approvals.model.roster import Account
 from sayso_approvals.stores.audit_stream import START
-from sayso_approvals.stores.ledger import Draft
 
 
 def account(name, channel="chat"):

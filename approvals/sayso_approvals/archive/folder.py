@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from sayso_approvals.archive.chain import Link, parse
-from sayso_approvals.redis.encoding import FORMAT
+from sayso_approvals.model.formats import FORMAT
 from sayso_base.errors import Unreadable
 from sayso_base.settings import read_text
 from sayso_base.times import from_iso, iso

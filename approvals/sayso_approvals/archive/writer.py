@@ -14,7 +14,7 @@ from sayso_approvals.archive import chain
 from sayso_approvals.archive.chain import Link
 from sayso_approvals.archive.folder import Folder, Label, Place, day_of, file_for
 from sayso_approvals.archive.signatures import Signer
-from sayso_approvals.redis.encoding import FORMAT
+from sayso_approvals.model.formats import FORMAT
 from sayso_base.errors import Conflict
 from sayso_base.times import DAY
 

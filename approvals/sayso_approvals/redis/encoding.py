@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from sayso_approvals.model.formats import FORMAT
 from sayso_base.errors import Unreadable
 
-FORMAT = 1
 _OURS = f'{{"format":{FORMAT},'
 
 T = TypeVar("T")

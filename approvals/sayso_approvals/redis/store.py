@@ -12,8 +12,9 @@ import msgspec
 from redis import exceptions
 from redis.asyncio.connection import AbstractConnection
 
+from sayso_approvals.model.formats import FORMAT
 from sayso_approvals.model.records import Record
-from sayso_approvals.redis.encoding import FORMAT, check_format, dump
+from sayso_approvals.redis.encoding import check_format, dump
 from sayso_approvals.redis.endpoint import Endpoint
 from sayso_approvals.redis.keys import Keys
 from sayso_approvals.redis.pipeline import PATIENCE, Pipeline, Unconfirmed

@@ -5,8 +5,9 @@ from typing import Any
 
 import msgspec
 
+from sayso_approvals.model.formats import FORMAT
 from sayso_approvals.model.records import Record
-from sayso_approvals.redis.encoding import FORMAT, check_format, load
+from sayso_approvals.redis.encoding import check_format, load
 from sayso_approvals.redis.store import Plan, Store
 from sayso_base.times import SECOND, iso
 

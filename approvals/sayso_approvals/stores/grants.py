@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from sayso_approvals.model.standing import Covered, Found
 from sayso_approvals.redis.store import Plan, Store
 from sayso_approvals.stores.people import People
-from sayso_approvals.stores.standing_answers import Covered, Found, StandingAnswers
+from sayso_approvals.stores.standing_answers import StandingAnswers
 from sayso_base.errors import NotFound
 from sayso_base.times import iso
 

@@ -1,9 +1,9 @@
 """Asks in Redis: read one, run it through the lifecycle, commit the result, and start over on a conflict."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import msgspec
 
@@ -12,14 +12,9 @@ from sayso_approvals.model.asks import (
     LONGEST_REASON,
     Ask,
     Choice,
-    Delivery,
-    Mark,
-    Offer,
-    Route,
     State,
-    Subject,
-    Trust,
 )
+from sayso_approvals.model.drafts import Draft, new_ask
 from sayso_approvals.model.lifecycle import Effect, Event, Opened, Reviewed, Ticked, Voted, VoteResult, step
 from sayso_approvals.model.records import Record
 from sayso_approvals.model.roster import Person, Roster
@@ -30,41 +25,13 @@ from sayso_approvals.stores.people import People
 from sayso_approvals.stores.sessions import Sessions
 from sayso_approvals.stores.standing_answers import StandingAnswers
 from sayso_approvals.stores.trust_answers import leave_trusts
-from sayso_base.codes import is_ask_code, new_ask_code, new_id
+from sayso_base.codes import is_ask_code
 from sayso_base.errors import KeyReused, NotFound, OverLimit, Unreadable
 from sayso_base.text.masking import mask
 from sayso_base.times import HOUR, MINUTE
 
 _TOGETHER = 100
 _QUIET = 10 * MINUTE
-
-
-@dataclass(frozen=True, kw_only=True)
-class Draft:
-    """An Ask before it has an id, a code and a deadline."""
-
-    subject: Subject
-    route: Route
-    caller: str
-    caller_id: str
-    requester: str = ""
-    barred: tuple[str, ...] = ()
-    policy: str = ""
-    loosened: tuple[str, ...] = ()
-    session: str = ""
-    digest: str
-    key: str = ""
-    detached: bool = False
-    timeout: int
-    channels: Sequence[str] = ()
-    passes: tuple[str, ...] = ()
-    refusal: str = ""
-    offer: Offer | None = None
-    trusts: tuple[Trust, ...] = ()
-    trust_home: str = ""
-    unaskable: str = ""
-    """Why nobody may be asked, if that is so. It then closes at once."""
-    marks: Mapping[str, Mark] = field(default_factory=dict)
 
 
 class PendingLimits(msgspec.Struct, frozen=True):
@@ -99,7 +66,7 @@ class Ledger:
             time, stamp = await self._store.batch(("TIME",), self._people.read_stamp)
             now, roster = moment(time), await self._people.roster_at(stamp)
             ask, opening = step(
-                _new(draft, now), Opened(frozenset(roster.ever_eligible(draft.route)), draft.unaskable), now
+                new_ask(draft, now), Opened(frozenset(roster.ever_eligible(draft.route)), draft.unaskable), now
             )
             ask, effects = _reviewed(ask, roster, now)
 
@@ -310,31 +277,3 @@ def index_by_deadline(plan: Plan, index: str, ask: Ask, now: int) -> None:
     plan.write("ZREMRANGEBYSCORE", index, "-inf", now - KEPT)
     plan.write("ZADD", index, ask.deadline, ask.id)
     plan.write("PEXPIRE", index, 2 * KEPT)
-
-
-def _new(draft: Draft, now: int) -> Ask:
-    return Ask(
-        id=new_id(),
-        code=new_ask_code(),
-        subject=draft.subject,
-        route=draft.route,
-        caller=draft.caller,
-        caller_id=draft.caller_id,
-        requester=draft.requester,
-        barred=draft.barred,
-        policy=draft.policy,
-        loosened=draft.loosened,
-        session=draft.session,
-        digest=draft.digest,
-        key=draft.key,
-        passes=draft.passes,
-        refusal=draft.refusal,
-        offer=draft.offer,
-        trusts=draft.trusts,
-        trust_home=draft.trust_home,
-        marks=dict(draft.marks),
-        detached=draft.detached,
-        created=now,
-        deadline=now + draft.timeout,
-        deliveries=tuple(Delivery(channel=channel) for channel in draft.channels),
-    )

@@ -1,11 +1,11 @@
 """A session's marks. They are written only for a call that is let through."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from os.path import commonprefix
 
 from sayso_approvals.model.asks import Mark
+from sayso_approvals.model.marks import SomeMarks, Wanted
 from sayso_approvals.redis.encoding import dump, load
 from sayso_approvals.redis.store import Plan, Store
 
@@ -13,46 +13,6 @@ _FEW = 64
 """Up to this many marks, to read them all costs about as much as to ask for some."""
 _STEP = 256
 _MOST_SCANS = 8
-
-
-@dataclass
-class Wanted:
-    """Marks that were looked for, and have not been read."""
-
-    names: set[str] = field(default_factory=set)
-    folders: set[str] = field(default_factory=set)
-    """All the marks within each of these are wanted."""
-
-    def __bool__(self) -> bool:
-        return bool(self.names or self.folders)
-
-
-class SomeMarks(Mapping[str, Mark]):
-    """Part of a session's marks. What was judged with them holds only if `wanted` is still empty afterwards."""
-
-    def __init__(self, found: dict[str, Mark], asked: Wanted) -> None:
-        self.found = found
-        self.asked = asked
-        self.wanted = Wanted()
-
-    def __getitem__(self, name: str) -> Mark:
-        if name not in self.found and name not in self.asked.names:
-            self.wanted.names.add(name)
-        return self.found[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.found)
-
-    def __len__(self) -> int:
-        return len(self.found)
-
-    def __bool__(self) -> bool:
-        return True
-
-    def need_within(self, folder: str) -> None:
-        """Say that iterating must give every mark within this folder."""
-        if folder not in self.asked.folders:
-            self.wanted.folders.add(folder)
 
 
 class Sessions:

@@ -1,17 +1,12 @@
-"""Standing answers: what people said to one Ask, kept for the same call when it comes again.
-
-A pass takes an Allow to the call's next gate. A grant repeats an Allow. A refusal repeats a Deny.
-"""
+"""Standing answers in Redis: leaving, finding, spending and revoking passes, grants and refusals."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso_approvals.model.asks import Ask, Choice, Route, State
+from sayso_approvals.model.asks import Ask, Choice, State
 from sayso_approvals.model.records import Record, ask_record
-from sayso_approvals.model.roster import LOCAL, OWNER, Roster
+from sayso_approvals.model.standing import Covered, Found, Standing
 from sayso_approvals.redis.encoding import dump, load, redump
 from sayso_approvals.redis.store import Plan, Store, moment
 from sayso_base.text.visible import clip
@@ -19,47 +14,6 @@ from sayso_base.times import MINUTE, iso, went_back
 
 PASS_LIFE = 2 * MINUTE
 REFUSAL_LIFE = MINUTE
-
-
-class Covered(Struct, frozen=True, kw_only=True):
-    """What a grant is for, to list it by."""
-
-    title: str
-    detail: str
-    cwd: str
-    caller: str
-    caller_id: str
-    session: str
-    route: Route
-
-
-class Standing(Struct, frozen=True, kw_only=True):
-    ask: str
-    code: str
-    people: tuple[str, ...]
-    """Ids of those who gave it. An Allow holds only while they are all enrolled."""
-    names: tuple[str, ...] = ()
-    choice: Choice = Choice.ALLOW
-    reason: str = ""
-    given: int = 0
-    expires: int = 0
-    uses: int = 1
-    """How many are left. A Deny is never used up."""
-    grant: Covered | None = None
-
-    def has_lapsed(self, roster: Roster) -> bool:
-        """Whether it is a grant whose caller is gone, or whose giver could no longer give it."""
-        if self.grant is None:
-            return False
-        has_caller = self.grant.caller_id in (LOCAL, OWNER) or self.grant.caller_id in roster.tokens
-        return not (has_caller and roster.eligible(self.grant.route).keys() >= set(self.people))
-
-
-@dataclass(frozen=True)
-class Found:
-    name: str
-    answer: Standing
-    stored: str
 
 
 class StandingAnswers:

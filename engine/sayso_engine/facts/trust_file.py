@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from sayso_approvals.model.asks import Trust
-from sayso_approvals.redis.encoding import FORMAT
+from sayso_approvals.model.formats import FORMAT
 from sayso_base.atomic_files import replace_file
 from sayso_base.errors import BadInput
 from sayso_base.settings import read_text, stamp_of

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from sayso_approvals.model.asks import Subject
-from sayso_approvals.stores.sessions import SomeMarks, Wanted
+from sayso_approvals.model.marks import SomeMarks, Wanted
 from sayso_engine.analysis.paths import Own
 from sayso_engine.classifier.passages import LONGEST
 from sayso_engine.intake.requests import Reception

@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import partial
 
 from sayso_approvals.model.asks import LONGEST_TIMEOUT, Ask, Choice, Offer
+from sayso_approvals.model.drafts import Draft
 from sayso_approvals.model.lifecycle import Cancelled
+from sayso_approvals.model.marks import SomeMarks, Wanted
 from sayso_approvals.model.roster import Roster
+from sayso_approvals.model.standing import Found
 from sayso_approvals.redis.store import Plan
-from sayso_approvals.stores.ledger import Draft
-from sayso_approvals.stores.sessions import SomeMarks, Wanted
-from sayso_approvals.stores.standing_answers import Found
 from sayso_base.errors import Backlogged
 from sayso_base.text.masking import mask
 from sayso_engine.analysis.paths import Own

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from sayso_approvals.model.asks import LONGEST_TIMEOUT, Ask, Subject
+from sayso_approvals.model.drafts import Draft
 from sayso_approvals.model.lifecycle import Cancelled
 from sayso_approvals.model.records import Record
 from sayso_approvals.model.roster import Roster
 from sayso_approvals.redis.store import Plan
 from sayso_approvals.stores.approvals import Approvals
-from sayso_approvals.stores.ledger import Draft
 from sayso_base.errors import Backlogged, BadInput, KeyReused
 from sayso_base.times import SECOND, parse_duration
 from sayso_engine.intake.audience import audience_of

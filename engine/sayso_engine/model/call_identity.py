@@ -12,7 +12,7 @@ from functools import partial
 import msgspec
 
 from sayso_approvals.model.asks import Choice
-from sayso_approvals.stores.standing_answers import Standing
+from sayso_approvals.model.standing import Standing
 from sayso_base.keyring import Keyring
 from sayso_engine.model.calls import Call
 from sayso_engine.model.verdicts import Finding, Level, Verdict

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec.structs import replace
 
 from sayso_approvals.model.asks import Explanation, Mark
-from sayso_approvals.stores.sessions import SomeMarks
+from sayso_approvals.model.marks import SomeMarks
 from sayso_base.text.visible import clip
 from sayso_engine.analysis.paths import Places, within
 from sayso_engine.model.acts import Act, Kind, Sign, Source

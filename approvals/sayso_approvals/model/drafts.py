@@ -1,0 +1,64 @@
+"""What a store is handed to open an Ask."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sayso_approvals.model.asks import Ask, Delivery, Mark, Offer, Route, Subject, Trust
+from sayso_base.codes import new_ask_code, new_id
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """An Ask before it has an id, a code and a deadline. `Ask` explains the fields that the two share."""
+
+    subject: Subject
+    route: Route
+    caller: str
+    caller_id: str
+    requester: str = ""
+    barred: tuple[str, ...] = ()
+    policy: str = ""
+    loosened: tuple[str, ...] = ()
+    session: str = ""
+    digest: str
+    key: str = ""
+    detached: bool = False
+    timeout: int
+    channels: Sequence[str] = ()
+    passes: tuple[str, ...] = ()
+    refusal: str = ""
+    offer: Offer | None = None
+    trusts: tuple[Trust, ...] = ()
+    trust_home: str = ""
+    unaskable: str = ""
+    """Why nobody may be asked, if that is so. The Ask then closes at once."""
+    marks: Mapping[str, Mark] = field(default_factory=dict)
+
+
+def new_ask(draft: Draft, now: int) -> Ask:
+    """The pending Ask that the draft becomes at `now`, with a random id and code."""
+    return Ask(
+        id=new_id(),
+        code=new_ask_code(),
+        subject=draft.subject,
+        route=draft.route,
+        caller=draft.caller,
+        caller_id=draft.caller_id,
+        requester=draft.requester,
+        barred=draft.barred,
+        policy=draft.policy,
+        loosened=draft.loosened,
+        session=draft.session,
+        digest=draft.digest,
+        key=draft.key,
+        passes=draft.passes,
+        refusal=draft.refusal,
+        offer=draft.offer,
+        trusts=draft.trusts,
+        trust_home=draft.trust_home,
+        marks=dict(draft.marks),
+        detached=draft.detached,
+        created=now,
+        deadline=now + draft.timeout,
+        deliveries=tuple(Delivery(channel=channel) for channel in draft.channels),
+    )
