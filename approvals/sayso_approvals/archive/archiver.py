@@ -26,6 +26,7 @@ from sayso_approvals.archive.writer import Writer
 from sayso_approvals.model.asks import Route
 from sayso_approvals.model.records import Record
 from sayso_approvals.redis.encoding import dump, load
+from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan, Store, moment
 from sayso_approvals.stores.audit_stream import START, Bookmark, Stored, date_of, entry, id_moment
 from sayso_approvals.stores.notices import Notice, Notices
@@ -285,7 +286,7 @@ class Archiver:
                 return
 
     async def _commit(self, plan: Plan) -> None:
-        plan.expect("bookmark", ("HGET", self._state, "bookmark"), self._bookmark)
+        plan.expect(Refusal.BOOKMARK, ("HGET", self._state, "bookmark"), self._bookmark)
         if await self._store.commit(plan):
             raise _Moved
 

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from sayso_approvals.model.asks import Route
 from sayso_approvals.model.records import Record
+from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.notices import Notice
@@ -66,7 +67,7 @@ class Watchman:
             route=Route(channels=others),
             data={"channel": name, "problem": problem},
         )
-        plan.expect("ailing", ("GET", key), told)
+        plan.expect(Refusal.AILING, ("GET", key), told)
         plan.record(Record(event, notice.data))
         plan.write("SET", key, _ILL if problem else _WELL, "PX", DAY if problem else _REST)
         self._approvals.notices.post(plan, notice)

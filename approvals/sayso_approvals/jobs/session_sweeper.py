@@ -7,6 +7,7 @@ makes an Ask would then be allowed. So a session goes only if it is overdue at t
 import asyncio
 from typing import NoReturn
 
+from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan, Store, moment
 from sayso_base.backoff import through_outages
 from sayso_base.times import DAY
@@ -44,7 +45,7 @@ class SessionSweeper:
 
     async def _remove(self, key: str, last_call: str) -> None:
         plan = Plan()
-        plan.expect("called again", ("ZSCORE", self._index, key), last_call)
+        plan.expect(Refusal.CALLED_AGAIN, ("ZSCORE", self._index, key), last_call)
         plan.write("UNLINK", key)
         plan.write("ZREM", self._index, key)
         await self._store.commit(plan)

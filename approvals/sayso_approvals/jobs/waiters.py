@@ -38,8 +38,8 @@ class Waiters:
     async def presume_gone(self, grace: int) -> None:
         """For a sole gateway that is about to listen: callers who left while it was down never said so."""
         for ask in await self._ledger.pending():
-            if ask.attachment and not ask.abandon_at:
-                await self._ledger.apply(ask.id, Dropped(ask.attachment, grace))
+            if ask.waits_begun and not ask.abandon_at:
+                await self._ledger.apply(ask.id, Dropped(ask.waits_begun, grace))
 
     @property
     def count(self) -> int:
@@ -58,21 +58,21 @@ class Waiters:
         bell = asyncio.Event()
         bells = self._bells.setdefault(ask.id, set())
         bells.add(bell)
-        attachment = None
+        waits_begun = None
         give_up = time.monotonic() + seconds
         overdue = time.monotonic() + (ask.deadline - ask.created) / SECOND + _OVERDUE
         try:
             while True:
                 bell.clear()
                 try:
-                    reading = await self._ledger.apply(ask.id, Attached() if attachment is None else Ticked())
+                    reading = await self._ledger.apply(ask.id, Attached() if waits_begun is None else Ticked())
                 except StoreDown:
                     if time.monotonic() >= min(overdue, give_up):
                         raise
                     nap = _RETRY
                 else:
                     ask = reading.ask
-                    attachment = ask.attachment if attachment is None else attachment
+                    waits_begun = ask.waits_begun if waits_begun is None else waits_begun
                     if not ask.pending or revision not in (None, ask.revision) or time.monotonic() >= give_up:
                         return ask
                     nap = (ask.deadline - reading.now) / SECOND + _OVERDUE
@@ -81,8 +81,8 @@ class Waiters:
                     async with asyncio.timeout(min(nap, give_up - time.monotonic())):
                         await bell.wait()
         except asyncio.CancelledError:
-            if attachment is not None and len(bells) == 1 and not self._stopping:
-                self._dropped.put_nowait((ask.id, Dropped(attachment, grace)))
+            if waits_begun is not None and len(bells) == 1 and not self._stopping:
+                self._dropped.put_nowait((ask.id, Dropped(waits_begun, grace)))
             raise
         finally:
             bells.discard(bell)

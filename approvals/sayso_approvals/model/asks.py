@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from sayso_base.times import DAY, HOUR
 
@@ -210,8 +210,8 @@ class Ask(Struct, frozen=True, kw_only=True):
     votes: tuple[Vote, ...] = ()
     deliveries: tuple[Delivery, ...] = ()
     reminders: int = 0
-    attachment: int = 0
-    """Raised by each wait."""
+    waits_begun: int = field(default=0, name="attachment")
+    """A dropped wait cancels the Ask only if no newer wait has begun."""
     abandon_at: int = 0
     revision: int = 0
     """Raised by each change that people or the caller can see."""

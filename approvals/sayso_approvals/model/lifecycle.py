@@ -69,8 +69,10 @@ class Attached:
 class Dropped:
     """The caller's end of a wait went away."""
 
-    attachment: int
+    waits_begun: int
+    """The Ask's count when this wait began."""
     grace: int
+    """How long the caller has to come back."""
 
 
 @dataclass(frozen=True)
@@ -176,8 +178,8 @@ def _apply(ask: Ask, event: _Happening, now: int) -> _Step:
             ask = replace(ask, deliveries=tuple(by_channel.values()))
             return ask, [ask_record("ask.delivery", ask, delivery=delivery)]
         case Attached() if not ask.detached:
-            return replace(ask, attachment=ask.attachment + 1, abandon_at=0), []
-        case Dropped(attachment, grace) if not ask.detached and attachment == ask.attachment:
+            return replace(ask, waits_begun=ask.waits_begun + 1, abandon_at=0), []
+        case Dropped(waits_begun, grace) if not ask.detached and waits_begun == ask.waits_begun:
             return replace(ask, abandon_at=now + grace), []
         case Cancelled():
             return _close(ask, State.CANCELLED, "The caller withdrew it.", now)

@@ -14,9 +14,16 @@ T = TypeVar("T")
 _Value = msgspec.Struct | Mapping[str, object]
 
 
+def stored_fields(value: msgspec.Struct) -> dict[str, object]:
+    """A struct's fields under the names that they are stored by, which can differ from their names in Python."""
+    return dict(zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True))
+
+
 def dump(value: _Value) -> str:
-    fields = msgspec.structs.asdict(value) if isinstance(value, msgspec.Struct) else value
-    return msgspec.json.encode({"format": FORMAT, **fields}).decode()
+    """The text to store for a value."""
+    if isinstance(value, msgspec.Struct):
+        value = stored_fields(value)
+    return msgspec.json.encode({"format": FORMAT, **value}).decode()
 
 
 def redump(value: _Value, was: _Value, stored: str) -> str:

@@ -18,6 +18,7 @@ from sayso_approvals.redis.encoding import check_format, dump
 from sayso_approvals.redis.endpoint import Endpoint
 from sayso_approvals.redis.keys import Keys
 from sayso_approvals.redis.pipeline import PATIENCE, Pipeline, Unconfirmed
+from sayso_approvals.redis.refusals import Refusal
 from sayso_base.errors import Backlogged, Conflict, StoreDown
 from sayso_base.keyring import Keyring
 
@@ -34,8 +35,8 @@ class Plan:
     deadline: int = 0
     intake: bool = False
     once: str = ""
-    same: list[tuple[str, list[str], str]] = field(default_factory=list)
-    below: list[tuple[str, list[str], int]] = field(default_factory=list)
+    same: list[tuple[Refusal, list[str], str]] = field(default_factory=list)
+    below: list[tuple[Refusal, list[str], int]] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     writes: list[list[str]] = field(default_factory=list)
     used: list[tuple[str, str]] = field(default_factory=list)
@@ -47,11 +48,11 @@ class Plan:
         effects = {"records": records, "writes": self.writes, "used": self.used, "changes": self.changes}
         return msgspec.msgpack.encode({**checks, "once": self.once, **effects})
 
-    def expect(self, name: str, read: Command, value: str | None) -> None:
-        self.same.append((name, _words(read), value or ""))
+    def expect(self, refusal: Refusal, read: Command, value: str | None) -> None:
+        self.same.append((refusal, _words(read), value or ""))
 
-    def limit(self, name: str, read: Command, limit: int) -> None:
-        self.below.append((name, _words(read), limit))
+    def limit(self, refusal: Refusal, read: Command, limit: int) -> None:
+        self.below.append((refusal, _words(read), limit))
 
     def record(self, record: Record) -> None:
         self.records.append(record)
@@ -132,27 +133,32 @@ class Store:
         except (exceptions.RedisError, OSError) as error:
             raise self._down(error) from error
 
-    async def commit(self, plan: Plan) -> str:
-        """Returns "" when done, else the name of the check that refused."""
+    async def commit(self, plan: Plan) -> Refusal | None:
+        """Carry out the plan, all or nothing. Returns None when it is done, or else the check that refused it.
+
+        Raises `Backlogged` if the audit log has no room for it, and `StoreDown` if its outcome is not known.
+        """
         arguments = (3, *self._commit_keys, plan.packed(), self.backlog_limit, CHANGES_CAP)
         try:
             replies = await self._pipeline.request([("EVALSHA", self._script_id, *arguments)])
             if isinstance(replies[0], exceptions.NoScriptError):
                 replies = await self._pipeline.request([("EVAL", self._script, *arguments)])
-            [refusal] = _checked(replies)
+            [outcome] = _checked(replies)
         except (exceptions.RedisError, OSError) as error:
             self.failed_commits += 1
             raise self._down(error) from error
-        if refusal == "repeat":
-            return ""
-        if refusal == "backlog":
+        if outcome == "repeat":
+            return None
+        if outcome == "backlog":
             raise Backlogged(
                 f"The audit backlog has reached its limit of {self.backlog_limit:,} records (audit.backlog), so "
                 "nothing new is taken. Start the archiver, or free its disk: `sayso status` says which."
             )
-        for record in () if refusal else plan.records:
+        if outcome:
+            return Refusal(outcome)
+        for record in plan.records:
             self.on_record(record)
-        return str(refusal)
+        return None
 
     @asynccontextmanager
     async def line(self) -> AsyncIterator[Callable[[Command], Awaitable[Any]]]:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from sayso_approvals.model.asks import KEPT, Ask
 from sayso_approvals.redis.encoding import dump, load, redump
+from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan, Store
 from sayso_approvals.stores.flood_state import Backlog, FloodState
 from sayso_approvals.stores.ledger import index_by_deadline
@@ -74,9 +75,9 @@ class ChannelState:
 
     async def _as_holder(self, holder: str, *command: str | int) -> bool:
         plan = Plan()
-        plan.expect("lease", ("GET", self._keys.lease(self._channel)), holder)
+        plan.expect(Refusal.LEASE, ("GET", self._keys.lease(self._channel)), holder)
         plan.write(*command)
-        return not await self._store.commit(plan)
+        return await self._store.commit(plan) is None
 
     async def unfinished(self) -> list[str]:
         return list(await self._store.call("ZRANGE", self._keys.unfinished(self._channel), 0, -1))
@@ -85,7 +86,7 @@ class ChannelState:
         """Stop looking at an Ask, unless it has more than `copies` by now."""
         plan = Plan()
         if copies is not None:
-            plan.limit("copies", ("HLEN", self._keys.copies(self._channel, ask_id)), copies + 1)
+            plan.limit(Refusal.COPIES, ("HLEN", self._keys.copies(self._channel, ask_id)), copies + 1)
         plan.write("ZREM", self._keys.unfinished(self._channel), ask_id)
         await self._store.commit(plan)
 
@@ -117,8 +118,10 @@ class ChannelState:
     async def remember_as_sender(self, ask: Ask, copy: Copy, now: int, *, holder: str, before: Copy | None) -> bool:
         """False, with nothing written, if the lease is another's or the record has moved on from `before`."""
         plan, stored = await self._remembering(ask, copy, now)
-        plan.expect("lease", ("GET", self._keys.lease(self._channel)), holder)
-        plan.expect("copy", ("HGET", self._keys.copies(self._channel, ask.id), _message(copy.place, copy.ref)), stored)
+        plan.expect(Refusal.LEASE, ("GET", self._keys.lease(self._channel)), holder)
+        plan.expect(
+            Refusal.COPY, ("HGET", self._keys.copies(self._channel, ask.id), _message(copy.place, copy.ref)), stored
+        )
         return (load(stored, Copy) if stored else None) in (before, copy) and not await self._store.commit(plan)
 
     async def _remembering(self, ask: Ask, copy: Copy, now: int) -> tuple[Plan, str | None]:

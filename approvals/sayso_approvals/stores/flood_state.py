@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from sayso_approvals.model.asks import KEPT, Ask
 from sayso_approvals.redis.change_stream import EVERYTHING
 from sayso_approvals.redis.encoding import dump, load
+from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan, Store
 
 
@@ -56,7 +57,7 @@ class FloodState:
     async def move(self, ask: Ask, place: str, before: Backlog | None, after: Backlog, now: int) -> None:
         """Change how an Ask stands, unless someone else has since. So no Ask is counted twice."""
         plan = self._marking(ask, [place], after, now)
-        plan.expect("backlog mark", ("HGET", self._store.keys.backlog(self._channel, ask.id), place), before)
+        plan.expect(Refusal.BACKLOG_MARK, ("HGET", self._store.keys.backlog(self._channel, ask.id), place), before)
         if after is Backlog.COUNTED:
             plan.write("HINCRBY", self._tallies, f"{ask.state} {place}", 1)
             plan.write("PEXPIRE", self._tallies, 2 * KEPT)
@@ -120,12 +121,12 @@ class FloodState:
         if not stored or (summary := load(stored, Summary)).ref != ref:
             return False
         plan = Plan(changes=[EVERYTHING])
-        plan.expect("summary", ("HGET", self._summaries, place), stored)
+        plan.expect(Refusal.SUMMARY, ("HGET", self._summaries, place), stored)
         plan.write("HSET", self._summaries, place, dump(replace(summary, problem=problem)))
         await self._store.commit(plan)
         return True
 
     def _as_holder(self, holder: str) -> Plan:
         plan = Plan()
-        plan.expect("lease", ("GET", self._store.keys.lease(self._channel)), holder)
+        plan.expect(Refusal.LEASE, ("GET", self._store.keys.lease(self._channel)), holder)
         return plan

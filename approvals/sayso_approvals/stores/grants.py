@@ -64,5 +64,5 @@ class Grants:
                 )
             plan = Plan()
             self._standing.revoke(plan, grant.found, by=by)
-            if not await self._store.commit(plan):
+            if await self._store.commit(plan) is None:
                 return grant

@@ -18,7 +18,8 @@ from sayso_approvals.model.drafts import Draft, new_ask
 from sayso_approvals.model.lifecycle import Effect, Event, Opened, Reviewed, Ticked, Voted, VoteResult, step
 from sayso_approvals.model.records import Record
 from sayso_approvals.model.roster import Person, Roster
-from sayso_approvals.redis.encoding import dump, load, redump
+from sayso_approvals.redis.encoding import dump, load, redump, stored_fields
+from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Command, Plan, Store, moment
 from sayso_approvals.stores.notices import Notice, Notices
 from sayso_approvals.stores.people import People
@@ -72,9 +73,9 @@ class Ledger:
 
             plan = self._plan(ask, 0, roster, opening + effects)
             plan.intake = True
-            plan.expect("code", ("GET", self._keys.code(ask.code)), None)
+            plan.expect(Refusal.CODE, ("GET", self._keys.code(ask.code)), None)
             if ask.key:
-                plan.expect("key", ("GET", self._keys.idempotency(ask.key)), None)
+                plan.expect(Refusal.KEY, ("GET", self._keys.idempotency(ask.key)), None)
             plan.write("HSET", self._keys.ask(ask.id), "subject", dump(ask.subject))
             for name in self._names(ask):
                 plan.write("SET", name, ask.id)
@@ -87,11 +88,11 @@ class Ledger:
             plan.changes.append(ask.id)
 
             refusal = await self._store.commit(plan)
-            if not refusal:
+            if refusal is None:
                 return ask
-            if refusal == "key" and (earlier := await self.opened_under(ask.key, ask.digest)):
+            if refusal is Refusal.KEY and (earlier := await self.opened_under(ask.key, ask.digest)):
                 return earlier
-            if refusal in ("caller", "session"):
+            if refusal in (Refusal.CALLER, Refusal.SESSION):
                 await self._refuse_over_limit(ask, refusal)
 
     async def id_under(self, key: str) -> str | None:
@@ -197,13 +198,13 @@ class Ledger:
                 plan.write("HSET", self._keys.answers(), ask.votes[-1].person_id, now)
             if ask.revision != before.revision:
                 plan.changes.append(ask.id)
-            if not await self._store.commit(plan):
+            if await self._store.commit(plan) is None:
                 return reading
 
     def _plan(self, ask: Ask, version: int, roster: Roster, effects: list[Effect]) -> Plan:
         plan = Plan()
-        plan.expect("version", ("HGET", self._keys.ask(ask.id), "version"), str(version or ""))
-        plan.expect("enrolment", self._people.read_stamp, roster.stamp)
+        plan.expect(Refusal.VERSION, ("HGET", self._keys.ask(ask.id), "version"), str(version or ""))
+        plan.expect(Refusal.ENROLMENT, self._people.read_stamp, roster.stamp)
         for effect in effects:
             if isinstance(effect, Record):
                 plan.record(effect)
@@ -228,13 +229,16 @@ class Ledger:
     def _names(self, ask: Ask) -> list[str]:
         return [self._keys.code(ask.code), *([self._keys.idempotency(ask.key)] if ask.key else [])]
 
-    def _scopes(self, ask: Ask) -> dict[str, tuple[str, int]]:
-        scopes = {"caller": (self._keys.pending(ask.caller_id), self._limits.pending_per_caller)}
+    def _scopes(self, ask: Ask) -> dict[Refusal, tuple[str, int]]:
+        scopes = {Refusal.CALLER: (self._keys.pending(ask.caller_id), self._limits.pending_per_caller)}
         if ask.session:
-            scopes["session"] = self._keys.pending(f"{ask.caller_id}:{ask.session}"), self._limits.pending_per_session
+            scopes[Refusal.SESSION] = (
+                self._keys.pending(f"{ask.caller_id}:{ask.session}"),
+                self._limits.pending_per_session,
+            )
         return scopes
 
-    async def _refuse_over_limit(self, ask: Ask, scope: str) -> None:
+    async def _refuse_over_limit(self, ask: Ask, scope: Refusal) -> None:
         """People are told once, and not again until the refusals have stopped for a while."""
         index, limit = self._scopes(ask)[scope]
         cause = f"This {scope} has {limit} pending Asks (limits.pending_per_{scope}). Wait for answers, or cancel some."
@@ -255,13 +259,13 @@ def _reviewed(ask: Ask, roster: Roster, now: int) -> tuple[Ask, list[Effect]]:
 
 def _without_subject(ask: Ask) -> dict[str, object]:
     """The subject is stored apart, since it can be large and never changes."""
-    fields = msgspec.structs.asdict(ask)
+    fields = stored_fields(ask)
     del fields["subject"]
     return fields
 
 
-def _flood_notice(ask: Ask, scope: str, limit: int) -> Notice:
-    who = f"A session of {ask.caller}" if scope == "session" else f"The caller {ask.caller}"
+def _flood_notice(ask: Ask, scope: Refusal, limit: int) -> Notice:
+    who = f"A session of {ask.caller}" if scope is Refusal.SESSION else f"The caller {ask.caller}"
     return Notice(
         event="caller.limited",
         title="Too many Asks are waiting",

@@ -10,6 +10,7 @@ from sayso_approvals.model.records import Record
 from sayso_approvals.model.roster import Account, Person, Roster
 from sayso_approvals.redis.encoding import dump, load
 from sayso_approvals.redis.lifetimes import read_short_lived
+from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan, Store
 from sayso_approvals.stores.people import Edit, People
 from sayso_base.codes import bare_pairing_code, new_pairing_code
@@ -87,7 +88,7 @@ class Pairing:
         async def change(roster: Roster, plan: Plan, now: int) -> tuple[Paired, Person | None]:
             stored = await read_short_lived(self._store, key, LONGEST_LIFE)
             if stored:
-                plan.expect("code", ("GET", key), stored)
+                plan.expect(Refusal.CODE, ("GET", key), stored)
             invitation = load(stored, Invitation) if stored else Invitation("")
             person = roster.people.get(invitation.person_id)
             if person is None or (invitation.by_id and invitation.by_id not in roster.people):
@@ -113,10 +114,10 @@ class Pairing:
         if not (stored := await self._store.call("GET", key)):
             return False
         plan = Plan()
-        plan.expect("code", ("GET", key), stored)
+        plan.expect(Refusal.CODE, ("GET", key), stored)
         plan.record(Record("pairing.burnt", _about(account)))
         plan.write("DEL", key)
-        return not await self._store.commit(plan)
+        return await self._store.commit(plan) is None
 
     def _key(self, code: str) -> str:
         return self._store.keys.pairing(self._store.keyring.digest("pairing", bare_pairing_code(code).encode()))

@@ -12,6 +12,7 @@ from sayso_approvals.model.records import Record
 from sayso_approvals.model.roster import OWNER, Person, Roster, Token, check_name
 from sayso_approvals.redis.change_stream import EVERYTHING
 from sayso_approvals.redis.encoding import dump, load, redump
+from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Command, Plan, Store, moment
 from sayso_approvals.stores.standing_answers import StandingAnswers
 from sayso_base.codes import new_id
@@ -58,13 +59,13 @@ class People:
             roster = await self.roster_at(stamp)
             plan = Plan()
             result = await change(roster, plan, moment(time))
-            plan.expect("enrolment", self.read_stamp, roster.stamp)
+            plan.expect(Refusal.ENROLMENT, self.read_stamp, roster.stamp)
             if plan.writes:
                 # In case the last change got no further than its commit: this one must not revive a grant.
                 await self._end_lapsed(plan, roster)
                 plan.write("SET", self._keys.enrolment(), new_id())
                 plan.changes.append(EVERYTHING)
-            if not await self._store.commit(plan):
+            if await self._store.commit(plan) is None:
                 if plan.writes:
                     await self._record_lapses()
                 return result
@@ -73,7 +74,7 @@ class People:
         """A lapsed grant covers nothing meanwhile, so a failure here can be left to the next change."""
         with suppress(StoreDown, Unreadable):
             roster, plan = await self.roster(), Plan()
-            plan.expect("enrolment", self.read_stamp, roster.stamp)
+            plan.expect(Refusal.ENROLMENT, self.read_stamp, roster.stamp)
             await self._end_lapsed(plan, roster)
             if plan.writes:
                 await self._store.commit(plan)

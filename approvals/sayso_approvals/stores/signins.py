@@ -9,6 +9,7 @@ from sayso_approvals.model.records import Record
 from sayso_approvals.model.roster import Account, Person
 from sayso_approvals.redis.encoding import dump, load
 from sayso_approvals.redis.lifetimes import read_short_lived
+from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan, Store, moment
 from sayso_base.errors import Unauthenticated
 from sayso_base.times import HOUR, MINUTE, iso
@@ -54,11 +55,11 @@ class SignIns:
         stored = await read_short_lived(self._store, key, LINK_LIFE)
         if stored and (person := holder(signin := load(stored, SignIn))):
             expires = moment(await self._store.call("TIME")) + SESSION_LIFE
-            plan.expect("link", ("GET", key), stored)
+            plan.expect(Refusal.LINK, ("GET", key), stored)
             plan.record(_record("signin.done", signin, person, expires=iso(expires)))
             plan.write("DEL", key)
             plan.write("SET", self._key("session", session), stored, "PXAT", expires)
-            if not await self._store.commit(plan):
+            if await self._store.commit(plan) is None:
                 return
         raise Unauthenticated("This link was used already, has expired or was revoked. Get a new one.")
 

@@ -8,6 +8,7 @@ from sayso_approvals.model.asks import Ask, Choice, State
 from sayso_approvals.model.records import Record, ask_record
 from sayso_approvals.model.standing import Covered, Found, Standing
 from sayso_approvals.redis.encoding import dump, load, redump
+from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan, Store, moment
 from sayso_base.text.visible import clip
 from sayso_base.times import MINUTE, iso, went_back
@@ -66,13 +67,13 @@ class StandingAnswers:
         if answer.choice is Choice.DENY:
             return
         if answer.uses > 1:
-            plan.expect("standing", ("GET", key), found.stored)
+            plan.expect(Refusal.STANDING, ("GET", key), found.stored)
             plan.write("SET", key, redump(replace(answer, uses=answer.uses - 1), answer, found.stored), "KEEPTTL")
         else:
             self.end(plan, found)
 
     def end(self, plan: Plan, found: Found) -> None:
-        plan.expect("standing", ("GET", self._keys.standing(found.name)), found.stored)
+        plan.expect(Refusal.STANDING, ("GET", self._keys.standing(found.name)), found.stored)
         plan.write("DEL", self._keys.standing(found.name))
         plan.write("ZREM", self._keys.grants(), found.name)
 

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from sayso_approvals.model.asks import KEPT, Ask, State, Trust
 from sayso_approvals.redis.encoding import dump, load
+from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan, Store
 
 
@@ -25,6 +26,6 @@ async def collect_trusts(store: Store, home: str, keep: Callable[[Sequence[Trust
         trusts, plan = [load(each, Trust) for each in stored], Plan()
         keep(trusts)
         for trust, text in zip(trusts, stored, strict=True):
-            plan.expect("trust", ("HGET", key, trust.folder), text)
+            plan.expect(Refusal.TRUST, ("HGET", key, trust.folder), text)
             plan.write("HDEL", key, trust.folder)
         await store.commit(plan)

@@ -9,6 +9,7 @@ from sayso_approvals.model.lifecycle import Cancelled
 from sayso_approvals.model.marks import SomeMarks, Wanted
 from sayso_approvals.model.roster import Roster
 from sayso_approvals.model.standing import Found
+from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan
 from sayso_base.errors import Backlogged
 from sayso_base.text.masking import mask
@@ -185,15 +186,15 @@ class Gate:
                 refusal = await self._spend(call, request, answered, found, draft, roster)
                 if not refusal:
                     return answered, None
-                if refusal != "key":
+                if refusal is not Refusal.KEY:
                     continue
             return verdict, await self._approvals.ledger.open(draft)
 
     async def _spend(
         self, call: Received[Call], request: Request, verdict: Verdict, found: Found, draft: Draft, roster: Roster
-    ) -> str:
+    ) -> Refusal | None:
         answer, standing, plan = found.answer, self._approvals.standing, Plan()
-        plan.expect("enrolment", self._approvals.people.read_stamp, roster.stamp)
+        plan.expect(Refusal.ENROLMENT, self._approvals.people.read_stamp, roster.stamp)
         standing.spend(plan, found)
         about = {**call.about, "ask": answer.ask, "code": answer.code, "person": ", ".join(answer.names)}
         if answer.grant:

@@ -10,6 +10,7 @@ from sayso_approvals.model.drafts import Draft
 from sayso_approvals.model.lifecycle import Cancelled
 from sayso_approvals.model.records import Record
 from sayso_approvals.model.roster import Roster
+from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan
 from sayso_approvals.stores.approvals import Approvals
 from sayso_base.errors import Backlogged, BadInput, KeyReused
@@ -108,11 +109,11 @@ class Intake:
 
     async def commit(
         self, request: Request, verdict: Verdict, event: str, about: Mapping[str, object], plan: Plan
-    ) -> str:
-        """Returns "" when the verdict is recorded, and "key" if an Ask was opened under its key."""
+    ) -> Refusal | None:
+        """Returns None when the verdict is recorded, and `Refusal.KEY` if an Ask was opened under its key."""
         plan.intake = True
         if request.key:
-            plan.expect("key", ("GET", self._store.keys.idempotency(request.key)), None)
+            plan.expect(Refusal.KEY, ("GET", self._store.keys.idempotency(request.key)), None)
             plan.once = self._store.keys.idempotency(f"{request.key[:32]}:{request.digest[:16]}:{verdict.level}")
         sessions = self.approvals.sessions
         marks = await sessions.add_ahead(request.caller.id, request.session, verdict.marks)

@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from sayso_approvals.model.asks import Choice, State
+from sayso_approvals.model.lifecycle import Attached
 from sayso_approvals.stores.channel_state import ChannelState, Copy
 from sayso_approvals.stores.people import Edit
 from sayso_base.errors import Unreadable
@@ -32,6 +33,16 @@ async def test_an_asks_unknown_fields_are_kept_at_every_depth(approvals):
     kept = json.loads(await store.call("HGET", store.keys.ask(ask.id), "ask"))
     assert (kept["colour"], kept["route"]["weights"], kept["state"]) == ("red", [1, 2], "allowed")
     assert [each.get("device") for each in kept["votes"]] == [{"kind": "phone"}, None]
+
+
+async def test_the_count_of_waits_keeps_its_stored_name(approvals):
+    await enrol(approvals, "ana")
+    ask = await open_ask(approvals)
+    await approvals.ledger.apply(ask.id, Attached())
+    stored = json.loads(await approvals.store.call("HGET", approvals.store.keys.ask(ask.id), "ask"))
+    assert stored["attachment"] == 1
+    assert "waits_begun" not in stored
+    assert (await approvals.ledger.get(ask.id)).waits_begun == 1
 
 
 async def test_a_persons_unknown_fields_are_kept(approvals):

@@ -11,6 +11,7 @@ from sayso_approvals.model.asks import KEPT, Choice, State
 from sayso_approvals.model.lifecycle import Attached, Cancelled, VoteResult
 from sayso_approvals.redis import store as store_module
 from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
+from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.ledger import PendingLimits
@@ -69,6 +70,21 @@ async def test_a_removal_between_read_and_commit_voids_the_vote(approvals, monke
     monkeypatch.setattr(approvals.store, "commit", overtaken)
     reading = await vote(approvals, ask, "ana", Choice.ALLOW)
     assert (reading.vote_result, reading.ask.state) == (VoteResult.STRANGER, State.PENDING)
+
+
+@pytest.mark.parametrize("refusal", Refusal)
+async def test_a_refused_commit_names_its_check_and_writes_nothing(approvals, refusal):
+    store = approvals.store
+    key = store.keys.memory("chat", "cursor")
+    plan = Plan()
+    plan.expect(refusal, ("GET", key), "old")
+    plan.write("SET", key, "new")
+    assert await store.commit(plan) is refusal
+    assert await store.call("GET", key) is None
+
+    await store.call("SET", key, "old")
+    assert await store.commit(plan) is None
+    assert await store.call("GET", key) == "new"
 
 
 async def test_the_sweeper_closes_what_is_due_with_nobody_looking(approvals):
@@ -150,7 +166,7 @@ async def test_many_waiters_share_a_few_connections_and_a_dropped_one_abandons_i
     waits = [asyncio.create_task(waiters.wait(ask, seconds=60, grace=1)) for ask in asks]
 
     async def attached():
-        return all([(await approvals.ledger.get(ask.id)).attachment for ask in asks])
+        return all([(await approvals.ledger.get(ask.id)).waits_begun for ask in asks])
 
     await until(attached)
     assert (await approvals.store.call("CLIENT", "LIST")).count("\n") < 25
