@@ -4,17 +4,16 @@ import json
 import re
 import shlex
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
+from sayso_base import jsonc
 from sayso_base.errors import BadInput
 from sayso_base.text.cleaning import Destination, objection
 from sayso_engine.model.agents import ProjectSettings
 
 _NOT_EVENTS = frozenset({"enabled", "disabled", "notifications", "state"})
-_STRING = r'("(?:[^"\\]|\\.)*+"?)'
-_COMMENT = re.compile(rf"{_STRING}|//[^\n]*+|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])", re.DOTALL)
 
 
 def hook_commands(file: ProjectSettings, text: str) -> list[str]:
@@ -37,18 +36,44 @@ def hook_commands(file: ProjectSettings, text: str) -> list[str]:
 
 
 def _parse(name: str, text: str) -> object:
+    if name.endswith(".toml"):
+        language = "TOML"
+        parse: Callable[[str], object] = tomllib.loads
+    else:
+        language = "JSON"
+        parse = _parse_json
     try:
-        if name.endswith(".toml"):
-            return tomllib.loads(text)
-        # Agents differ on comments and last commas, and neither hides anything.
-        text = _COMMENT.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)
-        text = _LAST_COMMA.sub(lambda match: match[1] or " ", text)
-        return json.loads(text) if text.strip() else {}
+        return parse(text)
     except ValueError as error:
-        line = re.search(r"line \d+", str(error))
-        raise BadInput(
-            f"is not valid {'TOML' if name.endswith('.toml') else 'JSON'}{f' at {line[0]}' if line else ''}."
-        ) from None
+        if line := re.search(r"line \d+", str(error)):
+            raise BadInput(f"is not valid {language} at {line[0]}.") from None
+        raise BadInput(f"is not valid {language}.") from None
+
+
+def _parse_json(text: str) -> object:
+    if not text.strip():
+        return {}
+    # Plain JSON may give a key twice, which `jsonc` refuses. An agent takes the last value, and so does this.
+    with suppress(json.JSONDecodeError):
+        return json.loads(text)
+    # Agents differ on comments and last commas, and neither hides anything.
+    # Only a line feed may end a `//` comment here. A tab, like a carriage return, is blank outside a string.
+    text = text.replace("\r", "\t")
+    try:
+        return jsonc.Document(text).get()
+    except json.JSONDecodeError:
+        if _has_only_comments(text):
+            return {}
+        raise
+
+
+def _has_only_comments(text: str) -> bool:
+    """Nothing else can stand before an object in a valid document."""
+    try:
+        jsonc.Document(text + "\n{}")
+    except json.JSONDecodeError:
+        return False
+    return True
 
 
 def _handlers(hooks: object) -> Iterator[dict[str, Any]]:
@@ -59,7 +84,10 @@ def _handlers(hooks: object) -> Iterator[dict[str, Any]]:
         if event in _NOT_EVENTS or (isinstance(entries, str) and event in ("description", "$schema")):
             continue
         for entry in _tables(entries):
-            yield from _tables(entry["hooks"]) if "hooks" in entry else [entry]
+            if "hooks" in entry:
+                yield from _tables(entry["hooks"])
+            else:
+                yield entry
 
 
 def _tables(value: object) -> list[dict[str, Any]]:
@@ -69,22 +97,30 @@ def _tables(value: object) -> list[dict[str, Any]]:
 
 
 def _commands(handler: dict[str, Any]) -> Iterator[str]:
-    command, words = handler.get("command"), handler.get("args")
-    if isinstance(command, str):
-        yield f"{command} {shlex.join(map(str, words))}" if isinstance(words, list) else command
+    command = handler.get("command")
+    words = handler.get("args")
+    if isinstance(command, str) and isinstance(words, list):
+        yield f"{command} {shlex.join(map(str, words))}"
+    elif isinstance(command, str):
+        yield command
     elif command is not None or handler.get("type") == "command":
         raise BadInput("has a hook whose `command` is missing, or is not text.")
 
 
 def _get(settings: object, key: str) -> object:
     for step in key.split("."):
-        settings = settings.get(step) if isinstance(settings, dict) else None
+        if not isinstance(settings, dict):
+            return None
+        settings = settings.get(step)
     return settings
 
 
 def _strings(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list):
-        for each in [*value, *value.values()] if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        for each in [*value, *value.values()]:
+            yield from _strings(each)
+    elif isinstance(value, list):
+        for each in value:
             yield from _strings(each)
