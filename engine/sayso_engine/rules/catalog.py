@@ -57,6 +57,7 @@ class Catalog:
         for file in sorted(tables, key=lambda file: file.name):
             for rule in shape(tomllib.loads(file.read_text("utf-8"))["rule"], tuple[Rule, ...], source=file.name):
                 self._add(rule)
+        self._check_rule_parts()
         self._subcommands = cache(lambda program: any_last([test for _, test in self._runs[program]]))
         self._zoned = {kind for kind, _ in self._zones}
         self._samples = [sample for rule in self.rules.values() for sample in rule.samples]
@@ -66,6 +67,13 @@ class Catalog:
         self._starts = tuple({re.split(r"/\*\*|[*?]", glob)[0] for glob in anchored - {"~"}})
         clues = {max(re.split(r"[*?/]", glob), key=len) for glob in globs - anchored}
         self._clue = re.compile(_any_of(sorted(clues)))
+
+    def _check_rule_parts(self) -> None:
+        """A part for a rule that does not exist would leave its agent's files unguarded."""
+        for agent in self.agents.each:
+            for part in agent.rule_parts:
+                if part.rule not in self.rules:
+                    raise ValueError(f"The agent of {agent.folder} adds to '{part.rule}', which is no built-in rule.")
 
     def _add(self, rule: Rule) -> None:
         for part in self.agents.parts_of(rule.id):
