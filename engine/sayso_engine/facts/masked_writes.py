@@ -24,7 +24,7 @@ from sayso_engine.facts.file_secrets import FileSecrets
 from sayso_engine.model.acts import UNKNOWN, Act, Command, Kind
 from sayso_engine.model.budget import TooIntricate
 from sayso_engine.model.calls import Call
-from sayso_engine.model.verdicts import Finding, Level
+from sayso_engine.model.verdicts import Finding, FindingKind, Level
 
 _LARGEST_FILE = 16 * 1024 * 1024
 _ESCAPED_MASK = re.compile(rf"\\{{1,4}}\[{MASK.strip('[]')}\\*\]")
@@ -202,7 +202,7 @@ def _masked_write(name: str, secret: MaskedValue) -> Finding:
             "new, and do not write the whole file. If the secret itself must change, ask the person to do that."
         ),
     )
-    return Finding("guardrail.masked_write", Level.DENY, explanation)
+    return Finding("guardrail.masked_write", Level.DENY, explanation, kind=FindingKind.GUARDRAIL)
 
 
 def _unchecked(name: str, cause: str) -> Finding:
@@ -213,4 +213,4 @@ def _unchecked(name: str, cause: str) -> Finding:
         normal_use=f"Text that really says {MASK}.",
         suggested_action=f"Check that no secret is replaced, or make the change without writing {MASK}.",
     )
-    return Finding("guardrail.masked_write_unchecked", Level.ASK, explanation)
+    return Finding("guardrail.masked_write_unchecked", Level.ASK, explanation, kind=FindingKind.GUARDRAIL)

@@ -13,10 +13,8 @@ from sayso_engine.model.acts import ADDRESS_KINDS, PATH_KINDS
 from sayso_engine.model.agents import Agents
 from sayso_engine.model.calls import Call
 from sayso_engine.model.guardrails import Guardrails, Mismatch, Outcome
-from sayso_engine.model.verdicts import Finding, Level
+from sayso_engine.model.verdicts import Finding, FindingKind, Level
 from sayso_engine.policy.rule_lists import Allows, is_permitted
-
-_UNPERMITTED = "guardrail.unpermitted_tools"
 
 
 class CallGates:
@@ -54,7 +52,12 @@ class CallGates:
 
 def still_found(outcome: Outcome, call: Call, analysis: Analysis, allows: Allows) -> list[Finding]:
     """The gates' findings under other allow rules, such as those of a project that is not yet trusted."""
-    return [f for f in outcome.findings if f.rule != _UNPERMITTED or not is_permitted(allows, call, analysis)]
+    findings = []
+    for finding in outcome.findings:
+        if finding.kind is FindingKind.UNPERMITTED and is_permitted(allows, call, analysis):
+            continue
+        findings.append(finding)
+    return findings
 
 
 def _objections(call: Call, analysis: Analysis) -> Iterator[str]:
@@ -87,7 +90,7 @@ def _hidden(cause: str) -> Finding:
         normal_use="Text that was pasted from a web page or a terminal.",
         suggested_action="Write it again without that character, or with an escape such as \\x1b.",
     )
-    return Finding("text.hidden_character", Level.ASK, explanation)
+    return Finding("text.hidden_character", Level.ASK, explanation, kind=FindingKind.HIDDEN_CHARACTER)
 
 
 def _unoffered(mismatch: Mismatch) -> Finding:
@@ -98,7 +101,10 @@ def _unoffered(mismatch: Mismatch) -> Finding:
         normal_use="A model that misremembers a name.",
         suggested_action="Use one of the tools that the server lists.",
     )
-    return Finding("mcp.unoffered_abort" if mismatch is Mismatch.ABORT else "mcp.unoffered", Level.DENY, explanation)
+    rule = "mcp.unoffered"
+    if mismatch is Mismatch.ABORT:
+        rule = "mcp.unoffered_abort"
+    return Finding(rule, Level.DENY, explanation, kind=FindingKind.GUARDRAIL)
 
 
 def _unpermitted(tool: str) -> Finding:
@@ -109,7 +115,7 @@ def _unpermitted(tool: str) -> Finding:
         normal_use="Work of a kind that nobody has written a rule for yet.",
         suggested_action="If such calls are fine, add a rule with `sayso permissions add allow`.",
     )
-    return Finding(_UNPERMITTED, Level.ASK, explanation)
+    return Finding("guardrail.unpermitted_tools", Level.ASK, explanation, kind=FindingKind.UNPERMITTED)
 
 
 def invalid_skill(path: str, cause: str) -> Finding:
@@ -120,7 +126,7 @@ def invalid_skill(path: str, cause: str) -> Finding:
         normal_use="A skill that is still being written.",
         suggested_action="Have a person read the file, and mend or remove it.",
     )
-    return Finding("guardrail.invalid_skills", Level.DENY, explanation)
+    return Finding("guardrail.invalid_skills", Level.DENY, explanation, kind=FindingKind.GUARDRAIL)
 
 
 def _invalid_hooks(cause: str) -> Finding:
@@ -131,4 +137,4 @@ def _invalid_hooks(cause: str) -> Finding:
         normal_use="A settings file with a slip in it.",
         suggested_action="Have a person read the file, and mend or remove it.",
     )
-    return Finding("guardrail.invalid_hooks", Level.DENY, explanation)
+    return Finding("guardrail.invalid_hooks", Level.DENY, explanation, kind=FindingKind.PROJECT_HOOKS)

@@ -11,7 +11,7 @@ from sayso_engine.model.acts import Command, Kind
 from sayso_engine.model.budget import TooIntricate
 from sayso_engine.model.calls import Call
 from sayso_engine.model.facts import Facts
-from sayso_engine.model.verdicts import Finding, Level
+from sayso_engine.model.verdicts import Finding, FindingKind, Level
 from sayso_engine.policy.policy import Policy
 from sayso_engine.rules.catalog import Catalog
 from sayso_engine.rules.correlation import RULES, Correlation, Marks
@@ -92,9 +92,12 @@ class CatalogFindings:
             explanation = msgspec.structs.replace(
                 explanation, what=f"{rule.what} {where}", why_risky=f"{rule.why_risky} {where}"
             )
-        return Finding(name, level, explanation, excerpt, clearable=rule.verdict is Level.ASK)
+        clearable = rule.verdict is Level.ASK
+        return Finding(name, level, explanation, excerpt, clearable=clearable, kind=FindingKind.CATALOG)
 
 
 def _unread(path: str) -> Finding:
     """Stands in a script's mark for whatever is in the part that was not read."""
-    return Finding("shell.unreadable", Level.ASK, RULES["session.script_then_run"], f"{path} (too long to read)")
+    explanation = RULES["session.script_then_run"]
+    excerpt = f"{path} (too long to read)"
+    return Finding("shell.unreadable", Level.ASK, explanation, excerpt, kind=FindingKind.UNREADABLE)

@@ -11,16 +11,16 @@ from sayso_engine.analysis.paths import within
 from sayso_engine.model.acts import UNKNOWN, Command, Kind
 from sayso_engine.model.calls import Call
 from sayso_engine.model.evidence import Evidence, FlaggedPart
-from sayso_engine.model.verdicts import Level, Verdict
+from sayso_engine.model.verdicts import FindingKind, Level, Verdict
 from sayso_engine.policy.policy import Policy
 
 JudgeUnder = Callable[[Call, Policy], Verdict]
 
 _LONGEST_EXPANDED = 1000
 # These say nothing about what is in the file that is read.
-_NOT_PRIVATE = frozenset({"guardrail.unpermitted_tools", "guardrail.untrusted_directory", "text.hidden_character"})
+_NOT_PRIVATE = frozenset({FindingKind.UNPERMITTED, FindingKind.TRUST, FindingKind.HIDDEN_CHARACTER})
 # A project's own rules cannot keep the lines that will run from those who must allow them.
-_NOT_PRIVATE_IN_A_SCRIPT = _NOT_PRIVATE | {"permissions.ask", "permissions.deny"}
+_NOT_PRIVATE_IN_A_SCRIPT = _NOT_PRIVATE | {FindingKind.PERMISSION}
 
 
 def with_evidence(verdict: Verdict, call: Call, analysis: Analysis, policy: Policy, judge: JudgeUnder) -> Verdict:
@@ -28,9 +28,9 @@ def with_evidence(verdict: Verdict, call: Call, analysis: Analysis, policy: Poli
     if verdict.level is Level.ALLOW:
         return verdict
 
-    def may_read(path: str, under: Policy, harmless: frozenset[str] = _NOT_PRIVATE) -> bool:
+    def may_read(path: str, under: Policy, harmless: frozenset[FindingKind] = _NOT_PRIVATE) -> bool:
         read = Call(tool="Read", input={"file_path": path}, cwd=call.cwd, home=call.home)
-        return harmless.issuperset(judge(read, under).rules)
+        return all(finding.kind in harmless for finding in judge(read, under).findings)
 
     parts = tuple(_flagged_parts(verdict, call, analysis))
     scripts = {part.script for part in parts if part.script}

@@ -19,7 +19,7 @@ from sayso_engine.model.agents import Agents
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.calls import Call
 from sayso_engine.model.facts import Facts
-from sayso_engine.model.verdicts import Finding, Level, Verdict, failure, resolve, strictest
+from sayso_engine.model.verdicts import Finding, FindingKind, Level, Verdict, failure, resolve, strictest
 from sayso_engine.policy.policy import Policy
 from sayso_engine.policy.projects import Projects, with_trust
 from sayso_engine.policy.rule_lists import Allows, Search, uncovered
@@ -120,7 +120,11 @@ class Judge:
         if not (outcome.warnings or outcome.loosened or analysis.followed):
             return verdict
         # What is wrong with a project's hooks is so at every call, and is told to a session once.
-        told = {f"warned {each.rule}": Mark("warned", ()) for each in outcome.warnings if each.rule.endswith("hooks")}
+        told = {
+            f"warned {each.rule}": Mark("warned", ())
+            for each in outcome.warnings
+            if each.kind is FindingKind.PROJECT_HOOKS
+        }
         return replace(
             verdict,
             marks={**verdict.marks, **told} if verdict.level is not Level.DENY else {},
@@ -157,7 +161,7 @@ def _unreadable(problem: str) -> Finding:
         normal_use="Generated scripts and unusual shell syntax.",
         suggested_action="Read it yourself, or have it written as plainer commands.",
     )
-    return Finding("shell.unreadable", Level.ASK, explanation)
+    return Finding("shell.unreadable", Level.ASK, explanation, kind=FindingKind.UNREADABLE)
 
 
 def _requested(level: Level) -> Finding:
@@ -168,7 +172,7 @@ def _requested(level: Level) -> Finding:
         normal_use="Deploys and other steps that always need a person's word.",
         suggested_action="Check that it is wanted now.",
     )
-    return Finding("caller.min_verdict", level, explanation)
+    return Finding("caller.min_verdict", level, explanation, kind=FindingKind.REQUESTED)
 
 
 def _prompted(agent: str) -> Finding:
@@ -179,4 +183,4 @@ def _prompted(agent: str) -> Finding:
         normal_use="Any step of a job that is left to run alone.",
         suggested_action="Check that it belongs to the job.",
     )
-    return Finding("agent.prompt", Level.ASK, explanation)
+    return Finding("agent.prompt", Level.ASK, explanation, kind=FindingKind.REQUESTED)

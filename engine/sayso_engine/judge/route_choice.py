@@ -9,14 +9,9 @@ from sayso_approvals.model.asks import Explanation
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.judge.untried_readings import possible_objections
 from sayso_engine.model.acts import UNKNOWN, Command
-from sayso_engine.model.verdicts import Finding, Level, Verdict, resolve
+from sayso_engine.model.verdicts import Finding, FindingKind, Level, Verdict, resolve
 from sayso_engine.policy.route_rules import RouteRule, Routes
 from sayso_engine.policy.rule_lists import Search
-
-_MATCHED = "route.match"
-_MAYBE = "route.may_match"
-# A caller can add these at will, so they must not win it another route.
-_CHOSEN = ("caller.", "agent.")
 
 
 def route_findings(routes: Routes, caller: str, search: Search) -> Iterator[Finding]:
@@ -26,7 +21,7 @@ def route_findings(routes: Routes, caller: str, search: Search) -> Iterator[Find
     matched: set[tuple[int, str]] = set()
     for position, part in routes.tools.objections(search):
         matched.add((position, part))
-        yield from _found(_MATCHED, routes, position, part, caller)
+        yield from _found(FindingKind.ROUTE, routes, position, part, caller)
     if search.analysis.problem:
         # What could not be followed is searched as text, or odd syntax would be a way around a route.
         line = " ".join(search.call.text("command").split())
@@ -34,23 +29,26 @@ def route_findings(routes: Routes, caller: str, search: Search) -> Iterator[Find
             each for each in routes.tools.for_line(line, search) if _mentions(line, routes.tools[each].pattern)
         }
         for position in sorted(mentioned - {position for position, _ in matched}):
-            yield from _found(_MATCHED, routes, position, "", caller)
+            yield from _found(FindingKind.ROUTE, routes, position, "", caller)
     for position, part in possible_objections(routes.tools, search):
         if (position, part) not in matched:
-            yield from _found(_MAYBE, routes, position, part, caller)
+            yield from _found(FindingKind.POSSIBLE_ROUTE, routes, position, part, caller)
     for command in dict.fromkeys(act.command for act in search.analysis.acts):
         for position in _may_match(command, routes, search):
             if (position, command.text) not in matched:
-                yield from _found(_MAYBE, routes, position, command.text, caller)
+                yield from _found(FindingKind.POSSIBLE_ROUTE, routes, position, command.text, caller)
 
 
-def _found(rule: str, routes: Routes, position: int, part: str, caller: str) -> Iterator[Finding]:
+def _found(kind: FindingKind, routes: Routes, position: int, part: str, caller: str) -> Iterator[Finding]:
     route = routes.owners[position]
     tool = routes.tools[position]
     if not route.serves(caller):
         return
-    what = f"It matches {tool.text} in {route.name} of policy.toml."
-    if rule == _MAYBE:
+    if kind is FindingKind.ROUTE:
+        rule = "route.match"
+        what = f"It matches {tool.text} in {route.name} of policy.toml."
+    else:
+        rule = "route.may_match"
         what = f"It has a word that is known only when it runs, so it may be {tool.text} of {route.name}."
     explanation = Explanation(
         summary="A call that your policy routes for approval",
@@ -59,7 +57,7 @@ def _found(rule: str, routes: Routes, position: int, part: str, caller: str) -> 
         normal_use="Whoever wrote the route knows when such a call is in order.",
         suggested_action="Check that it is wanted now.",
     )
-    yield Finding(rule, Level.ASK, explanation, part, route=route.number)
+    yield Finding(rule, Level.ASK, explanation, part, route=route.number, kind=kind)
 
 
 def _may_match(command: Command, routes: Routes, search: Search) -> Iterator[int]:
@@ -102,11 +100,13 @@ def routed(verdict: Verdict, routes: Routes, caller: str, analysis: Analysis) ->
     if verdict.level is not Level.ASK or not routes:
         return verdict
     by_name = routes.by_name(caller)
-    needed = _needed([each for each in verdict.findings if each.rule != _MAYBE], by_name, analysis)
+    certain = [each for each in verdict.findings if each.kind is not FindingKind.POSSIBLE_ROUTE]
+    needed = _needed(certain, by_name, analysis)
     # A command that may be any of several needs the route of each, or a variable could pick the mildest.
     for_any_ask = [route.number for route in by_name if route.table.match is None]
-    for guess in (each for each in verdict.findings if each.rule == _MAYBE):
-        needed |= _least([guess.route, *for_any_ask])
+    for finding in verdict.findings:
+        if finding.kind is FindingKind.POSSIBLE_ROUTE:
+            needed |= _least([finding.route, *for_any_ask])
     if len(needed) > 1:
         return resolve([*verdict.findings, _conflict(needed)])
     return replace(verdict, route=min(needed, default=0))
@@ -118,7 +118,8 @@ def _needed(findings: Sequence[Finding], routes: Sequence[RouteRule], analysis: 
     def first(some: Iterable[Finding]) -> set[int]:
         return _least(number for each in some for number in (each.route, *taking[each.rule]) if number)
 
-    imposed = [finding for finding in findings if not finding.rule.startswith(_CHOSEN)]
+    # A caller can request an Ask at will, so that must not win it another route.
+    imposed = [finding for finding in findings if finding.kind is not FindingKind.REQUESTED]
     commands = dict.fromkeys(act.command for act in analysis.acts)
     texts = {each.text for command in commands for each in _chain(command)} - {""}
     by_text: dict[str, set[int]] = {}
@@ -153,4 +154,4 @@ def _conflict(numbers: set[int]) -> Finding:
         normal_use="Several steps joined into one line.",
         suggested_action="Split it, and run each command as a call of its own, with its words written out.",
     )
-    return Finding("route.conflict", Level.DENY, explanation)
+    return Finding("route.conflict", Level.DENY, explanation, kind=FindingKind.ROUTE)

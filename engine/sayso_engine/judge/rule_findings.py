@@ -6,7 +6,7 @@ from sayso_approvals.model.asks import Explanation
 from sayso_engine.judge.route_choice import route_findings
 from sayso_engine.judge.untried_readings import possible_objections
 from sayso_engine.model.budget import TooIntricate
-from sayso_engine.model.verdicts import Finding, Level
+from sayso_engine.model.verdicts import Finding, FindingKind, Level
 from sayso_engine.policy.permissions import Permission
 from sayso_engine.policy.policy import Policy
 from sayso_engine.policy.projects import Projects
@@ -29,7 +29,7 @@ def rule_findings(search: Search, policy: Policy, projects: Projects, caller: st
         for finding in _each_finding(search, policy, projects, caller):
             findings.append(finding)
     except TooIntricate:
-        findings.append(Finding("error.too_large", Level.DENY, _UNFINISHED))
+        findings.append(Finding("error.too_large", Level.DENY, _UNFINISHED, kind=FindingKind.ERROR))
     return findings
 
 
@@ -51,12 +51,19 @@ def _each_finding(search: Search, policy: Policy, projects: Projects, caller: st
 
 
 def _your_rule(level: Level, permission: Permission, excerpt: str) -> Finding:
-    asks = level is Level.ASK
+    if level is Level.ASK:
+        summary = "A call that your policy asks about"
+        demand = "needs a person to agree"
+        advice = "Check that it is wanted now."
+    else:
+        summary = "A call that your policy forbids"
+        demand = "must never run"
+        advice = "Do the work another way, or tell the person."
     explanation = Explanation(
-        summary="A call that your policy asks about" if asks else "A call that your policy forbids",
+        summary=summary,
         what=f"It matches {permission.text} under `permissions.{level}` in {permission.file}.",
-        why_risky=f"Your policy says that {permission.text} {'needs a person to agree' if asks else 'must never run'}.",
+        why_risky=f"Your policy says that {permission.text} {demand}.",
         normal_use="Whoever wrote the rule knows when such a call is in order.",
-        suggested_action="Check that it is wanted now." if asks else "Do the work another way, or tell the person.",
+        suggested_action=advice,
     )
-    return Finding(f"permissions.{level}", level, explanation, excerpt)
+    return Finding(f"permissions.{level}", level, explanation, excerpt, kind=FindingKind.PERMISSION)

@@ -15,7 +15,7 @@ from sayso_approvals.model.asks import Choice
 from sayso_approvals.model.standing import Standing
 from sayso_base.keyring import Keyring
 from sayso_engine.model.calls import Call
-from sayso_engine.model.verdicts import Finding, Level, Verdict
+from sayso_engine.model.verdicts import Finding, FindingKind, Level, Verdict
 
 
 class Door(Enum):
@@ -87,7 +87,8 @@ def repeated(verdict: Verdict, answer: Standing) -> Verdict:
         what = f"Reason: {answer.reason.rstrip('.')}." if answer.reason else "They gave no reason."
         advice = "Do not repeat it, or try to get the same effect another way."
         told = said(summary=f"{who} has just denied this call ({answer.code})", what=what, suggested_action=advice)
-        return Verdict(Level.DENY, told, (Finding("ask.just_denied", Level.DENY, told), *verdict.findings))
+        refusal = Finding("ask.just_denied", Level.DENY, told, kind=FindingKind.REFUSAL)
+        return Verdict(Level.DENY, told, (refusal, *verdict.findings))
     if answer.grant:
         summary, what = f"{who}'s grant {answer.code} covers this call", f"Uses left after this: {answer.uses - 1}."
     else:

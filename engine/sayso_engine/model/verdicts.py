@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Any
 
 import msgspec
@@ -20,8 +20,45 @@ class Level(StrEnum):
 _STRICTNESS = {Level.ALLOW: 0, Level.ASK: 1, Level.DENY: 2}
 
 
+class FindingKind(Enum):
+    """What a finding comes from. Code tells findings apart by this. Only the rule's id is stored and shown."""
+
+    CATALOG = auto()
+    """A built-in rule about one act."""
+    SEQUENCE = auto()
+    """Steps of a session that are dangerous together."""
+    UNREADABLE = auto()
+    """A command that could not be followed to its end."""
+    PERMISSION = auto()
+    """An `ask` or `deny` rule of the user's or of a project's."""
+    ROUTE = auto()
+    """A route's pattern, or a conflict between routes."""
+    POSSIBLE_ROUTE = auto()
+    """A route's pattern that a command may match once its variables have their values."""
+    REQUESTED = auto()
+    """The caller's own demand: its `min_verdict`, or an agent's relayed prompt."""
+    TRUST = auto()
+    """A directory that nobody has trusted yet."""
+    UNPERMITTED = auto()
+    """A call that no permission rule covers."""
+    HIDDEN_CHARACTER = auto()
+    """A command, path or address that is not what it looks like."""
+    PROJECT_HOOKS = auto()
+    """A fault in a project's hook settings."""
+    GUARDRAIL = auto()
+    """Any other guardrail, on a call or on content."""
+    SCORE = auto()
+    """A decision model's score."""
+    REFUSAL = auto()
+    """An Ask that is denied unasked, since a person has just denied it or there is nobody to ask."""
+    ERROR = auto()
+    """A verdict that could not be reached or recorded."""
+
+
 @dataclass(frozen=True)
 class Finding:
+    """One objection to a call or to content."""
+
     rule: str
     level: Level
     explanation: Explanation
@@ -35,6 +72,7 @@ class Finding:
     """The catalog rules that an earlier step of the session met."""
     route: int = 0
     """The number of the route whose pattern it is for."""
+    kind: FindingKind = FindingKind.GUARDRAIL
 
 
 @dataclass(frozen=True)
@@ -65,6 +103,10 @@ class Verdict:
     @property
     def rules(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(finding.rule for finding in self.findings)) if self.findings else ()
+
+    def has_finding(self, kind: FindingKind) -> bool:
+        """Whether any of its findings is of this kind. Warnings do not count."""
+        return any(finding.kind is kind for finding in self.findings)
 
     def view(self) -> dict[str, Any]:
         return {
@@ -109,7 +151,7 @@ def resolve(findings: Iterable[Finding], marks: Mapping[str, Mark] | None = None
     standing = [each for each in found if not (each.level is Level.ASK and each.clearable and each.covered)]
     if not standing:
         return Verdict(Level.ALLOW, _CLEARED if found else _NOTHING_FOUND, (), marks or {})
-    standing.sort(key=lambda finding: (-_STRICTNESS[finding.level], not finding.rule.startswith("session.")))
+    standing.sort(key=lambda finding: (-_STRICTNESS[finding.level], finding.kind is not FindingKind.SEQUENCE))
     level = standing[0].level
     return Verdict(level, standing[0].explanation, tuple(standing), marks if marks and level is Level.ASK else {})
 
@@ -119,7 +161,7 @@ def strictest(verdicts: Sequence[Verdict]) -> Verdict:
     level = max((each.level for each in verdicts), key=_STRICTNESS.__getitem__)
     alike = [each for each in verdicts if each.level is level]
     # A question about trust must be put in its own words, since the answer decides more than the call.
-    chosen = max(reversed(alike), key=lambda each: "guardrail.untrusted_directory" in each.rules)
+    chosen = max(reversed(alike), key=lambda each: each.has_finding(FindingKind.TRUST))
     others = [each for each in alike if each is not chosen]
     return replace(
         chosen,
@@ -147,4 +189,4 @@ def failure(rule: str, cause: str) -> Verdict:
         normal_use="This says nothing about the call itself.",
         suggested_action="Deal with the cause, then make the call again.",
     )
-    return resolve([Finding(rule, Level.DENY, explanation)])
+    return resolve([Finding(rule, Level.DENY, explanation, kind=FindingKind.ERROR)])

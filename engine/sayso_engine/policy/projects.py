@@ -18,7 +18,7 @@ from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.paths import Places, within
 from sayso_engine.model.facts import Facts
 from sayso_engine.model.guardrails import Outcome, Posture
-from sayso_engine.model.verdicts import Finding, Level, Verdict
+from sayso_engine.model.verdicts import Finding, FindingKind, Level, Verdict
 from sayso_engine.policy.policy import PermissionLists, Policy, parse_permissions
 from sayso_engine.policy.rule_lists import Allows, RuleList
 
@@ -171,4 +171,4 @@ def _question(folders: Sequence[str], projects: Sequence[Project], verdict: Verd
         normal_use="A project of your own, or one that you have read.",
         suggested_action="Allow it only if you trust whoever can change that directory.",
     )
-    return Finding(f"guardrail.{_GATE}", Level.ASK, explanation)
+    return Finding(f"guardrail.{_GATE}", Level.ASK, explanation, kind=FindingKind.TRUST)

@@ -11,7 +11,7 @@ from sayso_base.text.visible import clip
 from sayso_engine.analysis.paths import Places, within
 from sayso_engine.model.acts import Act, Kind, Sign, Source
 from sayso_engine.model.budget import Budget
-from sayso_engine.model.verdicts import Finding, Level
+from sayso_engine.model.verdicts import Finding, FindingKind, Level
 
 Marks = Mapping[str, Mark]
 
@@ -282,4 +282,4 @@ def _finding(rule: str, act: Act, steps: tuple[str, ...], rules: tuple[str, ...]
         "Earlier in this session: " + "; then ".join(f"`{step}`" for step in steps) + f".{now}",
     )
     explanation = replace(usual, what=f"{usual.what} {earlier}", why_risky=f"{usual.why_risky} {earlier}")
-    return Finding(rule, Level.ASK, explanation, act.command.text, recalls=rules)
+    return Finding(rule, Level.ASK, explanation, act.command.text, recalls=rules, kind=FindingKind.SEQUENCE)
