@@ -1,0 +1,44 @@
+"""A stand-in for systemctl and launchctl that only keeps a record, and a reader of systemd's units."""
+
+import re
+import shlex
+
+STAND_IN = """#!/bin/sh
+echo "$*" >> "$HOME/calls"
+[ -e "$HOME/no-bus" ] && { echo "Failed to connect to bus: No medium found" >&2; exit 1; }
+read -r pid < "$HOME/pid"
+printf 'MainPID=%s\\n\\tpid = %s\\n' "$pid" "$pid"
+"""
+
+
+def add_stand_ins(machine, programs):
+    """Puts both stand-ins in the folder `programs`. They report the process id in the file `pid` as the service's."""
+    for name in ("systemctl", "launchctl"):
+        (programs / name).write_text(STAND_IN)
+        (programs / name).chmod(0o700)
+    (machine.folder / "pid").write_text("0\n")
+    (machine.folder / "calls").touch()
+
+
+def changes(machine):
+    """What the stand-ins were told to do, without what they were only asked."""
+    calls = (machine.folder / "calls").read_text().splitlines()
+    return [line for line in calls if not re.search(r"\b(show|print) ", line)]
+
+
+def read_unit(text):
+    """A unit's command and environment, by the rules of systemd.syntax(7)."""
+    [line] = re.findall(r"(?m)^ExecStart=(.*)", text)
+    assert not re.search(r"[%$]", re.sub(r"%%|\$\$", "", line))
+    command = [word.replace("%%", "%").replace("$$", "$") for word in shlex.split(line)]
+    pairs = (shlex.split(each)[0].replace("%%", "%") for each in re.findall(r"(?m)^Environment=(.*)", text))
+    return command, dict(pair.split("=", 1) for pair in pairs)
+
+
+async def start_unit(machine, unit):
+    """Runs the unit's command as systemd would, with only the unit's environment."""
+    command, environment = read_unit(unit.read_text())
+    assignments = [f"{name}={value}" for name, value in environment.items()]
+    running = await machine.spawn("/usr/bin/env", "-i", *assignments, *command)
+    (machine.folder / "pid").write_text(f"{running.process.pid}\n")
+    return running
