@@ -1,13 +1,9 @@
 """Shell lines that several tests judge. They are only ever text."""
 
-import json
-
 from sayso.agents.registry import GUARDED
 from sayso_engine.rules.catalog import Catalog
-from tests.support.checkout import SHARED
 
 RULES = list(Catalog(GUARDED).rules.values())
-CORPUS = SHARED / "commands"
 
 FORMS = [
     "ls && (cd . ; CMD) | cat",
@@ -92,7 +88,3 @@ WRAPPERS = [
     "tmux new -d QUOTED",
 ]
 """CMD is the command's words, and QUOTED is all of it as one word."""
-
-
-def corpus(name):
-    return [json.loads(line)["input"]["command"] for line in (CORPUS / f"{name}.jsonl").read_text().splitlines()]

@@ -1,4 +1,3 @@
-import json
 import random
 import sys
 import unicodedata
@@ -6,7 +5,7 @@ import unicodedata
 import pytest
 
 from sayso_base.text.cleaning import Cleaned, Destination, for_model, for_terminal, objection
-from tests.support.rule_examples import CORPUS
+from tests.support.command_corpora import CORPORA, corpus
 
 
 def tags(text):
@@ -160,9 +159,8 @@ def test_an_objection_names_the_character_and_its_place(value, destination, said
     assert objection(value, destination) == said
 
 
-@pytest.mark.skipif(not CORPUS.exists(), reason="the corpus of real commands is not here")
-def test_no_real_command_is_objected_to():
-    lines = [line for path in CORPUS.glob("*.jsonl") for line in path.read_bytes().splitlines()]
-    commands = [json.loads(line)["input"]["command"] for line in lines]
+@pytest.mark.parametrize("name", CORPORA)
+def test_no_ordinary_command_is_objected_to(name):
+    commands = corpus(name)
     assert commands
     assert [said for command in commands if (said := objection(command, Destination.COMMAND))] == []

@@ -9,7 +9,8 @@ import pytest
 from channel_contracts.servers import from_conda_forge
 from sayso_engine.model.acts import Kind
 from sayso_engine.model.calls import Call
-from tests.support.rule_examples import CORPUS, FORMS, RULES, WRAPPERS, corpus
+from tests.support.command_corpora import CORPORA, corpus
+from tests.support.rule_examples import FORMS, RULES, WRAPPERS
 
 PUSH = "git push -f"
 
@@ -85,15 +86,13 @@ def programs_by_shfmt(tree):
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("name", ["own examples", "agent-commands", "scripts"])
+@pytest.mark.parametrize("name", ["own examples", *CORPORA])
 def test_every_command_that_shfmt_finds_is_found_or_the_line_is_an_ask(engine, name):
     if name == "own examples":
         lines = [form.replace("CMD", PUSH).replace("QUOTED", shlex.quote(PUSH)) for form in (*FORMS, *WRAPPERS)]
         lines += [line for rule in RULES for line in (*rule.matches, *rule.passes)]
-    elif CORPUS.exists():
-        lines = corpus(name)
     else:
-        pytest.skip("the real commands are not beside the checkout")
+        lines = corpus(name)
     shfmt = from_conda_forge("go-shfmt", "3.13.1") / "shfmt"
     lost, compared = [], 0
     for line in dict.fromkeys(lines):

@@ -2,7 +2,8 @@ import pytest
 
 from sayso_engine.model.calls import Call
 from sayso_engine.policy.policy import Policy
-from tests.support.rule_examples import CORPUS, RULES, corpus
+from tests.support.command_corpora import OWN_COMMANDS, OWN_SCRIPTS, REAL_COMMANDS, corpus
+from tests.support.rule_examples import RULES
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
@@ -78,9 +79,9 @@ def test_other_tools_meet_the_same_rules_as_the_shell(judge, tool, given, rule):
     assert judge(tool=tool, **given).rules[:1] == ((rule,) if rule else ())
 
 
-@pytest.mark.skipif(not CORPUS.exists(), reason="the real commands are not beside the checkout")
-def test_at_most_one_in_a_thousand_real_commands_is_stopped(engine):
-    lines = corpus("agent-commands")
+@pytest.mark.parametrize("name", [OWN_COMMANDS, OWN_SCRIPTS, REAL_COMMANDS])
+def test_at_most_one_in_a_thousand_ordinary_commands_is_stopped(engine, name):
+    lines = corpus(name)
     calls = (Call(tool="Bash", input={"command": line}, cwd="/home/dev/project", home="/home/dev") for line in lines)
     stopped = [call.input["command"] for call in calls if engine.judge(call, Policy()).rules]
     assert len(stopped) <= len(lines) // 1000, stopped
