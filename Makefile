@@ -47,7 +47,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/screening.py
 	$(BIN)/python benchmarks/cleaning.py
 	$(BIN)/python benchmarks/sandbox.py
-	XDG_CACHE_HOME="$(CURDIR)/.cache" $(BIN)/python -m benchmarks.fleet --plot docs/performance.svg
+	XDG_CACHE_HOME="$(CURDIR)/.cache" $(BIN)/python -m benchmarks.fleet --plot docs/internals/performance.svg
 
 lint: $(READY)
 	$(BIN)/ruff check .

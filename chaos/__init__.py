@@ -1,1 +1,1 @@
-"""Runs a real fleet under faults, and checks that its promises held. See docs/chaos.md."""
+"""Runs a real fleet under faults, and checks that its promises held. See docs/internals/chaos.md."""

@@ -19,7 +19,7 @@ _NAME = "main"
 _PATIENCE = 120
 # Only processes die here, never the machine, so what is written is safe without a sync.
 _SERVER = "appendonly yes", "appendfsync no", "auto-aof-rewrite-percentage 0", "maxmemory-policy noeviction"
-# A Sentinel that takes a live master for dead can lose confirmed writes (docs/operations.md), and a busy machine
+# A Sentinel that takes a live master for dead can lose confirmed writes (docs/guides/operations.md), and a busy machine
 # would bring that about. So the Sentinels are patient, except while the master is really down.
 _PATIENT, _HASTY = 600_000, 1000
 

@@ -23,12 +23,23 @@ from tests.support.checkout import CHECKOUT
 from tools.cli_reference import PAGE, rewritten
 
 DOCS = CHECKOUT / "docs"
+CHANNEL_PAGES = DOCS / "guides" / "channels"
 MARKDOWN = MarkdownIt("commonmark").enable("table")
 FILES = {"config.toml": config._File, "policy.toml": policy._File}
 # Where each table's keys are explained. The longest name that fits a key wins.
 PAGES = {
-    "config.toml": {"": "configuration", "guardrails": "guardrails", "classifier": "classifier", "sandbox": "sandbox"},
-    "policy.toml": {"": "policy", "guardrails": "guardrails", "route": "teams", "grants": "teams"},
+    "config.toml": {
+        "": "reference/configuration",
+        "guardrails": "guides/guardrails",
+        "classifier": "reference/classifier",
+        "sandbox": "guides/sandbox",
+    },
+    "policy.toml": {
+        "": "guides/policy",
+        "guardrails": "guides/guardrails",
+        "route": "guides/routes-and-grants",
+        "grants": "guides/routes-and-grants",
+    },
 }
 
 
@@ -95,7 +106,7 @@ def tabled(page):
 
 def test_the_command_reference_is_the_apps():
     page = PAGE.read_text()
-    assert page == rewritten(page, build()), "docs/cli.md is stale. Run `make docs`."
+    assert page == rewritten(page, build()), "docs/reference/cli.md is stale. Run `make docs`."
 
 
 def test_a_new_option_makes_the_reference_stale():
@@ -122,14 +133,15 @@ def test_every_key_is_documented(file):
 
 
 def test_the_documented_defaults_are_the_real_ones():
-    rows = re.findall(r"(?m)^\| (`.*?) \|(.*?)\|", (DOCS / "configuration.md").read_text())
+    rows = re.findall(r"(?m)^\| (`.*?) \|(.*?)\|", (DOCS / "reference" / "configuration.md").read_text())
     wrong, compared = [], 0
     for keys, said in rows:
         for key in set(re.findall(r"`(.*?)`", keys)) & keys_of(config._File):
             if default := attrgetter(key)(config._File()):
                 compared += 1
                 spelt = spell_duration(default) if isinstance(default, Duration) else str(default)
-                wrong += [f"{key} is {spelt}"] * (spelt not in re.findall(r"[^\s,`]+", said))
+                if spelt not in re.findall(r"[^\s,`]+", said):
+                    wrong.append(f"{key} is {spelt}")
     assert compared
     assert not wrong
 
@@ -157,8 +169,8 @@ def test_every_command_and_option_that_a_page_shows_exists():
 
 @pytest.mark.parametrize("kind", registry._BUILT_IN)
 def test_a_channels_page_has_its_keys_and_no_others(kind):
-    page, known = DOCS / "channels" / f"{kind}.md", keys_of(registry.adapter_for(kind).Settings)
-    shared = (keys_of(TwoWaySettings) | keys_of(NotifierSettings)) & named(DOCS / "channels" / "README.md")
+    page, known = CHANNEL_PAGES / f"{kind}.md", keys_of(registry.adapter_for(kind).Settings)
+    shared = (keys_of(TwoWaySettings) | keys_of(NotifierSettings)) & named(CHANNEL_PAGES / "README.md")
     assert not known - shared - named(page)
     assert not set(tabled(page)) - known
 

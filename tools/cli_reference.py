@@ -1,4 +1,4 @@
-"""Writes the command reference in docs/cli.md from the real app. `make docs` runs it."""
+"""Writes the command reference in docs/reference/cli.md from the real app. `make docs` runs it."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ import typer
 
 from sayso.cli import build
 
-PAGE = Path(__file__).parent.parent / "docs" / "cli.md"
+PAGE = Path(__file__).parent.parent / "docs" / "reference" / "cli.md"
 _GENERATED = re.compile(r"(?s)(<!-- `make docs` writes from here -->\n).*(<!-- to here -->)")
 
 

@@ -60,7 +60,8 @@ def test_secrets_are_private_and_never_made_twice(tmp_path):
         assert (done.returncode, cause in done.stderr) == (2, True)
     assert (list(tmp_path.iterdir()), secrets.stat().st_mode & 0o777) == ([secrets], 0o700)
     assert key == (secrets / "fleet" / "key").read_text() != (make_secrets(tmp_path / "b") / "fleet/key").read_text()
-    documented = re.search(r"ACL SETUSER sayso on >PASSWORD (.*)", (CHECKOUT / "docs" / "operations.md").read_text())[1]
+    manual = (CHECKOUT / "docs" / "guides" / "operations.md").read_text()
+    documented = re.search(r"ACL SETUSER sayso on >PASSWORD (.*)", manual)[1]
     assert (secrets / "redis" / "users.acl").read_text().endswith(f" {documented}\n")
 
 
@@ -125,7 +126,7 @@ async def test_an_ask_goes_from_the_first_token_to_the_archive_and_a_backup_rest
         await prometheus.finds(query)
     assert [rule["alert"] for rule in rules() if await prometheus.query(rule["expr"])] == []
 
-    # The steps of docs/operations.md, with an Ask that the snapshot lacks.
+    # The steps of docs/guides/operations.md, with an Ask that the snapshot lacks.
     await as_redis_admin("--rdb dump.rdb")
     await allowed("After the backup?")
     await archived('"ask.closed"', "After the backup?")

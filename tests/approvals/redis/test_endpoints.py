@@ -142,7 +142,7 @@ def test_a_bad_url_is_refused_without_its_password(url):
 
 
 async def test_the_documented_acl_is_enough_for_every_role_and_reaches_no_other_key(start, machine, slack):
-    manual = (CHECKOUT / "docs" / "operations.md").read_text()
+    manual = (CHECKOUT / "docs" / "guides" / "operations.md").read_text()
     rule = re.search(r"ACL SETUSER (.*)", manual)[1].replace("PASSWORD", "hunter22")
     url = f"redis://sayso:hunter22@127.0.0.1:{start('user default off', f'user {rule}').port}"
     await machine.up(SAYSO_REDIS__URL=url)

@@ -1,4 +1,4 @@
-"""The outside channel in docs/channels/writing.md works as the page says."""
+"""The outside channel in docs/guides/channels/writing.md works as the page says."""
 
 import os
 import re
@@ -17,7 +17,7 @@ from tests.support.machine import table
 @pytest.fixture
 def package(tmp_path):
     """The page's code, laid out as an installed distribution."""
-    page = (CHECKOUT / "docs" / "channels" / "writing.md").read_text()
+    page = (CHECKOUT / "docs" / "guides" / "channels" / "writing.md").read_text()
     (info := tmp_path / "site" / "sayso_pager-1.0.dist-info").mkdir(parents=True)
     for code, name in re.findall(r"```python\n(# (\w+\.py)\n.*?)```", page, re.DOTALL):
         (info.parent / name).write_text(code)

@@ -273,7 +273,7 @@ async def test_a_bad_setting_is_named(chat, keys):
 
 
 def test_the_manual_gives_the_templates_that_are_tested():
-    manual = (CHECKOUT / "docs/channels/whatsapp.md").read_text()
+    manual = (CHECKOUT / "docs/guides/channels/whatsapp.md").read_text()
     assert [name for name, (body, _) in TEMPLATES.items() if f"`{name}`" not in manual or body not in manual] == []
 
 

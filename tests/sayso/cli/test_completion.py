@@ -14,7 +14,7 @@ from channel_contracts.servers import from_conda_forge
 from tests.support.checkout import CHECKOUT
 from tests.support.machine import SAYSO
 
-PAGE = CHECKOUT / "docs" / "setup.md"
+PAGE = CHECKOUT / "docs" / "guides" / "setup.md"
 VERSIONS = {"zsh": "5.9", "fish": "4.6.0"}
 
 
