@@ -35,7 +35,7 @@ def call(number):
     fields = {
         "verdict": "deny" if denied else "allow",
         "observed": False,
-        "rules": ["git.force_push"] * denied,
+        "rules": ["git.force_push"] if denied else [],
         "title": "No rule objects to this call",
         "tool": "Bash",
         "detail": f"pytest -q tests/test_{number}.py --maxfail 1",
@@ -52,7 +52,8 @@ def call(number):
 
 async def fill(home, count):
     """Gives the archiver's seconds, and the bytes that Redis holds afterwards."""
-    keyring, spent = Keyring("k" * 32), 0.0
+    keyring = Keyring("k" * 32)
+    spent = 0.0
     async with (
         PrivateRedis(find_server(), home / "redis").running() as url,
         Store(url, "sayso", keyring) as store,
@@ -94,7 +95,8 @@ def main():
     few, many = SIZES
     print(f"\n{'':22}{f'MB at {few:,}':>15}{f'MB at {many:,}':>18}{'ratio':>7}{'CPU s':>8}{'records/s':>12}")
     for command in COMMANDS:
-        (small, _), (large, seconds) = results[few][command], results[many][command]
+        (small, _) = results[few][command]
+        (large, seconds) = results[many][command]
         rate = "" if "--last" in command else f"{many / seconds:,.0f}"
         print(f"{command:22}{small:15.1f}{large:18.1f}{large / small:7.2f}{seconds:8.1f}{rate:>12}")
 

@@ -10,7 +10,8 @@ from sayso_base.text.cleaning import Destination, for_model, objection
 from sayso_base.text.masking import mask_result
 from sayso_base.text.sealing import BlockKind, Sealer, neutralise
 
-SMALL, GROWTH = 20_000, 8
+SMALL = 20_000
+GROWTH = 8
 # Each is repeated, to make a search start often and get far before it fails.
 WORST = [
     *(
@@ -64,7 +65,8 @@ def seconds(job: Callable[[str], object], text: str) -> float:
 
 
 def standard_library() -> dict[Path, str]:
-    root, texts = Path(sysconfig.get_path("stdlib")), {}
+    root = Path(sysconfig.get_path("stdlib"))
+    texts = {}
     for path in sorted(root.rglob("*.py")):
         if "site-packages" not in path.parts:
             try:
@@ -75,7 +77,8 @@ def standard_library() -> dict[Path, str]:
 
 
 def main() -> None:
-    texts, sealer = standard_library(), Sealer(Keyring("k" * 32))
+    texts = standard_library()
+    sealer = Sealer(Keyring("k" * 32))
     print(f"The standard library: {len(texts)} files, {sum(map(len, texts.values())) / 1e6:.0f} MB")
     repairs: dict[str, Callable[[str], str]] = {
         "for_model": lambda text: for_model(text).text,

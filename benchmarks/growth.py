@@ -51,7 +51,8 @@ SHAPES = {
 
 
 def main() -> None:
-    judge, policy = Judge(Catalog(GUARDED)), Policy()
+    judge = Judge(Catalog(GUARDED))
+    policy = Policy()
 
     def timed(line: str, *, light: bool = False) -> tuple[float, int, str]:
         """The processor time, the units spent, and the verdict."""

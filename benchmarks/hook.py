@@ -24,7 +24,8 @@ PEERS = {"agentbelay": "belay hook claude-code", "cc-safety-net": "cc-safety-net
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        home, project = Home(Path(folder, "home")), Path(folder, "project")
+        home = Home(Path(folder, "home"))
+        project = Path(folder, "project")
         project.mkdir()
         env = {"HOME": folder, "SAYSO_HOME": str(home.path), "SAYSO_GATEWAY__LISTEN": "off", "PATH": os.environ["PATH"]}
         payload = json.dumps(AGENTS["claude-code"].probe("cat notes.txt", str(project)) | {"session_id": "s"}).encode()

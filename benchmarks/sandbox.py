@@ -18,7 +18,8 @@ BARE = "python -I -S -c pass"
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["HOME"] = folder
-        home, project = Home(Path(folder, "home")), Path(folder, "project")
+        home = Home(Path(folder, "home"))
+        project = Path(folder, "project")
         env = {"HOME": folder, "SAYSO_HOME": str(home.path), "PATH": os.environ["PATH"]}
         subprocess.run(["git", "init", "-q", project], env=env, check=True)
         launcher = str(install_launcher(home))

@@ -17,7 +17,8 @@ from sayso_engine.classifier.local_model import LocalModel, by_priority
 from sayso_engine.classifier.patterns import find_injection
 from tests.support import corpus
 
-SEED, SAMPLE = 7, 25
+SEED = 7
+SAMPLE = 25
 GOAL = 0.01
 
 
@@ -29,7 +30,8 @@ def by_default(text: str) -> str:
 def report(title: str, texts: dict[str, str], warns: Callable[[str], str], name_them: bool = False) -> float:
     began = time.process_time()
     found = {name: why for name, text in texts.items() if (why := warns(text))}
-    share, spent = len(found) / len(texts), time.process_time() - began
+    share = len(found) / len(texts)
+    spent = time.process_time() - began
     print(f"  {title:36}{len(found):4} of {len(texts):<5}{share:7.1%}{spent:8.1f}s of CPU", flush=True)
     for name, why in found.items() if name_them else ():
         print(f"      {name}: {why}")

@@ -25,14 +25,17 @@ ROUNDS = 3
 
 
 def main() -> None:
-    catalog, policy, facts = Catalog(GUARDED), Policy(), LocalFacts()
+    catalog = Catalog(GUARDED)
+    policy = Policy()
+    facts = LocalFacts()
     if sys.argv[1:]:
         lines = [json.loads(line)["input"]["command"] for line in Path(sys.argv[1]).read_text().splitlines()]
     else:
         lines = [line for rule in catalog.rules.values() for line in rule.passes]
     judge = Judge(catalog)
     with tempfile.TemporaryDirectory() as home:
-        (project := Path(home, "project")).mkdir()
+        project = Path(home, "project")
+        project.mkdir()
         (project / ".git").mkdir()
         guard = agentbelay.Guard.from_pack("coding-agent", project=str(project), announce=False)
 
@@ -56,7 +59,8 @@ def main() -> None:
     theirs = statistics.median(times["agentbelay, Guard.check"])
     print(f"{len(lines)} commands, {ROUNDS} rounds\n{'':32}{'median':>10}{'p99':>10}{'times faster':>14}")
     for name, each in times.items():
-        median, slow = statistics.median(each), statistics.quantiles(each, n=100)[98]
+        median = statistics.median(each)
+        slow = statistics.quantiles(each, n=100)[98]
         print(f"{name:32}{median * 1e6:8.0f}µs{slow * 1e6:8.0f}µs{theirs / median:14.2f}")
 
 

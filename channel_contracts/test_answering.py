@@ -22,7 +22,8 @@ async def test_a_tap_on_allow_allows_and_the_card_says_who(chat):
 
     await chat.rig.tap(ana, await chat.until(offered), Action.ALLOW)
     closed = await chat.closed(ask)
-    assert (closed.state, [(v.person, v.channel) for v in closed.votes]) == (State.ALLOWED, [("ana", chat.name)])
+    assert closed.state == State.ALLOWED
+    assert [(v.person, v.channel) for v in closed.votes] == [("ana", chat.name)]
     await chat.settled(ana.place, ask, "Allowed by ana at")
 
 
@@ -37,12 +38,14 @@ async def test_a_typed_deny_carries_its_reason_as_typed(chat):
     ana, ask, _ = await prompted(chat)
     await chat.rig.say(ana, f"Deny {ask.code.lower()} use <b> & --force-with-lease 🙂")
     closed = await chat.closed(ask)
-    assert (closed.state, closed.reason) == (State.DENIED, "use <b> & --force-with-lease 🙂")
+    assert closed.state == State.DENIED
+    assert closed.reason == "use <b> & --force-with-lease 🙂"
 
 
 async def test_a_reply_answers_only_the_prompt_it_replies_to(chat):
     ana, first, _ = await prompted(chat)
-    second, third = await chat.ask("git reset --hard"), await chat.ask("rm -r ~/scratch")
+    second = await chat.ask("git reset --hard")
+    third = await chat.ask("rm -r ~/scratch")
     await chat.prompt(ana.place, third)
     await chat.rig.say(ana, "yes", reply_to=await chat.prompt(ana.place, second))
     assert (await chat.closed(second)).state is State.ALLOWED
@@ -55,7 +58,8 @@ async def test_a_room_shows_the_prompt_but_gives_no_authority(chat):
     if not chat.rig.room:
         pytest.skip("the platform has no rooms")
     await chat.start(rooms=[chat.rig.room])
-    eve, ask = await chat.rig.user("eve"), await chat.ask()
+    eve = await chat.rig.user("eve")
+    ask = await chat.ask()
     prompt = await chat.prompt(chat.rig.room, ask)
     await chat.rig.tap(eve, prompt, Action.ALLOW)
     await chat.told(chat.rig.room, "not enrolled")
@@ -69,7 +73,8 @@ async def test_a_stranger_who_knows_the_code_decides_nothing(chat):
     _, ask, _ = await prompted(chat)
     await chat.rig.say(await chat.rig.user("eve"), f"allow {ask.code}")
     [refusal] = await chat.until(lambda: chat.records("vote.refused"))
-    assert (refusal["cause"], await chat.state(ask)) == ("stranger", State.PENDING)
+    assert refusal["cause"] == "stranger"
+    assert await chat.state(ask) == State.PENDING
 
 
 async def test_a_removed_person_decides_nothing(chat):
@@ -84,7 +89,8 @@ async def test_a_bot_decides_nothing(chat):
     ana, ask, prompt = await prompted(chat)
     await chat.rig.echo(ana, prompt)
     await chat.quiet(ana)
-    assert (await chat.state(ask), await chat.records("vote.refused")) == (State.PENDING, [])
+    assert await chat.state(ask) == State.PENDING
+    assert await chat.records("vote.refused") == []
 
 
 async def test_an_edited_reply_is_ignored(chat):
@@ -121,7 +127,8 @@ async def test_a_redelivered_answer_is_dealt_with_once(chat):
     await chat.told(ana.place, "is counted", "1 of 2: ana")
     await chat.rig.redeliver()
     await chat.quiet(ana)
-    assert (await chat.state(ask), await chat.records("vote.refused")) == (State.PENDING, [])
+    assert await chat.state(ask) == State.PENDING
+    assert await chat.records("vote.refused") == []
 
 
 async def test_what_cannot_be_shown_whole_can_only_be_denied(chat):

@@ -19,7 +19,9 @@ async def test_the_right_code_pairs_in_any_letter_case(chat):
 
 async def test_a_wrong_used_or_expired_code_pairs_nobody(chat):
     await chat.start()
-    ana, used, expired = await chat.rig.user("ana"), await chat.code("ana"), await chat.code("ana", life=1)
+    ana = await chat.rig.user("ana")
+    used = await chat.code("ana")
+    expired = await chat.code("ana", life=1)
     await chat.rig.say(ana, f"pair {used}")
     await chat.told(ana.place, "Paired")
     for number, code in enumerate(("AAAAA-22222", used, expired)):
@@ -33,7 +35,8 @@ async def test_a_code_posted_in_a_room_is_burnt(chat):
     if not chat.rig.room:
         pytest.skip("the platform has no rooms")
     await chat.start(rooms=[chat.rig.room])
-    ana, code = await chat.rig.user("ana"), await chat.code("ana")
+    ana = await chat.rig.user("ana")
+    code = await chat.code("ana")
     await chat.rig.say(ana, f"pair {code}", place=chat.rig.room)
     await chat.told(chat.rig.room, "no longer works")
     await chat.rig.say(ana, f"pair {code}")

@@ -44,6 +44,7 @@ async def test_reminders_and_notices_arrive(stage):
     assert not (await stage.told(place, "Reminder: Force-push", ask.code)).buttons
     await stage.answer_elsewhere(ask)
     notice = Notice(event="caller.limited", title="Too many", text="*ci* <b> @here", code="7:ab_c")
-    stage.approvals.notices.post(plan := Plan(), notice)
+    plan = Plan()
+    stage.approvals.notices.post(plan, notice)
     await stage.approvals.store.commit(plan)
     assert not (await stage.told(place, "Too many", "*ci* <b> @here", "7:ab_c")).live

@@ -7,7 +7,8 @@ import time
 
 async def until(condition, seconds=20, what=""):
     """The first true value of `condition()`, which may be async."""
-    give_up, nap = time.monotonic() + seconds, 0.01
+    give_up = time.monotonic() + seconds
+    nap = 0.01
     while True:
         value = condition()
         if value := (await value if inspect.isawaitable(value) else value):

@@ -98,14 +98,16 @@ def moment(text: str) -> float:
 def _quorum(case: Case) -> Iterator[str]:
     if "allowed" not in case.outcomes:
         return
-    job, result = case.result.job, case.result
+    job = case.result.job
+    result = case.result
 
     def willing(before: float) -> set[str]:
         return {act.person for act in case.acts if act.choice == "allow" and act.at < before} & {*job.eligible}
 
     ends = [_deadline(case, record) for record in case.events("ask.opened", "ask.closed")]
     ends += [result.ended] if result.ended and result.state == "allowed" else []
-    if len(people := willing(min(ends, default=float("inf")))) < job.quorum:
+    people = willing(min(ends, default=float("inf")))
+    if len(people) < job.quorum:
         yield f"{case.outcomes['allowed']} has it allowed, but {len(people)} of {job.quorum} had allowed in time"
     for closed in case.events("ask.closed"):
         valid = {

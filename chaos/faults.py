@@ -38,10 +38,15 @@ class Storm:
         diary: TextIO,
     ) -> None:
         self.counts: Counter[str] = Counter()
-        self._seed, self._redis, self._processes = seed, redis, processes
-        self._platforms, self._balancer, self._diary = platforms, balancer, diary
+        self._seed = seed
+        self._redis = redis
+        self._processes = processes
+        self._platforms = platforms
+        self._balancer = balancer
+        self._diary = diary
         self._saves = saves
-        self._asks, self._calm = 0, False
+        self._asks = 0
+        self._calm = False
         self._moved = asyncio.Event()
 
     async def rage(self) -> None:
@@ -81,7 +86,8 @@ class Storm:
 
     async def _lane(self, lane: str, faults: Mapping[str, _Fault], rest: tuple[float, float]) -> None:
         """Every kind has its turn before any has another. The first is always first, so a short run has it too."""
-        dice, (first, *others) = random.Random(f"{self._seed} {lane}"), faults
+        dice = random.Random(f"{self._seed} {lane}")
+        (first, *others) = faults
         rounds = (dice.sample(list(faults), len(faults)) for _ in itertools.count())
         due = dice.uniform(10, min(rest[1], 150))
         for name in itertools.chain([first], dice.sample(others, len(others)), itertools.chain.from_iterable(rounds)):

@@ -25,7 +25,8 @@ _PATIENCE = 180
 
 class Process:
     def __init__(self, role: str, folder: Path, program: Path, plants: Sequence[str]) -> None:
-        self.role, self.name = role, folder.name
+        self.role = role
+        self.name = folder.name
         self.network = Relay()
         """Between it and Redis."""
         self.machine = Machine(folder, program)

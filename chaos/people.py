@@ -41,7 +41,8 @@ class People:
         return self._users[platform.name, name]
 
     async def play(self, move: Move, result: Result) -> None:
-        job, platform = result.job, self._platforms[move.channel]
+        job = result.job
+        platform = self._platforms[move.channel]
         place = self._users[move.channel, move.card_of].place
         while place not in platform.prompts[job.number]:
             if result.ended:
@@ -53,7 +54,8 @@ class People:
 
     async def tap(self, card: Card) -> None:
         """The person whose chat it is in taps Allow."""
-        person, prompt = self._owners[card.channel, card.place], Shown(card.place, card.ref, "")
+        person = self._owners[card.channel, card.place]
+        prompt = Shown(card.place, card.ref, "")
         await self._answer(self._platforms[card.channel], person, prompt, "allow", typed=False)
 
     async def _pair(self, pairing: Pairing, platform: Platform, name: str, group: str) -> None:
@@ -64,10 +66,12 @@ class People:
         await platform.say(user, f"pair {minted.code}")
 
     async def _answer(self, platform: Platform, person: str, prompt: Shown, choice: str, *, typed: bool) -> None:
-        user, card = self._users[platform.name, person], platform.cards[prompt.place, prompt.ref]
+        user = self._users[platform.name, person]
+        card = platform.cards[prompt.place, prompt.ref]
         text = f"{choice} {re.findall(r'([A-Z0-9]+) · Expires', prompt.text)[0]}" if typed else ""
         for _ in range(_TRIES):
-            self.acts.append(act := Act(card.job, person, platform.name, platform.account(user), choice, time.time()))
+            act = Act(card.job, person, platform.name, platform.account(user), choice, time.time())
+            self.acts.append(act)
 
             def acknowledged(act: Act = act) -> None:
                 act.acknowledged = time.time()

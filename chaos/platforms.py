@@ -89,7 +89,8 @@ class Slack(Platform, SlackRig):
         return taken
 
     def _chat(self, method: str, body: Json) -> Any:
-        response, chat = super()._chat(method, body), self.messages[body["channel"]]
+        response = super()._chat(method, body)
+        chat = self.messages[body["channel"]]
         for ref in [body["ts"]] if method == "chat.update" else [next(reversed(chat))]:
             if chat[ref] is body:
                 self._note(body["channel"], ref, slack_blocks.text_of(body), bool(slack_blocks.buttons(body)))
@@ -106,7 +107,8 @@ class Telegram(Platform, TelegramRig):
 
     async def answer(self, user: User, prompt: Shown, choice: str, text: str, acknowledged: Acknowledged) -> bool:
         await (self.say(user, text) if text else self.tap(user, prompt, Action(choice)))
-        self._recent.append(update := self._last)
+        update = self._last
+        self._recent.append(update)
         self._awaited[update["update_id"]] = acknowledged
         if not text:
             self._taps[update["callback_query"]["id"]] = update["update_id"]

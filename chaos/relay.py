@@ -29,17 +29,20 @@ class Relay:
                     break
             else:
                 far.connection_lost(None)
-            near.peer, far.peer = far, near
+            near.peer = far
+            far.peer = near
             near.flush()
             far.flush()
 
         def accept() -> _End:
             near = _End(self._ends, lambda: self._stalled, bytes)
-            self._dialling.add(task := loop.create_task(dial(near)))
+            task = loop.create_task(dial(near))
+            self._dialling.add(task)
             task.add_done_callback(self._dialling.discard)
             return near
 
-        self._servers.append(server := await loop.create_server(accept, "127.0.0.1", 0, backlog=1024))
+        server = await loop.create_server(accept, "127.0.0.1", 0, backlog=1024)
+        self._servers.append(server)
         return int(server.sockets[0].getsockname()[1])
 
     def cut(self) -> None:
@@ -78,9 +81,12 @@ class _End(asyncio.Protocol):
 
     def __init__(self, ends: set["_End"], stalled: Callable[[], bool], rewrite: _Rewrite) -> None:
         self.peer: _End | None = None
-        self._ends, self._stalled, self._rewrite = ends, stalled, rewrite
+        self._ends = ends
+        self._stalled = stalled
+        self._rewrite = rewrite
         self._transport: asyncio.Transport | None = None
-        self._held, self._closed = b"", False
+        self._held = b""
+        self._closed = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -104,7 +110,8 @@ class _End(asyncio.Protocol):
     def flush(self) -> None:
         if self.peer is None or self._stalled():
             return
-        held, self._held = self._held, b""
+        held = self._held
+        self._held = b""
         if (onward := self.peer._transport) and not onward.is_closing():
             onward.write(held)
             if self._closed:

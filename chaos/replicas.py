@@ -21,12 +21,14 @@ _PATIENCE = 120
 _SERVER = "appendonly yes", "appendfsync no", "auto-aof-rewrite-percentage 0", "maxmemory-policy noeviction"
 # A Sentinel that takes a live master for dead can lose confirmed writes (docs/guides/operations.md), and a busy machine
 # would bring that about. So the Sentinels are patient, except while the master is really down.
-_PATIENT, _HASTY = 600_000, 1000
+_PATIENT = 600_000
+_HASTY = 1000
 
 
 class Replicas:
     def __init__(self, program: Path, folder: Path) -> None:
-        self._program, self._folder = program, folder
+        self._program = program
+        self._folder = folder
         self.clock = Clock(folder / "redis-clock")
         """The servers'. A Sentinel whose clock jumps stands still for half a minute, so theirs is left alone."""
         self._servers: list[Redis] = []
@@ -97,7 +99,8 @@ class Replicas:
 
     async def strand_master(self, dice: random.Random) -> None:
         """It takes writes that no replica gets, and dies with them."""
-        old, replicas = self._master, self._replicas
+        old = self._master
+        replicas = self._replicas
         for each in replicas:
             each.process.send_signal(signal.SIGSTOP)
         await _send(old, "CLIENT KILL TYPE replica")

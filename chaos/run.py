@@ -52,7 +52,10 @@ class Report:
 
 class Run:
     def __init__(self, folder: Path, *, seed: int, asks: int, rate: float, plants: Sequence[str]) -> None:
-        self._folder, self._seed, self._asks, self._rate = folder, seed, asks, rate
+        self._folder = folder
+        self._seed = seed
+        self._asks = asks
+        self._rate = rate
         self._program = find_server()
         self._redis = Replicas(self._program, folder)
         self._processes = fleet.processes(folder, self._program, plants)
@@ -120,7 +123,8 @@ class Run:
                 while len(self._results) - self._turned_away < count:
                     if (job := next(self._jobs)).timeout == AMPLE:
                         await room.acquire()
-                    self._results.append(result := Result(job, time.time()))
+                    result = Result(job, time.time())
+                    self._results.append(result)
                     call = tasks.create_task(self._call(result))
                     if job.timeout == AMPLE:
                         call.add_done_callback(lambda _: room.release())

@@ -20,7 +20,8 @@ COMMANDS = (
 
 class Connection:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, token: str) -> None:
-        self._reader, self._writer = reader, writer
+        self._reader = reader
+        self._writer = writer
         self._headers = "Host: sayso\r\nContent-Type: application/json\r\n"
         if token:
             self._headers += f"Authorization: Bearer {token}\r\n"
@@ -63,7 +64,8 @@ async def spread(
     port: int, token: str, count: int, work: Callable[[Connection, int], Awaitable[object]], clients: int = 32
 ) -> float:
     """Seconds for `count` pieces of work."""
-    connections, numbers = [await Connection.to(port, token) for _ in range(clients)], iter(range(count))
+    connections = [await Connection.to(port, token) for _ in range(clients)]
+    numbers = iter(range(count))
 
     async def client(connection: Connection) -> None:
         for number in numbers:

@@ -29,7 +29,8 @@ class Row:
 
 async def throughput(scale: float) -> AsyncIterator[Row]:
     async with fleet() as stand:
-        count, seconds = int(5000 * scale), {stand.baseline: [], stand.port: []}
+        count = int(5000 * scale)
+        seconds = {stand.baseline: [], stand.port: []}
         # They take turns, so that a busy moment falls on both. The archiver runs, and catches up within Sayso's turn.
         for port in list(seconds) * 6:
             began = time.perf_counter()
@@ -44,9 +45,13 @@ async def throughput(scale: float) -> AsyncIterator[Row]:
 
 async def _latencies(stand: Stand, count: int) -> tuple[float, float, float]:
     """The medians, in seconds, of a baseline round trip, an Ask until its prompt, and a tap until the release."""
-    slack, place = stand.slack, stand.timed.place
-    baseline, caller = await Connection.to(stand.baseline, ""), await stand.connection()
-    trips, prompts, releases = [], [], []
+    slack = stand.slack
+    place = stand.timed.place
+    baseline = await Connection.to(stand.baseline, "")
+    caller = await stand.connection()
+    trips = []
+    prompts = []
+    releases = []
     for _ in range(count):
         for number in range(10):
             began = time.perf_counter()
@@ -96,7 +101,8 @@ async def _archived_memory(stand: Stand) -> int:
 
 async def answering(scale: float) -> AsyncIterator[Row]:
     async with fleet() as stand:
-        samples, crowd = max(20, int(200 * scale)), int(10_000 * scale)
+        samples = max(20, int(200 * scale))
+        crowd = int(10_000 * scale)
         await _latencies(stand, 10)
         trip, *idle = await _latencies(stand, samples)
         names = "Ask until its prompt", "Tap until the release"
@@ -105,7 +111,8 @@ async def answering(scale: float) -> AsyncIterator[Row]:
             yield Row(name, result, f"at most {most}", seconds / trip / most)
 
         await stand.settled()
-        memory, connections = await _archived_memory(stand), await stand.redis_info("connected_clients")
+        memory = await _archived_memory(stand)
+        connections = await stand.redis_info("connected_clients")
         asks = await _open_crowd(stand, crowd, time.time() + 3600)
         waiters = [await stand.connection() for _ in asks]
         for waiter, ask in zip(waiters, asks, strict=True):
@@ -168,7 +175,8 @@ async def idling(scale: float) -> AsyncIterator[Row]:
         machine.configure(table("channels.team", slack.config()), listen=0)
         pids = (await machine.up()).process.pid, machine.redis_pid
         await asyncio.sleep(5)
-        before, seconds = list(map(cpu_seconds, pids)), max(10, 60 * scale)
+        before = list(map(cpu_seconds, pids))
+        seconds = max(10, 60 * scale)
         await asyncio.sleep(seconds)
         cpu = [100 * (cpu_seconds(pid) - was) / seconds for pid, was in zip(pids, before, strict=True)]
         memory = list(map(resident_mb, pids))
@@ -179,7 +187,10 @@ async def idling(scale: float) -> AsyncIterator[Row]:
 async def endurance(scale: float) -> AsyncIterator[Row]:
     """In ten rounds. The first two warm things up, and fill the streams to their caps."""
     async with fleet() as stand:
-        store, calls, asks, samples = stand.approvals.store, int(20_000 * scale), int(2000 * scale), []
+        store = stand.approvals.store
+        calls = int(20_000 * scale)
+        asks = int(2000 * scale)
+        samples = []
         for _ in range(10):
             await spread(stand.port, stand.token, calls, allowed_call)
             for _ in range(10):
@@ -192,8 +203,10 @@ async def endurance(scale: float) -> AsyncIterator[Row]:
             lasting = [key for key, life in zip(keys, lives, strict=True) if life == -1]
             size = sum(await store.batch(*(("MEMORY", "USAGE", key, "SAMPLES", 0) for key in lasting)))
             samples.append(({role: resident_mb(pid) for role, pid in stand.pids.items()}, len(lasting), size))
-    (early, keys_then, size_then), (late, keys_now, size_now) = samples[1], samples[-1]
-    role, after = max(early, key=lambda role: late[role] / early[role]), f"{10 * calls:,} calls and {10 * asks:,} Asks"
+    (early, keys_then, size_then) = samples[1]
+    (late, keys_now, size_now) = samples[-1]
+    role = max(early, key=lambda role: late[role] / early[role])
+    after = f"{10 * calls:,} calls and {10 * asks:,} Asks"
     result = f"{late[role] / early[role]:.2f} times ({role}: {early[role]:.0f} to {late[role]:.0f} MB)"
     yield Row(f"Most growth in a role over {after}", result, "flat: 1.1", late[role] / early[role] / 1.1)
     result = f"{keys_then} to {keys_now} keys, {size_then / 1e6:.1f} to {size_now / 1e6:.1f} MB"

@@ -5,11 +5,14 @@ from xml.sax.saxutils import escape
 
 from benchmarks.fleet.measures import Row
 
-_LEFT, _UNIT, _STEP = 370, 260, 26
+_LEFT = 370
+_UNIT = 260
+_STEP = 26
 
 
 def plot(rows: Sequence[Row]) -> str:
-    height, target = _STEP * len(rows) + 56, _LEFT + _UNIT
+    height = _STEP * len(rows) + 56
+    target = _LEFT + _UNIT
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 820 {height}" font-family="sans-serif" font-size="13">',
         f'<rect width="820" height="{height}" fill="#fff"/>',
@@ -17,7 +20,8 @@ def plot(rows: Sequence[Row]) -> str:
         f'<text x="{target}" y="32" text-anchor="middle" fill="#555">target</text>',
     ]
     for number, row in enumerate(rows):
-        y, width = 42 + number * _STEP, round(_UNIT * min(row.share, 1.5))
+        y = 42 + number * _STEP
+        width = round(_UNIT * min(row.share, 1.5))
         colour = "#2a7d5f" if row.share <= 1 else "#c2410c"
         parts += [
             f'<text x="{_LEFT - 10}" y="{y + 13}" text-anchor="end">{escape(row.measure.replace("`", ""))}</text>',

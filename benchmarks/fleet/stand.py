@@ -45,9 +45,12 @@ class Slack(SlackRig):
 
 class Stand:
     def __init__(self, machine: Machine, slack: Slack, redis: Redis, approvals: Approvals) -> None:
-        self.machine, self.slack, self.approvals = machine, slack, approvals
+        self.machine = machine
+        self.slack = slack
+        self.approvals = approvals
         self.url = f"redis://127.0.0.1:{redis.port}"
-        self.port, self.baseline = free_port(), free_port()
+        self.port = free_port()
+        self.baseline = free_port()
         self.pids: dict[str, int] = {}
 
     async def start(self) -> None:
@@ -64,7 +67,8 @@ class Stand:
             self.pids[role.split()[0]] = running.process.pid
         self.token, _ = await self.approvals.tokens.create("bench", by="bench")
         await until(lambda: self.slack.sockets)
-        self.timed, self.crowd = await self._enrol("timed"), await self._enrol("crowd")
+        self.timed = await self._enrol("timed")
+        self.crowd = await self._enrol("crowd")
 
     async def connection(self) -> Connection:
         return await Connection.to(self.port, self.token)
@@ -80,7 +84,8 @@ class Stand:
             await asyncio.sleep(1)
 
     async def _enrol(self, name: str) -> Any:
-        user, minted = await self.slack.user(name), await self.approvals.pairing.mint(name, groups=[name], by="bench")
+        user = await self.slack.user(name)
+        minted = await self.approvals.pairing.mint(name, groups=[name], by="bench")
         await self.slack.say(user, f"pair {minted.code}")
         await until(lambda: self.slack.messages[user.place])
         return user
@@ -98,7 +103,8 @@ def resident_mb(pid: int) -> float:
 @asynccontextmanager
 async def machine_with_slack() -> AsyncIterator[tuple[Machine, Slack]]:
     with TemporaryDirectory(prefix="sayso-bench-") as folder:
-        machine, slack = Machine(Path(folder), find_server()), Slack()
+        machine = Machine(Path(folder), find_server())
+        slack = Slack()
         await slack.start()
         try:
             yield machine, slack

@@ -18,7 +18,9 @@ BOT_TOKEN = "simulated.discord-bot.token"
 TAP_TOKEN = "simulated-interaction-token"
 BOT = {"id": "1100000000000000001", "username": "sayso", "discriminator": "0", "avatar": None, "bot": True}
 GUILD = "1100000000000000002"
-GUILD_MESSAGES, DIRECT_MESSAGES, MESSAGE_CONTENT = 1 << 9, 1 << 12, 1 << 15
+GUILD_MESSAGES = 1 << 9
+DIRECT_MESSAGES = 1 << 12
+MESSAGE_CONTENT = 1 << 15
 
 
 def reply(body, status=200, **headers):
@@ -38,7 +40,8 @@ class Session:
     events: list = field(default_factory=list)
 
     async def dispatch(self, name, data):
-        self.events.append(frame := {"op": 0, "t": name, "s": len(self.events) + 1, "d": data})
+        frame = {"op": 0, "t": name, "s": len(self.events) + 1, "d": data}
+        self.events.append(frame)
         if self.socket is not None:
             with suppress(ConnectionError):
                 await self.socket.send_json(frame)
@@ -92,7 +95,8 @@ class DiscordRig(TwoWayRig):
 
             return checked
 
-        api, chat = "/api/v10", "/api/v10/channels/{place}"
+        api = "/api/v10"
+        chat = "/api/v10/channels/{place}"
         return [
             web.get("/gateway", self._gateway),
             web.get(f"{api}/users/@me", authorized(self._me)),
@@ -208,7 +212,8 @@ class DiscordRig(TwoWayRig):
         return message if open_to_bot or message["author"] is BOT else message | {"content": ""}
 
     async def _interact(self, user, shown, kind, data):
-        number, person = self._id(), {"user": self._person(user)}
+        number = self._id()
+        person = {"user": self._person(user)}
         payload = {
             "id": number,
             "application_id": BOT["id"],
@@ -234,7 +239,8 @@ class DiscordRig(TwoWayRig):
         try:
             await socket.send_json({"op": 10, "d": {"heartbeat_interval": 41_250}})
             async for frame in socket:
-                op, data = frame.json()["op"], frame.json()["d"]
+                op = frame.json()["op"]
+                data = frame.json()["d"]
                 if op == 1:
                     await socket.send_json({"op": 11})
                 elif data["token"] != BOT_TOKEN:
@@ -270,7 +276,8 @@ class DiscordRig(TwoWayRig):
             await socket.send_json({"op": 9, "d": False})
             return
         self.resumes += 1
-        session.socket, sent = None, data["seq"]
+        session.socket = None
+        sent = data["seq"]
         while sent < len(session.events):
             await socket.send_json(session.events[sent])
             sent += 1
@@ -300,7 +307,8 @@ class DiscordRig(TwoWayRig):
         return reply([self._readable(each, self.message_content) for each in reversed(page)])
 
     async def _post(self, request):
-        place, body = request.match_info["place"], await request.json()
+        place = request.match_info["place"]
+        body = await request.json()
         if fault := markdown.fault_in(body):
             return self._reject(fault)
         message = self._nonces.get(body.get("nonce")) if body.get("enforce_nonce") else None
@@ -310,7 +318,9 @@ class DiscordRig(TwoWayRig):
         return self._sent(message)
 
     async def _patch(self, request):
-        place, ref, body = request.match_info["place"], request.match_info["ref"], await request.json()
+        place = request.match_info["place"]
+        ref = request.match_info["ref"]
+        body = await request.json()
         if ref not in self.messages[place]:
             return error(404, 10008, "Unknown Message")
         if fault := markdown.fault_in(body):
@@ -318,7 +328,8 @@ class DiscordRig(TwoWayRig):
         return self._sent(self._write(place, body, self.messages[place][ref]))
 
     async def _callback(self, request):
-        interaction, body = self._interactions.get(request.match_info["token"]), await request.json()
+        interaction = self._interactions.get(request.match_info["token"])
+        body = await request.json()
         if interaction is None or time.monotonic() - interaction.began > 3:
             return error(404, 10062, "Unknown interaction")
         if interaction.response:
@@ -333,7 +344,8 @@ class DiscordRig(TwoWayRig):
         return web.Response(status=204)
 
     async def _finish(self, request):
-        interaction, body = self._interactions[request.match_info["token"]], await request.json()
+        interaction = self._interactions[request.match_info["token"]]
+        body = await request.json()
         if fault := markdown.fault_in(body):
             return self._reject(fault)
         flags = body.get("flags", 0) | interaction.response["data"]["flags"]

@@ -41,7 +41,8 @@ def read(content):
 
 def acts_on(body):
     """What the server pings and previews. It goes by each request, edits too, and is not put off by a fence."""
-    content, allowed = body.get("content", ""), body.get("allowed_mentions")
+    content = body.get("content", "")
+    allowed = body.get("allowed_mentions")
     pings = allowed is None or any(allowed.get(kind) for kind in ("parse", "users", "roles"))
     previews = not body.get("flags", 0) & 4
     return [
@@ -55,7 +56,8 @@ def buttons(body):
 
 
 def fault_in(body):
-    rows, ids = body.get("components") or [], [button["custom_id"] for button in buttons(body)]
+    rows = body.get("components") or []
+    ids = [button["custom_id"] for button in buttons(body)]
     checks = {
         "content must be 1 to 2000 characters": 0 < len(body.get("content", "").strip()) <= 2000,
         "nonce is over 25 characters": len(str(body.get("nonce", ""))) <= 25,

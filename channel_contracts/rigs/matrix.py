@@ -104,7 +104,8 @@ class MatrixRig(TwoWayRig):
         return room
 
     def phone(self, login):
-        self._all_phones.append(phone := Phone(login))
+        phone = Phone(login)
+        self._all_phones.append(phone)
         self.phones[login["user_id"]] = phone
         return phone
 
@@ -200,7 +201,8 @@ class MatrixRig(TwoWayRig):
         self._since = self._rewind or request.query.get("since")
         target = str(request.rel_url.update_query(since=self._rewind)) if self._rewind else None
         self._rewind = None
-        self._polls.add(transport := request.transport)
+        transport = request.transport
+        self._polls.add(transport)
         try:
             return await servers.relay(request, synapse.url(), target)
         finally:

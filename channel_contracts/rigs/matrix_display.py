@@ -14,7 +14,9 @@ _LINKED = re.compile(r"\w+://\S+|\b[\w-]+\.(?:com|org|net|io|sh|example)\b|[@#!]
 class _Rendering(HTMLParser):
     def __init__(self, html):
         super().__init__()
-        self.text, self.live, self._open = "", [], []
+        self.text = ""
+        self.live = []
+        self._open = []
         self.feed(html)
         self.close()
 
@@ -52,7 +54,9 @@ def _pings(content):
 
 def displayed(place, events, sender):
     withdrawn = {each.get("redacts") or each["content"].get("redacts") for each in events}
-    contents, pings, offered = {}, {}, {}
+    contents = {}
+    pings = {}
+    offered = {}
     for event in events:
         if event["sender"] != sender or event["event_id"] in withdrawn:
             continue

@@ -56,7 +56,8 @@ def _config(folder, port):
 @functools.cache
 def url():
     python = servers.installed(f"synapse-{VERSION}", _install) / "bin/python"
-    folder, port = Path(tempfile.mkdtemp(prefix="sayso-synapse-")), servers.free_port()
+    folder = Path(tempfile.mkdtemp(prefix="sayso-synapse-"))
+    port = servers.free_port()
     handlers = {"console": {"class": "logging.StreamHandler"}}
     logs = {"version": 1, "handlers": handlers, "root": {"level": "WARNING", "handlers": ["console"]}}
     (folder / "log.yaml").write_text(json.dumps(logs))

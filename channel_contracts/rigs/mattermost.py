@@ -208,7 +208,8 @@ class MattermostRig(TwoWayRig):
         return [{"id": chat, "type": kind, "last_post_at": latest.get(chat, 0)} for chat, kind in self.chats.items()]
 
     def _since(self, request, body):
-        chat, since = request.match_info["chat"], int(request.query["since"])
+        chat = request.match_info["chat"]
+        since = int(request.query["since"])
         changed = [each for each in self.posts.values() if each["channel_id"] == chat and each["update_at"] > since]
         posts = {each["id"]: each for each in reversed(changed)}
         roots = {each["root_id"]: self.posts[each["root_id"]] for each in changed if each["root_id"] in self.posts}
@@ -270,7 +271,8 @@ class MattermostRig(TwoWayRig):
         position = int(request.query.get("sequence_number", 0))
         if connection is None or not 0 <= len(connection.frames) - position <= _REPLAYED:
             self.hellos += 1
-            name, position = self.new_id(), 0
+            name = self.new_id()
+            position = 0
             hello = {"event": "hello", "data": {"connection_id": name}, "broadcast": {}, "seq": 0}
             self.connections[name] = connection = _Connection([json.dumps(hello)])
         self._transports.add(request.transport)

@@ -15,7 +15,8 @@ def read(post):
     for attachment in post["props"].get("attachments", ()):
         sources += [attachment.get("pretext", ""), attachment.get("text", "")]
         sources += [field["value"] for field in attachment.get("fields", ())]
-    lines, live = [], []
+    lines = []
+    live = []
     for token in _PARSER.parse("\n\n".join(sources).replace("␤", "\n")):
         if token.type == "fence":
             lines.append(token.content.removesuffix("\n"))

@@ -19,7 +19,8 @@ TOKEN = "tk_simulatedntfytoken0000000000"
 @functools.cache
 def server_url():
     program = servers.from_conda_forge("ntfy", VERSION) / "ntfy"
-    folder, address = Path(tempfile.mkdtemp(prefix="sayso-ntfy-")), f"127.0.0.1:{servers.free_port()}"
+    folder = Path(tempfile.mkdtemp(prefix="sayso-ntfy-"))
+    address = f"127.0.0.1:{servers.free_port()}"
     (folder / "server.yml").write_text("")
     exempt = ["--visitor-request-limit-exempt-hosts", "127.0.0.1"]
     command = [program, "serve", "-c", "server.yml", "--listen-http", address, *exempt]
@@ -38,7 +39,8 @@ class NtfyRig(Rig):
     hints_retry = False
 
     async def start(self):
-        self._server, self.topic = server_url(), uuid.uuid4().hex
+        self._server = server_url()
+        self.topic = uuid.uuid4().hex
         await super().start()
 
     def routes(self):

@@ -169,7 +169,8 @@ class SlackRig(TwoWayRig):
         socket = web.WebSocketResponse()
         await socket.prepare(request)
         await socket.send_json({"type": "hello"})
-        self.sockets.append(entry := (socket, request.transport))
+        entry = (socket, request.transport)
+        self.sockets.append(entry)
         try:
             async for frame in socket:
                 self._acks[frame.json()["envelope_id"]].set()

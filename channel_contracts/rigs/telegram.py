@@ -29,7 +29,11 @@ def _error(status, description, **parameters):
 
 
 def _chat(place):
-    kind = "supergroup" if place.startswith("-100") else "group" if place.startswith("-") else "private"
+    kind = "private"
+    if place.startswith("-100"):
+        kind = "supergroup"
+    elif place.startswith("-"):
+        kind = "group"
     return {"id": int(place), "type": kind}
 
 
@@ -201,7 +205,8 @@ class TelegramRig(TwoWayRig):
     def _answer(self, body):
         if (place := self.queries.pop(body["callback_query_id"], None)) is None:
             return _error(400, "Bad Request: query is too old and response timeout expired or query ID is invalid")
-        if telegram_text.units(text := body.get("text", "")) > 200:
+        text = body.get("text", "")
+        if telegram_text.units(text) > 200:
             self.rejected.append("a toast past 200 characters")
             return _error(400, "Bad Request: MESSAGE_TOO_LONG")
         if text:
@@ -233,7 +238,8 @@ class TelegramRig(TwoWayRig):
         return self._store(place, ref, body)
 
     def _edit(self, body):
-        place, ref = body["chat_id"], body["message_id"]
+        place = body["chat_id"]
+        ref = body["message_id"]
         if (before := self.messages[place].get(ref)) is None:
             return _error(400, "Bad Request: message to edit not found")
         if all(before.get(key) == body.get(key) for key in ("text", "entities", "reply_markup")):

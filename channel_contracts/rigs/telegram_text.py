@@ -50,7 +50,9 @@ def fault_in(body):
 
 def live_in(body):
     """What Telegram detects outside `code` and `pre`, any markup that it parses, and any preview."""
-    text, spans, edges = body["text"], _spans(body), _edges(body["text"])
+    text = body["text"]
+    spans = _spans(body)
+    edges = _edges(body["text"])
     live = [*_markup(body), *(kind for _, _, kind in spans if kind not in _LAYOUT)]
     for start, end, kind in spans:
         # Nothing may overlap these two, so one that is overlapped is not trusted to hold.
@@ -75,7 +77,8 @@ def _spans(body):
 
 def _edges(text):
     """The index of the character at each UTF-16 offset."""
-    edges, offset = {0: 0}, 0
+    edges = {0: 0}
+    offset = 0
     for index, character in enumerate(text, 1):
         offset += 1 + (character > "\uffff")
         edges[offset] = index

@@ -183,9 +183,14 @@ class WhatsAppRig(TwoWayRig):
             return self.throttled(request, 6)
         self._rested[place] = max(self._rested[place], time.monotonic()) + 6
         ref = self._id()
-        self.sends[ref], self._buttons[ref] = body, buttons
+        self.sends[ref] = body
+        self._buttons[ref] = buttons
         shut = body["type"] != "template" and time.time() - self.last_heard.get(place, 0) > DAY
-        code = 131047 if shut else self.losses.popleft() if self.losses else None
+        code = None
+        if shut:
+            code = 131047
+        elif self.losses:
+            code = self.losses.popleft()
         if code is None:
             text, live = whatsapp_messages.display(marked)
             self._chats[place].append(Shown(place, ref, text, whatsapp_messages.actions(buttons), live))

@@ -59,7 +59,8 @@ def _filled(template, templates):
 
 def display(marked):
     """The text that is seen, and what in it is live. Fences and one bold heading count as layout."""
-    pieces, live = _FENCED.split(marked), []
+    pieces = _FENCED.split(marked)
+    live = []
     for index in range(0, len(pieces), 2):
         if index == 0:
             pieces[0] = re.sub(r"^\*([^*_~`\n]+)\*(?=\n| ▪|$)", r"\1", pieces[0], count=1, flags=re.MULTILINE)
