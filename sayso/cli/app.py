@@ -29,9 +29,34 @@ from sayso.cli.commands import (
     service,
     setup,
 )
+from sayso.cli.flag_help import show_flags_bare
 from sayso.cli.output import Exit
 from sayso.client import Refused, Unreachable
 from sayso_base.errors import BadInput, SaysoError, StoreDown
+
+_COMMANDS = (
+    setup,
+    server,
+    protect,
+    mcp,
+    connect,
+    ask,
+    sandbox,
+    check,
+    answers,
+    console,
+    channels,
+    enrolment,
+    log,
+    audit,
+    policy,
+    guardrails,
+    report,
+    doctor,
+    service,
+    completion,
+)
+"""In the order in which `--help` lists them."""
 
 
 def _show_version(wanted: bool) -> None:
@@ -51,22 +76,22 @@ def _top(
 
 
 def build() -> typer.Typer:
+    """The app, with every subcommand."""
     app = typer.Typer(callback=_top, no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
-    for_callers = setup, server, protect, mcp, connect, ask, sandbox, check
-    for commands in (*for_callers, answers, console, channels, enrolment, log, audit, policy, guardrails, report):
-        commands.add_to(app)
-    doctor.add_to(app)
-    service.add_to(app)
-    completion.add_to(app)
+    for module in _COMMANDS:
+        module.add_to(app)
+    show_flags_bare(app)
     return app
 
 
 def main() -> None:
+    """Runs the command line, and turns an expected error into a message and an exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build()(prog_name="sayso")
     except BrokenPipeError:
+        # Python flushes stdout on its way out, which would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(Exit.FAILED)
     except (SaysoError, Refused, Unreachable, OSError) as error:
