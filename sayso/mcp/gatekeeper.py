@@ -11,23 +11,24 @@ from functools import partial
 from typing import Any
 
 from sayso import ask_text
-from sayso.client import Connection, Denied, Json, Unreachable, seconds_left
+from sayso.client import Connection, Denied, Json
 from sayso.mcp import messages
 
-_POLL = 5
-"""Seconds between signs of life to the client, at most."""
-_LATE = 5
-_RETRY = 0.25
+_SIGN_EVERY = 5
+"""Seconds between signs of life to the client."""
 _LONGEST_CALL_ID = 200
 _LONGEST_ORIGIN = 1000
 
 
 class Aborted(Denied):
-    """The session is to end."""
+    """A Deny that also ends the MCP session."""
 
 
 class Judge:
-    """Its methods raise `Denied`, with the text for the model, unless the call or the text may go ahead."""
+    """The proxy's way to the gateway, for one MCP server.
+
+    Its methods raise `Denied`, with the text for the model, unless the call or the text may go ahead.
+    """
 
     def __init__(self, connection: Connection, server: str, origin: Json, session: str = "") -> None:
         self._connection = connection
@@ -40,9 +41,15 @@ class Judge:
         self, message: Json, *, unoffered: bool = False, is_wanted: Callable[[], bool] = lambda: True
     ) -> Json | None:
         """The Ask to wait for, or None if the call is allowed as it is. `is_wanted` can end the wait for a restart."""
-        params, meta = message["params"], messages.meta(message)
-        call = self._origin | {"tool": f"mcp__{self._server}__{params['name']}", "input": params.get("arguments") or {}}
-        call |= {"proxied": True} | ({"unoffered": True} if unoffered else {})
+        params = message["params"]
+        call = self._origin | {
+            "tool": f"mcp__{self._server}__{params['name']}",
+            "input": params.get("arguments") or {},
+            "proxied": True,
+        }
+        if unoffered:
+            call["unoffered"] = True
+        meta = messages.meta(message)
         call_id = meta.get("claudecode/toolUseId") or meta.get("callId")
         if isinstance(call_id, str) and len(call_id) <= _LONGEST_CALL_ID:
             call["call_id"] = call_id
@@ -55,16 +62,21 @@ class Judge:
             return dict(verdict["ask"])
         if verdict["verdict"] == "allow" or verdict.get("observed") is True:
             return None
-        refusal = Aborted if "mcp.unoffered_abort" in verdict["rules"] else Denied
-        raise refusal(f"Sayso denied this call ({', '.join(verdict['rules'])}). {_explained(verdict)}")
+        refusal = f"Sayso denied this call ({', '.join(verdict['rules'])}). {_explained(verdict)}"
+        if "mcp.unoffered_abort" in verdict["rules"]:
+            raise Aborted(refusal)
+        raise Denied(refusal)
 
     async def screen(self, data: object, request: Json) -> Json:
-        """The gateway's reply, which has `ask` if that is to be waited for first."""
+        """Has the server's reply to `request` screened. The verdict has `ask` if people must answer first."""
         params = messages.part(request, "params")
         about = params.get("name") or params.get("uri") or ""
-        origin = f"__{about}" if request["method"] == messages.CALL else f" {request['method']} {about}".rstrip()
+        if request["method"] == messages.CALL:
+            origin = f"mcp__{self._server}__{about}"
+        else:
+            origin = f"mcp__{self._server} {request['method']} {about}".rstrip()
         content = {key: value for key, value in self._origin.items() if key != "home"}
-        content |= {"source": "mcp", "origin": f"mcp__{self._server}{origin}"[:_LONGEST_ORIGIN], "data": data}
+        content |= {"source": "mcp", "origin": origin[:_LONGEST_ORIGIN], "data": data}
         try:
             screened: Json = await self._post("/v1/content", content)
         except Denied as error:
@@ -75,6 +87,7 @@ class Judge:
         raise Denied(f"Sayso withheld what the server sent ({', '.join(screened['rules'])}). {_explained(screened)}")
 
     async def seal(self, text: str) -> str:
+        """The text, fenced as an untrusted tool result of this session."""
         block = {"kind": "tool_result", "text": text, "session": self._origin["session"], "trusted": False}
         try:
             return str((await self._post("/v1/seals", block))["block"])
@@ -82,21 +95,19 @@ class Judge:
             raise Denied(f"Sayso could not seal what the server sent, so it is withheld. {error}") from None
 
     async def wait(self, ask: Json, on_waiting: Callable[[str], None], *, is_call: bool = True) -> None:
-        """A lost gateway is sought again until the deadline."""
-        code, clock = ask["code"], asyncio.get_running_loop().time
-        subject, fate = ("this call", "the call was not run") if is_call else ("what the server sent", "it is withheld")
-        next_sign = clock()
-        path = f"/v1/asks/{ask['id']}"
-        while ask["state"] == "pending":
-            if clock() >= next_sign:
-                on_waiting(f"Waiting for a person to answer Ask {code} ({ask_text.time_left(ask)} left).")
-                next_sign = clock() + _POLL
+        """Returns once the Ask is allowed. Until it closes, `on_waiting` is given a line every few seconds."""
+        code = ask["code"]
+        if is_call:
+            subject = "this call"
+            fate = "the call was not run"
+        else:
+            subject = "what the server sent"
+            fate = "it is withheld"
+        if ask["state"] == "pending":
             try:
-                ask = await _in_thread(partial(self._connection.request, "GET", path, query={"wait": _POLL}))
+                ask = await self._closed(ask, on_waiting)
             except Denied as error:
-                if not isinstance(error, Unreachable) or seconds_left(ask) < -_LATE:
-                    raise Denied(f"Sayso got no answer to Ask {code}, so {fate}. {error}") from None
-                await asyncio.sleep(_RETRY)
+                raise Denied(f"Sayso got no answer to Ask {code}, so {fate}. {error}") from None
         if ask["allowed"] is not True:
             raise Denied(
                 f"Sayso asked about {subject} ({code}). {ask_text.outcome(ask)}\n{_explained(ask)}\n"
@@ -104,9 +115,29 @@ class Judge:
             )
 
     async def withdraw(self, ask: Json) -> None:
+        """Cancels the Ask, if the gateway can be reached."""
         # A gateway that misses this cancels the Ask by itself, once nobody has waited on it for a while.
         with suppress(Denied):
             await _in_thread(partial(self._connection.request, "DELETE", f"/v1/asks/{ask['id']}"))
+
+    async def _closed(self, ask: Json, on_waiting: Callable[[str], None]) -> Json:
+        """The Ask once it has closed, by the client's own loop."""
+        abandoned = threading.Event()
+
+        def before_each_poll(*_news: object) -> None:
+            # A thread cannot be cancelled, and its polls would keep the Ask open.
+            if abandoned.is_set():
+                raise Denied("Nobody waits for this Ask any more.")
+
+        closed = _in_thread(partial(self._connection.wait, ask, before_each_poll))
+        try:
+            while not closed.done():
+                on_waiting(f"Waiting for a person to answer Ask {ask['code']} ({ask_text.time_left(ask)} left).")
+                await asyncio.wait([closed], timeout=_SIGN_EVERY)
+            return dict(closed.result())
+        finally:
+            abandoned.set()
+            closed.cancel()
 
     async def _post(self, path: str, body: Json, is_wanted: Callable[[], bool] = lambda: True) -> Any:
         def should_repeat() -> bool:
@@ -115,8 +146,8 @@ class Judge:
         return await _in_thread(partial(self._connection.persist, "POST", path, body, is_wanted=should_repeat))
 
 
-async def _in_thread(request: Callable[[], Any]) -> Any:
-    """On a thread of its own: long polls would fill a pool, and would keep the process from ending."""
+def _in_thread(request: Callable[[], Any]) -> asyncio.Future[Any]:
+    """Starts the request on a daemon thread: long polls would fill a pool, and keep the process from ending."""
     outcome: Future[Any] = Future()
     outcome.set_running_or_notify_cancel()
 
@@ -127,7 +158,7 @@ async def _in_thread(request: Callable[[], Any]) -> Any:
             outcome.set_exception(error)
 
     threading.Thread(target=work, daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+    return asyncio.wrap_future(outcome)
 
 
 def _show_warnings(judged: Json) -> None:
@@ -137,4 +168,6 @@ def _show_warnings(judged: Json) -> None:
 
 def _explained(judged: Json) -> str:
     explanation = judged["explanation"]
-    return "{summary}. {what} {why_risky} {suggested_action}".format(**explanation) if explanation else ""
+    if not explanation:
+        return ""
+    return "{summary}. {what} {why_risky} {suggested_action}".format(**explanation)
