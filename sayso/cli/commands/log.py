@@ -10,9 +10,11 @@ from typing import Annotated
 
 import typer
 
+from sayso.cli.connection import admin_token, as_admin
 from sayso.cli.output import Exit
 from sayso.cli.progress import Bar
 from sayso.client import Json
+from sayso.config.home import Home
 from sayso_base.errors import BadInput
 
 
@@ -52,11 +54,9 @@ def log(
 ) -> None:
     """Print the audit log, oldest first. Give a filter twice for either value."""
     from sayso.audit.filters import Filter, parse_moment
-    from sayso.cli.audit_records import Records
+    from sayso.audit.reader import LogReader
 
-    forms = {_Format.JSON if form is _Format.JSONL else form, as_json and _Format.JSON, as_csv and _Format.CSV}
-    if len(chosen := [each for each in forms if each]) > 1:
-        raise BadInput("Choose one of --json, --csv and --format.")
+    form = _chosen_format(form, as_json=as_json, as_csv=as_csv)
     wanted = Filter(
         since=parse_moment("--since", since),
         until=parse_moment("--until", until, end_of_day=True),
@@ -71,8 +71,9 @@ def log(
         raise BadInput("--since is not before --until, so no record could match. Swap them.")
 
     with Bar("Reading") as bar:
-        records = Records(wanted, bar)
-        show, on_screen = _printer(chosen[0] if chosen else _Format.TEXT), sys.stdout.isatty()
+        records = LogReader(wanted, Home(), as_admin(), bar, has_token=bool(admin_token()))
+        show = _printer(form)
+        on_screen = sys.stdout.isatty()
         for record in records.read(last):
             if on_screen:
                 bar.close()
@@ -83,6 +84,19 @@ def log(
     sys.stdout.flush()
     if records.damaged:
         raise typer.Exit(Exit.FAILED)
+
+
+def _chosen_format(named: _Format | None, *, as_json: bool, as_csv: bool) -> _Format:
+    chosen = set()
+    if as_json or named in (_Format.JSON, _Format.JSONL):
+        chosen.add(_Format.JSON)
+    if as_csv or named is _Format.CSV:
+        chosen.add(_Format.CSV)
+    if named is _Format.TEXT or not chosen:
+        chosen.add(_Format.TEXT)
+    if len(chosen) > 1:
+        raise BadInput("Choose one of --json, --csv and --format.")
+    return chosen.pop()
 
 
 def _printer(form: _Format) -> Callable[[Json], object]:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from sayso.ask_text import local_time
+from sayso.cli.connection import admin_token, as_admin
 from sayso.cli.output import AsJson, print_json, print_table
 from sayso.cli.progress import Bar
 from sayso.client import Json
@@ -34,17 +35,24 @@ def report(
     """Show what was or would be stopped, by rule, and suggest allow rules for what people always allowed."""
     from sayso.agents.registry import GUARDED
     from sayso.audit.filters import Filter, parse_moment
+    from sayso.audit.reader import LogReader
     from sayso.audit.report import summarise
-    from sayso.cli.audit_records import Records
     from sayso_engine.policy.policy import read_policy
     from sayso_engine.rules.catalog import Catalog
 
-    wanted, catalog = Filter(since=parse_moment("--since", since)), Catalog(GUARDED)
+    wanted = Filter(since=parse_moment("--since", since))
+    catalog = Catalog(GUARDED)
+    home = Home()
     with Bar("Reading") as bar:
-        summary = summarise(Records(wanted, bar).read(), catalog, read_policy(Home().policy, catalog))
+        records = LogReader(wanted, home, as_admin(), bar, has_token=bool(admin_token())).read()
+        summary = summarise(records, catalog, read_policy(home.policy, catalog))
     if as_json:
         print_json(summary)
-        return
+    else:
+        _print_summary(summary)
+
+
+def _print_summary(summary: Json) -> None:
     content = summary["content"]
     if not (summary["calls"] or content["screened"]):
         print("No calls are on record.")
@@ -54,11 +62,7 @@ def report(
         print(f"Of {content['screened']} results and prompts, {_stopped(content)}.")
     if summary["rules"]:
         print()
-        columns = [key for key in _COLUMNS if any(row[key] for row in summary["rules"])]
-        rows = (
-            [row["rule"], *(str(row[key]) for key in columns), clip(row["example"], 60)] for row in summary["rules"]
-        )
-        print_table(("Rule", *(_COLUMNS[key] for key in columns), "Latest"), rows)
+        _print_rules(summary["rules"])
     if summary["suggestions"]:
         print("\nPeople allowed these every time. To stop being asked:")
     for each in summary["suggestions"]:
@@ -66,6 +70,18 @@ def report(
             print(f"  sayso permissions add allow {reveal_line(shlex.quote(rule))}    # {each['times']} times")
 
 
+def _print_rules(rules: list[Json]) -> None:
+    """A column of nothing but zeros is left out."""
+    columns = [key for key in _COLUMNS if any(rule[key] for rule in rules)]
+    rows = []
+    for rule in rules:
+        counts = [str(rule[key]) for key in columns]
+        rows.append([rule["rule"], *counts, clip(rule["example"], 60)])
+    print_table(("Rule", *(_COLUMNS[key] for key in columns), "Latest"), rows)
+
+
 def _stopped(totals: Json) -> str:
-    observed = f", and {totals['would_stop']} would have been but were only observed" if totals["would_stop"] else ""
-    return f"{totals['stopped']} were stopped{observed}"
+    said = f"{totals['stopped']} were stopped"
+    if totals["would_stop"]:
+        said += f", and {totals['would_stop']} would have been but were only observed"
+    return said

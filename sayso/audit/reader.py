@@ -3,15 +3,15 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from enum import Enum, auto
 from itertools import islice
+from typing import Protocol
 
 import msgspec
 
 from sayso.ask_text import local_time
 from sayso.audit.filters import Filter
-from sayso.cli.connection import admin_token, as_admin
-from sayso.cli.progress import Bar
-from sayso.client import Json, Refused, Unreachable, find_target
+from sayso.client import Connection, Json, Refused, Unreachable, find_target
 from sayso.config.config import Config
 from sayso.config.home import Home
 from sayso_approvals.archive.chain import Link, parse
@@ -22,32 +22,57 @@ from sayso_base.times import SECOND, from_iso, iso
 _IN_MEMORY = 1024 * 1024
 
 
-class Records:
-    def __init__(self, wanted: Filter, bar: Bar) -> None:
-        self._wanted, self._bar = wanted, bar
-        self._connection = as_admin()
+class Progress(Protocol):
+    """Hears how many of the archive's bytes have been read, and what the person should be warned of."""
+
+    total: int
+
+    def advance(self, count: int) -> None: ...
+
+    def tell(self, text: str) -> None: ...
+
+
+class _LeftOut(Enum):
+    """Why a line of the archive gives no record."""
+
+    UNWANTED = auto()
+    DAMAGED = auto()
+
+
+class LogReader:
+    """Reads the records that a filter selects, each once, however they are spread over the archive and Redis."""
+
+    def __init__(
+        self, wanted: Filter, home: Home, connection: Connection, progress: Progress, *, has_token: bool
+    ) -> None:
+        """Without a token, the gateway's refusal is no error if the archive is at hand."""
+        self._wanted = wanted
+        self._connection = connection
+        self._progress = progress
         self._decode = msgspec.json.Decoder(dict).decode
         self._place = Place()
         """How far the archive has been read."""
         self._position = START
-        """The last record that was read, from either."""
+        """The id of the last record that was read, from the archive or from Redis."""
         self._position_at = ""
-        """Its date, if it came from Redis."""
-        self._ahead = False
-        """That record came from Redis."""
+        """That record's date, if it came from Redis."""
+        self._is_ahead_of_archive = False
         self._told: set[str] = set()
-        self._online = True
-        self._folder = self._find_archive()
+        self._is_online = True
+        self._folder = self._find_archive(home, has_token=has_token)
         self.damaged = 0
+        """How many of the archive's lines were left out as damaged."""
 
     def read(self, last: int | None = None) -> Iterator[Json]:
-        """What is on record now, oldest first."""
+        """What is on record now, oldest first. With `last`, only that many of the newest."""
         if self._folder:
             self._place = self._start_in(self._folder, last)
-            self._bar.total = self._folder.size(self._place)
+            self._progress.total = self._folder.size(self._place)
         elif last is not None and self._wanted == Filter():
             return self._tail(self._newest(last), last)
-        return self._all() if last is None else self._tail(self._all(), last)
+        if last is None:
+            return self._all()
+        return self._tail(self._all(), last)
 
     def follow(self, pause: Callable[[], object]) -> Iterator[Json]:
         """What comes after `read`, until the filter's end has passed. `pause` is called before each wait."""
@@ -61,20 +86,24 @@ class Records:
                 time.sleep(1)
                 yield from self._from_archive()
 
-    def _find_archive(self) -> Folder | None:
-        config = Config(Home())
-        folder, is_remote = Folder(config.archive), bool(find_target(config.home.path).url)
+    def _find_archive(self, home: Home, *, has_token: bool) -> Folder | None:
+        """The archive on this machine, unless it is another gateway's."""
+        config = Config(home)
+        folder = Folder(config.archive)
+        is_remote = bool(find_target(home.path).url)
         label = folder.label()
         if label is None:
-            return folder if folder.files() and not is_remote else None
+            if folder.files() and not is_remote:
+                return folder
+            return None
         try:
             theirs = self._page(last=0).get("archive")
         except (Unreachable, Refused) as error:
             # A laptop that has joined a team may still have the archive of its own `sayso up`.
             is_elsewhere = is_remote and not (config.audit.dir or config.redis.url)
-            if is_elsewhere or (isinstance(error, Refused) and admin_token()):
+            if is_elsewhere or (isinstance(error, Refused) and has_token):
                 raise
-            self._online = False
+            self._is_online = False
             self._tell("offline", f"Reading only the archive, which may lack the newest records. {error}")
             return folder
         if theirs == label.archive or not (theirs or is_remote):
@@ -86,19 +115,24 @@ class Records:
     def _start_in(self, folder: Folder, last: int | None) -> Place:
         """Where in the archive to begin."""
         start = Place(_first_file(folder, self._wanted.since or 0))
-        if last is not None:
-            for line in folder.backwards():
-                if line.file < start.file:
-                    break
-                link = parse(line.text)
-                last -= bool(link and self._record(folder, link))
-                if link and last <= 0:
-                    return Place(line.file, line.start)
+        if last is None:
+            return start
+        found = 0
+        for line in folder.backwards():
+            if line.file < start.file:
+                break
+            link = parse(line.text)
+            if link is None:
+                continue
+            if not isinstance(self._record(folder, link), _LeftOut):
+                found += 1
+            if found >= last:
+                return Place(line.file, line.start)
         return start
 
     def _all(self) -> Iterator[Json]:
         yield from self._from_archive()
-        if self._online:
+        if self._is_online:
             yield from self._from_redis()
 
     def _newest(self, count: int) -> Iterator[Json]:
@@ -119,42 +153,50 @@ class Records:
             yield from map(self._decode, islice(spool, max(0, total - count), None))
 
     def _from_archive(self) -> Iterator[Json]:
-        if (folder := self._folder) is None or (self._ahead and not self._catch_up(folder)):
+        folder = self._folder
+        if folder is None:
+            return
+        if self._is_ahead_of_archive and not self._catch_up(folder):
             return
         for line in folder.forwards(self._place):
             link = parse(line.text)
             if link is None and not line.ended:
                 continue
             self._place = Place(line.file, line.end)
-            self._bar.advance(line.end - line.start)
-            if link:
-                self._position = link.id
-            record = self._record(folder, link) if link else None
-            if record:
-                yield record
-            elif record is None:
+            self._progress.advance(line.end - line.start)
+            if link is None:
                 self._skip(folder, line)
+                continue
+            self._position = link.id
+            record = self._record(folder, link)
+            if record is _LeftOut.DAMAGED:
+                self._skip(folder, line)
+            elif record is not _LeftOut.UNWANTED:
+                yield record
 
     def _catch_up(self, folder: Folder) -> bool:
         """Pass over the lines whose records came from Redis already. False if the archive has not got that far."""
         for line in folder.forwards(self._place):
-            if (link := parse(line.text)) and link.id == self._position:
-                self._place, self._ahead = Place(line.file, line.end), False
+            link = parse(line.text)
+            if link and link.id == self._position:
+                self._place = Place(line.file, line.end)
+                self._is_ahead_of_archive = False
                 return True
         return False
 
-    def _record(self, folder: Folder, link: Link) -> Json | None:
-        """Empty if it is not wanted, and None if it is damaged."""
+    def _record(self, folder: Folder, link: Link) -> Json | _LeftOut:
         if self._wanted.is_timed and not self._wanted.covers(link.moment):
-            return {}
+            return _LeftOut.UNWANTED
         try:
             record: Json = self._decode(link.record)
         except (msgspec.DecodeError, UnicodeDecodeError):
-            return None
+            return _LeftOut.DAMAGED
         if not (isinstance(record.get("event"), str) and "at" in record and "format" in record):
-            return None
+            return _LeftOut.DAMAGED
         folder.check_format(record["format"])
-        return record if self._wanted.selects(record) else {}
+        if not self._wanted.selects(record):
+            return _LeftOut.UNWANTED
+        return record
 
     def _skip(self, folder: Folder, line: Line) -> None:
         self.damaged += 1
@@ -163,7 +205,10 @@ class Records:
     def _from_redis(self, *, wait: bool = False) -> Iterator[Json]:
         while True:
             asked = self._position
-            page = self._page(after=asked, **({"wait": 1} if wait else {}))
+            if wait:
+                page = self._page(after=asked, wait=1)
+            else:
+                page = self._page(after=asked)
             if not page.get("held", True):
                 # The archiver may have trimmed past this reader, and then the archive has the rest.
                 yield from self._from_archive()
@@ -173,7 +218,7 @@ class Records:
             if not page["records"]:
                 return
             self._move_past(page)
-            self._ahead = True
+            self._is_ahead_of_archive = True
             yield from filter(self._wanted.matches, page["records"])
             if wait:
                 return
@@ -208,9 +253,10 @@ class Records:
         return dict(self._connection.request("GET", "/v1/admin/log", query=query))
 
     def _tell(self, topic: str, text: str) -> None:
+        """Warns once for each topic."""
         if topic not in self._told:
             self._told.add(topic)
-            self._bar.tell(text)
+            self._progress.tell(text)
 
 
 def _first_file(folder: Folder, since: int) -> str:
