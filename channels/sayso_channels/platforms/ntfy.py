@@ -16,7 +16,23 @@ from sayso_channels import (
     Traits,
     check_url,
 )
+from sayso_channels.api.guide import Field, Guide
 from sayso_channels.platforms.poster import Poster, Reply
+
+GUIDE = Guide(
+    title="ntfy",
+    summary="push notifications",
+    is_two_way=False,
+    steps=(
+        "Choose a topic. Anyone who knows its name may be able to read your Asks, so make it long and random.",
+        "In the ntfy app, tap + and subscribe to that topic.",
+    ),
+    fields=(
+        Field("url", "Server", example="https://ntfy.sh", default="https://ntfy.sh"),
+        Field("topic", "Topic", example="sayso-k3v9x2m7q4w8", can_be_made_up=True),
+        Field("token", "Access token", is_secret=True, is_required=False, example="tk_…"),
+    ),
+)
 
 _LONGEST_TEXT = 4095
 _LONGEST_JSON = 8000

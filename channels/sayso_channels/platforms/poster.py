@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import aiohttp
 import msgspec
-from yarl import URL
 
 from sayso_channels.api.failures import ChannelError, Permanent, Retryable, RetryAfter, Unauthorized
+
+if TYPE_CHECKING:
+    import aiohttp
 
 _LONGEST_REPLY = 256 * 1024
 _LONGEST_WAIT = 3600.0
@@ -53,6 +54,10 @@ class Poster:
 
     async def send(self, method: str, url: str, body: object = None, headers: Mapping[str, str] | None = None) -> Reply:
         """`body` is bytes or JSON data. The URL goes byte for byte, and a redirect is never followed."""
+        # These are slow to import, and a platform in one file is also imported just for its guide.
+        import aiohttp
+        from yarl import URL
+
         if self._session is None:
             self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=20), trust_env=True)
         data = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)

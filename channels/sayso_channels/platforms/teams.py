@@ -6,7 +6,20 @@ from urllib.parse import urlsplit
 import msgspec
 
 from sayso_channels import Block, Context, Message, Notifier, NotifierSettings, Secret, Style, Traits, check_url
+from sayso_channels.api.guide import Field, Guide
 from sayso_channels.platforms.poster import Poster
+
+GUIDE = Guide(
+    title="Microsoft Teams",
+    summary="cards in a Teams channel",
+    is_two_way=False,
+    steps=(
+        "In the Teams channel, open its menu, then Workflows. Choose the template that posts to a channel when a "
+        "webhook request is received. Its trigger must allow Anyone.",
+        "Copy the flow's URL.",
+    ),
+    fields=(Field("url", "Flow's URL", is_secret=True),),
+)
 
 _RETIRED_HOSTS = (".webhook.office.com", "outlook.office.com")
 _LOOKS: dict[Style, dict[str, object]] = {

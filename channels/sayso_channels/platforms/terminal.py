@@ -4,7 +4,15 @@ import sys
 
 from sayso_channels.api.adapter import Notifier, Traits
 from sayso_channels.api.failures import Permanent
+from sayso_channels.api.guide import Guide
 from sayso_channels.api.messages import Message, Style
+
+GUIDE = Guide(
+    title="Terminal",
+    summary="cards in Sayso's own output",
+    is_two_way=False,
+    steps=("There is nothing to prepare. Cards are printed where Sayso runs.",),
+)
 
 
 def _as_text(message: Message) -> str:

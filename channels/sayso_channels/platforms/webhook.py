@@ -8,7 +8,19 @@ from contextlib import suppress
 import msgspec
 
 from sayso_channels import Context, Message, Notifier, NotifierSettings, Secret, Traits, Unauthorized, check_url
+from sayso_channels.api.guide import Field, Guide
 from sayso_channels.platforms.poster import Poster
+
+GUIDE = Guide(
+    title="Webhook",
+    summary="signed JSON to your own endpoint",
+    is_two_way=False,
+    steps=("Have your endpoint take POSTs, and verify them with a Standard Webhooks library and the secret.",),
+    fields=(
+        Field("url", "Endpoint's URL", is_secret=True, example="https://example.org/hooks/sayso"),
+        Field("secret", "Signing secret", is_secret=True, example="whsec_…", prefix="whsec_", can_be_made_up=True),
+    ),
+)
 
 _LONGEST_BODY = 20_000
 _BULKY = ("detail", "flagged", "excerpts", "fields", "link", "cwd", "votes", "deliveries")

@@ -13,7 +13,16 @@ from sayso_channels import (
     Unauthorized,
     check_url,
 )
+from sayso_channels.api.guide import Field, Guide
 from sayso_channels.platforms.poster import Poster
+
+GUIDE = Guide(
+    title="WeCom",
+    summary="messages in a group",
+    is_two_way=False,
+    steps=("In the group's settings, add a group robot (or Message push), and copy its webhook address.",),
+    fields=(Field("url", "Webhook address", is_secret=True, example="https://qyapi.weixin.qq.com/cgi-bin/webhook/…"),),
+)
 
 _BUSY, _RATE_LIMITED, _BAD_KEY = -1, 45009, 93000
 

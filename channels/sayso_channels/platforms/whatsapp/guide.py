@@ -1,0 +1,27 @@
+"""How to set up a WhatsApp channel."""
+
+from sayso_channels.api.guide import Field, Guide
+
+GUIDE = Guide(
+    title="WhatsApp",
+    summary="needs a public address and Meta's review",
+    link="https://developers.facebook.com/apps",
+    steps=(
+        "Create an app with the WhatsApp use case, and add a number. API Setup shows its Phone number ID, and App "
+        "settings > Basic shows the App secret.",
+        "In your business's settings, add a system user, assign it the app and the WhatsApp account, and generate "
+        "a token with whatsapp_business_messaging.",
+        "In WhatsApp Manager, submit the two templates from docs/channels/whatsapp.md. Without them, Asks reach "
+        "only people who wrote to the number in the last 24 hours.",
+        "Put an HTTPS proxy in front of webhooks.listen, which is 127.0.0.1:7464 by default.",
+        "Once the channel runs, go to WhatsApp > Configuration. Set the callback URL to "
+        "https://YOUR-HOST/channels/ and the channel's name, enter the verify token, and subscribe to messages.",
+    ),
+    fields=(
+        Field("phone_number_id", "Phone number ID", example="106540352242922"),
+        Field("access_token", "System user's token", is_secret=True),
+        Field("app_secret", "App secret", is_secret=True),
+        Field("verify_token", "Verify token", is_secret=True, can_be_made_up=True),
+    ),
+    pairing="Set the callback URL at Meta now, if you have not. Then open a WhatsApp chat with the number.",
+)
