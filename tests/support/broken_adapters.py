@@ -22,7 +22,8 @@ from sayso_channels import (
     Typed,
     Unauthorized,
 )
-from sayso_channels.platforms.slack import blocks, events
+from sayso_channels.platforms.slack import card as blocks
+from sayso_channels.platforms.slack import events
 from sayso_channels.platforms.slack.adapter import Slack
 from sayso_channels.platforms.webhook import Webhook
 

@@ -17,7 +17,7 @@ from sayso_channels.worker.backlog import ChatBacklog, Limits
 from sayso_channels.worker.outbox import Outbox
 from sayso_channels.worker.send_order import Source
 from sayso_channels.worker.summaries import ChatSummary
-from sayso_channels.worker.watched_adapter import Line
+from sayso_channels.worker.watched_adapter import WatchedAdapter
 
 LIMITS = Limits()
 
@@ -48,7 +48,7 @@ class Floods:
     def __init__(
         self,
         state: FloodState,
-        line: Line,
+        channel: WatchedAdapter,
         outbox: Outbox,
         holder: str,
         *,
@@ -56,12 +56,12 @@ class Floods:
         look_later: Callable[[Iterable[str]], None],
     ) -> None:
         self._state = state
-        self._line = line
+        self._channel = channel
         self._outbox = outbox
         self._holder = holder
         self._look_now = look_now
         self._look_later = look_later
-        self._applies = isinstance(line.adapter, TwoWay) or line.adapter.traits.summaries
+        self._applies = isinstance(channel.adapter, TwoWay) or channel.adapter.traits.summaries
         self._chats: dict[str, _Chat] = {}
         self._places: dict[str, set[str]] = {}
         """Where each Ask is counted or held."""
@@ -209,7 +209,7 @@ class Floods:
                 place,
                 backlog,
                 state=self._state,
-                line=self._line,
+                channel=self._channel,
                 outbox=self._outbox,
                 holder=self._holder,
                 look_again=self._look_later,

@@ -28,23 +28,23 @@ from sayso_channels.worker.outbox import Outbox
 from sayso_channels.worker.places import direct_chat, places_for
 from sayso_channels.worker.queue_commands import QueueCommands
 from sayso_channels.worker.send_order import Urgency
-from sayso_channels.worker.watched_adapter import Line
+from sayso_channels.worker.watched_adapter import WatchedAdapter
 
 _GONE = "Sayso has no such Ask, so nothing was decided. An Ask is kept for 7 days after it closes."
 
 
 class ChannelInbox:
-    def __init__(self, approvals: Approvals, state: ChannelState, line: Line, outbox: Outbox) -> None:
+    def __init__(self, approvals: Approvals, state: ChannelState, channel: WatchedAdapter, outbox: Outbox) -> None:
         self._approvals = approvals
         self._ledger = approvals.ledger
         self._state = state
-        self._line = line
+        self._channel = channel
         self._outbox = outbox
-        self._traits = line.adapter.traits
-        self._queue = QueueCommands(approvals, state, line)
+        self._traits = channel.adapter.traits
+        self._queue = QueueCommands(approvals, state, channel)
 
     def listening(self) -> None:
-        self._line.hears()
+        self._channel.hears()
 
     async def open_prompts(self) -> list[tuple[str, str]]:
         with retryable_if_down():
@@ -52,9 +52,9 @@ class ChannelInbox:
         return [(copy.place, copy.ref) for copy in copies if not copy.part]
 
     async def undelivered(self, place: str, ref: str, problem: str, *, resend: bool = False) -> bool:
-        problem = self._line.scrub(problem)
-        if not resend or self._line.failures.problem_in(place):
-            self._line.lost(place, ref, problem)
+        problem = self._channel.scrub(problem)
+        if not resend or self._channel.failures.problem_in(place):
+            self._channel.lost(place, ref, problem)
         with retryable_if_down(), suppress(NotFound):
             ask_id = await self._state.ask_shown_by(place, ref) or ""
             for copy in await self._state.copies(ask_id):
@@ -175,10 +175,10 @@ class ChannelInbox:
         return ""
 
     async def _login(self, typed: Typed, person: Person) -> str:
-        site = self._line.adapter.context.site
+        site = self._channel.adapter.context.site
         if not site.url:
             return "The console has no address. Ask whoever runs Sayso to set gateway.public_url."
-        signin = SignIn(person_id=person.id, account=self._account(typed), via=self._line.name)
+        signin = SignIn(person_id=person.id, account=self._account(typed), via=self._channel.name)
         link = await self._approvals.signins.mint(site.url, signin, person)
         text = f"This link signs you in as {person.name}. It works once, within {spell_duration(LINK_LIFE)}."
         text += "" if site.is_public else " Open it on Sayso's own machine, as gateway.public_url is not set."
@@ -217,7 +217,7 @@ class ChannelInbox:
             ask_id,
             lambda roster: roster.holder(account),
             choice,
-            channel=self._line.name,
+            channel=self._channel.name,
             account=event.account,
             reason=reason,
             shown_whole=choice is Choice.DENY or await self._shown_whole(ask_id, event),
@@ -229,7 +229,7 @@ class ChannelInbox:
         showing = await self._state.showing(ask_id)
         if await self._is_held(event, reading, showing):
             return False
-        card = Card.on(self._line.adapter, reading.ask)
+        card = Card.on(self._channel.adapter, reading.ask)
         here = [copy for copy in showing.copies if copy.place == event.place]
         # The last message may be missing from the record, if its worker died just after sending it.
         needed = {*range(1, card.leading + 1), *(copy.part for copy in here)}
@@ -240,29 +240,29 @@ class ChannelInbox:
         return isinstance(event, Typed) and await self._queue.is_held_from(self._account(event), reading, showing)
 
     def _account(self, event: Inbound) -> Account:
-        platform = self._line.adapter.settings.type
-        return Account(channel=self._line.name, platform=platform, id=event.account, place=event.place)
+        platform = self._channel.adapter.settings.type
+        return Account(channel=self._channel.name, platform=platform, id=event.account, place=event.place)
 
     def _places(self, reading: Reading) -> dict[str, str]:
-        return places_for(reading, self._line.name, self._line.adapter.settings)
+        return places_for(reading, self._channel.name, self._channel.adapter.settings)
 
     def _say(self, event: Inbound, text: str) -> None:
         if not text:
             return
-        while self._line.adapter.measure(message := _plain(text)) > self._traits.size:
+        while self._channel.adapter.measure(message := _plain(text)) > self._traits.size:
             text = clip(text, len(text) * 3 // 4)
         self._reply(event, message)
 
     def _reply(self, event: Inbound, message: Message) -> None:
-        key = self._line.key("reply", event.id)
-        self._outbox.send_once(event.place, key, Urgency.REPLY, lambda: self._line.reply(event, message, key))
+        key = self._channel.key("reply", event.id)
+        self._outbox.send_once(event.place, key, Urgency.REPLY, lambda: self._channel.reply(event, message, key))
 
     def _retire(self, tap: Tap) -> None:
         """Take the buttons off a message whose Ask is no longer kept."""
         if tap.ref and self._traits.edits:
             gone = _plain("This Ask is no longer kept.")
             self._outbox.send_once(
-                tap.place, f"retire {tap.ref}", Urgency.EDIT, lambda: self._line.update(tap.place, tap.ref, gone)
+                tap.place, f"retire {tap.ref}", Urgency.EDIT, lambda: self._channel.update(tap.place, tap.ref, gone)
             )
 
 

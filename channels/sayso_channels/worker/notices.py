@@ -16,27 +16,27 @@ from sayso_channels.cards.content import fitted
 from sayso_channels.worker.outbox import Outbox
 from sayso_channels.worker.places import paired_after, places_on
 from sayso_channels.worker.send_order import Urgency
-from sayso_channels.worker.watched_adapter import Line
+from sayso_channels.worker.watched_adapter import WatchedAdapter
 
 _CURSOR = "notices"
 
 
-async def tell_notices(approvals: Approvals, state: ChannelState, line: Line, outbox: Outbox) -> NoReturn:
+async def tell_notices(approvals: Approvals, state: ChannelState, channel: WatchedAdapter, outbox: Outbox) -> NoReturn:
     async def follow() -> None:
         async for position, notice in approvals.notices.after(await state.recall(_CURSOR)):
             roster = await approvals.people.roster()
             now = moment(await approvals.store.call("TIME"))
             latecomers = paired_after(notice.at, roster, now=now)
-            message = fitted(_message(notice), line.adapter)
+            message = fitted(_message(notice), channel.adapter)
             sends = []
-            for place in places_on(notice.route, roster, line.name, line.adapter.settings, without=latecomers):
-                key = line.key("notice", position, place)
-                sends.append(outbox.send_once(place, key, Urgency.PROMPT, partial(line.post, place, message, key)))
+            for place in places_on(notice.route, roster, channel.name, channel.adapter.settings, without=latecomers):
+                key = channel.key("notice", position, place)
+                sends.append(outbox.send_once(place, key, Urgency.PROMPT, partial(channel.post, place, message, key)))
             for over in sends:
                 await over.wait()
             await state.keep(_CURSOR, position, KEPT)
 
-    await through_outages(f"Channel {line.name}", follow)
+    await through_outages(f"Channel {channel.name}", follow)
 
 
 def _message(notice: Notice) -> Message:

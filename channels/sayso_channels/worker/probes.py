@@ -18,7 +18,7 @@ from sayso_channels.api.messages import Block, Message, Style
 from sayso_channels.cards.content import fitted
 from sayso_channels.worker.outbox import Outbox
 from sayso_channels.worker.send_order import Sent, Urgency
-from sayso_channels.worker.watched_adapter import Line
+from sayso_channels.worker.watched_adapter import WatchedAdapter
 
 _GLANCE = 1.0
 _AFTER_START = 5.0
@@ -34,41 +34,41 @@ class _Probe:
     id: str = field(default_factory=new_id)
 
 
-async def probe_failing_chats(line: Line, outbox: Outbox) -> NoReturn:
+async def probe_failing_chats(channel: WatchedAdapter, outbox: Outbox) -> NoReturn:
     """A duty of the channel's sender."""
-    while not line.failures.is_loaded:
+    while not channel.failures.is_loaded:
         await asyncio.sleep(_GLANCE)
-    probes = {place: _Probe(time.monotonic() + _AFTER_START, _FIRST_GAP) for place in line.failures.in_doubt()}
+    probes = {place: _Probe(time.monotonic() + _AFTER_START, _FIRST_GAP) for place in channel.failures.in_doubt()}
     while True:
         await asyncio.sleep(_GLANCE)
         now = time.monotonic()
         probes = {
-            place: probes.get(place) or _Probe(now + _FIRST_GAP, _FIRST_GAP) for place in line.failures.in_doubt()
+            place: probes.get(place) or _Probe(now + _FIRST_GAP, _FIRST_GAP) for place in channel.failures.in_doubt()
         }
         for place, probe in probes.items():
-            if line.is_open and now >= probe.due:
-                outbox.submit(place, "probe", Urgency.EDIT, partial(_send, line, place, probe.id), since=now)
+            if channel.is_open and now >= probe.due:
+                outbox.submit(place, "probe", Urgency.EDIT, partial(_send, channel, place, probe.id), since=now)
                 probe.due = now + probe.gap
                 probe.gap = min(2 * probe.gap, _LONGEST_GAP)
 
 
-async def _send(line: Line, place: str, probe_id: str) -> Sent:
-    if place not in line.failures.in_doubt() or line.failures.awaits_report(place):
+async def _send(channel: WatchedAdapter, place: str, probe_id: str) -> Sent:
+    if place not in channel.failures.in_doubt() or channel.failures.awaits_report(place):
         return Sent.NOTHING
-    # The line notes why it failed, and the next try is planned already.
+    # The channel notes why it failed, and the next try is planned already.
     with suppress(Permanent, Retryable, Unauthorized):
-        await line.post(place, _message(line), line.key("probe", probe_id))
+        await channel.post(place, _message(channel), channel.key("probe", probe_id))
     return Sent.ALL
 
 
-def _message(line: Line) -> Message:
+def _message(channel: WatchedAdapter) -> Message:
     title = "Sayso can reach this chat again"
-    where = "send: pending" if isinstance(line.adapter, TwoWay) else "run: sayso queue"
+    where = "send: pending" if isinstance(channel.adapter, TwoWay) else "run: sayso queue"
     text = f"Some earlier messages did not get through. To list the Asks that are waiting, {where}"
     message = Message(
         blocks=(Block(Style.HEADING, title), Block(Style.TEXT, text)),
         summary=title,
         event="channel.probe",
-        data={"at": iso(round(time.time() * SECOND)), "channel": line.name},
+        data={"at": iso(round(time.time() * SECOND)), "channel": channel.name},
     )
-    return fitted(message, line.adapter)
+    return fitted(message, channel.adapter)

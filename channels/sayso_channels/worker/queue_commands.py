@@ -15,7 +15,7 @@ from sayso_base.errors import NotFound, Unreadable
 from sayso_channels.cards import listings, wording
 from sayso_channels.worker.grammar import DenyBatch, Listing
 from sayso_channels.worker.places import direct_chat, places_for
-from sayso_channels.worker.watched_adapter import Line
+from sayso_channels.worker.watched_adapter import WatchedAdapter
 
 _TOGETHER = 50
 _CODES_NAMED = 20
@@ -24,11 +24,11 @@ _CODES_NAMED = 20
 class QueueCommands:
     """Each method takes the account that typed, with the place where it did, and returns the reply."""
 
-    def __init__(self, approvals: Approvals, state: ChannelState, line: Line) -> None:
+    def __init__(self, approvals: Approvals, state: ChannelState, channel: WatchedAdapter) -> None:
         self._approvals = approvals
         self._ledger = approvals.ledger
         self._state = state
-        self._line = line
+        self._channel = channel
 
     async def listing(self, account: Account, person: Person, wanted: Listing) -> str:
         """A page of all that waits for the person, or of one batch."""
@@ -108,7 +108,7 @@ class QueueCommands:
                 ask.id,
                 lambda roster: roster.holder(account),
                 Choice.DENY,
-                channel=self._line.name,
+                channel=self._channel.name,
                 account=account.id,
                 reason=reason,
             )
@@ -145,13 +145,13 @@ class QueueCommands:
 
     async def _for_person(self, person: Person, asks: Sequence[Ask]) -> list[Ask]:
         roster = await self._approvals.people.roster()
-        return [ask for ask in asks if ask.route.uses(self._line.name) and person.id in roster.eligible(ask.route)]
+        return [ask for ask in asks if ask.route.uses(self._channel.name) and person.id in roster.eligible(ask.route)]
 
     def _read_by(self, account: Account, person: Person, reading: Reading) -> dict[str, str]:
         """The Ask's places that this person is known to read, this chat first. If there are none, its rooms."""
-        places = places_for(reading, self._line.name, self._line.adapter.settings)
+        places = places_for(reading, self._channel.name, self._channel.adapter.settings)
         known = [place for place in (account.place, direct_chat(person, account)) if place in places]
-        rooms = [str(room) for room in self._line.adapter.settings.rooms if str(room) in places]
+        rooms = [str(room) for room in self._channel.adapter.settings.rooms if str(room) in places]
         return {place: places[place] for place in known or rooms}
 
 

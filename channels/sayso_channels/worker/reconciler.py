@@ -33,7 +33,7 @@ from sayso_channels.worker.floods import Floods, Sifted
 from sayso_channels.worker.outbox import Outbox
 from sayso_channels.worker.places import places_for, places_on
 from sayso_channels.worker.send_order import Sent, Source, Urgency
-from sayso_channels.worker.watched_adapter import Line
+from sayso_channels.worker.watched_adapter import WatchedAdapter
 
 _log = logging.getLogger(__name__)
 _NEWS = HOUR
@@ -68,14 +68,16 @@ class _Setback:
 
 
 class Reconciler:
-    def __init__(self, approvals: Approvals, state: ChannelState, line: Line, outbox: Outbox, holder: str) -> None:
+    def __init__(
+        self, approvals: Approvals, state: ChannelState, channel: WatchedAdapter, outbox: Outbox, holder: str
+    ) -> None:
         self._holder = holder
         self._approvals = approvals
         self._state = state
-        self._line = line
+        self._channel = channel
         self._outbox = outbox
-        self._settings: ChannelSettings = line.adapter.settings
-        self._edits = line.adapter.traits.edits
+        self._settings: ChannelSettings = channel.adapter.settings
+        self._edits = channel.adapter.traits.edits
         self._to_look_at: dict[str, None] = {}
         self._to_look_at_later: dict[str, None] = {}
         self._stirred = asyncio.Event()
@@ -85,9 +87,14 @@ class Reconciler:
         self._running = False
 
     async def run(self) -> NoReturn:
-        name = f"Channel {self._line.name}"
+        name = f"Channel {self._channel.name}"
         self._floods = Floods(
-            self._state.floods, self._line, self._outbox, self._holder, look_now=self._note, look_later=self._note_later
+            self._state.floods,
+            self._channel,
+            self._outbox,
+            self._holder,
+            look_now=self._note,
+            look_later=self._note_later,
         )
         self._running = True
         try:
@@ -139,7 +146,7 @@ class Reconciler:
         try:
             reading, showing = await self._read(ask_id)
             ask = reading.ask
-            if not ask.route.uses(self._line.name):
+            if not ask.route.uses(self._channel.name):
                 return
             work = self._work(reading, showing.copies)
             sifted = await self._sift(reading, showing, work)
@@ -158,7 +165,7 @@ class Reconciler:
             await self._finish(ask_id, None)
         except Unreadable as error:
             self._floods.forget(ask_id)
-            _log.error("Channel %s must leave Ask %s alone. %s", self._line.name, ask_id, error)
+            _log.error("Channel %s must leave Ask %s alone. %s", self._channel.name, ask_id, error)
 
     async def _read(self, ask_id: str) -> tuple[Reading, Showing]:
         return await self._approvals.ledger.read(ask_id), await self._state.showing(ask_id)
@@ -171,7 +178,7 @@ class Reconciler:
 
     def _prompted(self, reading: Reading) -> dict[str, str]:
         """The places that are to get the Ask's prompt, and what to call each."""
-        return places_for(reading, self._line.name, self._settings) if self._settings.tells(Told.ASK) else {}
+        return places_for(reading, self._channel.name, self._settings) if self._settings.tells(Told.ASK) else {}
 
     async def _finish(self, ask_id: str, copies: int | None) -> None:
         self._setbacks.pop(ask_id, None)
@@ -194,7 +201,7 @@ class Reconciler:
         cards = [copy for copy in standing if not copy.part]
         work: dict[str, Copy | None] = {}
         if age <= _NEWS:
-            wanted = {*places_for(reading, self._line.name, self._settings)}
+            wanted = {*places_for(reading, self._channel.name, self._settings)}
             wanted |= set() if ask.pending else {copy.place for copy in copies}
             refused = {place for place, each in self._setbacks.get(ask.id, {}).items() if each.given_up_at == shows}
             # With a part lost for good, the rest would only offer an Allow that cannot count.
@@ -212,7 +219,7 @@ class Reconciler:
         if not ask.pending or not ask.reminders:
             return []
         voted = replace(ask.route, barred=(*ask.route.barred, *(vote.person_id for vote in ask.votes)))
-        places = places_on(voted, reading.roster, self._line.name, self._settings).keys()
+        places = places_on(voted, reading.roster, self._channel.name, self._settings).keys()
         behind = places - {card.place for card in cards if card.reminders >= ask.reminders}
         return list({card.place: card for card in cards if card.place in behind and not card.problem}.values())
 
@@ -235,7 +242,7 @@ class Reconciler:
         else:
             status = Reach.WAITING if places else Reach.NOBODY
         return Delivery(
-            channel=self._line.name,
+            channel=self._channel.name,
             status=status,
             to=tuple(sorted(told)),
             problem=" ".join(f"{f'To {who}: ' if who else ''}{problem}" for who, problem in missed[:1]),
@@ -252,7 +259,7 @@ class Reconciler:
         if not self._running or place not in work or not self._floods.lets_through(reading.ask, showing, place):
             return Sent.NOTHING
         ask, stale = reading.ask, work[place]
-        card = Card.on(self._line.adapter, ask)
+        card = Card.on(self._channel.adapter, ask)
         missing = sorted({*range(1, card.leading + 1)} - {c.part for c in _standing(copies) if c.place == place})
         self._under_way.add((ask_id, place))
         try:
@@ -285,21 +292,21 @@ class Reconciler:
         shows = self._shows(ask)
         # Where messages can be edited, a card keeps one key for life. An attempt whose reply was lost may then be
         # handed back in place of this one, showing an older state: so only a fresh card is taken on trust.
-        key = self._line.key(ask.id, place, part, lost, "" if self._edits else shows)
-        ref = await self._line.post(place, message, key)
+        key = self._channel.key(ask.id, place, part, lost, "" if self._edits else shows)
+        ref = await self._channel.post(place, message, key)
         shows = "" if self._edits and shows != _FRESH else shows
         return Copy(place=place, ref=ref, part=part, shows=shows, reminders=ask.reminders)
 
     async def _remind(self, ask: Ask, card: Card, copy: Copy) -> Copy:
         with suppress(Permanent):
-            await self._line.post(copy.place, card.reminder(), self._line.key(ask.id, copy.place, ask.reminders))
+            await self._channel.post(copy.place, card.reminder(), self._channel.key(ask.id, copy.place, ask.reminders))
         return replace(copy, reminders=ask.reminders)
 
     async def _refresh(self, ask: Ask, card: Card, copy: Copy, missing: list[int]) -> Copy:
         """Edit the copy. Failing that, take the buttons off it, and failing that, follow it up."""
         shows = self._shows(ask)
-        edit = partial(self._line.update, copy.place, copy.ref)
-        follow_up = partial(self._line.post, copy.place, key=self._line.key(ask.id, copy.place, copy.ref, shows))
+        edit = partial(self._channel.update, copy.place, copy.ref)
+        follow_up = partial(self._channel.post, copy.place, key=self._channel.key(ask.id, copy.place, copy.ref, shows))
         ways: list[Callable[[], Awaitable[object]]]
         if ask.pending:
             ways = [partial(edit, card.last())] if self._edits else []

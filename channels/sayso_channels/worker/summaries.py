@@ -17,7 +17,7 @@ from sayso_channels.cards import summary_text
 from sayso_channels.worker.backlog import ChatBacklog
 from sayso_channels.worker.outbox import Outbox
 from sayso_channels.worker.send_order import Sent, Urgency
-from sayso_channels.worker.watched_adapter import Line
+from sayso_channels.worker.watched_adapter import WatchedAdapter
 
 _SETTLING = 0.5
 """A flood is given this long to arrive before it is first counted."""
@@ -35,7 +35,7 @@ class ChatSummary:
         backlog: ChatBacklog,
         *,
         state: FloodState,
-        line: Line,
+        channel: WatchedAdapter,
         outbox: Outbox,
         holder: str,
         look_again: Callable[[Iterable[str]], None],
@@ -44,11 +44,11 @@ class ChatSummary:
         self._place = place
         self._backlog = backlog
         self._state = state
-        self._line = line
+        self._channel = channel
         self._outbox = outbox
         self._holder = holder
         self._look_again = look_again
-        self._edits = line.adapter.traits.edits
+        self._edits = channel.adapter.traits.edits
         self._sent: Summary | None = None
         self._covered: set[str] = set()
         """The Asks that it counts, and that are still held."""
@@ -128,7 +128,7 @@ class ChatSummary:
                 self._look_again(self._backlog.sources)
 
     async def _update(self) -> Sent:
-        adapter = self._line.adapter
+        adapter = self._channel.adapter
         batches = summary_text.batches_of(self._backlog.held, adapter.context.sign)
         counted = set(self._backlog.sources)
         if self.stands and self._has_told(batches, counted):
@@ -139,7 +139,7 @@ class ChatSummary:
         if was_in_doubt and self._edits and (self._sent is None or self._sent.ref != ref):
             # The platform may have handed back an earlier try, whose reply was lost.
             with suppress(Permanent):
-                await self._line.update(self._place, ref, message)
+                await self._channel.update(self._place, ref, message)
         self._key = new_id()
         self._sent = Summary(place=self._place, ref=ref, batches=batches)
         self._covered = counted & self._backlog.sources.keys()
@@ -159,7 +159,7 @@ class ChatSummary:
         has_news = bool(self._sent or tally)
         if has_news:
             with suppress(Permanent):
-                await self._show(summary_text.ended(tally, self._line.adapter, _now()))
+                await self._show(summary_text.ended(tally, self._channel.adapter, _now()))
             await _recorded(partial(self._state.end, self._place, tally, holder=self._holder))
         self._key = new_id()
         self._sent = None
@@ -175,10 +175,10 @@ class ChatSummary:
         self._last_try = time.monotonic()
         if self._edits and self._sent and not self.is_lost:
             with suppress(Permanent):
-                await self._line.update(self._place, self._sent.ref, message)
+                await self._channel.update(self._place, self._sent.ref, message)
                 return self._sent.ref
         self._posts += 1
-        return await self._line.post(self._place, message, self._line.key("summary", self._key, message.event))
+        return await self._channel.post(self._place, message, self._channel.key("summary", self._key, message.event))
 
 
 async def _recorded(write: Callable[[], Awaitable[None]]) -> None:

@@ -22,7 +22,7 @@ _PATIENCE = 30.0
 _CONNECTING = "Connecting."
 
 
-class Line:
+class WatchedAdapter:
     def __init__(self, name: str, adapter: Notifier, failures: SendFailures) -> None:
         self.name = name
         self.adapter = adapter

@@ -18,14 +18,14 @@ from sayso_base.times import SECOND
 from sayso_channels.api.adapter import Notifier, Site, TwoWay
 from sayso_channels.api.failures import ChannelError, Retryable, RetryAfter, Unauthorized, retryable_if_down
 from sayso_channels.api.options import ChannelSettings, Told
-from sayso_channels.worker.denials import tell_denials
+from sayso_channels.worker.blocked_calls import tell_blocked_calls
 from sayso_channels.worker.inbox import ChannelInbox
 from sayso_channels.worker.notices import tell_notices
 from sayso_channels.worker.outbox import Outbox
 from sayso_channels.worker.probes import probe_failing_chats
 from sayso_channels.worker.reconciler import Reconciler
 from sayso_channels.worker.send_failures import SendFailures
-from sayso_channels.worker.watched_adapter import Line
+from sayso_channels.worker.watched_adapter import WatchedAdapter
 
 if TYPE_CHECKING:
     from aiohttp import web
@@ -81,7 +81,7 @@ class Worker:
         self._state = ChannelState(approvals.store, name)
         self.adapter = kind(settings, _Context(name, folder, self._state, approvals.store.keyring, site or Site()))
         self._failures = SendFailures(approvals, self._state, name, settings)
-        self._line = Line(name, self.adapter, self._failures)
+        self._line = WatchedAdapter(name, self.adapter, self._failures)
         self._outbox = Outbox(self.adapter.traits)
         self._reconciler = Reconciler(approvals, self._state, self._line, self._outbox, instance)
         self._inbox = ChannelInbox(approvals, self._state, self._line, self._outbox)
@@ -179,7 +179,7 @@ class Worker:
         if not self.adapter.traits.shared_inbound:
             duties.append(self._stay_connected())
         if self._settings.tells(Told.DENY):
-            duties.append(tell_denials(self._approvals.audit, self._state, self._line, self._outbox))
+            duties.append(tell_blocked_calls(self._approvals.audit, self._state, self._line, self._outbox))
         self._failures.reload()
         self._sending = True
         try:

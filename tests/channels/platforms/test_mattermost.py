@@ -14,7 +14,7 @@ from sayso_approvals.model.asks import Route, State
 from sayso_base.errors import BadInput, StoreDown
 from sayso_base.settings import shape
 from sayso_channels import Action, Block, Message, Style
-from sayso_channels.platforms.mattermost.markdown import render
+from sayso_channels.platforms.mattermost.card import render
 from sayso_channels.platforms.mattermost.settings import MattermostSettings
 from tests.support.machine import table
 

@@ -14,7 +14,7 @@ from sayso_base.errors import BadInput
 from sayso_base.settings import shape
 from sayso_channels import Action, Block, Message, Retryable, RetryAfter, Style
 from sayso_channels.platforms.telegram.adapter import TelegramSettings
-from sayso_channels.platforms.telegram.entities import render
+from sayso_channels.platforms.telegram.card import render
 from tests.support.machine import table
 
 

@@ -21,10 +21,10 @@ from sayso_channels import (
     Typed,
 )
 from sayso_channels.platforms.mattermost import buttons
+from sayso_channels.platforms.mattermost.card import render
 from sayso_channels.platforms.mattermost.events import Bot, Post
 from sayso_channels.platforms.mattermost.history import History
-from sayso_channels.platforms.mattermost.markdown import render
-from sayso_channels.platforms.mattermost.offers import Offers
+from sayso_channels.platforms.mattermost.reactions import OwnReactions
 from sayso_channels.platforms.mattermost.server import Server
 from sayso_channels.platforms.mattermost.settings import MattermostSettings
 from sayso_channels.platforms.mattermost.stream import Stream
@@ -54,7 +54,7 @@ class Mattermost(TwoWay):
         self._bot = bot = await server.call("get", "/users/me", Bot)
         history = History(server, bot, self.context, reactions=self._reactions)
         self._stream = Stream(server, bot, history, reactions=self._reactions)
-        self._offers = Offers(server, bot)
+        self._own_reactions = OwnReactions(server, bot)
 
     async def check(self) -> Identity:
         await self.open()
@@ -70,14 +70,14 @@ class Mattermost(TwoWay):
     async def post(self, place: str, message: Message, key: str) -> str:
         ref = await self._post(place, message, key)
         if self._reactions and message.buttons:
-            self._offers.show(ref, message.buttons)
+            self._own_reactions.show(ref, message.buttons)
         return ref
 
     async def update(self, place: str, ref: str, message: Message) -> None:
         assert self._server is not None
         await self._server.call("put", f"/posts/{ref}/patch", Post, self._content(place, message))
         if self._reactions:
-            self._offers.show(ref, message.buttons)
+            self._own_reactions.show(ref, message.buttons)
 
     async def reply(self, event: Inbound, message: Message, key: str) -> None:
         thread = event.reply_to if isinstance(event, Typed) else event.ref if isinstance(event, Reaction) else ""
@@ -86,7 +86,7 @@ class Mattermost(TwoWay):
     async def listen(self, inbox: Inbox) -> None:
         try:
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._offers.run())
+                tasks.create_task(self._own_reactions.run())
                 tasks.create_task(self._stream.run(inbox))
         except* ChannelError as failures:
             failure = failures.exceptions[0]

@@ -36,8 +36,8 @@ from sayso_channels import (
     Typed,
     check_url,
 )
-from sayso_channels.platforms.slack import blocks, events
-from sayso_channels.platforms.slack.blocks import Json
+from sayso_channels.platforms.slack import card, events
+from sayso_channels.platforms.slack.card import Json
 from sayso_channels.platforms.slack.errors import translated
 
 _log = logging.getLogger(__name__)
@@ -107,7 +107,7 @@ class Slack(TwoWay):
 
     async def update(self, place: str, ref: str, message: Message) -> None:
         with translated():
-            await self._web.chat_update(channel=place, ts=ref, **blocks.render(message))
+            await self._web.chat_update(channel=place, ts=ref, **card.render(message))
 
     async def reply(self, event: Inbound, message: Message, key: str) -> None:
         if isinstance(event, Typed):
@@ -115,7 +115,7 @@ class Slack(TwoWay):
             return
         with translated():
             user = event.account.partition(":")[2]
-            await self._web.chat_postEphemeral(channel=event.place, user=user, **blocks.render(message))
+            await self._web.chat_postEphemeral(channel=event.place, user=user, **card.render(message))
 
     async def listen(self, inbox: Inbox) -> None:
         if self.settings.app_token is None:
@@ -149,7 +149,7 @@ class Slack(TwoWay):
     async def _post(self, place: str, message: Message, thread: str | None = None) -> str:
         inert: Json = {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
         with translated():
-            sent = await self._web.chat_postMessage(channel=place, thread_ts=thread, **inert, **blocks.render(message))
+            sent = await self._web.chat_postMessage(channel=place, thread_ts=thread, **inert, **card.render(message))
         return str(sent["ts"])
 
     def _client(self, token: str | None) -> AsyncWebClient:
@@ -197,12 +197,12 @@ class Slack(TwoWay):
 
         @app.action(Action.DENY_WITH_REASON.value)
         async def asked_for_form(ack: AsyncAck, body: Json) -> None:
-            form = blocks.reason_form(events.form_metadata(events.tap(body)))
+            form = card.reason_form(events.form_metadata(events.tap(body)))
             with translated():
                 await self._web.views_open(trigger_id=body["trigger_id"], view=form)
             await ack()
 
-        @app.view(blocks.REASON_FORM)
+        @app.view(card.REASON_FORM)
         async def submitted(ack: AsyncAck, body: Json) -> None:
             await inbox.receive(events.submitted(body))
             await ack()

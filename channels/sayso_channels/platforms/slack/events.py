@@ -4,7 +4,7 @@ import json
 import re
 
 from sayso_channels import Tap, Typed
-from sayso_channels.platforms.slack.blocks import REASON, Json
+from sayso_channels.platforms.slack.card import REASON, Json
 
 
 def tap(body: Json) -> Tap:

@@ -26,7 +26,7 @@ from sayso_channels import (
     utf16_length,
 )
 from sayso_channels.platforms.telegram import events
-from sayso_channels.platforms.telegram.entities import render
+from sayso_channels.platforms.telegram.card import render
 from sayso_channels.platforms.telegram.errors import HAS_WEBHOOK, translated
 from sayso_channels.platforms.telegram.rooms import Rooms
 from sayso_channels.platforms.telegram.transport import Transport

@@ -12,12 +12,12 @@ from sayso_channels.api.messages import Block, Message, Style
 from sayso_channels.cards.content import content, fitted, short_title
 from sayso_channels.worker.outbox import Outbox
 from sayso_channels.worker.send_order import Urgency
-from sayso_channels.worker.watched_adapter import Line
+from sayso_channels.worker.watched_adapter import WatchedAdapter
 
 _CURSOR = "denials"
 
 
-async def tell_denials(audit: Audit, state: ChannelState, line: Line, outbox: Outbox) -> NoReturn:
+async def tell_blocked_calls(audit: Audit, state: ChannelState, channel: WatchedAdapter, outbox: Outbox) -> NoReturn:
     async def follow() -> None:
         position = await state.recall(_CURSOR) or await audit.position()
         await state.keep(_CURSOR, position, KEPT)
@@ -30,10 +30,10 @@ async def tell_denials(audit: Audit, state: ChannelState, line: Line, outbox: Ou
                 await state.keep(_CURSOR, records[-1]["id"], KEPT)
 
     async def tell(record: Mapping[str, Any]) -> None:
-        notice, key = _notice(record, line.adapter), line.key("denial", record["id"])
-        await outbox.send_once("", key, Urgency.EDIT, lambda: line.post("", notice, key)).wait()
+        notice, key = _notice(record, channel.adapter), channel.key("denial", record["id"])
+        await outbox.send_once("", key, Urgency.EDIT, lambda: channel.post("", notice, key)).wait()
 
-    await through_outages(f"Channel {line.name}", follow)
+    await through_outages(f"Channel {channel.name}", follow)
 
 
 def _notice(record: Mapping[str, Any], adapter: Notifier) -> Message:

@@ -16,7 +16,7 @@ from sayso_channels.platforms.mattermost.server import Server
 _log = logging.getLogger(__name__)
 
 
-class Offers:
+class OwnReactions:
     def __init__(self, server: Server, bot: Bot) -> None:
         self._server = server
         self._bot = bot
