@@ -20,7 +20,8 @@ from sayso_base.times import clock, spell_duration
 from sayso_channels.api.adapter import Controls, Notifier, Site, Traits
 from sayso_channels.api.messages import Action, Block, Button, Message, Style
 from sayso_channels.cards import wording
-from sayso_channels.cards.content import audience, clipped_blocks, content, short_title
+from sayso_channels.cards.clipping import clipped_blocks
+from sayso_channels.cards.content import audience, content, short_title
 
 CONTINUES = "⟨continues⟩"
 """Ends a part that stops in the middle of a line."""

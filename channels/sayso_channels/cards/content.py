@@ -1,14 +1,12 @@
 """What a card says about the request itself, with hidden characters made visible."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from sayso_approvals.model.asks import Ask, Excerpt, Subject
-from sayso_approvals.model.excerpts import flagged_excerpts, more_lines, replaced_excerpts
+from sayso_approvals.model.excerpts import flagged_excerpts, replaced_excerpts
 from sayso_approvals.model.roster import LOCAL
 from sayso_base.text.visible import clip, reveal, reveal_line
-from sayso_channels.api.adapter import Notifier
-from sayso_channels.api.messages import Block, Message, Style
+from sayso_channels.api.messages import Block, Style
 
 _HEADING_TITLE = 100
 _REPLACED_ROOM = 500
@@ -62,27 +60,3 @@ def origin(subject: Subject, caller: str) -> str:
         who = f"{subject.agent} (token {caller})" if subject.agent else caller
     where = (("on", subject.host), ("in", subject.cwd), ("· topic", subject.topic))
     return reveal_line(" ".join([f"From {who}", *(f"{word} {value}" for word, value in where if value)]))
-
-
-def clipped_blocks(blocks: Sequence[Block], length: int) -> list[Block]:
-    """Each block cut to about `length` characters."""
-    return [each if len(each.text) <= length else _clipped(each, length) for each in blocks]
-
-
-def _clipped(block: Block, length: int) -> Block:
-    text = clip(block.text, length)
-    if block.style is Style.LINK:
-        # Half a link is no link.
-        return Block(Style.TEXT, text)
-    if block.style is Style.CODE and (dropped := block.text.count("\n", len(text) - 1)):
-        return Block(Style.CODE, f"{text}\n{more_lines(dropped)}")
-    return Block(block.style, text)
-
-
-def fitted(message: Message, adapter: Notifier) -> Message:
-    """The message with all but its heading clipped, as far as the platform needs."""
-    for length in (1000, 500, 250, 100, 20):
-        clipped = replace(message, blocks=(message.blocks[0], *clipped_blocks(message.blocks[1:], length)))
-        if adapter.measure(clipped) <= adapter.traits.size:
-            break
-    return clipped

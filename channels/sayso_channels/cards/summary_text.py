@@ -1,46 +1,18 @@
 """What a summary of held prompts says. It names no Ask and has no buttons, so nothing can be allowed from it."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from sayso_approvals.model.asks import State
 from sayso_approvals.stores.flood_state import Batch
-from sayso_base.text.visible import clip, reveal_line
 from sayso_base.times import clock
 from sayso_channels.api.adapter import Notifier, TwoWay
 from sayso_channels.api.messages import Block, Message, Style
-from sayso_channels.cards.content import fitted
-from sayso_channels.worker.backlog import Held
-from sayso_channels.worker.send_order import Source
+from sayso_channels.cards.clipping import fitted
 
 WAITING = "summary.waiting"
 ENDED = "summary.ended"
 
 _LINES = 10
-_ORIGIN = 100
-_SESSIONS_TOLD_APART = 20
-"""A caller with more sessions than this in one summary gets one batch for them all."""
-
-
-def batches_of(held: Mapping[Source, Mapping[str, Held]], sign: Callable[[str], str]) -> tuple[Batch, ...]:
-    """A batch for each session, largest first. Its id is keyed, so that no caller can pick another's."""
-
-    def batch(name: tuple[str, ...], origin: str, asks: Sequence[Held]) -> Batch:
-        batch_id = sign(f"batch {name!r}")[:6].upper()
-        return Batch(id=batch_id, origin=clip(origin, _ORIGIN), asks=tuple(sorted(each.id for each in asks)))
-
-    by_caller: dict[str, dict[str, list[Held]]] = defaultdict(dict)
-    for source, asks in held.items():
-        by_caller[source.caller][source.session] = list(asks.values())
-    batches = []
-    for caller, sessions in by_caller.items():
-        if len(sessions) <= _SESSIONS_TOLD_APART:
-            batches += [batch((caller, session), asks[0].origin, asks) for session, asks in sessions.items()]
-            continue
-        pooled = [each for asks in sessions.values() for each in asks]
-        origin = f"From {len(sessions)} sessions of the caller {reveal_line(pooled[0].caller)}"
-        batches.append(batch((caller,), origin, pooled))
-    return tuple(sorted(batches, key=lambda each: (-len(each.asks), each.id)))
 
 
 def waiting(batches: Sequence[Batch], adapter: Notifier, now: int) -> Message:

@@ -9,7 +9,8 @@ from sayso_approvals.stores.channel_state import ChannelState
 from sayso_base.backoff import through_outages
 from sayso_channels.api.adapter import Notifier
 from sayso_channels.api.messages import Block, Message, Style
-from sayso_channels.cards.content import content, fitted, short_title
+from sayso_channels.cards.clipping import fitted
+from sayso_channels.cards.content import content, short_title
 from sayso_channels.worker.outbox import Outbox
 from sayso_channels.worker.send_order import Urgency
 from sayso_channels.worker.watched_adapter import WatchedAdapter

@@ -12,7 +12,7 @@ from sayso_base.backoff import through_outages
 from sayso_base.text.visible import reveal, reveal_line
 from sayso_base.times import iso
 from sayso_channels.api.messages import Block, Message, Style
-from sayso_channels.cards.content import fitted
+from sayso_channels.cards.clipping import fitted
 from sayso_channels.worker.outbox import Outbox
 from sayso_channels.worker.places import paired_after, places_on
 from sayso_channels.worker.send_order import Urgency

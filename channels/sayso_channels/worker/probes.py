@@ -15,7 +15,7 @@ from sayso_base.times import SECOND, iso
 from sayso_channels.api.adapter import TwoWay
 from sayso_channels.api.failures import Permanent, Retryable, Unauthorized
 from sayso_channels.api.messages import Block, Message, Style
-from sayso_channels.cards.content import fitted
+from sayso_channels.cards.clipping import fitted
 from sayso_channels.worker.outbox import Outbox
 from sayso_channels.worker.send_order import Sent, Urgency
 from sayso_channels.worker.watched_adapter import WatchedAdapter

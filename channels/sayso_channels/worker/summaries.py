@@ -15,6 +15,7 @@ from sayso_channels.api.failures import ChannelError, Permanent, RetryAfter
 from sayso_channels.api.messages import Message
 from sayso_channels.cards import summary_text
 from sayso_channels.worker.backlog import ChatBacklog
+from sayso_channels.worker.batches import batches_of
 from sayso_channels.worker.outbox import Outbox
 from sayso_channels.worker.send_order import Sent, Urgency
 from sayso_channels.worker.watched_adapter import WatchedAdapter
@@ -129,7 +130,7 @@ class ChatSummary:
 
     async def _update(self) -> Sent:
         adapter = self._channel.adapter
-        batches = summary_text.batches_of(self._backlog.held, adapter.context.sign)
+        batches = batches_of(self._backlog.held, adapter.context.sign)
         counted = set(self._backlog.sources)
         if self.stands and self._has_told(batches, counted):
             return Sent.NOTHING
