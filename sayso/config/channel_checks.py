@@ -1,4 +1,7 @@
-"""Checks a channel's credentials with its platform. It needs no Redis, sends nothing, and leaves a worker alone."""
+"""Checks a channel's credentials with its platform. It needs no Redis, sends nothing, and leaves a worker alone.
+
+What is checked is up to each platform, in its adapter's `check`.
+"""
 
 import asyncio
 import secrets
@@ -19,32 +22,36 @@ from sayso_channels import ChannelError, Identity, Retryable, RetryAfter, Site
 
 @dataclass(frozen=True, kw_only=True)
 class Checked:
+    """The result of checking a channel: a problem, or what its platform says of the bot."""
+
     problem: str = ""
     """The cause and the cure."""
     may_pass: bool = False
     """The platform was out of reach or busy, so the credentials may still be right."""
     is_verified: bool = False
-    """The platform confirmed them. Some, such as Teams, can be tried only by sending a message."""
+    """The platform confirmed the credentials. On some platforms only sending a message can try them."""
     bot: str = ""
     link: str = ""
     invite: str = ""
 
     @property
     def ok(self) -> bool:
+        """Whether the check found nothing wrong."""
         return not self.problem
 
     @property
     def link_carries_code(self) -> bool:
+        """Whether opening `deep_link` fills in the pairing code, so that nobody need type it."""
         return "{code}" in self.link
 
     def deep_link(self, code: str) -> str:
-        """Opens the chat with the bot, with the pairing code filled in where the platform can. It may be empty."""
+        """A link to the chat with the bot, with the pairing code in it where the platform allows. It may be empty."""
         return self.link.replace("{code}", quote(code))
 
 
 @dataclass
 class _Context:
-    """What an adapter keeps here is forgotten."""
+    """An adapter's context for one check. What the adapter keeps here is forgotten afterwards."""
 
     name: str
     folder: Path
@@ -63,7 +70,7 @@ class _Context:
 
 
 async def check_channel(config: Config, name: str, *, seconds: float = 20) -> Checked:
-    """Every failure, a bad table's included, comes back as a `problem`."""
+    """Check the channel of this name within `seconds`. Every failure, bad settings included, is a `problem`."""
     if name not in config.channel_names:
         return Checked(problem=f"There is no channel {name!r:.70}. `sayso channels list` shows them.")
     try:
@@ -78,17 +85,25 @@ async def check_channel(config: Config, name: str, *, seconds: float = 20) -> Ch
             problem=f"No answer came in {seconds:g} seconds. Check the network and the address.", may_pass=True
         )
     except ChannelError as error:
-        return Checked(problem=_safe(str(error), channel), may_pass=isinstance(error, Retryable | RetryAfter))
+        return Checked(
+            problem=_without_secrets(str(error), channel), may_pass=isinstance(error, Retryable | RetryAfter)
+        )
     except Exception as error:  # An SDK may raise anything over a strange token or reply, and quote the token.
         return Checked(problem=f"The check failed ({type(error).__name__}). Check the channel's address and secrets.")
-    bot, link, invite = map(reveal_line, (found.bot, found.link, found.invite))
-    return Checked(is_verified=found.is_verified, bot=bot, link=link, invite=invite)
+    return Checked(
+        is_verified=found.is_verified,
+        bot=reveal_line(found.bot),
+        link=reveal_line(found.link),
+        invite=reveal_line(found.invite),
+    )
 
 
 async def _identify(config: Config, channel: Channel) -> Identity:
     with tempfile.TemporaryDirectory(prefix="sayso-check-") as scratch:
-        own = config.home.channels / channel.name
-        context = _Context(channel.name, own if own.is_dir() else Path(scratch), config.gateway.site)
+        folder = config.home.channels / channel.name
+        if not folder.is_dir():
+            folder = Path(scratch)
+        context = _Context(channel.name, folder, config.gateway.site)
         adapter = channel.kind(channel.settings, context)
         try:
             return await adapter.check()
@@ -97,8 +112,9 @@ async def _identify(config: Config, channel: Channel) -> Identity:
                 await adapter.close()
 
 
-def _safe(problem: str, channel: Channel) -> str:
+def _without_secrets(problem: str, channel: Channel) -> str:
     for _, secret in secrets_in(channel.settings):
-        if len(value := secret.reveal()) >= 6:
+        value = secret.reveal()
+        if len(value) >= 6:
             problem = problem.replace(value, MASK)
     return reveal_line(problem)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Controls(StrEnum):
+    """How people answer on a card, apart from by typing."""
+
     NONE = "none"
     BUTTONS = "buttons"
     REACTIONS = "reactions"
@@ -32,11 +34,12 @@ class Traits:
     pace: float = 0.0
     """Seconds between sends to one place, once a burst is spent."""
     burst: int = 1
+    """How many messages may go to one place at once, before `pace` applies."""
     edits: bool = False
     """Without edits, an outcome is told in a follow-up."""
     controls: Controls = Controls.NONE
     reason_form: bool = False
-    """It can open a form for DENY_WITH_REASON. Without one, people reply with their reason."""
+    """The platform can open a form for DENY_WITH_REASON. Without one, people reply with their reason."""
     toasts: bool = False
     """The adapter shows the answer to a Tap itself, from what `Inbox.receive` returns."""
     shared_inbound: bool = False
@@ -52,10 +55,12 @@ class Traits:
 
 @dataclass(frozen=True)
 class Site:
+    """The address of Sayso's web console."""
+
     url: str = ""
     """With no slash at its end. Empty if the gateway listens on no port."""
     is_public: bool = False
-    """It is `gateway.public_url`. Otherwise it may work only on the gateway's own machine."""
+    """The address is `gateway.public_url`. Otherwise it may work only on the gateway's own machine."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,20 +93,26 @@ class Context(Protocol):
         """Where the web console is."""
 
     async def recall(self, name: str) -> str | None:
-        """What any of this channel's workers last kept under the name. Raises Retryable when Redis is down."""
+        """The value that any of this channel's workers last kept under `name`, or None if there is none.
+
+        Raises Retryable when Redis is down.
+        """
 
     async def keep(self, name: str, value: str, *, seconds: float) -> None:
-        """Remember something that is not secret, such as a cursor. Raises Retryable when Redis is down."""
+        """Store a value that is not secret, such as a cursor, for `seconds`. Raises Retryable when Redis is down."""
 
     def sign(self, text: str) -> str:
-        """A keyed hash, the same in each of this channel's workers and in no other channel."""
+        """A keyed hash of `text`, the same in each of this channel's workers and in no other channel."""
 
 
 class Inbox(Protocol):
-    async def receive(self, event: Inbound) -> str:
-        """Returns once the event is dealt with for good, and only then may the platform be acknowledged.
+    """Where a two-way adapter hands in what it hears. Sayso passes one to `listen` and `callback`."""
 
-        Raises Retryable when it is not. The result is the reply, or "": Sayso sends it, except for a toast.
+    async def receive(self, event: Inbound) -> str:
+        """Deal with an event for good. Acknowledge it to the platform only after this returns.
+
+        Returns the reply to the person, or "". Sayso sends that itself, except for a Tap with `Traits.toasts`.
+        Raises Retryable when the event was not dealt with, and should be delivered again.
         """
 
     def listening(self) -> None:
@@ -111,20 +122,26 @@ class Inbox(Protocol):
         """The place and ref of each message that awaits an answer, for catching up after a gap. Raises Retryable."""
 
     async def undelivered(self, place: str, ref: str, problem: str, *, resend: bool = False) -> bool:
-        """The platform took a message, and now says that it did not arrive. With `resend`, it is posted anew.
+        """Report that the message `ref`, which the platform took, did not arrive. `problem` says why.
 
-        False if the message is not on record as part of a card, or not yet. Raises Retryable.
+        With `resend`, the message is posted anew. Returns False if it is not on record as part of a card or a summary,
+        or not yet. Raises Retryable when Redis is down.
         """
 
 
 class Notifier(ABC):
-    """A channel that only tells. Each method makes one attempt, and fails with a ChannelError."""
+    """The base of an adapter for a channel that only tells. Set `traits`, and write `post`.
+
+    Each method that reaches the platform makes one attempt, and raises a ChannelError if that fails.
+    """
 
     Settings: ClassVar[type[ChannelSettings]] = NotifierSettings
+    """The struct that the channel's table in the config is read into."""
     traits: Traits
+    """Set it on the class, or in `__init__` if it depends on the settings."""
 
     def __init__(self, settings: Any, context: Context) -> None:
-        """No I/O here."""
+        """`settings` is an instance of the class's `Settings`. Do no I/O here."""
         self.settings = settings
         self.context = context
 
@@ -137,42 +154,56 @@ class Notifier(ABC):
         return
 
     async def check(self) -> Identity:
-        """Try the credentials, in place of `open`. `close` follows.
+        """Try the credentials, and return what was found. Raises a ChannelError if they do not work.
 
-        The channel's worker may be running, so override this if `open` would disturb it. Send nothing.
+        It is called in place of `open`, and `close` follows. The channel's worker may be running, so override this
+        if `open` would disturb it. Send nothing.
         """
         await self.open()
         return Identity(is_verified=type(self).open is not Notifier.open)
 
     def measure(self, message: Message) -> int:
-        """The size that the platform would count, markup and escapes included."""
+        """The message's size as the platform would count it, markup and escapes included. See `Traits.size`."""
         return utf16_length(message.text)
 
     @abstractmethod
     async def post(self, place: str, message: Message, key: str) -> str:
-        """Send, and return the platform's id for the message. A notifier's one place is "".
+        """Send the message to a chat or room, and return its ref: the platform's id for the message.
 
-        `key` is 24 hex digits and the same on each attempt: use it as the idempotency key, if the platform has one.
+        A notifier has one place, which is "". `key` is 24 hex digits and the same on each attempt: use it as the
+        idempotency key, if the platform has one.
         """
 
     async def update(self, place: str, ref: str, message: Message) -> None:
-        """Make a message show this instead, buttons and all. Needed with `Traits.edits`."""
+        """Edit the message that `post` returned `ref` for, buttons and all. Needed with `Traits.edits`.
+
+        Raise Permanent if that message cannot be edited. Sayso then tells an outcome in a follow-up.
+        """
         raise Permanent("This platform cannot edit messages.")
 
 
 class TwoWay(Notifier):
-    """A channel on which people can answer."""
+    """The base of an adapter for a channel on which people can answer. Write `post` and `listen`."""
 
     Settings: ClassVar[type[ChannelSettings]] = TwoWaySettings
 
     @abstractmethod
     async def listen(self, inbox: Inbox) -> None:
-        """Hand events to the inbox until cancelled. Raise when they can no longer arrive; it is then called again."""
+        """Call `inbox.listening` once connected, and hand events to `inbox.receive` until cancelled.
+
+        Raise a ChannelError when events can no longer arrive. Sayso then calls this again, after a backoff.
+        """
 
     async def callback(self, request: "web.Request", inbox: Inbox) -> "web.StreamResponse":
-        """Check and deal with a request from the platform. Needed with `Traits.callbacks`."""
+        """Authenticate a request from the platform, hand its events to the inbox, and return the HTTP response.
+
+        Needed with `Traits.callbacks`. If it raises a ChannelError, the platform gets a 503.
+        """
         raise Permanent("This channel takes no callbacks.")
 
     async def reply(self, event: Inbound, message: Message, key: str) -> None:
-        """Answer the person behind an event. Override it to answer in a thread, or for their eyes only."""
+        """Answer the person behind an event. `key` is as for `post`.
+
+        Override it to answer in a thread, or for their eyes only.
+        """
         await self.post(event.place, message, key)

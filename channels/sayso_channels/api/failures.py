@@ -7,15 +7,15 @@ from sayso_base.errors import StoreDown, Unreadable
 
 
 class ChannelError(Exception):
-    pass
+    """The base of the four failures below. Catch this, but raise one of those."""
 
 
 class Retryable(ChannelError):
-    """It may work later: a 5xx, a timeout, a dropped connection. A send may have gone through."""
+    """The attempt may work later: a 5xx, a timeout, a dropped connection. A send may have gone through."""
 
 
 class RetryAfter(ChannelError):
-    """The platform wants nothing more sent to this place for a while."""
+    """A rate limit: the platform wants nothing more sent to this place for `seconds`."""
 
     def __init__(self, seconds: float, message: str = "The platform is limiting the rate of messages.") -> None:
         super().__init__(message)
@@ -27,12 +27,12 @@ class Permanent(ChannelError):
 
 
 class Unauthorized(ChannelError):
-    """The platform refuses the channel's credentials. It is tried again only now and then."""
+    """The platform refuses the channel's credentials. Sayso tries them again only now and then."""
 
 
 @contextmanager
 def retryable_if_down() -> Iterator[None]:
-    """Adapters know nothing of Redis, so its failures reach them as one of their own kinds."""
+    """Raise a failure of Redis as Retryable, since adapters know nothing of Redis."""
     try:
         yield
     except (StoreDown, Unreadable) as error:

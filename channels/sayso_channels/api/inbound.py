@@ -7,6 +7,8 @@ from sayso_channels.api.messages import Action
 
 @dataclass(frozen=True, kw_only=True)
 class Inbound:
+    """The base of the events that `Inbox.receive` takes: a Tap, a Reaction or a Typed."""
+
     id: str
     """The platform's id for the event, the same when it is delivered again."""
     account: str
@@ -17,22 +19,32 @@ class Inbound:
 
 @dataclass(frozen=True, kw_only=True)
 class Tap(Inbound):
+    """A person pressed a button."""
+
     data: str
+    """The button's `Button.data`."""
     ref: str = ""
     """The message that the button is on."""
     reason: str = ""
+    """What the person wrote in the form of a DENY_WITH_REASON button."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reaction(Inbound):
+    """A person put an emoji that means Allow or Deny on a message."""
+
     action: Action
     ref: str
+    """The message that the emoji is on."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Typed(Inbound):
+    """A person wrote a message."""
+
     text: str
+    """As the person typed it, without the platform's escapes or a leading mention of the bot."""
     direct: bool
     """Whether only the sender and the bot can read this chat."""
     reply_to: str = ""
-    """The message that it answers."""
+    """The ref of the message that this one replies to, if any."""

@@ -7,6 +7,8 @@ from typing import Any
 
 
 class Style(StrEnum):
+    """How a block's text is to be set."""
+
     HEADING = "heading"
     TEXT = "text"
     CODE = "code"
@@ -19,11 +21,15 @@ class Style(StrEnum):
 
 @dataclass(frozen=True)
 class Block:
+    """A paragraph of a message, in one style. Its text may have several lines."""
+
     style: Style
     text: str
 
 
 class Action(StrEnum):
+    """What a button or a reaction asks for."""
+
     ALLOW = "allow"
     GRANT = "grant"
     """Allow, and allow the same call again for a while. It is offered only with `Controls.BUTTONS`."""
@@ -33,6 +39,8 @@ class Action(StrEnum):
 
 @dataclass(frozen=True)
 class Button:
+    """One answer that a card offers. With `Controls.REACTIONS`, an adapter shows it as an emoji."""
+
     action: Action
     label: str
     data: str
@@ -41,6 +49,8 @@ class Button:
 
 @dataclass(frozen=True, kw_only=True)
 class Message:
+    """What an adapter is given to post, or to edit an earlier message into: blocks of text, then buttons."""
+
     blocks: tuple[Block, ...]
     buttons: tuple[Button, ...] = ()
     summary: str = ""
@@ -57,9 +67,13 @@ class Message:
 
     @property
     def text(self) -> str:
+        """The text of all the blocks, each on a new line."""
         return "\n".join(block.text for block in self.blocks)
 
 
 def utf16_length(text: str) -> int:
-    """Never below the count of code points, so safe where a platform does not say what a character is."""
+    """The length of the text in UTF-16 code units.
+
+    That is never below the count of code points, so it is safe where a platform does not say what a character is.
+    """
     return len(text.encode("utf-16-le", "replace")) // 2
