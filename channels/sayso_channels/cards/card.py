@@ -6,7 +6,7 @@ The layout depends only on what never changes about the Ask, and keeps room for 
 
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -27,20 +27,32 @@ CONTINUES = "⟨continues⟩"
 """Ends a part that stops in the middle of a line."""
 
 _STATUS_ROOM = 220
+"""The characters kept free in the last message, for the deadline or the outcome."""
 _KEPT_TOGETHER = 300
+"""A block this short moves whole to the next part, and is not split."""
 
 
-def button_data(ask: Ask, action: Action) -> str:
-    return f"{action}:{ask.id}"
+@dataclass(frozen=True)
+class Pressed:
+    """What the data of a card's button stands for."""
+
+    action: Action
+    ask_id: str
 
 
-def read_button(data: str) -> tuple[Action, str] | None:
+def read_button(data: str) -> Pressed | None:
+    """Parse the data that came back in a Tap. None if no card has such a button."""
     action, _, ask_id = data.partition(":")
-    is_ours = action in (Action.ALLOW, Action.GRANT, Action.DENY) and ask_id.isalnum() and len(ask_id) == 32
-    return (Action(action), ask_id) if is_ours else None
+    if action not in (Action.ALLOW, Action.GRANT, Action.DENY):
+        return None
+    if not ask_id.isalnum() or len(ask_id) != 32:
+        return None
+    return Pressed(Action(action), ask_id)
 
 
 class Card:
+    """One Ask's messages on one platform. `measure` gives a message's size, as `Notifier.measure` does."""
+
     def __init__(self, ask: Ask, traits: Traits, measure: Callable[[Message], int], site: Site | None = None) -> None:
         self._ask = ask
         self._site = site or Site()
@@ -54,15 +66,17 @@ class Card:
 
     @classmethod
     def on(cls, adapter: Notifier, ask: Ask) -> "Card":
+        """The Ask's card as it fits this adapter's platform."""
         return cls(ask, adapter.traits, adapter.measure, adapter.context.site)
 
     @property
     def whole(self) -> bool:
-        """Whether this platform can show all of it. If not, it offers only Deny."""
+        """Whether this platform can show all of the Ask. If not, the card offers only Deny."""
         return bool(self._pages)
 
     @property
     def leading(self) -> int:
+        """How many parts come before the last message."""
         return max(0, len(self._pages) - 1)
 
     def part(self, number: int) -> Message:
@@ -71,27 +85,30 @@ class Card:
         return self._message(heading, self._pages[number - 1])
 
     def last(self) -> Message:
+        """The message with the status and the buttons. It is the brief one if the card is not whole."""
         if not self.whole:
             return self.brief()
-        heading, page = self._heading(self._ask.state, len(self._pages)), self._pages[-1]
+        heading = self._heading(self._ask.state, len(self._pages))
+        status = self._status(whole=True)
 
         def with_status(length: int) -> Message:
-            blocks = [*page, Block(Style.TEXT, clip(status, length)), *(self._terms if self._ask.pending else [])]
+            blocks = [*self._pages[-1], Block(Style.TEXT, clip(status, length))]
+            if self._ask.pending:
+                blocks += self._terms
             return self._message(heading, blocks, self._buttons(allow=True))
 
-        status = self._status(whole=True)
         return with_status(max(1, self._most(len(status), with_status)))
 
     def brief(self) -> Message:
-        """One message, clipped to fit. It never offers Allow."""
-        heading, status = self._heading(self._ask.state), self._status(whole=False)
+        """The card as one message, clipped to fit. It never offers Allow."""
+        heading = self._heading(self._ask.state)
+        status = self._status(whole=False)
 
         def clipped(length: int) -> Message:
-            blocks = [
-                *clipped_blocks(self._content, length),
-                Block(Style.TEXT, clip(status, max(length, _STATUS_ROOM))),
-                *(self._way_to_page if self._ask.pending else []),
-            ]
+            blocks = clipped_blocks(self._content, length)
+            blocks.append(Block(Style.TEXT, clip(status, max(length, _STATUS_ROOM))))
+            if self._ask.pending:
+                blocks += self._way_to_page
             return self._message(heading, blocks, self._buttons(allow=False))
 
         return clipped(self._most(min(self._traits.size, 1000), clipped))
@@ -109,7 +126,8 @@ class Card:
         waited = spell_duration(ask.route.remind * ask.reminders)
         deadline = clock(ask.deadline, seen_from=ask.created)
         text = f"{ask.code} was still open after {waited}, with its deadline at {deadline}."
-        text += "" if self._traits.controls is Controls.NONE else " Answer on its card above."
+        if self._traits.controls is not Controls.NONE:
+            text += " Answer on its card above."
         return replace(self._message(heading, [Block(Style.TEXT, text)]), event="ask.reminder")
 
     @cached_property
@@ -117,17 +135,26 @@ class Card:
         """Where to answer, or what a grant would cover. It is never clipped, since people must know it first."""
         if self._traits.controls is Controls.NONE:
             return self._way_to_page
-        return [Block(Style.NOTE, wording.grant_terms(self._ask, self._ask.offer))] if self._ask.offer else []
+        if not self._ask.offer:
+            return []
+        return [Block(Style.NOTE, wording.grant_terms(self._ask, self._ask.offer))]
 
     @cached_property
-    def _page(self) -> str:
-        return ask_page(self._site.url, self._ask.code) if self._site.url else ""
+    def _console_page(self) -> str:
+        if not self._site.url:
+            return ""
+        return ask_page(self._site.url, self._ask.code)
 
     @cached_property
     def _way_to_page(self) -> list[Block]:
-        """For a card that cannot allow."""
-        where = "in the console" if self._site.is_public else "on Sayso's own machine"
-        return [Block(Style.NOTE, f"Answer it {where}:"), Block(Style.LINK, self._page)] if self._page else []
+        """A link to the Ask in the console, for a card that cannot allow."""
+        if not self._console_page:
+            return []
+        if self._site.is_public:
+            advice = "Answer it in the console:"
+        else:
+            advice = "Answer it on Sayso's own machine:"
+        return [Block(Style.NOTE, advice), Block(Style.LINK, self._console_page)]
 
     @cached_property
     def _pages(self) -> list[list[Block]]:
@@ -146,20 +173,27 @@ class Card:
     def _roomiest(self, blocks: Sequence[Block], *, last: bool = True) -> Message:
         """The blocks in a message at least as large as any real one that will hold them."""
         heading = f"{self._heading(State.UNDELIVERABLE, 9)} {self._ask.code}"
-        room = [Block(Style.TEXT, "x" * _STATUS_ROOM), *self._terms] if last else []
-        return Message(
-            blocks=(Block(Style.HEADING, heading), *blocks, *room),
-            buttons=self._offered(allow=True) if last else (),
-            summary=heading,
-        )
+        shown = [Block(Style.HEADING, heading), *blocks]
+        if not last:
+            return Message(blocks=tuple(shown), summary=heading)
+        shown.append(Block(Style.TEXT, "x" * _STATUS_ROOM))
+        shown += self._terms
+        return Message(blocks=tuple(shown), buttons=self._offered(allow=True), summary=heading)
 
     def _fill(self, blocks: list[Block]) -> tuple[list[Block], list[Block]]:
         """As much as one leading part holds, and the rest."""
         count = self._most(len(blocks), lambda count: self._roomiest(blocks[:count], last=False))
         if count == len(blocks):
-            return blocks[:-1] or blocks, blocks[-1:] if len(blocks) > 1 else []
-        page, block = blocks[:count], blocks[count]
-        style = Style.TEXT if block.style is Style.LINK else block.style
+            # All of it fits, but not with the status. The last message gets a block too, if there is one to spare.
+            if len(blocks) > 1:
+                return blocks[:-1], blocks[-1:]
+            return blocks, []
+        page = blocks[:count]
+        block = blocks[count]
+        style = block.style
+        if style is Style.LINK:
+            # Half a link is no link.
+            style = Style.TEXT
 
         def taking(length: int) -> Message:
             return self._roomiest([*page, Block(style, block.text[:length] + CONTINUES)], last=False)
@@ -180,19 +214,27 @@ class Card:
         return bisect_left(range(1, limit), True, key=lambda number: not self._fits(build(number)))
 
     def _heading(self, state: State, pages: int = 1) -> str:
-        return f"{wording.HEADINGS[state]}{f' (part {pages} of {pages})' if pages > 1 else ''}: {self._title}"
+        heading = wording.HEADINGS[state]
+        if pages > 1:
+            heading += f" (part {pages} of {pages})"
+        return f"{heading}: {self._title}"
 
     def _status(self, *, whole: bool) -> str:
         ask = self._ask
         if not ask.pending:
             return f"{ask.code} · {wording.outcome(ask)}"
-        expiry = f"Expires {clock(ask.deadline, seen_from=ask.created)} ({spell_duration(ask.deadline - ask.created)})"
-        lines = [f"{ask.code} · {expiry}" + (f" · {wording.progress(ask)}" if ask.route.quorum > 1 else "")]
-        lines += [f"Escalated: {ask.route.escalation} can answer too."] if ask.route.escalated else []
+        deadline = clock(ask.deadline, seen_from=ask.created)
+        status = f"{ask.code} · Expires {deadline} ({spell_duration(ask.deadline - ask.created)})"
+        if ask.route.quorum > 1:
+            status += f" · {wording.progress(ask)}"
+        lines = [status]
+        if ask.route.escalated:
+            lines.append(f"Escalated: {ask.route.escalation} can answer too.")
         controls = self._traits.controls
-        if not whole:
-            only_deny = "" if controls is Controls.NONE else ", so here it can only be denied"
-            lines.append(f"Too long to show whole{only_deny}. {wording.read_whole(ask)}")
+        if not whole and controls is Controls.NONE:
+            lines.append(f"Too long to show whole. {wording.read_whole(ask)}")
+        elif not whole:
+            lines.append(f"Too long to show whole, so here it can only be denied. {wording.read_whole(ask)}")
         elif controls is Controls.REACTIONS:
             lines.append(f"React ✅ to allow or ❌ to deny, or reply: deny {ask.code} your reason")
         elif controls is Controls.BUTTONS and not self._traits.reason_form:
@@ -200,30 +242,39 @@ class Card:
         return "\n".join(lines)
 
     def _buttons(self, *, allow: bool) -> tuple[Button, ...]:
-        return self._offered(allow=allow) if self._ask.pending else ()
+        if not self._ask.pending:
+            return ()
+        return self._offered(allow=allow)
 
     def _offered(self, *, allow: bool) -> tuple[Button, ...]:
+        """The buttons that the card has while the Ask is pending."""
         if self._traits.controls is Controls.NONE:
             return ()
-        deny, offer = button_data(self._ask, Action.DENY), self._ask.offer
-        grants = []
-        if allow and offer and self._traits.controls is Controls.BUTTONS:
-            grants = [Button(Action.GRANT, wording.grant_label(offer), button_data(self._ask, Action.GRANT))]
-        return (
-            *([Button(Action.ALLOW, "Allow", button_data(self._ask, Action.ALLOW))] if allow else []),
-            *grants,
-            Button(Action.DENY, "Deny", deny),
-            *([Button(Action.DENY_WITH_REASON, "Deny with a reason", deny)] if self._traits.reason_form else []),
-        )
+        buttons = []
+        if allow:
+            buttons.append(Button(Action.ALLOW, "Allow", self._button_data(Action.ALLOW)))
+        if allow and self._ask.offer and self._traits.controls is Controls.BUTTONS:
+            label = wording.grant_label(self._ask.offer)
+            buttons.append(Button(Action.GRANT, label, self._button_data(Action.GRANT)))
+        buttons.append(Button(Action.DENY, "Deny", self._button_data(Action.DENY)))
+        if self._traits.reason_form:
+            buttons.append(Button(Action.DENY_WITH_REASON, "Deny with a reason", self._button_data(Action.DENY)))
+        return tuple(buttons)
+
+    def _button_data(self, action: Action) -> str:
+        return f"{action}:{self._ask.id}"
 
     def _message(self, heading: str, blocks: Sequence[Block], buttons: tuple[Button, ...] = ()) -> Message:
+        public_page = ""
+        if self._site.is_public:
+            public_page = self._console_page
         return Message(
             blocks=(Block(Style.HEADING, heading), *blocks),
             buttons=buttons,
             summary=heading,
             event=f"ask.{self._ask.state}",
             data=self._view,
-            page=self._page if self._site.is_public else "",
+            page=public_page,
         )
 
     @cached_property
@@ -234,7 +285,11 @@ class Card:
 def _split(text: str, length: int) -> tuple[str, str]:
     """Cut at a line's end if one is near, else after a space, else anywhere."""
     near = length - min(length // 2, 200)
-    if (cut := text.rfind("\n", near, length)) > 0 and text[cut + 1 :].strip() and text[cut - 1] != "\n":
-        return text[:cut], text[cut + 1 :]
-    cut = text.rfind(" ", near, length) + 1 or length
+    line_end = text.rfind("\n", near, length)
+    if line_end > 0 and text[line_end + 1 :].strip() and text[line_end - 1] != "\n":
+        return text[:line_end], text[line_end + 1 :]
+    cut = length
+    space = text.rfind(" ", near, length)
+    if space >= 0:
+        cut = space + 1
     return text[:cut] + CONTINUES, text[cut:]

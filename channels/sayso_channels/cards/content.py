@@ -13,21 +13,23 @@ _REPLACED_ROOM = 500
 
 
 def short_title(title: str) -> str:
+    """An Ask's title as one line that fits a heading."""
     return clip(reveal_line(title), _HEADING_TITLE)
 
 
 def content(subject: Subject, caller: str, longest: int | None = None) -> list[Block]:
     """Everything that a person must see before allowing, most telling first. The call is cut at `longest`."""
     title = reveal_line(subject.title)
-    blocks = [Block(Style.TEXT, title if len(title) > _HEADING_TITLE else "")]
+    blocks = []
+    if len(title) > _HEADING_TITLE:
+        blocks.append(Block(Style.TEXT, title))
     # A plain Ask's detail is set as code too: it is the caller's text, and must not pass for Sayso's.
     blocks.append(Block(Style.CODE, reveal(subject.body[:longest])))
     blocks += _excerpts(flagged_excerpts(subject))
     fields = (f"{reveal_line(name)}: {reveal_line(value)}" for name, value in subject.fields)
     blocks.append(Block(Style.TEXT, "\n".join(fields)))
     blocks += _excerpts(replaced_excerpts(subject, _REPLACED_ROOM))
-    link = reveal_line(subject.link)
-    blocks.append(Block(Style.LINK if link.isascii() and " " not in link else Style.TEXT, link))
+    blocks.append(_link(subject.link))
     if subject.explanation:
         blocks.append(Block(Style.TEXT, f"Why it is risky: {reveal_line(subject.explanation.why_risky)}"))
     blocks.append(Block(Style.NOTE, origin(subject, caller)))
@@ -36,14 +38,27 @@ def content(subject: Subject, caller: str, longest: int | None = None) -> list[B
 
 def audience(ask: Ask) -> list[Block]:
     """Whose request it is and who is to decide, where a route or a token says."""
-    route, said = ask.route, []
+    route = ask.route
+    said = []
     if ask.requester:
         said.append(f"Requested by {ask.requester}")
-    if route.group or route.quorum > 1:
-        said.append(f"Needs {route.quorum} " + (f"from {route.group}" if route.group else "people"))
+    if route.group:
+        said.append(f"Needs {route.quorum} from {route.group}")
+    elif route.quorum > 1:
+        said.append(f"Needs {route.quorum} people")
     if ask.barred:
         said.append(f"Not for {' or '.join(ask.barred)} to answer")
-    return [Block(Style.NOTE, " · ".join(said))] if said else []
+    if not said:
+        return []
+    return [Block(Style.NOTE, " · ".join(said))]
+
+
+def _link(address: str) -> Block:
+    """The caller's link, which may be made clickable only if it is plain ASCII with no space."""
+    shown = reveal_line(address)
+    if shown.isascii() and " " not in shown:
+        return Block(Style.LINK, shown)
+    return Block(Style.TEXT, shown)
 
 
 def _excerpts(excerpts: Sequence[Excerpt]) -> Iterator[Block]:
@@ -53,10 +68,21 @@ def _excerpts(excerpts: Sequence[Excerpt]) -> Iterator[Block]:
 
 
 def origin(subject: Subject, caller: str) -> str:
+    """One line that says who asks, and from where."""
+    words = [f"From {_asker(subject, caller)}"]
+    if subject.host:
+        words.append(f"on {subject.host}")
+    if subject.cwd:
+        words.append(f"in {subject.cwd}")
+    if subject.topic:
+        words.append(f"· topic {subject.topic}")
+    return reveal_line(" ".join(words))
+
+
+def _asker(subject: Subject, caller: str) -> str:
     # A caller says for itself what its agent and host are called. Only the token's name is proven.
     if caller == LOCAL:
-        who = subject.agent or "a local process"
-    else:
-        who = f"{subject.agent} (token {caller})" if subject.agent else caller
-    where = (("on", subject.host), ("in", subject.cwd), ("· topic", subject.topic))
-    return reveal_line(" ".join([f"From {who}", *(f"{word} {value}" for word, value in where if value)]))
+        return subject.agent or "a local process"
+    if subject.agent:
+        return f"{subject.agent} (token {caller})"
+    return caller

@@ -19,27 +19,40 @@ STRANGER = "You are not enrolled, so nothing was decided. Ask whoever runs Sayso
 
 def outcome(ask: Ask) -> str:
     """How a closed Ask ended, by whom and when."""
-    when = clock(ask.deadline if ask.state is State.EXPIRED else ask.closed, seen_from=ask.created)
-    reason = reveal_line(ask.reason)
-    stopped = "It did not run." if ask.subject.tool else "It was not allowed."
-    match ask.state:
-        case State.ALLOWED:
-            return f"Allowed by {_voters(ask, Choice.ALLOW)} at {when}." + _granted(ask)
-        case State.DENIED:
-            return f"Denied{f' by {who}' if (who := _voters(ask, Choice.DENY)) else ''} at {when}." + (
-                f" Reason: {reason}" if reason else ""
-            )
-        case _:
-            return f"{ask.state.capitalize()} at {when}. {stopped} {reason}"
+    ended = ask.closed
+    if ask.state is State.EXPIRED:
+        ended = ask.deadline
+    when = clock(ended, seen_from=ask.created)
+    if ask.state is State.ALLOWED:
+        return f"Allowed by {_voters(ask, Choice.ALLOW)} at {when}." + _granted(ask)
+    if ask.state is State.DENIED:
+        return _denial(ask, when)
+    stopped = "It was not allowed."
+    if ask.subject.tool:
+        stopped = "It did not run."
+    return f"{ask.state.capitalize()} at {when}. {stopped} {reveal_line(ask.reason)}"
+
+
+def _denial(ask: Ask, when: str) -> str:
+    text = "Denied"
+    if who := _voters(ask, Choice.DENY):
+        text += f" by {who}"
+    text += f" at {when}."
+    if reason := reveal_line(ask.reason):
+        text += f" Reason: {reason}"
+    return text
 
 
 def progress(ask: Ask) -> str:
-    """The votes so far, where one is not enough."""
-    names = _voters(ask, Choice.ALLOW)
-    return f"{len(ask.votes)} of {ask.route.quorum}" + (f": {names}" if names else " needed")
+    """The votes so far on an Ask that needs a quorum."""
+    count = f"{len(ask.votes)} of {ask.route.quorum}"
+    if names := _voters(ask, Choice.ALLOW):
+        return f"{count}: {names}"
+    return f"{count} needed"
 
 
 def vote_reply(ask: Ask, result: VoteResult | None) -> str:
+    """What a person is told of their vote. `ask` is as the vote left it."""
     match result:
         case VoteResult.DECIDED:
             return f"{ask.code}: {outcome(ask)}"
@@ -52,12 +65,11 @@ def vote_reply(ask: Ask, result: VoteResult | None) -> str:
         case VoteResult.BARRED:
             return f"{ask.code} is your own request, so someone else must answer it."
         case VoteResult.INELIGIBLE:
-            return f"{ask.code} is for other people to answer{_who(ask.route)}. Nothing was decided."
+            return f"{ask.code} is for other people to answer{_groups_needed(ask.route)}. Nothing was decided."
         case VoteResult.ELSEWHERE:
             return f"{ask.code} can be allowed only on {' or '.join(ask.route.channels)}. Nothing was decided."
         case VoteResult.NO_GRANT:
-            limit = f"for {spell_duration(ask.offer.longest)} at most" if ask.offer else "only once"
-            return f"{ask.code} can be allowed {limit}. Nothing was decided."
+            return f"{ask.code} can be allowed {_grant_limit(ask.offer)}. Nothing was decided."
         case VoteResult.UNSEEN:
             return f"{ask.code} has not been shown whole here, so here it can only be denied. {read_whole(ask)}"
         case VoteResult.STRANGER | None:
@@ -70,11 +82,17 @@ def held_back(ask: Ask) -> str:
 
 
 def grant_label(offer: Offer) -> str:
-    return f"Allow for {'1 hour' if offer.usual == HOUR else spell_duration(offer.usual)}"
+    """The label of the button that gives a grant."""
+    if offer.usual == HOUR:
+        return "Allow for 1 hour"
+    return f"Allow for {spell_duration(offer.usual)}"
 
 
 def grant_terms(ask: Ask, offer: Offer) -> str:
-    whose = "caller and session" if ask.session else "caller"
+    """What the grant that a card offers would cover."""
+    whose = "caller"
+    if ask.session:
+        whose = "caller and session"
     return (
         f"{grant_label(offer)} (reply: allow {ask.code} for {spell_duration(offer.usual)}) also covers this exact "
         f"call, in this folder, for this {whose}, {_times(offer)}."
@@ -88,16 +106,28 @@ def _granted(ask: Ask) -> str:
     return f" Granted for {spell_duration(ask.granted)}, until {until}, {_times(ask.offer)}."
 
 
+def _grant_limit(offer: Offer | None) -> str:
+    if offer is None:
+        return "only once"
+    return f"for {spell_duration(offer.longest)} at most"
+
+
 def _times(offer: Offer) -> str:
-    return f"up to {offer.uses} more time{'s' * (offer.uses > 1)}"
+    if offer.uses > 1:
+        return f"up to {offer.uses} more times"
+    return f"up to {offer.uses} more time"
 
 
-def _who(route: Route) -> str:
-    groups = [group for group in (route.group, route.escalation * route.escalated) if group]
-    return f": it needs someone from {' or '.join(groups)}" if route.group else ""
+def _groups_needed(route: Route) -> str:
+    if not route.group:
+        return ""
+    if route.escalated and route.escalation:
+        return f": it needs someone from {route.group} or {route.escalation}"
+    return f": it needs someone from {route.group}"
 
 
 def read_whole(ask: Ask) -> str:
+    """Where to read an Ask that a chat does not show whole."""
     return f"Read all of it with: sayso queue {ask.code}"
 
 

@@ -37,7 +37,7 @@ class Held:
     origin: str
 
     def has_time(self, now: int) -> bool:
-        """Whether a prompt for it would stay open for long enough to be read."""
+        """Whether a prompt for the Ask would stay open for long enough to be read."""
         return self.deadline - now >= min(_TIME_TO_READ, (self.deadline - self.created) // 2)
 
 
@@ -47,11 +47,11 @@ class Quota:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self.sources: dict[str, Source] = {}
-        """By Ask."""
+        """Whose each counted Ask is, by its id."""
         self._counts: Counter[str | Source] = Counter()
 
     def used_by(self, source: Source) -> int:
-        """How many are this session's."""
+        """How many of the counted Asks are this session's."""
         return self._counts[source]
 
     def has_room(self, source: Source) -> bool:
@@ -90,12 +90,12 @@ class ChatBacklog:
 
     def __init__(self, limits: Limits) -> None:
         self.prompts = Quota(limits)
-        """Those that are shown, or are about to be."""
+        """The Asks whose prompts are shown, or are about to be."""
         self.outcomes = Quota(limits)
         """Asks that closed before any prompt, whose outcome is about to be posted."""
         self.held: dict[Source, dict[str, Held]] = {}
         self.sources: dict[str, Source] = {}
-        """Of the held Asks, by id."""
+        """Whose each held Ask is, by its id."""
 
     def hold(self, ask: Ask) -> None:
         """Put an Ask among those that wait for room."""
@@ -114,8 +114,10 @@ class ChatBacklog:
     def vacate(self, ask_id: str, now: int) -> list[str]:
         """Give up an Ask's room. Returns the held Asks that take it, from the sessions with the fewest prompts."""
         freed = self.prompts.discard(ask_id)
+        if freed is None:
+            return []
         promoted = []
-        while freed and (source := self._next_session(freed.caller)):
+        while source := self._next_session(freed.caller):
             chosen = self._next_ask(source, now)
             self.release(chosen.id)
             self.prompts.add(chosen.id, source)
@@ -131,7 +133,7 @@ class ChatBacklog:
         return min(fitting, key=rank, default=None)
 
     def _next_ask(self, source: Source, now: int) -> Held:
-        """The oldest that is not about to expire. Those would each be gone before anyone had read them."""
+        """The session's oldest held Ask, passing over those that would expire before anyone had read them."""
         waiting = self.held[source].values()
         if in_time := [held for held in waiting if held.has_time(now)]:
             return min(in_time, key=lambda held: held.created)

@@ -19,6 +19,8 @@ _CURSOR = "denials"
 
 
 async def tell_blocked_calls(audit: Audit, state: ChannelState, channel: WatchedAdapter, outbox: Outbox) -> NoReturn:
+    """Post a message for each blocked call, going on from the channel's stored cursor. A duty of the sender."""
+
     async def follow() -> None:
         position = await state.recall(_CURSOR) or await audit.position()
         await state.keep(_CURSOR, position, KEPT)
@@ -31,13 +33,14 @@ async def tell_blocked_calls(audit: Audit, state: ChannelState, channel: Watched
                 await state.keep(_CURSOR, records[-1]["id"], KEPT)
 
     async def tell(record: Mapping[str, Any]) -> None:
-        notice, key = _notice(record, channel.adapter), channel.key("denial", record["id"])
-        await outbox.send_once("", key, Urgency.EDIT, lambda: channel.post("", notice, key)).wait()
+        message = _message(record, channel.adapter)
+        key = channel.key("denial", record["id"])
+        await outbox.send_once("", key, Urgency.EDIT, lambda: channel.post("", message, key)).wait()
 
     await through_outages(f"Channel {channel.name}", follow)
 
 
-def _notice(record: Mapping[str, Any], adapter: Notifier) -> Message:
+def _message(record: Mapping[str, Any], adapter: Notifier) -> Message:
     subject = Subject(title="", body=record["detail"], agent=record["agent"], host=record["host"], cwd=record["cwd"])
     heading = f"⛔ Blocked: {short_title(record['title'])}"
     blocks = [*content(subject, record["caller"]), Block(Style.TEXT, f"Rule: {', '.join(record['rules'])}")]

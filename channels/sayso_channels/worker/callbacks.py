@@ -11,6 +11,8 @@ _LARGEST = 4 * 1024 * 1024
 
 
 def callbacks_app(workers: Mapping[str, Worker]) -> web.Application:
+    """A web app that hands each request for `/channels/<name>` to the worker of that name."""
+
     async def callback(request: web.Request) -> web.StreamResponse:
         worker = workers.get(request.match_info["name"])
         if worker is None:

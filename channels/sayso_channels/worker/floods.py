@@ -1,8 +1,8 @@
 """Keeps a flood of Asks from filling a chat: past the limits, prompts are held back and one summary stands for them.
 
 The sender counts each chat's prompts in memory, from the Asks that it looks at anyway, and a new sender counts them
-again. So an Ask that is not held costs no round trip. A held one is marked in Redis, for the
-inbox and the next sender.
+again. So an Ask that is not held costs no round trip. A held one is marked in Redis, for the inbox and the next
+sender.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -29,9 +29,9 @@ class Sifted:
     """What became of one Ask in the places that have no message about it."""
 
     withheld: set[str] = field(default_factory=set)
-    """Where it gets none for now."""
+    """The places where the Ask gets no message for now."""
     summarised: set[str] = field(default_factory=set)
-    """Where people have been told of it by a summary."""
+    """The places where a summary has told people of the Ask."""
     problems: dict[str, str] = field(default_factory=dict)
     """Why the summary did not get through, by place."""
 
@@ -139,7 +139,7 @@ class Floods:
         mark = showing.backlog.get(place)
         is_shown = place in showing.places
         if is_shown and any(vote.person == name for vote in ask.votes):
-            # It waits for other people now, so this one can be shown their next.
+            # The Ask waits for other people now, so this person can be shown their next.
             self._leave(ask.id, place, reading.now)
         elif is_shown or mark is Backlog.WANTED:
             self._release(ask.id, place)
@@ -154,7 +154,9 @@ class Floods:
             return
 
         if mark in (None, Backlog.HELD):
-            after = Backlog.SUMMARISED if chat.summary.stands else Backlog.HELD
+            after = Backlog.HELD
+            if chat.summary.stands:
+                after = Backlog.SUMMARISED
             if after is not mark:
                 await self._state.move(ask, place, mark, after, reading.now)
             mark = after
@@ -173,7 +175,7 @@ class Floods:
             self._vacate(ask.id, place, reading.now)
         else:
             sifted.withheld.add(place)
-            # It is counted before it leaves, or the summary could end without it.
+            # The Ask is tallied before it leaves, or the summary could end without it.
             if mark is not Backlog.COUNTED:
                 await self._state.move(ask, place, mark, Backlog.COUNTED, reading.now)
             self._leave(ask.id, place, reading.now)

@@ -29,21 +29,28 @@ _TRIM = "`*_'\".,:;!"
 
 @dataclass(frozen=True)
 class Pair:
+    """`pair CODE`, or a pairing code alone."""
+
     code: str
 
 
 @dataclass(frozen=True)
 class Answer:
+    """`allow` or `deny`, or `yes` or `no`, perhaps with an Ask's code."""
+
     choice: Choice
     code: str = ""
     reason: str = ""
     rest: str = ""
     """All that follows the verb, in case the code turns out to be a word of the reason."""
     grant: int = 0
+    """How long an allow is to last, in milliseconds, if it is for more than once."""
 
 
 @dataclass(frozen=True)
 class Revoke:
+    """`revoke ID`, which ends a grant."""
+
     id: str
 
 
@@ -71,6 +78,8 @@ class DenyBatch:
 
 
 class Word(Enum):
+    """The commands that take no argument."""
+
     DENY_ALL = auto()
     PENDING = auto()
     GRANTS = auto()
@@ -84,10 +93,13 @@ Command = Pair | Answer | Revoke | Show | Listing | DenyBatch | Word
 
 
 def parse(text: str) -> Command | None:
+    """The command in a typed message, or None if it has none."""
     verb, rest = _first_word(text.strip().lstrip("/"))
     verb = verb.lower()
-    if verb == "pair" or (not rest and PAIRING_CODE.fullmatch(verb)):
-        return Pair(rest or ("" if verb == "pair" else verb))
+    if verb == "pair":
+        return Pair(rest)
+    if not rest and PAIRING_CODE.fullmatch(verb):
+        return Pair(verb)
     if verb in ("pending", "grants", "login", "help") and not rest:
         return Word[verb.upper()]
     if verb == "revoke" and is_ask_code(rest.strip(_TRIM)):
@@ -103,7 +115,11 @@ def parse(text: str) -> Command | None:
     first, after = _first_word(rest)
     if verb == "deny" and first.lower() == "all" and not after:
         return Word.DENY_ALL
-    code, reason = (first.upper(), after) if is_ask_code(first) else ("", rest)
+    code = ""
+    reason = rest
+    if is_ask_code(first):
+        code = first.upper()
+        reason = after
     if _CHOICES[verb] is Choice.ALLOW:
         return _allow(code, reason.strip(_TRIM))
     return Answer(Choice.DENY, code, _reason(reason), rest)
@@ -112,12 +128,16 @@ def parse(text: str) -> Command | None:
 def _listing(rest: str) -> Listing | None:
     batch, rest = _batch(rest)
     page = rest.strip(_TRIM) or "1"
-    return Listing(batch, int(page)) if re.fullmatch("[1-9][0-9]{0,4}", page) else None
+    if not re.fullmatch("[1-9][0-9]{0,4}", page):
+        return None
+    return Listing(batch, int(page))
 
 
 def _batch_denial(rest: str) -> DenyBatch | None:
     batch, reason = _batch(rest)
-    return DenyBatch(batch, _reason(reason)) if batch else None
+    if not batch:
+        return None
+    return DenyBatch(batch, _reason(reason))
 
 
 def _batch(text: str) -> tuple[str, str]:
@@ -145,5 +165,8 @@ def _allow(code: str, rest: str) -> Answer | Word:
 
 
 def _first_word(text: str) -> tuple[str, str]:
-    first, *rest = text.split(None, 1) or [""]
-    return first.strip(_TRIM), "".join(rest)
+    """The first word, without the punctuation around it, and all that follows."""
+    words = text.split(maxsplit=1)
+    if not words:
+        return "", ""
+    return words[0].strip(_TRIM), "".join(words[1:])

@@ -22,18 +22,22 @@ from sayso_channels.api.messages import Action, Block, Message, Style
 from sayso_channels.cards import listings, wording
 from sayso_channels.cards.card import Card, read_button
 from sayso_channels.worker import grammar
-from sayso_channels.worker import pairing as enrolling
-from sayso_channels.worker.grammar import Answer, DenyBatch, Listing, Pair, Revoke, Show, Word
+from sayso_channels.worker.grammar import Answer, Command, DenyBatch, Listing, Pair, Revoke, Show, Word
 from sayso_channels.worker.outbox import Outbox
+from sayso_channels.worker.pairing import burn_codes, pair
 from sayso_channels.worker.places import direct_chat, places_for
 from sayso_channels.worker.queue_commands import QueueCommands
 from sayso_channels.worker.send_order import Urgency
 from sayso_channels.worker.watched_adapter import WatchedAdapter
 
 _GONE = "Sayso has no such Ask, so nothing was decided. An Ask is kept for 7 days after it closes."
+_USUAL_GRANT = None
+"""As the length of a vote's grant: whatever the Ask offers by default."""
 
 
 class ChannelInbox:
+    """The `Inbox` that a channel's adapter is handed. That protocol documents the public methods."""
+
     def __init__(self, approvals: Approvals, state: ChannelState, channel: WatchedAdapter, outbox: Outbox) -> None:
         self._approvals = approvals
         self._ledger = approvals.ledger
@@ -44,21 +48,23 @@ class ChannelInbox:
         self._queue = QueueCommands(approvals, state, channel)
 
     def listening(self) -> None:
-        self._channel.hears()
+        self._channel.note_listening()
 
     async def open_prompts(self) -> list[tuple[str, str]]:
+        copies: list[Copy] = []
         with retryable_if_down():
-            copies = [copy for ask in await self._ledger.pending_ids() for copy in await self._state.copies(ask)]
+            for ask_id in await self._ledger.pending_ids():
+                copies += await self._state.copies(ask_id)
         return [(copy.place, copy.ref) for copy in copies if not copy.part]
 
     async def undelivered(self, place: str, ref: str, problem: str, *, resend: bool = False) -> bool:
         problem = self._channel.scrub(problem)
         if not resend or self._channel.failures.problem_in(place):
-            self._channel.lost(place, ref, problem)
+            self._channel.note_lost(place, ref, problem)
         with retryable_if_down(), suppress(NotFound):
             ask_id = await self._state.ask_shown_by(place, ref) or ""
             for copy in await self._state.copies(ask_id):
-                if (copy.place, copy.ref) == (place, ref):
+                if copy.place == place and copy.ref == ref:
                     reading = await self._ledger.read(ask_id)
                     lost = structs.replace(copy, problem=problem, resend=resend)
                     await self._state.remember(reading.ask, lost, reading.now, announce=True)
@@ -89,22 +95,27 @@ class ChannelInbox:
                 case Typed():
                     return await self._typed(event)
         except NotFound:
-            return None if isinstance(event, Reaction) else _GONE
+            if not isinstance(event, Reaction):
+                return _GONE
         return None
 
     async def _tapped(self, tap: Tap) -> str:
-        button = read_button(tap.data)
+        pressed = read_button(tap.data)
         shown = await self._state.ask_shown_by(tap.place, tap.ref)
         # Some platforms let a client send any data from any message.
-        if button is None or shown not in (None, button[1]):
+        if pressed is None or shown not in (None, pressed.ask_id):
             return "That is not this message's button, so nothing was decided."
-        action, ask_id = button
-        choice = Choice.DENY if action is Action.DENY else Choice.ALLOW
         try:
-            reading = await self._vote(tap, ask_id, choice, tap.reason, None if action is Action.GRANT else 0)
+            if pressed.action is Action.GRANT:
+                reading = await self._vote(tap, pressed.ask_id, Choice.ALLOW, tap.reason, grant=_USUAL_GRANT)
+            elif pressed.action is Action.ALLOW:
+                reading = await self._vote(tap, pressed.ask_id, Choice.ALLOW, tap.reason)
+            else:
+                reading = await self._vote(tap, pressed.ask_id, Choice.DENY, tap.reason)
         except NotFound:
             self._retire(tap)
             raise
+        # A card that is not on record is put there, so that it is kept up to date from now on.
         if shown is None and tap.ref and self._traits.edits and tap.place in self._places(reading):
             await self._state.remember(reading.ask, Copy(place=tap.place, ref=tap.ref), reading.now, announce=True)
         return self._brief_reply(reading, toast=self._traits.toasts)
@@ -113,35 +124,51 @@ class ChannelInbox:
         ask_id = await self._state.ask_shown_by(reaction.place, reaction.ref)
         if ask_id is None:
             return None
-        choice = Choice.ALLOW if reaction.action is Action.ALLOW else Choice.DENY
-        return self._brief_reply(await self._vote(reaction, ask_id, choice), toast=False)
+        choice = Choice.DENY
+        if reaction.action is Action.ALLOW:
+            choice = Choice.ALLOW
+        reading = await self._vote(reaction, ask_id, choice)
+        return self._brief_reply(reading, toast=False)
 
     def _brief_reply(self, reading: Reading, *, toast: bool) -> str:
-        """A tap that counted needs no message of its own, as the card will show it."""
-        on_card = reading.vote_result is VoteResult.DECIDED or (
-            reading.vote_result is VoteResult.COUNTED and self._traits.edits
-        )
-        return "" if on_card and not toast else wording.vote_reply(reading.ask, reading.vote_result)
+        """The reply to a tap or a reaction. A vote that the card will show needs no message of its own."""
+        result = reading.vote_result
+        is_on_card = result is VoteResult.DECIDED or (result is VoteResult.COUNTED and self._traits.edits)
+        if is_on_card and not toast:
+            return ""
+        return wording.vote_reply(reading.ask, result)
 
     async def _typed(self, typed: Typed) -> str | None:
-        command, pairing, account = grammar.parse(typed.text), self._approvals.pairing, self._account(typed)
-        if not typed.direct and (warning := await enrolling.burn_codes(pairing, account, typed.text, command)):
-            return warning
+        command = grammar.parse(typed.text)
+        account = self._account(typed)
+        if not typed.direct:
+            warning = await burn_codes(self._approvals.pairing, account, typed.text, command)
+            if warning:
+                return warning
+            if isinstance(command, Pair) or command in (None, Word.LOGIN):
+                return None
         if isinstance(command, Pair):
-            return await enrolling.pair(pairing, account, command.code) if typed.direct else None
-        if command in (None, Word.LOGIN) and not typed.direct:
-            return None
+            return await pair(self._approvals.pairing, account, command.code)
 
-        person = (await self._approvals.people.roster()).holder(self._account(typed))
-        prompt = await self._state.ask_shown_by(typed.place, typed.reply_to) if typed.reply_to else None
-        if isinstance(command, Answer) and (prompt or command.code):
-            reply = await self._answer(typed, command, prompt)
-            return (reply or "") if person else ("" if reply else None)
-        # People talk in rooms, and a bare "no" or "help" there is seldom meant for the bot.
-        has_argument = isinstance(command, Revoke | Show | Listing | DenyBatch)
-        is_for_bot = has_argument or command in (Word.DENY_ALL, Word.PENDING, Word.GRANTS)
-        if person is None or not (typed.direct or prompt or is_for_bot):
+        roster = await self._approvals.people.roster()
+        person = roster.holder(account)
+        replied_to = None
+        if typed.reply_to:
+            replied_to = await self._state.ask_shown_by(typed.place, typed.reply_to)
+        if isinstance(command, Answer) and (replied_to or command.code):
+            reply = await self._answer(typed, command, replied_to)
+            if person:
+                return reply or ""
+            if reply:
+                return ""  # The event is dealt with, but a stranger is never replied to.
             return None
+        if person is None or not (typed.direct or replied_to or _is_for_the_bot(command)):
+            return None
+        return await self._carry_out(command, typed, person)
+
+    async def _carry_out(self, command: Command | None, typed: Typed, person: Person) -> str:
+        """Do what an enrolled person typed, other than pairing or answering one Ask. Returns the reply."""
+        account = self._account(typed)
         match command:
             case Word.DENY_ALL:
                 return await self._queue.deny_all(account, person)
@@ -149,9 +176,10 @@ class ChannelInbox:
                 return await self._queue.deny_batch(account, person, command)
             case Show(code):
                 return await self._queue.show(account, person, code)
-            case Word.PENDING | Listing():
-                wanted = command if isinstance(command, Listing) else Listing()
-                return self._privately(typed, person, await self._queue.listing(account, person, wanted))
+            case Word.PENDING:
+                return self._privately(typed, person, await self._queue.listing(account, person, Listing()))
+            case Listing():
+                return self._privately(typed, person, await self._queue.listing(account, person, command))
             case Word.GRANTS:
                 grants = await self._approvals.grants.live(seen_by=person.id)
                 return self._privately(typed, person, listings.of_grants(grants, round(time.time() * SECOND)))
@@ -168,7 +196,7 @@ class ChannelInbox:
                 return grammar.HELP
 
     def _privately(self, typed: Typed, person: Person, text: str) -> str:
-        """What is asked for in a room goes to the person's direct chat."""
+        """The reply that gives `text` to the person alone. In a room it is "", and the text goes to their chat."""
         if typed.direct:
             return text
         self._say(replace(typed, place=direct_chat(person, self._account(typed)), reply_to=""), text)
@@ -181,7 +209,8 @@ class ChannelInbox:
         signin = SignIn(person_id=person.id, account=self._account(typed), via=self._channel.name)
         link = await self._approvals.signins.mint(site.url, signin, person)
         text = f"This link signs you in as {person.name}. It works once, within {spell_duration(LINK_LIFE)}."
-        text += "" if site.is_public else " Open it on Sayso's own machine, as gateway.public_url is not set."
+        if not site.is_public:
+            text += " Open it on Sayso's own machine, as gateway.public_url is not set."
         self._reply(typed, Message(blocks=(Block(Style.TEXT, text), Block(Style.LINK, link.url)), summary="Sign in"))
         return ""
 
@@ -192,21 +221,26 @@ class ChannelInbox:
             return str(error)
         return f"Revoked {grant_id}. That call will be asked about again."
 
-    async def _answer(self, typed: Typed, answer: Answer, prompt: str | None) -> str | None:
-        try:
-            named = await self._ledger.id_for(answer.code) if answer.code else prompt
-        except NotFound:
-            if not prompt or answer.choice is Choice.ALLOW:
-                unknown = f"No Ask has the code {answer.code}, so nothing was decided.\n{grammar.HELP}"
-                return unknown if typed.direct or prompt else None
-            named, answer = prompt, replace(answer, reason=answer.rest)
-        if named is None or prompt not in (None, named):
+    async def _answer(self, typed: Typed, answer: Answer, replied_to: str | None) -> str | None:
+        """Vote on the Ask that the answer names by its code, or on `replied_to`, whose prompt it is a reply to."""
+        ask_id = replied_to
+        if answer.code:
+            try:
+                ask_id = await self._ledger.id_for(answer.code)
+            except NotFound:
+                if not typed.direct and not replied_to:
+                    return None
+                if not replied_to or answer.choice is Choice.ALLOW:
+                    return f"No Ask has the code {answer.code}, so nothing was decided.\n{grammar.HELP}"
+                # What looked like a code is the first word of the reason.
+                answer = replace(answer, reason=answer.rest)
+        if ask_id is None or replied_to not in (None, ask_id):
             return f"Nothing was decided: you replied to one prompt and named another.\n{grammar.HELP}"
-        reading = await self._vote(typed, named, answer.choice, answer.reason, answer.grant)
-        if reading.vote_result is VoteResult.UNSEEN and await self._is_held(
-            typed, reading, await self._state.showing(named)
-        ):
-            return wording.held_back(reading.ask)
+        reading = await self._vote(typed, ask_id, answer.choice, answer.reason, answer.grant)
+        if reading.vote_result is VoteResult.UNSEEN:
+            showing = await self._state.showing(ask_id)
+            if await self._is_held(typed, reading, showing):
+                return wording.held_back(reading.ask)
         return wording.vote_reply(reading.ask, reading.vote_result)
 
     async def _vote(
@@ -225,6 +259,7 @@ class ChannelInbox:
         )
 
     async def _shown_whole(self, ask_id: str, event: Inbound) -> bool:
+        """Whether every part of the Ask's card has reached the chat that the event came from."""
         reading = await self._ledger.read(ask_id)
         showing = await self._state.showing(ask_id)
         if await self._is_held(event, reading, showing):
@@ -233,10 +268,14 @@ class ChannelInbox:
         here = [copy for copy in showing.copies if copy.place == event.place]
         # The last message may be missing from the record, if its worker died just after sending it.
         needed = {*range(1, card.leading + 1), *(copy.part for copy in here)}
-        return card.whole and needed <= {copy.part for copy in here if not copy.problem}
+        arrived = {copy.part for copy in here if not copy.problem}
+        return card.whole and needed <= arrived
 
     async def _is_held(self, event: Inbound, reading: Reading, showing: Showing) -> bool:
-        """A tap or a reaction is made on the prompt itself, and only a code can be typed without one."""
+        """Whether the person answered an Ask whose prompt a flood has kept from them.
+
+        Only a typed code can do that, since a tap or a reaction is made on the prompt itself.
+        """
         return isinstance(event, Typed) and await self._queue.is_held_from(self._account(event), reading, showing)
 
     def _account(self, event: Inbound) -> Account:
@@ -249,9 +288,9 @@ class ChannelInbox:
     def _say(self, event: Inbound, text: str) -> None:
         if not text:
             return
-        while self._channel.adapter.measure(message := _plain(text)) > self._traits.size:
+        while self._channel.adapter.measure(_plain(text)) > self._traits.size:
             text = clip(text, len(text) * 3 // 4)
-        self._reply(event, message)
+        self._reply(event, _plain(text))
 
     def _reply(self, event: Inbound, message: Message) -> None:
         key = self._channel.key("reply", event.id)
@@ -264,6 +303,13 @@ class ChannelInbox:
             self._outbox.send_once(
                 tap.place, f"retire {tap.ref}", Urgency.EDIT, lambda: self._channel.update(tap.place, tap.ref, gone)
             )
+
+
+def _is_for_the_bot(command: Command | None) -> bool:
+    """Whether a command counts in a room. People talk there, and a bare "no" or "help" is seldom meant for the bot."""
+    if isinstance(command, Revoke | Show | Listing | DenyBatch):
+        return True
+    return command in (Word.DENY_ALL, Word.PENDING, Word.GRANTS)
 
 
 def _plain(text: str) -> Message:

@@ -1,4 +1,4 @@
-"""Passes notices on. One is worth a few tries, and may be sent twice if its worker dies."""
+"""Posts Sayso's notices to a channel. A notice is worth a few tries, and may be sent twice if its worker dies."""
 
 from functools import partial
 from typing import NoReturn
@@ -22,6 +22,8 @@ _CURSOR = "notices"
 
 
 async def tell_notices(approvals: Approvals, state: ChannelState, channel: WatchedAdapter, outbox: Outbox) -> NoReturn:
+    """Post each notice where its route leads, going on from the channel's stored cursor. A duty of the sender."""
+
     async def follow() -> None:
         async for position, notice in approvals.notices.after(await state.recall(_CURSOR)):
             roster = await approvals.people.roster()

@@ -23,14 +23,19 @@ _HEAD_START = 0.25
 
 @dataclass
 class _Lane:
+    """One place's queue of jobs, and its rate limits."""
+
     turns: Turns = field(default_factory=Turns)
     stirred: asyncio.Event = field(default_factory=asyncio.Event)
     paused_until: float = 0.0
+    """When the wait that the platform asked for ends."""
     rested_at: float = 0.0
     """When the sends so far will have been paid for at the steady pace."""
 
 
 class Outbox:
+    """One channel's outgoing messages, as jobs that run at the platform's pace until they succeed."""
+
     def __init__(self, traits: Traits) -> None:
         self._traits = traits
         self._lanes: dict[str, _Lane] = {}
@@ -42,6 +47,7 @@ class Outbox:
 
     @property
     def waiting(self) -> int:
+        """How many jobs are queued, in all places."""
         return sum(len(lane.turns.jobs) for lane in self._lanes.values())
 
     @property
@@ -50,6 +56,7 @@ class Outbox:
         return self._traits.pace
 
     async def run(self) -> NoReturn:
+        """Work through the jobs until cancelled, with one task for each place that has any."""
         self._new = asyncio.Queue()
         for place in self._lanes:
             self._new.put_nowait(place)
@@ -90,7 +97,7 @@ class Outbox:
         lane.stirred.set()
 
     def send_once(self, place: str, key: str, urgency: Urgency, send: Callable[[], Awaitable[object]]) -> asyncio.Event:
-        """For a message that is worth a few tries and no more. The event is set when they are over."""
+        """Queue a message that is worth a few tries and no more. Returns an event that is set when they are over."""
         over = asyncio.Event()
         tries = 0
 
@@ -99,7 +106,8 @@ class Outbox:
             try:
                 await send()
             except ChannelError as error:
-                tries += not isinstance(error, RetryAfter)
+                if not isinstance(error, RetryAfter):
+                    tries += 1
                 if tries < _TRIES and not isinstance(error, Permanent):
                     raise
                 _log.warning("A message was given up on. %s", error)
@@ -110,16 +118,17 @@ class Outbox:
         return over
 
     async def _drive(self, place: str) -> None:
+        """Run one place's jobs, until it has none left and its rate limits have lapsed."""
         lane = self._lanes[place]
         while lane.turns.jobs or time.monotonic() < max(lane.rested_at, lane.paused_until):
             now = time.monotonic()
             opens = max(lane.paused_until, lane.rested_at - (self._traits.burst - 1) * self._traits.pace)
             if not lane.turns.next_reply(now):
                 opens = max(opens, lane.paused_until + _HEAD_START)
-            if now >= opens and (job := lane.turns.next(now)):
-                await self._attempt(lane, job)
-                continue
             if now >= opens:
+                if job := lane.turns.next(now):
+                    await self._attempt(lane, job)
+                    continue
                 idle = max(lane.rested_at, lane.paused_until)
                 opens = min((job.not_before for job in lane.turns.jobs.values()), default=idle)
             lane.stirred.clear()

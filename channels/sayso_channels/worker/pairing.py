@@ -4,14 +4,17 @@ from sayso_approvals.model.roster import Account
 from sayso_approvals.stores.pairing_codes import Paired, Pairing
 from sayso_base.codes import PAIRING_CODE
 from sayso_channels.worker import grammar
-from sayso_channels.worker.grammar import Pair
+from sayso_channels.worker.grammar import Command, Pair
 
 
 async def pair(pairing: Pairing, account: Account, code: str) -> str:
+    """Redeem a pairing code that came in a direct chat. Returns the reply."""
     if not code:
         return "Send the word pair and then your code. Whoever runs Sayso makes one with: sayso pair"
     result, person = await pairing.redeem(code, account)
-    name = person.name if person else ""
+    name = ""
+    if person:
+        name = person.name
     return {
         Paired.DONE: f"Paired. You are {name}, and Asks will come to this chat.\n{grammar.HELP}",
         Paired.WRONG: "That code is wrong, used or expired. Ask for a new one.",
@@ -20,12 +23,15 @@ async def pair(pairing: Pairing, account: Account, code: str) -> str:
     }[result]
 
 
-async def burn_codes(pairing: Pairing, account: Account, text: str, command: object) -> str:
-    codes = PAIRING_CODE.findall(text)[:3]
-    attempt = isinstance(command, Pair)
-    burnt = [
-        await pairing.burn(code, account) for code in {*codes, *([command.code] if isinstance(command, Pair) else [])}
-    ]
+async def burn_codes(pairing: Pairing, account: Account, text: str, command: Command | None) -> str:
+    """Void the pairing codes in a message that others can read. Returns a warning for its sender, or ""."""
+    found = PAIRING_CODE.findall(text)[:3]
+    codes = set(found)
+    if isinstance(command, Pair):
+        codes.add(command.code)
+    burnt = [await pairing.burn(code, account) for code in codes]
     if any(burnt):
         return "Others can read this room, so that code no longer works. Get a new one, and send it to me directly."
-    return "Pairing works only in a direct message to me." if attempt and codes else ""
+    if isinstance(command, Pair) and found:
+        return "Pairing works only in a direct message to me."
+    return ""

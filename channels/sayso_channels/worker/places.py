@@ -19,7 +19,9 @@ def places_for(reading: Reading, name: str, settings: ChannelSettings) -> dict[s
     ask = reading.ask
     if ask.state is State.DENIED and not ask.votes:
         return {}  # nobody was to be asked
-    latecomers = paired_after(ask.closed, reading.roster, now=reading.now) if ask.closed else []
+    latecomers: list[Account] = []
+    if ask.closed:
+        latecomers = paired_after(ask.closed, reading.roster, now=reading.now)
     return places_on(ask.route, reading.roster, name, settings, without=latecomers)
 
 
@@ -29,7 +31,7 @@ def all_places(roster: Roster, name: str, settings: ChannelSettings) -> dict[str
 
 
 def paired_after(moment: int, roster: Roster, *, now: int) -> list[Account]:
-    """The accounts to which what happened at that moment is no news.
+    """The accounts that were paired after a moment, and so are not told of what happened then.
 
     A pairing that is dated in the future was made while the clock was ahead, and counts as an old one.
     """
@@ -44,11 +46,14 @@ def places_on(
     if not route.uses(name):
         return {}
     if not isinstance(settings, TwoWaySettings):
-        return {"": ""}
-    direct = {
-        account.place: person.name
-        for person in (roster.eligible(route).values() if route.dm else ())
-        for account in person.accounts
-        if (account.channel, account.platform) == (name, settings.type) and account not in without
-    }
-    return direct | {str(room): f"room {room}" for room in settings.rooms}
+        return {"": ""}  # a notifier has one place, with no name
+    places = {}
+    if route.dm:
+        for person in roster.eligible(route).values():
+            for account in person.accounts:
+                is_here = account.channel == name and account.platform == settings.type
+                if is_here and account not in without:
+                    places[account.place] = person.name
+    for room in settings.rooms:
+        places[str(room)] = f"room {room}"
+    return places

@@ -22,7 +22,7 @@ from sayso_channels.worker.watched_adapter import WatchedAdapter
 
 _GLANCE = 1.0
 _AFTER_START = 5.0
-"""A new worker may have been given the setting that mends it."""
+"""A new worker probes soon, since it may have been given the setting that mends the chat."""
 _FIRST_GAP = 60.0
 _LONGEST_GAP = 900.0
 
@@ -35,7 +35,7 @@ class _Probe:
 
 
 async def probe_failing_chats(channel: WatchedAdapter, outbox: Outbox) -> NoReturn:
-    """A duty of the channel's sender."""
+    """Send each failing chat a probe, with ever longer gaps between tries. A duty of the sender."""
     while not channel.failures.is_loaded:
         await asyncio.sleep(_GLANCE)
     probes = {place: _Probe(time.monotonic() + _AFTER_START, _FIRST_GAP) for place in channel.failures.in_doubt()}
@@ -55,7 +55,7 @@ async def probe_failing_chats(channel: WatchedAdapter, outbox: Outbox) -> NoRetu
 async def _send(channel: WatchedAdapter, place: str, probe_id: str) -> Sent:
     if place not in channel.failures.in_doubt() or channel.failures.awaits_report(place):
         return Sent.NOTHING
-    # The channel notes why it failed, and the next try is planned already.
+    # The watched adapter notes why a probe failed, and the next try is planned already.
     with suppress(Permanent, Retryable, Unauthorized):
         await channel.post(place, _message(channel), channel.key("probe", probe_id))
     return Sent.ALL
@@ -63,8 +63,11 @@ async def _send(channel: WatchedAdapter, place: str, probe_id: str) -> Sent:
 
 def _message(channel: WatchedAdapter) -> Message:
     title = "Sayso can reach this chat again"
-    where = "send: pending" if isinstance(channel.adapter, TwoWay) else "run: sayso queue"
-    text = f"Some earlier messages did not get through. To list the Asks that are waiting, {where}"
+    if isinstance(channel.adapter, TwoWay):
+        how = "send: pending"
+    else:
+        how = "run: sayso queue"
+    text = f"Some earlier messages did not get through. To list the Asks that are waiting, {how}"
     message = Message(
         blocks=(Block(Style.HEADING, title), Block(Style.TEXT, text)),
         summary=title,

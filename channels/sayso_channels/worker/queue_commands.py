@@ -43,7 +43,7 @@ class QueueCommands:
         return listings.of_asks(asks, wanted.page, batch.id)
 
     async def show(self, account: Account, person: Person, code: str) -> str:
-        """Have an Ask's prompt sent next. Where it will come as the answer, there is no other."""
+        """Have an Ask's prompt sent next. If it will come to this chat, the prompt is the only reply."""
         try:
             reading = await self._ledger.read(await self._ledger.id_for(code))
         except NotFound:
@@ -57,11 +57,18 @@ class QueueCommands:
         if not places:
             return f"{code} is not shown on this channel. {wording.read_whole(ask)}"
         place, name = next(iter(places.items()))
-        where = "here" if place == account.place else _elsewhere(place, name, direct_chat(person, account))
+        if place == account.place:
+            where = "here"
+        elif place == direct_chat(person, account):
+            where = "in your direct chat"
+        else:
+            where = f"in {name}"
         if place in _shown_in(await self._state.showing(ask.id)):
             return f"{code} has its prompt {where} already. Answer it there, or by its code."
         await self._state.floods.want(ask, [place], reading.now)
-        return "" if place == account.place else f"{code} will be shown {where}."
+        if place == account.place:
+            return ""
+        return f"{code} will be shown {where}."
 
     async def is_held_from(self, account: Account, reading: Reading, showing: Showing) -> bool:
         """Whether a flood has kept the Ask's prompt from this person, who may know its code from a list."""
@@ -100,7 +107,7 @@ class QueueCommands:
         return f"{said} Asks that its summary did not count are left as they were. To list them, send: pending"
 
     async def _deny(self, account: Account, asks: Sequence[Ask], reason: str) -> list[str]:
-        """One vote each. Returns the codes of those that it closed, in the order given."""
+        """Cast a Deny vote on each Ask. Returns the codes of those that this closed, in the order given."""
         denied = set()
 
         async def deny(ask: Ask) -> None:
@@ -122,7 +129,7 @@ class QueueCommands:
         return [ask.code for ask in asks if ask.id in denied]
 
     async def _batch(self, account: Account, person: Person, batch_id: str) -> Batch | None:
-        """From the summary in the chat where they typed, or else in their direct chat."""
+        """Find a batch in the summary of the chat where the person typed, or else of their direct chat."""
         for place in dict.fromkeys([account.place, direct_chat(person, account)]):
             summary = await self._state.floods.summary(place)
             if summary is None or summary.problem:
@@ -157,10 +164,6 @@ class QueueCommands:
 
 def _shown_in(showing: Showing) -> set[str]:
     return {copy.place for copy in showing.copies if not copy.part and not copy.problem}
-
-
-def _elsewhere(place: str, name: str, direct: str) -> str:
-    return "in your direct chat" if place == direct else f"in {name}"
 
 
 def _no_batch(batch_id: str) -> str:

@@ -2,6 +2,8 @@
 
 Nothing here reacts to what happened. It compares what should be shown with the copies on record, does one send,
 records it, and looks again. So replays, reordering and restarts are all the same case.
+
+A copy is the record of one sent message. Its `part` is 0 for a card's last message, and from 1 for a leading part.
 """
 
 import asyncio
@@ -16,7 +18,7 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
-from sayso_approvals.model.asks import Ask, Delivery, Reach
+from sayso_approvals.model.asks import Ask, Delivery
 from sayso_approvals.model.lifecycle import Delivered
 from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
 from sayso_approvals.stores.approvals import Approvals
@@ -29,6 +31,7 @@ from sayso_base.times import DAY, HOUR
 from sayso_channels.api.failures import ChannelError, Permanent, RetryAfter
 from sayso_channels.api.options import ChannelSettings, Told
 from sayso_channels.cards.card import Card
+from sayso_channels.worker.delivery import delivery_on
 from sayso_channels.worker.floods import Floods, Sifted
 from sayso_channels.worker.outbox import Outbox
 from sayso_channels.worker.places import places_for, places_on
@@ -39,14 +42,16 @@ _log = logging.getLogger(__name__)
 _NEWS = HOUR
 """For this long, the outcome of an Ask whose prompt never arrived is still worth posting."""
 _PERSEVERANCE = DAY
+"""For this long after an Ask closes, its messages are still brought up to date."""
 _RESENDS = 2
 _FRESH = "pending"
+"""What a card shows before any vote or escalation."""
 _BETWEEN_CHANGES = 20
 """How many Asks that can wait are looked at, before those that have just changed get their turn again."""
 
 
 def _standing(copies: Sequence[Copy]) -> list[Copy]:
-    """Without those that were lost and are to be sent again. After a few losses the sending stops."""
+    """The copies, without those that were lost and are to be sent again. After a few losses the sending stops."""
     losses = Counter((copy.place, copy.part) for copy in copies if copy.resend)
     kept = [copy for copy in copies if not copy.resend]
     # One loss stands for all the tries at a message, or each would get a follow-up of its own.
@@ -57,17 +62,29 @@ def _standing(copies: Sequence[Copy]) -> list[Copy]:
 def _urgency(ask: Ask, stale: Copy | None, mark: Backlog | None) -> Urgency:
     if stale is not None or not ask.pending:
         return Urgency.EDIT
-    return Urgency.REPLY if mark is Backlog.WANTED else Urgency.PROMPT
+    if mark is Backlog.WANTED:
+        return Urgency.REPLY
+    return Urgency.PROMPT
+
+
+def _missing_parts(card: Card, copies: Sequence[Copy], place: str) -> list[int]:
+    """The card's leading parts that the place does not have yet, in order."""
+    sent = {copy.part for copy in _standing(copies) if copy.place == place}
+    return [part for part in range(1, card.leading + 1) if part not in sent]
 
 
 @dataclass(frozen=True)
 class _Setback:
+    """Why the latest send about one Ask to one place failed."""
+
     problem: str
     given_up_at: str = ""
     """What the Ask showed when the platform refused it for good. It is tried once more when that changes."""
 
 
 class Reconciler:
+    """Follows the Asks as they change, and queues a send for each place that is behind. A duty of the sender."""
+
     def __init__(
         self, approvals: Approvals, state: ChannelState, channel: WatchedAdapter, outbox: Outbox, holder: str
     ) -> None:
@@ -119,7 +136,8 @@ class Reconciler:
             if not self._to_look_at_later:
                 await self._stirred.wait()
             self._stirred.clear()
-            ids, self._to_look_at = self._to_look_at, {}
+            ids = self._to_look_at
+            self._to_look_at = {}
             if EVERYTHING in ids:
                 del ids[EVERYTHING]
                 ids = dict.fromkeys(await self._survey()) | ids
@@ -172,13 +190,18 @@ class Reconciler:
 
     async def _sift(self, reading: Reading, showing: Showing, work: Iterable[str]) -> Sifted:
         ask = reading.ask
-        places = self._prompted(reading) if ask.pending else dict.fromkeys([*work, *showing.backlog], "")
+        if ask.pending:
+            places = self._prompted(reading)
+        else:
+            places = dict.fromkeys([*work, *showing.backlog], "")
         busy = [place for place in places if (ask.id, place) in self._under_way]
         return await self._floods.sift(reading, showing, places, busy)
 
     def _prompted(self, reading: Reading) -> dict[str, str]:
         """The places that are to get the Ask's prompt, and what to call each."""
-        return places_for(reading, self._channel.name, self._settings) if self._settings.tells(Told.ASK) else {}
+        if not self._settings.tells(Told.ASK):
+            return {}
+        return places_for(reading, self._channel.name, self._settings)
 
     async def _finish(self, ask_id: str, copies: int | None) -> None:
         self._setbacks.pop(ask_id, None)
@@ -186,67 +209,66 @@ class Reconciler:
         await self._state.finish(ask_id, copies)
 
     def _shows(self, ask: Ask) -> str:
-        """Changes exactly when a message about the Ask should."""
-        voters = [vote.person_id for vote in ask.votes] if ask.pending and self._edits else []
-        escalated = ["escalated"] if ask.pending and self._edits and ask.route.escalated else []
-        return " ".join([ask.state, *voters, *escalated])
+        """A fingerprint of the Ask, which changes exactly when a message about it should."""
+        words: list[str] = [ask.state]
+        if ask.pending and self._edits:
+            words += [vote.person_id for vote in ask.votes]
+            if ask.route.escalated:
+                words.append("escalated")
+        return " ".join(words)
 
     def _work(self, reading: Reading, copies: Sequence[Copy]) -> dict[str, Copy | None]:
         """For each place that is behind: a copy that is out of date, or None where there is no card yet."""
-        ask, shows = reading.ask, self._shows(reading.ask)
-        age = reading.now - ask.closed if ask.closed else 0
-        if age > _PERSEVERANCE or not self._settings.tells(Told.ASK if ask.pending else Told.OUTCOME):
+        ask = reading.ask
+        age = 0
+        if ask.closed:
+            age = reading.now - ask.closed
+        event = Told.ASK if ask.pending else Told.OUTCOME
+        if age > _PERSEVERANCE or not self._settings.tells(event):
             return {}
         standing = _standing(copies)
-        cards = [copy for copy in standing if not copy.part]
         work: dict[str, Copy | None] = {}
         if age <= _NEWS:
-            wanted = {*places_for(reading, self._channel.name, self._settings)}
-            wanted |= set() if ask.pending else {copy.place for copy in copies}
-            refused = {place for place, each in self._setbacks.get(ask.id, {}).items() if each.given_up_at == shows}
-            # With a part lost for good, the rest would only offer an Allow that cannot count.
-            refused |= {copy.place for copy in standing if copy.part and copy.problem and ask.pending}
-            work = dict.fromkeys(wanted - refused - {card.place for card in cards})
-            # A leading part that was lost is sent again, even if the card's last message has gone out since.
-            lost = {(copy.place, copy.part) for copy in copies} - {(copy.place, copy.part) for copy in standing}
-            work |= {place: None for place, _ in lost if ask.pending and place in wanted - refused}
+            work = dict.fromkeys(self._lacking(reading, copies, standing))
+        shows = self._shows(ask)
+        cards = [copy for copy in standing if not copy.part]
         owed = self._owed_reminders(reading, cards)
         return work | {card.place: card for card in cards if card.shows != shows or card in owed}
+
+    def _lacking(self, reading: Reading, copies: Sequence[Copy], standing: Sequence[Copy]) -> set[str]:
+        """The places that are to get the Ask's card, and lack some of it."""
+        ask = reading.ask
+        shows = self._shows(ask)
+        wanted = set(places_for(reading, self._channel.name, self._settings))
+        setbacks = self._setbacks.get(ask.id, {})
+        refused = {place for place, setback in setbacks.items() if setback.given_up_at == shows}
+        complete = {copy.place for copy in standing if not copy.part}
+        if ask.pending:
+            # With a part lost for good, the rest would only offer an Allow that cannot count.
+            refused |= {copy.place for copy in standing if copy.part and copy.problem}
+            # A leading part that was lost is sent again, even if the card's last message has gone out since.
+            standing_parts = {(copy.place, copy.part) for copy in standing}
+            complete -= {copy.place for copy in copies if (copy.place, copy.part) not in standing_parts}
+        else:
+            wanted |= {copy.place for copy in copies}
+        return wanted - refused - complete
 
     def _owed_reminders(self, reading: Reading, cards: Sequence[Copy]) -> list[Copy]:
         """One card for each place that is behind on reminders, but not for people who have answered."""
         ask = reading.ask
         if not ask.pending or not ask.reminders:
             return []
-        voted = replace(ask.route, barred=(*ask.route.barred, *(vote.person_id for vote in ask.votes)))
-        places = places_on(voted, reading.roster, self._channel.name, self._settings).keys()
+        voters = [vote.person_id for vote in ask.votes]
+        route = replace(ask.route, barred=(*ask.route.barred, *voters))
+        places = places_on(route, reading.roster, self._channel.name, self._settings).keys()
         behind = places - {card.place for card in cards if card.reminders >= ask.reminders}
-        return list({card.place: card for card in cards if card.place in behind and not card.problem}.values())
+        by_place = {card.place: card for card in cards if card.place in behind and not card.problem}
+        return list(by_place.values())
 
     def _delivery(self, reading: Reading, copies: Sequence[Copy], sifted: Sifted) -> Delivery:
-        places = self._prompted(reading)
-        problems = {place: each.problem for place, each in self._setbacks.get(reading.ask.id, {}).items()}
-        arrived = {(copy.place, copy.part) for copy in copies if not copy.problem}
-        # The cause to report is what stopped the latest try, not the loss that led to it.
-        by_finality = sorted(copies, key=lambda copy: (not copy.resend, copy.ref))
-        lost = {copy.place: copy.problem for copy in by_finality if (copy.place, copy.part) not in arrived}
-        problems = sifted.problems | lost | problems
-        reached = {place for place, part in arrived if not part} - lost.keys()
-        missed = [(places[place], problems[place]) for place in places if place in problems and place not in reached]
-        told = {places[place] for place in reached if places.get(place)}
-        told |= {f"{places[place] or 'its readers'} (in a summary)" for place in sifted.summarised}
-        if reached or sifted.summarised:
-            status = Reach.SENT
-        elif missed:
-            status = Reach.FAILED
-        else:
-            status = Reach.WAITING if places else Reach.NOBODY
-        return Delivery(
-            channel=self._channel.name,
-            status=status,
-            to=tuple(sorted(told)),
-            problem=" ".join(f"{f'To {who}: ' if who else ''}{problem}" for who, problem in missed[:1]),
-        )
+        setbacks = self._setbacks.get(reading.ask.id, {})
+        failures = {place: setback.problem for place, setback in setbacks.items()}
+        return delivery_on(self._channel.name, self._prompted(reading), copies, sifted, failures)
 
     async def _send(self, ask_id: str, place: str) -> Sent:
         """One send towards bringing a place up to date."""
@@ -258,9 +280,10 @@ class Reconciler:
         work = self._work(reading, copies)
         if not self._running or place not in work or not self._floods.lets_through(reading.ask, showing, place):
             return Sent.NOTHING
-        ask, stale = reading.ask, work[place]
+        ask = reading.ask
+        stale = work[place]
         card = Card.on(self._channel.adapter, ask)
-        missing = sorted({*range(1, card.leading + 1)} - {c.part for c in _standing(copies) if c.place == place})
+        missing = _missing_parts(card, copies, place)
         self._under_way.add((ask_id, place))
         try:
             lost = sum(copy.resend for copy in copies if copy.place == place)
@@ -272,7 +295,9 @@ class Reconciler:
                 copy = await self._remind(ask, card, stale)
             self._setbacks.get(ask_id, {}).pop(place, None)
             await self._remember(reading, copy, stale)
-            return Sent.SOME if copy.part else Sent.ALL
+            if copy.part:
+                return Sent.SOME
+            return Sent.ALL
         except Permanent as error:
             self._setbacks.setdefault(ask_id, {})[place] = _Setback(str(error), self._shows(ask))
             return Sent.ALL
@@ -287,14 +312,25 @@ class Reconciler:
             self._note(ask_id)
 
     async def _post(self, ask: Ask, card: Card, place: str, missing: list[int], lost: int) -> Copy:
-        part = missing[0] if ask.pending and missing else 0
-        message = card.part(part) if part else card.brief() if missing else card.last()
+        """Post the card's next message. `lost` counts the earlier ones that the platform took and then lost."""
+        part = 0
+        if not missing:
+            message = card.last()
+        elif ask.pending:
+            part = missing[0]
+            message = card.part(part)
+        else:
+            message = card.brief()
         shows = self._shows(ask)
-        # Where messages can be edited, a card keeps one key for life. An attempt whose reply was lost may then be
-        # handed back in place of this one, showing an older state: so only a fresh card is taken on trust.
-        key = self._channel.key(ask.id, place, part, lost, "" if self._edits else shows)
+        if self._edits:
+            # Where messages can be edited, a card keeps one key for life. An attempt whose reply was lost may then be
+            # handed back in place of this one, showing an older state: so only a fresh card is taken on trust.
+            key = self._channel.key(ask.id, place, part, lost, "")
+            if shows != _FRESH:
+                shows = ""
+        else:
+            key = self._channel.key(ask.id, place, part, lost, shows)
         ref = await self._channel.post(place, message, key)
-        shows = "" if self._edits and shows != _FRESH else shows
         return Copy(place=place, ref=ref, part=part, shows=shows, reminders=ask.reminders)
 
     async def _remind(self, ask: Ask, card: Card, copy: Copy) -> Copy:
@@ -307,13 +343,13 @@ class Reconciler:
         shows = self._shows(ask)
         edit = partial(self._channel.update, copy.place, copy.ref)
         follow_up = partial(self._channel.post, copy.place, key=self._channel.key(ask.id, copy.place, copy.ref, shows))
-        ways: list[Callable[[], Awaitable[object]]]
-        if ask.pending:
-            ways = [partial(edit, card.last())] if self._edits else []
+        ways: list[Callable[[], Awaitable[object]]] = []
+        if self._edits and ask.pending:
+            ways = [partial(edit, card.last())]
         elif self._edits:
             full = card.brief() if missing else card.last()
             ways = [partial(edit, full), partial(edit, card.bare()), partial(follow_up, card.bare())]
-        else:
+        elif not ask.pending:
             ways = [partial(follow_up, card.brief()), partial(follow_up, card.bare())]
         for way in ways:
             try:
@@ -324,13 +360,16 @@ class Reconciler:
         return replace(copy, shows=shows)
 
     async def _remember(self, reading: Reading, copy: Copy, before: Copy | None) -> None:
-        """The message exists now. Starting the job over would send it twice, so this waits for Redis instead."""
-        ask, now = reading.ask, reading.now
+        """Record a sent message, waiting for Redis if need be. Starting the job over would send it twice."""
+        ask = reading.ask
+        now = reading.now
         while True:
             try:
                 if not await self._state.remember_as_sender(ask, copy, now, holder=self._holder, before=before):
                     # Two senders overlapped, as when one was frozen past its lease. Either's edit may be the last.
-                    unsure = replace(copy, shows="") if self._edits else copy
+                    unsure = copy
+                    if self._edits:
+                        unsure = replace(copy, shows="")
                     await self._state.remember(ask, unsure, now, announce=True)
                 return
             except StoreDown:

@@ -49,7 +49,9 @@ class SendFailures:
             return ""
         place = max(self._failures, key=lambda place: (self._failures[place].at, place == EVERYWHERE))
         problem = self._failures[place].problem
-        return f"To {who}: {problem}" if (who := self.places.get(place)) else problem
+        if who := self.places.get(place):
+            return f"To {who}: {problem}"
+        return problem
 
     @property
     def spares_some(self) -> bool:
@@ -65,7 +67,9 @@ class SendFailures:
 
     def problem_in(self, place: str) -> str:
         """Why the latest send to this chat failed, or ""."""
-        return self._failures[place].problem if place in self._failures else ""
+        if place not in self._failures:
+            return ""
+        return self._failures[place].problem
 
     def awaits_report(self, place: str) -> bool:
         """Whether the platform has taken a message for a chat that lost one, and may yet lose this too."""
@@ -113,7 +117,7 @@ class SendFailures:
                     await self._save()
 
     def reload(self) -> None:
-        """Read them again before they are relied on, as the last sender may just have added one."""
+        """Read the failures again before they are relied on, as the last sender may just have added one."""
         self.is_loaded = False
         self._stirred.set()
 

@@ -58,6 +58,7 @@ class Job:
     work: Work
     due: float = 0.0
     wanted: bool = True
+    """The job was submitted again since its latest run began, so it must run once more."""
     failures: int = 0
     retry_at: float = 0.0
 
@@ -142,7 +143,7 @@ class Turns:
         return prompts.next(now) or edits.next(now) or reply
 
     def next_reply(self, now: float) -> Job | None:
-        """Likewise among replies alone."""
+        """The reply whose turn it is, among those that may run now."""
         return self._queues[Urgency.REPLY].next(now)
 
     def tried(self, job: Job, sent: Sent, now: float) -> None:
@@ -154,5 +155,7 @@ class Turns:
             self._replies_in_a_row += 1
             return
         self._replies_in_a_row = 0
-        self._half_sent = job if sent is Sent.SOME else None
+        self._half_sent = None
+        if sent is Sent.SOME:
+            self._half_sent = job
         self._edit_was_passed = job.urgency is Urgency.PROMPT and self._queues[Urgency.EDIT].next(now) is not None

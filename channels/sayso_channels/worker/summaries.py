@@ -52,7 +52,7 @@ class ChatSummary:
         self._edits = channel.adapter.traits.edits
         self._sent: Summary | None = None
         self._covered: set[str] = set()
-        """The Asks that it counts, and that are still held."""
+        """The Asks that the sent summary counts, and that are still held."""
         self._key = new_id()
         self._posts = 0
         self._last_try = 0.0
@@ -111,9 +111,12 @@ class ChatSummary:
         if time.monotonic() < self._due():
             self.stir()
             return Sent.NOTHING
-        before = self.stands, self.problem
+        stood = self.stands
+        earlier_problem = self.problem
         try:
-            return await (self._update() if self._backlog.held else self._end())
+            if self._backlog.held:
+                return await self._update()
+            return await self._end()
         except Permanent as error:
             self.problem = str(error)
             self._refused = True
@@ -125,7 +128,7 @@ class ChatSummary:
                 self.problem = str(error)
             raise
         finally:
-            if (self.stands, self.problem) != before:
+            if self.stands != stood or self.problem != earlier_problem:
                 self._look_again(self._backlog.sources)
 
     async def _update(self) -> Sent:
@@ -150,7 +153,10 @@ class ChatSummary:
         return Sent.ALL
 
     def _has_told(self, batches: tuple[Batch, ...], counted: set[str]) -> bool:
-        """A summary that can be edited is kept exact. Any other is sent again only for Asks that it did not count."""
+        """Whether the sent summary will do.
+
+        One that can be edited is kept exact. Any other is sent again only for Asks that it did not count.
+        """
         if self._edits:
             return self._sent is not None and self._sent.batches == batches
         return counted <= self._covered
@@ -169,7 +175,9 @@ class ChatSummary:
         self._first_stirred = 0.0
         self._refused = False
         self.problem = ""
-        return Sent.ALL if has_news else Sent.NOTHING
+        if has_news:
+            return Sent.ALL
+        return Sent.NOTHING
 
     async def _show(self, message: Message) -> str:
         """Edit the summary, or failing that post it anew. Returns its ref."""
@@ -183,7 +191,7 @@ class ChatSummary:
 
 
 async def _recorded(write: Callable[[], Awaitable[None]]) -> None:
-    """The message exists now. Starting the job over would send it twice, so this waits for Redis instead."""
+    """Record a message that was sent, waiting for Redis if need be. Starting the job over would send it twice."""
     while True:
         try:
             return await write()

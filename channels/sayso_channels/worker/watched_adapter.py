@@ -23,15 +23,22 @@ _CONNECTING = "Connecting."
 
 
 class WatchedAdapter:
+    """One channel's adapter. Every call to the platform goes through here, and its result is noted for health."""
+
     def __init__(self, name: str, adapter: Notifier, failures: SendFailures) -> None:
         self.name = name
         self.adapter = adapter
         self.failures = failures
         self._secrets = [secret.reveal() for _, secret in secrets_in(adapter.settings)]
         self._attempted = asyncio.Event()
+        """Set once an `open` has ended, well or badly. Sends wait for that."""
         self._closed = _CONNECTING
+        """Why the adapter is not open, or ""."""
         self._deaf = ""
-        self._refusal, self._refused_until = "", 0.0
+        """Why answers cannot arrive though it is open, or ""."""
+        self._refusal = ""
+        """What the platform said when it last refused the credentials."""
+        self._refused_until = 0.0
         self.sends: Counter[str] = Counter()
         """By result."""
 
@@ -41,15 +48,21 @@ class WatchedAdapter:
 
     @property
     def inbound_problem(self) -> str:
-        """Why it is not connected, or cannot hear answers."""
+        """Why the adapter is not connected or cannot hear answers, or ""."""
         return self._closed or self._deaf
 
     @property
     def problem(self) -> str:
-        """Why it cannot hear or cannot send. Until it has read what failed before it, it is not known to be well."""
-        return self.inbound_problem or (self.failures.problem if self.failures.is_loaded else _CONNECTING)
+        """Why the adapter cannot hear or cannot send, or ""."""
+        if self.inbound_problem:
+            return self.inbound_problem
+        if not self.failures.is_loaded:
+            # An earlier worker's failures may still stand.
+            return _CONNECTING
+        return self.failures.problem
 
     def key(self, *parts: object) -> str:
+        """An idempotency key for a message on this channel. The same parts always give the same key."""
         return hashlib.sha256(repr((self.name, *parts)).encode()).hexdigest()[:24]
 
     async def open(self) -> None:
@@ -60,7 +73,10 @@ class WatchedAdapter:
             self._closed = self._report(self._closed, str(error))
             raise
         else:
-            self._closed, self._deaf = "", _CONNECTING if isinstance(self.adapter, TwoWay) else ""
+            self._closed = ""
+            self._deaf = ""
+            if isinstance(self.adapter, TwoWay):
+                self._deaf = _CONNECTING
         finally:
             self._attempted.set()
 
@@ -74,10 +90,15 @@ class WatchedAdapter:
         except ChannelError as error:
             _log.warning("Channel %s did not close cleanly. %s", self.name, error)
 
-    def hears(self, problem: str = "") -> None:
+    def note_listening(self) -> None:
+        """Note that answers can arrive."""
+        self._deaf = self._report(self._deaf, "")
+
+    def note_deaf(self, problem: str) -> None:
+        """Note why answers can no longer arrive."""
         self._deaf = self._report(self._deaf, problem)
 
-    def lost(self, place: str, ref: str, problem: str) -> None:
+    def note_lost(self, place: str, ref: str, problem: str) -> None:
         """Note that a message which the platform took did not arrive."""
         self._report(self.failures.problem_in(place), problem)
         self.failures.failed(place, problem, is_post=True, lost=ref)
@@ -93,7 +114,7 @@ class WatchedAdapter:
 
     async def reply(self, event: Inbound, message: Message, key: str) -> None:
         assert isinstance(self.adapter, TwoWay)
-        # Nor is a stranger who has blocked the bot.
+        # A stranger who has blocked the bot is no fault of the channel's.
         async with self._sending(event.place, is_post=not isinstance(event, Tap), overlook=(RetryAfter, Permanent)):
             await self.adapter.reply(event, message, key)
 
@@ -113,6 +134,7 @@ class WatchedAdapter:
             raise Retryable(f"The adapter failed ({type(error).__name__}). See its worker's log.") from None
 
     def scrub(self, text: str) -> str:
+        """A platform's words made safe to log and store: one short line, with no credential in it."""
         for secret in self._secrets:
             text = text.replace(secret, MASK)
         return clip(reveal_line(mask(text)), 300)
@@ -121,6 +143,7 @@ class WatchedAdapter:
     async def _sending(
         self, place: str, *, is_post: bool, overlook: tuple[type[Exception], ...]
     ) -> AsyncIterator[None]:
+        """Guard one send and note its result. The failures in `overlook` do not count against the channel's health."""
         await self._attempted.wait()
         if self._closed:
             raise Retryable(self._closed)
@@ -131,9 +154,13 @@ class WatchedAdapter:
             async with self.guarded():
                 yield
         except ChannelError as error:
-            self.sends["throttled" if isinstance(error, RetryAfter) else "failed"] += 1
+            if isinstance(error, RetryAfter):
+                self.sends["throttled"] += 1
+            else:
+                self.sends["failed"] += 1
             if isinstance(error, Unauthorized):
-                self._refusal, self._refused_until = str(error), time.monotonic() + _PATIENCE
+                self._refusal = str(error)
+                self._refused_until = time.monotonic() + _PATIENCE
             if not isinstance(error, overlook):
                 self._report(self.failures.problem_in(place), str(error))
                 self.failures.failed(place, str(error), is_post=is_post, everywhere=not isinstance(error, Permanent))
@@ -142,6 +169,7 @@ class WatchedAdapter:
         self.failures.succeeded(place, is_post=is_post)
 
     def _report(self, before: str, problem: str) -> str:
+        """Log a problem that is new, or the end of one. Returns `problem`."""
         if problem and problem != before:
             _log.warning("Channel %s: %s", self.name, problem)
         elif before and not problem:

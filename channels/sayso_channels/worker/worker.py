@@ -37,6 +37,8 @@ _STEADY = 60.0
 
 
 class _Context:
+    """The `Context` that a worker lends its adapter."""
+
     def __init__(self, name: str, folder: Path, state: ChannelState, keyring: Keyring, site: Site) -> None:
         self.name = name
         self.site = site
@@ -62,6 +64,8 @@ class _Context:
 
 
 class Worker:
+    """Runs one channel. Of all its workers, the one with the lease is the sender, and the others stand by."""
+
     def __init__(
         self,
         approvals: Approvals,
@@ -79,7 +83,8 @@ class Worker:
         self._settings = settings
         self._instance = instance
         self._state = ChannelState(approvals.store, name)
-        self.adapter = kind(settings, _Context(name, folder, self._state, approvals.store.keyring, site or Site()))
+        context = _Context(name, folder, self._state, approvals.store.keyring, site or Site())
+        self.adapter = kind(settings, context)
         self._failures = SendFailures(approvals, self._state, name, settings)
         self._line = WatchedAdapter(name, self.adapter, self._failures)
         self._outbox = Outbox(self.adapter.traits)
@@ -89,8 +94,13 @@ class Worker:
         self._crash = ""
 
     def health(self) -> Health:
-        active = self._sending or self.adapter.traits.shared_inbound
-        problem = self._crash or (self._line.problem if active else self._failures.problem)
+        """What this worker announces of itself, for `sayso status` and the console."""
+        if self._crash:
+            problem = self._crash
+        elif self._is_active:
+            problem = self._line.problem
+        else:
+            problem = self._failures.problem
         return Health(
             role="channel",
             channel=self.name,
@@ -103,16 +113,26 @@ class Worker:
     @property
     def unready(self) -> str:
         """Why answers cannot arrive. A standby is ready, and so is a worker that fails to reach only some people."""
-        active = self._sending or self.adapter.traits.shared_inbound
-        return self._crash or (self._line.inbound_problem if active else "")
+        if self._crash:
+            return self._crash
+        if self._is_active:
+            return self._line.inbound_problem
+        return ""
 
     @property
     def sends(self) -> Mapping[str, int]:
+        """How many sends there have been, by result: sent, throttled or failed."""
         return self._line.sends
 
     @property
     def queued(self) -> int:
+        """How many messages wait to be sent or edited."""
         return self._outbox.waiting
+
+    @property
+    def _is_active(self) -> bool:
+        """Whether this worker should be connected and listening."""
+        return self._sending or self.adapter.traits.shared_inbound
 
     async def drain(self) -> None:
         """Let the sends under way be recorded, or the next sender would repeat them."""
@@ -121,6 +141,7 @@ class Worker:
             await asyncio.sleep(0.02)
 
     async def run(self) -> NoReturn:
+        """Work until cancelled. After a crash the work starts again, with a backoff."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._approvals.presence.announce(self._instance, self.health))
             crashes = 0
@@ -136,7 +157,10 @@ class Worker:
                     self._crash = ""
 
     async def callback(self, request: "web.Request") -> "web.StreamResponse":
-        """Raises ChannelError when the request was not dealt with, and the platform should send it again."""
+        """Hand a platform's HTTP request to the adapter.
+
+        Raises ChannelError when the request was not dealt with, and the platform should send it again.
+        """
         if not isinstance(self.adapter, TwoWay) or not self._line.is_open:
             raise Retryable("The channel is not connected.")
         async with self._line.guarded():
@@ -153,7 +177,7 @@ class Worker:
                 await self._lead()
 
     async def _stand_by(self) -> None:
-        """Until the lease is ours. A callback may reach any worker, so meanwhile one that takes them stays open."""
+        """Wait for the lease. A callback may reach any worker, so an adapter that takes them stays open meanwhile."""
         traits = self.adapter.traits
         async with asyncio.TaskGroup() as tasks:
             opened = None
@@ -195,7 +219,10 @@ class Worker:
                     await self._state.release_lease(self._instance)
 
     async def _keep_lease(self) -> None:
-        """A short outage is sat out: reconnecting to a platform is costly, and some count how often."""
+        """Renew the lease, and return once it is lost.
+
+        A short outage of Redis is sat out: reconnecting to a platform is costly, and some count how often.
+        """
         renewed = time.monotonic()
         while True:
             await asyncio.sleep(_RENEWAL)
@@ -215,13 +242,18 @@ class Worker:
                 try:
                     if not self._line.is_open:
                         await self._line.open()
-                    await (self._listen() if listen else asyncio.Future())
+                    if listen:
+                        await self._listen()
+                    else:
+                        await asyncio.Future()
                 except ChannelError as error:
                     if self._line.is_open:
-                        self._line.hears(str(error))
+                        self._line.note_deaf(str(error))
                     else:
                         await self._line.close()
-                    failures = 1 if time.monotonic() - started > _STEADY else failures + 1
+                    if time.monotonic() - started > _STEADY:
+                        failures = 0
+                    failures += 1
                     await asyncio.sleep(_pause(error, failures))
         finally:
             await self._line.close()
