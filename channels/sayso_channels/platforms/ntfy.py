@@ -37,6 +37,8 @@ GUIDE = Guide(
 _LONGEST_TEXT = 4095
 _LONGEST_JSON = 8000
 _DAILY_LIMIT = 42908
+_PRIORITIES = {"ask.pending": 4, "ask.reminder": 4, "call.denied": 3, "caller.limited": 3}
+_LOW_PRIORITY = 2
 
 
 class NtfySettings(NotifierSettings, frozen=True, kw_only=True):
@@ -48,7 +50,8 @@ class NtfySettings(NotifierSettings, frozen=True, kw_only=True):
         check_url("url", self.url)
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.topic):
             raise ValueError("topic may have up to 64 letters, digits, - and _")
-        if self.url.rstrip("/").endswith(f"/{self.topic}") and self.url.rstrip("/").count("/") > 2:
+        root = self.url.rstrip("/")
+        if root.endswith(f"/{self.topic}") and root.count("/") > 2:
             raise ValueError("url must be the server's root, without the topic")
 
 
@@ -62,7 +65,8 @@ class Ntfy(Notifier):
         self._http = Poster("ntfy")
 
     async def open(self) -> None:
-        if not (await self._request("GET", "v1/health")).json.get("healthy"):
+        reply = await self._request("GET", "v1/health")
+        if not reply.json.get("healthy"):
             raise Permanent("What answers at url is not a healthy ntfy server. Check that it is the server's root.")
 
     async def close(self) -> None:
@@ -78,26 +82,28 @@ class Ntfy(Notifier):
         return key
 
     async def update(self, place: str, ref: str, message: Message) -> None:
-        if "id" not in (await self._request("POST", "", self._body(message, ref))).json:
+        reply = await self._request("POST", "", self._body(message, ref))
+        if "id" not in reply.json:
             raise Permanent("What answers at url did not take the message as ntfy would. Check the address.")
 
     def _body(self, message: Message, sequence: str) -> dict[str, object]:
         heading, *rest = message.blocks
-        return {
+        body: dict[str, object] = {
             "topic": str(self.settings.topic),
             # A later message with the same sequence id replaces the notification.
             "sequence_id": sequence,
             "title": heading.text,
             "message": "\n".join(block.text for block in rest),
-            "priority": {"ask.pending": 4, "ask.reminder": 4, "call.denied": 3, "caller.limited": 3}.get(
-                message.event, 2
-            ),
-            **({"click": message.page} if message.page else {}),
+            "priority": _PRIORITIES.get(message.event, _LOW_PRIORITY),
         }
+        if message.page:
+            body["click"] = message.page
+        return body
 
     async def _request(self, method: str, path: str, body: object = None) -> Reply:
-        token = self.settings.token
-        headers = {"Authorization": f"Bearer {token.reveal()}"} if token else {}
+        headers = {}
+        if self.settings.token:
+            headers["Authorization"] = f"Bearer {self.settings.token.reveal()}"
         reply = await self._http.send(method, f"{self.settings.url.rstrip('/')}/{path}", body, headers)
         if reply.json.get("code") == _DAILY_LIMIT:
             raise RetryAfter(3600, "ntfy's daily limit of messages is used up.")

@@ -19,6 +19,8 @@ _LONGEST_WAIT = 3600.0
 
 @dataclass(frozen=True)
 class Reply:
+    """An HTTP response, read whole."""
+
     status: int
     headers: Mapping[str, str]
     json: Mapping[str, Any]
@@ -28,16 +30,20 @@ class Reply:
         """What `Retry-After` asks for, in seconds."""
         value = self.headers.get("Retry-After", "").strip()
         try:
-            seconds = (
-                int(value) if value.isdecimal() else (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
-            )
+            if value.isdecimal():
+                seconds: float = int(value)
+            else:
+                seconds = (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
         except (ValueError, TypeError):
             return default
         return min(seconds, _LONGEST_WAIT)
 
     def failure(self, platform: str, *, credential: str, wait: float = 5.0, cause: str = "") -> ChannelError:
         """What a status other than success usually means. `credential` is the config key to blame for a 401."""
-        cause = f"HTTP {self.status}{f': {cause}' if cause else ''}"
+        if cause:
+            cause = f"HTTP {self.status}: {cause}"
+        else:
+            cause = f"HTTP {self.status}"
         if self.status == 429 or (self.status >= 500 and "Retry-After" in self.headers):
             return RetryAfter(self.wait(wait))
         if self.status in (401, 403):
@@ -48,23 +54,29 @@ class Reply:
 
 
 class Poster:
+    """An HTTP client whose errors never quote a credential. `platform` is the name that they give."""
+
     def __init__(self, platform: str) -> None:
         self._platform = platform
         self._session: aiohttp.ClientSession | None = None
 
     async def send(self, method: str, url: str, body: object = None, headers: Mapping[str, str] | None = None) -> Reply:
-        """`body` is bytes or JSON data. The URL goes byte for byte, and a redirect is never followed."""
+        """Make one request. Raises Retryable if no response comes.
+
+        `body` is bytes or JSON data. The URL goes byte for byte, and a redirect is never followed.
+        """
         # These are slow to import, and a platform in one file is also imported just for its guide.
         import aiohttp
         from yarl import URL
 
         if self._session is None:
             self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=20), trust_env=True)
-        data = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
+        if body is not None and not isinstance(body, bytes):
+            body = msgspec.json.encode(body)
         headers = {"Content-Type": "application/json", "User-Agent": "Sayso", **(headers or {})}
         try:
             async with self._session.request(
-                method, URL(url, encoded=True), data=data, headers=headers, allow_redirects=False
+                method, URL(url, encoded=True), data=body, headers=headers, allow_redirects=False
             ) as response:
                 content = bytearray()
                 async for chunk in response.content.iter_any():
@@ -73,7 +85,8 @@ class Poster:
                         break
         except (aiohttp.ClientError, OSError) as error:
             # aiohttp's own messages can quote the URL and the headers, where the credentials are.
-            cause = getattr(getattr(error, "os_error", None), "strerror", None) or type(error).__name__
+            os_error = getattr(error, "os_error", None)
+            cause = getattr(os_error, "strerror", None) or type(error).__name__
             raise Retryable(f"{self._platform} cannot be reached ({cause}).") from None
         try:
             parsed = msgspec.json.decode(content, type=dict[str, Any])
@@ -82,6 +95,8 @@ class Poster:
         return Reply(response.status, response.headers, parsed)
 
     async def close(self) -> None:
+        """Drop the connections. A later `send` makes new ones."""
         if self._session is not None:
-            session, self._session = self._session, None
+            session = self._session
+            self._session = None
             await session.close()

@@ -29,8 +29,9 @@ class Terminal(Notifier):
 
     async def post(self, place: str, message: Message, key: str) -> str:
         encoding = sys.stdout.encoding or "utf-8"
+        printable = _as_text(message).encode(encoding, "backslashreplace").decode(encoding)
         try:
-            print(_as_text(message).encode(encoding, "backslashreplace").decode(encoding), end="\n\n", flush=True)
+            print(printable, end="\n\n", flush=True)
         except OSError as error:
             raise Permanent(f"Standard output cannot be written to ({error.strerror}).") from error
         return key

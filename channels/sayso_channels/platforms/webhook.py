@@ -24,6 +24,8 @@ GUIDE = Guide(
 
 _LONGEST_BODY = 20_000
 _BULKY = ("detail", "flagged", "excerpts", "fields", "link", "cwd", "votes", "deliveries")
+"""The fields that are emptied, in this order, until a body is short enough."""
+_GONE = "The webhook answered 410 Gone, so it gets nothing more. Correct its url, and restart."
 
 
 class WebhookSettings(NotifierSettings, frozen=True, kw_only=True):
@@ -52,19 +54,25 @@ class Webhook(Notifier):
         return len(msgspec.json.encode(message.text))
 
     async def post(self, place: str, message: Message, key: str) -> str:
-        if not self._gone:
-            body, message_id, now = _body(message), f"msg_{key}", str(int(time.time()))
-            signed = f"{message_id}.{now}.".encode() + body
-            digests = (hmac.digest(each, signed, "sha256") for each in _signing_keys(self.settings.secret))
-            signatures = " ".join(f"v1,{base64.b64encode(digest).decode()}" for digest in digests)
-            headers = {"webhook-id": message_id, "webhook-timestamp": now, "webhook-signature": signatures}
-            reply = await self._http.send("POST", self.settings.url.reveal(), body, headers)
-            if 200 <= reply.status < 300:
-                return key
-            if reply.status != 410:
-                raise reply.failure("The webhook", credential="secret")
+        if self._gone:
+            raise Unauthorized(_GONE)
+        body = _body(message)
+        headers = _signed_headers(f"msg_{key}", body, self.settings.secret)
+        reply = await self._http.send("POST", self.settings.url.reveal(), body, headers)
+        if 200 <= reply.status < 300:
+            return key
+        if reply.status == 410:
             self._gone = True
-        raise Unauthorized("The webhook answered 410 Gone, so it gets nothing more. Correct its url, and restart.")
+            raise Unauthorized(_GONE)
+        raise reply.failure("The webhook", credential="secret")
+
+
+def _signed_headers(message_id: str, body: bytes, secret: Secret) -> dict[str, str]:
+    now = str(int(time.time()))
+    signed = f"{message_id}.{now}.".encode() + body
+    digests = (hmac.digest(key, signed, "sha256") for key in _signing_keys(secret))
+    signatures = " ".join(f"v1,{base64.b64encode(digest).decode()}" for digest in digests)
+    return {"webhook-id": message_id, "webhook-timestamp": now, "webhook-signature": signatures}
 
 
 def _signing_keys(secret: Secret) -> list[bytes]:
@@ -77,7 +85,9 @@ def _signing_keys(secret: Secret) -> list[bytes]:
 
 
 def _body(message: Message) -> bytes:
-    data = {"cut": False, **message.data, "text": message.text, **({"page": message.page} if message.page else {})}
+    data = {"cut": False, **message.data, "text": message.text}
+    if message.page:
+        data["page"] = message.page
     happened = data.get("closed") or data.get("created") or data.get("at")
     for key in _BULKY:
         body = msgspec.json.encode({"type": message.event, "timestamp": happened, "data": data})

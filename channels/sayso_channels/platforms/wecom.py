@@ -24,7 +24,9 @@ GUIDE = Guide(
     fields=(Field("url", "Webhook address", is_secret=True, example="https://qyapi.weixin.qq.com/cgi-bin/webhook/…"),),
 )
 
-_BUSY, _RATE_LIMITED, _BAD_KEY = -1, 45009, 93000
+_BUSY = -1
+_RATE_LIMITED = 45009
+_BAD_KEY = 93000
 
 
 class WeComSettings(NotifierSettings, frozen=True, kw_only=True):

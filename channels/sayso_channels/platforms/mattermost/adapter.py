@@ -37,24 +37,27 @@ class Mattermost(TwoWay):
     def __init__(self, settings: MattermostSettings, context: Context) -> None:
         super().__init__(settings, context)
         self._reactions = settings.callback_url is None
+        controls = Controls.BUTTONS
+        if self._reactions:
+            controls = Controls.REACTIONS
         # Inbound is not shared: every websocket gets every event, so two listeners would race over each one.
         self.traits = Traits(
             size=4000,  # Servers with an old schema take no more.
             pace=0.5,
             burst=10,
             edits=True,
-            controls=Controls.REACTIONS if self._reactions else Controls.BUTTONS,
+            controls=controls,
             toasts=not self._reactions,
             callbacks=not self._reactions,
         )
         self._server: Server | None = None
 
     async def open(self) -> None:
-        self._server = server = Server(self.settings)
-        self._bot = bot = await server.call("get", "/users/me", Bot)
-        history = History(server, bot, self.context, reactions=self._reactions)
-        self._stream = Stream(server, bot, history, reactions=self._reactions)
-        self._own_reactions = OwnReactions(server, bot)
+        self._server = Server(self.settings)
+        self._bot = await self._server.call("get", "/users/me", Bot)
+        history = History(self._server, self._bot, self.context, reactions=self._reactions)
+        self._stream = Stream(self._server, self._bot, history, reactions=self._reactions)
+        self._own_reactions = OwnReactions(self._server, self._bot)
 
     async def check(self) -> Identity:
         await self.open()
@@ -80,7 +83,11 @@ class Mattermost(TwoWay):
             self._own_reactions.show(ref, message.buttons)
 
     async def reply(self, event: Inbound, message: Message, key: str) -> None:
-        thread = event.reply_to if isinstance(event, Typed) else event.ref if isinstance(event, Reaction) else ""
+        thread = ""
+        if isinstance(event, Typed):
+            thread = event.reply_to
+        elif isinstance(event, Reaction):
+            thread = event.ref
         await self._post(event.place, message, key, thread)
 
     async def listen(self, inbox: Inbox) -> None:
@@ -96,14 +103,16 @@ class Mattermost(TwoWay):
         tap = buttons.tap(await request.read(), self.context.sign)
         if tap is None:
             return web.Response(status=401)
-        toast = render(Message(blocks=(Block(Style.TEXT, await inbox.receive(tap)),)))
+        answer = await inbox.receive(tap)
+        toast = render(Message(blocks=(Block(Style.TEXT, answer),)))
         # Unless told not to, the server rewrites Slack's link syntax, even inside code.
         return web.json_response({"ephemeral_text": toast, "skip_slack_parsing": True})
 
     async def _post(self, place: str, message: Message, key: str, thread: str = "") -> str:
         assert self._server is not None
         where = {"channel_id": place, "root_id": thread, "pending_post_id": f"{self._bot.id}:{key}"}
-        return (await self._server.call("post", "/posts", Post, where | self._content(place, message))).id
+        post = await self._server.call("post", "/posts", Post, where | self._content(place, message))
+        return post.id
 
     def _content(self, place: str, message: Message) -> dict[str, Any]:
         """An edit replaces all the props, which is how buttons go, and why `unsafe_links` is sent every time."""

@@ -30,6 +30,7 @@ class _Click(msgspec.Struct):
 
 
 def attachment(buttons: Sequence[Button], place: str, url: str, sign: Sign) -> dict[str, Any]:
+    """The attachment that puts buttons under a post. The server sends each click to `url`."""
     actions = [
         {
             # With anything but letters and digits in its id, a button is shown and does not work.
@@ -45,14 +46,13 @@ def attachment(buttons: Sequence[Button], place: str, url: str, sign: Sign) -> d
 
 
 def tap(body: bytes, sign: Sign) -> Tap | None:
-    """None unless it is a click on a button that this channel made for that place."""
+    """The Tap in a callback's body. None unless it is a click on a button that this channel made for that place."""
     try:
         click = msgspec.json.decode(body, type=_Click)
     except (ValueError, RecursionError):
         return None
-    if not hmac.compare_digest(
-        click.context.proof.encode(), _proof(click.channel_id, click.context.data, sign).encode()
-    ):
+    expected = _proof(click.channel_id, click.context.data, sign)
+    if not hmac.compare_digest(click.context.proof.encode(), expected.encode()):
         return None
     # The body holds a `trigger_id`, which is new for each click.
     return Tap(

@@ -12,11 +12,15 @@ _CURES = {
 
 
 def refusal(status: int, headers: Mapping[str, str], error_id: object = "") -> ChannelError:
-    named = isinstance(error_id, str) and re.fullmatch(r"\w+(\.\w+)+", error_id)
-    cause = f"HTTP {status}, {error_id}" if named else f"HTTP {status}"
+    """The ChannelError for an HTTP status. `error_id` is the `id` in the response's body, if it has one."""
+    cause = f"HTTP {status}"
+    if isinstance(error_id, str) and re.fullmatch(r"\w+(\.\w+)+", error_id):
+        cause += f", {error_id}"
     if status == 429:
         wait = headers.get("Retry-After") or headers.get("X-RateLimit-Reset") or ""
-        return RetryAfter(min(max(int(wait), 1), 3600) if wait.isdecimal() else 5)
+        if not wait.isdecimal():
+            return RetryAfter(5)
+        return RetryAfter(min(max(int(wait), 1), 3600))
     if status == 401:
         return Unauthorized(f"Mattermost refused the bot_token ({cause}). Enable the bot, or make it a new token.")
     if 300 <= status < 400:
@@ -27,6 +31,7 @@ def refusal(status: int, headers: Mapping[str, str], error_id: object = "") -> C
 
 
 def unreachable(error: Exception) -> Retryable:
+    """The ChannelError for a connection that failed."""
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return Retryable(
             "Mattermost's certificate is not trusted. Check its name and dates; for a private authority, set `ca_file`."

@@ -49,7 +49,9 @@ class Emoji(Struct, frozen=True):
 
 
 def typed(post: Post, bot: Bot, *, direct: bool) -> Typed | None:
-    automatic = post.type or any((post.props or {}).get(mark) for mark in _NOT_TYPED)
+    """The Typed in a post. None for anything but a person's own, unedited message."""
+    props = post.props or {}
+    automatic = post.type or any(props.get(mark) for mark in _NOT_TYPED)
     if automatic or post.user_id == bot.id or post.edit_at or post.delete_at:
         return None
     return Typed(
@@ -63,6 +65,7 @@ def typed(post: Post, bot: Bot, *, direct: bool) -> Typed | None:
 
 
 def reaction(emoji: Emoji, bot: Bot, place: str) -> Reaction | None:
+    """The Reaction that an emoji stands for. None if it is the bot's own, or means neither Allow nor Deny."""
     action = _MEANINGS.get(_SKIN_TONE.sub("", emoji.emoji_name))
     if action is None or emoji.user_id == bot.id:
         return None

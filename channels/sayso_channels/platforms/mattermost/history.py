@@ -33,14 +33,18 @@ class History:
         self._cursor = 0
 
     async def reached(self, time: int) -> None:
-        """Every post up to this time is dealt with."""
+        """Move the cursor on: every post up to this time is dealt with."""
         self._cursor = max(self._cursor, time)
         await self._context.keep("cursor", str(self._cursor), seconds=_KEPT)
 
     async def catch_up(self, inbox: Inbox) -> None:
-        """Call it with the websocket open, so that whatever comes later is waiting there."""
+        """Hand the inbox the posts and reactions that were missed, oldest first.
+
+        Call it with the websocket open, so that whatever comes later is waiting there.
+        """
         cursor = await self._context.recall("cursor")
-        chats = list(_readable(await self._server.call("get", "/users/me/channels", list[Any]), _Chat))
+        listed = await self._server.call("get", "/users/me/channels", list[Any])
+        chats = list(_readable(listed, _Chat))
         missed: list[tuple[int, Inbound | None]] = []
         if cursor is not None:
             since = max(1, int(cursor) - _OVERLAP)
@@ -49,8 +53,9 @@ class History:
                     missed += await self._posts(chat, since)
         if self._reactions:
             for place, ref in await inbox.open_prompts():
-                found = _readable(await self._fetch(f"/posts/{ref}/reactions") or (), Emoji)
-                missed += [(each.create_at, events.reaction(each, self._bot, place)) for each in found]
+                found = await self._fetch(f"/posts/{ref}/reactions") or ()
+                for emoji in _readable(found, Emoji):
+                    missed.append((emoji.create_at, events.reaction(emoji, self._bot, place)))
         for _, event in sorted(missed, key=lambda each: each[0]):
             if event:
                 await inbox.receive(event)
@@ -58,12 +63,13 @@ class History:
 
     async def _posts(self, chat: _Chat, since: int) -> list[tuple[int, Inbound | None]]:
         page = await self._fetch(f"/channels/{chat.id}/posts", since=since) or {}
+        by_id = page.get("posts") or {}
         # `since` also brings older posts that have changed, and the roots of threads.
-        posts = [post for post in _readable((page.get("posts") or {}).values(), Post) if post.create_at >= since]
+        posts = [post for post in _readable(by_id.values(), Post) if post.create_at >= since]
         return [(post.create_at, events.typed(post, self._bot, direct=chat.type == "D")) for post in posts]
 
     async def _fetch(self, path: str, **query: object) -> Any:
-        """None for what is deleted or out of the bot's reach."""
+        """The JSON at a path, or None for what is deleted or out of the bot's reach."""
         while True:
             try:
                 return await self._server.call("get", path, object, **query)

@@ -17,6 +17,8 @@ _log = logging.getLogger(__name__)
 
 
 class OwnReactions:
+    """Puts the bot's reactions on posts, and takes them off, in the background."""
+
     def __init__(self, server: Server, bot: Bot) -> None:
         self._server = server
         self._bot = bot
@@ -24,7 +26,7 @@ class OwnReactions:
         self._waiting = asyncio.Event()
 
     def show(self, ref: str, buttons: Sequence[Button]) -> None:
-        """With no buttons, the bot's reactions are taken off."""
+        """Have a post get a reaction for each button. With no buttons, the bot's reactions are taken off."""
         self._wanted[ref] = buttons
         self._waiting.set()
 

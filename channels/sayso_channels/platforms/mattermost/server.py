@@ -40,18 +40,20 @@ class Server:
             self._tls = ssl.create_default_context(cafile=authorities)
         except OSError:
             raise Permanent(f"No certificate can be read from {authorities}. Set `ca_file` to a PEM file.") from None
-        self._api = api = URL(settings.url.rstrip("/") + "/api/v4")
+        api = URL(settings.url.rstrip("/") + "/api/v4")
+        self._api = api
         options = {"scheme": api.scheme, "url": api.host_subcomponent, "port": api.port, "basepath": api.raw_path}
         self._client = Driver(
             options | {"verify": authorities, "request_timeout": _TIMEOUT, "auth": lambda: self._authorize}
         ).client
-        # Its own, so that a server which hangs cannot use up the threads that other channels need.
+        # A pool of its own, so that a server which hangs cannot use up the threads that other channels need.
         self._threads = ThreadPoolExecutor(8, "mattermost")
 
     def close(self) -> None:
         self._threads.shutdown(wait=False)
 
     async def call(self, method: str, path: str, into: type[T], body: object = None, **query: object) -> T:
+        """Make one REST request, and parse the response as `into`. Raises a ChannelError."""
         request = partial(self._client.make_request, method, path, options=body, params=query)
         try:
             response = await asyncio.get_running_loop().run_in_executor(self._threads, request)

@@ -36,8 +36,11 @@ class Stream:
         self._next = 0
 
     async def run(self, inbox: Inbox) -> NoReturn:
-        resume: dict[str, str | int] = {"connection_id": self._connection, "sequence_number": self._next}
-        async with self._server.websocket(resume if self._connection else {}) as socket:
+        """Hand events to the inbox for as long as one websocket lasts, and then raise a ChannelError."""
+        resume: dict[str, str | int] = {}
+        if self._connection:
+            resume = {"connection_id": self._connection, "sequence_number": self._next}
+        async with self._server.websocket(resume) as socket:
             if self._connection:
                 # A resumed connection gets no hello, and only one that is signed in gets an OK to this.
                 await socket.send_json({"seq": 1, "action": "ping"})
@@ -67,7 +70,8 @@ class Stream:
         if frame.event == "hello":
             self._connection = ""
             await self._history.catch_up(inbox)
-            self._connection = str(frame.data.get("connection_id", "")) if isinstance(frame.data, dict) else ""
+            if isinstance(frame.data, dict):
+                self._connection = str(frame.data.get("connection_id", ""))
         elif frame.seq > self._next:
             # Some were skipped. This one is in the history too, and is then known as a repeat.
             await self._history.catch_up(inbox)
@@ -96,7 +100,7 @@ class Stream:
 
 
 async def _read(socket: aiohttp.ClientWebSocketResponse) -> _Frame | None:
-    """None once the socket has closed."""
+    """The next frame that can be read, or None once the socket has closed."""
     async for message in socket:
         if message.type is aiohttp.WSMsgType.TEXT:
             try:

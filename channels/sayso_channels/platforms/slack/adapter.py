@@ -88,7 +88,8 @@ class Slack(TwoWay):
 
     async def check(self) -> Identity:
         await self.open()
-        me, link = self._identity, ""
+        me = self._identity
+        link = ""
         if self.settings.app_token is not None:
             token = self.settings.app_token.reveal()
             # Slack hands events only to sockets that are open, and this address is never used.
@@ -96,7 +97,10 @@ class Slack(TwoWay):
                 await self._web.apps_connections_open(app_token=token)
             if app := re.match(r"xapp-\d+-(A[A-Z0-9]+)-", token):
                 link = f"https://slack.com/app_redirect?app={app[1]}&team={me['team_id']}"
-        return Identity(bot=f"@{me['user']} in {me['team']}" if me.get("user") and me.get("team") else "", link=link)
+        bot = ""
+        if me.get("user") and me.get("team"):
+            bot = f"@{me['user']} in {me['team']}"
+        return Identity(bot=bot, link=link)
 
     async def close(self) -> None:
         self._app = None
@@ -130,8 +134,13 @@ class Slack(TwoWay):
             strikes = 0
             while strikes < 60:
                 await asyncio.sleep(_GLANCE)
-                down = [await socket.client.is_connected() for socket in sockets].count(False)
-                strikes = strikes + (30 if down == _SOCKETS else 1) if down else 0
+                connected = [await socket.client.is_connected() for socket in sockets]
+                if all(connected):
+                    strikes = 0
+                elif any(connected):
+                    strikes += 1
+                else:
+                    strikes += 30
             raise Retryable("The Socket Mode connection to Slack is down.")
 
     async def callback(self, request: web.Request, inbox: Inbox) -> web.StreamResponse:
@@ -144,7 +153,9 @@ class Slack(TwoWay):
             genuine = False
         if not genuine:
             return web.Response(status=401)
-        return await to_aiohttp_response(await self._bolt(inbox).async_dispatch(await to_bolt_request(request)))
+        app = self._bolt(inbox)
+        response = await app.async_dispatch(await to_bolt_request(request))
+        return await to_aiohttp_response(response)
 
     async def _post(self, place: str, message: Message, thread: str | None = None) -> str:
         inert: Json = {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
@@ -167,12 +178,14 @@ class Slack(TwoWay):
             opened = await self._web.apps_connections_open(app_token=token)
         socket = AsyncSocketModeHandler(self._bolt(inbox), token, ping_interval=5)
         stack.push_async_callback(socket.close_async)
-        socket.client.wss_uri, socket.client.proxy = opened["url"], self._web.proxy
+        socket.client.wss_uri = opened["url"]
+        socket.client.proxy = self._web.proxy
         async with asyncio.timeout(15):
             await socket.connect_async()  # type: ignore[no-untyped-call]
         return socket
 
     def _bolt(self, inbox: Inbox) -> AsyncApp:
+        """The Bolt app that hands events to the inbox, from a socket or a callback alike. It is made on first use."""
         if self._app is not None:
             return self._app
 
@@ -216,7 +229,9 @@ class Slack(TwoWay):
         async def failed(error: Any) -> BoltResponse:
             if isinstance(error, BoltUnhandledRequestError):
                 return BoltResponse(status=200)
-            cause = str(error) if isinstance(error, ChannelError) else repr(error)
+            cause = repr(error)
+            if isinstance(error, ChannelError):
+                cause = str(error)
             _log.warning("Channel %s did not acknowledge an event. %s", self.context.name, cause)
             return BoltResponse(status=500)
 

@@ -1,4 +1,7 @@
-"""Block Kit. Slack's markup has no escape for `*` or a backtick, so no text is ever sent as markup."""
+"""Draws a card, or any other message, in Slack's Block Kit.
+
+Slack's markup has no escape for `*` or a backtick, so no text is ever sent as markup.
+"""
 
 from html import escape
 from typing import Any
@@ -22,6 +25,7 @@ def render(message: Message) -> Json:
 
 
 def reason_form(metadata: str) -> Json:
+    """The modal that asks why an Ask is denied. `metadata` comes back with the answer."""
     field = {"type": "plain_text_input", "action_id": REASON, "multiline": True, "max_length": 1000}
     return {
         "type": "modal",
@@ -44,11 +48,13 @@ def reason_form(metadata: str) -> Json:
 
 
 def _block(block: Block) -> Json:
-    element: Json = (
-        {"type": "link", "url": block.text} if block.style is Style.LINK else {"type": "text", "text": block.text}
-    )
+    element: Json = {"type": "text", "text": block.text}
+    if block.style is Style.LINK:
+        element = {"type": "link", "url": block.text}
     element |= _TEXT_STYLES.get(block.style, {})
-    kind = "rich_text_preformatted" if block.style is Style.CODE else "rich_text_section"
+    kind = "rich_text_section"
+    if block.style is Style.CODE:
+        kind = "rich_text_preformatted"
     return {"type": "rich_text", "elements": [{"type": kind, "elements": [element]}]}
 
 

@@ -22,6 +22,7 @@ _CURES = {
 
 @contextmanager
 def translated(token: str = "bot_token") -> Iterator[None]:
+    """Raise the SDK's errors as ChannelErrors. `token` is the config key to blame if Slack refuses the credentials."""
     try:
         yield
     except SlackApiError as error:
@@ -34,15 +35,21 @@ def _failure(error: SlackApiError, token: str) -> ChannelError:
     # When the body is not JSON, the SDK may hand over aiohttp's response instead of its own.
     response = error.response
     data = getattr(response, "data", None)
-    name = str(data.get("error", "")) if isinstance(data, dict) else ""
+    name = ""
+    if isinstance(data, dict):
+        name = str(data.get("error", ""))
     status = getattr(response, "status_code", None) or getattr(response, "status", 0)
     if status == 429 or name in ("ratelimited", "rate_limited"):
         wait = str(response.headers.get("Retry-After", ""))
-        return RetryAfter(int(wait) if wait.isdecimal() else 30)
+        if wait.isdecimal():
+            return RetryAfter(int(wait))
+        return RetryAfter(30)
     if name in _CREDENTIALS:
         return Unauthorized(f"Slack refused the {token} ({name}). Copy a fresh one from the app's settings.")
     if name == "missing_scope":
         return Unauthorized(f"The {token} lacks a scope. Compare the app with Sayso's manifest, and reinstall it.")
-    if not name or name in _PASSING:
-        return Retryable(f"Slack is failing ({name or f'HTTP {status}'}).")
+    if not name:
+        return Retryable(f"Slack is failing (HTTP {status}).")
+    if name in _PASSING:
+        return Retryable(f"Slack is failing ({name}).")
     return Permanent(f"Slack refused the message ({name}). {_CURES.get(name, '')}".strip())

@@ -8,7 +8,9 @@ from sayso_channels.platforms.slack.card import REASON, Json
 
 
 def tap(body: Json) -> Tap:
-    action, account = body["actions"][0], _account(body)
+    """The Tap in a `block_actions` payload."""
+    action = body["actions"][0]
+    account = _account(body)
     return Tap(
         id=f"{account}:{action['action_ts']}",
         account=account,
@@ -19,10 +21,12 @@ def tap(body: Json) -> Tap:
 
 
 def form_metadata(tap: Tap) -> str:
+    """The tap that opened the reason form, as text for `submitted` to read back."""
     return json.dumps([tap.id, tap.place, tap.ref, tap.data])
 
 
 def submitted(body: Json) -> Tap:
+    """The Tap that a submitted reason form stands for."""
     view = body["view"]
     event_id, place, ref, data = json.loads(view["private_metadata"])
     reason = view["state"]["values"][REASON][REASON].get("value") or ""
@@ -30,21 +34,30 @@ def submitted(body: Json) -> Tap:
 
 
 def typed(body: Json, bot: str) -> Typed | None:
+    """The Typed in a message event. None for anything but a person's new message. `bot` is the bot's user id."""
     event = body["event"]
     # Edits, deletions and joins are all subtypes. So is a thread reply that is also sent to the room.
     if event.get("subtype") not in (None, "thread_broadcast") or event.get("bot_id") or "user" not in event:
         return None
-    text = re.sub(r"<[^<>|]*\|([^<>]*)>|<([^<>]*)>", r"\1\2", event.get("text", "").removeprefix(f"<@{bot}>"))
+    team = event.get("user_team") or event.get("team") or body["team_id"]
     return Typed(
         id=body["event_id"],
-        account=f"{event.get('user_team') or event.get('team') or body['team_id']}:{event['user']}",
+        account=f"{team}:{event['user']}",
         place=event["channel"],
-        text=text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"),
+        text=_as_typed(event.get("text", "").removeprefix(f"<@{bot}>")),
         direct=event.get("channel_type") == "im",
         reply_to=event.get("thread_ts", ""),
     )
 
 
+def _as_typed(text: str) -> str:
+    """The text without Slack's markup for links, `<address|label>` and `<address>`, or its escapes."""
+    text = re.sub(r"<[^<>|]*\|([^<>]*)>|<([^<>]*)>", r"\1\2", text)
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
 def _account(body: Json) -> str:
     # In a shared room the person may be from another organisation, where the same user id could mean someone else.
-    return f"{body['user'].get('team_id') or body['team']['id']}:{body['user']['id']}"
+    user = body["user"]
+    team = user.get("team_id") or body["team"]["id"]
+    return f"{team}:{user['id']}"

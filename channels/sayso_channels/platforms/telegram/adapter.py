@@ -33,9 +33,9 @@ from sayso_channels.platforms.telegram.transport import Transport
 
 _log = logging.getLogger(__name__)
 _POLL = 25
-_TOAST = 200
+_LONGEST_TOAST = 200
 _TOAST_PATIENCE = 3
-_A_GLANCE = 80
+_READ_AT_A_GLANCE = 80
 
 
 class TelegramSettings(TwoWaySettings, frozen=True, kw_only=True):
@@ -117,7 +117,10 @@ class Telegram(TwoWay):
                 await self._deal_with(update, inbox)
             inbox.listening()
             # An offset is passed once and not kept: after an idle week the numbers start again, perhaps lower.
-            updates = await self._poll(updates[-1].update_id + 1 if updates else None, seconds=_POLL)
+            offset = None
+            if updates:
+                offset = updates[-1].update_id + 1
+            updates = await self._poll(offset, seconds=_POLL)
 
     async def _poll(self, offset: int | None, *, seconds: int) -> tuple[Update, ...]:
         # Left out, `allowed_updates` would be whatever the token's last user asked for.
@@ -126,18 +129,20 @@ class Telegram(TwoWay):
 
     async def _deal_with(self, update: Update, inbox: Inbox) -> None:
         event = events.event_in(update, self._me, self._rooms)
-        answer = await inbox.receive(event) if event else ""
+        answer = ""
+        if event:
+            answer = await inbox.receive(event)
         if update.callback_query:
             await self._toast(update.callback_query, answer)
 
     async def _toast(self, query: CallbackQuery, text: str) -> None:
-        """The button spins until it is answered. The tap has counted by now, so a failure here changes nothing."""
-        if utf16_length(text) > _TOAST:
-            text = text.encode("utf-16-le")[: 2 * (_TOAST - 1)].decode("utf-16-le", "ignore") + "…"
+        """Answer a tap, whose button spins until then. The tap has counted, so a failure here changes nothing."""
+        if utf16_length(text) > _LONGEST_TOAST:
+            text = text.encode("utf-16-le")[: 2 * (_LONGEST_TOAST - 1)].decode("utf-16-le", "ignore") + "…"
         try:
             async with asyncio.timeout(_TOAST_PATIENCE):
                 # A toast fades in a moment, and an alert stays until it is read.
-                await self._bot.answer_callback_query(query.id, text or None, show_alert=len(text) > _A_GLANCE)
+                await self._bot.answer_callback_query(query.id, text or None, show_alert=len(text) > _READ_AT_A_GLANCE)
         except (TelegramError, TimeoutError) as error:
             _log.debug("Channel %s could not answer a tap: %r", self.context.name, error)
 

@@ -1,16 +1,16 @@
-"""A message as plain text and entities. No markup is ever parsed, so none can be unbalanced.
+"""Draws a card, or any other message, as plain text and entities. No markup is parsed, so none can be unbalanced.
 
 Telegram still makes @names, /commands, #tags, addresses and phone numbers live, anywhere but in `code` and `pre`.
 Bold and italic cannot overlap those two, so they go around them.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageEntity
 
-from sayso_channels import Action, Block, Message, Style, utf16_length
+from sayso_channels import Action, Block, Button, Message, Style, utf16_length
 
 _MOST_ENTITIES = 100
 """Telegram drops the rest without a word, which would leave their text live."""
@@ -27,27 +27,37 @@ _Runs = Iterator[tuple[str, str | None]]
 
 def render(message: Message) -> dict[str, Any]:
     """The arguments that a post and an edit share. An edit keeps none of them from before."""
-    whole = [MessageEntity(MessageEntity.PRE, 0, utf16_length(message.text))]
-    layouts = (_entities(message, runs) for runs in (_by_word, _by_block))
-    # Three labels in one row would be cut short on a phone.
-    rows = [
-        [
-            InlineKeyboardButton(b.label, callback_data=b.data)
-            for b in message.buttons
-            if (b.action is Action.GRANT) == own
-        ]
-        for own in (False, True)
-    ]
     return {
         "text": message.text,
-        "entities": next((layout for layout in layouts if len(layout) <= _MOST_ENTITIES), whole),
+        "entities": _finest_entities(message),
         "link_preview_options": LinkPreviewOptions(is_disabled=True),
-        "reply_markup": InlineKeyboardMarkup([row for row in rows if row]),
+        "reply_markup": _keyboard(message.buttons),
     }
 
 
+def _keyboard(buttons: Sequence[Button]) -> InlineKeyboardMarkup:
+    # A grant has a row of its own: three labels in one row would be cut short on a phone.
+    answers = [_key(button) for button in buttons if button.action is not Action.GRANT]
+    grants = [_key(button) for button in buttons if button.action is Action.GRANT]
+    return InlineKeyboardMarkup([row for row in (answers, grants) if row])
+
+
+def _key(button: Button) -> InlineKeyboardButton:
+    return InlineKeyboardButton(button.label, callback_data=button.data)
+
+
+def _finest_entities(message: Message) -> list[MessageEntity]:
+    """Entities word by word. If those are too many, block by block, and failing that one for the whole message."""
+    for runs in (_by_word, _by_block):
+        entities = _entities(message, runs)
+        if len(entities) <= _MOST_ENTITIES:
+            return entities
+    return [MessageEntity(MessageEntity.PRE, 0, utf16_length(message.text))]
+
+
 def _entities(message: Message, runs: Callable[[Block], _Runs]) -> list[MessageEntity]:
-    entities, offset = [], 0
+    entities = []
+    offset = 0
     for block in message.blocks:
         for text, kind in runs(block):
             if kind and text.strip():
@@ -60,17 +70,20 @@ def _entities(message: Message, runs: Callable[[Block], _Runs]) -> list[MessageE
 def _by_block(block: Block) -> _Runs:
     if block.style is Style.CODE:
         yield block.text, MessageEntity.PRE
-    elif block.style is Style.LINK:
-        yield block.text, None if _PLAIN_LINK.fullmatch(block.text) else MessageEntity.CODE
+    elif block.style is Style.LINK and _PLAIN_LINK.fullmatch(block.text):
+        yield block.text, None
+    elif block.style is Style.LINK or _MAY_GO_LIVE.search(block.text):
+        yield block.text, MessageEntity.CODE
     else:
-        yield block.text, MessageEntity.CODE if _MAY_GO_LIVE.search(block.text) else _EMPHASIS.get(block.style)
+        yield block.text, _EMPHASIS.get(block.style)
 
 
 def _by_word(block: Block) -> _Runs:
     if block.style in (Style.CODE, Style.LINK):
         yield from _by_block(block)
         return
-    emphasis, done = _EMPHASIS.get(block.style), 0
+    emphasis = _EMPHASIS.get(block.style)
+    done = 0
     for word in _WORDS.finditer(block.text):
         if _MAY_GO_LIVE.search(word[0]):
             yield block.text[done : word.start()], emphasis

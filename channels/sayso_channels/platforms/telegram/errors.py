@@ -21,6 +21,7 @@ _CURES = {
 
 @contextmanager
 def translated() -> Iterator[None]:
+    """Raise the SDK's errors as ChannelErrors."""
     try:
         yield
     except TelegramError as error:

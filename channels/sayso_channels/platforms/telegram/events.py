@@ -12,25 +12,29 @@ _COMMAND = re.compile(r"/(?P<verb>\w+)(?:@(?P<bot>\w+))?(?P<rest>\s.*)?", re.DOT
 
 
 def ref_of(author: int, chat: int, message: int) -> str:
-    """A message's number is not enough: it starts again with another bot, and when a group moves."""
+    """A message's ref. Its number is not enough: that starts again with another bot, and when a group moves."""
     return f"{author}:{chat}:{message}"
 
 
 def message_number(typed: Typed) -> int:
+    """Telegram's number for the message that was typed, which ends the event's id."""
     return int(typed.id.rpartition(":")[2])
 
 
 def event_in(update: Update, bot: User, rooms: Rooms) -> Tap | Typed | None:
-    """Edits come as another kind of update, and so are never passed on."""
+    """The event in an update, if it has one. Edits come as another kind of update, and so are never passed on."""
     event_id = f"{bot.id}:{update.update_id}"
     if update.callback_query:
         return _tap(event_id, update.callback_query, bot, rooms)
-    return _typed(event_id, update.message, bot, rooms) if update.message else None
+    if update.message:
+        return _typed(event_id, update.message, bot, rooms)
+    return None
 
 
 def _tap(event_id: str, query: CallbackQuery, bot: User, rooms: Rooms) -> Tap | None:
     # Of a message that has become inaccessible only the chat and the number are left, and nothing more is read.
-    message, sender = query.message, query.from_user
+    message = query.message
+    sender = query.from_user
     if not (message and message.chat and sender and isinstance(query.data, str)) or sender.is_bot:
         return None
     return Tap(
@@ -43,21 +47,29 @@ def _tap(event_id: str, query: CallbackQuery, bot: User, rooms: Rooms) -> Tap | 
 
 
 def _typed(event_id: str, message: Message, bot: User, rooms: Rooms) -> Typed | None:
-    sender, chat, replied = message.from_user, message.chat, message.reply_to_message
+    sender = message.from_user
+    chat = message.chat
     # With `sender_chat`, the sender is a stand-in that all anonymous admins and channels share.
     if not (sender and chat and isinstance(message.text, str)) or sender.is_bot or message.sender_chat:
         return None
     text = _addressed(message.text.strip(), bot.username or "")
-    # Someone else's words are no answer, but a pairing line is often handed on.
-    if not text or ((message.forward_origin or message.via_bot) and not text.lower().startswith("pair ")):
+    if not text:
         return None
+    # Someone else's words are no answer, but a pairing line is often handed on.
+    is_handed_on = message.forward_origin or message.via_bot
+    if is_handed_on and not text.lower().startswith("pair "):
+        return None
+    reply_to = ""
+    replied = message.reply_to_message
+    if replied and replied.from_user:
+        reply_to = ref_of(replied.from_user.id, chat.id, replied.message_id)
     return Typed(
         id=f"{event_id}:{message.message_id}",
         account=str(sender.id),
         place=rooms.place(chat.id),
         text=text,
         direct=chat.type == Chat.PRIVATE,
-        reply_to=ref_of(replied.from_user.id, chat.id, replied.message_id) if replied and replied.from_user else "",
+        reply_to=reply_to,
     )
 
 
@@ -66,10 +78,13 @@ def _addressed(text: str, username: str) -> str:
     command = _COMMAND.fullmatch(text)
     if command is None:
         return re.sub(rf"(?i)^@{re.escape(username)}\b[\s,:]*", "", text)
-    if (command["bot"] or username).lower() != username.lower():
+    if command["bot"] and command["bot"].lower() != username.lower():
         return ""
-    verb, rest = command["verb"], command["rest"] or ""
-    if verb.lower() == "start":
+    verb = command["verb"]
+    rest = command["rest"] or ""
+    if verb.lower() != "start":
+        return verb + rest
+    if rest:
         # This is what opening t.me/<bot>?start=<code> sends.
-        return f"pair{rest}" if rest else "help"
-    return verb + rest
+        return f"pair{rest}"
+    return "help"

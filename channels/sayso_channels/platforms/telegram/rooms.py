@@ -14,18 +14,22 @@ _KEPT = 30 * 24 * 3600
 
 
 class Rooms:
+    """Translates between a room's id in the config and its id on Telegram today."""
+
     def __init__(self, rooms: Sequence[str], context: Context) -> None:
         self._rooms = rooms
         self._context = context
         self._moved: dict[str, str] = {}
 
     async def load(self) -> None:
+        """Read the moves that the channel's workers have seen."""
         for room in self._rooms:
-            if (chat := await self._context.recall(f"moved:{room}")) and chat not in self._rooms:
+            chat = await self._context.recall(f"moved:{room}")
+            if chat and chat not in self._rooms:
                 self._moved[room] = chat
 
     async def follow(self, room: str, chat: str) -> bool:
-        """False if it is no room of ours, or the config has its new id too."""
+        """Record that a room has moved to `chat`. False if the config lacks the room, or has its new id too."""
         if room not in self._rooms or chat in self._rooms:
             return False
         await self._context.keep(f"moved:{room}", chat, seconds=_KEPT)
@@ -34,7 +38,12 @@ class Rooms:
         return True
 
     def chat(self, place: str) -> str:
+        """Telegram's id for a place."""
         return self._moved.get(place, place)
 
     def place(self, chat: int) -> str:
-        return next((room for room, moved in self._moved.items() if moved == str(chat)), str(chat))
+        """The place that Sayso knows a Telegram chat as."""
+        for room, moved in self._moved.items():
+            if moved == str(chat):
+                return room
+        return str(chat)

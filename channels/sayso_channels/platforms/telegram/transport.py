@@ -43,7 +43,8 @@ class Transport(BaseRequest):
             self._session = aiohttp.ClientSession(trust_env=not local)
 
     async def shutdown(self) -> None:
-        session, self._session = self._session, None
+        session = self._session
+        self._session = None
         if session is not None:
             await session.close()
 
@@ -58,8 +59,13 @@ class Transport(BaseRequest):
         pool_timeout: Any = None,
     ) -> tuple[int, bytes]:
         endpoint = url.rpartition("/")[2]
-        seconds = read_timeout if isinstance(read_timeout, int | float) else _PATIENCE
-        status, reply = await self._exchange(endpoint, request_data.json_parameters if request_data else {}, seconds)
+        seconds = _PATIENCE
+        if isinstance(read_timeout, int | float):
+            seconds = read_timeout
+        form = {}
+        if request_data:
+            form = request_data.json_parameters
+        status, reply = await self._exchange(endpoint, form, seconds)
         if not reply["ok"]:
             # The SDK goes by the HTTP status alone, which a proxy may have changed.
             status = reply.get("error_code") or max(status, 400)
@@ -90,8 +96,10 @@ class Transport(BaseRequest):
         except ValueError:
             reply = None
         if not isinstance(reply, dict) or "ok" not in reply:
-            advice = "" if response.status >= 500 else "; check api_url and any proxy"
-            raise NetworkError(f"HTTP {response.status}, with no Bot API reply{advice}")
+            problem = f"HTTP {response.status}, with no Bot API reply"
+            if response.status < 500:
+                problem += "; check api_url and any proxy"
+            raise NetworkError(problem)
         return response.status, reply
 
 
