@@ -34,13 +34,16 @@ _OUTAGE_NAME = "outage"
 _LONGEST_SOCKET_PATH = 100
 _LONGEST_TITLE = 200
 _PATIENCE = 15
+"""Seconds that the gateway gets to answer."""
 _LARGE = 2048
 _PATIENCE_IF_LARGE = 75
 """Seconds that the gateway gets to judge or screen more than `_LARGE` bytes."""
 _HASTE = 3
 """Seconds that a request gets when the caller has been interrupted."""
 _LONG_POLL = 50
+"""Seconds for which the gateway is asked to hold a request while an Ask has no news."""
 _PAUSE = 0.25
+"""Seconds between one try and the next."""
 _RESTART = 17
 """Seconds for which a gateway is waited for: 15 to restart, and the age that its last heartbeat may have had."""
 _HOUR = 3600
@@ -57,6 +60,8 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Vote:
+    """One person's answer to an Ask. `choice` is allow or deny, and `channel` is where it was given."""
+
     person: str
     choice: str
     channel: str
@@ -80,6 +85,7 @@ class Answer:
 
     @property
     def allowed(self) -> bool:
+        """Whether the Ask closed with an Allow. A pending Ask is not allowed."""
         return self.state == "allowed"
 
     def __bool__(self) -> bool:
@@ -90,19 +96,20 @@ class Screened(str):
     """Untrusted text, repaired and with its secrets masked. `seal` takes it only as a prompt or a tool's result."""
 
     warnings: tuple[str, ...] = ()
+    """A summary of each thing that was found in the text, and let through."""
     note: str = ""
     """What the model should be told beside it, if anything."""
 
 
 @dataclass(frozen=True)
 class Verified:
-    """A prompt without its bad blocks. It is true only if none had to go."""
+    """A prompt without its bad blocks. It is true only if no block was stripped."""
 
     text: str
     blocks: tuple[str, ...]
-    """The kinds of those that were kept."""
+    """The kind of each block that was kept."""
     stripped: tuple[str, ...]
-    """Why each of the others went."""
+    """Why each of the other blocks was stripped."""
 
     def __bool__(self) -> bool:
         return not self.stripped
@@ -121,11 +128,11 @@ class Unreachable(Denied):
 
 
 class _Absent(Unreachable):
-    """A failure that a restart causes, among other things."""
+    """The gateway is not there, as happens while it restarts."""
 
 
 class _CutOff(_Absent):
-    """The request may have taken effect."""
+    """The connection broke, and the request may have taken effect."""
 
 
 class _Silent(_CutOff):
@@ -133,7 +140,7 @@ class _Silent(_CutOff):
 
 
 class Refused(Denied):
-    """The gateway turned the request away."""
+    """The gateway turned the request away with the HTTP `status`, or the request could not be made at all."""
 
     def __init__(self, message: str, status: int = 400) -> None:
         super().__init__(message)
@@ -141,11 +148,12 @@ class Refused(Denied):
 
 
 def expand(path: str | Path) -> Path:
-    """Unlike `Path.expanduser`, it leaves an unknown `~name` alone, as a shell does."""
+    """Expands a leading `~`. Unlike `Path.expanduser`, it leaves an unknown `~name` alone, as a shell does."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def default_home() -> Path:
+    """Sayso's home folder: SAYSO_HOME, or else ~/.sayso."""
     return expand(os.environ.get("SAYSO_HOME") or "~/.sayso").absolute()
 
 
@@ -172,6 +180,7 @@ def is_disk_full(folder: Path) -> bool:
 
 
 def seconds_left(ask: Json) -> float:
+    """Seconds until the Ask's deadline. Negative once that has passed."""
     return datetime.fromisoformat(ask["deadline"]).timestamp() - time.time()
 
 
@@ -179,7 +188,7 @@ def seconds_left(ask: Json) -> float:
 
 
 class Target(NamedTuple):
-    """A gateway, and whom to be there. With no URL it is the home's socket."""
+    """A gateway's URL, and the token and CA file to use with it. With no URL, the gateway is on the home's socket."""
 
     url: str = ""
     token: str = ""
@@ -187,8 +196,12 @@ class Target(NamedTuple):
 
 
 def find_target(home: Path, url: str = "", token: str = "", ca_file: str = "") -> Target:
-    """Arguments, then the environment, then what `sayso connect` stored, whose token goes to its own URL alone."""
-    url, token = url or os.environ.get("SAYSO_URL", ""), token or os.environ.get("SAYSO_TOKEN", "")
+    """The gateway to use: from the arguments, then the environment, then what `sayso connect` stored.
+
+    The stored token goes only to the stored URL. Raises Refused if the stored connection is needed and damaged.
+    """
+    url = url or os.environ.get("SAYSO_URL", "")
+    token = token or os.environ.get("SAYSO_TOKEN", "")
     file = home / CONNECTION_NAME
     try:
         lines = file.read_text(encoding="utf-8").splitlines()
@@ -237,13 +250,17 @@ class _LocalOutages:
 
 
 class _RemoteOutages:
-    """Remembers when an outage was first met. For the gateway of `sayso connect`, the home does, as for the hooks."""
+    """Remembers when a remote gateway's outage was first met.
+
+    For the gateway of `sayso connect` the time is kept in the home, where other processes and the hooks share it.
+    """
 
     def __init__(self, home: Path, url: str) -> None:
         self._note = home / _OUTAGE_NAME
         self._is_joined = False
         with suppress(OSError, ValueError):
-            self._is_joined = (home / CONNECTION_NAME).read_text("utf-8").partition("\n")[0] == url.strip().rstrip("/")
+            stored_url = (home / CONNECTION_NAME).read_text("utf-8").partition("\n")[0]
+            self._is_joined = stored_url == url.strip().rstrip("/")
         self._has_answered = False
         self._began = 0.0
 
@@ -283,11 +300,16 @@ class _Received(io.BytesIO):
 
 
 class Connection:
-    """To the gateway at `url`, or else on the socket in `home`. It keeps nothing open between requests."""
+    """Speaks HTTP to the gateway at `url`, or else on the socket in `home`. It keeps nothing open between requests.
+
+    Its methods raise Refused for a request that is turned away, and Unreachable when no gateway answers.
+    """
 
     def __init__(self, *, home: Path, url: str = "", token: str = "", ca_file: str = "") -> None:
         self._socket = home / SOCKET_NAME
-        self._outages = _RemoteOutages(home, url) if url else _LocalOutages(home)
+        self._outages: _LocalOutages | _RemoteOutages = _LocalOutages(home)
+        if url:
+            self._outages = _RemoteOutages(home, url)
         self._token = token.strip()
         if not (self._token.isascii() and self._token.isprintable()):
             raise Refused("The token has characters that no token has. Copy it again.")
@@ -299,18 +321,19 @@ class Connection:
             good = False
         if not good or not re.fullmatch("[!-~]*", self._host + self._url.path):
             raise Refused("The gateway's URL must look like https://sayso.example.org. Check it, and SAYSO_URL.")
-        secure = self._url.scheme == "https"
-        self._port = self._url.port or (443 if secure else 80)
-        try:
-            self._tls = ssl.create_default_context(cafile=ca_file or None) if secure else None
-        except (OSError, ValueError) as error:
-            raise Refused(f"The CA file {ca_file} cannot be used ({_cause(error)}). It must be in PEM form.") from None
+        self._tls: ssl.SSLContext | None = None
+        self._port = self._url.port or 80
+        if self._url.scheme == "https":
+            self._tls = _tls_context(ca_file)
+            self._port = self._url.port or 443
 
     def request(
         self, method: str, path: str, body: object = None, *, query: Mapping[str, object] | None = None, key: str = ""
     ) -> Any:
-        """The reply to one try."""
-        patience = _PATIENCE + (_LONG_POLL if query and "wait" in query else 0)
+        """Sends a request once, and returns the reply's JSON. `key` is its idempotency key."""
+        patience = _PATIENCE
+        if query and "wait" in query:
+            patience += _LONG_POLL
         return self._send(_Request(method, path, body, query, key, patience))
 
     def persist(
@@ -322,15 +345,20 @@ class Connection:
         key: str = "",
         is_wanted: Callable[[], bool] = lambda: True,
     ) -> Any:
-        """The reply to a caller's request, which rides out a restart for as long as `is_wanted` holds."""
+        """Like `request`, but repeated under one idempotency key while the gateway restarts and `is_wanted` holds."""
         request = _Request(method, path, body, key=key or os.urandom(16).hex())
         return self._run(self._repeating(_Persistent(request, is_wanted)))
 
     def wait(self, ask: Json, on_news: Callable[[Json, Unreachable | None], None]) -> Json:
-        """The Ask once it has closed. A lost gateway is sought again until the deadline."""
+        """Returns the Ask once it has closed. A lost gateway is sought again until the deadline.
+
+        Before each poll, `on_news` is given the Ask as it stands, and the error if the gateway is out of reach.
+        It can end the wait by raising.
+        """
         return self._run(_outcome(ask, on_news))
 
     def _run(self, steps: "_Steps[_T]") -> _T:
+        """Takes each step in turn, and hands its result or its error back to the generator."""
         try:
             step = next(steps)
             while True:
@@ -380,8 +408,10 @@ class Connection:
             try:
                 return (yield step.request)
             except _Absent as error:
-                if not failed_at:
-                    failed_at = sent_at if isinstance(error, _Silent) else time.time()
+                if not failed_at and isinstance(error, _Silent):
+                    failed_at = sent_at
+                elif not failed_at:
+                    failed_at = time.time()
                 served = self._outages.last_served(error)
                 is_recent = abs(time.time() - served) < _RESTART and time.time() < failed_at + _RESTART
                 if is_back or not is_recent or not step.is_wanted():
@@ -409,7 +439,9 @@ class Connection:
     def _connect(self, timeout: float) -> socket.socket:
         if self._host:
             link = socket.create_connection((self._host, self._port), timeout)
-            return self._tls.wrap_socket(link, server_hostname=self._host) if self._tls else link
+            if self._tls:
+                return self._tls.wrap_socket(link, server_hostname=self._host)
+            return link
         with socket.socket(socket.AF_UNIX) as link, short_path(self._socket) as address:
             link.settimeout(timeout)
             link.connect(address)
@@ -418,7 +450,8 @@ class Connection:
     async def _send_async(self, request: _Request) -> Any:
         import asyncio
 
-        message, writer = self._encode(request), None
+        message = self._encode(request)
+        writer = None
         try:
             async with asyncio.timeout(request.patience) as limit:
                 if self._host:
@@ -442,17 +475,13 @@ class Connection:
     def _encode(self, request: _Request) -> bytes:
         if request.path == "/v1/calls" and isinstance(request.body, dict):
             _check_names(request.body)
-        try:
-            text = "" if request.body is None else json.dumps(request.body, ensure_ascii=False, allow_nan=False)
-        except (TypeError, ValueError, RecursionError) as error:
-            raise Refused(f"The request cannot be written as JSON ({error}). Pass plain data.") from None
-        # Half of a surrogate pair, as in text that was cut in the middle of an emoji, becomes U+FFFD.
-        payload = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
-        query = f"?{urlencode(request.query, errors='replace')}" if request.query else ""
-        host = f"[{self._host}]" if ":" in self._host else self._host or "localhost"
+        payload = _payload(request.body)
+        path = self._url.path.rstrip("/") + request.path
+        if request.query:
+            path += "?" + urlencode(request.query, errors="replace")
         lines = [
-            f"{request.method} {self._url.path.rstrip('/')}{request.path}{query} HTTP/1.1",
-            f"Host: {host}:{self._port}" if self._url.port else f"Host: {host}",
+            f"{request.method} {path} HTTP/1.1",
+            f"Host: {self._host_header()}",
             "Connection: close",
             "Content-Type: application/json",
             f"Content-Length: {len(payload)}",
@@ -464,10 +493,20 @@ class Connection:
             lines.append(f"Idempotency-Key: {key}")
         return "\r\n".join([*lines, "", ""]).encode() + payload
 
+    def _host_header(self) -> str:
+        host = self._host or "localhost"
+        if ":" in host:
+            host = f"[{host}]"
+        if self._url.port:
+            return f"{host}:{self._port}"
+        return host
+
     def _unreachable(self, error: Exception, connected: bool) -> Unreachable:
         kind: type[Unreachable] = _Absent
-        if connected:
-            kind = _Silent if isinstance(error, TimeoutError) else _CutOff
+        if connected and isinstance(error, TimeoutError):
+            kind = _Silent
+        elif connected:
+            kind = _CutOff
         elif isinstance(error, PermissionError | ssl.SSLCertVerificationError):
             kind = Unreachable
         address = self._url.netloc.rpartition("@")[2]
@@ -478,6 +517,24 @@ class Connection:
             cure = "Check that it runs, and the URL (from SAYSO_URL or `sayso connect`)."
             return kind(f"The gateway at {address} cannot be reached ({_cause(error)}). {cure}")
         return kind(_advice(self._socket, error))
+
+
+def _tls_context(ca_file: str) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file or None)
+    except (OSError, ValueError) as error:
+        raise Refused(f"The CA file {ca_file} cannot be used ({_cause(error)}). It must be in PEM form.") from None
+
+
+def _payload(body: object) -> bytes:
+    if body is None:
+        return b""
+    try:
+        text = json.dumps(body, ensure_ascii=False, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Refused(f"The request cannot be written as JSON ({error}). Pass plain data.") from None
+    # Half of a surrogate pair, as in text that was cut in the middle of an emoji, becomes U+FFFD.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 
 def _advice(address: Path, error: Exception) -> str:
@@ -494,8 +551,9 @@ def _advice(address: Path, error: Exception) -> str:
     runs = is_running(home)
     # Inside the sandbox, only the heartbeat's folder is the real one.
     if is_disk_full(home) or is_disk_full((home / HEARTBEAT_NAME).parent):
-        then = "" if runs else ", and then run `sayso up`"
-        return f"The disk that holds {home} is full. Free some space{then}."
+        if runs:
+            return f"The disk that holds {home} is full. Free some space."
+        return f"The disk that holds {home} is full. Free some space, and then run `sayso up`."
     if not runs:
         return f"Sayso is not running in {home}. Start it with `sayso up`."
     if isinstance(error, FileNotFoundError | ConnectionRefusedError):
@@ -527,12 +585,16 @@ def _patience_for(request: _Request, message: bytes) -> float:
 
 
 def _check_names(call: Json) -> None:
-    """Under the name that would be sent, the gateway could find neither a folder's rules nor where a link leads."""
+    """Refuses a call whose folder or file has a name that is not UTF-8.
+
+    Such a name changes on its way, so the gateway could find neither the folder's rules nor where a link leads.
+    """
     folder = str(call.get("cwd"))
     if re.search("[\ud800-\udfff]", folder):
         raise Refused("The current folder's name is not UTF-8, so its rules cannot be found. Rename it.")
-    values = call["input"].values() if isinstance(call.get("input"), dict) else ()
-    for value in values:
+    if not isinstance(call.get("input"), dict):
+        return
+    for value in call["input"].values():
         if isinstance(value, str) and re.search("[\udc80-\udcff]", value) and os.path.lexists(Path(folder, value)):
             raise Refused("The call names a file whose name is not UTF-8, so it cannot be checked. Rename the file.")
 
@@ -548,13 +610,18 @@ def _decode(source: socket.socket | _Received) -> Any:
         try:
             data = json.loads(response.read())
         except (ValueError, RecursionError, OverflowError):
-            kind = _CutOff if status >= 500 else Unreachable
-            raise kind(f"What answered (HTTP {status}) is not a Sayso gateway. Check the URL, and SAYSO_URL.") from None
+            message = f"What answered (HTTP {status}) is not a Sayso gateway. Check the URL, and SAYSO_URL."
+            if status >= 500:
+                raise _CutOff(message) from None
+            raise Unreachable(message) from None
     if status in (200, 201):
         return data
-    detail = data.get("detail") if isinstance(data, dict) else None
-    message = str(detail or f"The gateway answered HTTP {status}.")
-    raise _CutOff(message) if status >= 500 else Refused(message, status)
+    message = f"The gateway answered HTTP {status}."
+    if isinstance(data, dict) and data.get("detail"):
+        message = str(data["detail"])
+    if status >= 500:
+        raise _CutOff(message)
+    raise Refused(message, status)
 
 
 # The protocol, with no I/O, so that both clients run the same steps. A step is a request, or seconds to sleep.
@@ -568,7 +635,7 @@ def _strange() -> Unreachable:
 
 
 def _answer(ask: Any, wanted: str = "") -> Answer:
-    """`wanted` is the id or code that it must have."""
+    """Checks that a reply is an Ask, with the id or code `wanted` if that is given. Raises Unreachable if it is not."""
     try:
         texts = {name: ask[name] for name in ("id", "code", "state", "title", "reason")}
         votes = tuple(
@@ -594,14 +661,17 @@ def _path(ask_id: str) -> str:
 
 
 def _outcome(ask: Json, on_news: Callable[[Json, Unreachable | None], None] = lambda *_: None) -> _Steps[Json]:
+    """Long-polls until the Ask has closed. The clients, the command line and the MCP proxy all wait with this."""
     lost = None
     while _answer(ask).state == "pending":
         on_news(ask, lost)
         # A connection that goes silent holds the caller for this long, so it must not reach far past the deadline.
-        wait = min(_LONG_POLL, max(0, int(seconds_left(ask))) + _LATE)
-        query = {"wait": 0.01 if lost else wait, "revision": ask["revision"]}
+        wait: float = min(_LONG_POLL, max(0, int(seconds_left(ask))) + _LATE)
+        if lost:
+            wait = 0.01  # so that the gateway's return is seen at once
+        query = {"wait": wait, "revision": ask["revision"]}
         try:
-            news = yield _Request("GET", _path(ask["id"]), query=query, patience=_PATIENCE + query["wait"])
+            news = yield _Request("GET", _path(ask["id"]), query=query, patience=_PATIENCE + wait)
         except Unreachable as error:
             if seconds_left(ask) < -_LATE:
                 raise
@@ -611,16 +681,18 @@ def _outcome(ask: Json, on_news: Callable[[Json, Unreachable | None], None] = la
             _answer(news, ask["id"])
             if news == ask:
                 yield _PAUSE  # something between us may be answering at once
-            ask, lost = news, None
+            ask = news
+            lost = None
     return ask
 
 
 def _look(method: str, ask_id: str) -> _Steps[Answer]:
-    return _answer((yield _Persistent(_Request(method, _path(ask_id)))), ask_id)
+    ask = yield _Persistent(_Request(method, _path(ask_id)))
+    return _answer(ask, ask_id)
 
 
 class _Errand:
-    """One use of a client, which remembers enough to take its Ask back."""
+    """One call of a client's method. It remembers enough to cancel its Ask if the caller is interrupted."""
 
     def __init__(self) -> None:
         self._unanswered: _Request | None = None
@@ -629,14 +701,18 @@ class _Errand:
     def ask(self, title: str, key: str, wait: bool, options: Mapping[str, Any]) -> _Steps[Answer]:
         fields = {str(name): str(value) for name, value in (options.get("fields") or {}).items()}
         body = {**options, "title": title, "fields": fields, "detached": bool(key) or not wait}
-        ask = self._ask = yield from self._post("/v1/asks", body, key)
-        return _answer((yield from _outcome(ask)) if wait else ask)
+        ask = yield from self._post("/v1/asks", body, key)
+        self._ask = ask
+        if wait:
+            ask = yield from _outcome(ask)
+        return _answer(ask)
 
     def wait(self, ask_id: str) -> _Steps[Answer]:
         ask = yield _Persistent(_Request("GET", _path(ask_id)))
         _answer(ask, ask_id)
         self._ask = ask
-        return _answer((yield from _outcome(ask)))
+        closed = yield from _outcome(ask)
+        return _answer(closed)
 
     def require(self, tool: str, tool_input: Mapping[str, Any], options: Mapping[str, Any]) -> _Steps[None]:
         try:
@@ -645,24 +721,29 @@ class _Errand:
             raise Refused(f"The current folder cannot be found ({_cause(error)}). Pass `cwd`.") from None
         if "observe" in options:
             raise TypeError("`require` cannot observe: it returns only when the call is allowed.")
-        plain = dict(tool_input) if isinstance(tool_input, Mapping) else tool_input
-        call = {"home": str(expand("~")), **options, "tool": tool, "input": plain, "cwd": cwd}
+        if isinstance(tool_input, Mapping):
+            tool_input = dict(tool_input)
+        call = {"home": str(expand("~")), **options, "tool": tool, "input": tool_input, "cwd": cwd}
         yield from self._cleared("/v1/calls", call, "denied this call")
 
     def screen(self, text: str, options: Mapping[str, Any]) -> _Steps[Screened]:
-        match (yield from self._cleared("/v1/content", {**options, "text": text}, "withheld this text")):
+        verdict = yield from self._cleared("/v1/content", {**options, "text": text}, "withheld this text")
+        match verdict:
             case {"text": str(repaired), "note": str(note), "warnings": list(warnings)}:
                 screened = Screened(repaired)
-                screened.note, screened.warnings = note, tuple(each["summary"] for each in warnings)
+                screened.note = note
+                screened.warnings = tuple(each["summary"] for each in warnings)
                 return screened
         raise _strange()
 
     def _cleared(self, path: str, body: Json, refusal: str) -> _Steps[Any]:
         """The Verdict, once it or its Ask allows."""
-        match verdict := (yield from self._post(path, body)):
+        verdict = yield from self._post(path, body)
+        match verdict:
             case {"verdict": "ask", "ask": ask}:
                 self._ask = ask
-                _insist(_answer((yield from _outcome(ask))))
+                closed = yield from _outcome(ask)
+                _insist(_answer(closed))
                 return verdict
             case {"verdict": "allow", "rules": list(), "explanation": dict(), **rest} if "ask" not in rest:
                 return verdict
@@ -671,21 +752,28 @@ class _Errand:
         raise _strange()
 
     def withdraw(self) -> _Steps[None]:
-        """If this fails, the gateway closes the Ask by itself, and nobody is left to act on it."""
+        """Cancels the Ask, unless it is detached.
+
+        If this fails, the gateway closes the Ask by itself, and nobody is left to act on it.
+        """
         with suppress(Denied):
             ask = self._ask
             if self._unanswered:
                 # Only a repeat can tell which Ask the POST opened.
                 reply = yield replace(self._unanswered, patience=_HASTE)
-                ask = reply.get("ask", reply) if isinstance(reply, dict) else None
-            if not (answer := _answer(ask)).detached:
+                if not isinstance(reply, dict):
+                    return
+                ask = reply.get("ask", reply)
+            answer = _answer(ask)
+            if not answer.detached:
                 yield _Request("DELETE", _path(answer.id), patience=_HASTE)
 
     def _post(self, path: str, body: Json, key: str = "") -> _Steps[Any]:
         if isinstance(body.get("timeout"), timedelta):
             body["timeout"] = body["timeout"].total_seconds()
         request = _Request("POST", path, {"host": socket.gethostname(), **body}, key=key or os.urandom(16).hex())
-        self._unanswered = None if body.get("detached") else request
+        if not body.get("detached"):
+            self._unanswered = request
         reply = yield _Persistent(request)
         self._unanswered = None
         return reply
@@ -693,20 +781,23 @@ class _Errand:
 
 def _seal(kind: str, text: str, session: str, trusted: bool) -> _Steps[str]:
     body = {"kind": kind, "text": text, "session": session, "trusted": trusted and not isinstance(text, Screened)}
-    match (yield _Persistent(_Request("POST", "/v1/seals", body))):
+    reply = yield _Persistent(_Request("POST", "/v1/seals", body))
+    match reply:
         case {"block": str(block)}:
             return block
     raise _strange()
 
 
 def _verify(prompt: str, session: str) -> _Steps[Verified]:
-    match (yield _Persistent(_Request("POST", "/v1/seals/verify", {"text": prompt, "session": session}))):
+    reply = yield _Persistent(_Request("POST", "/v1/seals/verify", {"text": prompt, "session": session}))
+    match reply:
         case {"text": str(text), "blocks": list(blocks), "stripped": list(stripped)}:
             return Verified(text, tuple(blocks), tuple(stripped))
     raise _strange()
 
 
 def _insist(answer: Answer) -> None:
+    """Raises Denied unless the Ask was allowed."""
     if not answer:
         who = next((f" by {vote.person}" for vote in answer.votes if vote.choice == "deny"), "")
         raise Denied(f'"{answer.title}" was not allowed ({answer.state}{who}). {answer.reason}'.strip(), answer)
@@ -745,45 +836,69 @@ class _ContentOptions(TypedDict, total=False):
     timeout: _Duration
 
 
+class _Question(NamedTuple):
+    title: str
+    fields: Json
+
+
 def _questioner(
     function: Callable[..., Any], title: str, show: Sequence[str] | None, when: Callable[..., object] | None
-) -> Callable[..., tuple[str, Json] | None]:
-    """From a call's arguments to its title and fields, or to None if `when` lets it by. Typos are found now."""
-    signature, label = inspect.signature(function), getattr(function, "__name__", "this function")
+) -> Callable[..., _Question | None]:
+    """Makes a function from a call's arguments to what people are asked, or to None if `when` lets the call by.
+
+    A misspelt name raises TypeError here, when the function is decorated, and not at its first call.
+    """
+    signature = inspect.signature(function)
+    label = getattr(function, "__name__", "this function")
     names = list(signature.parameters)
-    shown = [name for name in names if name not in ("self", "cls")] if show is None else show
-    if isinstance(shown, str):
-        raise TypeError(f"`show` is a list of names, such as [{shown!r}].")
+    if show is None:
+        show = [name for name in names if name not in ("self", "cls")]
+    if isinstance(show, str):
+        raise TypeError(f"`show` is a list of names, such as [{show!r}].")
     if inspect.isasyncgenfunction(function) or inspect.iscoroutinefunction(when):
         raise TypeError("`gate` takes neither an async generator nor an async `when`. Call `ask` inside the function.")
-    tested = inspect.signature(when).parameters.values() if when else ()
+    tested: list[inspect.Parameter] = []
+    if when:
+        tested = list(inspect.signature(when).parameters.values())
     takes_all = any(each.kind is each.VAR_KEYWORD for each in tested)
     needed = [each.name for each in tested if each.kind is not each.VAR_KEYWORD and each.default is each.empty]
     rest = next((name for name, each in signature.parameters.items() if each.kind is each.VAR_KEYWORD), "")
-    quoted = [re.split(r"[.\[]", field)[0] for _, field, _, _ in string.Formatter().parse(title) if field is not None]
-    for name in (*shown, *needed, *quoted):
+    for name in (*show, *needed, *_names_in(title)):
         if name not in names and not rest:
             raise TypeError(f"`gate` names {name!r}, which {label} does not take. It takes: {', '.join(names)}.")
 
-    def question(*args: object, **kwargs: object) -> tuple[str, Json] | None:
+    def question(*args: object, **kwargs: object) -> _Question | None:
         bound = signature.bind(*args, **kwargs)
         bound.apply_defaults()
         # What `**kwargs` collects goes by its own name too, or `when` would overlook it.
         values = {**bound.arguments.get(rest, {}), **bound.arguments}
-        passed = values if takes_all else {each.name: values[each.name] for each in tested if each.name in values}
+        passed = values
+        if not takes_all:
+            passed = {each.name: values[each.name] for each in tested if each.name in values}
         if when and not when(**passed):
             return None
-        text, fields = title.format_map(values) or f"Run {label}?", {name: values[name] for name in shown}
+        text = title.format_map(values) or f"Run {label}?"
+        fields = {name: values[name] for name in show}
         if len(text) > _LONGEST_TITLE:
-            return text[: _LONGEST_TITLE - 1] + "…", {"Full title": text, **fields}
-        return text, fields
+            return _Question(text[: _LONGEST_TITLE - 1] + "…", {"Full title": text, **fields})
+        return _Question(text, fields)
 
     return question
 
 
+def _names_in(template: str) -> list[str]:
+    """The arguments that a format string uses: `user` for `{user.name}`."""
+    fields = [field for _, field, _, _ in string.Formatter().parse(template) if field is not None]
+    return [re.split(r"[.\[]", field)[0] for field in fields]
+
+
 class _BaseClient:
     def __init__(self, url: str | None = None, token: str | None = None, *, ca_file: str | Path | None = None) -> None:
-        """By default: SAYSO_URL and SAYSO_TOKEN, else the gateway of `sayso connect`, else that of `sayso up`."""
+        """Takes the gateway's `url`, a `token` for it, and the `ca_file` of a private CA that signed its certificate.
+
+        By default: SAYSO_URL and SAYSO_TOKEN, else the gateway of `sayso connect`, else that of `sayso up`.
+        Nothing is sent yet. Raises Denied if the URL, the token or the CA file cannot be used.
+        """
         home = default_home()
         target = find_target(home, url or "", token or "", os.fspath(ca_file or ""))
         self._connection = Connection(home=home, **target._asdict())
@@ -800,7 +915,8 @@ class _BaseClient:
         """Makes a function, sync or async, ask before it runs, and raise Denied unless it is allowed.
 
         `title` is formatted with its arguments, `show` names those for the card (all, by default), and `when`
-        takes any of them by name and says whether this call needs asking about.
+        takes any of them by name and says whether this call needs asking about. The options are those of `ask`.
+        Raises TypeError, on decorating, for a name that the function does not take.
         """
         if not isinstance(title, str):
             raise TypeError("Write `@client.gate()`, with the brackets.")
@@ -810,7 +926,8 @@ class _BaseClient:
 
             def steps(errand: _Errand, args: tuple[object, ...], kwargs: Json) -> _Steps[None]:
                 if asked := question(*args, **kwargs):
-                    _insist((yield from errand.ask(asked[0], "", True, {**options, "fields": asked[1]})))
+                    answer = yield from errand.ask(asked.title, "", True, {**options, "fields": asked.fields})
+                    _insist(answer)
 
             @functools.wraps(function)
             def gated(*args: Any, **kwargs: Any) -> Any:
@@ -822,7 +939,9 @@ class _BaseClient:
                 await self._do_async(lambda errand: steps(errand, args, kwargs))
                 return await function(*args, **kwargs)
 
-            return cast(_F, gated_async if inspect.iscoroutinefunction(function) else gated)
+            if inspect.iscoroutinefunction(function):
+                return cast(_F, gated_async)
+            return cast(_F, gated)
 
         return decorate
 
@@ -850,72 +969,94 @@ class _BaseClient:
 
 
 class Client(_BaseClient):
-    """Blocks while people answer. Threads may share one. Ctrl-C cancels the Ask, unless that is detached."""
+    """Blocks while people answer. Threads may share one. Ctrl-C cancels the Ask, unless that is detached.
+
+    Every method raises Denied if the gateway turns the request away, and Unreachable, which is a kind of Denied, if
+    no gateway answers. A `timeout` is how long people have: seconds, a timedelta, or text such as "10m".
+    """
 
     def ask(self, title: str, *, key: str = "", wait: bool = True, **options: Unpack[_AskOptions]) -> Answer:
-        """Asks people. With `key` or `wait=False` the Ask is detached, and the same key finds it again."""
+        """Asks people to decide `title`, and returns the Answer. A Deny raises nothing: the Answer is then false.
+
+        The card also shows `detail`, `fields` and `link`. `topic` chooses the route, and `requester` names a person
+        who may not answer. With `wait=False` it returns at once. With that or a `key` the Ask is detached: it outlives
+        this process, and the same key finds it again.
+        """
         return self._do(lambda errand: errand.ask(title, key, wait, options))
 
     def require(self, tool: str, input: Mapping[str, Any], **options: Unpack[_CallOptions]) -> None:
-        """Has a call judged, and people asked if need be. Returns when it is allowed, and else raises Denied."""
+        """Has a call of `tool` with `input` judged, and people asked if need be. Raises Denied unless it is allowed.
+
+        `cwd` and `home` say where the call would run, and are by default this process's. Calls with the same `session`
+        are judged together. With `min_verdict="ask"`, people are asked even if no rule objects.
+        """
         self._do(lambda errand: errand.require(tool, input, options))
 
     def screen(self, text: str, **options: Unpack[_ContentOptions]) -> Screened:
-        """Makes outside text fit for a model, asking people if need be. Raises Denied if it is withheld."""
+        """Returns outside `text` made fit for a model, asking people if need be. Raises Denied if it is withheld.
+
+        `source` is the kind of place that the text came from, and `origin` names that place.
+        """
         return self._do(lambda errand: errand.screen(text, options))
 
     def seal(self, kind: str, text: str, *, session: str = "", trusted: bool = False) -> str:
-        """Fences a block. Only text that is `trusted` can be of the kind instructions, profile or tools."""
+        """Returns `text` fenced as a block of this `kind`, which `verify` accepts for the same `session`.
+
+        Only text that is `trusted` can be of the kind instructions, profile or tools. Other text raises Denied.
+        """
         return self._connection._run(_seal(kind, text, session, trusted))
 
     def verify(self, prompt: str, *, session: str = "") -> Verified:
-        """Strips every block that this caller did not seal, just so, for this session."""
+        """Returns `prompt` without every block that this caller did not seal, just so, for this `session`."""
         return self._connection._run(_verify(prompt, session))
 
     def wait(self, id: str) -> Answer:
-        """The Ask once it has closed."""
+        """Returns the Ask with this id or code once it has closed. Raises Denied if there is no such Ask."""
         return self._do(lambda errand: errand.wait(id))
 
     def get(self, id: str) -> Answer:
-        """The Ask as it stands."""
+        """Returns the Ask with this id or code as it stands. Raises Denied if there is no such Ask."""
         return self._connection._run(_look("GET", id))
 
     def cancel(self, id: str) -> Answer:
-        """Withdraws the Ask. One that has closed already stays as it is."""
+        """Withdraws the Ask with this id or code, and returns it. One that has closed already stays as it is."""
         return self._connection._run(_look("DELETE", id))
 
 
 class AsyncClient(_BaseClient):
-    """`Client` for asyncio. Cancelling a task cancels its Ask, unless that is detached."""
+    """`Client` for asyncio: each method takes, returns and raises the same.
+
+    Cancelling a task cancels its Ask, unless that is detached.
+    """
 
     async def ask(self, title: str, *, key: str = "", wait: bool = True, **options: Unpack[_AskOptions]) -> Answer:
-        """Asks people. With `key` or `wait=False` the Ask is detached, and the same key finds it again."""
+        """Asks people, and returns the Answer, which is false unless they allowed it. See `Client.ask`."""
         return await self._do_async(lambda errand: errand.ask(title, key, wait, options))
 
     async def require(self, tool: str, input: Mapping[str, Any], **options: Unpack[_CallOptions]) -> None:
-        """Has a call judged, and people asked if need be. Returns when it is allowed, and else raises Denied."""
+        """Has a call judged, and people asked if need be. Raises Denied unless it is allowed. See `Client.require`."""
         await self._do_async(lambda errand: errand.require(tool, input, options))
 
     async def screen(self, text: str, **options: Unpack[_ContentOptions]) -> Screened:
-        """Makes outside text fit for a model, asking people if need be. Raises Denied if it is withheld."""
+        """Returns outside text made fit for a model. Raises Denied if it is withheld. See `Client.screen`."""
         return await self._do_async(lambda errand: errand.screen(text, options))
 
     async def seal(self, kind: str, text: str, *, session: str = "", trusted: bool = False) -> str:
-        """Fences a block. Only text that is `trusted` can be of the kind instructions, profile or tools."""
+        """Returns `text` fenced as a block of this `kind`. See `Client.seal`."""
         return await self._connection._run_async(_seal(kind, text, session, trusted))
 
     async def verify(self, prompt: str, *, session: str = "") -> Verified:
-        """Strips every block that this caller did not seal, just so, for this session."""
+        """Returns `prompt` without every block that this caller did not seal, just so, for this `session`."""
         return await self._connection._run_async(_verify(prompt, session))
 
     async def wait(self, id: str) -> Answer:
-        """The Ask once it has closed."""
+        """Returns the Ask with this id or code once it has closed. Raises Denied if there is no such Ask."""
         return await self._do_async(lambda errand: errand.wait(id))
 
     async def get(self, id: str) -> Answer:
-        """The Ask as it stands."""
+        """Returns the Ask with this id or code as it stands. Raises Denied if there is no such Ask."""
         return await self._connection._run_async(_look("GET", id))
 
     async def cancel(self, id: str) -> Answer:
-        """Withdraws the Ask. One that has closed already stays as it is."""
+        """Withdraws the Ask with this id or code, and returns it. One that has closed already stays as it is."""
         return await self._connection._run_async(_look("DELETE", id))
