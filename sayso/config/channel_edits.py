@@ -2,7 +2,6 @@
 
 import difflib
 import fcntl
-import itertools
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -21,7 +20,7 @@ _SECRETS = "secrets"
 
 
 def why_read_only(home: Home) -> str:
-    """Empty if the config can be edited."""
+    """Why config.toml cannot be edited, as a message for the person. Empty if it can be."""
     file = home.config.resolve()
     if file.exists() and not (os.access(file, os.W_OK) and file.stat().st_mode & 0o222):
         return f"{home.config} is read-only. Change it where it comes from, or make it writable."
@@ -33,7 +32,10 @@ def why_read_only(home: Home) -> str:
 
 
 def channel_tables(home: Home) -> dict[str, dict[str, Any]]:
-    """As the file has them, without the environment's overrides. They may hold secrets."""
+    """Each channel's table as the file has it, without the environment's overrides. They may hold secrets.
+
+    Raises BadInput if the file does not load.
+    """
     Config(home, environ={})
     return dict(read_toml(home.config).get("channels", {}))
 
@@ -52,34 +54,42 @@ def draft(home: Home, name: str, table: Mapping[str, object], *, replace: bool =
 
 
 def add_channel(home: Home, name: str, table: Mapping[str, object], *, replace: bool = False) -> None:
-    """A secret given as a string goes to a file of its own. With `replace`, this becomes the channel's whole table."""
+    """Writes a channel's table. With `replace`, it takes the place of the whole table of that name.
+
+    A secret that is given as a string goes to a private file of its own.
+    """
     with _editing(home) as made:
         settings = draft(home, name, table, replace=replace).channel(name).settings
         stored = dict(table)
         for key, _ in secrets_in(settings):
-            if isinstance(secret := table.get(key), str):
+            secret = table.get(key)
+            if isinstance(secret, str):
                 # A new file each time, so that the one write of the config changes all of a channel's secrets at once.
-                made.add(file := _unused_file(home, f"{name}.{key}"))
+                file = _unused_file(home, f"{name}.{key}")
+                made.add(file)
                 write_private(file, secret.strip() + "\n")
                 stored[key] = {"file": f"{_SECRETS}/{file.name}"}
         _save(home, _with_table(_text(home), name, stored))
 
 
 def remove_channel(home: Home, name: str) -> None:
-    """The secret files that `add_channel` made for it go too."""
+    """Deletes a channel's table, and the secret files that `add_channel` made for it."""
     with _editing(home):
         text = _text(home)
         present = parse_toml(text, home.config).get("channels", {})
-        if not isinstance(present, dict) or name not in present:
-            hint = nearest(name, present) if present and isinstance(present, dict) else "It has none."
-            raise BadInput(f"{home.config} has no channel {name!r:.70}. {hint}")
+        if not (isinstance(present, dict) and present):
+            raise BadInput(f"{home.config} has no channel {name!r:.70}. It has none.")
+        if name not in present:
+            raise BadInput(f"{home.config} has no channel {name!r:.70}. {nearest(name, present)}")
         if _is_routed_to(home, name):
             raise Conflict(f"A route in {home.policy} names the channel {name}. Take it out of that route first.")
         document: Any = tomlkit.parse(text)
         del document["channels"][name]
         left = _with_comments_of(text, tomlkit.dumps(document))
         # A running Sayso takes a file with no keys for an accident, and keeps its channels.
-        _save(home, left if tomllib.loads(left) else f"{left}\n[channels]\n".lstrip("\n"))
+        if not tomllib.loads(left):
+            left = f"{left}\n[channels]\n".lstrip("\n")
+        _save(home, left)
 
 
 @contextmanager
@@ -102,23 +112,34 @@ def _editing(home: Home) -> Iterator[set[Path]]:
 
 
 def _our_files(home: Home, data: object) -> set[Path]:
+    """The secret files that this TOML names and `add_channel` made."""
     if not isinstance(data, dict):
         return set()
-    if isinstance(path := data.get("file"), str):
-        file = home.path / path
-        # Ours are named CHANNEL.KEY.secret, and a file that someone put there themselves is theirs.
-        return {file} if file.parent == home.path / _SECRETS and file.suffix == ".secret" else set()
-    return {file for each in data.values() for file in _our_files(home, each)}
+    path = data.get("file")
+    if not isinstance(path, str):
+        return {file for each in data.values() for file in _our_files(home, each)}
+    file = home.path / path
+    # Ours are named CHANNEL.KEY.secret, and a file that someone put there themselves is theirs.
+    if file.parent == home.path / _SECRETS and file.suffix == ".secret":
+        return {file}
+    return set()
 
 
 def _unused_file(home: Home, stem: str) -> Path:
-    (folder := home.path / _SECRETS).mkdir(mode=0o700, exist_ok=True)
-    files = (folder / f"{stem}{f'.{number}' if number > 1 else ''}.secret" for number in itertools.count(1))
-    return next(file for file in files if not os.path.lexists(file))
+    folder = home.path / _SECRETS
+    folder.mkdir(mode=0o700, exist_ok=True)
+    file = folder / f"{stem}.secret"
+    number = 1
+    while os.path.lexists(file):
+        number += 1
+        file = folder / f"{stem}.{number}.secret"
+    return file
 
 
 def _text(home: Home) -> str:
-    return read_text(home.config) if os.path.lexists(home.config) else ""
+    if not os.path.lexists(home.config):
+        return ""
+    return read_text(home.config)
 
 
 def _save(home: Home, text: str) -> None:
@@ -133,7 +154,9 @@ def _with_table(text: str, name: str, table: Mapping[str, object]) -> str:
         # At the end, since tomlkit would put it between the next section and the comment above that.
         lines = [f"[channels.{tomlkit.key(name).as_string()}]"]
         lines += [f"{tomlkit.key(key).as_string()} = {item.as_string()}" for key, item in items.items()]
-        longer = (text.rstrip("\n") + "\n\n" if text.strip() else "") + "\n".join(lines) + "\n"
+        longer = "\n".join(lines) + "\n"
+        if text.strip():
+            longer = text.rstrip("\n") + "\n\n" + longer
         with suppress(tomllib.TOMLDecodeError):
             tomllib.loads(longer)
             return longer
@@ -149,7 +172,10 @@ def _with_table(text: str, name: str, table: Mapping[str, object]) -> str:
 
 def _item(key: str, value: object) -> tomlkit.items.Item:
     try:
-        f"{key}{value if isinstance(value, str) else ''}".encode()
+        # Half of a surrogate pair, which tomlkit would accept, raises here.
+        key.encode()
+        if isinstance(value, str):
+            value.encode()
         if not isinstance(value, Mapping):
             return tomlkit.item(value)
         inline = tomlkit.inline_table()
@@ -160,23 +186,31 @@ def _item(key: str, value: object) -> tomlkit.items.Item:
 
 
 def _with_comments_of(before: str, after: str) -> str:
-    """tomlkit takes the comments above the next section for part of the table that it deletes."""
-    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    """Puts back the comments above the next section, which tomlkit deletes along with a table."""
+    old = before.splitlines(keepends=True)
+    new = after.splitlines(keepends=True)
     lines: list[str] = []
     for change, start, end, new_start, new_end in difflib.SequenceMatcher(None, old, new, False).get_opcodes():
         if change != "equal":
             lines += [line.rstrip("\n") + "\n" for line in old[start:end] if line.lstrip().startswith("#")]
         lines += new[new_start:new_end]
+    kept = "".join(lines)
     with suppress(tomllib.TOMLDecodeError):
-        if tomllib.loads(kept := "".join(lines)) == tomllib.loads(after):
+        if tomllib.loads(kept) == tomllib.loads(after):
             return kept
     return after
 
 
 def _is_routed_to(home: Home, name: str) -> bool:
-    """Sayso does not start with a route to a channel that is not there."""
+    """Whether a route names the channel. Sayso does not start with a route to a channel that is not there."""
     with suppress(BadInput, TypeError, AttributeError):
         routes = read_toml(home.policy).get("route", [])
-        named = (route.get("channels", []) for route in (routes if isinstance(routes, list) else [routes]))
-        return any(name in ([each] if isinstance(each, str) else each) for each in named)
+        if not isinstance(routes, list):
+            routes = [routes]
+        for route in routes:
+            channels = route.get("channels", [])
+            if isinstance(channels, str):
+                channels = [channels]
+            if name in channels:
+                return True
     return False

@@ -29,7 +29,7 @@ _LIST_KEYS = ("rooms", "events")
 
 
 def parse_address(text: str) -> tuple[str, int] | None:
-    """`host:port`, `[::1]:port`, a bare port on loopback, or `off`."""
+    """The host and port in `host:port`, `[::1]:port` or a bare port, which is on loopback. None for `off`."""
     if text.strip().lower() in ("", "off"):
         return None
     host, _, port = text.strip().rpartition(":")
@@ -39,6 +39,8 @@ def parse_address(text: str) -> tuple[str, int] | None:
 
 
 class RedisConfig(Struct, frozen=True):
+    """`[redis]`. With no `url`, Sayso runs a private Redis in the home."""
+
     url: Secret | None = None
     namespace: str = "sayso"
     min_replicas: int = 0
@@ -51,10 +53,14 @@ class RedisConfig(Struct, frozen=True):
 
 
 class SecretsConfig(Struct, frozen=True):
+    """`[secrets]`. With no `key`, the one in the home's secret.key is used."""
+
     key: Secret | None = None
 
 
 class Listener(Struct, frozen=True):
+    """A table with a `listen` key. As it is, it is `[webhooks]`."""
+
     listen: str | int = "127.0.0.1:7464"
 
     def __post_init__(self) -> None:
@@ -62,10 +68,13 @@ class Listener(Struct, frozen=True):
 
     @property
     def address(self) -> tuple[str, int] | None:
+        """The host and port to listen on, or None if it is off."""
         return parse_address(str(self.listen))
 
 
 class GatewayConfig(Listener, frozen=True):
+    """`[gateway]`: where the HTTP API and the console listen, and how people reach them."""
+
     listen: str | int = "127.0.0.1:7463"
     public_url: str = ""
     tls_cert: str = ""
@@ -81,28 +90,41 @@ class GatewayConfig(Listener, frozen=True):
 
     @property
     def site(self) -> Site:
+        """The console's address, for links on cards."""
         if self.public_url:
             return Site(self.public_url.rstrip("/"), is_public=True)
         host, port = self.address or ("", 0)
+        if not port:
+            return Site("")
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        if ":" in host:
+            host = f"[{host}]"
         scheme = "https" if self.tls_cert else "http"
-        return Site(f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}" if port else "")
+        return Site(f"{scheme}://{host}:{port}")
 
 
 class MetricsConfig(Listener, frozen=True):
+    """`[metrics]`: a listener of its own for metrics."""
+
     listen: str | int = "off"
 
 
 class LogFormat(StrEnum):
+    """How a running Sayso writes its own log."""
+
     TEXT = "text"
     JSON = "json"
 
 
 class LogConfig(Struct, frozen=True):
+    """`[log]`: the log of a running Sayso, which is not the audit log."""
+
     format: LogFormat = LogFormat.TEXT
 
 
 class AuditConfig(Struct, frozen=True):
+    """`[audit]`: where the audit log is archived, for how long, and how much of it Redis holds."""
+
     dir: str = ""
     retain: str | int = "400d"
     backlog: int = BACKLOG_LIMIT
@@ -124,7 +146,10 @@ class AuditConfig(Struct, frozen=True):
 
     @property
     def retention(self) -> int | None:
-        return None if str(self.retain).strip().lower() == "forever" else parse_duration(self.retain)
+        """`retain` as a duration, or None for "forever"."""
+        if str(self.retain).strip().lower() == "forever":
+            return None
+        return parse_duration(self.retain)
 
 
 class _File(Struct, frozen=True):
@@ -144,12 +169,16 @@ class _File(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Channel:
+    """A channel whose table has been checked, with the adapter class for its type."""
+
     name: str
     kind: type[Notifier]
     settings: ChannelSettings
 
 
 class Config:
+    """The home's config.toml, checked, with one attribute for each table. Raises BadInput if it does not load."""
+
     def __init__(
         self,
         home: Home,
@@ -160,19 +189,31 @@ class Config:
     ) -> None:
         """`classifier` has the keys of that table which flags set. `text` stands in for the file, to try an edit."""
         self.home = home
-        data = read_toml(home.config) if text is None else parse_toml(text, home.config)
+        if text is None:
+            data = read_toml(home.config)
+        else:
+            data = parse_toml(text, home.config)
         overrides = sorted(name for name in environ if name.startswith("SAYSO_") and "__" in name)
-        self._source = str(home.config) + (f" (with {', '.join(overrides)})" if overrides else "")
+        self._source = str(home.config)
+        if overrides:
+            self._source += f" (with {', '.join(overrides)})"
         for name in overrides:
             _override(data, name, environ[name])
         for key, value in (classifier or {}).items():
             _override(data, f"SAYSO_CLASSIFIER__{key}", value)
             self._source += f" (with --classifier-{key})"
         file = shape(data, _File, source=self._source, folder=home.path)
-        self.redis, self.secrets, self.limits = file.redis, file.secrets, file.limits
-        self.gateway, self.webhooks, self.audit = file.gateway, file.webhooks, file.audit
-        self.guardrails, self.classifier, self.sandbox = file.guardrails, file.classifier, file.sandbox
-        self.metrics, self.log = file.metrics, file.log
+        self.redis = file.redis
+        self.secrets = file.secrets
+        self.limits = file.limits
+        self.gateway = file.gateway
+        self.webhooks = file.webhooks
+        self.audit = file.audit
+        self.guardrails = file.guardrails
+        self.classifier = file.classifier
+        self.sandbox = file.sandbox
+        self.metrics = file.metrics
+        self.log = file.log
         self._channels = file.channels
         self.channel_names = list(file.channels)
         """A running process keeps this very list up to date."""
@@ -182,12 +223,21 @@ class Config:
                     f"channels.{name}", "Name a channel with letters, digits and . - _, but not 'cli' or 'console'."
                 )
         if self.audit.notify and self.audit.notify not in self._channels:
-            hint = nearest(self.audit.notify, self._channels) if self._channels else "Add its table."
+            hint = self.channel_hint(self.audit.notify, if_none="Add its table.")
             raise self.error("audit.notify", f"There is no channel {self.audit.notify!r:.70}. {hint}")
 
     @property
     def archive(self) -> Path:
-        return (self.home.path / expand(self.audit.dir) if self.audit.dir else self.home.audit).absolute()
+        """The folder of the audit archive."""
+        if self.audit.dir:
+            return (self.home.path / expand(self.audit.dir)).absolute()
+        return self.home.audit.absolute()
+
+    def channel_hint(self, unknown_name: str, *, if_none: str) -> str:
+        """What to suggest for a name that no channel has: the nearest, or `if_none` if there are no channels."""
+        if not self.channel_names:
+            return if_none
+        return nearest(unknown_name, self.channel_names)
 
     def table(self, name: str) -> Mapping[str, Any]:
         """One channel's table, unchecked."""
@@ -195,7 +245,8 @@ class Config:
 
     def channel(self, name: str) -> Channel:
         """Check one channel's table. This loads its SDK and reads its secrets, so only its worker does it."""
-        table, at = self._channels[name], f"channels.{name}"
+        table = self._channels[name]
+        at = f"channels.{name}"
         if not isinstance(table.get("type"), str):
             raise self.error(at, 'Add the missing key `type`, such as type = "slack".')
         table = table | {"type": table["type"].strip().lower()}
@@ -209,12 +260,14 @@ class Config:
         return Channel(name, kind, settings)
 
     def reveal(self, key: str, secret: Secret) -> str:
+        """A secret's value. Raises BadInput, naming `key`, if it cannot be read."""
         try:
             return secret.reveal()
         except BadInput as error:
             raise self.error(key, str(error)) from error
 
     def error(self, key: str, problem: str) -> BadInput:
+        """An error to raise about a key, which names the file and whatever overrode it."""
         return BadInput(f"{self._source}: {key}: {problem}")
 
 
@@ -232,4 +285,6 @@ def _override(data: dict[str, Any], variable: str, value: str) -> None:
 
 def table_value(key: str, text: str) -> object:
     """A key's value from a variable or an option, where a list is written with commas."""
-    return re.findall(r"""[^\s,"'\[\]]+""", text) if key in _LIST_KEYS else text
+    if key in _LIST_KEYS:
+        return re.findall(r"""[^\s,"'\[\]]+""", text)
+    return text

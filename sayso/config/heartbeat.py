@@ -35,8 +35,11 @@ async def keep_beating(home: Home, store: Store, is_stopping: Callable[[], bool]
     while True:
         await asyncio.sleep(_EVERY)
         try:
-            # A Redis that cannot persist may start well, and stop again at its first write.
-            await (store.check_writable() if has_failed else store.check_willing())
+            if has_failed:
+                # A Redis that cannot persist may start well, and stop again at its first write.
+                await store.check_writable()
+            else:
+                await store.check_willing()
         except StoreDown:
             has_failed = True
             continue

@@ -23,6 +23,8 @@ _TO_GET_THE_LOCK = 0.25
 
 
 class Home:
+    """The paths of Sayso's files, in `path` or else in the default home. Making one touches no file."""
+
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or default_home()
         self.config = self.path / "config.toml"
@@ -41,10 +43,11 @@ class Home:
 
     @property
     def full_disk(self) -> str:
-        """What to say when there is no room to write in it."""
+        """The message for when there is no room to write in the home."""
         return f"The disk that holds {self.path} is full. Free some space, and try again."
 
     def create(self) -> None:
+        """Makes the folder if need be, and closes it to other users."""
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             mode = self.path.stat().st_mode
@@ -59,7 +62,7 @@ class Home:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """One gateway a home. The kernel drops the lock however its holder ends."""
+        """Holds the lock that allows one gateway for each home, or raises Conflict. The kernel drops it on any exit."""
         self.create()
         make_way(self.lock)
         with self.lock.open("a+b", buffering=0) as lock:
@@ -76,7 +79,7 @@ class Home:
             yield
 
     def secret(self, path: Path, make: Callable[[], str] = lambda: secrets.token_hex(32)) -> str:
-        """The token or name in one of the home's files. Nothing depends on it, so a damaged one is made anew."""
+        """The token or name in the file at `path`. No data depends on it, so a missing or damaged one is made anew."""
         found = _read_small(path)
         if _TOKEN.fullmatch(found):
             return found
@@ -116,7 +119,7 @@ class Home:
 
 
 def _read_small(path: Path) -> str:
-    """Empty unless it is a small file of text that can be read."""
+    """The file's text. Empty unless it is a small file of text that can be read."""
     with suppress(OSError, UnicodeDecodeError):
         if path.is_file() and path.stat().st_size <= _LONGEST_SECRET:
             return path.read_text("utf-8").strip()
@@ -135,6 +138,7 @@ def is_out_of_space(error: BaseException) -> bool:
 
 
 def try_lock(descriptor: int) -> bool:
+    """Takes an exclusive lock on an open file without waiting. False if another process holds it."""
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -143,5 +147,5 @@ def try_lock(descriptor: int) -> bool:
 
 
 def write_private(path: Path, text: str) -> None:
-    """Mode 0600, and whole or not at all."""
+    """Writes a file atomically, with mode 0600."""
     replace_file(path, text.encode())

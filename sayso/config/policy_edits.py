@@ -1,6 +1,7 @@
 """Edits `[permissions]`, `[guardrails]` and `timeout` in policy.toml, keeping the rest as its author wrote it."""
 
 import difflib
+import math
 import os
 import re
 import time
@@ -24,7 +25,7 @@ from sayso_engine.rules.catalog import Catalog
 
 
 def why_policy_is_read_only(home: Home) -> str:
-    """Empty if it can be edited."""
+    """Why policy.toml cannot be edited, as a message for the person. Empty if it can be."""
     file = home.policy.resolve()
     for path in (file, file.parent):
         if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
@@ -33,7 +34,7 @@ def why_policy_is_read_only(home: Home) -> str:
 
 
 def set_permission(home: Home, rule: str, level: Level | None) -> None:
-    """Put a rule under one verdict, or under none."""
+    """Lists a rule under one verdict, or with None removes it. A comment beside the rule moves with it."""
     Permission.parse(rule)
     with _editing(home) as (document, policy):
         present = {each.text for listed in policy.permissions.values() for each in listed}
@@ -41,18 +42,21 @@ def set_permission(home: Home, rule: str, level: Level | None) -> None:
             hint = nearest(rule, present) if present else ""
             raise BadInput(f"{home.policy} has no rule {rule!r:.80}. {hint}".strip())
         table = document.setdefault("permissions", tomlkit.table())
-        comment, is_there = "", False
+        comment = ""
+        is_there = False
         for each in Level:
             if isinstance(table.get(each), str):
                 table[each.value] = [table[each]]
             listed = table.get(each, [])
-            for at in reversed([at for at, text in enumerate(listed) if text.strip() == rule]):
-                if each is level:
-                    is_there = True
-                else:
-                    beside = re.search(rf"{re.escape(listed[at].as_string())}[ \t,]*#(.*)", listed.as_string())
-                    comment = beside[1].strip() if beside else comment
-                    del listed[at]
+            places = [at for at, text in enumerate(listed) if text.strip() == rule]
+            if each is level:
+                is_there = bool(places)
+                continue
+            for at in reversed(places):
+                beside = re.search(rf"{re.escape(listed[at].as_string())}[ \t,]*#(.*)", listed.as_string())
+                if beside:
+                    comment = beside[1].strip()
+                del listed[at]
         if level is not None and not is_there:
             listed = table.setdefault(level.value, tomlkit.array().multiline(True))
             if comment:
@@ -62,6 +66,7 @@ def set_permission(home: Home, rule: str, level: Level | None) -> None:
 
 
 def set_posture(home: Home, gate: str, posture: str) -> None:
+    """Sets one gate's posture in `[guardrails]`."""
     with _editing(home) as (document, _):
         document.setdefault("guardrails", tomlkit.table())[gate] = posture
 
@@ -74,13 +79,16 @@ def keep_asks_open(home: Home, length: int) -> bool:
             return False
         _require_writable(home)
         spelt = spell_duration(length).replace(" ", "")
-        spelt = spelt if parse_duration(spelt) >= length else f"{-(-length // SECOND)}s"
+        if parse_duration(spelt) < length:
+            spelt = f"{math.ceil(length / SECOND)}s"
         document = tomlkit.parse(text)
         if "timeout" in document:
             document["timeout"] = spelt
             text = tomlkit.dumps(document)
         else:
-            text = f'timeout = "{spelt}"    # how long people have to answer\n' + (text and f"\n{text}")
+            if text:
+                text = "\n" + text
+            text = f'timeout = "{spelt}"    # how long people have to answer\n' + text
         _save(home, text, catalog)
         return True
 
@@ -97,7 +105,7 @@ def _rule_ids() -> Catalog:
 
 @contextmanager
 def _editing(home: Home) -> Iterator[tuple[tomlkit.TOMLDocument, Policy]]:
-    """A file that does not load, before the edit or after it, is left as it is."""
+    """Yields the policy to edit, and then saves it. A file that does not load, before or after, is left as it is."""
     home.create()
     _require_writable(home)
     catalog = _rule_ids()
@@ -119,14 +127,17 @@ def _locked(home: Home, catalog: Catalog) -> Iterator[tuple[str, Policy]]:
 
 
 def _whole_text(home: Home, copy: LastGood) -> str:
-    """An edit holds at once, so it must not build on half of what an editor is saving."""
+    """The file's text once it has stopped changing. An edit holds at once, so it must not build on half a save."""
     watched: Settling[None] = Settling()
     while True:
         before = time.monotonic()
         stamp = stamp_of(home.policy)
-        text = read_text(home.policy) if os.path.lexists(home.policy) else ""
+        text = ""
+        if os.path.lexists(home.policy):
+            text = read_text(home.policy)
         is_unchanged = stamp == stamp_of(home.policy)
-        watched.note(stamp if is_unchanged else None, before, time.monotonic())
+        seen = stamp if is_unchanged else None
+        watched.note(seen, before, time.monotonic())
         never_had_one = not (stamp or copy.path.exists())
         if is_unchanged and (never_had_one or copy.holds(text) or watched.is_still or seems_still(stamp, time.time())):
             return text
@@ -144,8 +155,9 @@ def _save(home: Home, text: str, catalog: Catalog) -> None:
 
 
 def _with_headings_kept(before: str, after: str) -> str:
-    """tomlkit puts a new key between the next section and the comment above that."""
-    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    """Moves a new key above the next section's comment. tomlkit puts it between that comment and its section."""
+    old = before.splitlines(keepends=True)
+    new = after.splitlines(keepends=True)
     lines: list[str] = []
     for change, start, _, new_start, new_end in difflib.SequenceMatcher(None, old, new, False).get_opcodes():
         at = len(lines)
@@ -153,7 +165,8 @@ def _with_headings_kept(before: str, after: str) -> str:
             while at and lines[at - 1].lstrip()[:1] in ("", "#"):
                 at -= 1
         lines[at:at] = new[new_start:new_end]
+    kept = "".join(lines)
     with suppress(tomllib.TOMLDecodeError):
-        if tomllib.loads(kept := "".join(lines)) == tomllib.loads(after):
+        if tomllib.loads(kept) == tomllib.loads(after):
             return kept
     return after

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 
 class SandboxSettings(Struct, frozen=True):
+    """Whether commands must be sandboxed, and what they may reach beyond the defaults."""
+
     mode: Literal["off", "auto", "required"] = "required"
     network: bool = True
     writable: tuple[str, ...] = ()

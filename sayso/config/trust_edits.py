@@ -19,15 +19,23 @@ def trust(home: Home, folder: Path, by: str = "(command line)") -> str:
     if not folder.is_dir():
         raise BadInput(f"{folder} is not a directory. Name the project's folder.")
     real = os.path.realpath(folder)
-    project = Project.read(folder / NAME) if os.path.lexists(folder / NAME) else None
+    digest = ""
+    allows = ""
+    if os.path.lexists(folder / NAME):
+        project = Project.read(folder / NAME)
+        digest = project.digest
+        allows = ", ".join(each.text for each in project.permissions[Level.ALLOW])
     home.create()
-    decision = Trust(folder=real, digest=project.digest if project else "", by=by, at=round(time.time() * SECOND))
+    decision = Trust(folder=real, digest=digest, by=by, at=round(time.time() * SECOND))
     TrustFile(home.trusted).change([decision])
-    allows = ", ".join(each.text for each in project.permissions[Level.ALLOW]) if project else ""
-    return reveal_line(f"Trusted {real}." + (f" Until its {NAME} changes, it allows: {allows}" if allows else ""))
+    said = f"Trusted {real}."
+    if allows:
+        said += f" Until its {NAME} changes, it allows: {allows}"
+    return reveal_line(said)
 
 
 def listed(home: Home) -> list[dict[str, object]]:
+    """Each folder that has been decided about, with its state: trusted, declined, or changed since."""
     return [
         {"folder": each.folder, "state": _state(each), "by": each.by, "at": iso(each.at)}
         for each in TrustFile(home.trusted).read().values()
@@ -35,7 +43,9 @@ def listed(home: Home) -> list[dict[str, object]]:
 
 
 def distrust(home: Home, folder: Path) -> str:
-    file, real = TrustFile(home.trusted), os.path.realpath(folder)
+    """Forgets the decision about a folder, and returns its real path. Raises NotFound if there is none."""
+    file = TrustFile(home.trusted)
+    real = os.path.realpath(folder)
     if real not in file.read():
         raise NotFound(f"Nothing is decided about {real}. `sayso trust list` shows what is.")
     file.change(remove=[real])
@@ -44,8 +54,14 @@ def distrust(home: Home, folder: Path) -> str:
 
 def _state(decision: Trust) -> str:
     path = Path(decision.folder, NAME)
-    try:
-        digest = Project.read(path).digest if os.path.lexists(path) else ""
-    except BadInput:
+    digest = ""
+    if os.path.lexists(path):
+        try:
+            digest = Project.read(path).digest
+        except BadInput:
+            return "changed"
+    if digest != decision.digest:
         return "changed"
-    return "changed" if digest != decision.digest else "trusted" if decision.trusted else "declined"
+    if decision.trusted:
+        return "trusted"
+    return "declined"
