@@ -16,7 +16,9 @@ from sayso_engine.classifier.failure import ClassifierFailed
 from sayso_engine.classifier.passages import LONGEST, cut
 from sayso_engine.classifier.settings import ClassifierSettings, Effort
 
-_PASSAGE, _SHORT_PASSAGE, _OVERLAP = 16_000, 4000, 1000
+_PASSAGE = 16_000
+_SHORT_PASSAGE = 4000
+_OVERLAP = 1000
 _AT_ONCE = 8
 _NO_KEY = "none"  # the SDK insists on one
 
@@ -50,8 +52,11 @@ _MALFORMED = "The decision model's reply was malformed. Check that classifier.ur
 
 
 class DecisionModel:
+    """A client for the provider's model. Secrets are masked before sending, and any failure is `ClassifierFailed`."""
+
     def __init__(self, settings: ClassifierSettings) -> None:
-        self._settings, self._key = settings, _key(settings)
+        self._settings = settings
+        self._key = _key(settings)
         self._seconds = settings.timeout / 1000
         # It can log bodies whole, and a provider's error may repeat the key.
         logging.getLogger("typesafe_sdk").disabled = True
@@ -73,11 +78,17 @@ class DecisionModel:
         await self._client.aclose()
 
     async def score_content(self, text: str, source: str) -> float:
-        size = _SHORT_PASSAGE if self._settings.effort == Effort.HIGH else _PASSAGE
-        questions = _ABOUT_PROMPTS if source == "prompt" else _ABOUT_RESULTS
+        """The chance, from 0 to 1, that a prompt or a tool's result is an injection."""
+        size = _PASSAGE
+        if self._settings.effort == Effort.HIGH:
+            size = _SHORT_PASSAGE
+        questions = _ABOUT_RESULTS
+        if source == "prompt":
+            questions = _ABOUT_PROMPTS
         return await self._score(questions, {"source": source, "text": text}, "text", size, mask_result)
 
     async def score_call(self, tool: str, shown: str, cwd: str) -> float:
+        """The chance, from 0 to 1, that a call is harmful. `shown` is the call as a card would have it."""
         return await self._score(_ABOUT_CALLS, {"tool": tool, "cwd": cwd, "call": shown}, "call", _PASSAGE, mask)
 
     async def _score(
@@ -88,7 +99,9 @@ class DecisionModel:
             raise ClassifierFailed(
                 f"This is too long for the decision model, which reads up to {LONGEST:,} characters. Use smaller parts."
             )
-        asked = list(questions.items())[: 1 if self._settings.effort == Effort.LOW else None]
+        asked = list(questions.items())
+        if self._settings.effort == Effort.LOW:
+            asked = asked[:1]
         nouls = {name: sdk.Noul(instructions=question) for name, question in asked}
         turns = asyncio.Semaphore(_AT_ONCE)
 
@@ -105,7 +118,7 @@ class DecisionModel:
                 safe = await asyncio.to_thread(self._masked, state, hide)
                 tasks = [group.create_task(ask(safe | {long: each})) for each in cut(safe[long], size, _OVERLAP)]
         except Exception as error:
-            problem = self._explain(error.exceptions[0] if isinstance(error, ExceptionGroup) else error)
+            problem = self._explain(error)
         else:
             return max(task.result() for task in tasks)
         # Raised out here, it carries none of the provider's words with it.
@@ -113,10 +126,18 @@ class DecisionModel:
 
     def _masked(self, state: Mapping[str, str], hide: Callable[[str], str]) -> dict[str, str]:
         # A short key, as a local server may have, could as well be a word of the text.
-        own = self._key if len(self._key) >= 16 else MASK
-        return {name: hide(each).replace(own, MASK).encode(errors="replace").decode() for name, each in state.items()}
+        hides_key = len(self._key) >= 16
+        masked = {}
+        for name, text in state.items():
+            hidden = hide(text)
+            if hides_key:
+                hidden = hidden.replace(self._key, MASK)
+            masked[name] = hidden.encode(errors="replace").decode()
+        return masked
 
     def _explain(self, error: Exception) -> str:
+        if isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
         match error:
             case ClassifierFailed():
                 return str(error)

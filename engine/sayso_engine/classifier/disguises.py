@@ -29,7 +29,9 @@ _TO_SPACES = bytes.maketrans(_BETWEEN_WORDS, b" " * len(_BETWEEN_WORDS))
 
 def plain(text: str) -> bytes:
     """Lower case, with no accents, invisible characters, styled letters or look-alikes."""
-    return (text if text.isascii() else _FOREIGN.sub(_fold, text)).encode().lower()
+    if not text.isascii():
+        text = _FOREIGN.sub(_fold, text)
+    return text.encode().lower()
 
 
 def words(folded: bytes) -> bytes:
@@ -43,7 +45,7 @@ def letters(folded: bytes) -> bytes:
 
 
 def unescaped(text: str) -> str:
-    """As it reads once the escapes of JSON, URLs and HTML are undone."""
+    """The text as it reads once the escapes of JSON, URLs and HTML are undone."""
     return _ESCAPE.sub(_unescape, text)
 
 
@@ -51,7 +53,11 @@ def encoded_in(text: str) -> Iterator[str]:
     """The sentences that the text holds in base64 or hex."""
     for match in _BASE64.finditer(text):
         run = "".join(match[0].split())
-        data = bytes.fromhex(run) if _HEX.fullmatch(run) else binascii.a2b_base64(run + "A" * (-len(run) % 4))
+        if _HEX.fullmatch(run):
+            data = bytes.fromhex(run)
+        else:
+            padding = "A" * (-len(run) % 4)
+            data = binascii.a2b_base64(run + padding)
         found = data.decode(errors="replace")
         if " " in found and found.count("\ufffd") * 10 < len(found):
             yield found
@@ -59,8 +65,15 @@ def encoded_in(text: str) -> Iterator[str]:
 
 def _fold(match: re.Match[str]) -> str:
     apart = unicodedata.normalize("NFKD", match[0]).casefold()
-    seen = (each for each in apart if unicodedata.category(each) not in _UNSEEN)
-    return "".join(each if each.isascii() or each.isalpha() else " " for each in seen).translate(_LOOK_ALIKES)
+    kept = []
+    for character in apart:
+        if unicodedata.category(character) in _UNSEEN:
+            continue
+        if character.isascii() or character.isalpha():
+            kept.append(character)
+        else:
+            kept.append(" ")
+    return "".join(kept).translate(_LOOK_ALIKES)
 
 
 def _unescape(match: re.Match[str]) -> str:

@@ -20,8 +20,9 @@ def find_injection(text: str) -> str:
     text = unescaped(text)
     if found := _find(text):
         return found
-    found = _find("\n".join(encoded_in(text)))
-    return found and f"{found}, encoded"
+    if found := _find("\n".join(encoded_in(text))):
+        return f"{found}, encoded"
+    return ""
 
 
 def _find(text: str) -> str:

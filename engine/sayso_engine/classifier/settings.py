@@ -9,22 +9,30 @@ from sayso_base.settings import Duration, Secret
 
 
 class Kind(StrEnum):
+    """The first stage: the built-in patterns alone, or the local model as well."""
+
     PATTERNS = "patterns"
     ONNX = "onnx"
 
 
 class Provider(StrEnum):
+    """Who runs the decision model of the second stage."""
+
     TYPESAFE = "typesafe"
     CUSTOM = "custom"
 
 
 class Effort(StrEnum):
+    """How closely the decision model is asked: one question, all of them, or all about shorter passages."""
+
     LOW = "low"
     MEDIUM = "medium"
     HIGH = "high"
 
 
 class ClassifierSettings(Struct, frozen=True):
+    """Which stages run, and the scores at which the second one allows and denies."""
+
     kind: Kind = Kind.PATTERNS
     provider: Provider | None = None
     model: str = "jev-latest"

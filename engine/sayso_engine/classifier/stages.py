@@ -21,6 +21,8 @@ LOCAL_SECONDS = 4
 
 
 class Classifier:
+    """Looks for injections in content, and scores content and calls. Enter it to start its models."""
+
     def __init__(self, settings: ClassifierSettings) -> None:
         self.settings = settings
         self.uses_local_model = settings.kind == Kind.ONNX
@@ -28,7 +30,8 @@ class Classifier:
         self.judges_calls = settings.provider is not None and settings.calls
         self._local: LocalModel | None = None
         self._remote: DecisionModel | None = None
-        self._local_problem = self._remote_problem = ""
+        self._local_problem = ""
+        self._remote_problem = ""
         # The model uses every core, so texts take turns, and on a thread that nothing else waits for.
         self._thread = ThreadPoolExecutor(1, "classifier")
 
@@ -57,12 +60,20 @@ class Classifier:
 
     @property
     def summary(self) -> str:
+        """The stages in use, in words."""
         settings = self.settings
-        first = "built-in patterns" + (" and the local model" if settings.kind == Kind.ONNX else "")
-        jobs = " and ".join(["content"] * self.judges_content + ["calls"] * self.judges_calls)
-        if not jobs:
+        first = "built-in patterns"
+        if self.uses_local_model:
+            first += " and the local model"
+        judged = []
+        if self.judges_content:
+            judged.append("content")
+        if self.judges_calls:
+            judged.append("calls")
+        if not judged:
             return first
-        return f"{first}, then {settings.model} ({settings.provider}, {settings.effort} effort) on {jobs}"
+        second = f"{settings.model} ({settings.provider}, {settings.effort} effort)"
+        return f"{first}, then {second} on {' and '.join(judged)}"
 
     async def first(self, text: str) -> str:
         """Why the first stage flags the text, or ""."""
@@ -90,9 +101,11 @@ class Classifier:
             raise ClassifierFailed(f"The local model failed ({type(error).__name__}). Restart Sayso.") from error
 
     async def score_content(self, text: str, source: str) -> float:
+        """The decision model's chance, from 0 to 1, that the text is an injection. May raise `ClassifierFailed`."""
         return await self._decision_model().score_content(text, source)
 
     async def score_call(self, tool: str, shown: str, cwd: str) -> float:
+        """The decision model's chance, from 0 to 1, that the call is harmful. May raise `ClassifierFailed`."""
         return await self._decision_model().score_call(tool, shown, cwd)
 
     def _decision_model(self) -> "DecisionModel":

@@ -11,6 +11,8 @@ UNKNOWN = "\0"
 
 
 class Kind(StrEnum):
+    """What an act does, which also says what its value is."""
+
     RUN = "run"
     # The value of these is an absolute path.
     LOOK = "look"
@@ -70,6 +72,8 @@ class Sign(StrEnum):
 
 
 class Source(StrEnum):
+    """Where a flow's data came from, besides files."""
+
     DOWNLOAD = "download"
     DECODED = "decoded"
     PRIVATE = "private"
@@ -98,7 +102,7 @@ Input = Flow | None
 
 
 def joined(flows: list[Flow]) -> Flow:
-    """One after another. Each was paid for, by its size, where it was read or printed."""
+    """The flow of several flows in a row. Each was paid for, by its size, where it was read or printed."""
     if len(flows) == 1:
         return flows[0]
     text = "".join(flow.text for flow in flows)
@@ -115,8 +119,10 @@ class Command:
         self, words: list[str], text: str, cwd: str, parent: "Command | None" = None, script: str = ""
     ) -> None:
         self.words = words
-        # macOS finds `RM` as readily as `rm`.
-        self.program = words[0].rpartition("/")[2].lower() if words else ""
+        self.program = ""
+        if words:
+            # macOS finds `RM` as readily as `rm`.
+            self.program = words[0].rpartition("/")[2].lower()
         self.text = text
         self.cwd = cwd
         self.parent = parent
@@ -124,13 +130,16 @@ class Command:
         self.script = script
         """The file that it is written in, if that is not the line itself."""
         self.wraps = False
+        """Whether it runs another command, as `sudo` does."""
         self.captured = False
+        """Whether what it prints goes into another command's words."""
         self.is_thinned = False
         """Its words may come in combinations that were not tried."""
         self._arguments: Arguments | None = None
 
     @property
     def arguments(self) -> Arguments:
+        """The words after the program, as options and operands. They are parsed on first use."""
         if self._arguments is None:
             self._arguments = Arguments(self.program, self.words[1:])
         return self._arguments
@@ -138,6 +147,8 @@ class Command:
 
 @dataclass(slots=True)
 class Act:
+    """One thing that a call would do, such as reading a path, and the command that does it."""
+
     kind: Kind
     value: str
     command: Command

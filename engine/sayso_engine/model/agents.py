@@ -23,6 +23,7 @@ class RulePart:
     """What one agent adds to a built-in rule."""
 
     rule: str
+    """The rule's id. `Catalog` refuses one that it does not have."""
     when: tuple[Condition, ...]
     samples: tuple[str, ...] = ()
 
@@ -55,12 +56,12 @@ class GuardedAgent:
 
 @dataclass(frozen=True)
 class Agents:
-    """All the guarded agents, seen together."""
+    """All the guarded agents. Each property gathers one field of theirs, with no repeats and no blanks."""
 
     each: tuple[GuardedAgent, ...]
 
     def __reduce__(self) -> tuple[type["Agents"], tuple[tuple[GuardedAgent, ...]]]:
-        """What was worked out from them is not sent to a worker process."""
+        """The cached properties are not sent to a worker process."""
         return Agents, (self.each,)
 
     @cached_property
@@ -85,7 +86,7 @@ class Agents:
 
     @cached_property
     def project_settings(self) -> dict[str, ProjectSettings]:
-        """By their paths."""
+        """The files in a project from which any agent takes hooks, by path."""
         return {settings.path: settings for agent in self.each for settings in agent.project_settings}
 
     @cached_property

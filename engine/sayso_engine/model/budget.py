@@ -19,6 +19,8 @@ class Heavy(BaseException):
 
 
 class Budget:
+    """Counts the work done for one call, and stops it at a limit."""
+
     def __init__(self, *, light: bool = False) -> None:
         """A light budget raises `Heavy` early, and the call is then judged afresh with a whole one."""
         self._light = light
@@ -31,7 +33,7 @@ class Budget:
         return self._limit - self.spent
 
     def leave_the_loop(self) -> None:
-        """Before work that is heavy by its size alone. It costs a whole budget nothing."""
+        """Raises `Heavy` if the budget is light. Call it before work that is too large for the event loop."""
         if self._light:
             raise Heavy
 
@@ -39,4 +41,6 @@ class Budget:
         """Pay for work that is about to be done. Once that has raised `TooIntricate`, it always does."""
         self.spent += cost
         if self.spent > self._limit:
-            raise Heavy if self._light else TooIntricate
+            if self._light:
+                raise Heavy
+            raise TooIntricate

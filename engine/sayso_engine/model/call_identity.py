@@ -7,7 +7,6 @@ leaves a pass, good once, for each of the later ones. A grant and a refusal are 
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import partial
 
 import msgspec
 
@@ -17,8 +16,13 @@ from sayso_base.keyring import Keyring
 from sayso_engine.model.calls import Call
 from sayso_engine.model.verdicts import Finding, FindingKind, Level, Verdict
 
+_UNNAMED_SERVER = "cursor"
+"""The server in the tool names of an agent whose hook does not say which MCP server a tool is from."""
+
 
 class Door(Enum):
+    """The way by which a call came in: the HTTP API, an agent's hook, or an agent's own permission prompt."""
+
     API = auto()
     HOOK = auto()
     PROMPT = auto()
@@ -26,7 +30,7 @@ class Door(Enum):
 
 @dataclass(frozen=True)
 class Names:
-    """The names under which answers to one call stand."""
+    """The keys under which answers to one call are stored. Each is a keyed digest, and holds none of the call."""
 
     call: Call
     door: Door
@@ -34,28 +38,42 @@ class Names:
     keyring: Keyring
 
     def passes_left(self) -> tuple[str, ...]:
+        """The keys of the passes that an Allow of this call leaves for the later gates."""
         call = self.call
-        to_prompt = [self._for_prompt()] if self.door is Door.HOOK else []
-        if self.door is Door.API or not call.tool.startswith("mcp__"):
-            return tuple(to_prompt)
-        # A prompt's payload has no id, and some agents give none at all. Cursor does not name the server either.
-        return (*to_prompt, self._for_proxy(call.call_id, "" if call.call_id else call.tool.split("__")[1]))
+        passes = []
+        if self.door is Door.HOOK:
+            passes.append(self._for_prompt())
+        if self.door is not Door.API and call.tool.startswith("mcp__"):
+            # A prompt's payload has no id, and some agents give none at all. The server's name then stands in.
+            if call.call_id:
+                passes.append(self._for_proxy(call_id=call.call_id))
+            else:
+                passes.append(self._for_proxy(server=self._server()))
+        return tuple(passes)
 
     def passes_taken(self) -> tuple[str, ...]:
+        """The keys under which an earlier gate may have left a pass for this call."""
         call = self.call
         if self.door is Door.PROMPT:
             return (self._for_prompt(),)
         if not call.proxied or not call.tool.startswith("mcp__"):
             return ()
-        by_id = [self._for_proxy(call.call_id, "")] if call.call_id else []
-        return (*by_id, *(self._for_proxy("", server) for server in (call.tool.split("__")[1], "cursor")))
+        passes = []
+        if call.call_id:
+            passes.append(self._for_proxy(call_id=call.call_id))
+        passes.append(self._for_proxy(server=self._server()))
+        passes.append(self._for_proxy(server=_UNNAMED_SERVER))
+        return tuple(passes)
 
     def refusal(self, verdict: Verdict) -> str:
-        """Declining to trust a directory is no answer about the call that raised the question."""
+        """The key of a Deny of this call. Declining to trust a directory is no such Deny, so its key differs."""
         return self._name("refusal", self._exactly(), bool(verdict.trusts))
 
     def grant(self, verdict: Verdict) -> str:
-        """The same line may come to do something else, as when its script is edited. So what was found counts too."""
+        """The key of a grant for this call.
+
+        The same line may come to do something else, as when its script is edited. So what was found counts too.
+        """
         found = sorted({(finding.rule, finding.excerpt) for finding in verdict.findings})
         return self._name("grant", self._exactly(), found, verdict.scripts)
 
@@ -64,14 +82,17 @@ class Names:
         return [call.session, call.host, call.home, call.cwd, call.tool, self._input()]
 
     def _input(self) -> object:
-        # A model words its description afresh each time, and Codex adds one on the way from its hook to its prompt.
+        # A model words its description afresh each time, and an agent may add one between its hook and its prompt.
         call = self.call
         return {key: value for key, value in call.input.items() if (call.tool, key) != ("Bash", "description")}
 
     def _for_prompt(self) -> str:
         return self._name("prompt", self.call.session, self.call.cwd, self.call.tool, self._input())
 
-    def _for_proxy(self, call_id: str, server: str) -> str:
+    def _server(self) -> str:
+        return self.call.tool.split("__")[1]
+
+    def _for_proxy(self, *, call_id: str = "", server: str = "") -> str:
         """The proxy does not know the agent's session, and agents rewrite odd characters in names."""
         names = (re.sub(r"[^A-Za-z0-9]+", "_", each) for each in (server, self.call.tool.split("__", 2)[-1]))
         return self._name("proxy", call_id, *names, self.call.input)
@@ -82,16 +103,33 @@ class Names:
 
 def repeated(verdict: Verdict, answer: Standing) -> Verdict:
     """The verdict on an Ask to which an answer still stands."""
-    who, said = ", ".join(answer.names), partial(msgspec.structs.replace, verdict.explanation)
     if answer.choice is Choice.DENY:
-        what = f"Reason: {answer.reason.rstrip('.')}." if answer.reason else "They gave no reason."
-        advice = "Do not repeat it, or try to get the same effect another way."
-        told = said(summary=f"{who} has just denied this call ({answer.code})", what=what, suggested_action=advice)
-        refusal = Finding("ask.just_denied", Level.DENY, told, kind=FindingKind.REFUSAL)
-        return Verdict(Level.DENY, told, (refusal, *verdict.findings))
+        return _denied_again(verdict, answer)
+    return _allowed_again(verdict, answer)
+
+
+def _denied_again(verdict: Verdict, answer: Standing) -> Verdict:
+    who = ", ".join(answer.names)
+    what = "They gave no reason."
+    if answer.reason:
+        what = f"Reason: {answer.reason.rstrip('.')}."
+    told = msgspec.structs.replace(
+        verdict.explanation,
+        summary=f"{who} has just denied this call ({answer.code})",
+        what=what,
+        suggested_action="Do not repeat it, or try to get the same effect another way.",
+    )
+    refusal = Finding("ask.just_denied", Level.DENY, told, kind=FindingKind.REFUSAL)
+    return Verdict(Level.DENY, told, (refusal, *verdict.findings))
+
+
+def _allowed_again(verdict: Verdict, answer: Standing) -> Verdict:
     if answer.grant:
-        summary, what = f"{who}'s grant {answer.code} covers this call", f"Uses left after this: {answer.uses - 1}."
+        who = ", ".join(answer.names)
+        summary = f"{who}'s grant {answer.code} covers this call"
+        what = f"Uses left after this: {answer.uses - 1}."
     else:
-        summary, what = f"A person has just allowed this call ({answer.code})", "It was asked about at an earlier gate."
-    told = said(summary=summary, what=what, suggested_action="Go ahead.")
+        summary = f"A person has just allowed this call ({answer.code})"
+        what = "It was asked about at an earlier gate."
+    told = msgspec.structs.replace(verdict.explanation, summary=summary, what=what, suggested_action="Go ahead.")
     return Verdict(Level.ALLOW, told, (), verdict.marks, by_person=True, warnings=verdict.warnings)

@@ -8,6 +8,8 @@ from sayso_base.errors import Forbidden
 
 
 class Caller(Struct, frozen=True):
+    """The holder of a token, or a process on the gateway's own socket."""
+
     id: str
     name: str
     person_id: str = ""
@@ -20,8 +22,12 @@ class Caller(Struct, frozen=True):
     """The name behind `person_id`."""
 
     def reaches(self, topic: str) -> bool:
-        return not self.topics or (bool(topic) and any(fnmatchcase(topic, pattern) for pattern in self.topics))
+        """Whether its token is good for this topic. A token with no topics is good for all."""
+        if not self.topics:
+            return True
+        return bool(topic) and any(fnmatchcase(topic, pattern) for pattern in self.topics)
 
     def check_topic(self, topic: str) -> None:
+        """Raises `Forbidden` if its token is not good for this topic."""
         if not self.reaches(topic):
             raise Forbidden(f"This token is only for Asks with a topic that matches {' or '.join(self.topics)}.")

@@ -1,6 +1,7 @@
-"""A tool call, with Claude Code's tool names and inputs, and reading one from JSON."""
+"""A tool call, in the tool names and inputs that every agent's are translated to, and reading one from JSON."""
 
 import re
+from collections.abc import Iterable
 from itertools import chain
 from typing import Annotated, Any, TypeVar
 
@@ -32,6 +33,8 @@ READING_TOOLS = frozenset({"Read", "Grep", "Glob", "NotebookRead"})
 
 
 class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One use of a tool that an agent or a program wants to make, and where it comes from."""
+
     tool: Annotated[str, Meta(min_length=1, max_length=200)]
     input: dict[str, Any]
     cwd: Folder = ""
@@ -54,13 +57,14 @@ class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def text(self, *keys: str) -> str:
         """The first of these inputs that is a string."""
         for key in keys:
-            if isinstance(value := self.input.get(key), str):
+            value = self.input.get(key)
+            if isinstance(value, str):
                 return value
         return ""
 
     @property
     def fault(self) -> str:
-        """What keeps it from being judged as the tool that it names, if anything."""
+        """Why the call cannot be judged as the tool that it names, or ""."""
         known = _SPELLINGS.get(self.tool.strip().lower(), self.tool)
         if known != self.tool:
             return f"There is no tool {self.tool!r}. Write it as {known}."
@@ -71,18 +75,24 @@ class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @property
     def path(self) -> str:
         """The file or folder of a file tool."""
-        is_file_tool = self.tool in WRITING_TOOLS or self.tool in READING_TOOLS
-        return self.text("file_path", "notebook_path", "path") if is_file_tool else ""
+        if self.tool in WRITING_TOOLS or self.tool in READING_TOOLS:
+            return self.text("file_path", "notebook_path", "path")
+        return ""
 
 
 def parse_json(data: bytes) -> Any:
-    """Half a surrogate pair, as when an agent cuts its text in the middle of an emoji, is read as U+FFFD."""
+    """A request's JSON as Python values. Raises `BadInput`, or `TooLarge` if it is nested too deeply.
+
+    Half a surrogate pair, as when an agent cuts its text in the middle of an emoji, is read as U+FFFD.
+    """
     try:
         value = msgspec.json.decode(_without_half_pairs(data.removeprefix(b"\xef\xbb\xbf")))
     except RecursionError:
         raise TooLarge(_TOO_DEEP) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise BadInput(f"The input is not JSON: {error}." if data.strip() else "The input is empty.") from None
+        if not data.strip():
+            raise BadInput("The input is empty.") from None
+        raise BadInput(f"The input is not JSON: {error}.") from None
     if data.count(b"{") + data.count(b"[") > _DEEPEST:
         _check_depth(value)
     return value
@@ -95,12 +105,19 @@ def _without_half_pairs(data: bytes) -> bytes:
 
 
 def _check_depth(value: Any) -> None:
+    """Goes down one level at a time, keeping only the objects and arrays of each."""
     nests = [[value]]
     for _ in range(_DEEPEST + 1):
-        members = (nest.values() if isinstance(nest, dict) else nest for nest in nests)
-        nests = [each for each in chain.from_iterable(members) if type(each) in (dict, list)]
+        members = chain.from_iterable(map(_members, nests))
+        nests = [each for each in members if type(each) in (dict, list)]
     if nests:
         raise TooLarge(_TOO_DEEP)
+
+
+def _members(nest: dict[str, Any] | list[Any]) -> Iterable[Any]:
+    if isinstance(nest, dict):
+        return nest.values()
+    return nest
 
 
 def to_shape(value: object, shape: type[T]) -> T:
@@ -108,10 +125,19 @@ def to_shape(value: object, shape: type[T]) -> T:
     try:
         return msgspec.convert(value, shape)
     except msgspec.ValidationError as error:
-        known = getattr(shape, "__struct_fields__", ())
-        unknown = [key for key in value if key not in known] if isinstance(value, dict) else []
-        hint = nearest(unknown[0][:_LONGEST_QUOTE], known) if unknown else ""
+        hint = _spelling_hint(value, shape)
         raise BadInput(f"{_shortened(str(error))}. {hint}".strip()) from None
+
+
+def _spelling_hint(value: object, shape: type) -> str:
+    """Suggests a field for the first key that the struct does not have."""
+    if not isinstance(value, dict):
+        return ""
+    known = getattr(shape, "__struct_fields__", ())
+    for key in value:
+        if key not in known:
+            return nearest(key[:_LONGEST_QUOTE], known)
+    return ""
 
 
 def _shortened(complaint: str) -> str:

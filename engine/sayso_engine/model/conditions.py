@@ -32,4 +32,11 @@ class Condition(Struct, frozen=True, kw_only=True):
 
     @property
     def kinds(self) -> list[Kind]:
-        return [kind for name in self.act.split() for kind in _GROUPS.get(name) or [Kind(name)]]
+        """The kinds of act that `act` names, with its groups spelt out."""
+        kinds: list[Kind] = []
+        for name in self.act.split():
+            if name in _GROUPS:
+                kinds += _GROUPS[name]
+            else:
+                kinds.append(Kind(name))
+        return kinds

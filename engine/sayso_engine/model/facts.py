@@ -12,7 +12,7 @@ def as_text(data: bytes) -> str:
 
 
 class Facts:
-    """Knows nothing. That is the case for a caller on another machine."""
+    """The questions that judging may ask about files. This base class knows nothing, as for a remote caller."""
 
     sees_files = False
 
@@ -29,6 +29,7 @@ class Facts:
         return b""
 
     def exists(self, path: str) -> bool:
+        """Whether a file or a folder is known to be at the path."""
         return False
 
     def real(self, path: str, below: str = "") -> str:

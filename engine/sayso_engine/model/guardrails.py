@@ -10,12 +10,16 @@ from sayso_engine.model.verdicts import Finding
 
 
 class Posture(StrEnum):
+    """What a guardrail does with a finding: blocks or asks, only warns, or does not look."""
+
     ENFORCE = "enforce"
     WARN = "warn"
     IGNORE = "ignore"
 
 
 class Mismatch(StrEnum):
+    """What becomes of a call to a tool that its MCP server never offered."""
+
     ABORT = "abort"
     STRIP = "strip"
     IGNORE = "ignore"
@@ -35,7 +39,9 @@ class Postures(Struct, frozen=True, kw_only=True):
     tool_call_mismatch: Mismatch | None = None
 
     def over(self, base: "Postures") -> "Postures":
-        return structs.replace(base, **{key: value for key, value in structs.asdict(self).items() if value})
+        """These postures, with those of `base` for the gates that are not set."""
+        chosen = {gate: posture for gate, posture in structs.asdict(self).items() if posture}
+        return structs.replace(base, **chosen)
 
     def stricter(self, other: "Postures") -> "Postures":
         """For each gate, the posture of the two that holds harder."""
@@ -62,27 +68,39 @@ WEB_OFF = "--web-allow-guardrails-off"
 
 
 def allow_flag(gate: str) -> str:
+    """The command-line flag that lifts one gate."""
     return f"--allow-{gate.replace('_', '-')}"
 
 
 @dataclass
 class Loosening:
-    """What the operator gave one run of a gateway."""
+    """The flags with which the operator loosened the guardrails for one run of a gateway."""
 
     flags: frozenset[str] = frozenset()
     mismatch: Mismatch | None = None
     switched_off: bool = False
-    """By an admin, which takes WEB_OFF."""
+    """Whether an admin has switched all gates off, which only the flag WEB_OFF lets them do."""
 
     @property
     def named(self) -> list[str]:
-        more = [f"--tool-call-mismatch={self.mismatch}"] if self.mismatch else []
-        return [*sorted(self.flags), *more, *(["guardrails switched off by an admin"] if self.switched_off else [])]
+        """Each loosening in words, for people and for the record."""
+        names = sorted(self.flags)
+        if self.mismatch:
+            names.append(f"--tool-call-mismatch={self.mismatch}")
+        if self.switched_off:
+            names.append("guardrails switched off by an admin")
+        return names
 
     @property
     def all_off(self) -> str:
-        """The flag behind it, if every gate is ignored."""
-        return next((flag for flag in (YOLO, NO_GUARDRAILS) if flag in self.flags), WEB_OFF * self.switched_off)
+        """The flag by which every gate is ignored, or ""."""
+        if YOLO in self.flags:
+            return YOLO
+        if NO_GUARDRAILS in self.flags:
+            return NO_GUARDRAILS
+        if self.switched_off:
+            return WEB_OFF
+        return ""
 
 
 @dataclass
@@ -97,22 +115,38 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Guardrails:
+    """The postures that the files set, together with the flags that loosen them."""
+
     postures: Postures = field(default_factory=Postures)
     loosening: Loosening = field(default_factory=Loosening)
 
     def posture(self, gate: str) -> Posture:
-        """As the files have it. By default nothing interrupts ordinary work."""
+        """A gate's posture in the files, whatever the flags. By default nothing interrupts ordinary work."""
         chosen: Posture | None = getattr(self.postures, gate)
-        return chosen or (Posture.IGNORE if gate == "unpermitted_tools" else Posture.WARN)
+        if chosen:
+            return chosen
+        if gate == "unpermitted_tools":
+            return Posture.IGNORE
+        return Posture.WARN
 
     def watches(self, gate: str) -> bool:
-        """A gate that only a flag lifts is still looked at, so that the record can say when the flag mattered."""
+        """Whether the gate's check is to be run.
+
+        A gate that only a flag lifts is still checked, so that the record can say when the flag mattered.
+        """
         return self.posture(gate) is not Posture.IGNORE
 
     def lifted_by(self, gate: str) -> str:
-        return self.loosening.all_off or (allow_flag(gate) if allow_flag(gate) in self.loosening.flags else "")
+        """The flag that lifts this gate, or ""."""
+        if flag := self.loosening.all_off:
+            return flag
+        flag = allow_flag(gate)
+        if flag in self.loosening.flags:
+            return flag
+        return ""
 
     def apply(self, gate: str, found: Iterable[Finding], outcome: Outcome, *, enforce: bool = False) -> None:
+        """Adds a gate's findings to the outcome, as its posture and the flags say. `enforce` beats the posture."""
         for finding in found:
             if flag := self.lifted_by(gate):
                 outcome.loosened.append(flag)
@@ -130,6 +164,13 @@ class Guardrails:
         return self.postures.tool_call_mismatch or Mismatch.STRIP, ""
 
     def view(self) -> dict[str, str]:
-        """Each gate as it holds now."""
-        postures = {gate: Posture.IGNORE if self.lifted_by(gate) else self.posture(gate) for gate in GATES}
-        return {**postures, "tool_call_mismatch": self.mismatch()[0]}
+        """Each gate's posture, with the flags applied."""
+        postures: dict[str, str] = {}
+        for gate in GATES:
+            if self.lifted_by(gate):
+                postures[gate] = Posture.IGNORE
+            else:
+                postures[gate] = self.posture(gate)
+        mismatch, _ = self.mismatch()
+        postures["tool_call_mismatch"] = mismatch
+        return postures

@@ -28,22 +28,29 @@ class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def subject_of_question(question: Question, host: str) -> Subject:
+    """What people are shown of a plain Ask, masked. Raises `BadInput` or `TooLarge` if it cannot be shown."""
     if not question.title.strip():
         raise BadInput("An Ask needs a title. Say in a line what people are to decide.")
     if len(question.title) > LONGEST_TITLE:
         raise TooLarge(f"The title is over the limit of {LONGEST_TITLE} characters. Move the rest to the detail.")
     if question.link and not _is_web_link(question.link):
         raise BadInput("The link must be an http:// or https:// address.")
-    texts = {k: v if isinstance(v, str) else msgspec.json.encode(v).decode() for k, v in question.fields.items()}
+    fields = [(mask(name), _masked_field(name, value)) for name, value in question.fields.items()]
     return Subject(
         title=mask(question.title),
         body=mask(question.detail),
-        fields=tuple((mask(k), str(mask_data(v, k))) for k, v in texts.items()),
+        fields=tuple(fields),
         link=mask(question.link),
         topic=mask(question.topic),
         host=mask(question.host or host),
         cwd=mask(question.cwd),
     )
+
+
+def _masked_field(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        value = msgspec.json.encode(value).decode()
+    return str(mask_data(value, name))
 
 
 def _is_web_link(link: str) -> bool:

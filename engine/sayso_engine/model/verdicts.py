@@ -12,6 +12,8 @@ from sayso_engine.model.evidence import Evidence
 
 
 class Level(StrEnum):
+    """The three verdicts: the call runs, a person decides, or it does not run."""
+
     ALLOW = "allow"
     ASK = "ask"
     DENY = "deny"
@@ -71,12 +73,14 @@ class Finding:
     recalls: tuple[str, ...] = ()
     """The catalog rules that an earlier step of the session met."""
     route: int = 0
-    """The number of the route whose pattern it is for."""
+    """The number of the route whose pattern matched, or 0."""
     kind: FindingKind = FindingKind.GUARDRAIL
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """What is to become of a call or of content, why, and what its session and its Ask need to know."""
+
     level: Level
     explanation: Explanation
     findings: tuple[Finding, ...] = ()
@@ -87,11 +91,11 @@ class Verdict:
     scripts: tuple[tuple[str, str], ...] = ()
     """The path and the text of each script that an Ask was judged with."""
     by_person: bool = False
-    """It repeats what a person said."""
+    """Whether the verdict repeats a person's earlier answer."""
     warnings: tuple[Finding, ...] = ()
-    """What gates found that only warn."""
+    """The findings of guardrails whose posture is to warn."""
     loosened: tuple[str, ...] = ()
-    """The operator's flags that bore on it."""
+    """The operator's flags that loosened the verdict."""
     trusts: tuple[Trust, ...] = ()
     """The folders that the answer to its Ask decides about."""
     policy: str = ""
@@ -102,13 +106,17 @@ class Verdict:
 
     @property
     def rules(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(finding.rule for finding in self.findings)) if self.findings else ()
+        """The ids of its findings, each once, the one that explains it first."""
+        if not self.findings:
+            return ()
+        return tuple(dict.fromkeys(finding.rule for finding in self.findings))
 
     def has_finding(self, kind: FindingKind) -> bool:
         """Whether any of its findings is of this kind. Warnings do not count."""
         return any(finding.kind is kind for finding in self.findings)
 
     def view(self) -> dict[str, Any]:
+        """The verdict as the HTTP API and `sayso check --json` give it."""
         return {
             "verdict": self.level.value,
             "rules": list(self.rules),
@@ -117,13 +125,16 @@ class Verdict:
         }
 
     def notes(self) -> dict[str, Any]:
-        """Its warnings and flags, where it has any."""
-        if not (self.warnings or self.loosened):
-            return {}
-        warnings = [
-            {"rule": w.rule, "summary": f"{w.explanation.summary}. {w.explanation.what}"} for w in self.warnings
-        ]
-        return {key: value for key, value in (("warnings", warnings), ("loosened", list(self.loosened))) if value}
+        """The `warnings` and `loosened` keys of a reply or a record. An empty one is left out."""
+        notes: dict[str, Any] = {}
+        if self.warnings:
+            notes["warnings"] = [
+                {"rule": each.rule, "summary": f"{each.explanation.summary}. {each.explanation.what}"}
+                for each in self.warnings
+            ]
+        if self.loosened:
+            notes["loosened"] = list(self.loosened)
+        return notes
 
 
 _NOTHING_FOUND = Explanation(
@@ -149,11 +160,16 @@ def resolve(findings: Iterable[Finding], marks: Mapping[str, Mark] | None = None
     if not (found or marks):
         return _UNREMARKABLE
     standing = [each for each in found if not (each.level is Level.ASK and each.clearable and each.covered)]
+    if not found:
+        return Verdict(Level.ALLOW, _NOTHING_FOUND, (), marks or {})
     if not standing:
-        return Verdict(Level.ALLOW, _CLEARED if found else _NOTHING_FOUND, (), marks or {})
+        return Verdict(Level.ALLOW, _CLEARED, (), marks or {})
     standing.sort(key=lambda finding: (-_STRICTNESS[finding.level], finding.kind is not FindingKind.SEQUENCE))
-    level = standing[0].level
-    return Verdict(level, standing[0].explanation, tuple(standing), marks if marks and level is Level.ASK else {})
+    first = standing[0]
+    if first.level is Level.DENY:
+        # The call does not run, so its session has nothing to remember.
+        return Verdict(Level.DENY, first.explanation, tuple(standing))
+    return Verdict(Level.ASK, first.explanation, tuple(standing), marks or {})
 
 
 def strictest(verdicts: Sequence[Verdict]) -> Verdict:

@@ -27,6 +27,7 @@ def _finish(job: Job[object], log: "queue.SimpleQueue[logging.LogRecord]") -> Fi
 
 
 def main(deadline: int) -> None:
+    """Does jobs until the gateway goes. The process ends if one takes over `deadline` seconds."""
     # The gateway writes these out, with its own format and its secrets scrubbed.
     log: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
     logging.getLogger().addHandler(QueueHandler(log))

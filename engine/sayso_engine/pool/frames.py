@@ -12,6 +12,7 @@ _LENGTH = 4
 
 
 def framed(message: object) -> Iterator[bytes]:
+    """The frames of a message, each after its length."""
     pieces: list[pickle.PickleBuffer] = []
     pickled = pickle.dumps(message, pickle.HIGHEST_PROTOCOL, buffer_callback=pieces.append)
     frames: list[bytes | memoryview] = [pickled, *(piece.raw() for piece in pieces), b""]
@@ -20,6 +21,7 @@ def framed(message: object) -> Iterator[bytes]:
 
 
 async def send(writer: asyncio.StreamWriter, message: object) -> None:
+    """Writes a message, and lets other tasks run between its frames."""
     for frame in framed(message):
         writer.write(frame)
         await writer.drain()
@@ -28,6 +30,7 @@ async def send(writer: asyncio.StreamWriter, message: object) -> None:
 
 
 async def receive(reader: asyncio.StreamReader) -> Any:
+    """The next message. Raises `EOFError` if the other side has gone."""
     frames = []
     while length := int.from_bytes(await reader.readexactly(_LENGTH)):
         frames.append(await reader.readexactly(length))
@@ -39,4 +42,6 @@ def read(stream: IO[bytes]) -> Any:
     frames = []
     while length := int.from_bytes(stream.read(_LENGTH)):
         frames.append(stream.read(length))
-    return pickle.loads(frames[0], buffers=frames[1:]) if frames else None
+    if not frames:
+        return None
+    return pickle.loads(frames[0], buffers=frames[1:])

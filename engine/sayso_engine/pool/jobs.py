@@ -1,4 +1,4 @@
-"""A piece of pure work, and the plainest place to do it."""
+"""A job is a piece of pure work, such as judging one call. A runner decides where it is done."""
 
 import logging
 from collections.abc import Callable
@@ -33,4 +33,5 @@ class Runner:
     """Does each job on the spot. That suits a process with only one caller."""
 
     async def run(self, job: Job[T], submitter: Submitter) -> T:
+        """The job's result. Whatever the job raises is raised here."""
         return job(Budget())

@@ -24,14 +24,16 @@ class Bytes:
 
     @classmethod
     def of(cls, data: bytes) -> "Bytes":
+        """The data, cut into pieces."""
         return cls([data[start : start + PIECE] for start in range(0, len(data), PIECE)])
 
     @classmethod
     def json(cls, data: object) -> "Bytes":
-        """A reply. A hook knows that it has all of one by its only newline."""
+        """A JSON reply. It ends with its only newline, by which a hook knows that it has all of it."""
         return cls.of(msgspec.json.encode(data) + b"\n")
 
     def read(self, budget: Budget) -> bytes:
+        """All the pieces joined. Under a light budget, a large body raises `Heavy`."""
         if self.size > _SMALL:
             budget.leave_the_loop()
         return b"".join(self.pieces)
@@ -47,6 +49,7 @@ class Parcel(Generic[T]):
         self._value = value
 
     def open(self, budget: Budget) -> T:
+        """The value. Under a light budget, a large one that is still pickled raises `Heavy`."""
         return self._value
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -49,7 +49,8 @@ class _Process:
         return self._child.poll() is None
 
     async def do(self, job: Job[object]) -> Finished:
-        self._streams = self._streams or await asyncio.open_unix_connection(sock=self._socket)
+        if not self._streams:
+            self._streams = await asyncio.open_unix_connection(sock=self._socket)
         reader, writer = self._streams
         await frames.send(writer, job)
         finished: Finished = await frames.receive(reader)
@@ -58,13 +59,17 @@ class _Process:
     def kill(self) -> None:
         self._child.kill()
         if self._streams:
-            self._streams[1].transport.abort()
+            _, writer = self._streams
+            writer.transport.abort()
         else:
             self._socket.close()
 
 
 class ProcessPool(Runner):
-    """A light job is done on the spot. Of the others, a session has one under way, and a caller never has all."""
+    """Does a light job on the spot, and a heavy one in a worker process.
+
+    A session has one heavy job under way at a time, and one caller never has all the processes.
+    """
 
     def __init__(self, size: int = _SIZE, deadline: int = _DEADLINE, longest_idle: float = _LONGEST_IDLE) -> None:
         self._size = size
@@ -76,6 +81,7 @@ class ProcessPool(Runner):
         self._killed: list[_Process] = []
 
     async def run(self, job: Job[T], submitter: Submitter) -> T:
+        """The job's result. Raises `Unfinished` if its worker process dies or is overdue."""
         try:
             return job(Budget(light=True))
         except Heavy:
@@ -102,7 +108,10 @@ class ProcessPool(Runner):
 
     async def _in_turn(self, job: Job[object], submitter: Submitter) -> Finished:
         callers_share = max(1, self._size - 1)
-        sessions_share = 1 if submitter.session else max(1, self._size // 2)
+        if submitter.session:
+            sessions_share = 1
+        else:
+            sessions_share = max(1, self._size // 2)
         session = self._turns.setdefault(submitter, asyncio.Semaphore(sessions_share))
         caller = self._turns.setdefault(submitter.caller_id, asyncio.Semaphore(callers_share))
         try:
@@ -120,7 +129,10 @@ class ProcessPool(Runner):
 
     async def _in_process(self, job: Job[object]) -> Finished:
         self._idle = [process for process in self._idle if process.is_alive]
-        process = self._idle.pop() if self._idle else _Process(self._deadline)
+        if self._idle:
+            process = self._idle.pop()
+        else:
+            process = _Process(self._deadline)
         try:
             finished = await process.do(job)
         except BaseException:
@@ -131,6 +143,6 @@ class ProcessPool(Runner):
         return finished
 
     def _kill(self, process: _Process) -> None:
-        """It is reaped later, since to wait for its memory to be freed would hold the loop."""
+        """The process is reaped later, since to wait for its memory to be freed would hold the loop."""
         process.kill()
         self._killed.append(process)
