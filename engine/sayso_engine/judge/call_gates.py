@@ -9,7 +9,7 @@ from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.facts.masked_writes import masked_writes
 from sayso_engine.facts.project_hooks import ProjectHooks
 from sayso_engine.facts.skills import skill_files, skill_problem
-from sayso_engine.model.acts import ADDRESS_KINDS, PATH_KINDS
+from sayso_engine.model.acts import ADDRESS_KINDS, PATH_KINDS, UNKNOWN
 from sayso_engine.model.agents import Agents
 from sayso_engine.model.calls import Call
 from sayso_engine.model.guardrails import Guardrails, Mismatch, Outcome
@@ -18,6 +18,8 @@ from sayso_engine.policy.rule_lists import Allows, is_permitted
 
 
 class CallGates:
+    """Runs each guardrail's check on a call, and applies its posture."""
+
     def __init__(self, agents: Agents, is_denied: Callable[[str, Analysis], str]) -> None:
         """`is_denied` gives the rule that denies a command in the analysed call's project, or ""."""
         self._is_denied = is_denied
@@ -26,26 +28,32 @@ class CallGates:
     def check(
         self, call: Call, analysis: Analysis, guardrails: Guardrails, allows: Allows, *, is_ruled: bool
     ) -> Outcome:
-        """`is_ruled` says that an `ask` rule, a `deny` rule or a route is about this call."""
-        outcome = Outcome(findings=[_hidden(each) for each in _objections(call, analysis) if each][:1])
+        """What the gates find. `is_ruled` says that an `ask` rule, a `deny` rule or a route is about this call."""
+        outcome = Outcome()
+        for cause in _objections(call, analysis):
+            if cause:
+                outcome.findings.append(_hidden(cause))
+                break
         if call.unoffered:
             mismatch, flag = guardrails.mismatch()
-            outcome.findings += [] if mismatch is Mismatch.IGNORE else [_unoffered(mismatch)]
-            outcome.loosened += [flag] if flag else []
+            if mismatch is not Mismatch.IGNORE:
+                outcome.findings.append(_unoffered(mismatch))
+            if flag:
+                outcome.loosened.append(flag)
         if guardrails.watches("unpermitted_tools") and not is_ruled and not is_permitted(allows, call, analysis):
             guardrails.apply("unpermitted_tools", [_unpermitted(call.tool)], outcome)
         if not analysis.facts.sees_files:
             return outcome
         if guardrails.watches("invalid_skills"):
-            causes = ((path, _skill_problem(path, analysis)) for path in skill_files(call, analysis))
-            guardrails.apply("invalid_skills", (invalid_skill(path, cause) for path, cause in causes if cause), outcome)
+            guardrails.apply("invalid_skills", _invalid_skills(call, analysis), outcome)
         if guardrails.watches("invalid_hooks") and call.agent:
             places = analysis.places
             problems = self._hooks.problems(
                 places.workspace, places.home, lambda line: self._is_denied(line, analysis), analysis.budget
             )
-            guardrails.apply("invalid_hooks", map(_invalid_hooks, problems[:1]), outcome)
-        # It has no posture. It comes last, since large files can use up the call's budget.
+            if problems:
+                guardrails.apply("invalid_hooks", [_invalid_hooks(problems[0])], outcome)
+        # This gate has no posture. It comes last, since large files can use up the call's budget.
         guardrails.apply("masked_write", masked_writes(call, analysis, self._is_denied), outcome, enforce=True)
         return outcome
 
@@ -61,25 +69,37 @@ def still_found(outcome: Outcome, call: Call, analysis: Analysis, allows: Allows
 
 
 def _objections(call: Call, analysis: Analysis) -> Iterator[str]:
+    """For each command, path and address of the call: what is hidden in it, or ""."""
     if call.tool == "Bash":
         yield objection(call.text("command"), Destination.COMMAND)
         return
     yield objection(call.path, Destination.PATH)
-    yield objection(call.text("url") if call.tool == "WebFetch" else "", Destination.URL)
+    if call.tool == "WebFetch":
+        yield objection(call.text("url"), Destination.URL)
     for command in dict.fromkeys(act.command for act in analysis.acts if act.command.words):
         yield objection(command.text, Destination.COMMAND)
     for act in analysis.acts:
         # A path that a shell worked out has stand-ins in it, and its command has been looked at already.
-        if not act.command.words and act.kind in PATH_KINDS | ADDRESS_KINDS:
-            yield objection(
-                act.value.replace("\0", ""), Destination.PATH if act.kind in PATH_KINDS else Destination.URL
-            )
+        if act.command.words:
+            continue
+        if act.kind in PATH_KINDS:
+            yield objection(act.value.replace(UNKNOWN, ""), Destination.PATH)
+        elif act.kind in ADDRESS_KINDS:
+            yield objection(act.value.replace(UNKNOWN, ""), Destination.URL)
+
+
+def _invalid_skills(call: Call, analysis: Analysis) -> Iterator[Finding]:
+    for path in skill_files(call, analysis):
+        if cause := _skill_problem(path, analysis):
+            yield invalid_skill(path, cause)
 
 
 def _skill_problem(path: str, analysis: Analysis) -> str:
     if text := analysis.facts.text(path):
         return skill_problem(text)
-    return "It is not a text file of 256 KiB or less." if analysis.facts.exists(path) else ""
+    if analysis.facts.exists(path):
+        return "It is not a text file of 256 KiB or less."
+    return ""
 
 
 def _hidden(cause: str) -> Finding:
@@ -119,6 +139,7 @@ def _unpermitted(tool: str) -> Finding:
 
 
 def invalid_skill(path: str, cause: str) -> Finding:
+    """The finding for a skill that a call loads, or that passes by as content."""
     explanation = Explanation(
         summary="A skill that is not valid",
         what=mask(f"{path}: {cause}"),

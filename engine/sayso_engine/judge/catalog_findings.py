@@ -22,6 +22,8 @@ _ONLY_PRINT_OR_TEST = frozenset({"echo", "printf", "test", "[", ":"})
 
 
 class CatalogFindings:
+    """Turns the built-in rules that a call meets into findings, at the levels that the policy gives them."""
+
     def __init__(self, catalog: Catalog, reader: Reader) -> None:
         self._catalog = catalog
         self._reader = reader
@@ -37,7 +39,9 @@ class CatalogFindings:
             script = Analysis(analysis.places, _NO_FACTS, [], analysis.budget)
             self._reader.read_script(path, text, script)
             findings = list(self.in_acts(script, policy))
-            return [*findings, _unread(path)] if script.limit_met else findings
+            if script.limit_met:
+                findings.append(_unread(path))
+            return findings
 
         findings: list[Finding] = []
         correlation = Correlation(marks, analysis.places, judge_script, mask, analysis.budget)
@@ -45,14 +49,19 @@ class CatalogFindings:
         done = 0
         try:
             for act in analysis.acts:
-                finding = correlation.follow(act) if act.kind is not Kind.RUN else None
+                finding = None
+                if act.kind is not Kind.RUN:
+                    finding = correlation.follow(act)
                 done += 1
-                if finding and finding.recalls and act.value in analysis.followed:
+                if finding is None:
+                    continue
+                if finding.recalls and act.value in analysis.followed:
                     # The script has just been followed with its real arguments, which tells more than its mark does.
-                    findings += [finding] if has_flagged_script else []
-                elif finding:
-                    recalled = (name for name in finding.recalls if name in self._catalog.rules)
-                    findings += [*(self._finding(name, policy, finding.excerpt) for name in recalled), finding]
+                    if has_flagged_script:
+                        findings.append(finding)
+                else:
+                    findings += self._recalled_by(finding, policy)
+                    findings.append(finding)
             return findings, correlation.finish()
         except TooIntricate:
             return findings, correlation.cut_short(analysis.acts[done:])
@@ -78,6 +87,11 @@ class CatalogFindings:
                     seen.add((rule.id, act.command.text))
                     yield self._finding(rule.id, policy, act.command.text, act.command.script)
 
+    def _recalled_by(self, sequence: Finding, policy: Policy) -> list[Finding]:
+        """A finding for each catalog rule that an earlier step of the sequence met."""
+        names = [name for name in sequence.recalls if name in self._catalog.rules]
+        return [self._finding(name, policy, sequence.excerpt) for name in names]
+
     def _order_matters(self, command: Command) -> bool:
         """Every word of a thinned command is judged. In a script that will do, unless a rule looks at them together."""
         if command.script:
@@ -86,7 +100,8 @@ class CatalogFindings:
 
     def _finding(self, name: str, policy: Policy, excerpt: str, script: str = "") -> Finding:
         rule = self._catalog.rules[name]
-        level, explanation = policy.levels.get(name, rule.verdict), rule.explanation
+        level = policy.levels.get(name, rule.verdict)
+        explanation = rule.explanation
         if script.startswith("/"):
             where = f"The command is in {mask(script)}."
             explanation = msgspec.structs.replace(

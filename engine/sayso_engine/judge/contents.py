@@ -13,6 +13,8 @@ from sayso_engine.pool.parcels import Parcel
 
 
 class Source(StrEnum):
+    """Where content came from: a person's prompt, or a kind of tool."""
+
     PROMPT = "prompt"
     SHELL = "shell"
     WEB = "web"
@@ -46,6 +48,8 @@ class Body:
 
 @dataclass(frozen=True)
 class Screened:
+    """The verdict on content, and what the model is to be given in its place."""
+
     verdict: Verdict
     repaired: Parcel[Body] | None = None
     """None if the content is to stay as it came."""

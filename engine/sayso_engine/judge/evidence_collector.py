@@ -37,14 +37,23 @@ def with_evidence(verdict: Verdict, call: Call, analysis: Analysis, policy: Poli
     if parts:
         scripts.update(analysis.followed)
     readable = {script for script in scripts if may_read(script, Policy(), _NOT_PRIVATE_IN_A_SCRIPT)}
-    overwrite = overwrite_by(call) if verdict.level is Level.ASK and analysis.facts.sees_files else None
-    if overwrite and (path := path_of(overwrite.name, call)):
+    if verdict.level is Level.ASK and (path := _overwritten_path(call, analysis)):
         real = os.path.realpath(path)
         own = analysis.places.own.home
         is_ours = bool(own) and within(real, os.path.realpath(own))
         if not is_ours and all(may_read(each, under) for each in {path, real} for under in (Policy(), policy)):
             readable.add(real)
     return replace(verdict, evidence=Evidence(parts, frozenset(readable)))
+
+
+def _overwritten_path(call: Call, analysis: Analysis) -> str:
+    """The file on this machine that the call writes whole, or ""."""
+    if not analysis.facts.sees_files:
+        return ""
+    overwrite = overwrite_by(call)
+    if not overwrite:
+        return ""
+    return path_of(overwrite.name, call)
 
 
 def _flagged_parts(verdict: Verdict, call: Call, analysis: Analysis) -> Iterator[FlaggedPart]:
@@ -88,8 +97,10 @@ def _script_of(command: Command, piped: dict[Command, str]) -> str:
         if outer in piped:
             return piped[outer]
         outer = outer.parent
-    # Inline code has its language's name there.
-    return command.script if command.script.startswith("/") else ""
+    # For inline code, `script` is the name of its language.
+    if not command.script.startswith("/"):
+        return ""
+    return command.script
 
 
 def _fullest(commands: Sequence[Command]) -> list[Command]:
@@ -119,4 +130,6 @@ def _tells_more(words: Sequence[str], text: str) -> bool:
 
 def _quoted(word: str) -> str:
     known = word.replace(UNKNOWN, "…")
-    return known if word.split() == [word] else shlex.quote(known)
+    if word.split() == [word]:
+        return known
+    return shlex.quote(known)

@@ -19,6 +19,7 @@ from sayso_engine.model.agents import Agents
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.calls import Call
 from sayso_engine.model.facts import Facts
+from sayso_engine.model.guardrails import Outcome
 from sayso_engine.model.verdicts import Finding, FindingKind, Level, Verdict, failure, resolve, strictest
 from sayso_engine.policy.policy import Policy
 from sayso_engine.policy.projects import Projects, with_trust
@@ -33,6 +34,8 @@ _NOT_OURS = Own()
 
 
 class Judge:
+    """Gives calls their verdicts. One serves every caller, since the policy and the session come with each call."""
+
     def __init__(self, catalog: Catalog) -> None:
         self._agents = catalog.agents
         self._reader = Reader()
@@ -57,23 +60,27 @@ class Judge:
         budget: Budget | None = None,
         projects: Projects | None = None,
     ) -> Verdict:
-        """`relayed` is for a call that the agent itself wants permission for, which is at least an Ask.
+        """The verdict on a call. Any error on the way becomes a Deny.
 
+        `relayed` is for a call that the agent itself wants permission for, which is at least an Ask.
         `scored` is what a decision model made of it. Without `projects`, they are read as they are on the disk now.
         """
         try:
             if fault := call.fault:
                 return failure("error.bad_call", fault)
-            if call.tool == "Bash" and len(call.input["command"][: LONGEST_COMMAND + 1].encode()) > LONGEST_COMMAND:
+            if call.tool == "Bash" and _is_too_long(call.input["command"]):
                 return failure("error.too_large", "The command is over the limit of 256 KiB. Put the text in a file.")
-            more = [*scored, *([_prompted(call.agent)] if relayed else [])]
-            more += [_requested(call.min_verdict)] if call.min_verdict is not Level.ALLOW else []
+            given = list(scored)
+            if relayed:
+                given.append(_prompted(call.agent))
+            if call.min_verdict is not Level.ALLOW:
+                given.append(_requested(call.min_verdict))
             analysis = self.analyse(call, facts, own, budget)
             if projects is None:
                 projects = Projects.read(analysis.project_policies, facts)
             if projects.problem:
                 return failure("error.project_policy", projects.problem)
-            under = partial(self._judge, Search(call, analysis), projects, marks, caller, more)
+            under = partial(self._judge, Search(call, analysis), projects, marks, caller, given)
             if policy.versions:
                 verdict = strictest([replace(under(each), policy=each.version) for each in policy.versions])
             else:
@@ -89,6 +96,7 @@ class Judge:
     def analyse(
         self, call: Call, facts: Facts = _NO_FACTS, own: Own = _NOT_OURS, budget: Budget | None = None
     ) -> Analysis:
+        """The acts that a call would do, before any rule is applied to them."""
         cwd, home = folders_of(call)
         workspace, policies = facts.project(cwd, home)
         analysis = Analysis(Places(cwd, workspace, home, own, self._agents), facts, policies, budget)
@@ -96,42 +104,35 @@ class Judge:
         return analysis
 
     def _judge(
-        self, search: Search, projects: Projects, marks: Marks, caller: str, more: list[Finding], policy: Policy
+        self, search: Search, projects: Projects, marks: Marks, caller: str, given: list[Finding], policy: Policy
     ) -> Verdict:
+        """The verdict under one version of the policy. `given` has the findings that no policy changes."""
         call = search.call
         analysis = search.analysis
         allows = projects.allows(policy)
 
-        catalog = _held_by_routes(list(self._catalog.in_acts(analysis, policy)), policy, caller)
+        from_catalog = _held_by_routes(list(self._catalog.in_acts(analysis, policy)), policy, caller)
         correlated, new_marks = self._catalog.in_session(call, policy, marks, analysis)
         ruled = rule_findings(search, policy, projects, caller)
         outcome = self._gates.check(call, analysis, policy.guardrails, allows, is_ruled=bool(ruled))
-        rest = [*ruled, *correlated, *([_unreadable(analysis.problem)] if analysis.problem else []), *more]
+        rest = [*ruled, *correlated]
+        if analysis.problem:
+            rest.append(_unreadable(analysis.problem))
+        rest += given
 
         def verdict_under(allows: Allows) -> Verdict:
-            covered = bool(catalog and allows) and not uncovered(allows, call, analysis)
-            findings = [replace(each, covered=True) for each in catalog] if covered else catalog
+            findings = from_catalog
+            if findings and allows and not uncovered(allows, call, analysis):
+                findings = [replace(each, covered=True) for each in findings]
             return resolve([*findings, *still_found(outcome, call, analysis, allows), *rest], new_marks)
 
         verdict = verdict_under(allows)
         if verdict.level is not Level.DENY and (projects.files or policy.guardrails.postures.untrusted_directory):
             verdict = with_trust(verdict, verdict_under, policy, projects, analysis, marks, outcome)
         verdict = routed(verdict, policy.routes, caller, analysis)
-        if not (outcome.warnings or outcome.loosened or analysis.followed):
-            return verdict
-        # What is wrong with a project's hooks is so at every call, and is told to a session once.
-        told = {
-            f"warned {each.rule}": Mark("warned", ())
-            for each in outcome.warnings
-            if each.kind is FindingKind.PROJECT_HOOKS
-        }
-        return replace(
-            verdict,
-            marks={**verdict.marks, **told} if verdict.level is not Level.DENY else {},
-            scripts=tuple(analysis.followed.items()),
-            warnings=tuple(each for each in outcome.warnings if f"warned {each.rule}" not in marks),
-            loosened=tuple(dict.fromkeys(outcome.loosened)),
-        )
+        if outcome.warnings or outcome.loosened or analysis.followed:
+            return _with_notes(verdict, outcome, analysis, marks)
+        return verdict
 
 
 @cache
@@ -144,13 +145,47 @@ def folders_of(call: Call) -> tuple[str, str]:
     return absolute(call.cwd or "/workspace/~", "/"), absolute(call.home or "/home/~", "/")
 
 
+def _is_too_long(command: str) -> bool:
+    start = command[: LONGEST_COMMAND + 1]
+    return len(start.encode()) > LONGEST_COMMAND
+
+
+def _with_notes(verdict: Verdict, outcome: Outcome, analysis: Analysis, earlier: Marks) -> Verdict:
+    """The verdict with the gates' warnings, the flags that loosened it, and the scripts that were followed."""
+    marks = dict(verdict.marks)
+    warnings = []
+    for warning in outcome.warnings:
+        name = f"warned {warning.rule}"
+        if name not in earlier:
+            warnings.append(warning)
+        # What is wrong with a project's hooks is so at every call, and is told to a session once.
+        if warning.kind is FindingKind.PROJECT_HOOKS:
+            marks[name] = Mark("warned", ())
+    if verdict.level is Level.DENY:
+        marks = {}
+    return replace(
+        verdict,
+        marks=marks,
+        scripts=tuple(analysis.followed.items()),
+        warnings=tuple(warnings),
+        loosened=tuple(dict.fromkeys(outcome.loosened)),
+    )
+
+
 def _held_by_routes(findings: list[Finding], policy: Policy, caller: str) -> list[Finding]:
     """No allow rule lifts what a route names."""
     if not findings:
         return findings
     routes = policy.routes.by_name(caller)
-    named = {rule for rule in {each.rule for each in findings} if any(route.names_rule(rule) for route in routes)}
-    return [replace(each, clearable=False) if each.rule in named else each for each in findings]
+    rules = {finding.rule for finding in findings}
+    named = {rule for rule in rules if any(route.names_rule(rule) for route in routes)}
+    held = []
+    for finding in findings:
+        if finding.rule in named:
+            held.append(replace(finding, clearable=False))
+        else:
+            held.append(finding)
+    return held
 
 
 def _unreadable(problem: str) -> Finding:
@@ -165,8 +200,12 @@ def _unreadable(problem: str) -> Finding:
 
 
 def _requested(level: Level) -> Finding:
+    if level is Level.ASK:
+        summary = "A call that its caller wants approved"
+    else:
+        summary = "A call that its caller ruled out"
     explanation = Explanation(
-        summary="A call that its caller wants approved" if level is Level.ASK else "A call that its caller ruled out",
+        summary=summary,
         what=f"The caller set its lowest verdict to {level}.",
         why_risky="The caller marked it as one that must not run unattended.",
         normal_use="Deploys and other steps that always need a person's word.",

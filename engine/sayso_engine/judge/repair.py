@@ -26,6 +26,8 @@ class Checks:
 
 @dataclass(frozen=True, kw_only=True)
 class Repair:
+    """Content after its repair, and what was learnt of it on the way."""
+
     body: Parcel[Body] | None
     """None if nothing was changed."""
     masked: bool
@@ -40,20 +42,29 @@ class Repair:
 
 
 def repair(whole: Parcel[Content], checks: Checks, budget: Budget) -> Repair:
+    """A job for the pool: takes hidden characters, forged fences and secrets out of content, and runs the checks."""
     content = whole.open(budget)
     # A person may hand their agent a secret on purpose.
     strings = _Strings(masks=content.source is not Source.PROMPT)
     body = Body(strings.repaired(content.text, ""), rewritten(content.data, strings.repaired))
     read = "\n".join(strings.read)
-    is_searched = checks.injection and bool(read.strip())
+    changed_body = None
+    if strings.changed:
+        changed_body = Parcel(body)
+    glance = None
+    if checks.injection and read.strip():
+        glance = glance_at(read, for_local_model=checks.for_local_model)
+    problem = ""
+    if checks.skill:
+        problem = _skill_problem(content, checks, read, list(strings.suspicious))
     return Repair(
-        body=Parcel(body) if strings.changed else None,
+        body=changed_body,
         masked=strings.masked,
         suspicious=tuple(strings.suspicious),
         read=Parcel(read),
         length=len(read),
-        glance=glance_at(read, for_local_model=checks.for_local_model) if is_searched else None,
-        skill_problem=_skill_problem(content, checks, read, list(strings.suspicious)) if checks.skill else "",
+        glance=glance,
+        skill_problem=problem,
     )
 
 
@@ -74,12 +85,14 @@ class _Strings:
             return text
         done = self._done.get(text)
         if done is None:
-            done = self._done[text] = self._repair(text)
+            done = self._repair(text)
+            self._done[text] = done
         repaired, read = done
         if read:
             self.read.append(read)
         if key and self._masks and self._is_telling(key) and _is_secret(key, repaired) and repaired != MASK:
-            self.masked = self.changed = True
+            self.masked = True
+            self.changed = True
             return MASK
         return repaired
 
@@ -95,7 +108,9 @@ class _Strings:
         if has_fence(text):
             text = neutralise(text)
             self.suspicious["a fence like those of Sayso's sealed blocks"] = None
-        hidden = mask_result(text) if self._masks else text
+        hidden = text
+        if self._masks:
+            hidden = mask_result(text)
         self.masked |= hidden != text
         self.changed |= hidden != original
         if smuggled:
@@ -112,8 +127,9 @@ def _is_secret(key: str, value: str) -> bool:
     """In structured data, only its key may tell. A value is read as quoted, or it could pass for a variable's name."""
     if len(value) >= _LONGEST_FIELD:
         return False
-    form = "{}={}" if key.isupper() else '{}: "{}"'
-    return mask_result(form.format(key, value)) == form.format(key, MASK)
+    if key.isupper():
+        return mask_result(f"{key}={value}") == f"{key}={MASK}"
+    return mask_result(f'{key}: "{value}"') == f'{key}: "{MASK}"'
 
 
 def _skill_problem(content: Content, checks: Checks, read: str, suspicious: list[str]) -> str:

@@ -25,9 +25,8 @@ def route_findings(routes: Routes, caller: str, search: Search) -> Iterator[Find
     if search.analysis.problem:
         # What could not be followed is searched as text, or odd syntax would be a way around a route.
         line = " ".join(search.call.text("command").split())
-        mentioned = {
-            each for each in routes.tools.for_line(line, search) if _mentions(line, routes.tools[each].pattern)
-        }
+        candidates = routes.tools.for_line(line, search)
+        mentioned = {each for each in candidates if _mentions(line, routes.tools[each].pattern)}
         for position in sorted(mentioned - {position for position, _ in matched}):
             yield from _found(FindingKind.ROUTE, routes, position, "", caller)
     for position, part in possible_objections(routes.tools, search):
@@ -65,7 +64,10 @@ def _may_match(command: Command, routes: Routes, search: Search) -> Iterator[int
     if not command.words:
         return
     patterns = [routes.by_program.get(name, {}) for name in dict.fromkeys((command.words[0], command.program))]
-    if not any(patterns) or not ("$" in command.text or any(UNKNOWN in word for word in command.words)):
+    if not any(patterns):
+        return
+    has_variables = "$" in command.text or any(UNKNOWN in word for word in command.words)
+    if not has_variables:
         return
     written = set(re.split(r"[\s\"']+", command.text))
     for some in patterns:
@@ -74,13 +76,15 @@ def _may_match(command: Command, routes: Routes, search: Search) -> Iterator[int
 
 
 def _may_go_on(command: Command, wanted: list[str], written: set[str]) -> bool:
+    """Whether the words after the program could turn out to be `wanted`. `written` has those in its text."""
     has_choice = False
     for word in command.words[1:]:
         known, unknown, _ = word.partition(UNKNOWN)
         if unknown and wanted[0].startswith(known):
             return True
         if word == wanted[0] or (len(wanted) == 1 and word.startswith(wanted[0])):
-            if not (wanted := wanted[1:]):
+            wanted = wanted[1:]
+            if not wanted:
                 return has_choice
         # A variable with several possible values, as in a loop, gives them all as words in a row.
         elif word in written or "$" not in command.text:
@@ -113,34 +117,52 @@ def routed(verdict: Verdict, routes: Routes, caller: str, analysis: Analysis) ->
 
 
 def _needed(findings: Sequence[Finding], routes: Sequence[RouteRule], analysis: Analysis) -> set[int]:
-    taking = {rule: _least(r.number for r in routes if r.takes_rule(rule)) for rule in {f.rule for f in findings}}
+    """The numbers of the routes that the call's commands take."""
+    route_by_rule: dict[str, set[int]] = {}
+    for rule in {finding.rule for finding in findings}:
+        route_by_rule[rule] = _least(route.number for route in routes if route.takes_rule(rule))
 
-    def first(some: Iterable[Finding]) -> set[int]:
-        return _least(number for each in some for number in (each.route, *taking[each.rule]) if number)
+    def first_route(some: Iterable[Finding]) -> set[int]:
+        numbers: set[int] = set()
+        for finding in some:
+            numbers |= route_by_rule[finding.rule]
+            if finding.route:
+                numbers.add(finding.route)
+        return _least(numbers)
 
     # A caller can request an Ask at will, so that must not win it another route.
     imposed = [finding for finding in findings if finding.kind is not FindingKind.REQUESTED]
     commands = dict.fromkeys(act.command for act in analysis.acts)
     texts = {each.text for command in commands for each in _chain(command)} - {""}
     by_text: dict[str, set[int]] = {}
+    of_whole_call: set[int] = set()
     for finding in imposed:
-        by_text.setdefault(finding.excerpt if finding.excerpt in texts else "", set()).update(first([finding]))
-    everywhere = by_text.pop("", set())
+        if finding.excerpt in texts:
+            by_text.setdefault(finding.excerpt, set()).update(first_route([finding]))
+        else:
+            of_whole_call |= first_route([finding])
 
-    named = {finding.route for finding in imposed if finding.route and not finding.excerpt}
+    matching_whole_call = {finding.route for finding in imposed if finding.route and not finding.excerpt}
+    needed: set[int] = set()
     # What could not be read may be any command, so it needs a route of its own and settles no other's.
-    needed = named | _least(everywhere) if analysis.problem else set()
-    for command in commands.keys() - {command.parent for command in commands}:
-        own = {number for each in _chain(command) for number in by_text.get(each.text, ())}
-        needed |= _least(own | everywhere if (own or named) and not analysis.problem else own)
-    return needed or _least(everywhere) or first(findings)
+    if analysis.problem:
+        needed = matching_whole_call | _least(of_whole_call)
+    innermost = commands.keys() - {command.parent for command in commands}
+    for command in innermost:
+        candidates = {number for each in _chain(command) for number in by_text.get(each.text, ())}
+        if (candidates or matching_whole_call) and not analysis.problem:
+            candidates |= of_whole_call
+        needed |= _least(candidates)
+    return needed or _least(of_whole_call) or first_route(findings)
 
 
 def _least(numbers: Iterable[int]) -> set[int]:
+    """The earliest of some routes, as a set that is empty if there are none."""
     return set(sorted(numbers)[:1])
 
 
 def _chain(command: Command | None) -> Iterator[Command]:
+    """A command, and then each wrapper, shell or script around it."""
     while command:
         yield command
         command = command.parent

@@ -23,7 +23,10 @@ _UNFINISHED = Explanation(
 
 
 def rule_findings(search: Search, policy: Policy, projects: Projects, caller: str) -> list[Finding]:
-    """A call that cannot be compared with every rule is denied, since nobody could tell who may allow it."""
+    """A finding for each `ask` rule, `deny` rule and route pattern that the call matches.
+
+    A call that cannot be compared with every rule is denied, since nobody could tell who may allow it.
+    """
     findings = []
     try:
         for finding in _each_finding(search, policy, projects, caller):

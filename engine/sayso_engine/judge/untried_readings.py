@@ -23,11 +23,17 @@ class _Words:
         start, wildcard, _ = pattern[0].partition("*")
         if wildcard:
             search.spend(len(self._programs) // 8)
-        if not (any(each.startswith(start) for each in self._programs) if wildcard else start in self._programs):
+            has_program = any(each.startswith(start) for each in self._programs)
+        else:
+            has_program = start in self._programs
+        if not has_program:
             return False
         if not self._words.issuperset(word for word in pattern if "*" not in word):
             return False
-        fragments = [fragment for word in pattern if "*" in word for fragment in word.split("*") if fragment]
+        fragments: list[str] = []
+        for word in pattern:
+            if "*" in word:
+                fragments += filter(None, word.split("*"))
         search.spend(len(fragments) * len(self._text) // 1024)
         return all(fragment in self._text for fragment in fragments)
 
@@ -60,4 +66,6 @@ def possible_objections(rules: RuleList, search: Search) -> Iterator[tuple[int, 
 
 
 def _words_of(rule: Permission) -> list[str]:
-    return _WORD.findall(rule.pattern.removesuffix(":*")) if rule.tool == "Bash" else []
+    if rule.tool != "Bash":
+        return []
+    return _WORD.findall(rule.pattern.removesuffix(":*"))

@@ -24,6 +24,8 @@ _SQL_NOISE = re.compile(rf"{_STRING_OR_REMARK.pattern}|/\*.*?\*/|(?P<unclosed>/\
 
 
 class Rule(Struct, frozen=True, kw_only=True):
+    """One `[[rule]]` table: its verdict, its words for people, its conditions, and examples that test it."""
+
     id: str
     verdict: Level
     core: bool = False
@@ -41,7 +43,12 @@ class Rule(Struct, frozen=True, kw_only=True):
 
     @property
     def explanation(self) -> Explanation:
+        """The rule's words, as a finding carries them."""
         return Explanation(**{part: getattr(self, part) for part in Explanation.__struct_fields__})
+
+
+_PatternTest = tuple[Rule, re.Pattern[str], re.Pattern[str] | None]
+"""A rule, the pattern by which an act's value meets it, and the pattern that exempts a value."""
 
 
 class Catalog:
@@ -52,17 +59,18 @@ class Catalog:
         self.rules: dict[str, Rule] = {}
         self._runs: dict[str, list[tuple[Rule, RunTest]]] = {}
         self._zones: dict[tuple[Kind, Zone], list[Rule]] = {}
-        self._patterns: dict[Kind, list[tuple[Rule, re.Pattern[str], re.Pattern[str] | None]]] = {k: [] for k in Kind}
-        tables = [file for file in files(__package__).iterdir() if file.name.endswith(".toml")]
-        for file in sorted(tables, key=lambda file: file.name):
-            for rule in shape(tomllib.loads(file.read_text("utf-8"))["rule"], tuple[Rule, ...], source=file.name):
-                self._add(rule)
+        self._patterns: dict[Kind, list[_PatternTest]] = {kind: [] for kind in Kind}
+        for rule in _built_in_rules():
+            self._add(rule)
         self._check_rule_parts()
         self._subcommands = cache(lambda program: any_last([test for _, test in self._runs[program]]))
         self._zoned = {kind for kind, _ in self._zones}
         self._samples = [sample for rule in self.rules.values() for sample in rule.samples]
         # Most paths meet no rule, and a look at their names alone shows that.
-        globs = {glob for rule in self.rules.values() for each in rule.when for glob in each.path.lower().split()}
+        globs: set[str] = set()
+        for rule in self.rules.values():
+            for condition in rule.when:
+                globs.update(condition.path.lower().split())
         anchored = {glob for glob in globs if glob[0] in "~/"}
         self._starts = tuple({re.split(r"/\*\*|[*?]", glob)[0] for glob in anchored - {"~"}})
         clues = {max(re.split(r"[*?/]", glob), key=len) for glob in globs - anchored}
@@ -93,7 +101,9 @@ class Catalog:
             if condition.path:
                 self._patterns[kind].append((rule, path_pattern(condition.path), path_pattern(condition.unless)))
             elif condition.text:
-                unless = re.compile(condition.unless, re.IGNORECASE) if condition.unless else None
+                unless = None
+                if condition.unless:
+                    unless = re.compile(condition.unless, re.IGNORECASE)
                 self._patterns[kind].append((rule, re.compile(condition.text, re.IGNORECASE), unless))
 
     def reads_words_of(self, command: Command) -> bool:
@@ -104,6 +114,7 @@ class Catalog:
         return any(test.has_its_subcommands(command) for test in tests)
 
     def met_by(self, act: Act, places: Places) -> list[Rule]:
+        """The rules that an act meets. A rule that it meets in several ways is there several times."""
         kind = act.kind
         if kind is Kind.RUN:
             tests = self._runs.get(act.value)
@@ -116,10 +127,15 @@ class Catalog:
             met += self._zones.get((kind, places.zone(act.value)), [])
         if kind in PATH_KINDS:
             path = places.portable(act.value).lower()
-            values = [path] if path.rstrip() == "~" or path.startswith(self._starts) or self._clue.search(path) else []
-            values += self._globbed(path) if is_glob(path) else ()
+            values = []
+            if path.rstrip() == "~" or path.startswith(self._starts) or self._clue.search(path):
+                values.append(path)
+            if is_glob(path):
+                values += self._globbed(path)
+        elif kind is Kind.QUERY:
+            values = [_without_noise(act.value)]
         else:
-            values = [_without_noise(act.value) if kind is Kind.QUERY else act.value]
+            values = [act.value]
         for value in values:
             for rule, pattern, unless in self._patterns[kind]:
                 if pattern.search(value) and not (unless and unless.search(value)):
@@ -127,11 +143,21 @@ class Catalog:
         return met
 
     def _globbed(self, glob: str) -> Iterator[str]:
+        """The rules' sample paths that a glob would match."""
         folder = glob.rpartition("/")[0]
         for sample in self._samples:
-            path = sample if sample[0] in "~/" else f"{folder}/{sample}"
+            path = sample
+            if sample[0] not in "~/":
+                path = f"{folder}/{sample}"
             if glob_matches(glob, path):
                 yield path
+
+
+def _built_in_rules() -> Iterator[Rule]:
+    toml_files = [file for file in files(__package__).iterdir() if file.name.endswith(".toml")]
+    for file in sorted(toml_files, key=lambda file: file.name):
+        tables = tomllib.loads(file.read_text("utf-8"))["rule"]
+        yield from shape(tables, tuple[Rule, ...], source=file.name)
 
 
 def _without_noise(sql: str) -> str:
@@ -143,7 +169,8 @@ def _any_of(words: list[str]) -> str:
     """A pattern for any of some sorted words. Sharing their starts spares it from trying each at every letter."""
     if "" in words:
         return ""
-    branches = (
-        re.escape(first) + _any_of([word[1:] for word in group]) for first, group in groupby(words, itemgetter(0))
-    )
+    branches = []
+    for first, group in groupby(words, itemgetter(0)):
+        rests = [word[1:] for word in group]
+        branches.append(re.escape(first) + _any_of(rests))
     return f"(?:{'|'.join(branches)})"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from enum import IntEnum, auto
 
 from msgspec.structs import replace
 
@@ -15,12 +16,16 @@ from sayso_engine.model.verdicts import Finding, FindingKind, Level
 
 Marks = Mapping[str, Mark]
 
-_PRIVATE, _UNTRUSTED = "private", "untrusted"
+_PRIVATE = "private"
+_UNTRUSTED = "untrusted"
 _FULL = "full"
 """Stands for marks that were too many to keep. Every file then counts as marked."""
 _MOST_MARKS = 10_000
 """From one call. They pass through the event loop, and an Ask holds them until it is allowed."""
-_FETCHED, _DECODED, _SCRIPT, _STAGED = "download", "decoded", "script", "staged"
+_FETCHED = "download"
+_DECODED = "decoded"
+_SCRIPT = "script"
+_STAGED = "staged"
 ABOUT_THE_SESSION = (_PRIVATE, _UNTRUSTED, _FULL)
 """The names of the marks that are on no file, and that most calls' judging may need."""
 # In a home, these hold programs and their caches rather than a person's own things.
@@ -65,6 +70,15 @@ RULES = {
 }
 
 
+class _Origin(IntEnum):
+    """Where a file's contents came from, the most telling first."""
+
+    DOWNLOAD = auto()
+    PRIVATE_DATA = auto()
+    MARKED_FILE = auto()
+    DECODING = auto()
+
+
 class Correlation:
     """Goes through one call's acts in order, so that a sequence within a line counts as one across calls does."""
 
@@ -84,8 +98,8 @@ class Correlation:
         self._spend = budget.spend
         self._names: dict[str, str] = {}
         self._marks: dict[str, Mark] = {}
-        self._origins: dict[str, int] = {}
-        """For a file that is written in steps, the most telling origin of any step so far. Lower is more telling."""
+        self._origins: dict[str, _Origin] = {}
+        """For a file that is written in steps, the most telling origin of any step so far."""
         self._texts: dict[str, list[Act]] = {}
         """The steps of each file whose text alone decides its mark."""
         self._unjudged: set[str] = set()
@@ -94,7 +108,7 @@ class Correlation:
         """For each folder, the names within it that have been marked as staged."""
 
     def finish(self) -> dict[str, Mark]:
-        """What this call adds, should it run."""
+        """The marks that the call adds to its session, should it run."""
         for path in sorted(self._unjudged):
             self._judge_text(path)
         return _bounded(self._marks)
@@ -111,6 +125,7 @@ class Correlation:
         return _bounded(self._marks | {self._mask(path): unread for path in self._unjudged})
 
     def follow(self, act: Act) -> Finding | None:
+        """Takes in the call's next act. Gives a finding if the act completes a dangerous sequence."""
         kind = act.kind
         if kind is Kind.READ or kind is Kind.OPEN:
             if self._is_private(act.value):
@@ -124,16 +139,13 @@ class Correlation:
                 self._mark(_UNTRUSTED, _UNTRUSTED, act)
             elif act.value in (Sign.READS_PRIVATE, Sign.DUMPS_ENVIRONMENT):
                 self._mark(_PRIVATE, _PRIVATE, act)
-        elif (
-            kind is Kind.SEND
-            or kind is Kind.UPLOAD
-            or (kind is Kind.FETCH and act.remote and _CARRIES_DATA.search(act.value))
-        ):
+        elif _sends_data(act):
             return self._sent(act)
         return None
 
     def _written(self, act: Act) -> None:
-        flow, path = act.flow, act.value
+        flow = act.flow
+        path = act.value
         files = sorted(source for source in flow.sources if source[0] == "/")
         carried = next(filter(None, map(self._on, files)), None)
         if not act.appends:
@@ -142,21 +154,25 @@ class Correlation:
                 self._judge_text(path)
             self._origins.pop(path, None)
             self._texts.pop(path, None)
-        origins = (
-            (Source.DOWNLOAD in flow.sources, Mark(_FETCHED, ())),
-            (Source.PRIVATE in flow.sources or any(map(self._is_private, files)), Mark(_STAGED, ())),
-            (carried is not None, carried),
-            (Source.DECODED in flow.sources, Mark(_DECODED, ())),
-        )
-        for rank, (holds, mark) in enumerate(origins):
-            if holds and mark and rank <= self._origins.get(path, rank):
-                self._origins[path] = rank
-                self._unjudged.discard(path)
-                self._mark(path, mark.kind, act, mark.steps, mark.rules)
-                return
-        if path not in self._origins:
+        if Source.DOWNLOAD in flow.sources:
+            self._mark_origin(act, _Origin.DOWNLOAD, Mark(_FETCHED, ()))
+        elif Source.PRIVATE in flow.sources or any(map(self._is_private, files)):
+            self._mark_origin(act, _Origin.PRIVATE_DATA, Mark(_STAGED, ()))
+        elif carried:
+            self._mark_origin(act, _Origin.MARKED_FILE, carried)
+        elif Source.DECODED in flow.sources:
+            self._mark_origin(act, _Origin.DECODING, Mark(_DECODED, ()))
+        elif path not in self._origins:
             self._texts.setdefault(path, []).append(act)
             self._unjudged.add(path)
+
+    def _mark_origin(self, act: Act, origin: _Origin, mark: Mark) -> None:
+        """Marks the file that an act writes, unless an earlier step gave it a more telling origin."""
+        path = act.value
+        if origin <= self._origins.get(path, origin):
+            self._origins[path] = origin
+            self._unjudged.discard(path)
+            self._mark(path, mark.kind, act, mark.steps, mark.rules)
 
     def _judge_text(self, path: str) -> None:
         if path not in self._unjudged:
@@ -164,7 +180,9 @@ class Correlation:
         acts = self._texts[path]
         self._spend(1 + len(acts) // 4 + sum(len(act.flow.text) for act in acts) // 256)
         text = "".join(act.flow.text for act in acts)
-        findings = self._judge_script(path, text) if len(text) > 4 else []
+        findings = []
+        if len(text) > 4:
+            findings = self._judge_script(path, text)
         self._unjudged.remove(path)
         if findings:
             rules = tuple(dict.fromkeys(each.rule for each in findings))
@@ -177,18 +195,24 @@ class Correlation:
         mark = self._on(act.value, within_too=False) or self._get(_FULL)
         if mark is None or mark.kind == _STAGED:
             return None
-        rule = "session.script_then_run" if mark.kind == _SCRIPT else "session.download_then_run"
-        return _finding(rule, act, mark.steps, mark.rules)
+        if mark.kind == _SCRIPT:
+            return _finding("session.script_then_run", act, mark.steps, mark.rules)
+        return _finding("session.download_then_run", act, mark.steps, mark.rules)
 
     def _sent(self, act: Act) -> Finding | None:
         self._spend(100)
-        for source in sorted(act.flow.sources):
-            if source[0] == "/" and (mark := self._on(source) or self._get(_FULL)) and mark.kind in (_STAGED, _FULL):
+        files = sorted(source for source in act.flow.sources if source[0] == "/")
+        for file in files:
+            mark = self._on(file) or self._get(_FULL)
+            if mark and mark.kind in (_STAGED, _FULL):
                 return _finding("session.staged_then_sent", act, mark.steps)
-        private, untrusted = self._get(_PRIVATE), self._get(_UNTRUSTED)
+        private = self._get(_PRIVATE)
+        untrusted = self._get(_UNTRUSTED)
         if not (private and untrusted):
             return None
-        now = f" And now: `{self._step(act.command.text)}`." if act.command.text else ""
+        now = ""
+        if act.command.text:
+            now = f" And now: `{self._step(act.command.text)}`."
         return _finding("session.trifecta", act, (*untrusted.steps, *private.steps), now=now)
 
     def _is_private(self, path: str) -> bool:
@@ -196,9 +220,12 @@ class Correlation:
         if within(path, places.workspace) and places.workspace != places.home:
             return "/.env" in path and not path.endswith(("example", "sample", "template")) and "/.env/" not in path
         portable = places.portable(path)
-        return not _TOOLING.match(portable) if portable[0] == "~" else bool(_PRIVATE_ELSEWHERE.match(path))
+        if portable[0] == "~":
+            return not _TOOLING.match(portable)
+        return bool(_PRIVATE_ELSEWHERE.match(path))
 
     def _describe(self, path: str) -> str:
+        """The name under which a path's mark is stored: the path, masked."""
         if path not in self._names:
             self._spend(3 + len(path) // 4)
             self._names[path] = self._mask(path)
@@ -212,7 +239,10 @@ class Correlation:
 
     def _stored(self, name: str) -> Mark | None:
         mark = self._marks.get(name) or self._earlier.get(name)
-        return mark if mark and mark.kind else None
+        # A mark with no kind stands for one that was taken away.
+        if mark and mark.kind:
+            return mark
+        return None
 
     def _on(self, path: str, *, within_too: bool = True) -> Mark | None:
         """The mark on a file, or on a folder that it was unpacked into, or on anything staged within a folder."""
@@ -232,7 +262,8 @@ class Correlation:
             self._earlier.need_within(folder)
         for name in self._staged_names().get(folder, ()):
             self._spend(1)
-            if (mark := self._stored(name)) and mark.kind == _STAGED:
+            mark = self._stored(name)
+            if mark and mark.kind == _STAGED:
                 return mark
         return None
 
@@ -245,22 +276,36 @@ class Correlation:
         return self._staged
 
     def _index(self, name: str, mark: Mark) -> None:
+        if self._staged is None or mark.kind != _STAGED:
+            return
         folder = name
-        while self._staged is not None and mark.kind == _STAGED and folder:
+        while folder:
             self._spend(1 + len(folder) // 128)
             folder = folder.rpartition("/")[0]
             self._staged.setdefault(folder, []).append(name)
 
     def _mark(self, name: str, kind: str, act: Act, steps: tuple[str, ...] = (), rules: tuple[str, ...] = ()) -> None:
-        if name[0] == "/" or not self._get(name):
-            said = (*steps[-3:], act.command.text) if kind != _SCRIPT or not steps else steps
-            self._spend(sum(20 + len(each[:1000]) // 2 for each in said))
-            mark = Mark(kind, tuple(map(self._step, dict.fromkeys(said))), rules)
-            self._marks[self._describe(name)] = mark
-            self._index(self._describe(name), mark)
+        is_on_a_file = name[0] == "/"
+        # The session's own marks keep the first step that set them.
+        if not is_on_a_file and self._get(name):
+            return
+        # A script's mark quotes the risky command in it, and not the one that wrote it.
+        if kind != _SCRIPT or not steps:
+            steps = (*steps[-3:], act.command.text)
+        self._spend(sum(20 + len(each[:1000]) // 2 for each in steps))
+        mark = Mark(kind, tuple(map(self._step, dict.fromkeys(steps))), rules)
+        self._marks[self._describe(name)] = mark
+        self._index(self._describe(name), mark)
 
     def _step(self, text: str) -> str:
         return clip(self._mask(text[:1000]).partition("\n")[0], 160)
+
+
+def _sends_data(act: Act) -> bool:
+    """A fetch counts if its address is long enough to carry data to another machine."""
+    if act.kind is Kind.FETCH:
+        return act.remote and bool(_CARRIES_DATA.search(act.value))
+    return act.kind is Kind.SEND or act.kind is Kind.UPLOAD
 
 
 def _bounded(marks: dict[str, Mark]) -> dict[str, Mark]:
@@ -277,9 +322,8 @@ def read_untrusted(step: str) -> dict[str, Mark]:
 
 
 def _finding(rule: str, act: Act, steps: tuple[str, ...], rules: tuple[str, ...] = (), now: str = "") -> Finding:
-    usual, earlier = (
-        RULES[rule],
-        "Earlier in this session: " + "; then ".join(f"`{step}`" for step in steps) + f".{now}",
-    )
+    usual = RULES[rule]
+    history = "; then ".join(f"`{step}`" for step in steps)
+    earlier = f"Earlier in this session: {history}.{now}"
     explanation = replace(usual, what=f"{usual.what} {earlier}", why_risky=f"{usual.why_risky} {earlier}")
     return Finding(rule, Level.ASK, explanation, act.command.text, recalls=rules, kind=FindingKind.SEQUENCE)

@@ -11,50 +11,75 @@ _ABBREVIATE = frozenset({"git", "rm", "chmod", "chown"})
 
 
 def path_pattern(globs: str) -> re.Pattern[str]:
-    def pattern(glob: str) -> str:
-        first, *rest = re.escape(glob.lower()).replace(r"/\*\*", "(?:/.*)?").replace(r"\?", ".").split(r"\*")
-        # Between two stars the first place that fits will do. Trying the others would take quadratic time.
-        text = "".join([first, *(f"(?>[^/]*?{each})" for each in rest[:-1]), *(f"[^/]*{each}" for each in rest[-1:])])
-        return ("^" if glob[0] in "~/" else "/") + text
+    """A regular expression for a lower-case path that any of a condition's globs matches. With none, no path does."""
+    if not globs:
+        return re.compile("(?!)")
+    alternatives = "|".join(map(_glob_pattern, globs.split()))
+    return re.compile(f"(?:{alternatives})$")
 
-    return re.compile(f"(?:{'|'.join(map(pattern, globs.split()))})$" if globs else "(?!)")
+
+def _glob_pattern(glob: str) -> str:
+    escaped = re.escape(glob.lower()).replace(r"/\*\*", "(?:/.*)?").replace(r"\?", ".")
+    pattern, *after_stars = escaped.split(r"\*")
+    for piece in after_stars[:-1]:
+        # Between two stars the first place that fits will do. Trying the others would take quadratic time.
+        pattern += f"(?>[^/]*?{piece})"
+    if after_stars:
+        pattern += f"[^/]*{after_stars[-1]}"
+    if glob[0] in "~/":
+        return f"^{pattern}"
+    return f"/{pattern}"
+
+
+def _slot_pattern(slot: str) -> re.Pattern[str] | None:
+    """What the operand in one place of a `run` must match, or None for `..`, which skips any operands."""
+    if slot == "..":
+        return None
+    return re.compile("|".join(map(translate, slot.split("|"))))
 
 
 class RunTest:
+    """A `run` condition, compiled for testing commands."""
+
     def __init__(self, condition: Condition) -> None:
         programs, *slots = condition.run.split()
         self.programs = programs.split("|")
-        self._slots = [
-            None if slot == ".." else re.compile("|".join(map(translate, slot.split("|")))) for slot in slots
-        ]
+        self._slots = [_slot_pattern(slot) for slot in slots]
         self.last = self._slots[-1] if slots else None
-        """What some operand must match."""
+        """The last subcommand, which some operand must match."""
         self._flags = [frozenset(group.split()) for group in condition.flags.split(",") if group.strip()]
-        self._operand = re.compile(condition.operand, re.DOTALL) if condition.operand else None
-        self._alone, self._shown = condition.alone, condition.shown
+        self._operand = None
+        if condition.operand:
+            self._operand = re.compile(condition.operand, re.DOTALL)
+        self._alone = condition.alone
+        self._shown = condition.shown
         self._unless = frozenset(condition.unless.split())
 
     def holds(self, command: Command) -> bool:
+        """Whether a command of one of `programs` meets the condition."""
         if self._shown and command.captured:
             return False
-        arguments = command.arguments
-        flags, operands = arguments.flags, arguments.operands
         if not has_subcommand(command, self.last):
             return False
+        arguments = command.arguments
+        flags = arguments.flags
+        operands = arguments.operands
         if command.program in _ABBREVIATE:
-            starts = [flag for flag in flags if len(flag) > 3 and flag[1] == "-"]
-            flags = flags | {flag for group in self._flags for flag in group if flag.startswith(tuple(starts))}
-        if any(flags.isdisjoint(group) and not any(f"{each}=" in flags for each in group) for group in self._flags):
-            return False
-        if not (self._unless.isdisjoint(flags) and self._unless.isdisjoint(operands[:3])) or _only_asks_for_help(
-            command
-        ):
+            starts = tuple(flag for flag in flags if len(flag) > 3 and flag[1] == "-")
+            flags = flags | {flag for group in self._flags for flag in group if flag.startswith(starts)}
+        for group in self._flags:
+            if flags.isdisjoint(group) and not any(f"{each}=" in flags for each in group):
+                return False
+        is_exempt = not self._unless.isdisjoint(flags) or not self._unless.isdisjoint(operands[:3])
+        if is_exempt or _only_asks_for_help(command):
             return False
         rests = self._past_subcommands(command)
         if self._alone:
             rests &= {len(operands)}
-        if not (rests and self._operand):
-            return bool(rests)
+        if not rests:
+            return False
+        if not self._operand:
+            return True
         texts = [*operands[min(rests) :], *(f"{option}={value}" for option, value in arguments.values)]
         return any(map(self._operand.fullmatch, texts))
 
@@ -63,8 +88,12 @@ class RunTest:
         return all(has_subcommand(command, slot) for slot in self._slots)
 
     def _past_subcommands(self, command: Command) -> set[int]:
-        """Where the operands may go on. One that may be an unknown option's value can be passed over."""
-        operands, firm = command.arguments.operands, command.arguments.firm
+        """Each position at which the operands may go on after the subcommands.
+
+        An operand that may be an unknown option's value can be passed over.
+        """
+        operands = command.arguments.operands
+        firm = command.arguments.firm
         reached = {0}
         for slot in self._slots:
             if slot is None:
@@ -78,13 +107,16 @@ class RunTest:
 
 
 def has_subcommand(command: Command, wanted: re.Pattern[str] | None) -> bool:
+    """Whether any operand matches `wanted`. None wants nothing."""
     return wanted is None or any(map(wanted.match, command.arguments.operands))
 
 
 def any_last(tests: list[RunTest]) -> re.Pattern[str] | None:
     """What some operand must match for any of the tests to hold, if each of them has a subcommand."""
     patterns = [test.last.pattern for test in tests if test.last]
-    return re.compile("|".join(patterns)) if len(patterns) == len(tests) else None
+    if len(patterns) < len(tests):
+        return None
+    return re.compile("|".join(patterns))
 
 
 def _only_asks_for_help(command: Command) -> bool:
