@@ -14,7 +14,7 @@ from sayso.client import Denied, Json
 from sayso.mcp import messages, results
 from sayso.mcp.gatekeeper import Aborted, Judge
 from sayso.mcp.messages import Id
-from sayso.mcp.offers import Offers
+from sayso.mcp.offered_tools import OfferedTools
 
 
 class Server(Protocol):
@@ -79,7 +79,7 @@ class Proxy:
         self._end = end
         self._observe = observe
         self._seal = seal
-        self._offers = Offers()
+        self._offered = OfferedTools()
         self._screening: set[_Request] = set()
         self._open: dict[Id, _Request] = {}
         self._held: dict[_Request, asyncio.Task[None]] = {}
@@ -97,7 +97,7 @@ class Proxy:
             self._reply(messages.error(None, messages.PARSE_ERROR, f"Sayso cannot read this as JSON: {error}."), None)
             return
         if isinstance(parsed, list) and parsed:
-            batch = _Batch(is_in_doubt=any(map(self._offers.lacks, parsed)))
+            batch = _Batch(is_in_doubt=any(map(self._offered.lacks, parsed)))
             for message in parsed:
                 self._take(message, batch)
             self._count_off(batch)
@@ -141,7 +141,7 @@ class Proxy:
         if fields.keys() & {"result", "error"} and fields.get("id") is not None:
             self._answered(message, line)
             return
-        self._offers.hear(fields)
+        self._offered.hear(fields)
         if fields.get("method") == results.SAMPLING:
             self._begin_screening(_Request(fields, None), fields)
             if not self._observe:
@@ -156,7 +156,7 @@ class Proxy:
             if request is None and line:
                 self._write(line)
             return
-        self._offers.learn(request.message, answer)
+        self._offered.learn(request.message, answer)
         if results.outside_text(request.message, answer) is not None:
             self._begin_screening(_Request(request.message, None) if self._observe else request, answer)
             if not self._observe:
@@ -208,8 +208,8 @@ class Proxy:
         if fault:
             self._reply(messages.error(to, messages.INVALID_REQUEST, f"Sayso did not pass this on. {fault}"), batch)
             return
-        request = _Request(message, batch, self._offers.lacks(message))
-        self._offers.note(message)
+        request = _Request(message, batch, self._offered.lacks(message))
+        self._offered.note(message)
         if to is not None:
             self._open[to] = request
             if batch:

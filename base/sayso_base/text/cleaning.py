@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sayso_base.text.invisible import INVISIBLE, name_of, needed
+from sayso_base.text.invisible_characters import INVISIBLE, name_of, needed
 
 _MOST_NAMED = 10
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from sayso_base.text.invisible import INVISIBLE
+from sayso_base.text.invisible_characters import INVISIBLE
 
 FORGED = "[forged fence]"
 

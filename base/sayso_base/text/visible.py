@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from sayso_base.text.invisible import BLANKS, EMOJI_STYLE, JOINER, KEYCAP, NON_JOINER, PICTURE
+from sayso_base.text.invisible_characters import BLANKS, EMOJI_STYLE, JOINER, KEYCAP, NON_JOINER, PICTURE
 
 _UNUSUAL = re.compile(r"([^\n\t -~])\1*")
 _PADDING = re.compile(r"[ \t]{33,}|\t[ \t]{7,}")

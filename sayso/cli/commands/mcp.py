@@ -44,9 +44,9 @@ def mcp(
     """Stand between an MCP client and a server, pass on only the tool calls that are allowed, and screen results."""
     import asyncio
 
-    from sayso.mcp.child import ChildServer
     from sayso.mcp.gatekeeper import Judge
-    from sayso.mcp.process import serve
+    from sayso.mcp.proxy_process import serve
+    from sayso.mcp.stdio_server import ChildServer
 
     if bool(command) == bool(url):
         raise BadInput("Name one server: `sayso mcp -- COMMAND...` or `sayso mcp --url URL`.")
@@ -70,7 +70,7 @@ def mcp(
     async def run() -> int:
         if command:
             return await serve(judge, await ChildServer.start(command), observe=observe, seal=seal)
-        from sayso.mcp.remote import RemoteServer
+        from sayso.mcp.http_server import RemoteServer
 
         return await serve(judge, RemoteServer(url, headers), observe=observe, seal=seal)
 

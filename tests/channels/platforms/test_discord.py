@@ -15,7 +15,7 @@ from sayso_approvals.model.asks import State
 from sayso_base.errors import BadInput
 from sayso_base.settings import shape
 from sayso_channels import Action, Block, Message, Permanent, Retryable, RetryAfter, Style
-from sayso_channels.platforms.discord import gateway, markup, taps
+from sayso_channels.platforms.discord import card, gateway, taps
 from sayso_channels.platforms.discord.adapter import DiscordSettings
 from tests.support.machine import table
 
@@ -66,7 +66,7 @@ def test_markup_is_inert_in_every_kind_of_block(style):
     texts = ["# a\n-# b\n> c\n- d\n1. e", "<t:1:R> <#1> <:x:1> :100:", "discord.gg/x", "a\\", "``", "*", "`````sh"]
     for text in [*texts, "https://a.example/>[b](https://c.example)", "https://a.example/`"]:
         message = Message(blocks=(Block(style, text), Block(Style.CODE, "*next*")))
-        seen, live = discord_markdown.read(markup.content(message))
+        seen, live = discord_markdown.read(card.content(message))
         assert (seen.replace("\u200b", ""), live) == (message.text, [])
 
 
@@ -80,7 +80,7 @@ async def test_the_form_carries_a_reason_from_a_room(chat):
     receipt = await chat.rig.deny_with_reason(ana, await chat.told(chat.rig.room, "Expires"), "ask @here *first*")
     closed = await chat.closed(ask)
     assert (closed.state, closed.reason) == (State.DENIED, "ask @here *first*")
-    assert receipt["data"]["flags"] & markup.EPHEMERAL
+    assert receipt["data"]["flags"] & card.EPHEMERAL
     assert [each for shown in await chat.rig.shown(chat.rig.room) for each in shown.live] == []
 
 
@@ -316,8 +316,8 @@ async def test_from_start_up_to_a_first_approval_over_real_processes(machine):
         await rig.say(ana, (await machine.cli("pair")).out.strip())
         await until(lambda: shows("Paired"))
         asking = await machine.start("ask", "Does it work?")
-        [card] = await until(lambda: shows("Does it work?"))
-        await rig.tap(ana, card, Action.ALLOW)
+        [shown] = await until(lambda: shows("Does it work?"))
+        await rig.tap(ana, shown, Action.ALLOW)
         assert (await asking.done()).code == 0
         up.signal(signal.SIGTERM)
         assert (await up.done()).code == 0

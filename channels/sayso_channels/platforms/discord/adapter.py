@@ -16,12 +16,12 @@ from sayso_channels import (
     check_url,
     utf16_length,
 )
-from sayso_channels.platforms.discord import events, markup, taps
+from sayso_channels.platforms.discord import card, events, taps
 from sayso_channels.platforms.discord.backlog import Backlog
 from sayso_channels.platforms.discord.bot import Bot
+from sayso_channels.platforms.discord.card import Json
 from sayso_channels.platforms.discord.errors import translated
 from sayso_channels.platforms.discord.gateway import Gateway
-from sayso_channels.platforms.discord.markup import Json
 
 _LAST_TAPS = 5.0
 # View Channels, Send Messages and Read Message History.
@@ -50,7 +50,7 @@ class Discord(TwoWay):
     Settings = DiscordSettings
     settings: DiscordSettings
     traits = Traits(
-        size=markup.SIZE, pace=1.0, burst=4, edits=True, controls=Controls.BUTTONS, reason_form=True, toasts=True
+        size=card.SIZE, pace=1.0, burst=4, edits=True, controls=Controls.BUTTONS, reason_form=True, toasts=True
     )
     _bot: Bot | None = None
 
@@ -76,11 +76,11 @@ class Discord(TwoWay):
             await self._bot.http.close()
 
     def measure(self, message: Message) -> int:
-        return utf16_length(markup.content(message))
+        return utf16_length(card.content(message))
 
     async def post(self, place: str, message: Message, key: str) -> str:
         assert self._bot is not None
-        body: Json = markup.render(message) | {"nonce": key, "enforce_nonce": True}
+        body: Json = card.render(message) | {"nonce": key, "enforce_nonce": True}
         sent = await self._bot.call("POST", f"/channels/{place}/messages", json=body)
         # A repeated nonce brings back the first attempt's message, which may say something older.
         if sent["content"].strip() != body["content"].strip():
@@ -89,7 +89,7 @@ class Discord(TwoWay):
 
     async def update(self, place: str, ref: str, message: Message) -> None:
         assert self._bot is not None
-        await self._bot.call("PATCH", f"/channels/{place}/messages/{ref}", json=markup.render(message))
+        await self._bot.call("PATCH", f"/channels/{place}/messages/{ref}", json=card.render(message))
 
     async def listen(self, inbox: Inbox) -> None:
         bot = self._bot

@@ -13,8 +13,8 @@ import discord
 from discord.http import HTTPClient, Ratelimit, Route
 
 from sayso_channels import Retryable, Unauthorized
+from sayso_channels.platforms.discord.card import Json
 from sayso_channels.platforms.discord.errors import rate_limit, translated, unreachable
-from sayso_channels.platforms.discord.markup import Json
 
 _PATIENCE = 15.0
 

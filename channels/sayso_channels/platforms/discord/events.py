@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from sayso_channels import Action, Tap, Typed
-from sayso_channels.platforms.discord.markup import Json, read_custom_id
+from sayso_channels.platforms.discord.card import Json, read_custom_id
 
 _log = logging.getLogger(__name__)
 _PLAIN, _REPLY = 0, 19

@@ -5,10 +5,10 @@ import logging
 from urllib.parse import quote
 
 from sayso_channels import Block, ChannelError, Inbox, Message, Style, Tap, utf16_length
-from sayso_channels.platforms.discord import markup
+from sayso_channels.platforms.discord import card
 from sayso_channels.platforms.discord.bot import Bot
+from sayso_channels.platforms.discord.card import EPHEMERAL, SIZE, SUPPRESS_EMBEDS, Json
 from sayso_channels.platforms.discord.events import Interaction
-from sayso_channels.platforms.discord.markup import EPHEMERAL, SIZE, SUPPRESS_EMBEDS, Json
 
 _log = logging.getLogger(__name__)
 _DEFER_AFTER = 1.5
@@ -18,7 +18,7 @@ _UNCONFIRMED = "Sayso could not confirm that answer. If the prompt is still open
 
 async def answer(bot: Bot, inbox: Inbox, interaction: Interaction) -> None:
     if interaction.wants_form:
-        await _respond(bot, interaction, {"type": _OPEN_FORM, "data": markup.reason_form(interaction.tap.data)})
+        await _respond(bot, interaction, {"type": _OPEN_FORM, "data": card.reason_form(interaction.tap.data)})
         return
     async with asyncio.TaskGroup() as tasks:
         receipt = tasks.create_task(_receipt(inbox, interaction.tap))
@@ -44,7 +44,7 @@ async def _receipt(inbox: Inbox, tap: Tap) -> str:
 
 def _private(text: str) -> Json:
     while True:
-        body = markup.render(Message(blocks=(Block(Style.TEXT, text),)))
+        body = card.render(Message(blocks=(Block(Style.TEXT, text),)))
         if utf16_length(body["content"]) <= SIZE:
             return body | {"flags": SUPPRESS_EMBEDS | EPHEMERAL}
         text = text[: len(text) * 3 // 4] + "…"

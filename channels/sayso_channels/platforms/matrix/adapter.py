@@ -24,8 +24,8 @@ from sayso_channels import (
     Typed,
     Unauthorized,
 )
-from sayso_channels.platforms.matrix import content, events, reactions, timeline
-from sayso_channels.platforms.matrix.chores import Chores
+from sayso_channels.platforms.matrix import card, events, reactions, timeline
+from sayso_channels.platforms.matrix.background_requests import BackgroundRequests
 from sayso_channels.platforms.matrix.client import Client, Json, Refused, http_session
 from sayso_channels.platforms.matrix.cross_signing import cross_sign
 from sayso_channels.platforms.matrix.encryption import ENCRYPTED, Encryption
@@ -56,8 +56,8 @@ class Matrix(TwoWay):
     def __init__(self, settings: MatrixSettings, context: Context) -> None:
         super().__init__(settings, context)
         self._logged_in = False
-        self._joins = Chores(f"Channel {context.name} could not accept an invite.")
-        self._offers = Chores(f"Channel {context.name} could not put reactions on a prompt.")
+        self._joins = BackgroundRequests(f"Channel {context.name} could not accept an invite.")
+        self._offers = BackgroundRequests(f"Channel {context.name} could not put reactions on a prompt.")
 
     async def open(self) -> None:
         self._http = http_session(self.settings.url)
@@ -78,17 +78,17 @@ class Matrix(TwoWay):
         self._client.close_store()
 
     def measure(self, message: Message) -> int:
-        return content.size(message)
+        return card.size(message)
 
     async def post(self, place: str, message: Message, key: str) -> str:
-        ref = await self._send(place, await self._cleared(place), content.render(message), key)
+        ref = await self._send(place, await self._cleared(place), card.render(message), key)
         # Later, since a reaction to the prompt counts only once this has returned and the prompt is on record.
         if emoji := [events.EMOJI[button.action] for button in message.buttons if button.action in events.EMOJI]:
             self._offers.add(ref, lambda: reactions.offer(self._client, place, ref, emoji))
         return ref
 
     async def update(self, place: str, ref: str, message: Message) -> None:
-        edit, refusal = content.replacement(ref, message), None
+        edit, refusal = card.replacement(ref, message), None
         try:
             await self._send(place, await self._cleared(place), edit, transaction(edit))
         except Permanent as error:
@@ -235,4 +235,4 @@ class Matrix(TwoWay):
 
 
 def _notice(text: str) -> Json:
-    return content.render(Message(blocks=(Block(Style.TEXT, text),)))
+    return card.render(Message(blocks=(Block(Style.TEXT, text),)))

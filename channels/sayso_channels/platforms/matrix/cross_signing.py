@@ -9,7 +9,7 @@ from Crypto.Signature import eddsa
 from msgspec import Struct
 
 from sayso_channels import Secret
-from sayso_channels.platforms.matrix import private
+from sayso_channels.platforms.matrix import secret_files
 from sayso_channels.platforms.matrix.client import Challenged, Client, Json
 from sayso_channels.platforms.matrix.login import password_proof
 
@@ -68,9 +68,9 @@ async def _publish(client: Client, identity: Json, password: Secret | None) -> b
 
 
 def _seeds(path: Path) -> _Seeds:
-    if (seeds := private.load(path, _Seeds)) is None:
+    if (seeds := secret_files.load(path, _Seeds)) is None:
         seeds = _Seeds(secrets.token_bytes(32), secrets.token_bytes(32))
-        private.save(path, seeds)
+        secret_files.save(path, seeds)
     return seeds
 
 

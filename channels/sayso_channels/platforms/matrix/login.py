@@ -9,7 +9,7 @@ import aiohttp
 from msgspec import Struct
 
 from sayso_channels import ChannelError, Retryable, Unauthorized
-from sayso_channels.platforms.matrix import private
+from sayso_channels.platforms.matrix import secret_files
 from sayso_channels.platforms.matrix.client import STORE, Client, Json, Refused
 from sayso_channels.platforms.matrix.settings import MatrixSettings
 
@@ -38,7 +38,7 @@ class Login:
 
     async def client(self) -> Client:
         """A client that is logged in, and holds the keys that others know its device by."""
-        saved = private.load(self._folder / _SESSION, _Session)
+        saved = secret_files.load(self._folder / _SESSION, _Session)
         if self._settings.access_token:
             return await self._with_token(self._settings.access_token.reveal(), saved)
         # A saved token is never sent to an address other than the one that issued it.
@@ -56,7 +56,7 @@ class Login:
         if self._settings.access_token:
             await self._whoami(self._settings.access_token.reveal())
             return
-        saved = private.load(self._folder / _SESSION, _Session)
+        saved = secret_files.load(self._folder / _SESSION, _Session)
         if saved and saved.token and (saved.url, saved.user) == (self._settings.url, self._settings.user):
             with suppress(Unauthorized):
                 await self._whoami(saved.token)
@@ -118,7 +118,7 @@ class Login:
     def _begin(self, device: str, token: str) -> _Session:
         session = _Session(self._settings.url, self._settings.user, device, token, secrets.token_urlsafe(32))
         (self._folder / STORE).unlink(missing_ok=True)
-        private.save(self._folder / _SESSION, session)
+        secret_files.save(self._folder / _SESSION, session)
         return session
 
     def _load(self, session: _Session, token: str) -> Client:

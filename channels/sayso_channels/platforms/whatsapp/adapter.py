@@ -23,10 +23,10 @@ from sayso_channels import (
     check_url,
 )
 from sayso_channels.platforms.poster import Poster, Reply
-from sayso_channels.platforms.whatsapp import errors, payloads, webhooks
-from sayso_channels.platforms.whatsapp.losses import Losses, tag
-from sayso_channels.platforms.whatsapp.payloads import Json
-from sayso_channels.platforms.whatsapp.window import Windows
+from sayso_channels.platforms.whatsapp import card, errors, webhooks
+from sayso_channels.platforms.whatsapp.card import Json
+from sayso_channels.platforms.whatsapp.failed_deliveries import FailedDeliveries, tag
+from sayso_channels.platforms.whatsapp.service_window import Windows
 
 
 class WhatsAppSettings(TwoWaySettings, frozen=True, kw_only=True):
@@ -53,15 +53,13 @@ class WhatsAppSettings(TwoWaySettings, frozen=True, kw_only=True):
 class WhatsApp(TwoWay):
     Settings = WhatsAppSettings
     settings: WhatsAppSettings
-    traits = Traits(
-        size=payloads.SIZE, pace=6.0, burst=20, controls=Controls.BUTTONS, shared_inbound=True, callbacks=True
-    )
+    traits = Traits(size=card.SIZE, pace=6.0, burst=20, controls=Controls.BUTTONS, shared_inbound=True, callbacks=True)
 
     def __init__(self, settings: WhatsAppSettings, context: Context) -> None:
         super().__init__(settings, context)
         self._poster = Poster("WhatsApp")
         self._windows = Windows(context)
-        self._losses = Losses(context, self._windows)
+        self._failures = FailedDeliveries(context, self._windows)
 
     async def open(self) -> None:
         reply = await self._call("GET", "?fields=id")
@@ -85,19 +83,19 @@ class WhatsApp(TwoWay):
         await self._poster.close()
 
     def measure(self, message: Message) -> int:
-        return payloads.measure(message)
+        return card.measure(message)
 
     async def post(self, place: str, message: Message, key: str) -> str:
-        await self._losses.check_rate(place)
+        await self._failures.check_rate(place)
         if await self._windows.is_open(place):
-            content = payloads.free_form(message)
+            content = card.free_form(message)
         else:
-            content = payloads.template(message, self.settings.template, self.settings.template_language)
+            content = card.template(message, self.settings.template, self.settings.template_language)
         to = {"messaging_product": "whatsapp", "recipient_type": "individual", "recipient": place}
         reply = await self._call("POST", "/messages", to | content | {"biz_opaque_callback_data": tag(place, message)})
         match reply.json:
             case {"messages": [{"id": str(ref)}, *_]} if reply.status == 200:
-                if (code := await self._losses.claim(ref)) is not None:
+                if (code := await self._failures.claim(ref)) is not None:
                     raise errors.failure(code)
                 return ref
         if errors.code_in(reply) == errors.WINDOW_SHUT:
@@ -128,7 +126,7 @@ class WhatsApp(TwoWay):
         for user, at in batch.heard:
             await self._windows.heard(user, at)
         # Failures go first: an Allow must not count on a card that lost a part.
-        settled = await self._losses.report(batch.failed, inbox)
+        settled = await self._failures.report(batch.failed, inbox)
         for event in batch.events:
             await inbox.receive(event)
         return web.Response(status=200 if settled else 503)

@@ -11,7 +11,7 @@ _log = logging.getLogger(__name__)
 _TRIES = 3
 
 
-class Chores:
+class BackgroundRequests:
     def __init__(self, failure: str) -> None:
         self._failure = failure
         self._waiting: dict[str, tuple[Callable[[], Awaitable[object]], int]] = {}

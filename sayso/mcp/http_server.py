@@ -10,9 +10,9 @@ import aiohttp
 
 from sayso.client import Json
 from sayso.mcp import messages
-from sayso.mcp.events import Events
 from sayso.mcp.headers import Mirror
 from sayso.mcp.messages import Id
+from sayso.mcp.server_sent_events import Events
 
 _STREAM = "text/event-stream"
 _FAILURES = (aiohttp.ClientError, OSError, ValueError)

@@ -5,7 +5,7 @@ from sayso.mcp import messages
 from sayso.mcp.messages import Id
 
 
-class Offers:
+class OfferedTools:
     def __init__(self) -> None:
         self._names: set[str] = set()
         self._is_whole = False

@@ -13,8 +13,8 @@ from contextlib import suppress
 
 from sayso_channels import Context, Inbox, Message, Retryable, RetryAfter
 from sayso_channels.platforms.whatsapp import errors
+from sayso_channels.platforms.whatsapp.service_window import Windows
 from sayso_channels.platforms.whatsapp.webhooks import Status
-from sayso_channels.platforms.whatsapp.window import Windows
 
 _log = logging.getLogger(__name__)
 _PROMPT, _OTHER = "sayso-prompt", "sayso-other"
@@ -31,7 +31,7 @@ def tag(place: str, message: Message) -> str:
     return f"{kind}:{place}"
 
 
-class Losses:
+class FailedDeliveries:
     def __init__(self, context: Context, windows: Windows) -> None:
         self._context = context
         self._windows = windows
