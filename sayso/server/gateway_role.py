@@ -1,4 +1,4 @@
-"""The gateway role."""
+"""The gateway role: joins the public routes and the console, and serves them on the socket and the port."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -9,6 +9,8 @@ from aiohttp import web
 from sayso.config.config import Config
 from sayso.server.api.access import ON_SOCKET, Access
 from sayso.server.api.browsers import Browsers
+from sayso.server.api.openapi import OpenApiRoutes
+from sayso.server.api.routes import add_routes
 from sayso.server.console.console import Console
 from sayso.server.console.file_edits import Editor
 from sayso.server.engine import Engine
@@ -20,7 +22,6 @@ from sayso.server.gateway.enrolment import EnrolmentRoutes
 from sayso.server.gateway.guardrails import GuardRoutes
 from sayso.server.gateway.hooks import HookRoutes
 from sayso.server.gateway.log import LogRoutes
-from sayso.server.gateway.openapi import describe
 from sayso.server.gateway.sign_in_links import SignInRoutes
 from sayso.server.gateway.status import StatusRoutes
 from sayso.server.http.listeners import on_port, on_socket
@@ -33,6 +34,8 @@ from sayso_engine.model.calls import LARGEST_REQUEST
 
 
 class Gateway:
+    """One gateway's table of routes, its listeners and its background work."""
+
     def __init__(
         self,
         config: Config,
@@ -47,36 +50,37 @@ class Gateway:
         self._monitor = monitor
         self.waiters = Waiters(approvals.store, approvals.ledger)
         browsers = Browsers(config.gateway.public_url, approvals.store.keyring)
-        access, channels = Access(approvals, owner_token, browsers), config.channel_names
+        self._access = Access(approvals, owner_token, browsers)
         policy = engine.policy
         intake = engine.intake
         gate = engine.gate
         screen = engine.screen
         denials = Denials(intake.late_records)
         editor = Editor(config.home, approvals.audit, is_fleet=not owner_token)
-        self._console = Console(
-            access, browsers, approvals, editor, policy, engine.judge, engine.own, monitor, engine.pool
+        self.console = Console(
+            self._access, browsers, approvals, editor, policy, engine.judge, engine.own, monitor, engine.pool
         )
-        self._links = SignInRoutes(access, approvals, config.gateway.site.url)
-        self._routes = [
-            *CallerRoutes(access, denials, intake, gate, self.waiters).routes(),
-            *HookRoutes(access, denials, intake, gate, screen, self.waiters).routes(),
-            *GuardRoutes(access, denials, intake, screen, policy).routes(),
-            *AnswerRoutes(access, approvals).routes(),
-            *EnrolmentRoutes(access, approvals).routes(),
-            *StatusRoutes(access, approvals, policy, channels).routes(),
-            *LogRoutes(access, approvals).routes(),
-            *ChannelRoutes(access, approvals).routes(),
+        self._links = SignInRoutes(self._access, approvals, config.gateway.site.url)
+        public = [
+            *CallerRoutes(denials, intake, gate, self.waiters).routes(),
+            *HookRoutes(denials, intake, gate, screen, self.waiters).routes(),
+            *GuardRoutes(denials, intake, screen, policy).routes(),
+            *StatusRoutes(approvals, policy, config.channel_names).routes(),
+            *AnswerRoutes(approvals).routes(),
+            *EnrolmentRoutes(approvals).routes(),
             *self._links.routes(),
+            *ChannelRoutes(approvals).routes(),
+            *LogRoutes(approvals).routes(),
             *monitor.routes(all_roles=False),
-            web.get("/openapi.json", describe),
         ]
+        self.routes = [*public, *OpenApiRoutes(public).routes()]
+        """The public API. The console has rows of its own."""
 
     async def run(self) -> None:
         """The work that no request drives."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._engine.run())
-            tasks.create_task(self._console.run())
+            tasks.create_task(self.console.run())
             await self.waiters.run()
 
     @asynccontextmanager
@@ -88,7 +92,9 @@ class Gateway:
                 tls = tls_context(self._config)
                 bound = await stack.enter_async_context(on_port(self._app(local=False), address, "gateway.listen", tls))
                 # Port 0 stands for any free one, which is known only now.
-                self._links.site = self._links.site or f"{'https' if tls else 'http'}://{bound}"
+                if not self._links.site:
+                    scheme = "https" if tls else "http"
+                    self._links.site = f"{scheme}://{bound}"
             await stack.enter_async_context(on_socket(self._app(local=True), self._config.home.socket))
             stack.callback(self.waiters.stop)
             yield bound
@@ -96,7 +102,7 @@ class Gateway:
     def _app(self, *, local: bool) -> web.Application:
         app = web.Application(middlewares=[self._monitor.counting, problems], client_max_size=LARGEST_REQUEST)
         app[ON_SOCKET] = local
-        app.add_routes(self._routes)
+        add_routes(app, self.routes, self._access)
         if not local:
-            self._console.mount(app)
+            self.console.mount(app)
         return app

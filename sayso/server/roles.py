@@ -236,7 +236,7 @@ class _Process:
         try:
             async with asyncio.timeout(_PATIENCE):
                 await crew.drain()
-                while monitor.requests > (monitor.metrics.waiters or int)():
+                while monitor.has_work_under_way():
                     await asyncio.sleep(0.02)
         except TimeoutError:
             _log.warning("Stopping with requests or sends still under way after %d seconds", _PATIENCE)

@@ -7,6 +7,7 @@ from aiohttp import web
 from msgspec import Struct
 
 from sayso.server.api.browsers import PROOF, Browsers
+from sayso_approvals.model.asks import Ask
 from sayso_approvals.model.roster import LOCAL, OWNER, Person, Role, Roster
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.signins import SignIn
@@ -16,65 +17,80 @@ from sayso_engine.model.callers import Caller
 
 ON_SOCKET = web.AppKey("on_socket", bool)
 
-CALLERS = (Role.CALLER, Role.APPROVER, Role.ADMIN)
-APPROVERS = (Role.APPROVER, Role.ADMIN)
-AUDITORS = (Role.AUDITOR, Role.ADMIN)
-READERS = (Role.APPROVER, *AUDITORS)
-ADMINS = (Role.ADMIN,)
+Roles = tuple[Role, ...]
 
-# All that a sign-in reaches. It submits no call, and makes no token or link that would outlive it.
-_ANSWERING = ("/console/", "/v1/admin/asks", "/v1/admin/grants")
-_MANAGING = tuple(f"/v1/admin/{each}" for each in ("status", "people", "pairing-codes", "channels", "guardrails"))
+CALLERS: Roles = (Role.CALLER, Role.APPROVER, Role.ADMIN)
+APPROVERS: Roles = (Role.APPROVER, Role.ADMIN)
+AUDITORS: Roles = (Role.AUDITOR, Role.ADMIN)
+READERS: Roles = (Role.APPROVER, *AUDITORS)
+ADMINS: Roles = (Role.ADMIN,)
+
 _NOT_YOURS = "This sign-in may not do that. An admin signs in with `sayso console`."
 
 
 class Identity(Struct, frozen=True):
+    """Who made a request, as its token or its sign-in shows."""
+
     caller: Caller
     role: Role
     actor: str
-    """The name under which the audit log records what it does."""
+    """The name under which the audit log records the request's effects."""
     signin: SignIn | None = None
-    """Set if it came from the console."""
+    """Set if the request came from the console."""
 
     @property
     def chat(self) -> str:
-        """The channel on which it signed in, or "" if a token is behind it."""
-        return self.signin.account.channel if self.signin and self.signin.account else ""
+        """The channel through which the person signed in, or "" if a token is behind the request."""
+        if self.signin and self.signin.account:
+            return self.signin.account.channel
+        return ""
+
+    @property
+    def limited_to(self) -> str | None:
+        """The id of the person whose routes bound the Asks and grants that may be seen. None if all may be."""
+        if self.role in AUDITORS:
+            return None
+        return self.caller.person_id
 
     def person(self, roster: Roster) -> Person | None:
-        """Whom it answers for, if its token still stands in this roster."""
+        """The person in whose name votes are cast, if the token or the account still stands in this roster."""
         if self.signin and self.signin.account:
             holder = roster.holder(self.signin.account)
-            return holder if holder and holder.id == self.signin.person_id else None
+            if holder and holder.id == self.signin.person_id:
+                return holder
+            return None
         if self.caller.id == OWNER:
             return roster.named(OWNER)
         token = roster.tokens.get(self.caller.id)
-        return roster.people.get(token.person_id) if token and token.role.answers else None
+        if token and token.role.answers:
+            return roster.people.get(token.person_id)
+        return None
+
+    def may_read(self, ask: Ask, roster: Roster) -> bool:
+        """Whether the Ask is within this identity's channel, topics and routes."""
+        if self.chat and not ask.route.uses(self.chat):
+            return False
+        if not self.caller.reaches(ask.subject.topic):
+            return False
+        person_id = self.limited_to
+        return person_id is None or person_id in roster.eligible(ask.route)
 
 
 class Access:
+    """Finds the identity behind a request, from its socket, its bearer token or its sign-in."""
+
     def __init__(self, approvals: Approvals, owner_token: str, browsers: Browsers) -> None:
         """`owner_token` is the home's admin token under `sayso up`, and empty in a fleet."""
         self._people = approvals.people
         self._signins = approvals.signins
         self._browsers = browsers
-        self._owner_token_id = token_id(owner_token) if owner_token else ""
+        self._owner_token_id = ""
+        if owner_token:
+            self._owner_token_id = token_id(owner_token)
         self._host = socket.gethostname()
 
-    async def admit(self, request: web.Request, roles: tuple[Role, ...]) -> Identity:
-        identity = await self.identify(request)
-        if identity.role not in roles:
-            if identity.signin:
-                raise Forbidden(_NOT_YOURS)
-            who = (
-                "A request without a token is a caller's"
-                if identity.actor == LOCAL
-                else f"This is a {identity.role} token"
-            )
-            raise Forbidden(f"{who}, and this needs the role {' or '.join(roles)}. Set SAYSO_TOKEN to such a token.")
-        return identity
-
-    async def identify(self, request: web.Request) -> Identity:
+    async def identify(self, request: web.Request, sign_ins: Roles) -> Identity:
+        """Raises `Unauthenticated` for a stranger, and `Forbidden` for a sign-in whose role is not in `sign_ins`."""
         on_socket = request.app[ON_SOCKET]
         host = self._host if on_socket else ""
         header = request.headers.get("Authorization")
@@ -82,7 +98,7 @@ class Access:
             return Identity(Caller(LOCAL, LOCAL, host=host, is_local=True), Role.CALLER, LOCAL)
         # The page sends no `Authorization`, but a proxy in front of it may pass on its own.
         if PROOF in request.headers and not on_socket:
-            return await self._from_console(request)
+            return await self._from_console(request, sign_ins)
         scheme, _, secret = (header or "").partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():
             raise Unauthenticated("This needs a token. Make one with `sayso token create`, and set SAYSO_TOKEN.")
@@ -94,37 +110,78 @@ class Access:
         if token is None:
             raise Unauthenticated("The token is unknown or revoked. Check SAYSO_TOKEN, or run `sayso token create`.")
         person = roster.people.get(token.person_id)
-        caller = Caller(
-            token.id, token.name, token.person_id, token.topics, host, on_socket, person.name if person else ""
-        )
-        return Identity(caller, token.role, person.name if person else token.name)
+        person_name = person.name if person else ""
+        caller = Caller(token.id, token.name, token.person_id, token.topics, host, on_socket, person_name)
+        return Identity(caller, token.role, person_name or token.name)
 
     def token_of(self, identity: Identity) -> str:
-        return self._owner_token_id if identity.caller.id == OWNER else identity.caller.id
+        """The id of the token that the identity presented."""
+        if identity.caller.id == OWNER:
+            return self._owner_token_id
+        return identity.caller.id
 
     def signed_in(self, signin: SignIn, roster: Roster) -> Identity | None:
-        """None once its person, or the token or account that it was made with, is gone."""
+        """A sign-in's identity. None once its person, or the token or account that it was made with, is gone."""
         topics: tuple[str, ...] = ()
         if signin.account:
-            caller_id, role = "", Role.APPROVER
+            caller_id = ""
+            role = Role.APPROVER
         elif self._owner_token_id and signin.token_id == self._owner_token_id:
-            caller_id, role = OWNER, Role.ADMIN
+            caller_id = OWNER
+            role = Role.ADMIN
         elif token := roster.tokens.get(signin.token_id):
-            caller_id, role, topics = token.id, token.role, token.topics
+            caller_id = token.id
+            role = token.role
+            topics = token.topics
         else:
             return None
-        if (person := roster.people.get(signin.person_id)) is None:
+        person = roster.people.get(signin.person_id)
+        if person is None:
             return None
         caller = Caller(caller_id, signin.via, person.id, topics, person=person.name)
         identity = Identity(caller, role, person.name, signin)
-        return identity if identity.person(roster) else None
+        if identity.person(roster) is None:
+            return None
+        return identity
 
-    async def _from_console(self, request: web.Request) -> Identity:
+    async def _from_console(self, request: web.Request, sign_ins: Roles) -> Identity:
         self._browsers.check(request)
-        signin = await self._signins.find(self._browsers.session(request))
-        identity = self.signed_in(signin, await self._people.roster()) if signin else None
+        identity = None
+        if signin := await self._signins.find(self._browsers.session(request)):
+            identity = self.signed_in(signin, await self._people.roster())
         if identity is None:
             raise Unauthenticated("You are signed out. Run `sayso console`, or send `login` to the bot.")
-        if not request.path.startswith(_ANSWERING + (_MANAGING if identity.role is Role.ADMIN else ())):
-            raise Forbidden(_NOT_YOURS if identity.role is not Role.ADMIN else "This needs a token, not a sign-in.")
+        if identity.role in sign_ins:
+            return identity
+        if identity.role is Role.ADMIN:
+            raise Forbidden("This needs a token, not a sign-in.")
+        raise Forbidden(_NOT_YOURS)
+
+
+class Admission:
+    """Holds requests to the roles in one route's row."""
+
+    def __init__(self, access: Access, roles: Roles, sign_ins: Roles) -> None:
+        self._access = access
+        self._roles = roles
+        self._sign_ins = sign_ins
+
+    async def admit(self, request: web.Request) -> Identity:
+        """Raises `Unauthenticated` or `Forbidden` unless the request may use the route."""
+        identity = await self._access.identify(request, self._sign_ins)
+        if identity.role in self._roles:
+            return identity
+        if identity.signin:
+            raise Forbidden(_NOT_YOURS)
+        if identity.actor == LOCAL:
+            who = "A request without a token is a caller's"
+        else:
+            who = f"This is a {identity.role} token"
+        raise Forbidden(f"{who}, and this needs the role {' or '.join(self._roles)}. Set SAYSO_TOKEN to such a token.")
+
+    async def outsider(self, request: web.Request) -> Identity | None:
+        """Who made the request, if they are known but lack the role. This is for putting their attempt on record."""
+        identity = await self._access.identify(request, self._sign_ins)
+        if identity.role in self._roles:
+            return None
         return identity

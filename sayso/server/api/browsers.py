@@ -23,39 +23,49 @@ class Browsers:
     """
 
     def __init__(self, public_url: str, keyring: Keyring) -> None:
-        self._public = URL(public_url).origin() if public_url else None
+        self._public: URL | None = None
+        if public_url:
+            self._public = URL(public_url).origin()
         # Two Saysos on one host would otherwise sign each other out.
         self._cookie = f"sayso_{keyring.digest('cookie', b'')[:8]}"
 
     def check(self, request: web.Request) -> None:
+        """Raises `Forbidden` unless the request's host and origin are the console's own."""
         host = request.headers.get("Host", "")
         if not self._is_ours(host):
             raise Forbidden("The console is not served under this name. Set gateway.public_url to the address in use.")
         origin = request.headers.get("Origin")
-        ours = (f"http://{host}", f"https://{host}", *([str(self._public)] if self._public else []))
-        if origin not in ours and (origin is not None or request.method not in ("GET", "HEAD")):
+        if origin is None and request.method in ("GET", "HEAD"):
+            return
+        ours = [f"http://{host}", f"https://{host}"]
+        if self._public:
+            ours.append(str(self._public))
+        if origin not in ours:
             raise Forbidden("This request did not come from the console's own page. Behind a proxy, set public_url.")
 
     def session(self, request: web.Request) -> str:
+        """The session's secret, put together from the request's cookie and proof."""
         return f"{request.cookies.get(self._cookie, '')}.{request.headers.get(PROOF, '')}"
 
     @staticmethod
     def new_session() -> str:
+        """A fresh secret: the cookie, a dot, and the proof."""
         return f"{secrets.token_hex(24)}.{secrets.token_hex(24)}"
 
     def give(self, request: web.Request, response: web.Response, cookie: str) -> None:
-        """An empty cookie takes the old one away."""
+        """Sets the session's cookie. An empty cookie takes the old one away."""
+        life = SESSION_LIFE if cookie else 0
         response.set_cookie(
             self._cookie,
             cookie,
-            max_age=SESSION_LIFE // SECOND if cookie else 0,
+            max_age=life // SECOND,
             httponly=True,
             samesite="Strict",
             secure=request.headers.get("Origin", "").startswith("https:"),
         )
 
     def _is_ours(self, host: str) -> bool:
-        """Any other name could be one that a stranger has pointed at this machine. An address cannot."""
+        """Localhost, the public name or an IP address. A stranger could have pointed any other name at this machine."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
             if name != "localhost" and not (self._public and name == self._public.raw_host):

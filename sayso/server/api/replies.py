@@ -1,20 +1,24 @@
-"""The shapes of the gateway's replies, for `/openapi.json`."""
+"""The replies of the public routes. A struct's name, docstring and fields are published in `/openapi.json`."""
 
-from datetime import datetime
 from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
 from sayso_approvals.model.asks import Choice, Delivery, Excerpt, Explanation, State
 from sayso_approvals.model.roster import Role
+from sayso_approvals.stores.audit_stream import Entry
+from sayso_approvals.stores.presence import Health
 from sayso_engine.model.verdicts import Level
+
+Timestamp = str
+"""A moment as `sayso_base.times.iso` writes it."""
 
 
 class Vote(Struct):
     person: str
     choice: Choice
     channel: str
-    at: datetime
+    at: Timestamp
     reason: str
 
 
@@ -29,14 +33,14 @@ class Given(Struct):
     """The grant that it was allowed with."""
 
     id: str
-    expires_at: datetime
+    expires_at: Timestamp
 
 
 class Grant(Struct):
     id: str
     ask: str
     person: str
-    expires_at: datetime
+    expires_at: Timestamp
     uses_left: int
     title: str
     detail: str
@@ -53,9 +57,9 @@ class Ask(Struct):
     state: State
     allowed: bool
     title: str
-    created: datetime
-    deadline: datetime
-    closed: datetime | None
+    created: Timestamp
+    deadline: Timestamp
+    closed: Timestamp | None
     quorum: int
     route: str
     group: str
@@ -99,7 +103,7 @@ class Verdict(Struct):
     """If `verdict` is `ask`, wait for the outcome of the Ask in `ask`. An observed call has none."""
 
     verdict: Level
-    rules: list[str]
+    rules: tuple[str, ...]
     explanation: Explanation
     ask: Ask | UnsetType = UNSET
     observed: bool | UnsetType = UNSET
@@ -138,7 +142,7 @@ class Guardrails(Struct):
 class PairingCode(Struct):
     code: str
     person: str
-    expires_at: datetime
+    expires_at: Timestamp
 
 
 class SignInLink(Struct):
@@ -146,7 +150,7 @@ class SignInLink(Struct):
 
     url: str
     person: str
-    expires_at: datetime
+    expires_at: Timestamp
 
 
 class ChannelTest(Struct):
@@ -160,7 +164,7 @@ class Account(Struct):
     channel: str
     type: str
     id: str
-    paired_at: datetime
+    paired_at: Timestamp
     enrolled_by: str
 
 
@@ -169,7 +173,7 @@ class Token(Struct):
     role: Role
     person: str | None
     topics: list[str]
-    created_at: datetime
+    created_at: Timestamp
     created_by: str
 
 
@@ -180,9 +184,9 @@ class Person(Struct):
     aliases: list[str]
     accounts: list[Account]
     tokens: list[Token]
-    enrolled_at: datetime
+    enrolled_at: Timestamp
     enrolled_by: str
-    last_answer_at: datetime | None
+    last_answer_at: Timestamp | None
 
 
 class CreatedToken(Token):
@@ -191,18 +195,57 @@ class CreatedToken(Token):
     token: str
 
 
+class Process(Health, frozen=True, kw_only=True):
+    host: str
+    pid: int
+
+
+class Channel(Struct):
+    name: str
+    type: str | None
+    healthy: bool
+    problem: str
+    workers: int
+
+
+class Audit(Struct):
+    """`backlog` records are in Redis alone. At `limit`, new calls and Asks are refused."""
+
+    archived: int
+    backlog: int
+    limit: int
+    problem: str
+
+
+class Status(Struct):
+    ready: bool
+    pending: int
+    paired_people: int
+    policy_problem: str
+    loosened: list[str]
+    roles: list[Process]
+    channels: list[Channel]
+    audit: Audit
+
+
+class LogPage(Struct):
+    """`next` is the `after` of the following page, and `held` says that Redis still has the record `after`.
+
+    `archive` is the id of this log's archive, if it has one. If that holds records which Redis no longer does,
+    `starts` is the id of the oldest one in Redis, and `starts_at` is its date.
+    """
+
+    records: list[Entry]
+    next: str
+    held: bool
+    archive: str
+    starts: str
+    starts_at: str = ""
+
+
 class Alive(Struct):
     alive: Literal[True]
 
 
 class Ready(Struct):
     ready: Literal[True]
-
-
-class Problem(Struct):
-    """`detail` gives the cause and the cure."""
-
-    type: str
-    title: str
-    status: int
-    detail: str

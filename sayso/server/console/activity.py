@@ -3,6 +3,7 @@
 import statistics
 from bisect import bisect_right
 from collections import Counter, deque
+from collections.abc import Mapping
 from contextlib import aclosing
 from datetime import datetime
 from typing import Any
@@ -10,8 +11,10 @@ from typing import Any
 from aiohttp import web
 
 from sayso.audit.filters import Filter, moment_of, verdict_of
-from sayso.server.api.access import ADMINS, Access
-from sayso.server.http.wire import number, reply
+from sayso.server.api.access import ADMINS, Identity
+from sayso.server.api.routes import HttpRoute
+from sayso.server.console import replies
+from sayso.server.http.wire import number
 from sayso_approvals.redis.store import moment
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.audit_stream import Entry
@@ -26,9 +29,12 @@ _WAITS = {"< 10 s": 0, "10–30 s": 10, "30–60 s": 30, "1–5 min": 60, "5–3
 _FILTERS = ("verdicts", "people", "rules", "agents", "sessions", "asks")
 
 
-class _Charts:
+class _Tally:
+    """Sums records up for the charts, in `count` bars of the length `step` from `start`."""
+
     def __init__(self, start: int, step: int, count: int) -> None:
-        self._start, self._step = start, step
+        self._start = start
+        self._step = step
         self._bars = [Counter[str]() for _ in range(count)]
         self._rules = Counter[str]()
         self._waits: list[float] = []
@@ -36,65 +42,91 @@ class _Charts:
 
     def add(self, record: Entry) -> None:
         if record["event"] in ("call", "ask.opened", "ask.refused"):
-            bar = (moment_of(record) - self._start) // self._step
-            # One that was made while the clock was ahead belongs to no bar.
-            if bar < len(self._bars):
-                self._bars[bar][verdict_of(record)] += 1
-            self._rules.update(record.get("rules") or () if verdict_of(record) != "allow" else ())
-        elif record["event"] == "ask.closed" and record["state"] in ("allowed", "denied") and record["votes"]:
+            self._add_verdict(record)
+        elif record["event"] == "ask.closed":
+            self._add_outcome(record)
+
+    def charts(self) -> replies.Charts:
+        bars = []
+        for index, counts in enumerate(self._bars):
+            at = self._start + index * self._step
+            bars.append(replies.Bar(at, allow=counts["allow"], ask=counts["ask"], deny=counts["deny"]))
+        edges = list(_WAITS.values())
+        in_bucket = Counter(bisect_right(edges, wait) - 1 for wait in self._waits)
+        waits = [(label, in_bucket[index]) for index, label in enumerate(_WAITS)]
+        waits.append(("Expired", self._unanswered))
+        median_wait = None
+        if self._waits:
+            median_wait = round(statistics.median(self._waits) * SECOND)
+        rules = self._rules.most_common(_NOISIEST)
+        return replies.Charts(verdicts=bars, rules=rules, waits=waits, median_wait=median_wait)
+
+    def _add_verdict(self, record: Entry) -> None:
+        verdict = verdict_of(record)
+        bar = (moment_of(record) - self._start) // self._step
+        # A record that was made while the clock was ahead belongs to no bar.
+        if bar < len(self._bars):
+            self._bars[bar][verdict] += 1
+        if verdict != "allow":
+            self._rules.update(record.get("rules") or ())
+
+    def _add_outcome(self, record: Entry) -> None:
+        if record["state"] in ("allowed", "denied") and record["votes"]:
             waited = datetime.fromisoformat(record["closed"]) - datetime.fromisoformat(record["created"])
             self._waits.append(max(0, waited.total_seconds()))
-        elif record["event"] == "ask.closed":
-            self._unanswered += record["state"] == "expired"
-
-    def view(self) -> dict[str, Any]:
-        edges = list(_WAITS.values())
-        waits = Counter(bisect_right(edges, wait) - 1 for wait in self._waits)
-        return {
-            "verdicts": [
-                {"at": self._start + at * self._step, **{verdict: bar[verdict] for verdict in ("allow", "ask", "deny")}}
-                for at, bar in enumerate(self._bars)
-            ],
-            "rules": self._rules.most_common(_NOISIEST),
-            "waits": [*((label, waits[at]) for at, label in enumerate(_WAITS)), ("Expired", self._unanswered)],
-            "median_wait": round(statistics.median(self._waits) * SECOND) if self._waits else None,
-        }
+        elif record["state"] == "expired":
+            self._unanswered += 1
 
 
 class ActivityRoutes:
-    def __init__(self, access: Access, approvals: Approvals) -> None:
-        self._access = access
-        self._approvals = approvals
+    def __init__(self, approvals: Approvals) -> None:
+        self._store = approvals.store
+        self._audit = approvals.audit
 
-    def routes(self) -> list[web.RouteDef]:
-        return [web.get("/console/api/activity", self._activity)]
+    def routes(self) -> list[HttpRoute]:
+        return [HttpRoute("GET", "/console/api/activity", ADMINS, self._activity, gives=replies.Activity)]
 
-    async def _activity(self, request: web.Request) -> web.Response:
+    async def _activity(self, request: web.Request, identity: Identity) -> replies.Activity:
         """The newest page of records before the record `before`. Bars start on the hours of a zone `ahead` of UTC."""
-        await self._access.admit(request, ADMINS)
-        query, audit = request.query, self._approvals.audit
-        if (span := query.get("span", "24h")) not in _SPANS:
+        query = request.query
+        span = query.get("span", "24h")
+        if span not in _SPANS:
             raise BadInput(f"`span` is one of {', '.join(_SPANS)}.")
         step, count = _SPANS[span]
-        now = moment(await self._approvals.store.call("TIME"))
-        start = now - (now + int(number("ahead", query.get("ahead")) or 0)) % step - (count - 1) * step
-        conditions: dict[str, Any] = {name: [query[name].strip()] for name in _FILTERS if query.get(name, "").strip()}
-        wanted, charts = Filter(since=start, **conditions), _Charts(start, step, count)
-        page, is_past = deque[Entry](maxlen=_PAGE + 1), False
+        now = moment(await self._store.call("TIME"))
+        ahead = int(number("ahead", query.get("ahead")) or 0)
+        last_bar_starts = now - (now + ahead) % step
+        start = last_bar_starts - (count - 1) * step
+
+        wanted = _filter(query, start)
+        tally = _Tally(start, step, count)
+        page = deque[Entry](maxlen=_PAGE + 1)
+        is_past_the_page = False
         # No record's id is earlier than its date.
-        async with aclosing(audit.after(f"{start}-0")) as batches:
+        async with aclosing(self._audit.after(f"{start}-0")) as batches:
             async for batch in batches:
                 for record in batch:
-                    is_past |= record["id"] == query.get("before")
-                    if wanted.matches(record):
-                        charts.add(record)
-                        page.extend([] if is_past else [record])
-        starts = (await audit.extent()).starts_at
-        return reply(
-            {
-                "records": [{"verdict": verdict_of(record), "record": record} for record in reversed(page)][:_PAGE],
-                "has_more": len(page) > _PAGE,
-                "archived_before": starts if starts and starts > start else None,
-                "charts": charts.view(),
-            }
+                    if record["id"] == query.get("before"):
+                        is_past_the_page = True
+                    if not wanted.matches(record):
+                        continue
+                    tally.add(record)
+                    if not is_past_the_page:
+                        page.append(record)
+
+        oldest_in_redis = (await self._audit.extent()).starts_at
+        archived_before = None
+        if oldest_in_redis and oldest_in_redis > start:
+            archived_before = oldest_in_redis
+        rows = [replies.ActivityRow(verdict_of(record), record) for record in reversed(page)]
+        return replies.Activity(
+            records=rows[:_PAGE], has_more=len(rows) > _PAGE, archived_before=archived_before, charts=tally.charts()
         )
+
+
+def _filter(query: Mapping[str, str], since: int) -> Filter:
+    conditions: dict[str, Any] = {}
+    for name in _FILTERS:
+        if value := query.get(name, "").strip():
+            conditions[name] = [value]
+    return Filter(since=since, **conditions)

@@ -1,9 +1,12 @@
 """The console's parts, wired to one gateway."""
 
+from dataclasses import replace
+
 from aiohttp import web
 
-from sayso.server.api.access import Access
+from sayso.server.api.access import APPROVERS, Access
 from sayso.server.api.browsers import Browsers
+from sayso.server.api.routes import add_routes
 from sayso.server.console.activity import ActivityRoutes
 from sayso.server.console.channels import MessagingRoutes
 from sayso.server.console.file_edits import Editor
@@ -20,6 +23,8 @@ from sayso_engine.pool.jobs import Runner
 
 
 class Console:
+    """The console's pages and private routes. Only a gateway's TCP port serves them."""
+
     def __init__(
         self,
         access: Access,
@@ -32,19 +37,26 @@ class Console:
         monitor: Monitor,
         runner: Runner,
     ) -> None:
+        self._access = access
         self._site = Site(browsers)
-        self._queue = QueueRoutes(access, approvals, monitor)
-        self.routes = [
+        self._queue = QueueRoutes(approvals, monitor)
+        routes = [
+            *self._site.routes(),
             *SessionRoutes(access, approvals, browsers).routes(),
             *self._queue.routes(),
-            *ActivityRoutes(access, approvals).routes(),
-            *MessagingRoutes(access, editor).routes(),
-            *PolicyRoutes(access, editor, policy, judge, own, runner).routes(),
+            *ActivityRoutes(approvals).routes(),
+            *MessagingRoutes(editor).routes(),
+            *PolicyRoutes(editor, policy, judge, own, runner).routes(),
         ]
+        # Any sign-in will do on the console's own routes. Each row's roles still apply.
+        self.routes = [replace(route, sign_ins=APPROVERS) for route in routes]
 
     def mount(self, app: web.Application) -> None:
-        self._site.mount(app, self.routes)
+        """Adds the console's routes, and its checks on browsers, to a gateway's application."""
+        self._site.guard(app)
+        add_routes(app, self.routes, self._access)
         app.on_shutdown.append(self._queue.end_streams)
 
     async def run(self) -> None:
+        """Feeds the open queue streams."""
         await self._queue.run()

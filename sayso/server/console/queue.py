@@ -3,21 +3,22 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 import msgspec
 from aiohttp import web
 
-from sayso.server.api.access import APPROVERS, Access, Identity
+from sayso.server.api.access import APPROVERS, Admission, Identity
+from sayso.server.api.routes import HttpRoute
+from sayso.server.console import replies
 from sayso.server.console.diffs import diff_of
 from sayso.server.console.page_text import shown
-from sayso.server.gateway.answers import may_read
-from sayso.server.http.wire import encode, reply
+from sayso.server.http.wire import encode
 from sayso.server.monitor import Monitor
 from sayso_approvals.model.asks import Ask
 from sayso_approvals.model.excerpts import flagged_excerpts
 from sayso_approvals.model.lifecycle import VoteResult
 from sayso_approvals.model.records import ask_view
+from sayso_approvals.model.roster import Person
 from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
 from sayso_approvals.redis.store import moment
 from sayso_approvals.stores.approvals import Approvals
@@ -34,15 +35,17 @@ _GLIMPSE = 160
 
 @dataclass(eq=False)
 class _Stream:
+    """One open page's view of the queue."""
+
     stale: set[str] = field(default_factory=lambda: {EVERYTHING})
+    """The Asks that have changed since the last event."""
     listed: set[str] = field(default_factory=set)
-    """The Asks that its page takes to be pending."""
+    """The Asks that the page takes to be pending."""
     bell: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class QueueRoutes:
-    def __init__(self, access: Access, approvals: Approvals, monitor: Monitor) -> None:
-        self._access = access
+    def __init__(self, approvals: Approvals, monitor: Monitor) -> None:
         self._monitor = monitor
         self._store = approvals.store
         self._ledger = approvals.ledger
@@ -50,9 +53,19 @@ class QueueRoutes:
         self._wanted = asyncio.Event()
         self._is_over = False
 
-    def routes(self) -> list[web.RouteDef]:
-        stream = web.get("/console/api/queue", self._stream, allow_head=False)
-        return [stream, web.get("/console/api/asks/{code}", self._ask)]
+    def routes(self) -> list[HttpRoute]:
+        return [
+            HttpRoute(
+                "GET",
+                "/console/api/queue",
+                APPROVERS,
+                self._stream,
+                gives=replies.QueueNews,
+                handler_admits=True,
+                answers_head=False,
+            ),
+            HttpRoute("GET", "/console/api/asks/{code}", APPROVERS, self._ask, gives=replies.AskPage),
+        ]
 
     async def run(self) -> None:
         """One reader of `changes` serves every stream, from when the first is opened."""
@@ -68,9 +81,10 @@ class QueueRoutes:
             stream.stale.add(ask_id)
             stream.bell.set()
 
-    async def _stream(self, request: web.Request) -> web.StreamResponse:
+    async def _stream(self, request: web.Request, admission: Admission) -> web.StreamResponse:
         """Server-sent events. The first has the whole queue, and each later one only the Asks that changed."""
-        identity, stream = await self._access.admit(request, APPROVERS), _Stream()
+        identity = await admission.admit(request)
+        stream = _Stream()
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
         await response.prepare(request)
         self._streams.add(stream)
@@ -79,18 +93,20 @@ class QueueRoutes:
             # The page opens another stream, and is then told why this one ended.
             with self._monitor.uncounted(), suppress(SaysoError, ConnectionError):
                 while not self._is_over:
-                    await response.write(b"data: " + encode(shown(await self._news(stream, identity))) + b"\n")
+                    news = msgspec.to_builtins(await self._news(stream, identity))
+                    await response.write(b"data: " + encode(shown(news)) + b"\n")
                     with suppress(TimeoutError):
                         async with asyncio.timeout(_HEARTBEAT):
                             await stream.bell.wait()
-                    identity = await self._access.admit(request, APPROVERS)
+                    identity = await admission.admit(request)
         finally:
             self._streams.discard(stream)
         return response
 
-    async def _news(self, stream: _Stream, identity: Identity) -> dict[str, Any]:
+    async def _news(self, stream: _Stream, identity: Identity) -> replies.QueueNews:
         stream.bell.clear()
-        stale, stream.stale = stream.stale, set()
+        stale = stream.stale
+        stream.stale = set()
         if EVERYTHING in stale:
             stale = {*await self._ledger.pending_ids(), *stream.listed}
         asks: list[Ask] = []
@@ -98,61 +114,72 @@ class QueueRoutes:
         for ask_id in stale:
             was_listed = ask_id in stream.listed
             stream.listed.discard(ask_id)
-            if (ask := await self._readable(ask_id, identity)) is None:
-                gone += [ask_id] * was_listed
-            elif ask.pending or was_listed:
+            ask = await self._readable(ask_id, identity)
+            if ask is None:
+                if was_listed:
+                    gone.append(ask_id)
+            elif ask.pending:
                 asks.append(ask)
-                stream.listed.update([ask_id] * ask.pending)
+                stream.listed.add(ask_id)
+            elif was_listed:
+                asks.append(ask)
         rows = [_row(ask) for ask in sorted(asks, key=lambda ask: ask.created)]
-        return {"now": moment(await self._store.call("TIME")), "asks": rows, "gone": gone}
+        now = moment(await self._store.call("TIME"))
+        return replies.QueueNews(now=now, asks=rows, gone=gone)
 
     async def _readable(self, ask_id: str, identity: Identity) -> Ask | None:
         try:
             reading = await self._ledger.read(ask_id)
         except (NotFound, Unreadable):
             return None
-        return reading.ask if may_read(identity, reading.ask, reading.roster) else None
+        if not identity.may_read(reading.ask, reading.roster):
+            return None
+        return reading.ask
 
-    async def _ask(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, APPROVERS)
+    async def _ask(self, request: web.Request, identity: Identity) -> replies.AskPage:
         reading = await self._ledger.read(await self._ledger.id_for(request.match_info["code"]))
         ask = reading.ask
-        if not may_read(identity, ask, reading.roster):
+        if not identity.may_read(ask, reading.roster):
             raise Forbidden(f"{ask.code} is for other people to answer.")
         diff = await asyncio.to_thread(diff_of, ask.subject)
-        view = ask_view(ask)
+        person = identity.person(reading.roster)
+        person_id = person.id if person else ""
+        page = replies.AskPage(
+            **ask_view(ask),
+            origin=origin(ask.subject, ask.caller),
+            now=reading.now,
+            diff=diff,
+            refusal=_refusal(person, reading),
+            has_voted=any(vote.person_id == person_id for vote in ask.votes),
+        )
+        page.fields = ask.subject.fields
         if diff:
             # The diff has the lines that are replaced.
-            view["excerpts"] = msgspec.to_builtins(flagged_excerpts(ask.subject))
-        return reply(
-            view
-            | {"fields": ask.subject.fields, "origin": origin(ask.subject, ask.caller), "now": reading.now}
-            | {"diff": diff, **_standing(identity, reading)}
-        )
+            page.excerpts = list(flagged_excerpts(ask.subject))
+        return page
 
 
-def _row(ask: Ask) -> dict[str, Any]:
+def _row(ask: Ask) -> replies.QueueRow:
     subject = ask.subject
-    return {
-        "id": ask.id,
-        "code": ask.code,
-        "state": ask.state,
-        "revision": ask.revision,
-        "deadline": iso(ask.deadline),
-        "title": subject.title,
-        "glimpse": clip(subject.body[: 2 * _GLIMPSE].replace("\n", " "), _GLIMPSE),
-        "origin": clip(origin(subject, ask.caller), _GLIMPSE),
-        "votes": len(ask.votes),
-        "quorum": ask.route.quorum,
-    }
+    return replies.QueueRow(
+        id=ask.id,
+        code=ask.code,
+        state=ask.state,
+        revision=ask.revision,
+        deadline=iso(ask.deadline),
+        title=subject.title,
+        glimpse=clip(subject.body[: 2 * _GLIMPSE].replace("\n", " "), _GLIMPSE),
+        origin=clip(origin(subject, ask.caller), _GLIMPSE),
+        votes=len(ask.votes),
+        quorum=ask.route.quorum,
+    )
 
 
-def _standing(identity: Identity, reading: Reading) -> dict[str, object]:
-    """Only for the page to offer the right buttons: each vote is checked when it is cast."""
-    ask, holder = reading.ask, identity.person(reading.roster)
-    person = holder.id if holder else ""
-    refusal = VoteResult.BARRED if holder and holder.is_barred(ask.route) else VoteResult.INELIGIBLE
-    return {
-        "refusal": "" if person in reading.roster.eligible(ask.route) else wording.vote_reply(ask, refusal),
-        "has_voted": any(vote.person_id == person for vote in ask.votes),
-    }
+def _refusal(person: Person | None, reading: Reading) -> str:
+    """Why the person may not answer the Ask, or "" if they may."""
+    ask = reading.ask
+    if person and person.id in reading.roster.eligible(ask.route):
+        return ""
+    if person and person.is_barred(ask.route):
+        return wording.vote_reply(ask, VoteResult.BARRED)
+    return wording.vote_reply(ask, VoteResult.INELIGIBLE)

@@ -3,15 +3,17 @@
 from aiohttp import web
 from msgspec import Struct
 
-from sayso.server.api.access import APPROVERS, Access
+from sayso.server.api.access import APPROVERS, Access, Identity
 from sayso.server.api.browsers import Browsers
-from sayso.server.http.wire import read_body, reply
+from sayso.server.api.routes import ANYONE, HttpRoute
+from sayso.server.console import replies
+from sayso.server.http.wire import reply
 from sayso_approvals.model.roster import Person
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.signins import SignIn
 
 _LARGEST_LINK = 8192
-"""Anyone can send this request, so it must be cheap to read."""
+"""Anyone can try to sign in, so that request must be cheap to read."""
 
 
 class _Link(Struct, frozen=True, forbid_unknown_fields=True):
@@ -24,34 +26,39 @@ class SessionRoutes:
         self._approvals = approvals
         self._browsers = browsers
 
-    def routes(self) -> list[web.RouteDef]:
+    def routes(self) -> list[HttpRoute]:
         path = "/console/api/session"
-        return [web.get(path, self._who), web.post(path, self._begin), web.delete(path, self._end)]
+        return [
+            HttpRoute("GET", path, APPROVERS, self._who, gives=replies.SignedIn),
+            HttpRoute(
+                "POST", path, ANYONE, self._begin, takes=_Link, gives=replies.NewSession, largest_body=_LARGEST_LINK
+            ),
+            HttpRoute("DELETE", path, APPROVERS, self._end, gives=replies.Done),
+        ]
 
-    async def _who(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, APPROVERS)
-        return reply({"person": identity.actor, "role": identity.role})
+    async def _who(self, _: web.Request, identity: Identity) -> replies.SignedIn:
+        return replies.SignedIn(person=identity.actor, role=identity.role)
 
-    async def _begin(self, request: web.Request) -> web.Response:
-        link = (await read_body(request, _Link, _LARGEST_LINK)).link
+    async def _begin(self, request: web.Request, given: _Link) -> web.Response:
         session = self._browsers.new_session()
         roster = await self._approvals.people.roster()
 
         def holder(signin: SignIn) -> Person | None:
             identity = self._access.signed_in(signin, roster)
-            return identity.person(roster) if identity else None
+            if identity is None:
+                return None
+            return identity.person(roster)
 
-        await self._approvals.signins.redeem(link, session, holder)
+        await self._approvals.signins.redeem(given.link, session, holder)
         cookie, _, proof = session.partition(".")
-        response = reply({"proof": proof}, 201)
+        response = reply(replies.NewSession(proof), 201)
         self._browsers.give(request, response, cookie)
         return response
 
-    async def _end(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, APPROVERS)
+    async def _end(self, request: web.Request, identity: Identity) -> web.Response:
         if identity.signin:
             person = identity.person(await self._approvals.people.roster())
             await self._approvals.signins.end(self._browsers.session(request), identity.signin, person)
-        response = reply({})
+        response = reply(replies.Done())
         self._browsers.give(request, response, "")
         return response

@@ -1,7 +1,6 @@
 """Serves the console's files, and holds every reply to a browser to the same rules."""
 
 import hashlib
-from collections.abc import Awaitable, Callable, Iterable
 from functools import cached_property
 from importlib.resources import files
 
@@ -9,8 +8,9 @@ import msgspec
 from aiohttp import web
 
 from sayso.server.api.browsers import PROOF, Browsers
+from sayso.server.api.routes import ANYONE, HttpRoute
 from sayso.server.console.page_text import shown
-from sayso.server.http.wire import encode, problem
+from sayso.server.http.wire import Handler, encode, problem
 from sayso_base.errors import Forbidden, NotFound
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -27,25 +27,28 @@ _HEADERS = {
     "X-Frame-Options": "DENY",
 }
 
-_Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
-
 
 class Site:
     def __init__(self, browsers: Browsers) -> None:
         self._browsers = browsers
 
-    def mount(self, app: web.Application, routes: Iterable[web.RouteDef]) -> None:
-        @web.middleware
-        async def guarded(request: web.Request, handler: _Handler) -> web.StreamResponse:
-            return await (self._guarded(request, handler) if _is_the_consoles(request) else handler(request))
+    def routes(self) -> list[HttpRoute]:
+        return [
+            HttpRoute("GET", "/", ANYONE, _enter, gives=web.Response),
+            HttpRoute("GET", "/console", ANYONE, _enter, gives=web.Response),
+            HttpRoute("GET", "/console/{name:[^/]*}", ANYONE, self._file, gives=web.Response),
+        ]
 
+    def guard(self, app: web.Application) -> None:
+        """Checks where each of the console's requests comes from, and makes each reply safe to show."""
         # Outermost, so that the text of an error is made visible too.
-        app.middlewares.insert(0, guarded)
+        app.middlewares.insert(0, self._guarded)
         app.on_response_prepare.append(_add_headers)
-        pages = web.get("/", _enter), web.get("/console", _enter), web.get("/console/{name:[^/]*}", self._file)
-        app.add_routes([*pages, *routes])
 
-    async def _guarded(self, request: web.Request, handler: _Handler) -> web.StreamResponse:
+    @web.middleware
+    async def _guarded(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if not _is_the_consoles(request):
+            return await handler(request)
         try:
             self._browsers.check(request)
         except Forbidden as error:
@@ -58,16 +61,21 @@ class Site:
     @cached_property
     def _files(self) -> dict[str, bytes]:
         found = files(__package__).joinpath("static").iterdir()
-        return {each.name: each.read_bytes() for each in found if each.name.rpartition(".")[2] in _TYPES}
+        return {each.name: each.read_bytes() for each in found if _extension(each.name) in _TYPES}
 
     async def _file(self, request: web.Request) -> web.Response:
         name = request.match_info["name"] or "index.html"
-        if (body := self._files.get(name)) is None:
+        body = self._files.get(name)
+        if body is None:
             raise NotFound("The console has no such page. It starts at /console/.")
         headers = {"Cache-Control": "no-cache", "ETag": f'"{hashlib.sha256(body).hexdigest()[:16]}"'}
         if request.headers.get("If-None-Match") == headers["ETag"]:
             return web.Response(status=304, headers=headers)
-        return web.Response(body=body, content_type=_TYPES[name.rpartition(".")[2]], charset="utf-8", headers=headers)
+        return web.Response(body=body, content_type=_TYPES[_extension(name)], charset="utf-8", headers=headers)
+
+
+def _extension(name: str) -> str:
+    return name.rpartition(".")[2]
 
 
 def _is_the_consoles(request: web.Request) -> bool:

@@ -1,1 +1,1 @@
-"""The HTTP front door, on a unix socket and on TCP."""
+"""The routes of the public HTTP API, one module for each subject."""

@@ -5,18 +5,24 @@ from contextlib import suppress
 from aiohttp import web
 from msgspec import Struct
 
-from sayso.server.api.access import APPROVERS, AUDITORS, READERS, Access, Identity
-from sayso.server.http.wire import read_body, reply
-from sayso_approvals.model.asks import CLI, CONSOLE, Ask, Choice
+from sayso.server.api import replies
+from sayso.server.api.access import APPROVERS, READERS, Admission, Identity
+from sayso.server.api.operations import Operation, Parameter
+from sayso.server.api.routes import HttpRoute
+from sayso.server.gateway.views import ask_reply
+from sayso.server.http.wire import read_body
+from sayso_approvals.model.asks import CLI, CONSOLE, Choice
 from sayso_approvals.model.lifecycle import VoteResult
 from sayso_approvals.model.records import ask_view
-from sayso_approvals.model.roster import Roster
+from sayso_approvals.model.roster import Person, Roster
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.ledger import Reading
 from sayso_base.errors import BadInput, Conflict, Forbidden, NotFound
 from sayso_base.times import parse_duration
 from sayso_channels.cards import wording
 from sayso_engine.model.calls import Timeout
+
+_CODE = Parameter("path", "code", "The Ask's code or id.")
 
 
 class NewVote(Struct, frozen=True, forbid_unknown_fields=True):
@@ -28,83 +34,129 @@ class NewVote(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class AnswerRoutes:
-    def __init__(self, access: Access, approvals: Approvals) -> None:
-        self._access = access
+    """`/v1/admin/asks` and `/v1/admin/grants`."""
+
+    def __init__(self, approvals: Approvals) -> None:
         self._approvals = approvals
         self._ledger = approvals.ledger
 
-    def routes(self) -> list[web.RouteDef]:
+    def routes(self) -> list[HttpRoute]:
         return [
-            web.get("/v1/admin/asks", self._queue),
-            web.get("/v1/admin/asks/{code}", self._ask),
-            web.post("/v1/admin/asks/{code}/votes", self._vote),
-            web.get("/v1/admin/grants", self._grants),
-            web.delete("/v1/admin/grants/{code}", self._revoke),
+            HttpRoute(
+                "GET",
+                "/v1/admin/asks",
+                READERS,
+                self._queue,
+                gives=list[replies.Ask],
+                sign_ins=APPROVERS,
+                operation=Operation("listAsks", "The pending Asks"),
+            ),
+            HttpRoute(
+                "GET",
+                "/v1/admin/asks/{code}",
+                READERS,
+                self._ask,
+                gives=replies.Ask,
+                sign_ins=APPROVERS,
+                operation=Operation("inspectAsk", "Any one Ask", parameters=[_CODE]),
+            ),
+            HttpRoute(
+                "POST",
+                "/v1/admin/asks/{code}/votes",
+                APPROVERS,
+                self._vote,
+                takes=NewVote,
+                gives=replies.AnsweredAsk,
+                sign_ins=APPROVERS,
+                handler_admits=True,
+                operation=Operation("vote", "Answer as the token's person", parameters=[_CODE], errors=[409]),
+            ),
+            HttpRoute(
+                "GET",
+                "/v1/admin/grants",
+                READERS,
+                self._grants,
+                gives=list[replies.Grant],
+                sign_ins=APPROVERS,
+                operation=Operation("listGrants", "The grants that stand"),
+            ),
+            HttpRoute(
+                "DELETE",
+                "/v1/admin/grants/{code}",
+                APPROVERS,
+                self._revoke,
+                gives=replies.Grant,
+                sign_ins=APPROVERS,
+                operation=Operation("revokeGrant", "End the grant on an Ask", parameters=[_CODE]),
+            ),
         ]
 
-    async def _queue(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, READERS)
+    async def _queue(self, _: web.Request, identity: Identity) -> list[replies.Ask]:
         roster = await self._approvals.people.roster()
-        return reply([ask_view(ask) for ask in await self._ledger.pending() if may_read(identity, ask, roster)])
+        pending = await self._ledger.pending()
+        return [ask_reply(ask) for ask in pending if identity.may_read(ask, roster)]
 
-    async def _ask(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, READERS)
-        reading = await self._ledger.read(await self._ledger.id_for(request.match_info["code"]))
+    async def _ask(self, request: web.Request, identity: Identity) -> replies.Ask:
+        reading = await self._read(request)
         identity.caller.check_topic(reading.ask.subject.topic)
-        if not may_read(identity, reading.ask, reading.roster):
+        if not identity.may_read(reading.ask, reading.roster):
             raise Forbidden(f"{reading.ask.code} is for other people to answer.")
-        return reply(ask_view(reading.ask))
+        return ask_reply(reading.ask)
 
-    async def _vote(self, request: web.Request) -> web.Response:
-        identity = await self._access.identify(request)
-        if identity.role not in APPROVERS:
-            # It answers for nobody, so all that this can do is to put the attempt on record.
+    async def _vote(self, request: web.Request, admission: Admission) -> replies.AnsweredAsk:
+        if outsider := await admission.outsider(request):
+            # Such a token answers for nobody, so all that this can do is to put the attempt on record.
             with suppress(BadInput, NotFound):
-                await self._cast(request, identity)
-        await self._access.admit(request, APPROVERS)
+                await self._cast(request, outsider)
+        identity = await admission.admit(request)
         reading = await self._cast(request, identity)
         identity.caller.check_topic(reading.ask.subject.topic)
         message = wording.vote_reply(reading.ask, reading.vote_result)
-        if reading.vote_result not in (VoteResult.DECIDED, VoteResult.COUNTED):
-            raise (Conflict if reading.vote_result in (VoteResult.CLOSED, VoteResult.REPEATED) else Forbidden)(message)
-        return reply(ask_view(reading.ask) | {"message": message})
+        if reading.vote_result in (VoteResult.DECIDED, VoteResult.COUNTED):
+            return replies.AnsweredAsk(**ask_view(reading.ask), message=message)
+        if reading.vote_result in (VoteResult.CLOSED, VoteResult.REPEATED):
+            raise Conflict(message)
+        raise Forbidden(message)
 
     async def _cast(self, request: web.Request, identity: Identity) -> Reading:
         vote = await read_body(request, NewVote)
         if vote.grant is not None and vote.choice is Choice.DENY:
             raise BadInput("Only an Allow can give a grant. Leave `grant` out.")
-        ask = (await self._ledger.read(await self._ledger.id_for(request.match_info["code"]))).ask
+        ask = (await self._read(request)).ask
+
+        def voter(roster: Roster) -> Person | None:
+            if not identity.caller.reaches(ask.subject.topic):
+                return None
+            return identity.person(roster)
+
+        grant = 0
+        if vote.grant is not None:
+            grant = parse_duration(vote.grant)
+        channel = CONSOLE if identity.signin else CLI
         return await self._ledger.vote(
             ask.id,
-            identity.person if identity.caller.reaches(ask.subject.topic) else lambda _: None,
+            voter,
             vote.choice,
-            channel=CONSOLE if identity.signin else CLI,
+            channel=channel,
             account=identity.caller.name,
             reason=vote.reason,
-            grant=0 if vote.grant is None else parse_duration(vote.grant),
+            grant=grant,
             via=identity.chat or CLI,
         )
 
-    async def _grants(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, READERS)
+    async def _read(self, request: web.Request) -> Reading:
+        ask_id = await self._ledger.id_for(request.match_info["code"])
+        return await self._ledger.read(ask_id)
+
+    async def _grants(self, _: web.Request, identity: Identity) -> list[replies.Grant]:
         # Grants cover calls, and a call has no topic.
-        grants = [] if identity.caller.topics else await self._approvals.grants.live(seen_by=_limited_to(identity))
-        return reply([grant.view() for grant in grants])
+        if identity.caller.topics:
+            return []
+        grants = await self._approvals.grants.live(seen_by=identity.limited_to)
+        return [replies.Grant(**grant.view()) for grant in grants]
 
-    async def _revoke(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, APPROVERS)
+    async def _revoke(self, request: web.Request, identity: Identity) -> replies.Grant:
         identity.caller.check_topic("")
-        code, grants = request.match_info["code"], self._approvals.grants
-        return reply((await grants.revoke(code, by=identity.actor, seen_by=_limited_to(identity))).view())
-
-
-def _limited_to(identity: Identity) -> str | None:
-    """The person whose routes bound what it sees, or None if it sees everything."""
-    return None if identity.role in AUDITORS else identity.caller.person_id
-
-
-def may_read(identity: Identity, ask: Ask, roster: Roster) -> bool:
-    if identity.chat and not ask.route.uses(identity.chat):
-        return False
-    person = _limited_to(identity)
-    return identity.caller.reaches(ask.subject.topic) and (person is None or person in roster.eligible(ask.route))
+        code = request.match_info["code"]
+        grant = await self._approvals.grants.revoke(code, by=identity.actor, seen_by=identity.limited_to)
+        return replies.Grant(**grant.view())

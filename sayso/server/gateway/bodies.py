@@ -1,11 +1,12 @@
 """Jobs for the gateway's pool that read the bodies of callers' requests, and write the replies that can be as large."""
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sayso.server.api import replies
 from sayso_base.text.sealing import BlockKind, Sealer
 from sayso_engine.intake.requests import Received, ReceivedQuestion, Reception
 from sayso_engine.judge.contents import Body, Content
@@ -45,24 +46,26 @@ def read_content(body: Bytes, reception: Reception, budget: Budget) -> Received[
     return reception.content(_shaped(body, Content, budget))
 
 
-def with_content(view: dict[str, Any], content: Parcel[Body] | Parcel[Content], budget: Budget) -> Bytes:
-    """The reply to screening: `view`, and the text and data that may be read."""
+def with_content(screened: replies.Screened, content: Parcel[Body] | Parcel[Content], budget: Budget) -> Bytes:
+    """The reply to screening, filled in with the text and data that may be read."""
     body = content.open(budget)
-    return Bytes.json(view | {"text": body.text, "data": body.data})
+    return Bytes.json(replace(screened, text=body.text, data=body.data))
 
 
 def seal(body: Bytes, reception: Reception, budget: Budget) -> Bytes:
     wanted = _shaped(body, NewSeal, budget)
     scope = _scope(reception, wanted.session)
     block = Sealer(reception.keyring).seal(wanted.kind, wanted.text, scope=scope, trusted=wanted.trusted)
-    return Bytes.json({"block": block})
+    return Bytes.json(replies.Sealed(block))
 
 
 def verify(body: Bytes, reception: Reception, budget: Budget) -> Bytes:
     prompt = _shaped(body, Prompt, budget)
     found = Sealer(reception.keyring).verify(prompt.text, scope=_scope(reception, prompt.session))
     return Bytes.json(
-        {"text": found.text, "valid": not found.stripped, "blocks": found.blocks, "stripped": found.stripped}
+        replies.Verified(
+            text=found.text, valid=not found.stripped, blocks=list(found.blocks), stripped=list(found.stripped)
+        )
     )
 
 

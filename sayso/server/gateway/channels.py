@@ -2,8 +2,10 @@
 
 from aiohttp import web
 
-from sayso.server.api.access import ADMINS, Access
-from sayso.server.http.wire import reply
+from sayso.server.api import replies
+from sayso.server.api.access import ADMINS, Identity
+from sayso.server.api.operations import NAME, Operation
+from sayso.server.api.routes import HttpRoute
 from sayso_approvals.model.asks import Route
 from sayso_approvals.model.records import Record
 from sayso_approvals.redis.store import Plan
@@ -13,15 +15,27 @@ from sayso_base.errors import NotFound
 
 
 class ChannelRoutes:
-    def __init__(self, access: Access, approvals: Approvals) -> None:
-        self._access = access
+    """`/v1/admin/channels`."""
+
+    def __init__(self, approvals: Approvals) -> None:
         self._approvals = approvals
 
-    def routes(self) -> list[web.RouteDef]:
-        return [web.post("/v1/admin/channels/{name}/test", self._test)]
+    def routes(self) -> list[HttpRoute]:
+        return [
+            HttpRoute(
+                "POST",
+                "/v1/admin/channels/{name}/test",
+                ADMINS,
+                self._test,
+                gives=replies.ChannelTest,
+                sign_ins=ADMINS,
+                operation=Operation("testChannel", "Send a test", parameters=[NAME]),
+            ),
+        ]
 
-    async def _test(self, request: web.Request) -> web.Response:
-        by, name = (await self._access.admit(request, ADMINS)).actor, request.match_info["name"]
+    async def _test(self, request: web.Request, identity: Identity) -> replies.ChannelTest:
+        by = identity.actor
+        name = request.match_info["name"]
         if not any(beat.health.channel == name for beat in await self._approvals.presence.running()):
             raise NotFound(f"No worker runs a channel called {name!r:.70}. `sayso status` shows those that run.")
         notice = Notice(
@@ -35,6 +49,9 @@ class ChannelRoutes:
         plan.record(Record("channel.tested", notice.data))
         self._approvals.notices.post(plan, notice)
         await self._approvals.store.commit(plan)
-        people = (await self._approvals.people.roster()).people.values()
-        paired = sorted(person.name for person in people if any(each.channel == name for each in person.accounts))
-        return reply({"channel": name, "people": paired})
+        roster = await self._approvals.people.roster()
+        paired = []
+        for person in roster.people.values():
+            if any(account.channel == name for account in person.accounts):
+                paired.append(person.name)
+        return replies.ChannelTest(channel=name, people=sorted(paired))

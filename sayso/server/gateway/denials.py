@@ -33,24 +33,32 @@ class Attempt:
     caller: Caller | None = None
 
     def learn(self, received: Received[Any]) -> None:
-        self.event = "call" if isinstance(received.head, Call) else "content"
+        """Takes up what the parsed body says."""
+        if isinstance(received.head, Call):
+            self.event = "call"
+        else:
+            self.event = "content"
         self.about |= received.about
         self.about |= {"session": received.head.session, "digest": received.digest}
 
     def record(self, error: Exception) -> Record:
-        who = {"caller": self.caller.name, "requester": self.caller.person} if self.caller else {}
+        """The audit record of the Deny that `error` amounts to."""
         said = {
             "verdict": Level.DENY,
             "rules": ["error.gateway"],
             "title": f"Sayso could not clear this {self.event}",
             "reason": mask(cause_of(error)[: 2 * _LONGEST_REASON])[:_LONGEST_REASON],
         }
-        return Record(
-            self.event, {**said, "observed": False, **_UNKNOWN_OF[self.event], **_UNKNOWN, **self.about, **who}
-        )
+        fields = {**said, "observed": False, **_UNKNOWN_OF[self.event], **_UNKNOWN, **self.about}
+        if self.caller:
+            fields["caller"] = self.caller.name
+            fields["requester"] = self.caller.person
+        return Record(self.event, fields)
 
 
 class Denials:
+    """Writes an audit record for each request that fails before it has a verdict."""
+
     def __init__(self, records: LateRecords) -> None:
         self._records = records
         self._strangers: deque[float] = deque(maxlen=_STRANGERS_A_MINUTE)
@@ -86,9 +94,13 @@ class Denials:
 
 def cause_of(error: Exception) -> str:
     """What a caller may be told of an error."""
-    return str(error) if isinstance(error, SaysoError) else f"Sayso failed ({type(error).__name__})."
+    if isinstance(error, SaysoError):
+        return str(error)
+    return f"Sayso failed ({type(error).__name__})."
 
 
 def _retry_key(request: web.Request) -> Hashable | None:
     key = request.headers.get("Idempotency-Key")
-    return (request.headers.get("Authorization"), key) if key else None
+    if not key:
+        return None
+    return request.headers.get("Authorization"), key

@@ -1,15 +1,15 @@
 """The routes for people, pairing codes and tokens."""
 
-from collections.abc import Callable
-from functools import partial
-
 from aiohttp import web
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from sayso.server.api.access import ADMINS, AUDITORS, Access
-from sayso.server.gateway.views import person_view, token_view
-from sayso.server.http.wire import read_body, reply
-from sayso_approvals.model.roster import OWNER, Person, Role
+from sayso.server.api import replies
+from sayso.server.api.access import ADMINS, AUDITORS, Identity
+from sayso.server.api.operations import NAME, Operation
+from sayso.server.api.routes import HttpRoute
+from sayso.server.gateway.views import person_reply, token_reply
+from sayso_approvals.model.roster import OWNER, Role
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.pairing_codes import DEFAULT_LIFE
 from sayso_approvals.stores.people import Edit
@@ -32,65 +32,119 @@ class NewToken(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class EnrolmentRoutes:
-    def __init__(self, access: Access, approvals: Approvals) -> None:
-        self._access = access
-        self._approvals = approvals
+    """`/v1/admin/pairing-codes`, `/v1/admin/people` and `/v1/admin/tokens`."""
 
-    def routes(self) -> list[web.RouteDef]:
+    def __init__(self, approvals: Approvals) -> None:
+        self._approvals = approvals
+        self._people = approvals.people
+
+    def routes(self) -> list[HttpRoute]:
         return [
-            web.post("/v1/admin/pairing-codes", self._mint),
-            web.get("/v1/admin/people", self._people),
-            web.patch("/v1/admin/people/{name}", self._edit),
-            web.delete("/v1/admin/people/{name}", self._remove),
-            web.get("/v1/admin/tokens", self._tokens),
-            web.post("/v1/admin/tokens", self._create_token),
-            web.delete("/v1/admin/tokens/{name}", self._revoke),
+            HttpRoute(
+                "POST",
+                "/v1/admin/pairing-codes",
+                ADMINS,
+                self._mint_code,
+                takes=NewCode,
+                gives=replies.PairingCode,
+                status=201,
+                sign_ins=ADMINS,
+                operation=Operation("mintPairingCode", "Mint a pairing code", errors=[409]),
+            ),
+            HttpRoute(
+                "GET",
+                "/v1/admin/people",
+                AUDITORS,
+                self._list_people,
+                gives=list[replies.Person],
+                sign_ins=ADMINS,
+                operation=Operation("listPeople", "Who is enrolled"),
+            ),
+            HttpRoute(
+                "PATCH",
+                "/v1/admin/people/{name}",
+                ADMINS,
+                self._edit_person,
+                takes=Edit,
+                gives=replies.Person,
+                sign_ins=ADMINS,
+                operation=Operation("editPerson", "Change groups and aliases", parameters=[NAME], errors=[409]),
+            ),
+            HttpRoute(
+                "DELETE",
+                "/v1/admin/people/{name}",
+                ADMINS,
+                self._remove_person,
+                gives=replies.Person,
+                sign_ins=ADMINS,
+                operation=Operation("removePerson", "Remove a person", parameters=[NAME]),
+            ),
+            HttpRoute(
+                "GET",
+                "/v1/admin/tokens",
+                AUDITORS,
+                self._list_tokens,
+                gives=list[replies.Token],
+                operation=Operation("listTokens", "The tokens, without secrets"),
+            ),
+            HttpRoute(
+                "POST",
+                "/v1/admin/tokens",
+                ADMINS,
+                self._create_token,
+                takes=NewToken,
+                gives=replies.CreatedToken,
+                status=201,
+                operation=Operation("createToken", "Make a token", errors=[409]),
+            ),
+            HttpRoute(
+                "DELETE",
+                "/v1/admin/tokens/{name}",
+                ADMINS,
+                self._revoke_token,
+                gives=replies.Token,
+                operation=Operation("revokeToken", "Revoke a token", parameters=[NAME]),
+            ),
         ]
 
-    async def _mint(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, ADMINS)
-        wanted = await read_body(request, NewCode)
-        life = DEFAULT_LIFE if wanted.ttl is None else parse_duration(wanted.ttl)
+    async def _mint_code(self, _: web.Request, identity: Identity, wanted: NewCode) -> replies.PairingCode:
+        life = DEFAULT_LIFE
+        if wanted.ttl is not None:
+            life = parse_duration(wanted.ttl)
         minted = await self._approvals.pairing.mint(
             wanted.person, groups=wanted.groups, aliases=wanted.aliases, life=life, by=identity.actor
         )
-        return reply({"code": minted.code, "person": minted.person.name, "expires_at": iso(minted.expires)}, 201)
+        return replies.PairingCode(code=minted.code, person=minted.person.name, expires_at=iso(minted.expires))
 
-    async def _people(self, request: web.Request) -> web.Response:
-        await self._access.admit(request, AUDITORS)
-        view = await self._viewer()
-        people = (await self._approvals.people.roster()).people.values()
-        return reply([view(person) for person in sorted(people, key=lambda person: person.name.casefold())])
+    async def _list_people(self, _: web.Request, identity: Identity) -> list[replies.Person]:
+        roster = await self._people.roster()
+        last_answers = await self._people.last_answers()
+        people = sorted(roster.people.values(), key=lambda person: person.name.casefold())
+        return [person_reply(person, roster, last_answers) for person in people]
 
-    async def _edit(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, ADMINS)
-        edit = await read_body(request, Edit)
-        person = await self._approvals.people.edit(request.match_info["name"], edit, by=identity.actor)
-        return reply((await self._viewer())(person))
+    async def _edit_person(self, request: web.Request, identity: Identity, edit: Edit) -> replies.Person:
+        person = await self._people.edit(request.match_info["name"], edit, by=identity.actor)
+        return person_reply(person, await self._people.roster(), await self._people.last_answers())
 
-    async def _remove(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, ADMINS)
-        view = await self._viewer()
-        return reply(view(await self._approvals.people.remove(request.match_info["name"], by=identity.actor)))
+    async def _remove_person(self, request: web.Request, identity: Identity) -> replies.Person:
+        # Read first, so that the reply shows the tokens that go with the person.
+        roster = await self._people.roster()
+        last_answers = await self._people.last_answers()
+        person = await self._people.remove(request.match_info["name"], by=identity.actor)
+        return person_reply(person, roster, last_answers)
 
-    async def _viewer(self) -> Callable[[Person], object]:
-        people = self._approvals.people
-        return partial(person_view, roster=await people.roster(), answered=await people.last_answers())
+    async def _list_tokens(self, _: web.Request, identity: Identity) -> list[replies.Token]:
+        roster = await self._people.roster()
+        tokens = sorted(roster.tokens.values(), key=lambda token: token.name)
+        return [token_reply(token, roster) for token in tokens]
 
-    async def _tokens(self, request: web.Request) -> web.Response:
-        await self._access.admit(request, AUDITORS)
-        roster = await self._approvals.people.roster()
-        return reply([token_view(token, roster) for token in sorted(roster.tokens.values(), key=lambda t: t.name)])
-
-    async def _create_token(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, ADMINS)
-        wanted = await read_body(request, NewToken)
+    async def _create_token(self, _: web.Request, identity: Identity, wanted: NewToken) -> replies.CreatedToken:
         secret, token = await self._approvals.tokens.create(
             wanted.name, role=wanted.role, person=wanted.person, topics=wanted.topics, by=identity.actor
         )
-        return reply({"token": secret, **token_view(token, await self._approvals.people.roster())}, 201)
+        created = token_reply(token, await self._people.roster())
+        return replies.CreatedToken(**asdict(created), token=secret)
 
-    async def _revoke(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, ADMINS)
+    async def _revoke_token(self, request: web.Request, identity: Identity) -> replies.Token:
         token = await self._approvals.tokens.revoke(request.match_info["name"], by=identity.actor)
-        return reply(token_view(token, await self._approvals.people.roster()))
+        return token_reply(token, await self._people.roster())

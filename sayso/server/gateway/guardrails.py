@@ -5,19 +5,25 @@ from functools import partial
 
 from aiohttp import web
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from sayso.server.api.access import ADMINS, CALLERS, READERS, Access
+from sayso.server.api import replies
+from sayso.server.api.access import ADMINS, CALLERS, READERS, Admission, Identity
+from sayso.server.api.operations import IDEMPOTENCY_KEY, Operation
+from sayso.server.api.routes import HttpRoute
 from sayso.server.gateway import bodies
-from sayso.server.gateway.callers import verdict_view
 from sayso.server.gateway.denials import Attempt, Denials
-from sayso.server.http.wire import idempotency_key, read_body, read_bytes, reply, send
+from sayso.server.gateway.views import verdict_reply
+from sayso.server.http.wire import idempotency_key, read_bytes
 from sayso_approvals.model.records import Record
 from sayso_base.errors import Forbidden
 from sayso_engine.intake.intake import Intake
 from sayso_engine.intake.policy_file import PolicyFile
 from sayso_engine.intake.requests import Reception
 from sayso_engine.intake.screen import Screen
+from sayso_engine.judge.contents import Content
 from sayso_engine.model.budget import Budget
+from sayso_engine.model.callers import Caller
 from sayso_engine.model.guardrails import WEB_OFF
 from sayso_engine.model.verdicts import Level
 from sayso_engine.pool.jobs import Submitter
@@ -29,71 +35,121 @@ class Switch(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class GuardRoutes:
-    def __init__(self, access: Access, denials: Denials, intake: Intake, screen: Screen, policy: PolicyFile) -> None:
-        self._access = access
+    """`/v1/content`, `/v1/seals` and `/v1/admin/guardrails`."""
+
+    def __init__(self, denials: Denials, intake: Intake, screen: Screen, policy: PolicyFile) -> None:
         self._denials = denials
         self._intake = intake
         self._audit = intake.approvals.audit
         self._screen = screen
         self._policy = policy
 
-    def routes(self) -> list[web.RouteDef]:
+    def routes(self) -> list[HttpRoute]:
         return [
-            web.post("/v1/content", self._content),
-            web.post("/v1/seals", self._seal),
-            web.post("/v1/seals/verify", self._verify),
-            web.get("/v1/admin/guardrails", self._state),
-            web.put("/v1/admin/guardrails", self._switch),
+            HttpRoute(
+                "POST",
+                "/v1/content",
+                CALLERS,
+                self._content,
+                takes=Content,
+                gives=replies.Screened,
+                handler_admits=True,
+                operation=Operation(
+                    "screen", "Screen text for a model", parameters=[IDEMPOTENCY_KEY], errors=[422, 429]
+                ),
+            ),
+            HttpRoute(
+                "POST",
+                "/v1/seals",
+                CALLERS,
+                self._seal,
+                takes=bodies.NewSeal,
+                gives=replies.Sealed,
+                handler_reads=True,
+                operation=Operation("seal", "Fence a block"),
+            ),
+            HttpRoute(
+                "POST",
+                "/v1/seals/verify",
+                CALLERS,
+                self._verify,
+                takes=bodies.Prompt,
+                gives=replies.Verified,
+                handler_reads=True,
+                operation=Operation("verify", "Strip a prompt's bad blocks"),
+            ),
+            HttpRoute(
+                "GET",
+                "/v1/admin/guardrails",
+                READERS,
+                self._state,
+                gives=replies.Guardrails,
+                sign_ins=ADMINS,
+                operation=Operation("getGuardrails", "Postures and flags"),
+            ),
+            HttpRoute(
+                "PUT",
+                "/v1/admin/guardrails",
+                ADMINS,
+                self._switch,
+                takes=Switch,
+                gives=replies.Guardrails,
+                sign_ins=ADMINS,
+                operation=Operation("switchGuardrails", "Switch them off or on"),
+            ),
         ]
 
-    async def _content(self, request: web.Request) -> web.StreamResponse:
+    async def _content(self, request: web.Request, admission: Admission) -> replies.Screened | Bytes:
         runner = self._intake.runner
         async with self._denials.recorded(request, Attempt("content")) as attempt:
-            caller = attempt.caller = (await self._access.admit(request, CALLERS)).caller
+            caller = (await admission.admit(request)).caller
+            attempt.caller = caller
             read = partial(bodies.read_content, await read_bytes(request), self._intake.reception(caller))
             content = await runner.run(read, Submitter(caller.id))
             attempt.learn(content)
             screened, ask = await self._screen.screen(content, caller, key=idempotency_key(request))
             observed = content.head.observe
-            view = {"warnings": [], **verdict_view(screened.verdict, ask, observed=observed)}
-            view |= {"changed": screened.repaired is not None, "note": screened.note}
+            verdict = verdict_reply(screened.verdict, ask, observed=observed)
+            # Unlike the reply to a call, this one has `warnings` even if there are none.
+            verdict.warnings = verdict.warnings or []
+            withheld = replies.Screened(
+                **asdict(verdict), text=None, data=None, changed=screened.repaired is not None, note=screened.note
+            )
             if screened.verdict.level is Level.DENY and not observed:
-                return reply(view | {"text": None, "data": None})
-            write = partial(bodies.with_content, view, screened.repaired or content.whole)
-            answer = await runner.run(write, Submitter(caller.id, content.head.session))
-        return await send(request, answer)
+                return withheld
+            write = partial(bodies.with_content, withheld, screened.repaired or content.whole)
+            return await runner.run(write, Submitter(caller.id, content.head.session))
 
-    async def _seal(self, request: web.Request) -> web.StreamResponse:
-        return await self._answered_by(bodies.seal, request)
+    async def _seal(self, request: web.Request, identity: Identity) -> Bytes:
+        return await self._in_the_pool(bodies.seal, request, identity.caller)
 
-    async def _verify(self, request: web.Request) -> web.StreamResponse:
-        return await self._answered_by(bodies.verify, request)
+    async def _verify(self, request: web.Request, identity: Identity) -> Bytes:
+        return await self._in_the_pool(bodies.verify, request, identity.caller)
 
-    async def _answered_by(
-        self, work: Callable[[Bytes, Reception, Budget], Bytes], request: web.Request
-    ) -> web.StreamResponse:
-        caller = (await self._access.admit(request, CALLERS)).caller
+    async def _in_the_pool(
+        self, work: Callable[[Bytes, Reception, Budget], Bytes], request: web.Request, caller: Caller
+    ) -> Bytes:
         job = partial(work, await read_bytes(request), self._intake.reception(caller))
-        return await send(request, await self._intake.runner.run(job, Submitter(caller.id)))
+        return await self._intake.runner.run(job, Submitter(caller.id))
 
-    async def _state(self, request: web.Request) -> web.Response:
-        await self._access.admit(request, READERS)
-        return self._view()
+    async def _state(self, _: web.Request, identity: Identity) -> replies.Guardrails:
+        return self._guardrails()
 
-    async def _switch(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, ADMINS)
-        off, loosening = (await read_body(request, Switch)).off, self._policy.current().guardrails.loosening
+    async def _switch(self, _: web.Request, identity: Identity, switch: Switch) -> replies.Guardrails:
+        off = switch.off
+        loosening = self._policy.current().guardrails.loosening
         if off and WEB_OFF not in loosening.flags:
             raise Forbidden(
                 f"Guardrails cannot be switched off from here, unless the host starts Sayso with {WEB_OFF}."
             )
         # Switching on must not wait for Redis, and switching off must not happen unrecorded.
-        loosening.switched_off &= off
+        if not off:
+            loosening.switched_off = False
         await self._audit.record(Record("guardrails.switched", {"off": off, "by": identity.actor}))
         loosening.switched_off = off
-        return self._view()
+        return self._guardrails()
 
-    def _view(self) -> web.Response:
+    def _guardrails(self) -> replies.Guardrails:
         guardrails = self._policy.current().guardrails
         loosening = guardrails.loosening
-        return reply({"postures": guardrails.view(), "loosened": loosening.named, "off": bool(loosening.all_off)})
+        return replies.Guardrails(postures=guardrails.view(), loosened=loosening.named, off=bool(loosening.all_off))

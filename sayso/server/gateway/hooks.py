@@ -1,11 +1,13 @@
 """The route for agents' hooks: the agent's own payload in, its own reply out."""
 
 import asyncio
+import dataclasses
 import logging
 import math
 import time
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from aiohttp import web
 from msgspec.structs import replace
@@ -15,10 +17,12 @@ from sayso.agents.hooks import reasons
 from sayso.agents.hooks.options import Stage, Wiring
 from sayso.agents.hooks.payloads import Payload, ToJudge, ToScreen
 from sayso.agents.registry import AGENTS
-from sayso.server.api.access import CALLERS, Access
+from sayso.server.api.access import CALLERS, Admission
+from sayso.server.api.operations import IDEMPOTENCY_KEY, NUMBER, Operation, Parameter, one_of
+from sayso.server.api.routes import HttpRoute
 from sayso.server.gateway.callers import grace_for, home_of
 from sayso.server.gateway.denials import Attempt, Denials, cause_of
-from sayso.server.http.wire import idempotency_key, number, read_bytes, reply, send
+from sayso.server.http.wire import idempotency_key, number, read_bytes, send
 from sayso_approvals.jobs.waiters import Waiters
 from sayso_approvals.model.asks import LONGEST_TIMEOUT, Ask, State
 from sayso_base.errors import BadInput, NotFound, SaysoError, StoreDown, Unauthenticated
@@ -38,9 +42,46 @@ _MARGIN = 2 * SECOND
 """An Ask closes this long before its hook must answer, so that the hook can say what happened."""
 _SLOW = 5.0
 """Seconds after which a hook is told that its request is being worked on. It waits ten for a first word."""
-# The last asks a proxy in front of the gateway to pass the headers on at once.
+# X-Accel-Buffering asks a proxy in front of the gateway to pass the headers on at once.
 _HEADERS = {"Content-Type": "application/json", "Sayso-Hook": "1", "X-Accel-Buffering": "no"}
 _NO_BODY = Bytes([])
+
+_AgentJson = dict[str, Any]
+"""Each agent has shapes of its own for payloads and replies."""
+_AGENT = Parameter("path", "agent", "Whose payloads and replies these are.", one_of(*AGENTS))
+_HOLD = Operation(
+    "holdHook",
+    "Judge a call or screen a result or a prompt, and give the agent its own reply once any Ask has closed. "
+    "A failure is a 200 that denies, unless the token is missing",
+    parameters=[
+        _AGENT,
+        IDEMPOTENCY_KEY,
+        Parameter(
+            "header", "Sayso-Time-Limit", "Seconds within which the hook must answer. The Ask is cut to fit.", NUMBER
+        ),
+        Parameter("query", "observe", "Record the verdict, but block nothing.", one_of("1")),
+        Parameter(
+            "query",
+            "on",
+            "The payload is a tool's result or a prompt, to be screened. "
+            "One that cannot be read is then withheld as such.",
+            one_of("result", "prompt"),
+        ),
+        Parameter(
+            "query",
+            "sandbox",
+            "Rewrite an allowed shell command to run in the sandbox, in this mode.",
+            one_of("auto", "required"),
+        ),
+        Parameter("query", "network", "With `sandbox`: 1 leaves the network on.", one_of("0", "1")),
+        Parameter("query", "launcher", "With `sandbox`: the path of the sandbox's launcher on the agent's machine."),
+    ],
+)
+_CANCEL = Operation(
+    "cancelHook",
+    "Cancel the Ask of the call held under this key",
+    parameters=[_AGENT, dataclasses.replace(IDEMPOTENCY_KEY, required=True)],
+)
 
 
 class _Exchange:
@@ -70,13 +111,13 @@ class _Exchange:
         return int(max(left - _MARGIN, left / 2))
 
     async def hold(self, duration: int) -> None:
-        """Sent ahead of the reply, so that the hook waits, and knows how long to keep trying if it loses us."""
+        """Sends the headers early, so that the hook waits, and knows how long to retry if the connection breaks."""
         if not self.response.prepared:
             self.response.headers["Sayso-Holding"] = str(duration / SECOND)
             await self.response.prepare(self.request)
 
     def hold_if_slow(self) -> None:
-        """Until `stop_timing`."""
+        """Sends the headers early if the reply takes `_SLOW` seconds. `stop_timing` calls that off."""
         self._timer = asyncio.get_running_loop().call_later(_SLOW, self._hold_now)
 
     def stop_timing(self) -> None:
@@ -96,28 +137,45 @@ class _Exchange:
 
 
 class HookRoutes:
-    def __init__(
-        self, access: Access, denials: Denials, intake: Intake, gate: Gate, screen: Screen, waiters: Waiters
-    ) -> None:
-        self._access = access
+    """`/v1/hooks`."""
+
+    def __init__(self, denials: Denials, intake: Intake, gate: Gate, screen: Screen, waiters: Waiters) -> None:
         self._denials = denials
         self._intake = intake
         self._gate = gate
         self._screen = screen
         self._waiters = waiters
 
-    def routes(self) -> list[web.RouteDef]:
-        return [web.post("/v1/hooks/{agent}", self._hook), web.delete("/v1/hooks/{agent}", self._withdraw)]
+    def routes(self) -> list[HttpRoute]:
+        path = "/v1/hooks/{agent}"
+        return [
+            HttpRoute(
+                "POST",
+                path,
+                CALLERS,
+                self._hook,
+                takes=_AgentJson,
+                gives=_AgentJson,
+                handler_admits=True,
+                operation=_HOLD,
+            ),
+            HttpRoute(
+                "DELETE", path, CALLERS, self._withdraw, gives=_AgentJson, handler_admits=True, operation=_CANCEL
+            ),
+        ]
 
-    async def _hook(self, request: web.Request) -> web.StreamResponse:
+    async def _hook(self, request: web.Request, admission: Admission) -> web.StreamResponse:
         """An agent runs the tool after an HTTP error, so every failure but a missing token is a 200 that denies."""
         exchange = _Exchange(request)
         wiring = exchange.payload.wiring
         about = {"agent": exchange.payload.installed_for.name, "observed": wiring.observe}
-        attempt = Attempt("call" if wiring.stage is Stage.CALL else "content", about)
+        if wiring.stage is Stage.CALL:
+            attempt = Attempt("call", about)
+        else:
+            attempt = Attempt("content", about)
         try:
             async with self._denials.recorded(request, attempt):
-                attempt.caller = (await self._access.admit(request, CALLERS)).caller
+                attempt.caller = (await admission.admit(request)).caller
                 exchange.hold_if_slow()
                 answer = await self._answer(exchange, attempt.caller, attempt)
         except Exception as error:
@@ -139,12 +197,13 @@ class HookRoutes:
         task = await self._intake.runner.run(read, exchange.submitter)
         if isinstance(task, Bytes):
             return task
-        received = task.call if isinstance(task, ToJudge) else task.content
-        attempt.learn(received)
-        exchange.submitter = Submitter(caller.id, received.head.session)
         if isinstance(task, ToJudge):
+            attempt.learn(task.call)
+            exchange.submitter = Submitter(caller.id, task.call.head.session)
             job = await self._judge(task, exchange, caller)
         else:
+            attempt.learn(task.content)
+            exchange.submitter = Submitter(caller.id, task.content.head.session)
             job = await self._examine(task, exchange, caller)
         return await self._intake.runner.run(job, exchange.submitter)
 
@@ -162,7 +221,9 @@ class HookRoutes:
             return partial(payload.let_run, verdict, reasons.for_ask(ask))
         if verdict.level is not Level.ALLOW:
             return partial(payload.refuse, reasons.for_verdict(verdict))
-        return partial(payload.let_run, verdict, verdict.explanation.summary if verdict.by_person else "")
+        if verdict.by_person:
+            return partial(payload.let_run, verdict, verdict.explanation.summary)
+        return partial(payload.let_run, verdict, "")
 
     async def _examine(self, task: ToScreen, exchange: _Exchange, caller: Caller) -> Job[Bytes]:
         """Gives the job that writes the reply."""
@@ -180,7 +241,7 @@ class HookRoutes:
         return partial(payload.let_through, screened)
 
     async def _failure(self, exchange: _Exchange, error: Exception) -> Bytes:
-        """In the payload's own shape if that can be had. A stranger's payload is not read."""
+        """The reply that denies, in the payload's own shape if that can be had. A stranger's payload is not read."""
         cause = cause_of(error)
         try:
             if not isinstance(error, Unauthenticated):
@@ -195,11 +256,12 @@ class HookRoutes:
         await exchange.hold(ask.deadline - ask.created)
         return await self._waiters.wait(ask, seconds=math.inf, grace=grace_for(exchange.request))
 
-    async def _withdraw(self, request: web.Request) -> web.Response:
-        """A hook knows no Ask's id, only the key that it sent."""
+    async def _withdraw(self, request: web.Request, admission: Admission) -> _AgentJson:
+        """A hook knows no Ask's id, only the key that it sent. An unknown agent is a 404 even without a token."""
         _agent(request)
-        await self._gate.withdraw((await self._access.admit(request, CALLERS)).caller, idempotency_key(request))
-        return reply({})
+        identity = await admission.admit(request)
+        await self._gate.withdraw(identity.caller, idempotency_key(request))
+        return {}
 
 
 def _agent(request: web.Request) -> Agent:

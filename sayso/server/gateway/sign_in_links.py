@@ -2,8 +2,10 @@
 
 from aiohttp import web
 
-from sayso.server.api.access import APPROVERS, Access
-from sayso.server.http.wire import reply
+from sayso.server.api import replies
+from sayso.server.api.access import APPROVERS, Access, Identity
+from sayso.server.api.operations import Operation
+from sayso.server.api.routes import HttpRoute
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.signins import SignIn
 from sayso_base.errors import Conflict, Unauthenticated
@@ -11,16 +13,27 @@ from sayso_base.times import iso
 
 
 class SignInRoutes:
+    """`/v1/admin/sign-in-links`."""
+
     def __init__(self, access: Access, approvals: Approvals, site: str) -> None:
         self._access = access
         self._approvals = approvals
         self.site = site
 
-    def routes(self) -> list[web.RouteDef]:
-        return [web.post("/v1/admin/sign-in-links", self._mint)]
+    def routes(self) -> list[HttpRoute]:
+        return [
+            HttpRoute(
+                "POST",
+                "/v1/admin/sign-in-links",
+                APPROVERS,
+                self._mint,
+                gives=replies.SignInLink,
+                status=201,
+                operation=Operation("mintSignInLink", "Make a link to sign in to the console with", errors=[409]),
+            ),
+        ]
 
-    async def _mint(self, request: web.Request) -> web.Response:
-        identity = await self._access.admit(request, APPROVERS)
+    async def _mint(self, _: web.Request, identity: Identity) -> replies.SignInLink:
         if not self.site:
             raise Conflict('The console needs a port. Set gateway.listen, such as "127.0.0.1:7463", and restart Sayso.')
         person = identity.person(await self._approvals.people.roster())
@@ -28,4 +41,4 @@ class SignInRoutes:
             raise Unauthenticated("The token has been revoked. Run `sayso token create`.")
         signin = SignIn(person_id=person.id, token_id=self._access.token_of(identity), via=identity.caller.name)
         link = await self._approvals.signins.mint(self.site, signin, person)
-        return reply({"url": link.url, "person": person.name, "expires_at": iso(link.expires)}, 201)
+        return replies.SignInLink(url=link.url, person=person.name, expires_at=iso(link.expires))

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import msgspec
 from aiohttp import web
+from msgspec import Struct
 
 from sayso_base import errors
 from sayso_engine.model.budget import Budget
@@ -17,6 +18,8 @@ from sayso_engine.model.calls import LARGEST_REQUEST, parse_json, to_shape
 from sayso_engine.pool.parcels import PIECE, Bytes
 
 T = TypeVar("T")
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 _log = logging.getLogger(__name__)
 _STATUSES = (
@@ -33,13 +36,21 @@ _STATUSES = (
 )
 
 
+class Problem(Struct):
+    """`detail` gives the cause and the cure."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+
+
 async def read_bytes(request: web.Request, largest: int = LARGEST_REQUEST) -> Bytes:
     """The body, in the pieces in which it came."""
     pieces = []
     while True:
         if max(request.content_length or 0, request.content.total_bytes) > largest:
-            limit = "16 MiB" if largest == LARGEST_REQUEST else f"{largest:,} bytes"
-            raise errors.TooLarge(f"The request is over the limit of {limit}.")
+            raise errors.TooLarge(f"The request is over the limit of {_size_in_words(largest)}.")
         if request.content.at_eof():
             break
         if piece := await request.content.read(PIECE):
@@ -47,13 +58,20 @@ async def read_bytes(request: web.Request, largest: int = LARGEST_REQUEST) -> By
     return Bytes(pieces)
 
 
+def _size_in_words(size: int) -> str:
+    if size == LARGEST_REQUEST:
+        return "16 MiB"
+    return f"{size:,} bytes"
+
+
 async def read_body(request: web.Request, shape: type[T], largest: int = LARGEST_REQUEST) -> T:
-    """It parses on the event loop, so it is for the routes of admins and approvers, or with a small `largest`."""
+    """The body as a struct. Parsing blocks the event loop: use this for admins and approvers, or a small `largest`."""
     body = await read_bytes(request, largest)
     return to_shape(parse_json(body.read(Budget())), shape)
 
 
 def number(name: str, text: str | None) -> float | None:
+    """The value of the query parameter or header `name`, or None if it was not given."""
     if text is None:
         return None
     try:
@@ -66,6 +84,7 @@ def number(name: str, text: str | None) -> float | None:
 
 
 def idempotency_key(request: web.Request) -> str:
+    """The request's Idempotency-Key header, or "" if it has none."""
     key = request.headers.get("Idempotency-Key", "")
     if len(key) > 1000 or not key.isascii():
         raise errors.BadInput("An Idempotency-Key is up to 1,000 ASCII characters.")
@@ -73,15 +92,17 @@ def idempotency_key(request: web.Request) -> str:
 
 
 def encode(data: object) -> bytes:
+    """One line of JSON."""
     return msgspec.json.encode(data) + b"\n"
 
 
 def reply(data: object, status: int = 200) -> web.Response:
+    """A JSON response that is small enough to encode on the event loop."""
     return web.Response(body=encode(data), status=status, content_type="application/json")
 
 
 async def send(request: web.Request, body: Bytes, response: web.StreamResponse | None = None) -> web.StreamResponse:
-    """JSON of any size. `response` has the headers, and may have sent them already."""
+    """Sends encoded JSON of any size. `response` has the headers, and may have sent them already."""
     if response is None:
         response = web.StreamResponse(headers={"Content-Type": "application/json"})
     if not response.prepared:
@@ -98,21 +119,30 @@ async def send(request: web.Request, body: Bytes, response: web.StreamResponse |
 
 
 def problem(status: int, detail: str) -> web.Response:
-    body = encode({"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail})
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    """An error response, as a problem document (RFC 9457)."""
+    body = encode(Problem("about:blank", HTTPStatus(status).phrase, status, detail))
+    headers = {}
+    if status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
     return web.Response(body=body, status=status, content_type="application/problem+json", headers=headers)
 
 
 @web.middleware
-async def problems(
-    request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
-) -> web.StreamResponse:
+async def problems(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Turns every exception into a problem document."""
     try:
         return await handler(request)
     except errors.SaysoError as error:
-        return problem(next((status for kind, status in _STATUSES if isinstance(error, kind)), 500), str(error))
+        return problem(_status_of(error), str(error))
     except web.HTTPException as error:
         return problem(error.status, f"This gateway has no route for that {request.method} request.")
     except Exception as error:
         _log.exception("A request failed")
         return problem(500, f"Sayso failed ({type(error).__name__}), so nothing is allowed. See the gateway's log.")
+
+
+def _status_of(error: errors.SaysoError) -> int:
+    for kind, status in _STATUSES:
+        if isinstance(error, kind):
+            return status
+    return 500

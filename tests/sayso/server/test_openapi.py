@@ -25,7 +25,7 @@ async def test_the_document_has_exactly_the_gateways_routes_and_knows_which_need
     config = Config(machine.home)
     routes = Gateway(
         config, approvals, Engine(config, approvals, None, None, None), Monitor(approvals.store, None)
-    )._routes
+    ).routes
     assert operations(document) == {(route.method, route.path) for route in routes}
     for method, path in operations(document):
         operation = document["paths"][path][method.lower()]

@@ -1,0 +1,145 @@
+"""The replies of the console's private routes. Only its own pages read them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from sayso.server.api import replies
+from sayso.server.console.diffs import Diff
+from sayso_approvals.model.asks import Excerpt, State
+from sayso_approvals.model.roster import Role
+from sayso_approvals.stores.audit_stream import Entry
+from sayso_channels.platforms.guides import Guide
+from sayso_engine.model.verdicts import Level
+
+
+class Done(Struct):
+    """The reply of a route that has nothing to tell."""
+
+
+class SignedIn(Struct):
+    person: str
+    role: Role
+
+
+class NewSession(Struct):
+    proof: str
+    """The half of the session's secret that the page keeps. The other half is in the cookie."""
+
+
+class QueueRow(Struct):
+    id: str
+    code: str
+    state: State
+    revision: int
+    deadline: replies.Timestamp
+    title: str
+    glimpse: str
+    origin: str
+    votes: int
+    quorum: int
+
+
+class QueueNews(Struct):
+    """One event of the queue's stream."""
+
+    now: int
+    asks: list[QueueRow]
+    gone: list[str]
+    """The ids of listed Asks that have vanished, or that the person may no longer read."""
+
+
+class AskPage(replies.Ask):
+    """An Ask in full. `refusal` and `has_voted` only choose the buttons: each vote is checked when it is cast."""
+
+    fields: Sequence[tuple[str, str]]  # type: ignore[assignment]
+    origin: str
+    now: int
+    diff: Diff | None
+    refusal: str
+    has_voted: bool
+
+
+class Bar(Struct):
+    """How many calls got each verdict in the interval that starts `at`."""
+
+    at: int
+    allow: int
+    ask: int
+    deny: int
+
+
+class Charts(Struct):
+    verdicts: list[Bar]
+    rules: list[tuple[str, int]]
+    waits: list[tuple[str, int]]
+    median_wait: int | None
+
+
+class ActivityRow(Struct):
+    verdict: str
+    record: Entry
+
+
+class Activity(Struct):
+    records: list[ActivityRow]
+    has_more: bool
+    archived_before: int | None
+    """Set if the span reaches back to records that only the archive holds."""
+    charts: Charts
+
+
+class Messaging(Struct):
+    guides: Mapping[str, Guide]
+    read_only: str
+    """Why channels cannot be edited here, if they cannot."""
+    configured: list[str] | None
+    """None in a fleet, or if the config cannot be read."""
+
+
+class AddedChannel(Struct):
+    bot: str
+    invite: str
+    is_verified: bool
+
+
+class PermissionRow(Struct):
+    verdict: Level
+    rule: str
+    handle: str
+
+
+class GateRow(Struct):
+    gate: str
+    posture: str
+    choices: list[str]
+    in_force: str
+
+
+class PolicyPage(Struct):
+    read_only: str
+    """Why the policy cannot be edited here, if it cannot."""
+    problems: list[str]
+    rules: list[dict[str, Any]]
+    permissions: list[PermissionRow]
+    gates: list[GateRow]
+    may_lower: bool
+    loosened: list[str]
+    trusted: list[dict[str, object]]
+
+
+class Tried(replies.Verdict, kw_only=True):
+    """The verdict that a command would get, and what people would be shown."""
+
+    flagged: Sequence[str]
+    excerpts: Sequence[Excerpt]
+    route: int
+
+
+class Trusted(Struct):
+    message: str
+
+
+class Distrusted(Struct):
+    folder: str
