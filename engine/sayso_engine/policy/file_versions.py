@@ -11,11 +11,11 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 STILL = 1.0
-"""Seconds."""
+"""For how many seconds a file must not change before its version settles."""
 GLANCE = 0.1
 """How often a file is looked at while it changes."""
 WATCH_EVERY = 0.25
-"""And how often otherwise, since its second starts when a change is seen."""
+"""How often a still file is looked at. The wait for it to settle starts only when a change is seen."""
 PATIENCE = 2.5
 """How long callers wait for a file of which no settled version is known."""
 
@@ -59,18 +59,20 @@ class Settling(Generic[T]):
     @property
     def newest(self) -> Version[T] | None:
         """The last version that was taken."""
-        return self.unsettled[-1] if self.unsettled else self.settled
+        if self.unsettled:
+            return self.unsettled[-1]
+        return self.settled
 
     def is_overdue(self, now: float) -> bool:
         """Whether it has kept changing for longer than anyone should wait."""
         return not self.is_still and now - self._first_changed >= PATIENCE
 
     def needs_reading(self, stamp: Stamp, now: float) -> bool:
-        """A file is read when it changes, and once more when its second is over."""
+        """Whether the file has changed, or has been still for long enough to be read once more and settle."""
         return stamp != self._stamp or (not self.is_still and now - self._changed >= STILL)
 
     def note(self, stamp: Stamp | None, before: float, after: float) -> None:
-        """The file was read between these times, and had this stamp, or None if it changed meanwhile."""
+        """Records that the file was read between these times, with this stamp, or None if it changed meanwhile."""
         if stamp is None or stamp != self._stamp:
             if self.is_still:
                 self._first_changed = after
@@ -81,7 +83,7 @@ class Settling(Generic[T]):
             self.is_still = True
 
     def take(self, version: Version[T]) -> None:
-        """What the file held when it was last read."""
+        """Records what the file held when it was last read. Call `note` first."""
         if self.is_still:
             self.settle(version)
             return

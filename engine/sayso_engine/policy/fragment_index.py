@@ -43,4 +43,8 @@ class FragmentIndex:
 
 def _grams_of(fragments: Sequence[str]) -> list[str]:
     """A fragment that is shorter than an n-gram stands for itself."""
-    return [each[at : at + _GRAM] for each in fragments if each for at in range(max(1, len(each) - _GRAM + 1))]
+    grams: list[str] = []
+    for fragment in filter(None, fragments):
+        count = max(1, len(fragment) - _GRAM + 1)
+        grams += [fragment[at : at + _GRAM] for at in range(count)]
+    return grams

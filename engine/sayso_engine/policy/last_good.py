@@ -24,8 +24,10 @@ class LastGood:
         self._lock = policy.with_suffix(".lock")
 
     def text(self) -> str | None:
-        """None if there is no copy. Raises `BadInput` if it cannot be read."""
-        return read_text(self.path) if os.path.lexists(self.path) else None
+        """The copy's text, or None if there is no copy. Raises `BadInput` if it cannot be read."""
+        if not os.path.lexists(self.path):
+            return None
+        return read_text(self.path)
 
     def holds(self, text: str) -> bool:
         """Whether the copy has this very text."""
@@ -42,14 +44,17 @@ class LastGood:
             return False
 
     def write(self, text: str) -> None:
-        """Hold `locked` meanwhile."""
+        """Replaces the copy. The caller must hold `locked`."""
         replace_file(self.path, text.encode())
 
     @contextmanager
     def locked(self, *, wait: bool = True) -> Iterator[None]:
         """Keeps Sayso's other writers off the policy and the copy. Without `wait`, it may raise `BlockingIOError`."""
+        operation = fcntl.LOCK_EX
+        if not wait:
+            operation |= fcntl.LOCK_NB
         with self._lock.open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(lock, operation)
             yield
 
 

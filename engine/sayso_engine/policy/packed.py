@@ -15,7 +15,7 @@ class PackedOnce:
 
     @cached_property
     def packed(self) -> bytes:
-        """Read it ahead of time to keep the work off an event loop."""
+        """The compressed pickle. Read it ahead of time to keep the work off an event loop."""
         return zlib.compress(pickle.dumps((type(self), self.arguments())), level=1)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-"""One of the user's rules, in Claude Code's syntax: `Bash(npm run *)`, `Read(./private/**)`, `mcp__github__merge_*`."""
+"""One of the user's rules, such as `Bash(npm run *)`, `Read(./private/**)` or `mcp__github__merge_*`."""
 
 import re
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class Permission:
     def parse(
         cls, text: str, file: str = "policy.toml", folders: tuple[str, ...] = (), *, from_cwd: bool = False
     ) -> "Permission":
-        """Raises `BadInput` if the text is no rule."""
+        """The rule that a text spells. Raises `BadInput` if it is no rule."""
         match = _SYNTAX.fullmatch(text.strip())
         if not match:
             raise BadInput(f"{text!r:.80} is not a rule. Write Tool or Tool(pattern), such as Bash(npm run *).")
@@ -48,7 +48,9 @@ class Permission:
             raise BadInput(f"{text!r:.80} names no tool that takes a pattern. {nearest(tool, KINDS)}")
         if tool == "WebFetch" and pattern not in ("", "*") and not pattern.startswith("domain:"):
             raise BadInput(f"{text!r:.80} must name a domain, such as WebFetch(domain:example.org).")
-        return cls(text.strip(), tool, "" if pattern == "*" else pattern, file, folders, from_cwd)
+        if pattern == "*":
+            pattern = ""
+        return cls(text.strip(), tool, pattern, file, folders, from_cwd)
 
     def names(self, tool: str) -> bool:
         """Whether it is about this tool, whatever its pattern."""
@@ -103,14 +105,21 @@ class Permission:
             pattern = pattern[1:]
         else:
             bases = self._starts(places)
-            pattern = pattern if "/" in pattern else f"**/{pattern}"
-        globs = (absolute(pattern.lstrip("/"), re.sub(r"[*?[]", r"[\g<0>]", base)) for base in bases)
-        return any(_globs(glob.split("/"), path.split("/")) for glob in globs)
+            if "/" not in pattern:
+                pattern = f"**/{pattern}"
+        for base in bases:
+            literal_base = re.sub(r"[*?[]", r"[\g<0>]", base)
+            glob = absolute(pattern.lstrip("/"), literal_base)
+            if _globs(glob.split("/"), path.split("/")):
+                return True
+        return False
 
     def _starts(self, places: Places) -> set[str]:
         if self.folders:
             return set(self.folders)
-        return {places.workspace, places.cwd} if self.from_cwd else {places.workspace}
+        if self.from_cwd:
+            return {places.workspace, places.cwd}
+        return {places.workspace}
 
 
 def spellings(command: Command) -> set[str]:

@@ -40,12 +40,16 @@ _OTHER_ASKS = (
 
 
 class PermissionLists(Struct, frozen=True):
+    """The `[permissions]` table of a policy or a project, as it is written."""
+
     allow: tuple[str, ...] = ()
     ask: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
 
 
 class GrantBounds(Struct, frozen=True):
+    """The `[grants]` table: the most uses, and the longest time, that a grant may be given for."""
+
     uses: int = 20
     longest: Duration = _LONGEST_GRANT
 
@@ -84,10 +88,12 @@ class Policy:
     def rules(self, level: Level) -> RuleList:
         """The user's own rules for one verdict."""
         listed = self.permissions.get(level, ())
-        return listed if isinstance(listed, RuleList) else RuleList(listed)
+        if isinstance(listed, RuleList):
+            return listed
+        return RuleList(listed)
 
     def on_host(self, host: Guardrails) -> "Policy":
-        """With the postures of `config.toml` beneath its own, and the flags of this run above them."""
+        """This policy, with the postures of `config.toml` beneath its own and the flags of this run above them."""
         return replace(self, guardrails=Guardrails(self.guardrails.postures.over(host.postures), host.loosening))
 
     def prepare(self) -> None:
@@ -104,7 +110,10 @@ def all_of(versions: Sequence[Policy]) -> Policy:
     if len(distinct) == 1:
         return newest
     postures = reduce(Postures.stricter, (each.guardrails.postures for each in versions))
-    grants = GrantBounds(min(each.grants.uses for each in versions), min(each.grants.longest for each in versions))
+    grants = GrantBounds(
+        uses=min(each.grants.uses for each in versions),
+        longest=min(each.grants.longest for each in versions),
+    )
     guardrails = Guardrails(postures, newest.guardrails.loosening)
     return replace(newest, guardrails=guardrails, grants=grants, versions=tuple(distinct.values()))
 
@@ -122,7 +131,7 @@ def read_policy(path: Path, catalog: Catalog, channels: Sequence[str] = ()) -> P
 
 
 def policy_from(data: dict[str, Any], path: Path, catalog: Catalog, channels: Sequence[str] = ()) -> Policy:
-    """Raises `BadInput`, naming `path`, if the keys and values are no policy."""
+    """The policy that parsed TOML describes. Raises `BadInput`, naming `path`, if it is no policy."""
     if isinstance(data.get("rules"), dict):
         data["rules"] = _dotted(data["rules"])
     file = shape(data, _File, source=str(path))
@@ -163,5 +172,9 @@ def _dotted(table: Mapping[str, object]) -> dict[str, object]:
     """To TOML, an unquoted `git.force_push` is a table within a table."""
     flat: dict[str, object] = {}
     for key, value in table.items():
-        flat |= {f"{key}.{inner}": each for inner, each in value.items()} if isinstance(value, dict) else {key: value}
+        if isinstance(value, dict):
+            for inner, each in value.items():
+                flat[f"{key}.{inner}"] = each
+        else:
+            flat[key] = value
     return flat

@@ -30,7 +30,7 @@ class Loaded:
 
 @dataclass(frozen=True)
 class Reading:
-    """It has a version, or a fault, or neither if the file is missing or holds only comments."""
+    """What one look at the policy file found: a version, a fault, or neither if it is missing or only comments."""
 
     stamp: Stamp | None
     """None if the file changed while it was read."""
@@ -53,23 +53,29 @@ class PolicyReader:
         self.defaults = self._parse("", path, ())
 
     def read(self, channels: tuple[str, ...], known: Iterable[Version[Loaded]]) -> Reading:
-        """A text that is among the `known` is not parsed again."""
+        """Reads the file, and checks its routes against `channels`. A text among the `known` is not parsed again."""
         reading = Reading(stamp_of(self.path), stamp_of(self.copy.path), channels)
         try:
-            text = read_text(self.path) if os.path.lexists(self.path) else ""
+            text = ""
+            if os.path.lexists(self.path):
+                text = read_text(self.path)
             same = (each for each in known if each.text == text and each.value.channels == channels)
             version = next(same, None) or self._parse(text, self.path, channels)
             if version.value.settings:
                 reading = replace(reading, version=version, is_copied=self.copy.holds(text))
         except BadInput as error:
             reading = replace(reading, fault=str(error))
-        return reading if stamp_of(self.path) == reading.stamp else replace(reading, stamp=None)
+        if stamp_of(self.path) != reading.stamp:
+            return replace(reading, stamp=None)
+        return reading
 
     def read_copy(self) -> Version[Loaded] | None:
-        """None if there is no copy. Raises `BadInput` if it does not load."""
+        """The last good copy's policy, or None if there is no copy. Raises `BadInput` if it does not load."""
         text = self.copy.text()
-        # Its routes may name a channel that has gone since.
-        return None if text is None else self._parse(text, self.copy.path, ())
+        if text is None:
+            return None
+        # The copy's routes may name a channel that has gone since, so they are checked against none.
+        return self._parse(text, self.copy.path, ())
 
     def _parse(self, text: str, path: Path, channels: tuple[str, ...]) -> Version[Loaded]:
         data = parse_toml(text, path)

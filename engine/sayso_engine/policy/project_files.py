@@ -39,7 +39,7 @@ class ProjectFiles:
         return tuple(projects)
 
     async def watch(self) -> NoReturn:
-        """So that a file's second starts when it changes, and not at the next call."""
+        """Polls the files that calls have met, so that one starts to settle when it changes, not at the next call."""
         while True:
             await self._has_met_a_file.wait()
             await asyncio.sleep(WATCH_EVERY)
@@ -76,10 +76,15 @@ class _ProjectFile:
         return self._versions.needs_reading(self._stamp(), self._clock())
 
     async def current(self) -> Project | None:
-        """With no good version to judge under, a call waits for one, since the text so far may be half of it."""
+        """The project to judge under, or None if there is no file.
+
+        With no good version yet, this waits for one, since the text so far may be half of it.
+        """
         while True:
             await self.read()
-            settled = self._versions.settled.value if self._versions.settled else None
+            settled = None
+            if self._versions.settled:
+                settled = self._versions.settled.value
             if self._versions.is_still:
                 return settled
             if settled and not settled.problem:
@@ -103,9 +108,12 @@ class _ProjectFile:
                 self._versions.settle(version)
 
     def _load(self) -> tuple[Stamp | None, Version[Project | None]]:
+        """The file's stamp and its version. The stamp is None if the file changed while it was read."""
         stamp = self._stamp()
         version = self._version()
-        return (stamp if stamp == self._stamp() else None), version
+        if stamp != self._stamp():
+            return None, version
+        return stamp, version
 
     def _version(self) -> Version[Project | None]:
         if not os.path.lexists(self._path):
@@ -126,7 +134,11 @@ class _ProjectFile:
 
     def _stamp(self) -> Stamp:
         """A link that leads nowhere has a stamp too, since it is an error and no absence."""
-        return stamp_of(self._path) or ((0,) if os.path.lexists(self._path) else ())
+        if stamp := stamp_of(self._path):
+            return stamp
+        if os.path.lexists(self._path):
+            return (0,)
+        return ()
 
     def _joined(self, settled: Project) -> Project:
         """Only the newest text can allow anything, and then only if a person has trusted that very text."""
@@ -140,7 +152,9 @@ def _needing_reading(files: list[_ProjectFile]) -> list[_ProjectFile]:
 
 
 def _paths_above(cwd: str, home: str) -> Iterator[str]:
-    folder = "" if "\0" in cwd else cwd
+    if "\0" in cwd:
+        return
+    folder = cwd
     while folder and folder != "/":
         yield f"{folder}/{NAME}"
         if folder == home:

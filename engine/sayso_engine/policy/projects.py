@@ -45,17 +45,19 @@ class Project:
 
     @classmethod
     def read(cls, path: Path) -> "Project":
-        """Raises `BadInput` if the file does not load."""
+        """The project of a `.sayso.toml` on the disk. Raises `BadInput` if the file does not load."""
         return parse_project(project_text(path), path)
 
     def decided(self, trusts: Mapping[str, Trust]) -> bool | None:
-        """Whether it is trusted, or None if nobody has said of it as it now is."""
+        """Whether the project is trusted, or None if nobody has decided about this text of its file."""
         trust = trusts.get(self.folder)
-        return trust.trusted if trust and trust.digest == self.digest else None
+        if trust and trust.digest == self.digest:
+            return trust.trusted
+        return None
 
 
 def project_text(path: Path) -> str:
-    """Raises `BadInput` if the file cannot be read."""
+    """The text of a `.sayso.toml`. Raises `BadInput` if the file cannot be read."""
     # Opening a pipe or a device could block for ever.
     if not os.path.isfile(path):  # noqa: PTH113
         raise BadInput(f"{path} is not a plain file. Replace it, or remove it.")
@@ -66,7 +68,7 @@ def project_text(path: Path) -> str:
 
 
 def parse_project(text: str, path: Path) -> Project:
-    """Raises `BadInput` if the text does not load. A text that was parsed lately is not parsed again."""
+    """The project that a text describes, from a cache if it is recent. Raises `BadInput` if it does not load."""
     return _parsed(text, path, os.path.realpath(path.parent))
 
 
@@ -86,7 +88,7 @@ class Projects:
 
     @classmethod
     def read(cls, paths: Sequence[Path], facts: Facts) -> "Projects":
-        """As they are on the disk now, for a verdict that takes no effect."""
+        """The projects as they are on the disk now, for a verdict that takes no effect."""
         try:
             return cls(tuple(map(Project.read, paths)), facts.trusted())
         except BadInput as error:
@@ -119,54 +121,76 @@ def with_trust(
     marks: Mapping[str, Mark],
     outcome: Outcome,
 ) -> Verdict:
-    """The verdict, or an Ask about trusting the directory if this call is the moment for one."""
-    guardrails, places, trusts = policy.guardrails, analysis.places, projects.trusts
-    posture, sees_files = guardrails.posture(_GATE), analysis.facts.sees_files
+    """The verdict, or an Ask about trusting the directory if this call is the moment for one.
+
+    That is the first call in a directory if the gate is enforced, or else an Ask that a project's rules would allow.
+    """
+    places = analysis.places
+    sees_files = analysis.facts.sees_files
+    posture = policy.guardrails.posture(_GATE)
     # Another machine's folders cannot be told apart from here, so they are trusted for one session.
-    seen = f"trusted {mask(places.workspace)}"
-    first_sight = posture is Posture.ENFORCE and not (_is_known(places, trusts) if sees_files else seen in marks)
-    undecided = [each for each in projects.files if each.decided(trusts) is None]
-    if not first_sight:
-        theirs = [each.permissions[Level.ALLOW] for each in undecided if each.permissions[Level.ALLOW]]
-        if posture is Posture.IGNORE or verdict.level is not Level.ASK or not theirs:
+    session_mark = f"trusted {mask(places.workspace)}"
+    if posture is not Posture.ENFORCE:
+        first_sight = False
+    elif sees_files:
+        first_sight = not _is_known(places, projects.trusts)
+    else:
+        first_sight = session_mark not in marks
+
+    if first_sight:
+        shown = list(projects.files)
+    else:
+        undecided = [each for each in projects.files if each.decided(projects.trusts) is None]
+        shown = [each for each in undecided if each.permissions[Level.ALLOW]]
+        if posture is Posture.IGNORE or verdict.level is not Level.ASK or not shown:
             return verdict
+        theirs = [each.permissions[Level.ALLOW] for each in shown]
         if verdict_under([*projects.allows(policy), *theirs]).level is not Level.ALLOW:
             return verdict
-    if flag := guardrails.lifted_by(_GATE):
+    if flag := policy.guardrails.lifted_by(_GATE):
         outcome.loosened.append(flag)
         return verdict
 
-    workspace = os.path.realpath(places.workspace) if sees_files else places.workspace
-    shown = projects.files if first_sight else [each for each in undecided if each.permissions[Level.ALLOW]]
-    decides = ({workspace: ""} if first_sight and sees_files else {}) | {each.folder: each.digest for each in shown}
-    question = _question(list(decides) or [workspace], shown, verdict, first_sight=first_sight)
-    return Verdict(
-        Level.ASK,
-        question.explanation,
-        (question, *verdict.findings),
-        verdict.marks if sees_files else {**verdict.marks, seen: Mark("trusted", ())},
-        trusts=tuple(Trust(folder=folder, digest=digest) for folder, digest in decides.items()),
-    )
+    digests: dict[str, str] = {}
+    if first_sight and sees_files:
+        digests[os.path.realpath(places.workspace)] = ""
+    for project in shown:
+        digests[project.folder] = project.digest
+    new_marks = dict(verdict.marks)
+    if not sees_files:
+        new_marks[session_mark] = Mark("trusted", ())
+    finding = _untrusted(list(digests) or [places.workspace], shown, verdict, first_sight=first_sight)
+    trusts = tuple(Trust(folder=folder, digest=digest) for folder, digest in digests.items())
+    return Verdict(Level.ASK, finding.explanation, (finding, *verdict.findings), new_marks, trusts=trusts)
 
 
 def _is_known(places: Places, trusts: Mapping[str, Trust]) -> bool:
     """Whether the workspace is in a trusted folder. Trusting the home or the root says nothing of what is in it."""
-    workspace, wide = os.path.realpath(places.workspace), ("/", os.path.realpath(places.home))
-    return any(
-        trust.trusted and (folder == workspace or (folder not in wide and within(workspace, folder)))
-        for folder, trust in trusts.items()
-    )
+    workspace = os.path.realpath(places.workspace)
+    too_wide = ("/", os.path.realpath(places.home))
+    for folder, trust in trusts.items():
+        if not trust.trusted:
+            continue
+        if folder == workspace or (folder not in too_wide and within(workspace, folder)):
+            return True
+    return False
 
 
-def _question(folders: Sequence[str], projects: Sequence[Project], verdict: Verdict, *, first_sight: bool) -> Finding:
+def _untrusted(folders: Sequence[str], projects: Sequence[Project], verdict: Verdict, *, first_sight: bool) -> Finding:
     where = mask(" and ".join(folders))
     allows = ", ".join(each.text for project in projects for each in project.permissions[Level.ALLOW])
     risks = [f"Allow runs this call, and trusts {where}."]
-    risks += [f"Its {NAME} would let these run unasked until the file changes: {mask(allows)}."] if allows else []
-    risks += [f"The call itself: {verdict.explanation.why_risky}"] if verdict.level is Level.ASK else []
+    if allows:
+        risks.append(f"Its {NAME} would let these run unasked until the file changes: {mask(allows)}.")
+    if verdict.level is Level.ASK:
+        risks.append(f"The call itself: {verdict.explanation.why_risky}")
+    if first_sight:
+        what = f"This is the first call in {where}."
+    else:
+        what = f"Its {NAME} would allow this call."
     explanation = Explanation(
         summary="Trust this directory?",
-        what=f"This is the first call in {where}." if first_sight else f"Its {NAME} would allow this call.",
+        what=what,
         why_risky=" ".join(risks),
         normal_use="A project of your own, or one that you have read.",
         suggested_action="Allow it only if you trust whoever can change that directory.",

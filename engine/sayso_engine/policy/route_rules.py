@@ -22,11 +22,15 @@ REQUESTER = "@requester"
 
 
 class Escalation(Struct, frozen=True):
+    """A route's `escalate`: the group that is also asked once this long has passed."""
+
     after: Duration
     group: str
 
 
 class RouteTable(Struct, frozen=True, kw_only=True):
+    """One `[[route]]` table, as it is written. None is for a key that is not set."""
+
     match: tuple[str, ...] | None = None
     callers: tuple[str, ...] | None = None
     group: str | None = None
@@ -41,11 +45,16 @@ class RouteTable(Struct, frozen=True, kw_only=True):
 
     @property
     def bars_requester(self) -> bool:
-        return self.quorum > 1 if self.self_approval is None else not self.self_approval
+        """Whether people may not allow their own Asks. By default that is so when the quorum is over one."""
+        if self.self_approval is None:
+            return self.quorum > 1
+        return not self.self_approval
 
 
 @dataclass(frozen=True, eq=False)
 class RouteRule:
+    """A route, with its `match` sorted into patterns for tools, for rule ids and for topics."""
+
     number: int
     table: RouteTable
     tools: tuple[Permission, ...]
@@ -54,19 +63,27 @@ class RouteRule:
 
     @property
     def name(self) -> str:
+        """What messages call the route. Routes are numbered from 1."""
         return f"route {self.number}"
 
     def serves(self, caller: str) -> bool:
+        """Whether the route is for the caller of this name."""
         return self.table.callers is None or _any_fits(self.table.callers, caller)
 
     def names_rule(self, rule: str) -> bool:
+        """Whether one of its `rule:` patterns matches this id."""
         return _any_fits(self.rules, rule)
 
     def takes_rule(self, rule: str) -> bool:
+        """Whether it takes an Ask that this rule raised. A route with no `match` takes any."""
         return self.table.match is None or self.names_rule(rule)
 
     def takes_topic(self, topic: str) -> bool:
-        return self.table.match is None or (bool(topic.strip()) and _any_fits(self.topics, topic.strip()))
+        """Whether it takes a plain Ask with this topic. A route with no `match` takes any."""
+        if self.table.match is None:
+            return True
+        topic = topic.strip()
+        return bool(topic) and _any_fits(self.topics, topic)
 
 
 class Routes(PackedOnce):
@@ -119,18 +136,25 @@ def _any_fits(patterns: Iterable[str], name: str) -> bool:
 def parse_routes(
     tables: Sequence[RouteTable], *, timeout: int, rule_ids: Sequence[str], channels: Sequence[str]
 ) -> Routes:
-    """A route that could never work as it reads is refused, since the Asks meant for it would go to others."""
+    """The routes of a policy, whose own timeout is `timeout`. Raises `BadInput`, naming the route.
+
+    A route that could never work as it reads is refused, since the Asks meant for it would go to others.
+    """
     routes: list[RouteRule] = []
     for number, table in enumerate(tables, 1):
         try:
             _check(table, timeout, channels)
-            last = routes[-1] if routes else None
-            if last and last.table.match is None and last.table.callers is None:
-                raise BadInput(f"it is never reached, since {last.name} takes every Ask. Move that one to the end.")
+            if routes:
+                _check_reachable(after=routes[-1])
             routes.append(_parsed(number, table, rule_ids))
         except BadInput as error:
             raise BadInput(f"route {number}: {error}") from error
     return Routes(routes)
+
+
+def _check_reachable(after: RouteRule) -> None:
+    if after.table.match is None and after.table.callers is None:
+        raise BadInput(f"it is never reached, since {after.name} takes every Ask. Move that one to the end.")
 
 
 def _parsed(number: int, table: RouteTable, rule_ids: Sequence[str]) -> RouteRule:
@@ -167,7 +191,10 @@ def _check(table: RouteTable, usual_timeout: int, channels: Sequence[str]) -> No
         _keyed("escalate.group", lambda name: check_name("group", name), table.escalate.group)
         if table.group is None:
             raise BadInput("escalate adds nobody, since with no `group` everyone is asked. Name a group.")
-    for key, wait in (("remind", table.remind), ("escalate.after", table.escalate and table.escalate.after)):
+    waits = {"remind": table.remind}
+    if table.escalate:
+        waits["escalate.after"] = table.escalate.after
+    for key, wait in waits.items():
         if wait and wait >= timeout:
             raise BadInput(f"{key} must be shorter than the timeout. Set a longer `timeout` on this route.")
     for name in table.channels or ():
@@ -176,6 +203,7 @@ def _check(table: RouteTable, usual_timeout: int, channels: Sequence[str]) -> No
 
 
 def _keyed(key: str, parse: Callable[[str], T], text: str) -> T:
+    """Parses the value of a key, and puts the key's name before any complaint."""
     try:
         return parse(text)
     except BadInput as error:

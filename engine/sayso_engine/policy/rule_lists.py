@@ -28,7 +28,10 @@ class Search:
         self._reserve = Budget()
 
     def spend(self, cost: int) -> None:
-        """A call that has used up its budget draws on a reserve, or padding would hide what was read from the rules."""
+        """Pays for work from the call's budget, and then from a reserve.
+
+        Without the reserve, padding that used up the budget would hide what was read from the rules.
+        """
         try:
             self.analysis.spend(cost)
         except TooIntricate:
@@ -44,14 +47,16 @@ class _Index:
         by_name: dict[int, list[str]] = {}
         by_kinds: dict[frozenset[Kind], dict[int, list[str]]] = {}
         self.one_for_each_tool: dict[str, Permission] = {}
-        """Of the rules with a pattern."""
+        """For each tool, one of the rules with a pattern."""
         for number, rule in enumerate(rules):
             if rule.pattern:
                 by_kinds.setdefault(KINDS[rule.tool], {})[number] = rule.fragments()
                 self.one_for_each_tool[rule.tool] = rule
+            elif rule.tool in KINDS:
+                # `Read` also names `Grep`, and so on, so no text need be in the tool's name.
+                by_name[number] = []
             else:
-                # `Read` also names `Grep`, and so on.
-                by_name[number] = [] if rule.tool in KINDS else rule.tool.split("*")
+                by_name[number] = rule.tool.split("*")
         self.names = FragmentIndex(by_name)
         self.patterns: dict[Kind, FragmentIndex] = {}
         for kinds, fragments in by_kinds.items():
@@ -118,7 +123,9 @@ class RuleList(PackedOnce):
         index = self._index.patterns.get(act.kind)
         if index is None:
             return
-        text = "\n".join(spellings(act.command)) if act.kind is Kind.RUN else act.value
+        text = act.value
+        if act.kind is Kind.RUN:
+            text = "\n".join(spellings(act.command))
         for position in index.candidates(text, search.spend):
             search.spend_on_match(text)
             if act.kind in PATH_KINDS:
@@ -129,7 +136,9 @@ class RuleList(PackedOnce):
     def for_line(self, line: str, search: Search) -> Iterator[int]:
         """The Bash rules whose literal text is all in the line. Each is paid for, and still has to be tried."""
         index = self._index.patterns.get(Kind.RUN)
-        for position in index.candidates(line, search.spend) if index else ():
+        if index is None:
+            return
+        for position in index.candidates(line, search.spend):
             search.spend_on_match(line)
             yield position
 
@@ -144,7 +153,9 @@ def uncovered(allows: Allows, call: Call, analysis: Analysis) -> list[Command]:
     try:
         if any(rules.naming(search) for rules in allows):
             return []
-        return _uncovered_commands(allows, search) if call.tool == "Bash" else _uncovered_acts(allows, search)
+        if call.tool == "Bash":
+            return _uncovered_commands(allows, search)
+        return _uncovered_acts(allows, search)
     except TooIntricate:
         return list(dict.fromkeys(act.command for act in analysis.acts))
 
@@ -159,7 +170,7 @@ def is_permitted(allows: Allows, call: Call, analysis: Analysis) -> bool:
 
 def _uncovered_acts(allows: Allows, search: Search) -> list[Command]:
     def is_covered(act: Act) -> bool:
-        return any(True for rules in allows for _ in rules.about(act, search))
+        return any(next(rules.about(act, search), None) is not None for rules in allows)
 
     acts = (act for act in search.analysis.acts if act.kind not in (Kind.SIGN, Kind.LOOK))
     return [act.command for act in acts if not is_covered(act)]
@@ -182,6 +193,10 @@ def _uncovered_commands(allows: Allows, search: Search) -> list[Command]:
         return command is not None
 
     acting = {act.command for act in analysis.acts if act.kind in CHANGES or act.command in analysis.flagged}
-    commands = dict.fromkeys(act.command for act in analysis.acts)
-    needing = (each for each in commands if each in acting or not (each.wraps or each.program in _INERT))
-    return [command for command in needing if not is_covered(command)]
+    left = []
+    for command in dict.fromkeys(act.command for act in analysis.acts):
+        is_inert = command.wraps or command.program in _INERT
+        needs_a_rule = command in acting or not is_inert
+        if needs_a_rule and not is_covered(command):
+            left.append(command)
+    return left
