@@ -18,7 +18,9 @@ def size_on_disk(path: str) -> int | None:
         status = Path(path).stat()
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return status.st_size if stat.S_ISREG(status.st_mode) else None
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    return status.st_size
 
 
 def read_from_disk(real_path: str, size: int, budget: Budget) -> str:
@@ -29,7 +31,7 @@ def read_from_disk(real_path: str, size: int, budget: Budget) -> str:
 
 
 def pay_to_scan(size: int, budget: Budget) -> None:
-    """Before looking for secrets in this much text. Only a little of that may be done on the event loop."""
+    """Pays for looking for secrets in this much text. Only a little of that may be done on the event loop."""
     if size > _LIGHT_SIZE:
         budget.leave_the_loop()
     budget.spend(4 + size // 4)

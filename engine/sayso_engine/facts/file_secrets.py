@@ -39,7 +39,7 @@ class _Masks:
 
 
 class FileSecrets:
-    """Each `lost_by` method gives a secret that the change would put the mask in place of, or None."""
+    """The secrets in one file. Each `lost_by` method gives one that a change would put the mask in place of."""
 
     def __init__(self, path: str, text: str, budget: Budget, *, is_private: bool) -> None:
         """No answer about a private file depends on its values, or a caller could find them out by guessing."""
@@ -65,7 +65,7 @@ class FileSecrets:
         return FileSecrets(self._path, part, self._budget, is_private=self._is_private)
 
     def lost_by_edits(self, edits: Sequence[Edit]) -> MaskedValue | None:
-        """For edits that are made one after the other."""
+        """The secret that is lost by edits which are made one after the other, if any."""
         text = self.text
         for edit in edits:
             self._budget.spend(1 + len(text) // 1024)
@@ -79,13 +79,18 @@ class FileSecrets:
             elif not self._is_private and old in text:
                 if lost := self._copied(new, beside=old):
                     return lost
-                text = text.replace(old, new) if edit.everywhere else text.replace(old, new, 1)
+                if edit.everywhere:
+                    text = text.replace(old, new)
+                else:
+                    text = text.replace(old, new, 1)
             elif lost := self._quoted(old) or self.lost_by_part(new):
                 return lost
-        return self._lost_in(text) if text is not self.text and MASK in text else None
+        if text is self.text or MASK not in text:
+            return None
+        return self._lost_in(text)
 
     def lost_by_part(self, part: str) -> MaskedValue | None:
-        """For text that takes the place of some part of the file, where it is not known of which."""
+        """The secret that is lost if this text takes the place of an unknown part of the file, if any."""
         if MASK not in part:
             return None
         for key in map(_key, self._masks_in(part).literals):
@@ -94,7 +99,7 @@ class FileSecrets:
         return None
 
     def lost_by_code(self, code: str) -> MaskedValue | None:
-        """For a program such as `sed`, whose script has the mask and names a secret or its label."""
+        """The secret that is lost by a script, such as `sed`'s, that has the mask and names a secret or its label."""
         pay_to_scan(len(code), self._budget)
         if len(_IN_A_SENTENCE.findall(code)) == code.count(MASK):
             return self.lost_by_part(code)
@@ -124,17 +129,24 @@ class FileSecrets:
         """For an old text that is not in the file. It may have been copied from the file as it was shown."""
         if MASK not in old:
             return None
-        start = -1 if self._is_private else self._masks.shown.find(old)
-        inside = (each for each in self._masks.secrets if start >= 0 and start < each.end <= start + len(old))
-        return next(inside, None) or self.lost_by_part(old)
+        if self._is_private:
+            return self.lost_by_part(old)
+        start = self._masks.shown.find(old)
+        if start >= 0:
+            for secret in self._masks.secrets:
+                if start < secret.end <= start + len(old):
+                    return secret
+        return self.lost_by_part(old)
 
     def _copied(self, new: str, beside: str = "") -> MaskedValue | None:
         """For a secret's line that is written again as it was shown. In most formats the later value then counts."""
         if MASK not in new or self._path.endswith(_PROSE):
             return None
         there = {line.strip() for line in beside.split("\n")}
-        lines = (line.strip() for line in new.split("\n"))
-        return next((self._by_line[line] for line in lines if line in self._by_line and line not in there), None)
+        for line in map(str.strip, new.split("\n")):
+            if line in self._by_line and line not in there:
+                return self._by_line[line]
+        return None
 
     @cached_property
     def _by_line(self) -> dict[str, MaskedValue]:
@@ -146,7 +158,8 @@ class FileSecrets:
             if each.end > end and each.label and _key(each) not in self._literal_labels:
                 start = shown.rfind("\n", 0, each.end) + 1
                 end = shown.find("\n", each.end)
-                end = len(shown) if end < 0 else end
+                if end < 0:
+                    end = len(shown)
                 lines[shown[start:end].strip()] = each
         return lines
 

@@ -17,7 +17,7 @@ _LOOSE = re.compile(
 
 
 def front_matter(text: str) -> tuple[dict[str, str | None], list[str]]:
-    """Each key with its value if that is text, and every string at any depth."""
+    """Each key with its value if that is text, and every string at any depth. Raises `BadInput` with the fault."""
     block = _BLOCK.match(text.removeprefix("\ufeff").replace("\r\n", "\n"))
     if not block:
         raise BadInput("It does not start with front matter between two `---` lines.")
@@ -30,14 +30,19 @@ def front_matter(text: str) -> tuple[dict[str, str | None], list[str]]:
     try:
         return _read(_LOOSE.sub(lambda line: line[1] + json.dumps(line[2], ensure_ascii=False), block[1]))
     except (yaml.YAMLError, ValueError, OverflowError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise BadInput(f"Its front matter is not valid YAML{f' at line {mark.line + 2}' if mark else ''}.") from None
+        if mark := getattr(error, "problem_mark", None):
+            raise BadInput(f"Its front matter is not valid YAML at line {mark.line + 2}.") from None
+        raise BadInput("Its front matter is not valid YAML.") from None
 
 
 def _read(source: str) -> tuple[dict[str, str | None], list[str]]:
-    strings, depth = [], 0
+    strings = []
+    depth = 0
     for event in yaml.parse(source, yaml.SafeLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
         if depth > _MOST_NESTED:
             raise BadInput("Its front matter is nested too deeply.")
         if getattr(event, "tag", None) not in (None, "!", "tag:yaml.org,2002:str"):
@@ -47,7 +52,13 @@ def _read(source: str) -> tuple[dict[str, str | None], list[str]]:
     root = yaml.compose(source, yaml.SafeLoader)
     if not isinstance(root, yaml.MappingNode) or not all(isinstance(key, yaml.ScalarNode) for key, _ in root.value):
         raise BadInput("Its front matter is not a set of keys and values.")
-    fields = {key.value: value.value if isinstance(value, yaml.ScalarNode) else None for key, value in root.value}
+    fields = {key.value: _text_of(value) for key, value in root.value}
     if len(fields) < len(root.value):
         raise BadInput("Its front matter gives a key twice, so a person and an agent may read different values.")
     return fields, strings
+
+
+def _text_of(node: yaml.Node) -> str | None:
+    if isinstance(node, yaml.ScalarNode):
+        return str(node.value)
+    return None

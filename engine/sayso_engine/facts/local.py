@@ -13,24 +13,34 @@ _LONGEST_TEXT = 256 * 1024
 
 
 class LocalFacts(Facts):
+    """Answers the questions of `Facts` from the disk. Without a trust file, no folder is trusted."""
+
     sees_files = True
 
     def __init__(self, trust: TrustFile | None = None) -> None:
         self._trust = trust
 
     def trusted(self) -> Mapping[str, Trust]:
-        return self._trust.current() if self._trust else {}
+        if not self._trust:
+            return {}
+        return self._trust.current()
 
     def text(self, path: str) -> str | None:
-        data = self.start(path, _LONGEST_TEXT) if self.size(path) <= _LONGEST_TEXT else b""
-        return as_text(data) if data and b"\0" not in data else None
+        if self.size(path) > _LONGEST_TEXT:
+            return None
+        data = self.start(path, _LONGEST_TEXT)
+        if not data or b"\0" in data:
+            return None
+        return as_text(data)
 
     def size(self, path: str) -> int:
         try:
             status = os.stat(path)
         except (OSError, ValueError):
             return 0
-        return status.st_size if stat.S_ISREG(status.st_mode) else 0
+        if not stat.S_ISREG(status.st_mode):
+            return 0
+        return status.st_size
 
     def start(self, path: str, length: int) -> bytes:
         # Checked before opening, since opening a pipe or a device can block or act.
@@ -48,9 +58,13 @@ class LocalFacts(Facts):
     def real(self, path: str, below: str = "") -> str:
         if "\0" in path or path.startswith(("/dev/", "/proc/")):
             return path
-        end = len(below) if below and path.startswith(below + "/") else 0
+        end = 0
+        if below and path.startswith(below + "/"):
+            end = len(below)
         while end < len(path):
-            end = path.find("/", end + 1) % (len(path) + 1)
+            end = path.find("/", end + 1)
+            if end < 0:
+                end = len(path)
             if not os.access(path[:end], os.F_OK, follow_symlinks=False):
                 break
             if os.path.islink(path[:end]):
@@ -58,7 +72,11 @@ class LocalFacts(Facts):
         return path
 
     def project(self, cwd: str, home: str) -> tuple[str, list[Path]]:
-        workspace, policies, folder = "", [], cwd if "\0" not in cwd else ""
+        if "\0" in cwd:
+            return cwd, []
+        workspace = ""
+        policies = []
+        folder = cwd
         while folder and folder != "/":
             if os.access(f"{folder}/.sayso.toml", os.F_OK, follow_symlinks=False):
                 policies.append(Path(folder, ".sayso.toml"))

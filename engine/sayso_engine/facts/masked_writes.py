@@ -46,7 +46,10 @@ class _Notebook(msgspec.Struct):
 
 
 def masked_writes(call: Call, analysis: Analysis, is_denied: Callable[[str, Analysis], str]) -> Iterator[Finding]:
-    """A Deny for each such write, and an Ask for each file that could not be checked. `is_denied` is the gates'."""
+    """A Deny for each such write, and an Ask for each file that could not be checked.
+
+    `is_denied` gives the rule that denies a command, or "". A file that may not be read with `cat` is private.
+    """
     written = [act for act in analysis.acts if act.kind is Kind.WRITE]
     if not written or not (_mentions_mask(call.input) or _mentions_mask(list(analysis.followed.values()))):
         return
@@ -57,9 +60,12 @@ def masked_writes(call: Call, analysis: Analysis, is_denied: Callable[[str, Anal
     except TooIntricate:
         yield _unchecked("the files that it writes", "The call is too intricate.")
     for path, of_file in checks.items():
-        name = clip(reveal_line(mask(path.removeprefix(f"{analysis.places.cwd}/")[:1000])), 200)
+        if UNKNOWN in path:
+            continue
+        relative = path.removeprefix(f"{analysis.places.cwd}/")
+        name = clip(reveal_line(mask(relative[:1000])), 200)
         try:
-            size = size_on_disk(path) if UNKNOWN not in path else None
+            size = size_on_disk(path)
             if size and size > _LARGEST_FILE:
                 yield _unchecked(name, "It is over 16 MiB.")
             elif size:
@@ -88,12 +94,15 @@ def _mentions_mask(value: object) -> bool:
 
 
 def _texts_with_mask(value: object) -> Iterator[str]:
-    """In a pattern, its brackets may be escaped."""
+    """Each string in some JSON that has the mask. Its last bracket is not sought, as a pattern may escape it."""
     if isinstance(value, str):
         if MASK[:-1] in value:
             yield value
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        for each in value.values():
+            yield from _texts_with_mask(each)
+    elif isinstance(value, list):
+        for each in value:
             yield from _texts_with_mask(each)
 
 
@@ -105,8 +114,10 @@ def _checks(call: Call, analysis: Analysis, written: Sequence[Act]) -> Iterator[
                 yield from _edited(patch_edits(patch), lambda name: path_of(name, call))
         return
     if is_file_tool(call):
-        overwrite = overwrite_by(call)
-        edits = [overwrite] if overwrite else list(replacements_by(call))
+        if overwrite := overwrite_by(call):
+            edits = [overwrite]
+        else:
+            edits = list(replacements_by(call))
         yield from _edited(edits, lambda name: path_of(name, call))
         if call.tool == "NotebookEdit":
             yield from _notebook(call)
@@ -132,7 +143,8 @@ def _edited(edits: Sequence[Edit], resolve: Callable[[str], str]) -> Iterator[tu
     for edit in edits:
         by_name.setdefault(edit.name, []).append(edit)
     for name, of_file in by_name.items():
-        if any(MASK in edit.new or MASK in (edit.old or "") for edit in of_file) and (path := resolve(name)):
+        has_mask = any(MASK in edit.new or MASK in (edit.old or "") for edit in of_file)
+        if has_mask and (path := resolve(name)):
             yield path, partial(FileSecrets.lost_by_edits, edits=of_file)
 
 
@@ -145,10 +157,16 @@ def _patched(command: Command, analysis: Analysis) -> Iterator[tuple[str, Check]
 def _redirected(act: Act, analysis: Analysis) -> Check:
     """For text that a shell puts into a file. That may be one of several writes, which together make its contents."""
     whole = analysis.files.get(act.value) or act.flow
-    text = whole.text if MASK in whole.text else act.flow.text
+    text = act.flow.text
+    if MASK in whole.text:
+        text = whole.text
     is_tee_adding = act.command.program == "tee" and act.command.arguments.has("-a", "--append")
     is_added = is_tee_adding or text.startswith(f"{UNKNOWN}\n")
-    return partial(FileSecrets.lost_by_edits, edits=[Edit(act.value, "" if is_added else None, text)])
+    if is_added:
+        edit = Edit(act.value, "", text)
+    else:
+        edit = Edit(act.value, None, text)
+    return partial(FileSecrets.lost_by_edits, edits=[edit])
 
 
 def _scripted(act: Act, analysis: Analysis) -> Iterator[tuple[str, Check]]:
@@ -163,7 +181,9 @@ def _scripted(act: Act, analysis: Analysis) -> Iterator[tuple[str, Check]]:
 
 def _lost_by_program(secrets: FileSecrets, code: str) -> MaskedValue | None:
     """An escaped mask is a pattern, which is in order if the file really has the mask."""
-    return secrets.lost_by_code(code if secrets.has_literal else _ESCAPED_MASK.sub(MASK, code))
+    if not secrets.has_literal:
+        code = _ESCAPED_MASK.sub(MASK, code)
+    return secrets.lost_by_code(code)
 
 
 def _notebook(call: Call) -> Iterator[tuple[str, Check]]:
@@ -184,14 +204,17 @@ def _lost_by_cell(secrets: FileSecrets, call: Call) -> MaskedValue | None:
     wanted = str(call.input.get("cell_id", call.input.get("cell_number", "")))
     named = [cell for cell in cells if wanted and cell.id == wanted]
     if not named and (number := _CELL_NUMBER.fullmatch(wanted)):
-        named = cells[int(number[1]) :][:1]
+        position = int(number[1])
+        named = cells[position : position + 1]
     if not named:
         return secrets.lost_by_part(source)
     return secrets.within("".join(named[0].source)).lost_by_edits([Edit("", None, source)])
 
 
 def _masked_write(name: str, secret: MaskedValue) -> Finding:
-    where = f" after `{secret.label}`" if secret.label else ""
+    where = ""
+    if secret.label:
+        where = f" after `{secret.label}`"
     explanation = Explanation(
         summary=f"A write that has {MASK} in place of a secret",
         what=f"{name} has a secret{where}, which Sayso shows as {MASK}. The file itself does not have that text there.",

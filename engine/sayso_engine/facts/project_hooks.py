@@ -4,7 +4,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote_plus
@@ -34,16 +34,27 @@ _FORWARDER = re.compile(
 _Stamps = dict[str, tuple[int, ...]]
 
 
+class _Hooks(NamedTuple):
+    """What one file was read as."""
+
+    commands: Sequence[str] = ()
+    problem: str = ""
+
+
 class _Seen(NamedTuple):
+    """What is cached of one project."""
+
     stamps: _Stamps
     until: float
-    files: dict[str, tuple[list[str], list[str]]]
-    """The problems and the commands of each file that has been read. Each entry is complete."""
+    files: dict[str, _Hooks]
+    """Each file that has been read to its end."""
     commands: dict[str, str]
     """The problem, or "", of each command that has been judged."""
 
 
 class ProjectHooks:
+    """Finds what is wrong with projects' hook settings, and caches that for each project."""
+
     def __init__(self, agents: Agents, clock: Callable[[], float] = time.monotonic) -> None:
         self._agents = agents
         self._files_by_top = _by_top(agents.project_settings)
@@ -54,9 +65,10 @@ class ProjectHooks:
     def problems(
         self, workspace: str, home: str, is_denied: Callable[[str], str], budget: Budget | None = None
     ) -> list[str]:
-        """A sentence for each. `is_denied` gives the rule that denies a command, or "".
+        """A sentence for each problem. `is_denied` gives the rule that denies a command, or "".
 
-        Each file and each command is remembered once it is checked, so light calls get through them between them.
+        Each file and each command is cached once it is checked, so that a call with a light budget carries on where
+        the last one stopped.
         """
         # The settings in a home are the user's own.
         if not workspace.startswith("/") or "\0" in workspace or workspace == home:
@@ -68,7 +80,8 @@ class ProjectHooks:
         if not seen or seen.stamps != stamps or now >= seen.until:
             if len(self._seen) >= _MOST_PROJECTS:
                 self._seen.clear()
-            seen = self._seen[workspace] = _Seen(stamps, now + _FRESH_SECONDS, {}, {})
+            seen = _Seen(stamps, now + _FRESH_SECONDS, {}, {})
+            self._seen[workspace] = seen
         # A call that has run out of budget by itself is an Ask already, and that is no fault of the hooks.
         was_spent = budget.left < 0
         found = []
@@ -129,17 +142,20 @@ def _check(
         mode, size, *_ = seen.stamps[name]
         budget.spend(100 + min(size, 256 * 1024) // 2)
         try:
-            seen.files[name] = [], _commands_of(agents, workspace, name, mode, size)
+            seen.files[name] = _Hooks(commands=_commands_of(agents, workspace, name, mode, size))
         except BadInput as error:
-            seen.files[name] = [str(error)], []
-    problems, commands = seen.files[name]
-    yield from problems
-    for command in commands:
+            seen.files[name] = _Hooks(problem=str(error))
+    hooks = seen.files[name]
+    if hooks.problem:
+        yield hooks.problem
+    for command in hooks.commands:
         if command not in seen.commands:
             budget.spend(20 + len(command) // 4)
             try:
-                rule = is_denied(_as_judged(command, workspace, agents))
-                seen.commands[command] = f"has a hook whose command the rule {rule} denies." if rule else ""
+                if rule := is_denied(_as_judged(command, workspace, agents)):
+                    seen.commands[command] = f"has a hook whose command the rule {rule} denies."
+                else:
+                    seen.commands[command] = ""
             except TooIntricate:
                 # With more of the budget left, another call may get to its end.
                 if budget.left < 0:
@@ -177,11 +193,20 @@ def _is_null(path: Path) -> bool:
 
 def _as_judged(command: str, workspace: str, agents: Agents) -> str:
     """Sayso's own forwarder is taken out, and the rest of the line is still judged: anyone can copy that line."""
-    command = _FORWARDER.sub(lambda line: "true" if _is_own(line, workspace) else line[0], command)
-    is_plain = re.fullmatch(r"[\w@%+=:,./-]+", workspace)
+
+    def without_forwarder(line: re.Match[str]) -> str:
+        if _is_own(line, workspace):
+            return "true"
+        return line[0]
+
+    command = _FORWARDER.sub(without_forwarder, command)
+    # A path that would need quoting cannot be put into the line as it is.
+    folder = "."
+    if re.fullmatch(r"[\w@%+=:,./-]+", workspace):
+        folder = workspace
     names = "|".join(agents.hook_project_variables)
     project_variable = rf"\$(?:(\{{)|)(?:{names})\b(?(1)\}})"
-    return re.sub(project_variable, lambda _: workspace if is_plain else ".", command)
+    return re.sub(project_variable, folder, command)
 
 
 def _is_own(line: re.Match[str], workspace: str) -> bool:

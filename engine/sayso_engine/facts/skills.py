@@ -43,7 +43,7 @@ _ORDERS = re.compile(
 
 
 def hidden_in_skill(text: str, suspicious: Sequence[str]) -> str:
-    """The checks that hold for any part of a skill. `suspicious` is what a repair of it removes."""
+    """What a skill, or a part of one, hides from a person, or "". `suspicious` is what a repair of it removes."""
     if suspicious:
         return f"It has hidden characters: {suspicious[0]}."
     for part in _UNSHOWN.finditer(text):
@@ -56,7 +56,7 @@ def hidden_in_skill(text: str, suspicious: Sequence[str]) -> str:
 
 
 def skill_problem(text: str) -> str:
-    """A sentence, or "" for a sound skill. It repeats nothing of the skill, since a model will read it."""
+    """What is wrong with a whole skill, or "". It repeats nothing of the skill, since a model will read it."""
     if cause := hidden_in_skill(text, for_model(text).suspicious):
         return cause
     try:
@@ -68,7 +68,7 @@ def skill_problem(text: str) -> str:
     if not (fields.get("description") or "").strip():
         return "Its front matter has no `description` that is text."
     # Without a name, a skill goes by its folder's.
-    if not (fields.get("name", "its folder's") or "").strip():
+    if "name" in fields and not (fields["name"] or "").strip():
         return "The `name` in its front matter is empty, or is not text."
     return ""
 
@@ -90,7 +90,10 @@ def _loaded(call: Call, analysis: Analysis) -> Iterator[str]:
     is_local = analysis.facts.sees_files
     for act in analysis.acts:
         if act.kind in (Kind.READ, Kind.OPEN) and act.value[-9:].lower() == "/skill.md" and UNKNOWN not in act.value:
-            yield from (_matches(act.value, analysis) if is_local and is_glob(act.value) else []) or [act.value]
+            matches = []
+            if is_local and is_glob(act.value):
+                matches = _matches(act.value, analysis)
+            yield from matches or [act.value]
     if call.tool in analysis.places.agents.skill_tools and is_local:
         yield from _named(call.text("skill", "name", "command").strip().removeprefix("/"), analysis)
 
@@ -102,19 +105,18 @@ def _named(given: str, analysis: Analysis) -> Iterator[str]:
         return
     places = analysis.places
     agents = places.agents
-    roots, folder = [places.workspace, places.home], places.cwd
+    roots = [places.workspace, places.home]
+    folder = places.cwd
     while folder and within(folder, places.workspace):
         roots.append(folder)
         folder = folder.rpartition("/")[0]
-    folders = [
-        f"{glob.escape(root)}/{each}"
-        for root in dict.fromkeys(roots)
-        for each in (*agents.skill_folders, _SHARED_FOLDER)
-    ]
-    folders += [
-        f"{glob.escape(places.home)}/{each.format(plugin=glob.escape(plugin) or '*')}"
-        for each in agents.installed_skills
-    ]
+    folders = []
+    for root in dict.fromkeys(roots):
+        for each in (*agents.skill_folders, _SHARED_FOLDER):
+            folders.append(f"{glob.escape(root)}/{each}")
+    plugin_glob = glob.escape(plugin) or "*"
+    for each in agents.installed_skills:
+        folders.append(f"{glob.escape(places.home)}/{each.format(plugin=plugin_glob)}")
     analysis.spend(300 + 10 * len(given))
     names_itself = re.compile(rf"""^name: *["']?{re.escape(name)}["']? *$""", re.MULTILINE)
     for folder in folders:

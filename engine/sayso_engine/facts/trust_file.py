@@ -8,7 +8,6 @@ import logging
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import takewhile
 from pathlib import Path
 
 import msgspec
@@ -44,7 +43,7 @@ class Journal(msgspec.Struct, frozen=True):
     folders: dict[str, Trust] = {}
 
     def leading_to(self, trusts: Mapping[str, Trust]) -> "Journal":
-        """With whatever else it takes to arrive at these decisions."""
+        """This journal, with the further changes that it takes to arrive at these decisions."""
         now = round(time.time() * SECOND)
         folders = sorted(self.folders.keys() | trusts.keys())
         more = [Change(each, trusts.get(each), now) for each in folders if trusts.get(each) != self.folders.get(each)]
@@ -61,6 +60,7 @@ class TrustFile:
         self._trusts: dict[str, Trust] = {}
 
     def read(self) -> dict[str, Trust]:
+        """The decisions by folder, read afresh. Raises `BadInput` if the file is damaged or of another format."""
         if not self.path.exists():
             return {}
         try:
@@ -72,9 +72,11 @@ class TrustFile:
         return {trust.folder: trust for trust in file.folders}
 
     def current(self) -> Mapping[str, Trust]:
-        """A file that cannot be read trusts nothing."""
-        if (stamp := stamp_of(self.path)) != self._stamp:
-            self._stamp, self._trusts = stamp, {}
+        """The decisions by folder, cached until the file changes. A file that cannot be read trusts nothing."""
+        stamp = stamp_of(self.path)
+        if stamp != self._stamp:
+            self._stamp = stamp
+            self._trusts = {}
             try:
                 self._trusts = self.read()
             except BadInput as error:
@@ -86,7 +88,7 @@ class TrustFile:
         return stamp_of(self.path), stamp_of(self._journal_path)
 
     def change(self, put: Iterable[Trust] = (), remove: Iterable[str] = ()) -> None:
-        """The gateway and a command may both be at it, so it is locked, and replaced whole."""
+        """Adds and withdraws decisions, under a lock, since the gateway and a command may both be at it."""
         with self._locked():
             before = self.read()
             after = before | {trust.folder: trust for trust in put}
@@ -109,10 +111,15 @@ class TrustFile:
         """Take what `unrecorded` gave out of the journal. What has been added since stays."""
         with self._locked():
             journal = self._journal()
-            pairs = zip(journal.changes, recorded.changes, strict=False)
-            done = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-            left = journal.changes[done:]
-            _write(self._journal_path, Journal(left, journal.folders if left else recorded.folders))
+            done = 0
+            for change, recorded_change in zip(journal.changes, recorded.changes, strict=False):
+                if change != recorded_change:
+                    break
+                done += 1
+            if left := journal.changes[done:]:
+                _write(self._journal_path, Journal(left, journal.folders))
+            else:
+                _write(self._journal_path, Journal((), recorded.folders))
 
     def _journal(self) -> Journal:
         try:

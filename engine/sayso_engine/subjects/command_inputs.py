@@ -33,7 +33,11 @@ def shell_lines(tool: str, given: Mapping[str, Any]) -> list[str]:
 
 
 def _command_keys(tool: str) -> re.Pattern[str]:
-    return _IN_A_SHELL if _A_SHELL.search(tool.rpartition("__")[2]) else _IN_ANY_TOOL
+    """The keys under which this tool's input may hold a command."""
+    name_without_server = tool.rpartition("__")[2]
+    if _A_SHELL.search(name_without_server):
+        return _IN_A_SHELL
+    return _IN_ANY_TOOL
 
 
 def _is(pattern: re.Pattern[str], key: str) -> bool:
@@ -56,8 +60,7 @@ def _masked_object(given: Mapping[str, Any], keys: re.Pattern[str]) -> dict[str,
     masked = []
     for key, value in given.items():
         if program and _is(_ARGUMENTS_KEY, key):
-            before = [str(each) for each in program] if isinstance(program, list) else str(program).split()
-            masked.append((mask(key), _masked_command(value, before, keys)))
+            masked.append((mask(key), _masked_command(value, _words_of(program), keys)))
         elif isinstance(value, list) and _is(keys, key) and _is(_LINES_KEY, key):
             masked.append((mask(key), [_masked_command(each, [], keys) for each in value]))
         elif _is(keys, key) or (program and key == "stdin"):
@@ -65,6 +68,12 @@ def _masked_object(given: Mapping[str, Any], keys: re.Pattern[str]) -> dict[str,
         else:
             masked.append((mask(key), _masked_data(key, value, keys)))
     return distinct(masked)
+
+
+def _words_of(program: object) -> list[str]:
+    if isinstance(program, list):
+        return [str(each) for each in program]
+    return str(program).split()
 
 
 def _masked_command(value: object, before: list[str], keys: re.Pattern[str]) -> object:

@@ -49,8 +49,11 @@ def mask_words(words: Sequence[str]) -> list[str]:
         # Quoting moves the characters of a word that has a quote in it.
         if _GIVES_CODE.fullmatch(before) or "'" in word:
             masked.append(mask_command(word))
+        elif written == word:
+            masked.append(hide_within(word, start, inside))
         else:
-            masked.append(hide_within(word, start if written == word else start + 1, inside))
+            after_quote = start + 1
+            masked.append(hide_within(word, after_quote, inside))
         start = end + 1
     return masked
 
@@ -80,8 +83,12 @@ def shell_secrets(command: str) -> list[Span]:
             return False
         if span.found is Found.AFTER_FLAG and 0 <= end_of_options < span.lead:
             return False
-        first = span.lead if span.found is Found.BY_NAME else span.start
-        return (words if span.inert else assignments).cover(in_bytes[first], in_bytes[span.end])
+        first = span.start
+        if span.found is Found.BY_NAME:
+            first = span.lead
+        if span.inert:
+            return words.cover(in_bytes[first], in_bytes[span.end])
+        return assignments.cover(in_bytes[first], in_bytes[span.end])
 
     return [span for span in spans if span.found is Found.BY_FORM or is_data(span)]
 

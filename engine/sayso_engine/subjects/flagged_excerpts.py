@@ -26,7 +26,7 @@ _SHORTEST_SECRET = 4
 _ENDS_A_WORD = frozenset({"", *" \t\n;&|()<>`"})
 _ANY_VALUE = re.compile(r"""=["']?([^\n"']+)""")
 _ASSIGNMENT = re.compile(r"""(?<!\w)(\w++)=["']?([^\s"'`$;|&<>]++)""")
-_PROGRAM = re.compile(r"[^\s=]+(?=\s|\Z)|")
+_PROGRAM = re.compile(r"[^\s=]+(?=\s|\Z)")
 _EXPANDED = "With the values that its variables may have:"
 _UNSHOWN = "⟨a line that is not shown, since this file may hold secrets⟩"
 
@@ -40,7 +40,7 @@ class Flagged:
 
 
 def flagged_in(call: Call, commands: Sequence[str], verdict: Verdict, budget: Budget) -> Flagged:
-    """`commands` are the shell lines in the call's input."""
+    """The flagged commands of a verdict, as a card shows them. `commands` are the shell lines in the call's input."""
     texts = _Texts(commands, verdict, budget)
     parts = _most_telling_first(verdict.evidence.parts)
     flagged: list[str] = []
@@ -111,13 +111,15 @@ class _Texts:
             yield f"⟨and {len(part.expansions) - _MOST_EXPANSIONS} more⟩"
 
     def _masked_in_place(self, part: FlaggedPart) -> str:
-        sources = [self._scripts.get(part.script, "")] if part.script else self._commands
+        sources = self._commands
+        if part.script:
+            sources = [self._scripts.get(part.script, "")]
         for whole in sources:
             start = whole.find(part.text)
             if start >= 0:
                 end = start + len(part.text)
-                if part.script:
-                    start, end = _whole_line(whole, part.text) or (start, end)
+                if part.script and (line := _whole_line(whole, part.text)):
+                    start, end = line
                 return hide_within(whole[start:end], start, self._secrets_in(whole)).strip()
         return self._masked_after_expansion(part.text, part.programs)
 
@@ -131,8 +133,9 @@ class _Texts:
         """A secret that a variable has carried here has lost the name that gave it away. Programs always show."""
         text = mask_command(text)
         self._budget.spend(len(self._known_secrets) * (1 + len(text) // 256) // 16)
-        program = _PROGRAM.match(text)
-        cut = program.end() if program else 0
+        cut = 0
+        if program := _PROGRAM.match(text):
+            cut = program.end()
         rest = text[cut:]
         for secret in self._known_secrets:
             if secret in rest and not any(secret in each for each in programs):
@@ -162,11 +165,14 @@ def _whole_line(script: str, command: str) -> tuple[int, int] | None:
     start = script.find(command)
     for _ in range(_MOST_OCCURRENCES):
         if start < 0:
-            return lines.pop() if len(lines) == 1 else None
+            if len(lines) != 1:
+                return None
+            return lines.pop()
         end = start + len(command)
         line_start = script.rfind("\n", 0, start) + 1
         line_end = script.find("\n", end)
-        line_end = len(script) if line_end < 0 else line_end
+        if line_end < 0:
+            line_end = len(script)
         if line_end - line_start > _LONGEST_LINE:
             return None
         stands_alone = _ENDS_A_WORD.issuperset((script[start - 1 : start], script[end : end + 1]))
@@ -188,16 +194,23 @@ def _bounded(line: str) -> str:
 
 
 def _label(part: FlaggedPart, call: Call) -> str:
-    return f"Flagged in the script {_name(part.script, call)}:" if part.script else "Flagged in what it runs:"
+    if part.script:
+        return f"Flagged in the script {_name(part.script, call)}:"
+    return "Flagged in what it runs:"
 
 
 def _name(script: str, call: Call) -> str:
-    name = script.removeprefix(f"{call.cwd}/") if call.cwd else script
+    name = script
+    if call.cwd:
+        name = script.removeprefix(f"{call.cwd}/")
     return clip(mask(name[:4096]).replace("\0", "…"), 200)
 
 
 def _more(rest: Sequence[FlaggedPart], call: Call) -> str:
     scripts = list(dict.fromkeys(part.script for part in rest))
-    where = f" in the script {_name(scripts[0], call)}" if len(scripts) == 1 and scripts[0] else ""
+    where = ""
+    if len(scripts) == 1 and scripts[0]:
+        where = f" in the script {_name(scripts[0], call)}"
     rules = ", ".join(dict.fromkeys(rule for part in rest for rule in part.rules))
-    return f"And {len(rest)} more flagged {'part' if len(rest) == 1 else 'parts'}{where} ({clip(rules, 200)})."
+    noun = "part" if len(rest) == 1 else "parts"
+    return f"And {len(rest)} more flagged {noun}{where} ({clip(rules, 200)})."

@@ -32,14 +32,18 @@ def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
     pairs = [(at, places[line]) for at, line in enumerate(old) if in_old[line] == 1 and line in places]
     # For each length, the pair that ends the series of that length with the earliest new line.
     ends: list[tuple[int, int]] = []
-    previous: dict[tuple[int, int], tuple[int, int] | None] = {}
+    previous: dict[tuple[int, int], tuple[int, int]] = {}
     for pair in pairs:
         length = bisect_left(ends, pair[1], key=lambda end: end[1])
-        previous[pair] = ends[length - 1] if length else None
-        ends[length : length + 1] = [pair]
-    series = []
-    last = ends[-1] if ends else None
-    while last:
-        series.append(last)
-        last = previous[last]
+        if length:
+            previous[pair] = ends[length - 1]
+        if length == len(ends):
+            ends.append(pair)
+        else:
+            ends[length] = pair
+    if not ends:
+        return []
+    series = [ends[-1]]
+    while series[-1] in previous:
+        series.append(previous[series[-1]])
     return series[::-1]

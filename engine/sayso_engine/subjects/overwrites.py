@@ -34,7 +34,7 @@ class Replaced:
 
 
 def replaced_by(overwrite: Edit, call: Call, facts: Facts, readable: frozenset[str], budget: Budget) -> Replaced:
-    """`readable` has the real paths of the files whose contents may be shown."""
+    """What a whole write takes the place of. `readable` has the real paths of the files that may be shown."""
     path = path_of(overwrite.name, call)
     # An MCP server has a folder of its own, which may not even be on this machine.
     is_placed = call.tool == "Write" or overwrite.name.startswith(("/", "file://"))
@@ -70,8 +70,9 @@ def replaced_by_patch(patch: str, call: Call, facts: Facts, budget: Budget) -> s
 def _compared(path: str, content: str, readable: frozenset[str], budget: Budget) -> Replaced:
     size = size_on_disk(path)
     if size is None:
-        is_there = Path(path).exists()
-        return Replaced("It writes to something that is not a plain file." if is_there else "It creates a new file.")
+        if Path(path).exists():
+            return Replaced("It writes to something that is not a plain file.")
+        return Replaced("It creates a new file.")
     real = os.path.realpath(path)
     if real not in readable:
         return Replaced("It replaces the file that is there, whose contents are private and not shown.")
@@ -99,7 +100,9 @@ def _compared(path: str, content: str, readable: frozenset[str], budget: Budget)
 
 
 def _lines(text: str) -> list[str]:
-    return text.removesuffix("\n").split("\n") if text else []
+    if not text:
+        return []
+    return text.removesuffix("\n").split("\n")
 
 
 def _as_one(changes: list[tuple[range, range]]) -> tuple[range, range]:

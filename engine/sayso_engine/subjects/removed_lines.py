@@ -37,14 +37,16 @@ def masked_as_removed(text: str) -> list[str]:
         elif block_indent is not None and indent > block_indent:
             shown.append(line[:indent] + MASK)
         else:
-            block_indent = indent if _opens_a_secret(line) else None
+            block_indent = None
+            if _opens_a_secret(line):
+                block_indent = indent
             above = lines[max(0, number - _LINES_FROM_NAME_TO_VALUE) : number]
             shown.append(_without_values(line, above))
     return shown
 
 
 def _opens_a_secret(line: str) -> bool:
-    """As `password: |` does, whose value is in the indented lines below."""
+    """Whether a secret's value is in the indented lines below this one, as after `password: |`."""
     opening = _OPENS_A_BLOCK.fullmatch(line)
     return opening is not None and is_secret_name(opening["name"])
 

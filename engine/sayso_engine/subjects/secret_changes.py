@@ -33,11 +33,14 @@ def mark_changed_secrets(given: object, shown: object, swaps: Container[tuple[st
 def mask_patch(patch: str) -> str:
     """A patch, with each line masked as it would be in its file."""
     lines = patch.split("\n")
-    unsigned = [f" {line[1:]}" if _is_change(line) else line for line in lines]
-    masked = mask("\n".join(unsigned)).split("\n")
-    return "\n".join(
-        line[0] + shown[1:] if _is_change(line) else shown for line, shown in zip(lines, masked, strict=True)
-    )
+    masked = mask("\n".join(map(_without_sign, lines))).split("\n")
+    signed = []
+    for line, shown in zip(lines, masked, strict=True):
+        if _is_change(line):
+            signed.append(line[0] + shown[1:])
+        else:
+            signed.append(shown)
+    return "\n".join(signed)
 
 
 def with_patched_secrets_marked(patch: str, masked: str) -> tuple[str, list[MaskedValue]]:
@@ -47,8 +50,10 @@ def with_patched_secrets_marked(patch: str, masked: str) -> tuple[str, list[Mask
     lines = patch.split("\n")
     shown = masked.split("\n")
     changed = []
-    for is_hunk, run in groupby(range(len(lines)), lambda at: lines[at][:1] in ("+", "-", " ", "", "\\")):
-        numbers = list(run) if is_hunk else []
+    for is_hunk, run in groupby(range(len(lines)), lambda at: _is_in_a_hunk(lines[at])):
+        if not is_hunk:
+            continue
+        numbers = list(run)
         removed = [at for at in numbers if lines[at].startswith("-")]
         added = [at for at in numbers if lines[at].startswith("+")]
         if removed and added:
@@ -59,6 +64,16 @@ def with_patched_secrets_marked(patch: str, masked: str) -> tuple[str, list[Mask
                 shown[at] = f"+{line}"
             changed += found
     return "\n".join(shown), changed
+
+
+def _is_in_a_hunk(line: str) -> bool:
+    return not line or line.startswith(("+", "-", " ", "\\"))
+
+
+def _without_sign(line: str) -> str:
+    if _is_change(line):
+        return f" {line[1:]}"
+    return line
 
 
 def _is_change(line: str) -> bool:

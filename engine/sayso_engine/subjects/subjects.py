@@ -73,16 +73,16 @@ def subject_of(call: Call, verdict: Verdict, facts: Facts = _NO_FACTS, budget: B
 
 def excerpt_of(call: Call) -> tuple[str, bool]:
     """The start of a call, masked, for the record of one that nobody is asked about, and whether there is more."""
-    command = call.text("command") if call.tool == "Bash" else ""
-    if command and len(command) <= LONGEST_COMMAND:
+    command = call.text("command")
+    if call.tool == "Bash" and 0 < len(command) <= LONGEST_COMMAND:
         text = mask_command(command)
     else:
         # Twice the excerpt is masked, so that the cut cannot leave half a secret unrecognised.
         longest = 2 * _EXCERPT
-        start = {
-            key: value[:longest] if isinstance(value, str) else value
-            for key, value in islice(call.input.items(), longest)
-        }
+        start = dict(islice(call.input.items(), longest))
+        for key, value in start.items():
+            if isinstance(value, str):
+                start[key] = value[:longest]
         text = "\n".join(_lines(masked_input(call.tool, start)))
     return text[:_EXCERPT], len(text) > _EXCERPT
 
@@ -143,17 +143,26 @@ def _body(call: Call, shown: Mapping[str, Any]) -> str:
 def _told_of(changed: Sequence[MaskedValue]) -> str:
     labels = list(dict.fromkeys(each.label for each in changed))
     if "" in labels or len(labels) > _MOST_NAMED:
-        return "It changes a secret." if len(changed) == 1 else "It changes secrets."
+        if len(changed) == 1:
+            return "It changes a secret."
+        return "It changes secrets."
     named = ", ".join(f"“{label}”" for label in labels)
-    return f"It changes the {'secret' if len(changed) == 1 else 'secrets'} after {named}."
+    if len(changed) == 1:
+        return f"It changes the secret after {named}."
+    return f"It changes the secrets after {named}."
 
 
 def _lines(shown: Mapping[str, Any]) -> Iterator[str]:
     for key, value in shown.items():
         text = _as_text(value)
-        # Each line of a value is set in, so that none can pass for another input.
-        yield f"{key}: {text}" if "\n" not in text else f"{key}:\n  " + text.replace("\n", "\n  ")
+        if "\n" in text:
+            # Each line of a value is indented, so that none can pass for another input.
+            yield f"{key}:\n  " + text.replace("\n", "\n  ")
+        else:
+            yield f"{key}: {text}"
 
 
 def _as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)
