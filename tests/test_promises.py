@@ -8,6 +8,7 @@ import pytest
 
 from channel_contracts.waiting import until
 from sayso.agents.registry import GUARDED
+from sayso.server.engine_store import RedisEngineStore
 from sayso_approvals.model.asks import Choice, State
 from sayso_approvals.model.lifecycle import VoteResult
 from sayso_approvals.redis.store import moment
@@ -192,7 +193,7 @@ async def test_callers_cannot_approve(running):
 
 async def test_everything_is_on_record(approvals, tmp_path):
     catalog = Catalog(GUARDED)
-    gate = Gate(Intake(approvals, PolicyFile(tmp_path / "policy.toml", catalog), []), Judge(catalog))
+    gate = Gate(Intake(RedisEngineStore(approvals), PolicyFile(tmp_path / "policy.toml", catalog), []), Judge(catalog))
 
     async def submit(command):
         return await gate.submit(Call(tool="Bash", input={"command": command}), Caller("ci", "ci"))

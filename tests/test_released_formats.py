@@ -12,6 +12,7 @@ import pytest
 
 from channel_contracts.waiting import until
 from sayso.agents.registry import GUARDED
+from sayso.server.engine_store import RedisEngineStore
 from sayso_approvals.model.asks import Choice
 from sayso_approvals.model.records import ask_view
 from sayso_approvals.redis.store import Store
@@ -74,7 +75,7 @@ async def test_what_was_under_way_in_the_snapshot_can_go_on(restored, tmp_path):
     assert [each.person for each in (await vote(restored, pending, "bo", Choice.ALLOW)).ask.votes] == ["ana", "bo"]
     assert (await restored.pairing.redeem(EXPECTED["pairing_code"], account("cy")))[1].name == "cy"
     catalog = Catalog(GUARDED)
-    gate = Gate(Intake(restored, PolicyFile(tmp_path / "policy.toml", catalog), []), Judge(catalog))
+    gate = Gate(Intake(RedisEngineStore(restored), PolicyFile(tmp_path / "policy.toml", catalog), []), Judge(catalog))
 
     async def verdict(command, **more):
         call = Call(tool="Bash", input={"command": command}, cwd="/home/dev/project", home="/home/dev", session="s1")

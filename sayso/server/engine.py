@@ -5,6 +5,7 @@ import os
 
 from sayso.config.config import Config
 from sayso.config.home import Home
+from sayso.server.engine_store import RedisEngineStore
 from sayso_approvals.stores.approvals import Approvals
 from sayso_engine.analysis.paths import Own
 from sayso_engine.classifier.stages import Classifier
@@ -29,10 +30,11 @@ class Engine:
         self.policy = policy
         self.own = Own(str(config.home.path), _own_processes(config.home), _host_and_port(approvals.store.address))
         self.pool = ProcessPool()
-        self._store = approvals.store
-        self._trust = TrustKeeper(TrustFile(config.home.trusted), approvals.store)
+        self._store = RedisEngineStore(approvals)
+        self._trust = TrustKeeper(TrustFile(config.home.trusted), self._store)
         self._projects = ProjectFiles()
-        self.intake = Intake(approvals, policy, config.channel_names, self.pool)
+        self.intake = Intake(self._store, policy, config.channel_names, self.pool)
+        self.intake.approvals = approvals
         self.gate = Gate(self.intake, judge, self.own, self._trust, classifier, self._projects)
         self.screen = Screen(self.intake, classifier)
 
@@ -55,8 +57,9 @@ def _own_processes(home: Home) -> frozenset[str]:
 
 
 def _host_and_port(address: str) -> str:
-    """Empty for a Redis on a unix socket."""
-    host = address.partition("://")[2].partition("/")[0]
+    """Where Redis listens, as `host:port`. Empty for a Redis on a unix socket."""
+    _, _, after_scheme = address.partition("://")
+    host, _, _ = after_scheme.partition("/")
     if host and ":" not in host:
         return f"{host}:6379"
     return host

@@ -3,6 +3,7 @@
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
+from sayso.server.engine_store import RedisEngineStore
 from sayso_approvals.model.asks import Choice
 from sayso_engine.classifier.settings import ClassifierSettings
 from sayso_engine.classifier.stages import Classifier
@@ -29,9 +30,11 @@ class Guarded:
         self.approvals, self.loosening = approvals, Loosening()
         self.policy, self.project = folder / "policy.toml", folder / "project"
         (self.project / ".git").mkdir(parents=True)
-        self.keeper = TrustKeeper(TrustFile(folder / "trusted.json"), approvals.store)
+        self.keeper = TrustKeeper(TrustFile(folder / "trusted.json"), RedisEngineStore(approvals))
         intake = Intake(
-            approvals, SettledPolicyFile(self.policy, catalog, host=Guardrails(loosening=self.loosening)), []
+            RedisEngineStore(approvals),
+            SettledPolicyFile(self.policy, catalog, host=Guardrails(loosening=self.loosening)),
+            [],
         )
         self.gate = Gate(intake, Judge(catalog), None, self.keeper, classifier, ProjectFiles(wall_clock=much_later))
         self._screen = Screen(intake, classifier)

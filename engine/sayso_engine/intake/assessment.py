@@ -43,11 +43,13 @@ class Grounds:
 
 @dataclass(frozen=True)
 class Assessment:
+    """A verdict on a call, in a form that is cheap to pass from a pool's process to the event loop."""
+
     verdict: Verdict
     """With one finding for each rule, and none of the call's text. A long script can have thousands."""
     whole: Parcel[Verdict]
     wanted: Wanted | None = None
-    """The marks that it lacked. The verdict does not hold until it is reached again with them."""
+    """The marks that the judge lacked. The verdict does not hold until it is reached again with them."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Presentation:
 
 
 def assess(judge: Judge, call: Parcel[Call], grounds: Grounds, budget: Budget) -> Assessment:
+    """Judge a call, and slim its verdict down to what the event loop needs."""
     verdict = judge.judge(
         call.open(budget),
         grounds.policy,
@@ -74,14 +77,17 @@ def assess(judge: Judge, call: Parcel[Call], grounds: Grounds, budget: Budget) -
         budget=budget,
         projects=grounds.projects,
     )
-    wanted = grounds.marks.wanted if isinstance(grounds.marks, SomeMarks) else None
+    wanted = None
+    if isinstance(grounds.marks, SomeMarks):
+        wanted = grounds.marks.wanted
     if not (verdict.findings or verdict.scripts):
         return Assessment(verdict, Parcel(verdict), wanted)
     firsts: dict[str, Finding] = {}
     for finding in verdict.findings:
         firsts.setdefault(finding.rule, finding)
     findings = tuple(replace(finding, excerpt="") for finding in firsts.values())
-    return Assessment(replace(verdict, findings=findings, scripts=(), evidence=Evidence()), Parcel(verdict), wanted)
+    slim = replace(verdict, findings=findings, scripts=(), evidence=Evidence())
+    return Assessment(slim, Parcel(verdict), wanted)
 
 
 def present(
@@ -92,7 +98,7 @@ def present(
     reception: Reception,
     budget: Budget,
 ) -> Presentation | None:
-    """None if the call is too large to put to people."""
+    """Work out what people are shown of a call. None if the call is too large to put to them."""
     call = parcel.open(budget)
     if len(msgspec.json.encode(call.input)) > LARGEST_ASKED:
         return None
@@ -108,5 +114,5 @@ def present(
 
 
 def for_decision_model(call: Parcel[Call], verdict: Parcel[Verdict], budget: Budget) -> str:
-    """One character past its limit is enough for the model's stage to refuse the call."""
+    """The call as text for the decision model, cut one character past the length at which its stage refuses it."""
     return subject_of(call.open(budget), verdict.open(budget)).body[: LONGEST + 1]

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from sayso_approvals.model.asks import Route
 from sayso_approvals.model.roster import LOCAL, OWNER, Person, Roster
 from sayso_base.errors import BadInput, Forbidden
@@ -11,59 +13,89 @@ from sayso_engine.policy.route_rules import REQUESTER, RouteRule
 
 @dataclass(frozen=True)
 class Audience:
+    """Who may answer an Ask, and who may not."""
+
     route: Route
     requester: str
+    """The name of the person on the caller's token, or empty."""
     barred: tuple[str, ...]
-    """By name."""
+    """The names that the Ask shows as barred."""
 
 
 def requester_of(caller: Caller, roster: Roster) -> Person | None:
     """The person on the caller's token. The home's admin token is the owner's."""
-    return roster.named(OWNER) if caller.id == OWNER else roster.people.get(caller.person_id)
+    if caller.id == OWNER:
+        return roster.named(OWNER)
+    return roster.people.get(caller.person_id)
 
 
 def audience_of(
     rule: RouteRule | None, caller: Caller, named: str, roster: Roster, *, is_personal: bool = False
 ) -> Audience:
-    """`named` is one more person whom the caller wants barred. It can add nobody whom the route does not name.
+    """Who is asked about a caller's request under a route, or under none.
 
+    `named` is one more person whom the caller wants barred. A caller can add nobody whom the route does not name.
     With `is_personal`, a route that names nobody asks the same people as no route would.
     """
-    requester, owner, also = requester_of(caller, roster), roster.named(OWNER), roster.known_as(named)
-    if named.strip() and also is None:
+    requester = requester_of(caller, roster)
+    owner = roster.named(OWNER)
+    also_barred = roster.known_as(named)
+    if named.strip() and also_barred is None:
         raise BadInput(f"The requester {named!r} is not enrolled, by name or alias. `sayso people` lists them.")
-    # The socket has no token, and is the owner's own.
-    behind = requester or (owner if caller.id == LOCAL else None)
-    own = behind if rule and rule.table.self_approval is False else requester
-    barred = {each.name: each for each in (own if rule and rule.table.bars_requester else None, also) if each}
-    handles = tuple(handle for each in barred.values() for handle in each.handles)
-    if rule and rule.table.group and owner and not owner.groups and owner not in (requester, also):
+    behind_caller = requester
+    if requester is None and caller.id == LOCAL:
+        # The socket has no token, and is the owner's own.
+        behind_caller = owner
+
+    barred: dict[str, Person] = {}
+    if rule and rule.table.bars_requester:
+        own = requester
+        if rule.table.self_approval is False:
+            own = behind_caller
+        if own:
+            barred[own.name] = own
+    if also_barred:
+        barred[also_barred.name] = also_barred
+    handles = tuple(handle for person in barred.values() for handle in person.handles)
+    if rule and rule.table.group and owner and not owner.groups and owner not in (requester, also_barred):
         # It would only puzzle people to read that the owner may not answer for a group.
         barred.pop(owner.name, None)
+
     people: tuple[str, ...] = ()
-    if (is_personal or rule is None) and caller.person_id:
-        people = (caller.person_id, owner.id) if owner else (caller.person_id,)
+    if rule and rule.table.group == REQUESTER:
+        if behind_caller is None:
+            raise Forbidden(
+                f"In policy.toml, {rule.name} asks the requester, and the caller {caller.name} has no person. "
+                "Use a token that was made with --person."
+            )
+        people = (behind_caller.id,)
+    elif (is_personal or rule is None) and caller.person_id:
+        people = (caller.person_id,)
+        if owner:
+            people += (owner.id,)
+
+    requester_name = requester.name if requester else ""
+    return Audience(_route(rule, people, handles), requester_name, tuple(barred))
+
+
+def _route(rule: RouteRule | None, people: tuple[str, ...], barred: tuple[str, ...]) -> Route:
+    """The policy's route as an Ask stores it. `people`, if there are any, take the place of its group."""
     if rule is None:
-        route = Route(people=people, barred=handles)
-    else:
-        table = rule.table
-        if table.group == REQUESTER:
-            if behind is None:
-                raise Forbidden(
-                    f"In policy.toml, {rule.name} asks the requester, and the caller {caller.name} has no person. "
-                    "Use a token that was made with --person."
-                )
-            people = (behind.id,)
-        route = Route(
-            name=rule.name,
-            quorum=table.quorum,
-            group="" if people else table.group or "",
-            people=people,
-            barred=handles,
-            channels=table.channels or (),
-            dm=table.dm,
-            remind=int(table.remind or 0),
-            escalation=table.escalate.group if table.escalate else "",
-            escalate_after=int(table.escalate.after) if table.escalate else 0,
-        )
-    return Audience(route, requester.name if requester else "", tuple(barred))
+        return Route(people=people, barred=barred)
+    table = rule.table
+    group = ""
+    if table.group and not people:
+        group = table.group
+    route = Route(
+        name=rule.name,
+        quorum=table.quorum,
+        group=group,
+        people=people,
+        barred=barred,
+        channels=table.channels or (),
+        dm=table.dm,
+        remind=int(table.remind or 0),
+    )
+    if table.escalate:
+        return replace(route, escalation=table.escalate.group, escalate_after=int(table.escalate.after))
+    return route

@@ -1,24 +1,23 @@
 """Where a verdict takes effect: each is recorded, and an Ask is published."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from sayso_approvals.model.asks import LONGEST_TIMEOUT, Ask, Choice, Offer
+from sayso_approvals.model.asks import LONGEST_TIMEOUT, Ask, Choice, Mark, Offer
 from sayso_approvals.model.drafts import Draft
-from sayso_approvals.model.lifecycle import Cancelled
 from sayso_approvals.model.marks import SomeMarks, Wanted
 from sayso_approvals.model.roster import Roster
 from sayso_approvals.model.standing import Found
-from sayso_approvals.redis.refusals import Refusal
-from sayso_approvals.redis.store import Plan
 from sayso_base.errors import Backlogged
 from sayso_base.text.masking import mask
 from sayso_engine.analysis.paths import Own
 from sayso_engine.classifier.stages import Classifier, ClassifierFailed
 from sayso_engine.facts.local import LocalFacts
-from sayso_engine.intake.assessment import Assessment, Grounds, assess, for_decision_model, present
+from sayso_engine.intake.assessment import Assessment, Grounds, Presentation, assess, for_decision_model, present
 from sayso_engine.intake.intake import Intake, Request
 from sayso_engine.intake.requests import Received, ReceivedQuestion
+from sayso_engine.intake.store import AnswerUse, Recording
 from sayso_engine.intake.terms import terms_for_call, terms_for_topic
 from sayso_engine.intake.trust_keeper import TrustKeeper
 from sayso_engine.judge.judge import Judge, folders_of
@@ -38,6 +37,8 @@ from sayso_engine.rules.correlation import ABOUT_THE_SESSION
 
 
 class Gate:
+    """Takes calls and plain Asks. It gathers what the judge needs, and acts on the verdict."""
+
     def __init__(
         self,
         intake: Intake,
@@ -48,7 +49,7 @@ class Gate:
         projects: ProjectFiles | None = None,
     ) -> None:
         self._intake = intake
-        self._approvals = intake.approvals
+        self._store = intake.store
         self._judge = judge
         self._own = own or Own()
         self._trust = trust
@@ -65,9 +66,15 @@ class Gate:
         longest: int = LONGEST_TIMEOUT,
         door: Door = Door.API,
     ) -> tuple[Verdict, Ask | None]:
-        """A repeat under the same key finds the same Ask. `longest` is all the time that the caller has."""
+        """Judge a call and record its verdict, or open its Ask.
+
+        A repeat under the same idempotency `key` finds the same Ask. `longest` is all the time that the caller has.
+        """
         caller.check_topic("")
-        received = call if isinstance(call, Received) else self._intake.reception(caller).call(call)
+        if isinstance(call, Received):
+            received = call
+        else:
+            received = self._intake.reception(caller).call(call)
         head = received.head
         request = await self._intake.request(received.digest, caller, key, head.timeout, head.requester, head.session)
         assessment = await self._assess(received, request, door)
@@ -79,55 +86,44 @@ class Gate:
             return self._intake.turn_away(request, error, "call", received.about), None
 
     async def ask(self, asked: Question | ReceivedQuestion, caller: Caller, *, key: str = "") -> Ask:
-        received = asked if isinstance(asked, ReceivedQuestion) else self._intake.reception(caller).question(asked)
+        """Open a plain Ask, which is not judged. A repeat under the same idempotency `key` finds the same Ask."""
+        if isinstance(asked, ReceivedQuestion):
+            received = asked
+        else:
+            received = self._intake.reception(caller).question(asked)
         question = received.head
         request = await self._intake.request(received.digest, caller, key, question.timeout, question.requester)
         terms = terms_for_topic(request.policy, caller.name, question.topic)
-        draft = self._intake.draft(received.subject, request, terms, await self._approvals.people.roster())
+        draft = self._intake.draft(received.subject, request, terms, await self._store.roster())
         if NO_ASK in request.policy.guardrails.loosening.flags:
             draft = replace(draft, unaskable=NOBODY_IS_ASKED, channels=(), loosened=(NO_ASK,))
-        return await self._approvals.ledger.open(replace(draft, detached=question.detached))
+        return await self._store.open_ask(replace(draft, detached=question.detached))
 
     async def withdraw(self, caller: Caller, key: str) -> None:
         """Cancel the Ask that the caller opened under this key, if there is one."""
-        if key and (ask_id := await self._approvals.ledger.id_under(self._intake.key(caller, key))):
-            await self._approvals.ledger.apply(ask_id, Cancelled())
+        if not key:
+            return
+        if ask_id := await self._store.ask_id_under(self._intake.key(caller, key)):
+            await self._store.cancel_ask(ask_id)
 
     async def _assess(self, call: Received[Call], request: Request, door: Door) -> Assessment:
-        caller = request.caller
-        sessions = self._approvals.sessions
-        grounds = Grounds(
-            policy=request.policy,
-            marks=SomeMarks({}, Wanted()) if call.head.session else {},
-            facts=self._facts_of(caller),
-            own=self._own if caller.is_local else Own(),
-            projects=await self._projects_of(call.head, caller),
-            caller=caller.name,
-            relayed=door is Door.PROMPT,
-        )
-
-        async def assess_on(grounds: Grounds) -> Assessment:
-            while True:
-                assessment = await self._intake.run(partial(assess, self._judge, call.whole, grounds), request)
-                if not (assessment.wanted and isinstance(grounds.marks, SomeMarks)):
-                    return assessment
-                grounds.marks = await sessions.more_marks(
-                    caller.id, call.head.session, grounds.marks, assessment.wanted
-                )
-
-        # Most calls look at no mark, and are spared a round trip to Redis.
+        grounds = await self._first_grounds(call.head, request, door)
+        # Most calls look at no mark, and are spared a round trip to the store.
         try:
             assessment = assess(self._judge, call.whole, grounds, Budget(light=True))
         except Heavy:
             assessment = None
         if assessment is None or assessment.wanted:
-            grounds.marks = await sessions.first_marks(caller.id, call.head.session, ABOUT_THE_SESSION)
-            assessment = await assess_on(grounds)
+            grounds.marks = await self._store.read_session(request.caller.id, request.session, ABOUT_THE_SESSION)
+            assessment = await self._assess_on(grounds, call, request)
+
         if assessment.verdict.trusts and self._trust:
             # People may have answered about this directory a moment ago.
             await self._trust.collect()
-            grounds = replace(grounds, projects=replace(grounds.projects, trusts=await self._trust.recorded()))
-            assessment = await assess_on(grounds)
+            projects = replace(grounds.projects, trusts=await self._trust.recorded())
+            grounds = replace(grounds, projects=projects)
+            assessment = await self._assess_on(grounds, call, request)
+
         cleared = False
         classifier = self._classifier
         if classifier and classifier.judges_calls and assessment.verdict.level is not Level.DENY:
@@ -139,19 +135,54 @@ class Gate:
             scored = score_findings(score, classifier.settings, "call")
             cleared = not scored
             if scored:
-                assessment = await assess_on(replace(grounds, scored=scored))
+                assessment = await self._assess_on(replace(grounds, scored=scored), call, request)
         verdict = unasked(assessment.verdict, request.policy.guardrails.loosening, cleared=cleared)
         return Assessment(verdict, assessment.whole)
 
+    async def _first_grounds(self, call: Call, request: Request, door: Door) -> Grounds:
+        """What a call is judged on before any of its session's marks has been read."""
+        caller = request.caller
+        marks: Mapping[str, Mark] = {}
+        if call.session:
+            marks = SomeMarks({}, Wanted())
+        return Grounds(
+            policy=request.policy,
+            marks=marks,
+            facts=self._facts_of(caller),
+            own=self._own_of(caller),
+            projects=await self._projects_of(call, caller),
+            caller=caller.name,
+            relayed=door is Door.PROMPT,
+        )
+
+    async def _assess_on(self, grounds: Grounds, call: Received[Call], request: Request) -> Assessment:
+        """Judge the call, again and again until it lacks no mark. `grounds` keeps the marks that are read."""
+        while True:
+            assessment = await self._intake.run(partial(assess, self._judge, call.whole, grounds), request)
+            if not (assessment.wanted and isinstance(grounds.marks, SomeMarks)):
+                return assessment
+            grounds.marks = await self._store.read_more_marks(
+                request.caller.id, request.session, grounds.marks, assessment.wanted
+            )
+
     def _facts_of(self, caller: Caller) -> Facts:
-        return self._facts if caller.is_local else Facts()
+        if caller.is_local:
+            return self._facts
+        return Facts()
+
+    def _own_of(self, caller: Caller) -> Own:
+        if caller.is_local:
+            return self._own
+        return Own()
 
     async def _projects_of(self, call: Call, caller: Caller) -> Projects:
         """The projects' files that count for the call, and the decisions about folders that are on record."""
         if not caller.is_local:
             return Projects()
         files = await self._projects.applying(*folders_of(call))
-        return Projects(files, await self._trust.recorded() if self._trust else {})
+        if self._trust is None:
+            return Projects(files, {})
+        return Projects(files, await self._trust.recorded())
 
     async def _put_to_people(
         self, call: Received[Call], request: Request, assessment: Assessment, door: Door, longest: int
@@ -164,11 +195,15 @@ class Gate:
         shown = await self._intake.run(job, request)
         if shown is None:
             return await self._intake.settle(request, _too_large_to_ask(verdict), "call", call.about)
-        bounds = request.policy.grants
-        may_grant = _may_grant(verdict, terms.rule)
-        offer = Offer(name=shown.grant, uses=bounds.uses, longest=int(bounds.longest)) if may_grant else None
+        offer = None
+        if _may_grant(verdict, terms.rule):
+            bounds = request.policy.grants
+            offer = Offer(name=shown.grant, uses=bounds.uses, longest=int(bounds.longest))
+        trust_home = ""
+        if self._trust and verdict.trusts:
+            trust_home = self._trust.home
         while True:
-            roster = await self._approvals.people.roster()
+            roster = await self._store.roster()
             draft = replace(
                 self._intake.draft(shown.subject, request, terms, roster, longest),
                 marks=verdict.marks,
@@ -177,30 +212,40 @@ class Gate:
                 refusal=shown.refusal,
                 offer=offer,
                 trusts=verdict.trusts,
-                trust_home=self._trust.home if self._trust and verdict.trusts else "",
+                trust_home=trust_home,
             )
-            wanted = [draft.refusal, *shown.passes_taken, *([shown.grant] if offer else [])]
-            found = next((f for f in await self._approvals.standing.find(wanted) if _holds(f, draft, roster)), None)
-            if found:
+            if found := await self._standing_answer(shown, draft, roster):
                 answered = replace(repeated(verdict, found.answer), loosened=verdict.loosened)
-                refusal = await self._spend(call, request, answered, found, draft, roster)
-                if not refusal:
+                recording = await self._spend(call, request, answered, found, draft, roster)
+                if recording is Recording.RECORDED:
                     return answered, None
-                if refusal is not Refusal.KEY:
+                if recording is Recording.STALE:
                     continue
-            return verdict, await self._approvals.ledger.open(draft)
+            return verdict, await self._store.open_ask(draft)
+
+    async def _standing_answer(self, shown: Presentation, draft: Draft, roster: Roster) -> Found | None:
+        """The answer that stands in for this Ask: a refusal before a pass, and a pass before a grant."""
+        names = [shown.refusal, *shown.passes_taken]
+        if draft.offer:
+            names.append(shown.grant)
+        for found in await self._store.standing_answers(names):
+            if _holds(found, draft, roster):
+                return found
+        return None
 
     async def _spend(
         self, call: Received[Call], request: Request, verdict: Verdict, found: Found, draft: Draft, roster: Roster
-    ) -> Refusal | None:
-        answer, standing, plan = found.answer, self._approvals.standing, Plan()
-        plan.expect(Refusal.ENROLMENT, self._approvals.people.read_stamp, roster.stamp)
-        standing.spend(plan, found)
+    ) -> Recording:
+        """Record the verdict that a standing answer gives, and take one use of that answer."""
+        answer = found.answer
         about = {**call.about, "ask": answer.ask, "code": answer.code, "person": ", ".join(answer.names)}
+        passes: tuple[str, ...] = ()
         if answer.grant:
-            standing.pass_on(plan, answer, draft.passes)
+            passes = draft.passes
             about |= {"grant": answer.code, "uses_left": answer.uses - 1}
-        return await self._intake.commit(request, verdict, "call", about | {"reason": answer.reason}, plan)
+        about["reason"] = answer.reason
+        use = AnswerUse(found=found, roster_stamp=roster.stamp, passes=passes)
+        return await self._intake.record(request, verdict, "call", about, use)
 
 
 def _too_large_to_ask(verdict: Verdict) -> Verdict:
@@ -209,8 +254,9 @@ def _too_large_to_ask(verdict: Verdict) -> Verdict:
 
 
 def _may_grant(verdict: Verdict, rule: RouteRule | None) -> bool:
-    once = any(name.startswith(("session.", "guardrail.untrusted_directory")) for name in verdict.rules)
-    return not once and (rule is None or (rule.table.grants and rule.table.quorum == 1))
+    if any(name.startswith(("session.", "guardrail.untrusted_directory")) for name in verdict.rules):
+        return False
+    return rule is None or (rule.table.grants and rule.table.quorum == 1)
 
 
 def _holds(found: Found, draft: Draft, roster: Roster) -> bool:
@@ -218,6 +264,8 @@ def _holds(found: Found, draft: Draft, roster: Roster) -> bool:
     answer = found.answer
     if answer.choice is Choice.DENY:
         return True
-    if answer.grant and not roster.eligible(answer.grant.route).keys() >= set(answer.people):
+    givers = set(answer.people)
+    if answer.grant and not givers.issubset(roster.eligible(answer.grant.route)):
         return False
-    return len(roster.ever_eligible(draft.route).keys() & set(answer.people)) >= draft.route.quorum
+    still_eligible = givers.intersection(roster.ever_eligible(draft.route))
+    return len(still_eligible) >= draft.route.quorum

@@ -2,23 +2,21 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import msgspec
 
 from sayso_approvals.model.asks import LONGEST_TIMEOUT, Ask, Subject
 from sayso_approvals.model.drafts import Draft
-from sayso_approvals.model.lifecycle import Cancelled
 from sayso_approvals.model.records import Record
 from sayso_approvals.model.roster import Roster
-from sayso_approvals.redis.refusals import Refusal
-from sayso_approvals.redis.store import Plan
-from sayso_approvals.stores.approvals import Approvals
 from sayso_base.errors import Backlogged, BadInput, KeyReused
 from sayso_base.times import SECOND, parse_duration
 from sayso_engine.intake.audience import audience_of
 from sayso_engine.intake.late_records import LateRecords
 from sayso_engine.intake.policy_file import PolicyFile
 from sayso_engine.intake.requests import Reception
+from sayso_engine.intake.store import AnswerUse, EngineStore, Recording, Ruling
 from sayso_engine.intake.terms import Terms
 from sayso_engine.model.callers import Caller
 from sayso_engine.model.calls import Timeout
@@ -28,46 +26,61 @@ from sayso_engine.pool.jobs import Job, Runner, Submitter, T
 
 
 class Request(msgspec.Struct, frozen=True):
+    """Who sent a request, the policy that it is judged under, and the digests that identify it."""
+
     caller: Caller
     policy: Policy
     digest: str
     key: str
+    """The keyed digest of the idempotency key, or empty if the caller gave none."""
     timeout: int | None
-    """What the caller wants, if it says."""
+    """How long the caller wants an Ask to stay open, if it says."""
     also_barred: str = ""
+    """A person whom the caller names as the requester, and who may not answer."""
     session: str = ""
     began: float = msgspec.field(default_factory=time.monotonic)
 
 
 class Intake:
+    """The steps that `Gate` and `Screen` share, and their way to the store."""
+
+    approvals: Any
+    """Set by the server, for its routes. The engine never reads it."""
+
     def __init__(
-        self, approvals: Approvals, policy: PolicyFile, channels: Sequence[str], runner: Runner | None = None
+        self, store: EngineStore, policy: PolicyFile, channels: Sequence[str], runner: Runner | None = None
     ) -> None:
+        self.store = store
         self.runner = runner or Runner()
-        self.late_records = LateRecords(approvals.store)
-        self.approvals = approvals
-        self._store = approvals.store
+        self.late_records = LateRecords(store)
         self._policy = policy
         self._channels = channels
 
     def reception(self, caller: Caller) -> Reception:
-        return Reception(caller, self._store.keyring)
+        """The reader of this caller's requests."""
+        return Reception(caller, self.store.keyring)
 
     async def run(self, job: Job[T], request: Request) -> T:
-        """Does pure work for a request, off the event loop if it is heavy."""
+        """Do pure work for a request, off the event loop if it is heavy."""
         return await self.runner.run(job, Submitter(request.caller.id, request.session))
 
     async def request(
         self, digest: str, caller: Caller, key: str, timeout: Timeout, requester: str = "", session: str = ""
     ) -> Request:
-        wanted = None if timeout is None else parse_duration(timeout)
-        if wanted and wanted > LONGEST_TIMEOUT:
-            raise BadInput("The timeout is over the limit of 7 days.")
-        policy = await self._policy.recorded(self._store)
+        """Begin a request under the policy in force, once the audit log has that policy."""
+        wanted = None
+        if timeout is not None:
+            wanted = parse_duration(timeout)
+            if wanted > LONGEST_TIMEOUT:
+                raise BadInput("The timeout is over the limit of 7 days.")
+        policy = await self._policy.recorded(self.store)
         return Request(caller, policy, digest, self.key(caller, key), wanted, requester, session)
 
     def key(self, caller: Caller, key: str) -> str:
-        return key and self._store.keyring.digest("idempotency", msgspec.json.encode([caller.id, key]))
+        """The digest under which a caller's idempotency key is stored. Empty for no key."""
+        if not key:
+            return ""
+        return self.store.keyring.digest("idempotency", msgspec.json.encode([caller.id, key]))
 
     def draft(
         self, subject: Subject, request: Request, terms: Terms, roster: Roster, longest: int = LONGEST_TIMEOUT
@@ -94,32 +107,34 @@ class Intake:
     async def settle(
         self, request: Request, verdict: Verdict, event: str, about: Mapping[str, object]
     ) -> tuple[Verdict, Ask | None]:
-        """Record a verdict that needs nobody's answer."""
-        if not await self.commit(request, verdict, event, about, Plan()):
+        """Record a verdict that needs nobody's answer. Returns an Ask only if the request's key opened one before."""
+        if await self.record(request, verdict, event, about) is Recording.RECORDED:
             return verdict, None
         # The verdict has changed since this request was first made. A new Deny holds; otherwise its Ask still decides.
-        ask = await self.approvals.ledger.opened_under(request.key, request.digest)
+        ask = await self.store.ask_under(request.key, request.digest)
         if ask is None or ask.subject.explanation is None:
             raise KeyReused("The Ask that was opened under this key is gone. Use a new key.")
         if verdict.level is Level.ALLOW:
             return Verdict(Level.ASK, ask.subject.explanation), ask
-        await self.approvals.ledger.apply(ask.id, Cancelled())
-        await self.commit(msgspec.structs.replace(request, key=""), verdict, event, about, Plan())
+        await self.store.cancel_ask(ask.id)
+        await self.record(msgspec.structs.replace(request, key=""), verdict, event, about)
         return verdict, None
 
-    async def commit(
-        self, request: Request, verdict: Verdict, event: str, about: Mapping[str, object], plan: Plan
-    ) -> Refusal | None:
-        """Returns None when the verdict is recorded, and `Refusal.KEY` if an Ask was opened under its key."""
-        plan.intake = True
-        if request.key:
-            plan.expect(Refusal.KEY, ("GET", self._store.keys.idempotency(request.key)), None)
-            plan.once = self._store.keys.idempotency(f"{request.key[:32]}:{request.digest[:16]}:{verdict.level}")
-        sessions = self.approvals.sessions
-        marks = await sessions.add_ahead(request.caller.id, request.session, verdict.marks)
-        sessions.add(plan, request.caller.id, request.session, marks)
-        plan.record(_record(request, verdict, event, about))
-        return await self._store.commit(plan)
+    async def record(
+        self, request: Request, verdict: Verdict, event: str, about: Mapping[str, object], use: AnswerUse | None = None
+    ) -> Recording:
+        """Have the store record a verdict, with its marks and any use of a standing answer."""
+        ruling = Ruling(
+            level=verdict.level,
+            record=_record(request, verdict, event, about),
+            caller_id=request.caller.id,
+            session=request.session,
+            marks=verdict.marks,
+            key=request.key,
+            digest=request.digest,
+            use=use,
+        )
+        return await self.store.record_verdict(ruling)
 
     def turn_away(self, request: Request, error: Backlogged, event: str, about: Mapping[str, object]) -> Verdict:
         """The Deny for a request that the audit log has no room for. It is recorded once there is room."""

@@ -1,4 +1,4 @@
-"""Records of denials that Redis could not take when they were given. They wait in memory until it can."""
+"""Records of denials that the store could not take at the time. They wait in memory until it can."""
 
 import asyncio
 import socket
@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from sayso_approvals.model.records import Record
-from sayso_approvals.redis.store import Plan, Store
 from sayso_base.errors import Backlogged, StoreDown
 from sayso_base.times import SECOND, iso
+from sayso_engine.intake.store import EngineStore
 
 _MOST = 1000
 _GLANCE = 1.0
@@ -27,21 +27,23 @@ class _Waiting:
 
 
 class LateRecords:
-    def __init__(self, store: Store) -> None:
+    """A bounded queue of denials to record. A `retry_key` identifies a request that its caller may send again."""
+
+    def __init__(self, store: EngineStore) -> None:
         self._store = store
         self._waiting: dict[Hashable, _Waiting] = {}
         self._unlisted = 0
         self._next_count = 0.0
 
     async def write(self, record: Record, retry_key: Hashable | None = None) -> None:
-        """Records a denial now if Redis takes it, and otherwise later."""
+        """Record a denial now if the store takes it, and otherwise later."""
         try:
-            await self._commit(record)
+            await self._store.record_denial(record)
         except (StoreDown, Backlogged):
             self.keep(record, retry_key)
 
     def keep(self, record: Record, retry_key: Hashable | None = None) -> None:
-        """Past a bound, a denial is only counted."""
+        """Queue a denial's record. When the queue is full, the denial is only counted."""
         if len(self._waiting) >= _MOST:
             self.count()
             return
@@ -49,14 +51,15 @@ class LateRecords:
         self._waiting[retry_key or object()] = _Waiting(dated, time.monotonic() + _RETRY_TIME)
 
     def count(self) -> None:
-        """For a denial that gets no record of its own."""
+        """Count a denial that gets no record of its own."""
         self._unlisted += 1
 
     def withdraw(self, retry_key: Hashable | None) -> None:
-        """The same request has come again, so its earlier denial was not the end of it."""
+        """Drop a queued denial because its request has come again, so that the denial never took effect."""
         self._waiting.pop(retry_key, None)
 
     async def run(self) -> NoReturn:
+        """Write the queued records, and the count of the rest, whenever the store takes them."""
         while True:
             await asyncio.sleep(_GLANCE)
             with suppress(StoreDown, Backlogged):
@@ -65,15 +68,10 @@ class LateRecords:
     async def _catch_up(self) -> None:
         for key, waiting in list(self._waiting.items()):
             if waiting.due <= time.monotonic() and self._waiting.get(key) is waiting:
-                await self._commit(waiting.record)
+                await self._store.record_denial(waiting.record)
                 self.withdraw(key)
         if self._unlisted and time.monotonic() >= self._next_count:
             count = self._unlisted
-            await self._commit(Record("denials.unlisted", {"count": count, "host": socket.gethostname()}))
+            await self._store.record_denial(Record("denials.unlisted", {"count": count, "host": socket.gethostname()}))
             self._unlisted -= count
             self._next_count = time.monotonic() + _COUNT_EVERY
-
-    async def _commit(self, record: Record) -> None:
-        plan = Plan(intake=True)
-        plan.record(record)
-        await self._store.commit(plan)

@@ -11,11 +11,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from sayso_approvals.redis.store import Store
 from sayso_base.backoff import through_outages
 from sayso_base.errors import BadInput, Conflict
 from sayso_base.settings import stamp_of
 from sayso_engine.intake.policy_records import PolicyRecords
+from sayso_engine.intake.store import EngineStore
 from sayso_engine.model.guardrails import Guardrails
 from sayso_engine.policy.file_versions import GLANCE, WATCH_EVERY, Clock, Settling, Version, seems_still
 from sayso_engine.policy.last_good import why_blank
@@ -48,7 +48,7 @@ class PolicyFile:
         self._uncopied = ""
         """A settled text that the last good copy does not have yet."""
         self.problem = ""
-        """Why the file is not what is in force."""
+        """Why the file's text is not the policy in force. Empty if it is."""
 
         self._reading = self._first_reading(wall_clock)
         self._versions.settled = self._known_at_start(wall_clock)
@@ -72,7 +72,7 @@ class PolicyFile:
                     await self._keep_copy()
         return self._policy
 
-    async def recorded(self, store: Store) -> Policy:
+    async def recorded(self, store: EngineStore) -> Policy:
         """What is in force now, once the audit log has it. A verdict that takes effect is reached under this."""
         policy = await self.latest()
         # The first text that a home ever has may be half of one, and there is no other to judge under.
@@ -86,14 +86,17 @@ class PolicyFile:
         await self._records.commit(store)
         return policy
 
-    async def watch(self, store: Store) -> NoReturn:
-        """So that a file's second starts when it changes, and an edit is on record even if no call follows it."""
+    async def watch(self, store: EngineStore) -> NoReturn:
+        """Poll the file, so that its still second starts when it changes, and an edit is recorded with no call."""
 
         async def keep_looking() -> None:
             while True:
                 await self.latest()
                 await self._records.commit(store)
-                await asyncio.sleep(WATCH_EVERY if self._versions.is_still else GLANCE)
+                if self._versions.is_still:
+                    await asyncio.sleep(WATCH_EVERY)
+                else:
+                    await asyncio.sleep(GLANCE)
 
         await through_outages("The policy's watcher", keep_looking)
 
@@ -124,8 +127,10 @@ class PolicyFile:
                     f"{self._reader.path} is missing or empty, and its copy does not load. {error}"
                 ) from error
         if reading.stamp == () or seems_still(reading.stamp, wall_clock()):
-            self._uncopied = reading.version.text if reading.version else ""
-            return reading.version or self._reader.defaults
+            if reading.version is None:
+                return self._reader.defaults
+            self._uncopied = reading.version.text
+            return reading.version
         return None
 
     def _needs_reading(self) -> bool:
@@ -161,12 +166,15 @@ class PolicyFile:
             versions.settle(version)
         else:
             versions.take(version)
-        if versions.is_still:
-            self._uncopied = "" if is_copied else version.text
+        if versions.is_still and is_copied:
+            self._uncopied = ""
+        elif versions.is_still:
+            self._uncopied = version.text
 
     def _report(self, reading: Reading, in_force: list[Loaded]) -> None:
         cause = reading.fault
-        if not (cause or reading.version) and any(each.has_settings for each in in_force):
+        is_blank = not reading.fault and reading.version is None
+        if is_blank and any(each.has_settings for each in in_force):
             cause = why_blank(self._reader.path, is_there=reading.stamp != ())
         if not cause:
             self.problem = ""

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sayso_approvals.model.records import Record
-from sayso_approvals.redis.store import Plan, Store
 from sayso_base.text.masking import mask
+from sayso_engine.intake.store import EngineStore
 from sayso_engine.policy.policy_reader import Loaded
 
 _log = logging.getLogger(__name__)
 
 
 class PolicyRecords:
-    """What comes up again and again in a loop of saves is recorded once."""
+    """Queues the records about one policy file. A version or fault that recurs in a loop of saves is recorded once."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -27,20 +27,20 @@ class PolicyRecords:
         """The version that the last record said was loaded."""
 
     def in_force(self, versions: Sequence[Loaded]) -> None:
-        """Calls may be judged under these from now on."""
+        """Note the versions under which calls may be judged from now on."""
         for each in versions:
             if each.policy.version not in self._versions:
                 self._load(each)
 
     def settled(self, loaded: Loaded) -> None:
-        """The file loads and is still, so the last record must name this version."""
+        """Note that the file loads and is still, so that the last record names this version."""
         if loaded.policy.version != self._latest:
             self._load(loaded)
         self._versions = {loaded.policy.version}
         self._causes.clear()
 
     def refused(self, cause: str, problem: str, version: str) -> None:
-        """`problem` is the cause with what follows from it, and `version` is what stays in force."""
+        """Note that the file does not load. `problem` is the line for the log, and `version` is what stays in force."""
         if cause not in self._causes:
             self._causes.add(cause)
             self._latest = ""
@@ -48,15 +48,13 @@ class PolicyRecords:
             self._waiting.append(Record("policy.refused", about))
             _log.error("%s", problem)
 
-    async def commit(self, store: Store) -> None:
-        """Returns once the audit log has all that was noted."""
+    async def commit(self, store: EngineStore) -> None:
+        """Return once the audit log has all that was noted."""
         if not self._waiting:
             return
         async with self._committing:
             while self._waiting:
-                plan = Plan()
-                plan.record(self._waiting[0])
-                await store.commit(plan)
+                await store.record_changes([self._waiting[0]])
                 del self._waiting[0]
 
     def _load(self, loaded: Loaded) -> None:

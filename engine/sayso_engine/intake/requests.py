@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from sayso_approvals.model.asks import Subject
 from sayso_base.keyring import Keyring
 from sayso_base.text.masking import mask
-from sayso_base.text.visible import clip, reveal_line
 from sayso_engine.judge.contents import Content
+from sayso_engine.judge.screening import shown_origin
 from sayso_engine.model.callers import Caller
 from sayso_engine.model.calls import Call
 from sayso_engine.model.plain_asks import Question, subject_of_question
@@ -24,15 +24,19 @@ _RECORDED_ORIGIN = 2000
 
 
 class Received(Struct, Generic[T], frozen=True):
+    """A call or a piece of content, split into a small head and the whole, which only jobs open."""
+
     head: T
     """Without a call's `input`, or content's `text` and `data`."""
     whole: Parcel[T]
     digest: str
     about: Mapping[str, object]
-    """What its record says of it, masked."""
+    """What the audit record says of the request, masked."""
 
 
 class ReceivedQuestion(Struct, frozen=True):
+    """A plain Ask, with its bulk already turned into what people are shown."""
+
     head: Question
     """Without its `detail` and `fields`."""
     subject: Subject
@@ -40,12 +44,13 @@ class ReceivedQuestion(Struct, frozen=True):
 
 
 class Reception(Struct, frozen=True):
-    """Reads one caller's requests. Its time grows with their size, so it is used within jobs."""
+    """Reads one caller's requests. That takes time in proportion to their size, so it is done within jobs."""
 
     caller: Caller
     keyring: Keyring
 
     def call(self, call: Call) -> Received[Call]:
+        """Digest a call as it was sent, and work out what its record will say."""
         digest = self._digest(call)
         call = replace(call, host=call.host or self.caller.host)
         detail, cut = excerpt_of(call)
@@ -53,6 +58,7 @@ class Reception(Struct, frozen=True):
         return Received(replace(call, input={}), Parcel(call), digest, about)
 
     def content(self, content: Content) -> Received[Content]:
+        """Digest content as it was sent, and work out what its record will say."""
         digest = self._digest(content)
         content = replace(content, host=content.host or self.caller.host)
         detail = shown_origin(content, _RECORDED_ORIGIN)
@@ -60,6 +66,7 @@ class Reception(Struct, frozen=True):
         return Received(replace(content, text="", data=None), Parcel(content), digest, about)
 
     def question(self, question: Question) -> ReceivedQuestion:
+        """Digest a plain Ask, and make its subject. Raises `Forbidden` if the caller may not use its topic."""
         self.caller.check_topic(question.topic)
         subject = subject_of_question(question, self.caller.host)
         # A job that is run again finds its Ask by key, perhaps from another machine.
@@ -68,11 +75,6 @@ class Reception(Struct, frozen=True):
 
     def _digest(self, sent: msgspec.Struct) -> str:
         return self.keyring.digest("request", msgspec.json.encode(sent, order="deterministic"))
-
-
-def shown_origin(content: Content, length: int = 120) -> str:
-    """Where content came from, masked and on one line."""
-    return clip(reveal_line(mask(content.origin[: 2 * length + 1000])), length)
 
 
 def _place(sent: Call | Content) -> dict[str, str]:

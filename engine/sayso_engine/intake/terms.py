@@ -17,7 +17,7 @@ class Terms:
 
     rule: RouteRule | None
     usual_timeout: int
-    """For a caller that names none."""
+    """The timeout for a caller that names none."""
     policy: str
     """The version that the route is from."""
     is_personal: bool
@@ -29,31 +29,35 @@ class Terms:
         return self.rule.number if self.rule else 0
 
     def timeout(self, wanted: int | None) -> int:
-        """A caller can only shorten a route's timeout."""
+        """How long the Ask stays open, given what the caller wants. A caller can only shorten a route's timeout."""
         if not wanted:
             return int(self.usual_timeout)
-        limit = self.rule.table.timeout if self.rule else None
-        return int(min(wanted, limit or wanted))
+        if self.rule and self.rule.table.timeout:
+            return int(min(wanted, self.rule.table.timeout))
+        return int(wanted)
 
 
 def terms_for_call(policy: Policy, verdict: Verdict) -> Terms:
-    """For a call whose verdict under this policy is an Ask."""
+    """The terms for a call whose verdict under this policy is an Ask."""
     numbers = dict(verdict.routes) or {policy.version: verdict.route}
     choices = []
     for version in policy.versions or (policy,):
-        if version.version in numbers:
-            number = numbers[version.version]
-            choices.append(_terms(version, version.routes[number - 1] if number else None))
+        if version.version not in numbers:
+            continue
+        rule = None
+        if number := numbers[version.version]:
+            rule = version.routes[number - 1]
+        choices.append(_terms(version, rule))
     return reduce(_stricter, choices)
 
 
 def terms_for_topic(policy: Policy, caller: str, topic: str) -> Terms:
-    """For a plain Ask."""
+    """The terms for a plain Ask."""
     return _of_first_route(policy, caller, lambda route: route.takes_topic(topic))
 
 
 def terms_for_rules(policy: Policy, caller: str, rules: Sequence[str]) -> Terms:
-    """For content in which these rules found something."""
+    """The terms for content in which these rules found something."""
     return _of_first_route(policy, caller, lambda route: any(map(route.takes_rule, rules)))
 
 
@@ -66,12 +70,18 @@ def _of_first_route(policy: Policy, caller: str, takes: Callable[[RouteRule], bo
 
 
 def _terms(policy: Policy, rule: RouteRule | None) -> Terms:
-    own_timeout = rule.table.timeout if rule else None
-    return Terms(rule, own_timeout or policy.timeout, policy.version, is_personal=rule is None)
+    if rule is None:
+        return Terms(None, policy.timeout, policy.version, is_personal=True)
+    return Terms(rule, rule.table.timeout or policy.timeout, policy.version, is_personal=False)
 
 
 def _stricter(old: Terms, new: Terms) -> Terms:
-    lead, other = (old, new) if _outranks(old.rule, new.rule) else (new, old)
+    if _outranks(old.rule, new.rule):
+        lead = old
+        other = new
+    else:
+        lead = new
+        other = old
     rule = lead.rule
     if rule and other.rule:
         rule = replace(rule, table=_tightened(rule.table, other.rule.table))
@@ -82,7 +92,7 @@ def _stricter(old: Terms, new: Terms) -> Terms:
 
 
 def _outranks(old: RouteRule | None, new: RouteRule | None) -> bool:
-    """An Ask has one group. Of two that differ, it is the one with the larger quorum, and else the old one."""
+    """Whether the old route leads. An Ask has one group: that of the larger quorum, or else the old one."""
     if old is None or new is None:
         return old is not None
     if old.table.quorum != new.table.quorum:
@@ -95,11 +105,12 @@ def _tightened(lead: RouteTable, other: RouteTable) -> RouteTable:
     if other.self_approval is False or (other.bars_requester and not lead.bars_requester):
         self_approval = other.self_approval
     shared = tuple(each for each in lead.channels or () if each in (other.channels or ()))
+    timeouts = [table.timeout for table in (lead, other) if table.timeout]
     return structs.replace(
         lead,
         group=lead.group or other.group,
         self_approval=self_approval,
-        timeout=min(filter(None, (lead.timeout, other.timeout)), default=None),
+        timeout=min(timeouts, default=None),
         escalate=_escalation(lead, other),
         channels=shared or lead.channels or other.channels,
         dm=lead.dm and other.dm,
@@ -108,7 +119,7 @@ def _tightened(lead: RouteTable, other: RouteTable) -> RouteTable:
 
 
 def _escalation(lead: RouteTable, other: RouteTable) -> Escalation | None:
-    """It adds people, so each route that names a group must have it."""
+    """Escalation adds people, so it is kept only if each route that names a group has it."""
     if lead.group is None or other.group is None:
         return lead.escalate or other.escalate
     if lead.escalate and other.escalate and lead.escalate.group == other.escalate.group:

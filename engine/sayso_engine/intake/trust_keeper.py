@@ -8,13 +8,12 @@ from typing import NoReturn
 
 from sayso_approvals.model.asks import Trust
 from sayso_approvals.model.records import Record
-from sayso_approvals.redis.store import Plan, Store
-from sayso_approvals.stores.trust_answers import collect_trusts
 from sayso_base.backoff import through_outages
 from sayso_base.errors import BadInput
 from sayso_base.text.masking import mask
 from sayso_base.times import iso
 from sayso_engine.facts.trust_file import Change, Journal, TrustFile
+from sayso_engine.intake.store import EngineStore
 
 _log = logging.getLogger(__name__)
 _GLANCE = 2.0
@@ -23,20 +22,21 @@ _GLANCE = 2.0
 class TrustKeeper:
     """The gateway's only way to the decisions about folders."""
 
-    def __init__(self, file: TrustFile, store: Store) -> None:
+    def __init__(self, file: TrustFile, store: EngineStore) -> None:
         self.file = file
         self.home = store.keyring.digest("home", f"{socket.gethostname()} {file.path}".encode(errors="replace"))
+        """Names this host and trust file in an Ask, so that its answer comes back to this gateway."""
         self._store = store
         self._recorded: Mapping[str, Trust] = {}
         self._stamp: object = None
-        """Of the files when they were last recorded, or None before the first time."""
+        """The stamp of the trust file and its journal when they were last recorded. None before the first time."""
         self._recording = asyncio.Lock()
         self._complaint = ""
 
     async def collect(self) -> None:
-        """An answer that cannot be written down trusts nothing, and waits in Redis."""
+        """Write people's new answers to the trust file. One that cannot be written trusts nothing, and stays stored."""
         try:
-            await collect_trusts(self._store, self.home, self.file.change)
+            await self._store.collect_trusts(self.home, self.file.change)
         except (BadInput, OSError) as error:
             self._complain(f"A decision about a directory cannot be kept. {error}")
 
@@ -44,13 +44,14 @@ class TrustKeeper:
         """The decisions that stand, once the audit log has them and every change before them."""
         if self.file.stamp() != self._stamp:
             async with self._recording:
-                if (stamp := self.file.stamp()) != self._stamp:
+                stamp = self.file.stamp()
+                if stamp != self._stamp:
                     await self._record()
                     self._stamp = stamp
         return self._recorded
 
     async def run(self) -> NoReturn:
-        """So that a change is on record even if no call follows it."""
+        """Keep collecting and recording, so that a change is on record even if no call follows it."""
 
         async def keep_looking() -> None:
             while True:
@@ -62,11 +63,8 @@ class TrustKeeper:
 
     async def _record(self) -> None:
         journal = await asyncio.to_thread(self.file.unrecorded)
-        plan = Plan()
-        for change in self._news(journal):
-            plan.record(_record_of(change))
-        if plan.records:
-            await self._store.commit(plan)
+        if records := [_record_of(change) for change in self._news(journal)]:
+            await self._store.record_changes(records)
         self._recorded = journal.folders
         if journal.changes:
             try:
@@ -97,6 +95,10 @@ class TrustKeeper:
 
 def _record_of(change: Change) -> Record:
     trust = change.trust
-    about = {"folder": mask(change.folder), "host": socket.gethostname(), "trusted": bool(trust and trust.trusted)}
-    decided = {"digest": trust and trust.digest, "by": trust and trust.by}
-    return Record("trust.set", {**about, **decided, "changed_at": iso(change.at) if change.at else None})
+    about: dict[str, object] = {"folder": mask(change.folder), "host": socket.gethostname()}
+    if trust:
+        about |= {"trusted": trust.trusted, "digest": trust.digest, "by": trust.by}
+    else:
+        about |= {"trusted": False, "digest": None, "by": None}
+    about["changed_at"] = iso(change.at) if change.at else None
+    return Record("trust.set", about)

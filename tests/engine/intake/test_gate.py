@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from channel_contracts.waiting import until
+from sayso.server.engine_store import RedisEngineStore
 from sayso_approvals.jobs.sweeper import Sweeper
 from sayso_approvals.model.asks import Choice, State
 from sayso_approvals.model.lifecycle import Cancelled, VoteResult
@@ -30,7 +31,9 @@ LOCAL = Caller("local", "local", is_local=True)
 class Team:
     def __init__(self, approvals, catalog, folder):
         self.approvals, self.folder, self.file = approvals, folder, folder / "policy.toml"
-        self.gate = Gate(Intake(approvals, SettledPolicyFile(self.file, catalog), ["chat"]), Judge(catalog))
+        self.gate = Gate(
+            Intake(RedisEngineStore(approvals), SettledPolicyFile(self.file, catalog), ["chat"]), Judge(catalog)
+        )
 
     def route(self, keys):
         self.file.write_text(f"[[route]]\n{keys}\n")

@@ -10,6 +10,7 @@ from channel_contracts.waiting import until
 from sayso.config.home import Home
 from sayso.config.policy_edits import set_permission
 from sayso.config.trust_edits import trust
+from sayso.server.engine_store import RedisEngineStore
 from sayso_base.errors import BadInput, Conflict
 from sayso_base.times import MINUTE
 from sayso_engine.facts.trust_file import TrustFile
@@ -50,8 +51,8 @@ class Desk:
             self.policy.write_text(text)
         self.file = PolicyFile(self.policy, self.catalog, clock=self.clock, wall_clock=wall_clock)
         self.projects = ProjectFiles(self.clock, wall_clock)
-        keeper = TrustKeeper(TrustFile(self.home.trusted), self.approvals.store)
-        intake = Intake(self.approvals, self.file, ["chat", "work"])
+        keeper = TrustKeeper(TrustFile(self.home.trusted), RedisEngineStore(self.approvals))
+        intake = Intake(RedisEngineStore(self.approvals), self.file, ["chat", "work"])
         self.gate = Gate(intake, Judge(self.catalog), trust=keeper, projects=self.projects)
 
     async def submit(self, command, caller=LOCAL):

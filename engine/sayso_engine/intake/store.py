@@ -1,0 +1,104 @@
+"""All that the engine needs of a store. A gateway implements it over Redis, in `sayso.server.engine_store`.
+
+A method that changes something does so wholly or not at all, and together with its audit records. Any method may raise
+`StoreDown`. Those that take in a new request raise `Backlogged` while the audit log has no room for it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from enum import Enum, auto
+from typing import Protocol
+
+from msgspec import Struct
+
+from sayso_approvals.model.asks import Ask, Mark, Trust
+from sayso_approvals.model.drafts import Draft
+from sayso_approvals.model.marks import SomeMarks, Wanted
+from sayso_approvals.model.records import Record
+from sayso_approvals.model.roster import Roster
+from sayso_approvals.model.standing import Found
+from sayso_base.keyring import Keyring
+from sayso_engine.model.verdicts import Level
+
+
+class AnswerUse(Struct, frozen=True, kw_only=True):
+    """One use of a standing answer, in place of an Ask. A refusal is never used up."""
+
+    found: Found
+    roster_stamp: str
+    """The stamp of the roster under which the answer was found to hold."""
+    passes: tuple[str, ...] = ()
+    """The names of the passes that this use leaves for the call's later gates."""
+
+
+class Ruling(Struct, frozen=True, kw_only=True):
+    """A verdict that takes effect with no Ask, and all that changes with it."""
+
+    level: Level
+    record: Record
+    caller_id: str
+    session: str
+    """Empty for a request that belongs to no session."""
+    marks: Mapping[str, Mark]
+    """What the session is to remember."""
+    key: str
+    """The keyed digest of the request's idempotency key, or empty."""
+    digest: str
+    """The keyed digest of the request."""
+    use: AnswerUse | None = None
+
+
+class Recording(Enum):
+    """What became of a ruling. Only a recorded one has taken effect."""
+
+    RECORDED = auto()
+    ASKED_ALREADY = auto()
+    """An Ask was opened under the same idempotency key."""
+    STALE = auto()
+    """The standing answer that it uses, or the roster, has changed since it was read."""
+
+
+class EngineStore(Protocol):
+    """Where the engine reads sessions and people's answers, records verdicts, and opens Asks."""
+
+    @property
+    def keyring(self) -> Keyring:
+        """The keys for the digests by which requests and standing answers are known."""
+
+    async def roster(self) -> Roster:
+        """Who is enrolled now."""
+
+    async def read_session(self, caller_id: str, session: str, usual: Sequence[str]) -> Mapping[str, Mark]:
+        """All of a session's marks, or `SomeMarks` for which at least the `usual` names have been read."""
+
+    async def read_more_marks(self, caller_id: str, session: str, marks: SomeMarks, wanted: Wanted) -> SomeMarks:
+        """The marks that were read before, together with those that are wanted."""
+
+    async def standing_answers(self, names: Sequence[str]) -> list[Found]:
+        """The answers that stand under these names now, in the order of the names."""
+
+    async def record_verdict(self, ruling: Ruling) -> Recording:
+        """Take in a request that needs no Ask. A prompt retry with the same key, digest and level is recorded once."""
+
+    async def record_denial(self, record: Record) -> None:
+        """Take in a request that was denied without a ruling, such as one that could not be read."""
+
+    async def record_changes(self, records: Sequence[Record]) -> None:
+        """Record changes to the policy or to trusted folders. A full backlog does not hold them up."""
+
+    async def open_ask(self, draft: Draft) -> Ask:
+        """Take in a request as a new Ask, or return the Ask that the draft's key opened before.
+
+        Raises `KeyReused` if that Ask is about another request, and `OverLimit` if too many are pending.
+        """
+
+    async def ask_under(self, key: str, digest: str) -> Ask | None:
+        """The Ask that was opened under an idempotency key. Raises `KeyReused` if it is about another request."""
+
+    async def ask_id_under(self, key: str) -> str | None:
+        """The id of the Ask that was opened under an idempotency key, whatever it is about."""
+
+    async def cancel_ask(self, ask_id: str) -> None:
+        """Close an Ask as cancelled, unless it is closed already."""
+
+    async def collect_trusts(self, home: str, keep: Callable[[Sequence[Trust]], None]) -> None:
+        """Hand people's new answers about a home's folders to `keep`, and forget them once it has returned."""

@@ -1,0 +1,92 @@
+"""The engine's store, over Redis."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from sayso_approvals.model.asks import Ask, Mark, Trust
+from sayso_approvals.model.drafts import Draft
+from sayso_approvals.model.lifecycle import Cancelled
+from sayso_approvals.model.marks import SomeMarks, Wanted
+from sayso_approvals.model.records import Record
+from sayso_approvals.model.roster import Roster
+from sayso_approvals.model.standing import Found
+from sayso_approvals.redis.refusals import Refusal
+from sayso_approvals.redis.store import Plan
+from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.trust_answers import collect_trusts
+from sayso_base.keyring import Keyring
+from sayso_engine.intake.store import AnswerUse, EngineStore, Recording, Ruling
+
+
+class RedisEngineStore(EngineStore):
+    """Turns what the engine asks for into reads and commits. `EngineStore` says what each method promises."""
+
+    def __init__(self, approvals: Approvals) -> None:
+        self._approvals = approvals
+        self._store = approvals.store
+
+    @property
+    def keyring(self) -> Keyring:
+        return self._store.keyring
+
+    async def roster(self) -> Roster:
+        return await self._approvals.people.roster()
+
+    async def read_session(self, caller_id: str, session: str, usual: Sequence[str]) -> Mapping[str, Mark]:
+        return await self._approvals.sessions.first_marks(caller_id, session, usual)
+
+    async def read_more_marks(self, caller_id: str, session: str, marks: SomeMarks, wanted: Wanted) -> SomeMarks:
+        return await self._approvals.sessions.more_marks(caller_id, session, marks, wanted)
+
+    async def standing_answers(self, names: Sequence[str]) -> list[Found]:
+        return await self._approvals.standing.find(names)
+
+    async def record_verdict(self, ruling: Ruling) -> Recording:
+        plan = Plan(intake=True)
+        if ruling.use:
+            self._spend(plan, ruling.use)
+        if ruling.key:
+            keys = self._store.keys
+            plan.expect(Refusal.KEY, ("GET", keys.idempotency(ruling.key)), None)
+            plan.once = keys.idempotency(f"{ruling.key[:32]}:{ruling.digest[:16]}:{ruling.level}")
+        sessions = self._approvals.sessions
+        marks = await sessions.add_ahead(ruling.caller_id, ruling.session, ruling.marks)
+        sessions.add(plan, ruling.caller_id, ruling.session, marks)
+        plan.record(ruling.record)
+
+        refusal = await self._store.commit(plan)
+        if refusal is None:
+            return Recording.RECORDED
+        if refusal is Refusal.KEY:
+            return Recording.ASKED_ALREADY
+        return Recording.STALE
+
+    def _spend(self, plan: Plan, use: AnswerUse) -> None:
+        plan.expect(Refusal.ENROLMENT, self._approvals.people.read_stamp, use.roster_stamp)
+        self._approvals.standing.spend(plan, use.found)
+        self._approvals.standing.pass_on(plan, use.found.answer, use.passes)
+
+    async def record_denial(self, record: Record) -> None:
+        plan = Plan(intake=True)
+        plan.record(record)
+        await self._store.commit(plan)
+
+    async def record_changes(self, records: Sequence[Record]) -> None:
+        plan = Plan()
+        for record in records:
+            plan.record(record)
+        await self._store.commit(plan)
+
+    async def open_ask(self, draft: Draft) -> Ask:
+        return await self._approvals.ledger.open(draft)
+
+    async def ask_under(self, key: str, digest: str) -> Ask | None:
+        return await self._approvals.ledger.opened_under(key, digest)
+
+    async def ask_id_under(self, key: str) -> str | None:
+        return await self._approvals.ledger.id_under(key)
+
+    async def cancel_ask(self, ask_id: str) -> None:
+        await self._approvals.ledger.apply(ask_id, Cancelled())
+
+    async def collect_trusts(self, home: str, keep: Callable[[Sequence[Trust]], None]) -> None:
+        await collect_trusts(self._store, home, keep)
