@@ -3,7 +3,6 @@
 import fcntl
 import os
 import secrets
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -15,10 +14,12 @@ from sayso_approvals.archive.chain import Link
 from sayso_approvals.archive.folder import Folder, Label, Place, day_of, file_for
 from sayso_approvals.archive.signatures import Signer
 from sayso_approvals.model.formats import FORMAT
+from sayso_base.atomic_files import replace_file, sync_file, sync_folder, write_all
 from sayso_base.errors import Conflict
 from sayso_base.times import DAY
 
 _MOVE_ON = "give audit.dir a folder of its own"
+_FILE_MODE = 0o640
 
 
 class Writer:
@@ -106,9 +107,9 @@ class Writer:
                 if file.read(1) != b"\n":
                     file.write(b"\n")
                 # A killed archiver may have written its last batch, and not synced it.
-                _sync(file.fileno())
+                sync_file(file.fileno())
                 self._end = Place(self._end.file, file.tell())
-        self._sync_folder()
+        sync_folder(self._folder.path)
 
     def append(self, records: Sequence[tuple[int, bytes]]) -> None:
         """Each with its moment. One that is dated before the newest file goes into that file."""
@@ -152,19 +153,12 @@ class Writer:
         for name in names:
             if name != self._end.file:
                 (self._folder.path / name).unlink(missing_ok=True)
-                self._sync_folder()
+                sync_folder(self._folder.path)
         self.oldest = first.seq if (first := self._folder.first()) else 1
 
     def put(self, path: Path, data: bytes) -> None:
         """Write a file in the folder, whole or not at all."""
-        draft = path.with_name(".new")
-        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o640)
-        try:
-            _write(descriptor, data)
-        finally:
-            os.close(descriptor)
-        draft.replace(path)
-        self._sync_folder()
+        replace_file(path, data, mode=_FILE_MODE, apply_umask=True, durable=True, draft_name=".new")
 
     def _append(self, name: str, records: Sequence[bytes]) -> None:
         lines, sign = [], partial(self._signer.checkpoint, self.archive)
@@ -174,11 +168,12 @@ class Writer:
             prev = chain.digest(lines[-1])
         data, is_new = b"\n".join(lines) + b"\n", name != self._end.file
         start = 0 if is_new else self._end.offset
-        descriptor = os.open(self._folder.path / name, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o640)
+        descriptor = os.open(self._folder.path / name, os.O_WRONLY | os.O_APPEND | os.O_CREAT, _FILE_MODE)
         try:
-            _write(descriptor, data)
+            write_all(descriptor, data)
+            sync_file(descriptor)
             if is_new:
-                self._sync_folder()
+                sync_folder(self._folder.path)
         except OSError:
             # After a failed sync the bytes can still be read back, although they may never reach the disk.
             with suppress(OSError):
@@ -213,25 +208,3 @@ class Writer:
                 raise Conflict(f"Another archiver is running in {self._folder.path}. Run only one.") from None
             raise
         self._lock = lock
-
-    def _sync_folder(self) -> None:
-        descriptor = os.open(self._folder.path, os.O_RDONLY)
-        try:
-            _sync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-def _write(descriptor: int, data: bytes) -> None:
-    left = memoryview(data)
-    while left:
-        left = left[os.write(descriptor, left) :]
-    _sync(descriptor)
-
-
-def _sync(descriptor: int) -> None:
-    os.fsync(descriptor)
-    if sys.platform == "darwin":
-        # There, fsync leaves the data in the drive's cache. Not every file system can do better.
-        with suppress(OSError):
-            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
