@@ -7,15 +7,17 @@ from sayso.config.home import Home
 
 
 def as_caller() -> Connection:
+    """A connection with a caller's rights: SAYSO_TOKEN or the stored token, or none on the home's socket."""
     return _connection("")
 
 
 def as_admin() -> Connection:
+    """A connection for the admin API, with `admin_token`."""
     return _connection(admin_token())
 
 
 def admin_token() -> str:
-    """The home's own token is never sent to another gateway."""
+    """The token that was given or stored, or else the home's own, which is never sent to another gateway."""
     home = Home()
     target = find_target(home.path)
     if target.token or target.url:
@@ -24,6 +26,7 @@ def admin_token() -> str:
 
 
 def segment(name: str) -> str:
+    """A name as one segment of a URL's path. An empty name must not turn the path into that of the whole list."""
     return quote(name.strip(), safe="", errors="replace") or "%20"
 
 

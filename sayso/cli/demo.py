@@ -23,12 +23,14 @@ _PROJECT = "/home/you/project"
 
 
 def run_demo() -> None:
+    """At a terminal the person answers the Ask. Anywhere else it expires after a few seconds."""
     attended = sys.stdin is not None and sys.stdin.isatty()
     find_server()
     with tempfile.TemporaryDirectory(prefix="sayso-demo-") as folder:
         home = Home(Path(folder))
         home.config.write_text('[gateway]\nlisten = "off"\n')
-        home.policy.write_text(f"timeout = {60 if attended else 3}\n")
+        timeout = 60 if attended else 3
+        home.policy.write_text(f"timeout = {timeout}\n")
         print("Starting Sayso in a throw-away home. These calls are only judged: none is run.", flush=True)
         with _running(home) as admin:
             for number, command in enumerate(("pytest -q", "rm -rf ~", "git push --force"), 1):
@@ -99,10 +101,15 @@ def _attend(admin: Connection, hook: "subprocess.Popen[str]", *, attended: bool)
         print()
         return
     typed = sys.stdin.readline().strip()
-    allowed = typed.lower() in ("y", "yes", "allow")
-    reason = "" if allowed or typed.lower() in ("n", "no", "deny") else typed
-    vote = {"choice": "allow" if allowed else "deny", "reason": reason}
-    admin.request("POST", f"/v1/admin/asks/{asks[0]['id']}/votes", vote)
+    admin.request("POST", f"/v1/admin/asks/{asks[0]['id']}/votes", _vote(typed))
+
+
+def _vote(typed: str) -> dict[str, str]:
+    if typed.lower() in ("y", "yes", "allow"):
+        return {"choice": "allow", "reason": ""}
+    if typed.lower() in ("n", "no", "deny"):
+        return {"choice": "deny", "reason": ""}
+    return {"choice": "deny", "reason": typed}
 
 
 def _told(hook: "subprocess.Popen[str]") -> str:

@@ -41,10 +41,14 @@ def with_gateway_flags(command: Callable[..., None]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         flags = frozenset(flag for flag in _SWITCHES if given.pop(_name(flag)))
         loosening = Loosening(flags, given.pop("tool_call_mismatch"))
-        classifier = {key: value for key in _CLASSIFIER if (value := given.pop(f"classifier_{key}"))}
+        classifier = {}
+        for key in _CLASSIFIER:
+            if value := given.pop(f"classifier_{key}"):
+                classifier[key] = value
         command(_config(classifier), loosening, **given)
 
-    parameters = [*list(inspect.signature(command).parameters.values())[2:], *added]
+    _config_parameter, _loosening_parameter, *own = inspect.signature(command).parameters.values()
+    parameters = [*own, *added]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run

@@ -15,6 +15,8 @@ Observe = Annotated[bool, typer.Option("--observe", help="Record verdicts, but b
 
 
 class Exit(IntEnum):
+    """The exit codes of `sayso`, which scripts rely on."""
+
     OK = 0
     FAILED = 1
     USAGE = 2
@@ -25,15 +27,25 @@ class Exit(IntEnum):
 
 
 def print_json(data: object) -> None:
-    """On one line, and in ASCII, so that no text in it can act on a terminal."""
+    """Prints JSON on one line, and in ASCII, so that no text in it can act on a terminal."""
     print(json.dumps(data), flush=True)
 
 
+def print_result(data: object, text: str, *, as_json: bool) -> None:
+    """Prints a command's result: `data` with --json, and otherwise `text`."""
+    if as_json:
+        print_json(data)
+    else:
+        print(text)
+
+
 def tell(text: str) -> None:
+    """Prints progress or advice to stderr, where it stays out of a pipe."""
     print(text, file=sys.stderr, flush=True)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Prints columns, with hidden characters made visible. In a pipe, rows are not folded."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -43,4 +55,5 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         table.add_column(heading, overflow="fold")
     for row in rows:
         table.add_row(*(Text(reveal_line(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+    width = None if sys.stdout.isatty() else 1000
+    Console(width=width).print(table)

@@ -12,13 +12,14 @@ _STEP = 256 * 1024
 
 
 class Bar:
-    """It counts bytes, and appears only once there have been enough to be worth it."""
+    """A progress bar that counts bytes up to `total`. It appears only once there have been enough to be worth it."""
 
     def __init__(self, verb: str) -> None:
         self._verb = verb
         self._wanted = sys.stderr.isatty()
         self._progress: Progress | None = None
-        self._done = self._drawn = 0
+        self._done = 0
+        self._drawn = 0
         self.total = 0
 
     def __enter__(self) -> Self:
@@ -28,17 +29,21 @@ class Bar:
         self.close()
 
     def advance(self, count: int) -> None:
+        """Counts that many more bytes as done."""
         self._done += count
         if self._wanted and self._done - self._drawn >= _STEP:
             self._drawn = self._done
-            progress = self._progress = self._progress or self._start()
-            progress.update(progress.task_ids[0], completed=self._done)
+            if self._progress is None:
+                self._progress = self._start()
+            self._progress.update(self._progress.task_ids[0], completed=self._done)
 
     def tell(self, text: str) -> None:
+        """Prints a warning where the bar was. The bar comes back beneath it."""
         self._erase()
         tell(f"sayso: {text}")
 
     def close(self) -> None:
+        """Erases the bar for good."""
         self._wanted = False
         self._erase()
 

@@ -34,7 +34,7 @@ def trust(home: Home, folder: Path, by: str = "(command line)") -> str:
     return reveal_line(said)
 
 
-def listed(home: Home) -> list[dict[str, object]]:
+def listed(home: Home) -> list[dict[str, str]]:
     """Each folder that has been decided about, with its state: trusted, declined, or changed since."""
     return [
         {"folder": each.folder, "state": _state(each), "by": each.by, "at": iso(each.at)}

@@ -6,7 +6,8 @@ import typer
 
 from sayso.ask_text import describe, local_time
 from sayso.cli.connection import as_admin, segment
-from sayso.cli.output import AsJson, print_json, print_table
+from sayso.cli.output import AsJson, print_json, print_result, print_table
+from sayso.client import Json
 from sayso_base.text.visible import clip
 
 Code = Annotated[str, typer.Argument(help="The Ask's code, such as K7M2Q.")]
@@ -22,11 +23,20 @@ def add_to(app: typer.Typer) -> None:
 
 def queue(code: Annotated[str, typer.Argument(help="Show only this Ask.")] = "", as_json: AsJson = False) -> None:
     """Show the pending Asks, each in full."""
-    found = as_admin().request("GET", f"/v1/admin/asks/{segment(code)}" if code else "/v1/admin/asks")
+    if code:
+        ask = as_admin().request("GET", f"/v1/admin/asks/{segment(code)}")
+        if as_json:
+            print_json(ask)
+        else:
+            print(describe(ask))
+        return
+    asks = as_admin().request("GET", "/v1/admin/asks")
     if as_json:
-        print_json(found)
+        print_json(asks)
+    elif asks:
+        print("\n\n".join(map(describe, asks)))
     else:
-        print("\n\n".join(map(describe, [found] if code else found)) or "Nothing is pending.")
+        print("Nothing is pending.")
 
 
 def allow(
@@ -37,7 +47,10 @@ def allow(
     as_json: AsJson = False,
 ) -> None:
     """Allow an Ask, as the token's person."""
-    _vote(code, {"choice": "allow", **({"grant": length} if length else {})}, as_json=as_json)
+    vote = {"choice": "allow"}
+    if length:
+        vote["grant"] = length
+    _vote(code, vote, as_json=as_json)
 
 
 def deny(
@@ -49,7 +62,7 @@ def deny(
 
 def _vote(code: str, vote: dict[str, str], *, as_json: bool) -> None:
     ask = as_admin().request("POST", f"/v1/admin/asks/{segment(code)}/votes", vote)
-    print_json(ask) if as_json else print(ask["message"])
+    print_result(ask, ask["message"], as_json=as_json)
 
 
 def list_grants(context: typer.Context, as_json: AsJson = False) -> None:
@@ -60,24 +73,18 @@ def list_grants(context: typer.Context, as_json: AsJson = False) -> None:
     if as_json:
         print_json(grants)
     elif grants:
-        rows = (
-            (
-                g["id"],
-                g["person"],
-                local_time(g["expires_at"]),
-                str(g["uses_left"]),
-                g["caller"],
-                g["cwd"],
-                clip(g["detail"], 80),
-            )
-            for g in grants
-        )
-        print_table(("Id", "Given by", "Until", "Uses left", "Caller", "In", "Call"), rows)
+        print_table(("Id", "Given by", "Until", "Uses left", "Caller", "In", "Call"), map(_grant_row, grants))
     else:
         print("No grants stand.")
+
+
+def _grant_row(grant: Json) -> tuple[str, ...]:
+    until = local_time(grant["expires_at"])
+    call = clip(grant["detail"], 80)
+    return grant["id"], grant["person"], until, str(grant["uses_left"]), grant["caller"], grant["cwd"], call
 
 
 def revoke(grant_id: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJson = False) -> None:
     """End a grant at once."""
     grant = as_admin().request("DELETE", f"/v1/admin/grants/{segment(grant_id)}")
-    print_json(grant) if as_json else print(f"Revoked {grant['id']}. That call will be asked about again.")
+    print_result(grant, f"Revoked {grant['id']}. That call will be asked about again.", as_json=as_json)

@@ -8,6 +8,7 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -16,7 +17,7 @@ import typer
 from sayso import ask_text
 from sayso.cli.commands import sandbox
 from sayso.cli.connection import as_caller, segment
-from sayso.cli.output import AsJson, Exit, Observe, print_json, tell
+from sayso.cli.output import AsJson, Exit, Observe, print_result, tell
 from sayso.client import Connection, Denied, Json, Refused, Unreachable
 from sayso.config.home import Home
 from sayso_base.errors import BadInput
@@ -27,6 +28,23 @@ Requester = Annotated[str, typer.Option(help="The name or alias of one more pers
 
 _EXITS = {"allowed": Exit.OK, "denied": Exit.FAILED, "expired": Exit.UNDECIDED}
 _RAW_BYTE = re.compile("[\udc80-\udcff]")
+
+
+@dataclass(frozen=True)
+class _Ending:
+    """How the wait for an Ask ended."""
+
+    ask: Json
+    was_interrupted: bool = False
+    """Ctrl-C was pressed. An Allow that beats the cancel must still not go ahead."""
+
+
+@dataclass(frozen=True)
+class _Decision:
+    """Whether a command may run, and what to tell the person of that."""
+
+    is_allowed: bool
+    said: str = ""
 
 
 def add_to(app: typer.Typer) -> None:
@@ -51,7 +69,7 @@ def ask(
     opened = connection.persist("POST", "/v1/asks", question | _origin() | {"detached": detach or bool(key)}, key=key)
     if detach and opened["state"] == "pending":
         tell(f"Ask {opened['code']} is open, and nothing is allowed yet. For its outcome: sayso wait {opened['id']}")
-        print_json(opened) if as_json else print(opened["id"])
+        print_result(opened, opened["id"], as_json=as_json)
     else:
         _finish(connection, opened, as_json=as_json)
 
@@ -84,39 +102,48 @@ def run(
     # The gateway cannot look at a file whose name is not UTF-8, be it a script or a link.
     if any(_RAW_BYTE.search(word) and os.path.lexists(word) for word in command):
         always_ask = True
+    min_verdict = "ask" if always_ask else "allow"
     call = {
         "tool": "Bash",
         "input": {"command": " ".join(map(_quoted, command))},
         "agent": "sayso run",
         "timeout": timeout,
+        "home": str(Path.home()),
+        "min_verdict": min_verdict,
+        "observe": observe,
+        "requester": requester,
     }
-    more = {"home": str(Path.home()), "min_verdict": "ask" if always_ask else "allow", "observe": observe}
-    more["requester"] = requester
     try:
-        connection = as_caller()
-        verdict = connection.persist("POST", "/v1/calls", call | more | _origin(), is_wanted=lambda: not observe)
-        for warning in verdict.get("warnings", ()):
-            tell(reveal_line("sayso: warning: {summary} ({rule})".format(**warning)))
-        if "ask" in verdict:
-            closed, interrupted = _await_outcome(connection, verdict["ask"])
-            allowed, said = closed["allowed"] is True and not interrupted, ask_text.outcome(closed)
-        else:
-            allowed = verdict["verdict"] == "allow"
-            said = (
-                ""
-                if allowed
-                else "{0}: {summary}. {what}".format(verdict["verdict"].capitalize(), **verdict["explanation"])
-            )
+        decision = _decide(call, observe=observe)
     except Denied as error:
-        allowed, said = False, str(error)
-    if not allowed and not observe:
-        tell(f"sayso: the command was not run. {said}")
+        decision = _Decision(is_allowed=False, said=str(error))
+    if not decision.is_allowed and not observe:
+        tell(f"sayso: the command was not run. {decision.said}")
         raise typer.Exit(Exit.NOT_RUN)
-    if said:
-        tell(f"sayso: only observing, so the command runs. {said}" if observe else said)
+    if decision.said and observe:
+        tell(f"sayso: only observing, so the command runs. {decision.said}")
+    elif decision.said:
+        tell(decision.said)
     if confinement:
         sandbox.become(confinement, command)
     _become(command)
+
+
+def _decide(call: Json, *, observe: bool) -> _Decision:
+    """Has the call judged, and waits for its Ask if it gets one."""
+    connection = as_caller()
+    verdict = connection.persist("POST", "/v1/calls", call | _origin(), is_wanted=lambda: not observe)
+    for warning in verdict.get("warnings", ()):
+        tell(reveal_line(f"sayso: warning: {warning['summary']} ({warning['rule']})"))
+    if "ask" in verdict:
+        ending = _await_outcome(connection, verdict["ask"])
+        is_allowed = ending.ask["allowed"] is True and not ending.was_interrupted
+        return _Decision(is_allowed, ask_text.outcome(ending.ask))
+    if verdict["verdict"] == "allow":
+        return _Decision(is_allowed=True)
+    explanation = verdict["explanation"]
+    said = f"{verdict['verdict'].capitalize()}: {explanation['summary']}. {explanation['what']}"
+    return _Decision(is_allowed=False, said=said)
 
 
 def _quoted(word: str) -> str:
@@ -142,27 +169,33 @@ def _become(command: list[str]) -> NoReturn:
         os.execvp(command[0], command)
     except (OSError, ValueError) as error:
         tell(f"sayso: {command[0]!r} cannot be run ({getattr(error, 'strerror', error)}).")
-        raise typer.Exit(127 if isinstance(error, FileNotFoundError) else 126) from None
+        # The codes that a shell gives.
+        if isinstance(error, FileNotFoundError):
+            raise typer.Exit(127) from None
+        raise typer.Exit(126) from None
 
 
 def _finish(connection: Connection, opened: Json, *, as_json: bool) -> NoReturn:
-    closed, interrupted = _await_outcome(connection, opened)
-    print_json(closed) if as_json else print(ask_text.outcome(closed))
-    raise typer.Exit(Exit.CALLED_OFF if interrupted else _EXITS.get(closed["state"], Exit.CALLED_OFF))
+    ending = _await_outcome(connection, opened)
+    print_result(ending.ask, ask_text.outcome(ending.ask), as_json=as_json)
+    if ending.was_interrupted:
+        raise typer.Exit(Exit.CALLED_OFF)
+    raise typer.Exit(_EXITS.get(ending.ask["state"], Exit.CALLED_OFF))
 
 
-def _await_outcome(connection: Connection, opened: Json) -> tuple[Json, bool]:
-    """The closed Ask, and whether Ctrl-C was pressed: an Allow that beats the cancel must still not go ahead."""
+def _await_outcome(connection: Connection, opened: Json) -> _Ending:
+    """Waits for the Ask to close, and shows its progress. Ctrl-C cancels it."""
     if opened["state"] != "pending":
-        return opened, False
+        return _Ending(opened)
     try:
         with _progress(opened) as on_news:
-            return connection.wait(opened, on_news), False
+            return _Ending(connection.wait(opened, on_news))
     except KeyboardInterrupt:
         try:
-            return connection.request("DELETE", f"/v1/asks/{opened['id']}"), True
+            cancelled = connection.request("DELETE", f"/v1/asks/{opened['id']}")
         except Unreachable as error:
             raise Unreachable(f"Ask {opened['code']} could not be cancelled, and may still be open. {error}") from None
+        return _Ending(cancelled, was_interrupted=True)
 
 
 @contextmanager
@@ -175,10 +208,15 @@ def _progress(opened: Json) -> Iterator[Callable[[Json, Unreachable | None], Non
     told: list[str] = []
 
     def on_news(ask: Json, lost: Unreachable | None) -> None:
-        news = ask_text.deliveries(ask) or ([] if ask["deliveries"] else ["No chat channel is set up to show it."])
-        news += [f"{vote['person']} allowed it ({len(ask['votes'])} of {ask['quorum']})." for vote in ask["votes"]]
-        news += [f"Escalated to {ask['escalated']}."] if ask["escalated"] else []
-        news += ["Sayso is out of reach. Trying again until the deadline."] if lost else []
+        news = ask_text.deliveries(ask)
+        if not ask["deliveries"]:
+            news.append("No chat channel is set up to show it.")
+        for vote in ask["votes"]:
+            news.append(f"{vote['person']} allowed it ({len(ask['votes'])} of {ask['quorum']}).")
+        if ask["escalated"]:
+            news.append(f"Escalated to {ask['escalated']}.")
+        if lost:
+            news.append("Sayso is out of reach. Trying again until the deadline.")
         for line in news:
             if line not in told:
                 console.print(f"  {line}")

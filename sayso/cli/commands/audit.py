@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso.cli.output import AsJson, Exit, print_json
+from sayso.cli.output import AsJson, Exit, print_result
 from sayso.cli.progress import Bar
 from sayso.client import expand
 from sayso.config.home import Home
@@ -45,8 +45,13 @@ def verify(
 
     try:
         folder = _folder(path)
-        public = _key_in(folder) if pinned is None else PublicKey(_given(pinned))
-        checkpoints = [found for each in anchors or () for found in Checkpoint.parse_all(_given(each))]
+        if pinned is None:
+            public = _key_in(folder)
+        else:
+            public = PublicKey(_given(pinned))
+        checkpoints: list[Checkpoint] = []
+        for anchor in anchors or ():
+            checkpoints += Checkpoint.parse_all(_given(anchor))
         with Bar("Verifying") as bar:
             bar.total = folder.size()
             proof = verifier.verify(folder, public, checkpoints, bar.advance)
@@ -58,7 +63,7 @@ def verify(
         proof.notes.append("The key came from the folder itself. Pin the one that you trust with --key.")
     if proof.ok and not checkpoints:
         proof.notes.append("To show that the end was not cut off, give a recent --checkpoint.")
-    print_json(msgspec.to_builtins(proof)) if as_json else print(_told(proof))
+    print_result(msgspec.to_builtins(proof), _told(proof), as_json=as_json)
     if not proof.ok:
         raise typer.Exit(Exit.FAILED)
 
@@ -66,7 +71,7 @@ def verify(
 def key(path: Where = "", as_json: AsJson = False) -> None:
     """Print the archive's public key. Keep it where the archive's host cannot change it."""
     text = _key_in(_folder(path)).text
-    print_json({"key": text}) if as_json else print(text)
+    print_result({"key": text}, text, as_json=as_json)
 
 
 def checkpoint(path: Where = "", as_json: AsJson = False) -> None:
@@ -77,11 +82,12 @@ def checkpoint(path: Where = "", as_json: AsJson = False) -> None:
     found = folder.last_signed()
     if found is None:
         raise NotFound(f"{folder.path} holds no checkpoint yet. `sayso status` says if the archiver is running.")
-    link, public = found[1], _key_in(folder)
+    _, link = found
+    public = _key_in(folder)
     if not (link.intact and link.checkpoint and public.signed(link.checkpoint)):
         raise Unreadable(f"The last checkpoint in {folder.path} is not good. Run `sayso audit verify`.")
     about = {"checkpoint": str(link.checkpoint), "seq": link.seq, "at": iso(link.moment), "key": public.text}
-    print_json(about) if as_json else print(link.checkpoint)
+    print_result(about, str(link.checkpoint), as_json=as_json)
 
 
 def _folder(path: str) -> "Folder":
@@ -115,14 +121,18 @@ def _given(value: str) -> str:
     from sayso_base.settings import read_text
 
     is_text = "ed25519:" in value or "sayso1." in value or not value.strip()
-    return value if is_text and not os.path.isfile(value) else read_text(expand(value))  # noqa: PTH113
+    if is_text and not os.path.isfile(value):  # noqa: PTH113
+        return value
+    return read_text(expand(value))
 
 
 def _told(proof: "Proof") -> str:
     if fault := proof.fault:
         lines = [f"FAILED. {fault.message}"]
-        lines += [f"  At line {fault.line} of {fault.file}."] if fault.file else []
-        lines += [f"  Records {proof.first} to {proof.last} are good."] if proof.records else []
+        if fault.file:
+            lines.append(f"  At line {fault.line} of {fault.file}.")
+        if proof.records:
+            lines.append(f"  Records {proof.first} to {proof.last} are good.")
         return "\n".join(lines)
     return "\n".join(
         [

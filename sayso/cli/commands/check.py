@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso.cli.output import AsJson, Exit, print_json, tell
+from sayso.cli.output import AsJson, Exit, print_json, print_result, tell
 from sayso.client import expand
 from sayso.config.home import Home
 from sayso_approvals.model.asks import Mark
@@ -53,15 +53,20 @@ def check(
 
     if bool(command) == bool(jsonl):
         raise BadInput("Give either a command or --jsonl FILE, such as: sayso check 'git push --force'")
-    home, catalog = Home(), Catalog(GUARDED)
-    policy, judge = read_policy(home.policy, catalog).on_host(Guardrails(Config(home).guardrails)), Judge(catalog)
-    folder, user_home = str(expand(cwd or Path()).absolute()), str(Path.home())
+    home = Home()
+    catalog = Catalog(GUARDED)
+    policy = read_policy(home.policy, catalog).on_host(Guardrails(Config(home).guardrails))
+    judge = Judge(catalog)
+    folder = str(expand(cwd or Path()).absolute())
+    user_home = str(Path.home())
     facts = LocalFacts(TrustFile(home.trusted))
     sessions: dict[str, dict[str, Mark]] = {}
 
     def verdict_of(call: Call) -> "Verdict":
         """A session goes on as if each call that is not denied had run."""
-        marks = sessions.setdefault(call.session, {}) if call.session else {}
+        marks: dict[str, Mark] = {}
+        if call.session:
+            marks = sessions.setdefault(call.session, {})
         call = replace(call, cwd=call.cwd or folder, home=call.home or user_home)
         verdict = judge.judge(call, policy, marks, facts, Own(str(home.path)), caller=caller)
         marks.update(verdict.marks)
@@ -69,16 +74,24 @@ def check(
 
     if not command:
         raise typer.Exit(_check_lines(jsonl, verdict_of))
-    verdict = verdict_of(Call(tool="Bash", input={"command": command[0] if len(command) == 1 else shlex.join(command)}))
-    print_json(verdict.view()) if as_json else print(_described(verdict))
+    # One word is a whole command line in quotes.
+    line = command[0]
+    if len(command) > 1:
+        line = shlex.join(command)
+    verdict = verdict_of(Call(tool="Bash", input={"command": line}))
+    print_result(verdict.view(), _described(verdict), as_json=as_json)
     raise typer.Exit(_EXITS[verdict.level])
 
 
 def _described(verdict: "Verdict") -> str:
     said = verdict.explanation
-    parts = [("Rule", ", ".join(verdict.rules))] if verdict.rules else []
-    parts += [("Route", str(verdict.route))] if verdict.route else []
-    parts += [("Flagged", clip(part, 200)) for part in dict.fromkeys(f.excerpt for f in verdict.findings) if part]
+    parts = []
+    if verdict.rules:
+        parts.append(("Rule", ", ".join(verdict.rules)))
+    if verdict.route:
+        parts.append(("Route", str(verdict.route)))
+    excerpts = dict.fromkeys(finding.excerpt for finding in verdict.findings)
+    parts += [("Flagged", clip(excerpt, 200)) for excerpt in excerpts if excerpt]
     parts += [("What", said.what), ("Risk", said.why_risky), ("Usual use", said.normal_use)]
     parts.append(("Suggested", said.suggested_action))
     parts += [("Warning", each["summary"]) for each in verdict.notes().get("warnings", ())]
@@ -106,7 +119,8 @@ def _check_lines(name: str, verdict_of: Callable[["Call"], "Verdict"]) -> Exit:
             verdict = verdict_of(to_shape(value, Call))
         except BadInput as error:
             tell(f"sayso: line {number}: {reveal_line(str(error))}")
-            verdict, result = failure("error.bad_call", f"Line {number}: {error}"), Exit.USAGE
+            verdict = failure("error.bad_call", f"Line {number}: {error}")
+            result = Exit.USAGE
         print_json(verdict.view())
     return result
 
@@ -114,8 +128,11 @@ def _check_lines(name: str, verdict_of: Callable[["Call"], "Verdict"]) -> Exit:
 def _lines(name: str) -> Iterator[str]:
     with ExitStack() as stack:
         try:
-            file = stack.enter_context(open(sys.stdin.fileno() if name == "-" else name, "rb"))  # noqa: PTH123
+            source = sys.stdin.fileno() if name == "-" else name
+            file = stack.enter_context(open(source, "rb"))  # noqa: PTH123
         except OSError as error:
             raise BadInput(f"{name} cannot be read ({error.strerror}). Check the path.") from error
-        wide = file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        yield from io.TextIOWrapper(file, "utf-16" if wide else "utf-8-sig", "replace" if wide else "surrogateescape")
+        if file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            yield from io.TextIOWrapper(file, "utf-16", "replace")
+        else:
+            yield from io.TextIOWrapper(file, "utf-8-sig", "surrogateescape")

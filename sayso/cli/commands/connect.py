@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import typer
 
 from sayso import client
-from sayso.cli.output import AsJson, print_json, tell
+from sayso.cli.output import AsJson, print_result, tell
 from sayso.client import CONNECTION_NAME, Connection, Refused, Unreachable, expand
 from sayso.config.home import Home, write_private
 from sayso_base.errors import BadInput
@@ -27,15 +27,19 @@ def connect(
     as_json: AsJson = False,
 ) -> None:
     """Join this machine to a team's gateway. The token comes from SAYSO_TOKEN, a hidden prompt or stdin."""
-    home, url = Home(), url.strip().rstrip("/")
+    home = Home()
+    url = url.strip().rstrip("/")
     file = home.path / CONNECTION_NAME
     if forget == bool(url) or (forget and ca_file):
         raise BadInput("Give the gateway's URL, or --forget alone.")
     if forget:
-        said = "This machine uses its own Sayso again." if file.exists() else "This machine was not connected."
+        said = "This machine was not connected."
+        if file.exists():
+            said = "This machine uses its own Sayso again."
         file.unlink(missing_ok=True)
     else:
-        ca_file = ca_file and str(expand(ca_file).absolute())
+        if ca_file:
+            ca_file = str(expand(ca_file).absolute())
         _check_address(home, url, ca_file)
         token = _read_token()
         _check_token(Connection(home=home.path, url=url, token=token, ca_file=ca_file), url)
@@ -44,7 +48,7 @@ def connect(
         said = f"Connected to {url}. Commands, hooks and the Python client now use it. To undo: sayso connect --forget"
     if os.environ.get("SAYSO_URL", "").strip().rstrip("/") not in ("", url):
         tell("SAYSO_URL is set, and commands and the Python client go there for as long as it is.")
-    print_json({"connected": not forget, "url": url or None, "ca_file": ca_file or None}) if as_json else print(said)
+    print_result({"connected": not forget, "url": url or None, "ca_file": ca_file or None}, said, as_json=as_json)
 
 
 def print_client() -> None:
@@ -80,7 +84,10 @@ def _read_token() -> str:
     token = os.environ.get("SAYSO_TOKEN", "").strip()
     if not token and sys.stdin:
         try:
-            token = getpass.getpass("Token: ") if sys.stdin.isatty() else sys.stdin.readline(4096)
+            if sys.stdin.isatty():
+                token = getpass.getpass("Token: ")
+            else:
+                token = sys.stdin.readline(4096)
         except (EOFError, UnicodeDecodeError):
             token = ""
     if not token.strip():

@@ -18,7 +18,7 @@ _LABELS = {
     "warning": ("WARN", "yellow"),
     "failure": ("FAIL", "red"),
 }
-_SUBJECT = 18
+_SUBJECT_WIDTH = 18
 
 
 def add_to(app: typer.Typer) -> None:
@@ -46,6 +46,7 @@ def doctor(as_json: AsJson = False) -> None:
 def _show(check: "Check") -> None:
     """Lines are not wrapped, so that a cure can be copied."""
     label, colour = _LABELS[check.state]
-    typer.echo(f"{typer.style(f'{label:4}', fg=colour)}  {check.subject:{_SUBJECT}} {check.text}")
+    state = typer.style(f"{label:4}", fg=colour)
+    typer.echo(f"{state}  {check.subject:{_SUBJECT_WIDTH}} {check.text}")
     if check.cure:
-        typer.echo(f"      {'':{_SUBJECT}} {typer.style(check.cure, bold=True)}")
+        typer.echo(f"      {'':{_SUBJECT_WIDTH}} {typer.style(check.cure, bold=True)}")

@@ -6,7 +6,7 @@ import typer
 
 from sayso.ask_text import local_time
 from sayso.cli.connection import admin_token, as_admin, segment
-from sayso.cli.output import AsJson, print_json, print_table, tell
+from sayso.cli.output import AsJson, print_json, print_result, print_table, tell
 from sayso.client import Json, find_target
 from sayso.config.home import Home
 from sayso_approvals.model.roster import OWNER, Role
@@ -45,17 +45,19 @@ def pair(
     tell(f"Send this to the bot in a direct message, from {minted['person']}'s account:")
     print(f"pair {minted['code']}", flush=True)
     tell(f"It works once, until {local_time(minted['expires_at'])}.")
-    for name, link in _deep_links(minted["code"]).items():
-        tell(f"On {name}, this link fills it in: {link}")
+    for channel, link in _deep_links(minted["code"]).items():
+        tell(f"On {channel}, this link fills it in: {link}")
 
 
 def _deep_links(code: str) -> dict[str, str]:
-    """Only the platform knows its bot's address. One that is slow to say is left out."""
+    """Links that fill the code in, by channel. Only a platform knows its bot's address, and a slow one is left out."""
     home = Home()
     try:
         from sayso_base.settings import read_toml
 
-        tables = {} if find_target(home.path).url else read_toml(home.config).get("channels", {})
+        if find_target(home.path).url:
+            return {}
+        tables = read_toml(home.config).get("channels", {})
         names = [name for name, table in tables.items() if table.get("type") in ("telegram", "whatsapp")]
         if not names:
             return {}
@@ -75,13 +77,18 @@ def list_people(context: typer.Context, as_json: AsJson = False) -> None:
     if context.invoked_subcommand:
         return
     people = as_admin().request("GET", "/v1/admin/people")
-    print_json(people) if as_json else _print_people(people)
+    if as_json:
+        print_json(people)
+    else:
+        _print_people(people)
 
 
 def _print_people(people: list[Json]) -> None:
     def row(person: Json) -> tuple[str, ...]:
         accounts = ", ".join(f"{each['channel']} ({each['id']})" for each in person["accounts"]) or "not paired"
-        answered = local_time(person["last_answer_at"]) if person["last_answer_at"] else "never"
+        answered = "never"
+        if person["last_answer_at"]:
+            answered = local_time(person["last_answer_at"])
         return person["name"], ", ".join(person["groups"]), ", ".join(person["aliases"]), accounts, answered
 
     print_table(("Name", "Groups", "Aliases", "Accounts", "Last answer"), map(row, people))
@@ -96,11 +103,15 @@ def edit(
     as_json: AsJson = False,
 ) -> None:
     """Change a person's groups and aliases. It holds at once, for open Asks too."""
-    wanted = {"add_groups": group, "remove_groups": remove_group, "add_aliases": alias, "remove_aliases": remove_alias}
-    if not (wanted := {key: value for key, value in wanted.items() if value}):
+    changes = {"add_groups": group, "remove_groups": remove_group, "add_aliases": alias, "remove_aliases": remove_alias}
+    wanted = {key: names for key, names in changes.items() if names}
+    if not wanted:
         raise BadInput("Say what to change, with --group, --remove-group, --alias or --remove-alias.")
     person = as_admin().request("PATCH", f"/v1/admin/people/{segment(name)}", wanted)
-    print_json(person) if as_json else _print_people([person])
+    if as_json:
+        print_json(person)
+    else:
+        _print_people([person])
 
 
 def remove(name: str, as_json: AsJson = False) -> None:
@@ -122,9 +133,12 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Make a token. It is shown only once. With no admin token at hand, it is written straight to redis.url."""
-    made = None if admin_token() else _create_directly(name, role, person, topic or [])
-    wanted = {"name": name, "role": role, "person": person, "topics": topic or []}
-    made = made or as_admin().request("POST", "/v1/admin/tokens", wanted)
+    made = None
+    if not admin_token():
+        made = _create_directly(name, role, person, topic or [])
+    if made is None:
+        wanted = {"name": name, "role": role, "person": person, "topics": topic or []}
+        made = as_admin().request("POST", "/v1/admin/tokens", wanted)
     if as_json:
         print_json(made)
     else:
@@ -133,6 +147,7 @@ def create(
 
 
 def _create_directly(name: str, role: Role, person: str, topics: list[str]) -> Json | None:
+    """Writes the token to a fleet's Redis, which is how the first admin token is made. None with no redis.url."""
     import asyncio
 
     from sayso.config.config import Config
@@ -146,7 +161,9 @@ def _create_directly(name: str, role: Role, person: str, topics: list[str]) -> J
             secret, token = await approvals.tokens.create(name, role=role, person=person, topics=topics, by="(direct)")
             return {"token": secret, **token_view(token, await approvals.people.roster())}
 
-    return asyncio.run(write()) if config.redis.url else None
+    if not config.redis.url:
+        return None
+    return asyncio.run(write())
 
 
 def list_tokens(as_json: AsJson = False) -> None:
@@ -155,16 +172,17 @@ def list_tokens(as_json: AsJson = False) -> None:
     if as_json:
         print_json(tokens)
     elif tokens:
-        rows = (
-            (t["name"], t["role"], t["person"] or "", ", ".join(t["topics"]), local_time(t["created_at"]))
-            for t in tokens
-        )
-        print_table(("Name", "Role", "Person", "Topics", "Created"), rows)
+        print_table(("Name", "Role", "Person", "Topics", "Created"), map(_token_row, tokens))
     else:
         print("There are no tokens. Make one with `sayso token create NAME`.")
+
+
+def _token_row(token: Json) -> tuple[str, ...]:
+    created = local_time(token["created_at"])
+    return token["name"], token["role"], token["person"] or "", ", ".join(token["topics"]), created
 
 
 def revoke(name: str, as_json: AsJson = False) -> None:
     """End a token at once."""
     token = as_admin().request("DELETE", f"/v1/admin/tokens/{segment(name)}")
-    print_json(token) if as_json else print(f"Revoked {token['name']}.")
+    print_result(token, f"Revoked {token['name']}.", as_json=as_json)

@@ -7,7 +7,7 @@ import typer
 
 from sayso.ask_text import local_time
 from sayso.cli.connection import as_admin
-from sayso.cli.output import AsJson, print_json, print_table
+from sayso.cli.output import AsJson, print_json, print_result, print_table
 from sayso.client import expand
 from sayso.config.home import Home
 from sayso_base.errors import BadInput
@@ -24,28 +24,46 @@ def trust(
     as_json: AsJson = False,
 ) -> None:
     """Trust a directory, this one by default, so that the allow rules in its .sayso.toml apply."""
-    from sayso.config import trust_edits
-
-    home = Home()
     match words or []:
         case ["list"]:
-            rows = trust_edits.listed(home)
-            if as_json:
-                print_json(rows)
-            elif rows:
-                cells = ((str(r["folder"]), str(r["state"]), str(r["by"]), local_time(str(r["at"]))) for r in rows)
-                print_table(("Directory", "State", "By", "Since"), cells)
-            else:
-                print("No directory is trusted.")
-        case ["remove", *folder] if len(folder) <= 1:
-            removed = trust_edits.distrust(home, expand("".join(folder)))
-            print_json({"folder": removed}) if as_json else print(f"{reveal_line(removed)} is not trusted.")
-        case folder if len(folder) <= 1:
-            path: Path = expand("".join(folder))
-            said = trust_edits.trust(home, path)
-            print_json({"folder": str(path.resolve()), "state": "trusted"}) if as_json else print(said)
+            _list_trusted(as_json=as_json)
+        case ["remove"]:
+            _distrust(Path(), as_json=as_json)
+        case ["remove", folder]:
+            _distrust(expand(folder), as_json=as_json)
+        case []:
+            _trust(Path(), as_json=as_json)
+        case [folder]:
+            _trust(expand(folder), as_json=as_json)
         case _:
             raise BadInput("Name one directory, in quotes if it has spaces: sayso trust DIR, list, or remove DIR.")
+
+
+def _list_trusted(*, as_json: bool) -> None:
+    from sayso.config import trust_edits
+
+    rows = trust_edits.listed(Home())
+    if as_json:
+        print_json(rows)
+    elif rows:
+        cells = [(row["folder"], row["state"], row["by"], local_time(row["at"])) for row in rows]
+        print_table(("Directory", "State", "By", "Since"), cells)
+    else:
+        print("No directory is trusted.")
+
+
+def _distrust(folder: Path, *, as_json: bool) -> None:
+    from sayso.config import trust_edits
+
+    removed = trust_edits.distrust(Home(), folder)
+    print_result({"folder": removed}, f"{reveal_line(removed)} is not trusted.", as_json=as_json)
+
+
+def _trust(folder: Path, *, as_json: bool) -> None:
+    from sayso.config import trust_edits
+
+    said = trust_edits.trust(Home(), folder)
+    print_result({"folder": str(folder.resolve()), "state": "trusted"}, said, as_json=as_json)
 
 
 def guardrails(
@@ -53,8 +71,10 @@ def guardrails(
     as_json: AsJson = False,
 ) -> None:
     """Show each gate's posture in the running gateway, or switch them all off and on again."""
-    method, body = ("PUT", {"off": switch == "off"}) if switch else ("GET", None)
-    state = as_admin().request(method, "/v1/admin/guardrails", body)
+    if switch:
+        state = as_admin().request("PUT", "/v1/admin/guardrails", {"off": switch == "off"})
+    else:
+        state = as_admin().request("GET", "/v1/admin/guardrails")
     if as_json:
         print_json(state)
         return

@@ -15,6 +15,7 @@ from sayso_base.errors import BadInput
 from sayso_base.times import parse_duration
 
 _LAUNCHER = re.compile(r"(.*/)?(npx|bunx?|pnpm|dlx|node|deno|uvx?|pipx|python[\d.]*|docker|env|run)|-.*|.*=.*|[A-Z_]+")
+_EXTENSION_OR_VERSION = re.compile(r"(\.(py|[cm]?js|ts)|(?<=.)[@:].*)$")
 _FILLER = {"mcp", "server", "api", "www", "index", "main", "dist", "build", "src"}
 
 
@@ -60,7 +61,12 @@ def mcp(
         parse_duration(timeout)
     if name and not re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", name):
         raise BadInput("--name takes up to 64 letters, digits, dots, hyphens and underscores, such as github.")
-    guess = (_guess_name(command) if command else _plain(_host(url).rsplit(".", 1)[0])) or "server"
+    if command:
+        guess = _guess_name(command)
+    else:
+        without_ending = _host(url).rsplit(".", 1)[0]
+        guess = _plain(without_ending)
+    guess = guess or "server"
     headers = dict(_header(each) for each in header or ())
     origin = {"host": socket.gethostname(), "cwd": str(Path.cwd()), "home": str(Path.home())}
     judge = Judge(as_caller(), name or guess, origin | {"timeout": timeout, "observe": observe}, session)
@@ -78,13 +84,16 @@ def mcp(
 
 
 def _guess_name(command: list[str]) -> str:
-    """From the user's words. What a server calls itself must not choose the rules that apply to it."""
+    """The server's name, from the user's command. What a server calls itself must not choose the rules for it."""
     program = next((word for word in command if not _LAUNCHER.fullmatch(word)), "")
-    names = (_plain(re.sub(r"(\.(py|[cm]?js|ts)|(?<=.)[@:].*)$", "", each)) for each in reversed(program.split("/")))
-    return next(filter(None, names), "")
+    for part in reversed(program.split("/")):
+        if name := _plain(_EXTENSION_OR_VERSION.sub("", part)):
+            return name
+    return ""
 
 
 def _plain(text: str) -> str:
+    """The words of `text` that say something, joined by hyphens."""
     return "-".join(word for word in re.findall(r"[A-Za-z0-9]+", text) if word not in _FILLER)[:64]
 
 
@@ -99,7 +108,7 @@ def _host(url: str) -> str:
 
 
 def _header(text: str) -> tuple[str, str]:
-    """An error never repeats the value, which is often a secret."""
+    """The name and value in one --header. An error never repeats the value, which is often a secret."""
     from sayso.mcp.headers import HEADER_NAME
 
     def variable(found: re.Match[str]) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.output import AsJson, print_json, print_table
+from sayso.cli.output import AsJson, print_json, print_result, print_table
 from sayso.client import Json
 from sayso.config.home import Home
 from sayso_base.errors import BadInput
@@ -34,18 +34,19 @@ def rules(
     from sayso_base.settings import nearest
 
     known = _rules()
-    chosen = [rule for rule in known if not name or f"{rule['id']}.".startswith(f"{name.rstrip('.*')}.")]
+    group = name.rstrip(".*") + "."
+    chosen = [rule for rule in known if not name or f"{rule['id']}.".startswith(group)]
     if not chosen:
-        ids = [rule["id"] for rule in known]
-        raise BadInput(f"There is no rule {name!r:.60}. {nearest(name, {*ids, *(each.split('.')[0] for each in ids)})}")
-    if as_json:
-        print_json(chosen[0] if chosen[0]["id"] == name else chosen)
-    elif chosen[0]["id"] == name:
-        print(_explained(chosen[0]))
+        ids = {rule["id"] for rule in known}
+        groups = {each.partition(".")[0] for each in ids}
+        raise BadInput(f"There is no rule {name!r:.60}. {nearest(name, ids | groups)}")
+    if chosen[0]["id"] == name:
+        print_result(chosen[0], _explained(chosen[0]), as_json=as_json)
+    elif as_json:
+        print_json(chosen)
     else:
-        print_table(
-            ("Rule", "Verdict", "Summary"), ((r["id"], _verdict(r), r["explanation"]["summary"]) for r in chosen)
-        )
+        rows = [(rule["id"], _verdict(rule), rule["explanation"]["summary"]) for rule in chosen]
+        print_table(("Rule", "Verdict", "Summary"), rows)
 
 
 def _rules() -> list[Json]:
@@ -59,15 +60,20 @@ def _rules() -> list[Json]:
 
 
 def _verdict(rule: Json) -> str:
-    note = "fixed" if rule["fixed"] else f"was {rule['default']}" if rule["verdict"] != rule["default"] else ""
-    return f"{rule['verdict']} ({note})" if note else str(rule["verdict"])
+    if rule["fixed"]:
+        return f"{rule['verdict']} (fixed)"
+    if rule["verdict"] != rule["default"]:
+        return f"{rule['verdict']} (was {rule['default']})"
+    return str(rule["verdict"])
 
 
 def _explained(rule: Json) -> str:
     lines = [f"{rule['id']}: {rule['explanation']['summary']}", f"  {'Verdict':10} {_verdict(rule)}"]
     lines += [f"  {label:10} {rule['explanation'][part]}" for part, label in _PARTS.items()]
     for label, examples in (("Matches", rule["matches"]), ("Does not match", rule["passes"])):
-        lines += [f"\n{label}:", *(textwrap.indent(each, "  ") for each in examples)] if examples else []
+        if examples:
+            lines.append(f"\n{label}:")
+            lines += [textwrap.indent(each, "  ") for each in examples]
     return "\n".join(lines)
 
 
@@ -98,7 +104,7 @@ def add(verdict: Level, rule: Rule, as_json: AsJson = False) -> None:
     from sayso.config.policy_edits import set_permission
 
     set_permission(Home(), rule.strip(), verdict)
-    print_json({"verdict": verdict, "rule": rule.strip()}) if as_json else print(f"Now {verdict}: {reveal_line(rule)}")
+    print_result({"verdict": verdict, "rule": rule.strip()}, f"Now {verdict}: {reveal_line(rule)}", as_json=as_json)
 
 
 def remove(rule: Rule, as_json: AsJson = False) -> None:
@@ -106,4 +112,4 @@ def remove(rule: Rule, as_json: AsJson = False) -> None:
     from sayso.config.policy_edits import set_permission
 
     set_permission(Home(), rule.strip(), None)
-    print_json({"verdict": None, "rule": rule.strip()}) if as_json else print(f"Removed: {reveal_line(rule)}")
+    print_result({"verdict": None, "rule": rule.strip()}, f"Removed: {reveal_line(rule)}", as_json=as_json)

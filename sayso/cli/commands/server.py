@@ -67,11 +67,10 @@ def channel(name: Annotated[str, typer.Argument(help="Its name in config.toml.")
     """Be one channel's worker."""
     from sayso.config.config import Config
     from sayso.server.roles import Cast, run
-    from sayso_base.settings import nearest
 
     config = Config(Home())
     if name not in config.channel_names:
-        hint = nearest(name, config.channel_names) if config.channel_names else "Add its table."
+        hint = config.channel_hint(name, if_none="Add its table.")
         raise config.error(f"channels.{name}", f"There is no such channel. {hint}")
     run(config, Cast(channels=[name]), verbose=verbose)
 
@@ -96,12 +95,15 @@ def hook(
 
     if agent != claude_code.NAME:
         raise BadInput(f"There is no hook for {agent!r:.60}. Choose from: {claude_code.NAME}.")
-    home, seconds = Home(), max(1, min(parse_duration(wait), LONGEST_TIMEOUT) // SECOND)
+    home = Home()
+    longest_wait = min(parse_duration(wait), LONGEST_TIMEOUT)
+    seconds = max(1, longest_wait // SECOND)
     home.create()
     install_forwarder(home)
-    effect = (
-        "Sayso then records its calls, and blocks none." if observe else "Its tools then work only while Sayso runs."
-    )
+    if observe:
+        effect = "Sayso then records its calls, and blocks none."
+    else:
+        effect = "Its tools then work only while Sayso runs."
     tell(f"Merge this into ~/.claude/settings.json. {effect}")
     command = hook_command(home, agent, seconds, observe=observe)
     print(json.dumps(claude_code.settings(command, seconds + AGENT_MARGIN, observe=observe), indent=2))
@@ -118,26 +120,31 @@ def status(as_json: AsJson = False) -> None:
         raise typer.Exit(Exit.UNREACHABLE) from None
     if as_json:
         print_json(report)
-    elif "roles" not in report:
-        print("The gateway is ready. To see more, set SAYSO_TOKEN to an approver, auditor or admin token.")
+    elif "roles" in report:
+        _print_status(report)
     else:
-        state = "is ready" if report["ready"] else "denies every new call"
-        print(f"The gateway {state}. Pending Asks: {report['pending']}. People paired: {report['paired_people']}.\n")
-        print_table(("Role", "Where", "State"), _status_rows(report))
-        if report["loosened"]:
-            print(f"\nLOOSENED: {' '.join(report['loosened'])}")
-        if report["policy_problem"]:
-            print(f"\n{report['policy_problem']}")
-        if audit := report.get("audit"):
-            print(
-                f"\nAudit: {audit['archived']:,} records archived, and {audit['backlog']:,} waiting in Redis.", end=" "
-            )
-            print(f"New calls are denied at {audit['limit']:,}.")
+        print("The gateway is ready. To see more, set SAYSO_TOKEN to an approver, auditor or admin token.")
     if not report["ready"]:
         raise typer.Exit(Exit.FAILED)
 
 
+def _print_status(report: Json) -> None:
+    state = "is ready" if report["ready"] else "denies every new call"
+    print(f"The gateway {state}. Pending Asks: {report['pending']}. People paired: {report['paired_people']}.\n")
+    print_table(("Role", "Where", "State"), _status_rows(report))
+    if report["loosened"]:
+        print(f"\nLOOSENED: {' '.join(report['loosened'])}")
+    if report["policy_problem"]:
+        print(f"\n{report['policy_problem']}")
+    if audit := report.get("audit"):
+        print(
+            f"\nAudit: {audit['archived']:,} records archived, and {audit['backlog']:,} waiting in Redis. "
+            f"New calls are denied at {audit['limit']:,}."
+        )
+
+
 def _report() -> Json:
+    """The full status, or only readiness if this token may not see more."""
     connection = as_admin()
     try:
         return dict(connection.request("GET", "/v1/admin/status"))
@@ -148,19 +155,45 @@ def _report() -> Json:
 
 
 def _status_rows(report: Json) -> list[tuple[str, str, str]]:
-    def where(role: str, channel: str = "") -> str:
-        running = (each for each in report["roles"] if (each["role"], each["channel"]) == (role, channel))
-        return ", ".join(f"{each['host']}:{each['pid']}{' (standby)' if each['standby'] else ''}" for each in running)
-
-    def state_of(role: str) -> str:
-        problem = next((each["problem"] for each in report["roles"] if each["role"] == role and each["problem"]), "")
-        return problem or ("ok" if where(role) else "not running")
-
-    rows = [(role, where(role), state_of(role)) for role in ("gateway", "sweeper")]
-    if audit := report.get("audit"):
-        state = f"{'failing' if where('archiver') else 'not running'}: {audit['problem']}" if audit["problem"] else "ok"
-        rows.append(("archiver", where("archiver"), state))
+    rows = [(role, _where(report, role), _role_state(report, role)) for role in ("gateway", "sweeper")]
+    if report.get("audit"):
+        rows.append(("archiver", _where(report, "archiver"), _archiver_state(report)))
     for each in report["channels"]:
-        name = f"channel {each['name']}" + (f" ({each['type']})" if each["type"] else "")
-        rows.append((name, where("channel", each["name"]), "ok" if each["healthy"] else f"failing: {each['problem']}"))
+        name = f"channel {each['name']}"
+        if each["type"]:
+            name += f" ({each['type']})"
+        state = "ok"
+        if not each["healthy"]:
+            state = f"failing: {each['problem']}"
+        rows.append((name, _where(report, "channel", each["name"]), state))
     return rows
+
+
+def _where(report: Json, role: str, channel: str = "") -> str:
+    """The processes that run a role. Empty if none does."""
+    places = []
+    for each in report["roles"]:
+        if each["role"] == role and each["channel"] == channel:
+            place = f"{each['host']}:{each['pid']}"
+            if each["standby"]:
+                place += " (standby)"
+            places.append(place)
+    return ", ".join(places)
+
+
+def _role_state(report: Json, role: str) -> str:
+    for each in report["roles"]:
+        if each["role"] == role and each["problem"]:
+            return str(each["problem"])
+    if _where(report, role):
+        return "ok"
+    return "not running"
+
+
+def _archiver_state(report: Json) -> str:
+    problem = report["audit"]["problem"]
+    if not problem:
+        return "ok"
+    if _where(report, "archiver"):
+        return f"failing: {problem}"
+    return f"not running: {problem}"

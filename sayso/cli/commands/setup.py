@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.commands.channels import key_and_value
+from sayso.cli.option_values import key_and_value
 from sayso.client import find_target
 from sayso.config.home import Home
 from sayso_base.errors import BadInput
@@ -39,7 +39,8 @@ def setup(
     """Start here: add a chat channel, pair your phone, try an Ask, protect your agents, and start at login."""
     from sayso.cli.wizard.dialogue import is_attended
 
-    home, presets = Home(), _presets(settings or [])
+    home = Home()
+    presets = _presets(settings or [])
     if not is_attended():
         raise BadInput(_WITHOUT_A_TERMINAL.format(policy=home.policy))
     if find_target(home.path).url:
@@ -64,7 +65,8 @@ def _presets(settings: list[str]) -> dict[str, dict[str, object]]:
         kind, _, key = path.partition(".")
         if kind not in GUIDES or not key:
             raise BadInput(f"--set starts with a channel's type, as in telegram.api_url=URL. {nearest(kind, GUIDES)}")
-        if key not in (keys := set(adapter_for(kind).Settings.__struct_fields__) - {"type"}):
+        keys = set(adapter_for(kind).Settings.__struct_fields__) - {"type"}
+        if key not in keys:
             raise BadInput(f"--set: {kind} has no key {key!r:.60}. {nearest(key, keys)}")
         presets.setdefault(kind, {})[key] = table_value(key, value)
     return presets
