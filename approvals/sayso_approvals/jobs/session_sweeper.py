@@ -18,15 +18,19 @@ _BATCH = 100
 
 
 class SessionSweeper:
+    """Any number may run. A session that makes a call while it is being removed is kept."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._index = store.keys.sessions()
         self._last_look = 0
-        """By Redis's clock."""
+        """When the last sweep was, by Redis's clock."""
 
     async def run(self) -> NoReturn:
+        """Sweep once an hour, through outages."""
+
         async def keep_sweeping() -> None:
-            # What failed may have been a look of a moment ago.
+            # After a failure the last look may be only a moment old, so it must not count as the first of two.
             self._last_look = 0
             while True:
                 await self.sweep()
@@ -35,7 +39,7 @@ class SessionSweeper:
         await through_outages("The sweeper of sessions", keep_sweeping)
 
     async def sweep(self) -> None:
-        """One look. It removes what was overdue at the one before, and still is."""
+        """Remove the sessions that were overdue at the last sweep, and still are."""
         now = moment(await self._store.call("TIME"))
         quiet_since = min(now, self._last_look) - _REMEMBERED
         self._last_look = now

@@ -17,12 +17,16 @@ _LONGEST_NAP = 0.5
 
 
 class Sweeper:
+    """Reads each Ask that is due, which makes the ledger expire it, remind people of it or escalate it."""
+
     def __init__(self, store: Store, ledger: Ledger) -> None:
         self._store = store
         self._ledger = ledger
         self._due = store.keys.due()
 
     async def run(self) -> NoReturn:
+        """Sweep whenever something is due, through outages."""
+
         async def keep_sweeping() -> None:
             while True:
                 await asyncio.sleep(await self.sweep())
@@ -33,8 +37,11 @@ class Sweeper:
         """Deal with a batch of what is due. Returns the seconds until it is worth looking again."""
         time, first = await self._store.batch(("TIME",), ("ZRANGE", self._due, 0, 0, "WITHSCORES"))
         now = moment(time)
-        if not first or float(first[1]) > now:
-            return min(_LONGEST_NAP, (float(first[1]) - now) / SECOND) if first else _LONGEST_NAP
+        if not first:
+            return _LONGEST_NAP
+        first_due = float(first[1])
+        if first_due > now:
+            return min(_LONGEST_NAP, (first_due - now) / SECOND)
         due = await self._store.call("ZRANGE", self._due, "-inf", now, "BYSCORE", "LIMIT", 0, _BATCH)
         await asyncio.gather(*(self._look(ask_id, now) for ask_id in due))
         return 0

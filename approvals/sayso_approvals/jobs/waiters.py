@@ -19,6 +19,8 @@ _RETRY = 1.0
 
 
 class Waiters:
+    """One gateway's long polls. Each has a bell, which rings when its Ask may have changed."""
+
     def __init__(self, store: Store, ledger: Ledger) -> None:
         self._store = store
         self._ledger = ledger
@@ -27,6 +29,7 @@ class Waiters:
         self._stopping = False
 
     async def run(self) -> NoReturn:
+        """Wake waits as their Asks change, and tell the ledger of the waits that were dropped."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(follow_changes(self._store, "The gateway", self._ring))
             while True:
@@ -36,17 +39,18 @@ class Waiters:
                     await self._ledger.apply(ask_id, event)
 
     async def presume_gone(self, grace: int) -> None:
-        """For a sole gateway that is about to listen: callers who left while it was down never said so."""
+        """Treat every wait as dropped, since callers who left while a sole gateway was down never said so."""
         for ask in await self._ledger.pending():
             if ask.waits_begun and not ask.abandon_at:
                 await self._ledger.apply(ask.id, Dropped(ask.waits_begun, grace))
 
     @property
     def count(self) -> int:
+        """How many waits are under way."""
         return sum(map(len, self._bells.values()))
 
     def stop(self) -> None:
-        """From here on a wait that breaks off is our doing, and abandons nothing."""
+        """Note that the gateway is stopping. A wait that breaks off from here on does not abandon its Ask."""
         self._stopping = True
 
     async def wait(self, ask: Ask, *, seconds: float, grace: int, revision: int | None = None) -> Ask:
@@ -64,15 +68,17 @@ class Waiters:
         try:
             while True:
                 bell.clear()
+                event = Attached() if waits_begun is None else Ticked()
                 try:
-                    reading = await self._ledger.apply(ask.id, Attached() if waits_begun is None else Ticked())
+                    reading = await self._ledger.apply(ask.id, event)
                 except StoreDown:
                     if time.monotonic() >= min(overdue, give_up):
                         raise
                     nap = _RETRY
                 else:
                     ask = reading.ask
-                    waits_begun = ask.waits_begun if waits_begun is None else waits_begun
+                    if waits_begun is None:
+                        waits_begun = ask.waits_begun
                     if not ask.pending or revision not in (None, ask.revision) or time.monotonic() >= give_up:
                         return ask
                     nap = (ask.deadline - reading.now) / SECOND + _OVERDUE
@@ -90,6 +96,9 @@ class Waiters:
                 del self._bells[ask.id]
 
     def _ring(self, ask_id: str) -> None:
-        for bells in self._bells.values() if ask_id == EVERYTHING else [self._bells.get(ask_id, set())]:
-            for bell in bells:
+        ask_ids = [ask_id]
+        if ask_id == EVERYTHING:
+            ask_ids = list(self._bells)
+        for each in ask_ids:
+            for bell in self._bells.get(each, ()):
                 bell.set()

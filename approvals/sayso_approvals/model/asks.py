@@ -19,6 +19,8 @@ CONSOLE = "console"
 
 
 class State(StrEnum):
+    """Whether an Ask is open, or how it closed. Only `ALLOWED` lets anything go ahead."""
+
     PENDING = "pending"
     ALLOWED = "allowed"
     DENIED = "denied"
@@ -28,11 +30,15 @@ class State(StrEnum):
 
 
 class Choice(StrEnum):
+    """What a vote says."""
+
     ALLOW = "allow"
     DENY = "deny"
 
 
 class Explanation(Struct, frozen=True, kw_only=True):
+    """Why a call was flagged, in words for the person who decides and for the agent."""
+
     summary: str
     what: str
     why_risky: str
@@ -53,7 +59,7 @@ class Trust(Struct, frozen=True, kw_only=True):
 
     folder: str
     digest: str = ""
-    """Of its `.sayso.toml` as it was then. Empty if it had none."""
+    """The digest of the folder's `.sayso.toml` when the decision was made. Empty if it had none."""
     trusted: bool = True
     by: str = ""
     at: int = 0
@@ -90,7 +96,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     flagged: tuple[str, ...] = ()
     """The commands that caused the Ask, in `body` or in a script that it runs."""
     excerpts: tuple[Excerpt, ...] = ()
-    """Those of them that `body` does not show, by where they are from, and how many more there are."""
+    """The flagged commands that `body` does not show, by where they are from, and how many more there are."""
     hunks: tuple[Hunk, ...] = ()
     """What a write changes in the file that it replaces, if that may be shown."""
     fields: tuple[tuple[str, str], ...] = ()
@@ -114,15 +120,17 @@ class Route(Struct, frozen=True, kw_only=True):
     """With no group and no people, everyone enrolled may answer."""
     barred: tuple[str, ...] = ()
     channels: tuple[str, ...] = ()
-    """Empty for all of them."""
+    """Empty for every channel."""
     dm: bool = True
     remind: int = 0
+    """The time between reminders, or 0 for none."""
     escalation: str = ""
     """The group that is added after `escalate_after`."""
     escalate_after: int = 0
     escalated: bool = False
 
     def uses(self, channel: str) -> bool:
+        """Whether prompts go to this channel, and an Allow counts there."""
         return not self.channels or channel in self.channels
 
 
@@ -130,17 +138,19 @@ class Offer(Struct, frozen=True, kw_only=True):
     """The grant that people may give in place of a single Allow."""
 
     name: str
-    """The standing answer that it would be."""
+    """The name under which the grant would stand."""
     uses: int
     longest: int
 
     @property
     def usual(self) -> int:
-        """What the button gives."""
+        """How long a grant lasts that is given with the button."""
         return min(HOUR, self.longest)
 
 
 class Vote(Struct, frozen=True, kw_only=True):
+    """One person's answer to an Ask, with where and when it was given."""
+
     person_id: str
     person: str
     choice: Choice
@@ -153,6 +163,8 @@ class Vote(Struct, frozen=True, kw_only=True):
 
 
 class Reach(StrEnum):
+    """Whether an Ask's prompt has got through on a channel."""
+
     WAITING = "waiting"
     SENT = "sent"
     FAILED = "failed"
@@ -170,6 +182,11 @@ class Delivery(Struct, frozen=True, kw_only=True):
 
 
 class Ask(Struct, frozen=True, kw_only=True):
+    """A request for people's approval, with all that has happened to it. Only `lifecycle.step` changes it.
+
+    Times are milliseconds since the epoch, by Redis's clock.
+    """
+
     id: str
     code: str
     subject: Subject
@@ -192,7 +209,7 @@ class Ask(Struct, frozen=True, kw_only=True):
     key: str = ""
     """Keyed digest of the caller's id and idempotency key."""
     marks: dict[str, Mark] = {}
-    """For its session, if it is allowed."""
+    """What its session is to remember, if it is allowed."""
     passes: tuple[str, ...] = ()
     """The standing answers that it leaves, if it is allowed."""
     refusal: str = ""
@@ -202,6 +219,7 @@ class Ask(Struct, frozen=True, kw_only=True):
     """The folders that its answer decides about, in the home that `trust_home` names."""
     trust_home: str = ""
     detached: bool = False
+    """It stays open whether or not its caller is waiting."""
     created: int
     deadline: int
     state: State = State.PENDING
@@ -213,11 +231,13 @@ class Ask(Struct, frozen=True, kw_only=True):
     waits_begun: int = field(default=0, name="attachment")
     """A dropped wait cancels the Ask only if no newer wait has begun."""
     abandon_at: int = 0
+    """When it is cancelled unless its caller waits again, or 0."""
     revision: int = 0
     """Raised by each change that people or the caller can see."""
 
     @property
     def pending(self) -> bool:
+        """Whether it is still open, as of its last step."""
         return self.state is State.PENDING
 
     @property
@@ -227,13 +247,17 @@ class Ask(Struct, frozen=True, kw_only=True):
 
     @property
     def escalates(self) -> int:
-        route = self.route
-        return self.created + route.escalate_after if route.escalation and not route.escalated else self.deadline
+        """When the escalation group is added. The deadline, if that is not to happen."""
+        if self.route.escalation and not self.route.escalated:
+            return self.created + self.route.escalate_after
+        return self.deadline
 
     @property
     def reminds(self) -> int:
-        wanted = self.route.remind and self.reminders < MOST_REMINDERS
-        return self.created + self.route.remind * (self.reminders + 1) if wanted else self.deadline
+        """When the next reminder is due. The deadline, if none is."""
+        if self.route.remind and self.reminders < MOST_REMINDERS:
+            return self.created + self.route.remind * (self.reminders + 1)
+        return self.deadline
 
     @property
     def due(self) -> int:
@@ -243,7 +267,10 @@ class Ask(Struct, frozen=True, kw_only=True):
     @property
     def granted(self) -> int:
         """The length of the grant that it was allowed with, or 0."""
-        return self.votes[-1].grant if self.state is State.ALLOWED and self.votes else 0
+        if self.state is State.ALLOWED and self.votes:
+            return self.votes[-1].grant
+        return 0
 
     def delivery(self, channel: str) -> Delivery | None:
+        """How far the prompt got on this channel. None if the channel has no part in the Ask."""
         return next((each for each in self.deliveries if each.channel == channel), None)

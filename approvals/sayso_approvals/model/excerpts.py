@@ -10,10 +10,13 @@ _LONGEST_PART = 300
 def flagged_excerpts(subject: Subject) -> list[Excerpt]:
     """The flagged parts that a person could not see in the call, or could overlook there."""
     body = subject.body
-    told = "\n".join(each.text for each in subject.excerpts)
     excerpts = []
     if len(body) > _A_GLANCE or "\n" in body:
-        within = [_ends(part) for part in subject.flagged if part in body and part != body.strip() and part not in told]
+        in_excerpts = "\n".join(each.text for each in subject.excerpts)
+        within = []
+        for part in subject.flagged:
+            if part in body and part != body.strip() and part not in in_excerpts:
+                within.append(_ends(part))
         if within:
             excerpts.append(Excerpt(label="The flagged part:", text="\n".join(within)))
     if subject.excerpts:
@@ -33,18 +36,25 @@ def replaced_excerpts(subject: Subject, room: int) -> list[Excerpt]:
             break
         shown.append(line)
         room -= len(line) + 1
-    if unshown := len(removed) - len(shown) + sum(hunk.unshown for hunk in subject.hunks):
+    unshown = len(removed) - len(shown) + sum(hunk.unshown for hunk in subject.hunks)
+    if unshown:
         shown.append(more_lines(unshown))
-    return [Excerpt(label="The lines that it replaces:", text="\n".join(shown))] if shown else []
+    if not shown:
+        return []
+    return [Excerpt(label="The lines that it replaces:", text="\n".join(shown))]
 
 
 def more_lines(count: int) -> str:
-    """Stands for lines that are left out."""
-    return f"⟨{count} more {'line' if count == 1 else 'lines'}⟩"
+    """The placeholder for lines that are left out."""
+    if count == 1:
+        return "⟨1 more line⟩"
+    return f"⟨{count} more lines⟩"
 
 
 def _ends(text: str) -> str:
-    """What makes a long command risky is as often at its end as at its start."""
+    """Shorten a long command to its two ends, since what makes it risky is as often at its end as at its start."""
     text = reveal(text)
+    if len(text) <= _LONGEST_PART:
+        return text
     half = _LONGEST_PART // 2
-    return text if len(text) <= _LONGEST_PART else f"{text[:half]} … {text[-half:]}"
+    return f"{text[:half]} … {text[-half:]}"

@@ -27,9 +27,12 @@ from sayso_base.times import spell_duration, went_back
 
 @dataclass(frozen=True)
 class Opened:
+    """The Ask has just been made."""
+
     eligible: frozenset[str]
     """Ids of those who may answer, counting those whom escalation adds."""
     unaskable: str = ""
+    """Why nobody may be asked, if that is so."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Reviewed:
 
 @dataclass(frozen=True)
 class Voted:
+    """Someone answered. Whether the answer counts is decided here."""
+
     person: Person | None
     """None for a stranger."""
     eligible: frozenset[str]
@@ -57,6 +62,8 @@ class Voted:
 
 @dataclass(frozen=True)
 class Delivered:
+    """A channel's worker says how far the prompt got."""
+
     delivery: Delivery
 
 
@@ -77,7 +84,7 @@ class Dropped:
 
 @dataclass(frozen=True)
 class Cancelled:
-    pass
+    """The caller withdrew the Ask."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +107,7 @@ class VoteResult(StrEnum):
     BARRED = "barred"
     INELIGIBLE = "ineligible"
     UNSEEN = "unseen"
+    """An Allow from someone who was not shown the whole call."""
     ELSEWHERE = "elsewhere"
     """An Allow on a channel that the route does not use."""
     NO_GRANT = "no_grant"
@@ -111,14 +119,19 @@ _Step = tuple[Ask, list[Effect]]
 
 
 def step(ask: Ask, event: Event, now: int) -> _Step:
+    """The Ask after an event at `now`, with the records to write and, for a vote, what became of it."""
     aged, first = _age(ask, now)
-    after, then = _vote(aged, event, now) if isinstance(event, Voted) else _apply(aged, event, now)
+    if isinstance(event, Voted):
+        after, then = _vote(aged, event, now)
+    else:
+        after, then = _apply(aged, event, now)
     if after is not ask and _seen(after) != _seen(ask):
         after = replace(after, revision=ask.revision + 1)
     return after, first + then
 
 
 def _seen(ask: Ask) -> object:
+    """The parts of an Ask that can change, and that people or the caller can see."""
     return ask.state, ask.votes, ask.deliveries, ask.route.escalated, ask.reminders
 
 
@@ -190,7 +203,11 @@ def _apply(ask: Ask, event: _Happening, now: int) -> _Step:
 
 def _too_few(ask: Ask, count: int) -> str:
     groups = " or ".join(group for group in (ask.route.group, ask.route.escalation) if group)
-    among = (f" in {groups}" if groups else "") + (f", not counting {', '.join(ask.barred)}" if ask.barred else "")
+    among = ""
+    if groups:
+        among += f" in {groups}"
+    if ask.barred:
+        among += f", not counting {', '.join(ask.barred)}"
     return f"It needs {ask.route.quorum} to allow, and {count} can{among}. Enrol people with `sayso pair`."
 
 
@@ -210,7 +227,8 @@ def _review(ask: Ask, eligible: frozenset[str]) -> _Step:
 
 def _vote(ask: Ask, event: Voted, now: int) -> _Step:
     person = event.person
-    who = {"person": person.name if person else None, "channel": event.channel, "account": event.account}
+    name = person.name if person else None
+    who = {"person": name, "channel": event.channel, "account": event.account}
 
     def refuse(vote_result: VoteResult) -> _Step:
         return ask, [ask_record("vote.refused", ask, **who, choice=event.choice, cause=vote_result), vote_result]
@@ -218,18 +236,24 @@ def _vote(ask: Ask, event: Voted, now: int) -> _Step:
     if person is None:
         return refuse(VoteResult.STRANGER)
     if person.id not in event.eligible:
-        return refuse(VoteResult.BARRED if person.is_barred(ask.route) else VoteResult.INELIGIBLE)
+        if person.is_barred(ask.route):
+            return refuse(VoteResult.BARRED)
+        return refuse(VoteResult.INELIGIBLE)
     if not ask.pending:
         return refuse(VoteResult.CLOSED)
     standing = [vote for vote in ask.votes if vote.person_id in event.eligible]
     if event.choice is Choice.ALLOW:
         if any(vote.person_id == person.id for vote in standing):
             return refuse(VoteResult.REPEATED)
-        if (channel := event.via or event.channel) != CLI and not ask.route.uses(channel):
+        channel = event.via or event.channel
+        if channel != CLI and not ask.route.uses(channel):
             return refuse(VoteResult.ELSEWHERE)
         if not event.shown_whole:
             return refuse(VoteResult.UNSEEN)
-    if event.grant > (ask.offer.longest if ask.offer and event.choice is Choice.ALLOW else 0):
+    longest_grant = 0
+    if ask.offer and event.choice is Choice.ALLOW:
+        longest_grant = ask.offer.longest
+    if event.grant > longest_grant:
         return refuse(VoteResult.NO_GRANT)
 
     vote = Vote(
@@ -242,11 +266,15 @@ def _vote(ask: Ask, event: Voted, now: int) -> _Step:
         account=event.account,
         grant=event.grant,
     )
-    voted = replace(ask, votes=(*(each for each in standing if each.person_id != person.id), vote))
+    others = [each for each in standing if each.person_id != person.id]
+    voted = replace(ask, votes=(*others, vote))
     record = ask_record("vote", voted, **who, person_id=person.id, choice=event.choice, reason=event.reason)
     if event.choice is Choice.ALLOW and len(voted.votes) < ask.route.quorum:
         return voted, [record, VoteResult.COUNTED]
-    closed, effects = _close(voted, State.ALLOWED if event.choice is Choice.ALLOW else State.DENIED, event.reason, now)
+    if event.choice is Choice.ALLOW:
+        closed, effects = _close(voted, State.ALLOWED, event.reason, now)
+    else:
+        closed, effects = _close(voted, State.DENIED, event.reason, now)
     return closed, [record, *effects, VoteResult.DECIDED]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from sayso_approvals.model.asks import Ask, State
+from sayso_approvals.model.asks import Ask, State, Vote
 from sayso_approvals.model.excerpts import flagged_excerpts, replaced_excerpts
 from sayso_base.text.masking import distinct
 from sayso_base.times import SECOND, iso
@@ -18,12 +18,27 @@ _REPLACED_ROOM = 4000
 
 @dataclass(frozen=True)
 class Record:
+    """One entry for the audit log. The log gives it its id and its date."""
+
     event: str
     fields: Mapping[str, object]
 
 
 def ask_view(ask: Ask) -> dict[str, Any]:
-    subject, offer = ask.subject, ask.offer
+    """The Ask as JSON, for the HTTP API, the command line and webhooks."""
+    subject = ask.subject
+    closed = None
+    if ask.closed:
+        closed = iso(ask.closed)
+    escalated_to = ""
+    if ask.route.escalated:
+        escalated_to = ask.route.escalation
+    offer = None
+    if ask.offer:
+        offer = {"uses": ask.offer.uses, "longest_seconds": ask.offer.longest // SECOND}
+    grant = None
+    if ask.granted:
+        grant = {"id": ask.code, "expires_at": iso(ask.closed + ask.granted)}
     return {
         "id": ask.id,
         "code": ask.code,
@@ -32,20 +47,17 @@ def ask_view(ask: Ask) -> dict[str, Any]:
         "title": subject.title,
         "created": iso(ask.created),
         "deadline": iso(ask.deadline),
-        "closed": iso(ask.closed) if ask.closed else None,
+        "closed": closed,
         "quorum": ask.route.quorum,
         "route": ask.route.name,
         "group": ask.route.group,
-        "escalated": ask.route.escalation if ask.route.escalated else "",
+        "escalated": escalated_to,
         "requester": ask.requester,
         "barred": list(ask.barred),
         "policy": ask.policy,
-        "votes": [
-            {"person": v.person, "choice": v.choice.value, "channel": v.channel, "at": iso(v.at), "reason": v.reason}
-            for v in ask.votes
-        ],
-        "offer": {"uses": offer.uses, "longest_seconds": offer.longest // SECOND} if offer else None,
-        "grant": {"id": ask.code, "expires_at": iso(ask.closed + ask.granted)} if ask.granted else None,
+        "votes": [_vote_view(vote) for vote in ask.votes],
+        "offer": offer,
+        "grant": grant,
         "reason": ask.reason,
         "deliveries": msgspec.to_builtins(ask.deliveries),
         "tool": subject.tool,
@@ -67,7 +79,18 @@ def ask_view(ask: Ask) -> dict[str, Any]:
     }
 
 
+def _vote_view(vote: Vote) -> dict[str, str]:
+    return {
+        "person": vote.person,
+        "choice": vote.choice.value,
+        "channel": vote.channel,
+        "at": iso(vote.at),
+        "reason": vote.reason,
+    }
+
+
 def ask_record(event: str, ask: Ask, /, **fields: object) -> Record:
+    """A record of something that happened to an Ask, which it names by id and code."""
     return Record(event, {"ask": ask.id, "code": ask.code, **fields})
 
 
@@ -77,5 +100,6 @@ def whole_record(event: str, ask: Ask) -> Record:
     view |= {"detail": ask.subject.body[:_RECORDED_DETAIL], "cut": len(ask.subject.body) > _RECORDED_DETAIL}
     for shown, vote in zip(view["votes"], ask.votes, strict=True):
         shown |= {"person_id": vote.person_id, "account": vote.account}
-    view |= {"loosened": ask.loosened} if ask.loosened else {}
+    if ask.loosened:
+        view["loosened"] = ask.loosened
     return ask_record(event, ask, **view, digest=ask.digest)

@@ -18,12 +18,15 @@ _NAME = re.compile(r"\w[\w.@+'-]*(?: [\w.@+'-]+)*")
 
 
 def check_name(kind: str, name: str) -> str:
+    """Return the name if it can name a `kind` of thing (person, group or token), or raise `BadInput`."""
     if len(name) > 64 or not _NAME.fullmatch(name):
         raise BadInput(f"{name!r:.80} cannot name a {kind}. Use up to 64 letters, digits, spaces and . @ + ' - _")
     return name
 
 
 class Account(Struct, frozen=True, kw_only=True):
+    """A person's paired account on one channel."""
+
     channel: str
     platform: str
     id: str
@@ -36,10 +39,13 @@ class Account(Struct, frozen=True, kw_only=True):
 
     @property
     def identity(self) -> tuple[str, str, str]:
+        """What tells this account from every other."""
         return self.channel, self.platform, self.id
 
 
 class Person(Struct, frozen=True, kw_only=True):
+    """Someone who is enrolled. The id is never reused, and the name can be."""
+
     id: str
     name: str
     groups: tuple[str, ...] = ()
@@ -55,10 +61,13 @@ class Person(Struct, frozen=True, kw_only=True):
         return self.id, *(f"name:{each.casefold()}" for each in (self.name, *self.aliases))
 
     def is_barred(self, route: Route) -> bool:
+        """Whether the route bars this person from answering, by id, name or alias."""
         return bool(route.barred) and any(each in route.barred for each in self.handles)
 
 
 class Role(StrEnum):
+    """What a token may do."""
+
     CALLER = "caller"
     APPROVER = "approver"
     AUDITOR = "auditor"
@@ -66,10 +75,13 @@ class Role(StrEnum):
 
     @property
     def answers(self) -> bool:
+        """Whether a token with this role may vote."""
         return self in (Role.APPROVER, Role.ADMIN)
 
 
 class Token(Struct, frozen=True, kw_only=True):
+    """A bearer token for the gateway, without its secret."""
+
     id: str
     """SHA-256 of the secret."""
     name: str
@@ -81,42 +93,51 @@ class Token(Struct, frozen=True, kw_only=True):
 
 
 class Roster:
+    """The people and tokens at one moment, by id. A token whose person is gone is left out."""
+
     def __init__(self, stamp: str = "", people: Iterable[Person] = (), tokens: Iterable[Token] = ()) -> None:
         self.stamp = stamp
         """Changes with every change to enrolment, so that a commit can tell that this roster is stale."""
         self.people = {person.id: person for person in people}
         self.tokens = {token.id: token for token in tokens if not token.person_id or token.person_id in self.people}
-        self._accounts = {account.identity: person for person in self.people.values() for account in person.accounts}
+        self._accounts: dict[tuple[str, str, str], Person] = {}
+        for person in self.people.values():
+            for account in person.accounts:
+                self._accounts[account.identity] = person
         answer_by_token = {token.person_id for token in self.tokens.values() if token.role.answers}
-        self._able = [
+        self._able_to_answer = [
             person
             for person in self.people.values()
             if person.accounts or person.id in answer_by_token or person.name == OWNER
         ]
 
     def named(self, name: str) -> Person | None:
+        """The person with this name, in any letter case."""
         return next((person for person in self.people.values() if person.name.casefold() == name.casefold()), None)
 
     def known_as(self, name: str) -> Person | None:
-        """By name or by alias."""
+        """The person with this name, or else with this alias."""
         wanted = name.strip().casefold()
         aliased = (person for person in self.people.values() if wanted in map(str.casefold, person.aliases))
         return self.named(wanted) or next(aliased, None)
 
     def holder(self, account: Account) -> Person | None:
+        """The person who paired this account."""
         return self._accounts.get(account.identity)
 
     def eligible(self, route: Route) -> dict[str, Person]:
         """The people whom the route admits and who have some way to answer, by id."""
-        everyone = not route.group and not route.people
-        groups = {route.group.casefold(), route.escalation.casefold() if route.escalated else ""}
-        return {
-            person.id: person
-            for person in self._able
-            if not person.is_barred(route)
-            and (everyone or person.id in route.people or not groups.isdisjoint(map(str.casefold, person.groups)))
-        }
+        admits_everyone = not route.group and not route.people
+        escalation = route.escalation if route.escalated else ""
+        groups = {route.group.casefold(), escalation.casefold()}
+        eligible = {}
+        for person in self._able_to_answer:
+            if person.is_barred(route):
+                continue
+            if admits_everyone or person.id in route.people or groups.intersection(map(str.casefold, person.groups)):
+                eligible[person.id] = person
+        return eligible
 
     def ever_eligible(self, route: Route) -> dict[str, Person]:
-        """Counting those whom escalation adds."""
+        """As `eligible`, counting those whom escalation adds."""
         return self.eligible(replace(route, escalated=True))

@@ -44,7 +44,8 @@ class Standing(Struct, frozen=True, kw_only=True):
         if self.grant is None:
             return False
         has_caller = self.grant.caller_id in (LOCAL, OWNER) or self.grant.caller_id in roster.tokens
-        return not (has_caller and roster.eligible(self.grant.route).keys() >= set(self.people))
+        givers_are_eligible = set(self.people).issubset(roster.eligible(self.grant.route))
+        return not (has_caller and givers_are_eligible)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NoReturn
 
+from sayso_approvals.redis.replies import stream_entries
 from sayso_approvals.redis.store import Store
 from sayso_base.backoff import through_outages
 
@@ -14,16 +15,19 @@ _BLOCK_MS = 3000
 
 
 async def follow_changes(store: Store, name: str, look: Callable[[str], None]) -> NoReturn:
+    """Call `look` with the id of each Ask that changes, through outages. `name` is the follower's, for the log."""
     key = store.keys.changes()
 
     async def follow() -> None:
         async with store.line() as call:
             newest = await call(("XREVRANGE", key, "+", "-", "COUNT", 1))
-            last = newest[0][0] if newest else "0-0"
+            last = "0-0"
+            if newest:
+                last, _ = newest[0]
             look(EVERYTHING)
             while True:
                 reply = await call(("XREAD", "COUNT", _BATCH, "BLOCK", _BLOCK_MS, "STREAMS", key, last))
-                entries = reply[0][1] if reply else []
+                entries = stream_entries(reply)
                 # The cap is far above a batch, so only a reader that gets a full one can have been trimmed past.
                 if len(entries) == _BATCH and not await call(("XRANGE", key, last, last)):
                     return

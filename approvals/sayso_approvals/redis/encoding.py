@@ -28,28 +28,41 @@ def dump(value: _Value) -> str:
 
 def redump(value: _Value, was: _Value, stored: str) -> str:
     """`dump`, for a value that was loaded from `stored` as `was`. The fields of a later release are carried over."""
-    if (as_known := dump(was)) == stored:
+    as_known = dump(was)
+    if as_known == stored:
         return dump(value)
-    raw, known, new = load_fields(stored), msgspec.json.decode(as_known), msgspec.json.decode(dump(value))
+    raw = load_fields(stored)
+    known = msgspec.json.decode(as_known)
+    new = msgspec.json.decode(dump(value))
     return msgspec.json.encode(_carried(raw, known, new)).decode()
 
 
 def _carried(raw: Any, known: Any, new: Any) -> Any:
+    """`new`, with whatever was stored (`raw`) beyond the part that this release understood (`known`)."""
     if new == known:
         return raw
     if all(isinstance(each, dict) for each in (raw, known, new)):
-        unknown = {key: value for key, value in raw.items() if key not in known}
-        return unknown | {
-            key: _carried(raw[key], known[key], value) if key in raw and key in known else value
-            for key, value in new.items()
-        }
+        fields = {key: value for key, value in raw.items() if key not in known}
+        for key, value in new.items():
+            if key in raw and key in known:
+                fields[key] = _carried(raw[key], known[key], value)
+            else:
+                fields[key] = value
+        return fields
     if all(isinstance(each, list) for each in (raw, known, new)):
-        # An item that has changed is a new fact, about which the later release has said nothing.
-        return [raw[known.index(item)] if item in known else item for item in new]
+        items = []
+        for item in new:
+            if item in known:
+                items.append(raw[known.index(item)])
+            else:
+                # An item that has changed is a new fact, about which the later release has said nothing.
+                items.append(item)
+        return items
     return new
 
 
 def load_fields(text: str) -> dict[str, Any]:
+    """Every field of a stored value, known or not. Raises `Unreadable` if it is damaged or in another format."""
     try:
         fields = msgspec.json.decode(text, type=dict[str, Any])
     except msgspec.DecodeError as error:
@@ -59,12 +72,13 @@ def load_fields(text: str) -> dict[str, Any]:
 
 
 def check_format(found: object) -> None:
+    """Raise `Unreadable` unless `found` is the format that this release reads."""
     if found != FORMAT:
         raise Unreadable(f"Redis holds data in format {found}, and this Sayso reads format {FORMAT}. Upgrade Sayso.")
 
 
 def load(text: str, shape: type[T], **parts: str) -> T:
-    """`parts` are fields of it that were stored apart."""
+    """Decode a stored value, or raise `Unreadable`. `parts` are the texts of fields that were stored apart."""
     for each in (text, *parts.values()):
         if not each.startswith(_OURS):
             load_fields(each)

@@ -32,6 +32,8 @@ class _Parsed:
 
 
 class Endpoint:
+    """Opens connections to one Redis. `address` is its URL without the login, for messages."""
+
     def __init__(self, url: Callable[[], str]) -> None:
         """The URL is asked for at each connection, so that a password in a file can be changed."""
         self._url = url
@@ -39,16 +41,21 @@ class Endpoint:
         parts = urlsplit(url())
         self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         self._first = 0
+        """Which Sentinel is asked first. It moves on past one that fails."""
 
     async def connect(self) -> AbstractConnection:
+        """A new connection. Under Sentinel, it is to a server that says itself that it is the master."""
         # A file that is being rewritten may be empty for a moment.
         with suppress(BadInput):
             self._parsed = _parse(self._url())
         parsed = self._parsed
-        connection = parsed.kind(**parsed.options | (await self._master(parsed) if parsed.service else {}))
+        options = parsed.options
+        if parsed.service:
+            options = options | await self._master(parsed)
+        connection = parsed.kind(**options)
         try:
             await connection.connect()  # type: ignore[no-untyped-call]
-            if parsed.service and (await _ask(connection, "ROLE"))[0] != "master":
+            if parsed.service and not await _is_master(connection):
                 self._first += 1
                 raise exceptions.ConnectionError("a failover is under way")
         except BaseException:
@@ -73,6 +80,11 @@ class Endpoint:
         raise exceptions.ConnectionError(f"no Sentinel names the master '{parsed.service}': {cause}")
 
 
+async def _is_master(connection: AbstractConnection) -> bool:
+    role, *_ = await _ask(connection, "ROLE")
+    return bool(role == "master")
+
+
 async def _ask(connection: AbstractConnection, *command: str) -> Any:
     await connection.send_command(*command)
     return await connection.read_response()
@@ -80,7 +92,12 @@ async def _ask(connection: AbstractConnection, *command: str) -> Any:
 
 def _parse(url: str) -> _Parsed:
     try:
-        parsed = _with_sentinels(url) if url.partition("://")[0].endswith("+sentinel") else _plain(url)
+        scheme, _, _ = url.partition("://")
+        if scheme.endswith("+sentinel"):
+            parsed = _with_sentinels(url)
+        else:
+            parsed = _plain(url)
+        # Making a connection, which is not opened, checks the options.
         parsed.kind(**parsed.options)
     except (ValueError, TypeError, exceptions.RedisError):
         # The library's message can quote the password.
@@ -104,9 +121,10 @@ def _with_sentinels(url: str) -> _Parsed:
     path, _, query = rest.partition("?")
     service, _, db = path.partition("/")
     plain = _plain(f"{scheme}://{login}{at}master/{db}?{query}")
-    own = {key: plain.options.pop(f"sentinel_{key}", None) for key in ("username", "password")}
+    sentinel_login = {key: plain.options.pop(f"sentinel_{key}", None) for key in ("username", "password")}
     places = [urlsplit(f"//{each}") for each in hosts.split(",")]
     if not service or not all(place.hostname for place in places):
         raise ValueError(url)
-    sentinels = [plain.options | own | {"db": 0, "host": each.hostname, "port": each.port or 26379} for each in places]
+    shared = plain.options | sentinel_login | {"db": 0}
+    sentinels = [shared | {"host": place.hostname, "port": place.port or 26379} for place in places]
     return _Parsed(plain.kind, plain.options, unquote(service), sentinels)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Keys:
+    """The names of one namespace's keys. Each method says what its key holds."""
+
     namespace: str
 
     def _key(self, *parts: str) -> str:

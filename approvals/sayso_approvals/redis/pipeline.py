@@ -24,7 +24,7 @@ Commands = Sequence[Sequence[Any]]
 
 
 class Unconfirmed(exceptions.RedisError):
-    pass
+    """Too few replicas acknowledged a round trip in time."""
 
 
 class _Request(NamedTuple):
@@ -38,6 +38,8 @@ def _pack(commands: Commands) -> bytes:
 
 
 class Pipeline:
+    """Batches concurrent requests into round trips. `barrier` is the key that is written before each WAIT."""
+
     def __init__(self, endpoint: Endpoint, barrier: str, min_replicas: int) -> None:
         self._endpoint = endpoint
         self._min_replicas = min_replicas
@@ -47,16 +49,21 @@ class Pipeline:
         self._pump: asyncio.Task[None] | None = None
 
     def request(self, commands: Commands) -> "asyncio.Future[list[Any]]":
-        """Nothing is ever sent twice: a lost reply may belong to a write that happened."""
+        """Queue commands, and return the future of their replies.
+
+        Nothing is ever sent twice: a lost reply may belong to a write that happened.
+        """
         loop = asyncio.get_running_loop()
+        replies: asyncio.Future[list[Any]] = loop.create_future()
         # Packed here, so that what cannot be encoded fails only its own request.
-        self._queue.append(_Request(_pack(commands), len(commands), replies := loop.create_future()))
+        self._queue.append(_Request(_pack(commands), len(commands), replies))
         if self._pump is None or self._pump.done():
-            # It ends when the queue is empty, and hands each of its failures to those who wait.
+            # The task ends when the queue is empty, and hands each of its failures to those who wait.
             self._pump = loop.create_task(self._empty_queue())
         return replies
 
     async def close(self) -> None:
+        """Fail the requests that are under way, and hang up."""
         if self._pump:
             self._pump.cancel()
             await asyncio.wait([self._pump])
@@ -69,31 +76,39 @@ class Pipeline:
             try:
                 async with asyncio.timeout(PATIENCE):
                     replies = await self._round_trip(requests)
-            except BaseException as error:
-                # Those still in the queue have waited as long.
-                failure = error if isinstance(error, Exception) else ConnectionError("it was closed")
-                for _, _, future in (*requests, *self._queue):
-                    if not future.done():
-                        future.set_exception(failure.with_traceback(None))
-                self._queue.clear()
-                await self._hang_up()
-                if failure is not error:
-                    raise
+            except Exception as error:
+                await self._fail_all(requests, error)
                 continue
+            except BaseException:
+                await self._fail_all(requests, ConnectionError("it was closed"))
+                raise
             start = 0
             for _, count, future in requests:
                 if not future.done():
                     future.set_result(replies[start : start + count])
                 start += count
 
+    async def _fail_all(self, sent: Sequence[_Request], error: Exception) -> None:
+        # The requests that are still in the queue have waited as long.
+        for request in (*sent, *self._queue):
+            if not request.replies.done():
+                request.replies.set_exception(error.with_traceback(None))
+        self._queue.clear()
+        await self._hang_up()
+
     async def _round_trip(self, requests: Sequence[_Request]) -> list[Any]:
         """A command that Redis refuses has its error in place of a reply."""
         if not requests:
             return []
-        connection, replies = await self._connected(), []
-        packed = b"".join([each.packed for each in requests]) + (self._barrier if self._min_replicas else b"")
+        connection = await self._connected()
+        packed = b"".join([each.packed for each in requests])
+        expected = sum(each.commands for each in requests)
+        if self._min_replicas:
+            packed += self._barrier
+            expected += 2
         await connection.send_packed_command(packed, check_health=False)
-        for _ in range(sum(each.commands for each in requests) + (2 if self._min_replicas else 0)):
+        replies = []
+        for _ in range(expected):
             try:
                 replies.append(await connection.read_response())
             except exceptions.ReadOnlyError:
@@ -102,8 +117,9 @@ class Pipeline:
                 replies.append(error.with_traceback(None))
         if self._min_replicas:
             wrote, confirmed = replies[-2:]
-            if refusal := next((each for each in (wrote, confirmed) if isinstance(each, Exception)), None):
-                raise refusal
+            for reply in (wrote, confirmed):
+                if isinstance(reply, Exception):
+                    raise reply
             if confirmed < self._min_replicas:
                 raise Unconfirmed(f"{confirmed} of the {self._min_replicas} replicas in redis.min_replicas")
         return replies
@@ -120,6 +136,7 @@ class Pipeline:
         return self._connection
 
     async def _hang_up(self) -> None:
-        connection, self._connection = self._connection, None
+        connection = self._connection
+        self._connection = None
         if connection:
             await connection.disconnect(nowait=True)

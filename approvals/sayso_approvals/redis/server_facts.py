@@ -1,4 +1,4 @@
-"""How a Redis is set up. It only reads."""
+"""Finding out how a Redis is set up, without writing to it."""
 
 from contextlib import suppress
 
@@ -9,7 +9,10 @@ from sayso_base.errors import StoreDown
 
 
 class ServerFacts(Struct, frozen=True, kw_only=True):
-    """None is for what the server would not tell. A managed one often refuses CONFIG, and trims INFO."""
+    """A server's settings and state. None is for what it would not tell.
+
+    A managed Redis often refuses CONFIG, and trims INFO.
+    """
 
     version: str
     is_replica: bool
@@ -26,15 +29,25 @@ class ServerFacts(Struct, frozen=True, kw_only=True):
 
 
 async def server_facts(store: Store) -> ServerFacts:
+    """Ask the store's Redis about itself."""
     text, fingerprint = await store.batch(("INFO",), ("GET", store.keys.fingerprint()))
-    info = {name: value for name, _, value in (line.partition(":") for line in text.splitlines())}
+    info = {}
+    for line in text.splitlines():
+        name, _, value = line.partition(":")
+        info[name] = value
+    appends = None
+    if "aof_enabled" in info:
+        appends = info["aof_enabled"] == "1"
     save = await _setting(store, "save")
+    snapshots = None
+    if save is not None:
+        snapshots = bool(save)
     return ServerFacts(
         version=info.get("redis_version", "0"),
         is_replica=info.get("role") == "slave",
-        appends=info["aof_enabled"] == "1" if "aof_enabled" in info else None,
+        appends=appends,
         fsync=await _setting(store, "appendfsync"),
-        snapshots=None if save is None else bool(save),
+        snapshots=snapshots,
         failed_to_save="err" in (info.get("aof_last_write_status"), info.get("rdb_last_bgsave_status")),
         eviction=info.get("maxmemory_policy") or await _setting(store, "maxmemory-policy"),
         memory_used=int(info.get("used_memory", 0)),

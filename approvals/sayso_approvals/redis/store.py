@@ -43,21 +43,26 @@ class Plan:
     changes: list[str] = field(default_factory=list)
 
     def packed(self) -> bytes:
+        """The plan as `commit.lua` takes it."""
         records = [dump({"event": record.event, **record.fields}) for record in self.records]
         checks = {"deadline": self.deadline, "intake": self.intake, "same": self.same, "below": self.below}
         effects = {"records": records, "writes": self.writes, "used": self.used, "changes": self.changes}
         return msgspec.msgpack.encode({**checks, "once": self.once, **effects})
 
     def expect(self, refusal: Refusal, read: Command, value: str | None) -> None:
+        """Have the commit refused unless the command `read` still gives `value`."""
         self.same.append((refusal, _words(read), value or ""))
 
     def limit(self, refusal: Refusal, read: Command, limit: int) -> None:
+        """Have the commit refused unless the command `read` gives a number under `limit`."""
         self.below.append((refusal, _words(read), limit))
 
     def record(self, record: Record) -> None:
+        """Add a record for the audit log."""
         self.records.append(record)
 
     def write(self, *command: str | int) -> None:
+        """Add a command to run once every check has passed."""
         self.writes.append(_words(command))
 
 
@@ -67,11 +72,13 @@ def _words(command: Command) -> list[str]:
 
 
 def moment(time_reply: Sequence[str]) -> int:
-    return int(time_reply[0]) * 1000 + int(time_reply[1]) // 1000
+    """The reply to TIME, in milliseconds since the epoch."""
+    seconds, microseconds = time_reply
+    return int(seconds) * 1000 + int(microseconds) // 1000
 
 
 class Store:
-    """Replies are Redis's own, as strings."""
+    """One process's connection to one namespace. Replies are Redis's own, as strings. Failures raise `StoreDown`."""
 
     def __init__(
         self,
@@ -89,7 +96,10 @@ class Store:
         self.explain_loss: Callable[[], str] | None = None
         """Set by whoever runs this Redis, and so knows better why it cannot be reached."""
         self.failed_commits = 0
-        self._endpoint = Endpoint(url if callable(url) else lambda: url)
+        if callable(url):
+            self._endpoint = Endpoint(url)
+        else:
+            self._endpoint = Endpoint(lambda: url)
         self.address = self._endpoint.address
         self._pipeline = Pipeline(self._endpoint, self.keys.barrier(), min_replicas)
         self._commit_keys = self.keys.audit(), self.keys.changes(), self.keys.archive()
@@ -104,10 +114,13 @@ class Store:
 
     async def join(self) -> None:
         """Make sure that this Redis can serve, and that its other users hold the same key."""
-        version = (await self.call("INFO", "server")).partition("redis_version:")[2].split()[0]
+        info = await self.call("INFO", "server")
+        _, _, rest = info.partition("redis_version:")
+        version = rest.split()[0]
         if int(version.split(".")[0]) < 7:
             raise Conflict(f"Redis at {self.address} is version {version}. Sayso needs Redis 7 or newer, or Valkey.")
-        check_format(int(await self.call("SET", self.keys.format(), FORMAT, "NX", "GET") or FORMAT))
+        stored_format = await self.call("SET", self.keys.format(), FORMAT, "NX", "GET")
+        check_format(int(stored_format or FORMAT))
         theirs = await self.call("SET", self.keys.fingerprint(), self.keyring.fingerprint, "NX", "GET")
         if theirs not in (None, self.keyring.fingerprint):
             raise Conflict(
@@ -116,14 +129,15 @@ class Store:
             )
 
     async def check_writable(self) -> None:
-        """A Redis that is out of memory or disk still answers reads."""
+        """Try a write, since a Redis that is out of memory or disk still answers reads."""
         await self.call("SET", self.keys.barrier(), 1, "PX", 60_000)
 
     async def check_willing(self) -> None:
-        """Writes nothing, but is turned away whenever a commit would be: by a Redis that is full or read-only."""
+        """Raise `StoreDown` if Redis would turn a commit away for being full or read-only. Nothing is written."""
         await self.call("EVAL", "#!lua\nreturn 1", 1, self.keys.barrier())
 
     async def call(self, *command: str | int) -> Any:
+        """Run one command, and return its reply."""
         return (await self.batch(command))[0]
 
     async def batch(self, *commands: Command) -> list[Any]:

@@ -15,6 +15,8 @@ from sayso_approvals.stores.tokens import Tokens
 
 
 class Approvals:
+    """Every store that a role needs, over one connection to Redis."""
+
     def __init__(self, store: Store, limits: PendingLimits | None = None) -> None:
         self.store = store
         self.people = People(store)

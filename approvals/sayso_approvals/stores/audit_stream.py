@@ -8,6 +8,7 @@ import msgspec
 from sayso_approvals.model.formats import FORMAT
 from sayso_approvals.model.records import Record
 from sayso_approvals.redis.encoding import check_format, load
+from sayso_approvals.redis.replies import pairs, stream_entries
 from sayso_approvals.redis.store import Plan, Store
 from sayso_base.times import SECOND, iso
 
@@ -30,6 +31,7 @@ class Bookmark(msgspec.Struct, frozen=True):
 
     @property
     def name(self) -> str:
+        """The archive's id and the number of that record, as one word."""
         return f"{self.archive}.{self.seq}"
 
 
@@ -45,37 +47,48 @@ class Extent(msgspec.Struct, frozen=True):
 
 
 class Audit:
+    """The audit stream in Redis. A position in it is the id of an entry."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._key = store.keys.audit()
 
     async def record(self, record: Record) -> None:
+        """Add a record. That of a call raises `Backlogged` while too many records await the archiver."""
         plan = Plan(intake=record.event == "call")
         plan.record(record)
         await self._store.commit(plan)
 
     async def extent(self) -> Extent:
+        """Where the archive ends, and where the records in Redis start."""
         (stored, kept), length, oldest = await self._store.batch(
             ("HMGET", self._store.keys.archive(), "bookmark", "kept"),
             ("XLEN", self._key),
             ("XRANGE", self._key, "-", "+", "COUNT", 1),
         )
-        bookmark, kept = load(stored, Bookmark) if stored else Bookmark(), int(kept or 0)
+        bookmark = Bookmark()
+        if stored:
+            bookmark = load(stored, Bookmark)
+        kept = int(kept or 0)
         backlog = max(0, length - kept)
         if oldest and bookmark.seq > kept:
             return Extent(bookmark, backlog, oldest[0][0], date_of(oldest[0]))
         return Extent(bookmark, backlog, "")
 
     async def holds(self, position: str) -> bool:
+        """Whether the record at this position is still in Redis."""
         return bool(await self._store.call("XRANGE", self._key, position, position))
 
     async def position(self, *, back: int = 0) -> str:
         """The place in the stream that has `back` records after it."""
-        upper, left = "+", back + 1
+        upper = "+"
+        left = back + 1
         while entries := await self._store.call("XREVRANGE", self._key, upper, "-", "COUNT", min(left, _BATCH)):
-            upper, left = f"({entries[-1][0]}", left - len(entries)
+            oldest_id, _ = entries[-1]
+            left -= len(entries)
             if not left:
-                return str(entries[-1][0])
+                return str(oldest_id)
+            upper = f"({oldest_id}"
         return START
 
     async def after(self, position: str, *, follow: bool = False) -> AsyncGenerator[list[Entry], None]:
@@ -84,11 +97,12 @@ class Audit:
         async with self._store.line() as call:
             while True:
                 reply = await call(("XREAD", "COUNT", _BATCH, *block, "STREAMS", self._key, position))
-                entries = reply[0][1] if reply else []
+                entries = stream_entries(reply)
                 yield [entry(each) for each in entries]
                 if not follow and len(entries) < _BATCH:
                     return
-                position = entries[-1][0] if entries else position
+                if entries:
+                    position, _ = entries[-1]
 
 
 def id_moment(entry_id: str) -> int:
@@ -103,7 +117,7 @@ def date_of(stored: Stored) -> int:
     """
     entry_id, flat = stored
     by_id = id_moment(entry_id)
-    date = dict(zip(flat[::2], flat[1::2], strict=True)).get("at", "")
+    date = pairs(flat).get("at", "")
     if date.isdecimal() and int(date) < by_id - SECOND:
         return int(date)
     return by_id
@@ -112,7 +126,7 @@ def date_of(stored: Stored) -> int:
 def entry(stored: Stored) -> Entry:
     """A record with every field that it has. One that is not even JSON is kept as text, and holds up no other."""
     entry_id, flat = stored
-    text = dict(zip(flat[::2], flat[1::2], strict=True)).get("record", " ".join(flat))
+    text = pairs(flat).get("record", " ".join(flat))
     try:
         fields = msgspec.json.decode(text, type=dict[str, Any])
     except msgspec.DecodeError:
@@ -122,4 +136,5 @@ def entry(stored: Stored) -> Entry:
     if "format" not in fields or not isinstance(fields.get("event"), str):
         fields = {"format": FORMAT, "event": "audit.damaged", "text": text}
     own = {"id": entry_id, "at": iso(date_of(stored))}
+    # The id and the date come first, and no field of the record overrides them.
     return own | fields | own

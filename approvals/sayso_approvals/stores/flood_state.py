@@ -11,6 +11,7 @@ from sayso_approvals.model.asks import KEPT, Ask
 from sayso_approvals.redis.change_stream import EVERYTHING
 from sayso_approvals.redis.encoding import dump, load
 from sayso_approvals.redis.refusals import Refusal
+from sayso_approvals.redis.replies import pairs
 from sayso_approvals.redis.store import Plan, Store
 
 
@@ -46,7 +47,7 @@ class Summary(Struct, frozen=True, kw_only=True):
 
 
 class FloodState:
-    """One channel's part of it."""
+    """One channel's held prompts, summaries and tallies."""
 
     def __init__(self, store: Store, channel: str) -> None:
         self._store = store
@@ -81,20 +82,22 @@ class FloodState:
         """For each place, how many Asks closed in each state with no message there, and are yet to be told of."""
         flat = await self._store.call("HGETALL", self._tallies)
         tallies: dict[str, Counter[str]] = defaultdict(Counter)
-        for field, count in zip(flat[::2], flat[1::2], strict=True):
+        for field, count in pairs(flat).items():
             state, _, place = field.partition(" ")
             if int(count) > 0:
                 tallies[place][state] = int(count)
         return dict(tallies)
 
     async def summaries(self) -> list[Summary]:
-        """Those that have not ended."""
+        """The summaries that have not ended."""
         return [load(each, Summary) for each in await self._store.call("HVALS", self._summaries)]
 
     async def summary(self, place: str) -> Summary | None:
-        """The one in this place, unless it has ended."""
+        """The summary in this place, unless it has ended."""
         stored = await self._store.call("HGET", self._summaries, place)
-        return load(stored, Summary) if stored else None
+        if not stored:
+            return None
+        return load(stored, Summary)
 
     async def save(self, summary: Summary, *, holder: str) -> None:
         """Record what was sent. Nothing is written if the lease is another's."""
@@ -104,7 +107,7 @@ class FloodState:
         await self._store.commit(plan)
 
     async def end(self, place: str, told: Mapping[str, int], *, holder: str) -> None:
-        """Forget a place's summary, and take what its last words told off the tally."""
+        """Forget a place's summary, and take the counts that its last message `told` off the tally."""
         plan = self._as_holder(holder)
         plan.write("HDEL", self._summaries, place)
         for state, count in told.items():
@@ -118,7 +121,10 @@ class FloodState:
     async def report_lost(self, place: str, ref: str, problem: str) -> bool:
         """Tell the sender that a message did not arrive. False if it is not the place's summary."""
         stored = await self._store.call("HGET", self._summaries, place)
-        if not stored or (summary := load(stored, Summary)).ref != ref:
+        if not stored:
+            return False
+        summary = load(stored, Summary)
+        if summary.ref != ref:
             return False
         plan = Plan(changes=[EVERYTHING])
         plan.expect(Refusal.SUMMARY, ("HGET", self._summaries, place), stored)

@@ -13,15 +13,20 @@ from sayso_base.times import iso
 
 @dataclass(frozen=True)
 class Grant:
+    """A standing answer that is a grant, with the call that it covers."""
+
     found: Found
     covers: Covered
 
     @property
     def id(self) -> str:
+        """The code of the Ask on which the grant was given."""
         return self.found.answer.code
 
     def view(self) -> dict[str, Any]:
-        answer, covers = self.found.answer, self.covers
+        """The grant as JSON, for the HTTP API and the command line."""
+        answer = self.found.answer
+        covers = self.covers
         return {
             "id": self.id,
             "ask": answer.ask,
@@ -37,27 +42,31 @@ class Grant:
 
 
 class Grants:
+    """The grants that stand, as people see and revoke them."""
+
     def __init__(self, store: Store, people: People, standing: StandingAnswers) -> None:
         self._store = store
         self._people = people
         self._standing = standing
 
     async def live(self, *, seen_by: str | None = None) -> list[Grant]:
-        """Soonest to end first. With a person's id, only those that this person could have given."""
+        """The grants that stand, soonest to end first. `seen_by` keeps those that this person could have given."""
         roster = await self._people.roster()
-        found = await self._standing.grants()
-        grants = [Grant(each, each.answer.grant) for each in found if each.answer.grant]
-        return [
-            grant
-            for grant in grants
-            if not grant.found.answer.has_lapsed(roster)
-            and (seen_by is None or seen_by in roster.eligible(grant.covers.route))
-        ]
+        grants = []
+        for found in await self._standing.grants():
+            covers = found.answer.grant
+            if covers is None or found.answer.has_lapsed(roster):
+                continue
+            if seen_by is None or seen_by in roster.eligible(covers.route):
+                grants.append(Grant(found, covers))
+        return grants
 
     async def revoke(self, grant_id: str, *, by: str, seen_by: str | None = None) -> Grant:
+        """End a grant. Raises `NotFound` unless it is among those that `live` gives for `seen_by`."""
         wanted = grant_id.strip().upper()
         while True:
-            grant = next((each for each in await self.live(seen_by=seen_by) if each.id == wanted), None)
+            live = await self.live(seen_by=seen_by)
+            grant = next((each for each in live if each.id == wanted), None)
             if grant is None:
                 raise NotFound(
                     f"No grant has the id {wanted!r:.40}. It may have ended. `grants` lists those that stand."

@@ -1,7 +1,7 @@
 """Asks in Redis: read one, run it through the lifecycle, commit the result, and start over on a conflict."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -36,6 +36,8 @@ _QUIET = 10 * MINUTE
 
 
 class PendingLimits(msgspec.Struct, frozen=True):
+    """How many Asks one caller, and one of its sessions, may have pending."""
+
     pending_per_caller: int = 1000
     pending_per_session: int = 50
 
@@ -55,6 +57,8 @@ class Reading:
 
 
 class Ledger:
+    """The only way to read or change an Ask. Every change is one commit, together with its records."""
+
     def __init__(self, store: Store, people: People, limits: PendingLimits | None = None) -> None:
         self._store = store
         self._keys = store.keys
@@ -65,41 +69,48 @@ class Ledger:
         """Publish a new Ask, or return the one that the draft's key opened before."""
         while True:
             time, stamp = await self._store.batch(("TIME",), self._people.read_stamp)
-            now, roster = moment(time), await self._people.roster_at(stamp)
-            ask, opening = step(
-                new_ask(draft, now), Opened(frozenset(roster.ever_eligible(draft.route)), draft.unaskable), now
-            )
+            now = moment(time)
+            roster = await self._people.roster_at(stamp)
+            opened = Opened(frozenset(roster.ever_eligible(draft.route)), draft.unaskable)
+            ask, opening = step(new_ask(draft, now), opened, now)
             ask, effects = _reviewed(ask, roster, now)
 
             plan = self._plan(ask, 0, roster, opening + effects)
-            plan.intake = True
-            plan.expect(Refusal.CODE, ("GET", self._keys.code(ask.code)), None)
-            if ask.key:
-                plan.expect(Refusal.KEY, ("GET", self._keys.idempotency(ask.key)), None)
-            plan.write("HSET", self._keys.ask(ask.id), "subject", dump(ask.subject))
-            for name in self._names(ask):
-                plan.write("SET", name, ask.id)
-            for scope, (index, limit) in self._scopes(ask).items():
-                plan.limit(scope, ("ZCOUNT", index, f"({now}", "+inf"), limit)
-                index_by_deadline(plan, index, ask, now)
-            for channel in draft.channels:
-                index_by_deadline(plan, self._keys.unfinished(channel), ask, now)
-            self._write(plan, ask, 0, dump(_without_subject(ask)))
-            plan.changes.append(ask.id)
-
+            self._publish(plan, ask, draft.channels, now)
             refusal = await self._store.commit(plan)
             if refusal is None:
                 return ask
-            if refusal is Refusal.KEY and (earlier := await self.opened_under(ask.key, ask.digest)):
-                return earlier
+            if refusal is Refusal.KEY:
+                earlier = await self.opened_under(ask.key, ask.digest)
+                if earlier:
+                    return earlier
             if refusal in (Refusal.CALLER, Refusal.SESSION):
                 await self._refuse_over_limit(ask, refusal)
 
+    def _publish(self, plan: Plan, ask: Ask, channels: Sequence[str], now: int) -> None:
+        """Add the checks and writes for a new Ask."""
+        plan.intake = True
+        plan.expect(Refusal.CODE, ("GET", self._keys.code(ask.code)), None)
+        if ask.key:
+            plan.expect(Refusal.KEY, ("GET", self._keys.idempotency(ask.key)), None)
+        plan.write("HSET", self._keys.ask(ask.id), "subject", dump(ask.subject))
+        for name in self._names(ask):
+            plan.write("SET", name, ask.id)
+        for scope, (index, limit) in self._scopes(ask).items():
+            plan.limit(scope, ("ZCOUNT", index, f"({now}", "+inf"), limit)
+            index_by_deadline(plan, index, ask, now)
+        for channel in channels:
+            index_by_deadline(plan, self._keys.unfinished(channel), ask, now)
+        self._write(plan, ask, 0, dump(_without_subject(ask)))
+        plan.changes.append(ask.id)
+
     async def id_under(self, key: str) -> str | None:
+        """The id of the Ask that was opened under an idempotency key, if any."""
         ask_id: str | None = await self._store.call("GET", self._keys.idempotency(key))
         return ask_id
 
     async def opened_under(self, key: str, digest: str) -> Ask | None:
+        """The Ask that was opened under an idempotency key. Raises `KeyReused` if it is about another request."""
         ask_id = await self.id_under(key)
         if ask_id is None:
             return None
@@ -109,13 +120,15 @@ class Ledger:
         return ask
 
     async def get(self, ask_id: str) -> Ask:
+        """The Ask as it stands now. Raises `NotFound` if there is none."""
         return (await self.read(ask_id)).ask
 
     async def read(self, ask_id: str) -> Reading:
-        """An overdue Ask is closed on the way, so no reader depends on a sweeper."""
+        """The Ask, with the roster and the time. An overdue Ask is closed on the way, so no reader needs a sweeper."""
         return await self.apply(ask_id, Ticked())
 
     async def id_for(self, code_or_id: str) -> str:
+        """The id behind an Ask's short code. Anything that is not a code is taken for an id already."""
         if not is_ask_code(code_or_id):
             return code_or_id
         if ask_id := await self._store.call("GET", self._keys.code(code_or_id.upper())):
@@ -123,14 +136,17 @@ class Ledger:
         raise NotFound(f"No Ask has the code {code_or_id.upper()}. `sayso queue` lists those that are pending.")
 
     async def pending_ids(self) -> list[str]:
+        """The ids of the pending Asks, with any that are overdue and not yet closed."""
         return list(await self._store.call("ZRANGE", self._keys.due(), 0, -1))
 
     async def pending_count(self) -> int:
+        """How many ids `pending_ids` would give."""
         return int(await self._store.call("ZCARD", self._keys.due()))
 
     async def pending(self) -> list[Ask]:
-        """Oldest first."""
-        ids, asks = await self.pending_ids(), []
+        """The pending Asks that this release can read, oldest first."""
+        ids = await self.pending_ids()
+        asks = []
         for start in range(0, len(ids), _TOGETHER):
             asks += await asyncio.gather(*map(self._if_readable, ids[start : start + _TOGETHER]))
         return sorted((ask for ask in asks if ask and ask.pending), key=lambda ask: ask.created)
@@ -143,7 +159,10 @@ class Ledger:
     async def overdue(self) -> int:
         """For how long the sweepers have left the oldest thing that is due."""
         time, first = await self._store.batch(("TIME",), ("ZRANGE", self._keys.due(), 0, 0, "WITHSCORES"))
-        return max(0, moment(time) - int(float(first[1]))) if first else 0
+        if not first:
+            return 0
+        first_due = int(float(first[1]))
+        return max(0, moment(time) - first_due)
 
     async def vote(
         self,
@@ -158,20 +177,22 @@ class Ledger:
         grant: int | None = 0,
         via: str = "",
     ) -> Reading:
-        """`voter` finds the person in the very roster that the commit is checked against.
+        """Cast a vote. The reading's `vote_result` says what became of it.
 
+        `voter` finds the person in the very roster that the commit is checked against.
         `grant` is for how long an Allow is to stand, or None for as long as the Ask's button says.
         """
         reason = mask(reason.strip())[:LONGEST_REASON]
 
         def voted(ask: Ask, roster: Roster) -> Event:
             eligible = frozenset(roster.eligible(ask.route))
-            length = (ask.offer.usual if ask.offer else HOUR) if grant is None else grant
+            length = _grant_length(ask, grant)
             return Voted(voter(roster), eligible, choice, channel, account, reason, shown_whole, length, via)
 
         return await self._transact(ask_id, voted)
 
     async def apply(self, ask_id: str, event: Event) -> Reading:
+        """Put an event to an Ask, and commit what follows from it."""
         return await self._transact(ask_id, lambda _ask, _roster: event)
 
     async def _transact(self, ask_id: str, event_for: Callable[[Ask, Roster], Event]) -> Reading:
@@ -181,11 +202,13 @@ class Ledger:
             if version is None:
                 raise NotFound("There is no such Ask. One is kept for 7 days after it closes.")
             before = load(body, Ask, subject=subject)
-            now, roster = moment(time), await self._people.roster_at(stamp)
+            now = moment(time)
+            roster = await self._people.roster_at(stamp)
             ask, first = _reviewed(before, roster, now)
             ask, then = step(ask, event_for(ask, roster), now)
             effects = first + then
-            reading = Reading(ask, roster, now, next((each for each in effects if isinstance(each, VoteResult)), None))
+            vote_result = next((each for each in effects if isinstance(each, VoteResult)), None)
+            reading = Reading(ask, roster, now, vote_result)
             if ask is before and not effects:
                 return reading
 
@@ -215,31 +238,35 @@ class Ledger:
         if ask.pending:
             plan.write("ZADD", self._keys.due(), ask.due, ask.id)
         else:
-            for index in (self._keys.due(), *(index for index, _ in self._scopes(ask).values())):
+            plan.write("ZREM", self._keys.due(), ask.id)
+            for index, _ in self._scopes(ask).values():
                 plan.write("ZREM", index, ask.id)
         if ask.state is State.ALLOWED:
             Sessions(self._store).add(plan, ask.caller_id, ask.session, ask.marks)
         StandingAnswers(self._store).leave(plan, ask)
         leave_trusts(self._store, plan, ask)
-        # Only once it is closed and on record, or a jump of Redis's clock could drop it unseen.
+        # An Ask gets an expiry only once it is closed and on record, or a jump of the clock could drop it unseen.
         if not ask.pending:
             for key in (*self._names(ask), self._keys.ask(ask.id)):
                 plan.write("PEXPIREAT", key, ask.closed + KEPT)
 
     def _names(self, ask: Ask) -> list[str]:
-        return [self._keys.code(ask.code), *([self._keys.idempotency(ask.key)] if ask.key else [])]
+        """The keys through which an Ask's id is found."""
+        names = [self._keys.code(ask.code)]
+        if ask.key:
+            names.append(self._keys.idempotency(ask.key))
+        return names
 
     def _scopes(self, ask: Ask) -> dict[Refusal, tuple[str, int]]:
+        """Each limit that the Ask counts against: its index of pending Asks and its size, by the refusal it gives."""
         scopes = {Refusal.CALLER: (self._keys.pending(ask.caller_id), self._limits.pending_per_caller)}
         if ask.session:
-            scopes[Refusal.SESSION] = (
-                self._keys.pending(f"{ask.caller_id}:{ask.session}"),
-                self._limits.pending_per_session,
-            )
+            index = self._keys.pending(f"{ask.caller_id}:{ask.session}")
+            scopes[Refusal.SESSION] = (index, self._limits.pending_per_session)
         return scopes
 
     async def _refuse_over_limit(self, ask: Ask, scope: Refusal) -> None:
-        """People are told once, and not again until the refusals have stopped for a while."""
+        """Record the refusal and raise `OverLimit`. People are told again only after a quiet spell."""
         index, limit = self._scopes(ask)[scope]
         cause = f"This {scope} has {limit} pending Asks (limits.pending_per_{scope}). Wait for answers, or cancel some."
         about = {"caller": ask.caller, "session": ask.session, "title": ask.subject.title, "digest": ask.digest}
@@ -253,8 +280,18 @@ class Ledger:
 
 
 def _reviewed(ask: Ask, roster: Roster, now: int) -> tuple[Ask, list[Effect]]:
-    matters = ask.votes or ask.route.escalation
-    return step(ask, Reviewed(frozenset(roster.eligible(ask.route))) if matters else Ticked(), now)
+    """The Ask under the present roster. Enrolment bears on it only through its votes or an escalation."""
+    if ask.votes or ask.route.escalation:
+        return step(ask, Reviewed(frozenset(roster.eligible(ask.route))), now)
+    return step(ask, Ticked(), now)
+
+
+def _grant_length(ask: Ask, wanted: int | None) -> int:
+    if wanted is not None:
+        return wanted
+    if ask.offer:
+        return ask.offer.usual
+    return HOUR
 
 
 def _without_subject(ask: Ask) -> dict[str, object]:
@@ -265,7 +302,10 @@ def _without_subject(ask: Ask) -> dict[str, object]:
 
 
 def _flood_notice(ask: Ask, scope: Refusal, limit: int) -> Notice:
-    who = f"A session of {ask.caller}" if scope is Refusal.SESSION else f"The caller {ask.caller}"
+    if scope is Refusal.SESSION:
+        who = f"A session of {ask.caller}"
+    else:
+        who = f"The caller {ask.caller}"
     return Notice(
         event="caller.limited",
         title="Too many Asks are waiting",

@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from sayso_approvals.model.asks import Route
 from sayso_approvals.redis.encoding import dump, load
+from sayso_approvals.redis.replies import stream_entries
 from sayso_approvals.redis.store import Plan, Store, moment
 from sayso_approvals.stores.audit_stream import Stored, id_moment
 from sayso_base.times import HOUR
@@ -17,6 +18,8 @@ _STALE = HOUR
 
 
 class Notice(Struct, frozen=True, kw_only=True):
+    """A message that asks nothing, such as a checkpoint or news of a channel's health."""
+
     event: str
     title: str
     text: str
@@ -31,11 +34,14 @@ class Notice(Struct, frozen=True, kw_only=True):
 
 
 class Notices:
+    """The capped stream of notices."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._key = store.keys.notices()
 
     def post(self, plan: Plan, notice: Notice) -> None:
+        """Have the plan's commit post a notice."""
         undated = {name: value for name, value in asdict(notice).items() if name != "at"}
         plan.write("XADD", self._key, "MAXLEN", _CAP, "*", "notice", dump(undated))
 
@@ -45,7 +51,7 @@ class Notices:
         async with self._store.line() as call:
             while True:
                 reply = await call(("XREAD", "COUNT", 100, "BLOCK", 3000, "STREAMS", self._key, position))
-                for stored in reply[0][1] if reply else []:
+                for stored in stream_entries(reply):
                     position = str(stored[0])
                     yield position, _notice(stored)
 

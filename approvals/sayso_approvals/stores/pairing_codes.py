@@ -25,19 +25,25 @@ GUESS_WINDOW = 10 * MINUTE
 
 
 class Invitation(Struct, frozen=True):
+    """What a pairing code stands for: the person whom it enrols, and who made it."""
+
     person_id: str
     by: str = ""
     by_id: str = ""
-    """If a person made it, it ends with them too."""
+    """The id of the person who made the code, if one did. The code ends when they are removed."""
 
 
 class Minted(Struct, frozen=True):
+    """A new pairing code. Only its digest is stored, so it cannot be shown again."""
+
     code: str
     person: Person
     expires: int
 
 
 class Paired(StrEnum):
+    """What came of sending a pairing code."""
+
     DONE = "done"
     WRONG = "wrong"
     """Mistyped, used, expired or revoked. A guesser is not told which."""
@@ -46,6 +52,8 @@ class Paired(StrEnum):
 
 
 class Pairing:
+    """Makes and redeems pairing codes, with a limit on guesses."""
+
     def __init__(self, store: Store, people: People) -> None:
         self._store = store
         self._people = people
@@ -53,6 +61,7 @@ class Pairing:
     async def mint(
         self, name: str, *, groups: Sequence[str] = (), aliases: Sequence[str] = (), life: int = DEFAULT_LIFE, by: str
     ) -> Minted:
+        """Make a code for a person, who is enrolled on the way if need be, and given the groups and aliases."""
         if life > LONGEST_LIFE:
             raise BadInput("A pairing code lives 72 hours at most. Choose a shorter --ttl.")
         edit = Edit(add_groups=tuple(groups), add_aliases=tuple(aliases))
@@ -64,46 +73,52 @@ class Pairing:
             about = {"person": person.name, "person_id": person.id, "groups": person.groups}
             plan.record(Record("pairing.minted", {**about, "expires": iso(now + life), "by": by}))
             maker = roster.named(by)
-            plan.write(
-                "SET", self._key(code), dump(Invitation(person.id, by, maker.id if maker else "")), "PXAT", now + life
-            )
+            maker_id = maker.id if maker else ""
+            invitation = Invitation(person.id, by, maker_id)
+            plan.write("SET", self._key(code), dump(invitation), "PXAT", now + life)
             return Minted(code, person, now + life)
 
         return await self._people.amend(change)
 
     async def redeem(self, code: str, account: Account) -> tuple[Paired, Person | None]:
-        """With DONE comes the person paired; with TAKEN, the one who has this account already."""
-        # Counted before the look-up and given back on success, so that guesses sent together cannot outrun the limit.
+        """Pair the account that sent a code. With DONE comes its person; with TAKEN, whoever has it already."""
+        # A guess is counted before the look-up and given back on success, so that a burst cannot outrun the limit.
         keys = self._store.keys
-        counters = keys.guesses(account.channel, account.id), keys.guesses(account.channel)
-        for counter, limit in zip(counters, (GUESSES_AN_ACCOUNT, GUESSES_A_CHANNEL), strict=True):
+        account_guesses = keys.guesses(account.channel, account.id)
+        channel_guesses = keys.guesses(account.channel)
+        for counter, limit in ((account_guesses, GUESSES_AN_ACCOUNT), (channel_guesses, GUESSES_A_CHANNEL)):
             count, _ = await self._store.batch(("INCR", counter), ("PEXPIRE", counter, GUESS_WINDOW, "NX"))
             if count > limit:
                 if count == limit + 1:
-                    await self._store.commit(_refusal(Plan(), account, Paired.LOCKED))
+                    plan = Plan()
+                    plan.record(_refused(account, Paired.LOCKED))
+                    await self._store.commit(plan)
                 return Paired.LOCKED, None
 
         key = self._key(code)
 
         async def change(roster: Roster, plan: Plan, now: int) -> tuple[Paired, Person | None]:
             stored = await read_short_lived(self._store, key, LONGEST_LIFE)
-            if stored:
-                plan.expect(Refusal.CODE, ("GET", key), stored)
-            invitation = load(stored, Invitation) if stored else Invitation("")
+            if not stored:
+                plan.record(_refused(account, Paired.WRONG))
+                return Paired.WRONG, None
+            plan.expect(Refusal.CODE, ("GET", key), stored)
+            invitation = load(stored, Invitation)
             person = roster.people.get(invitation.person_id)
             if person is None or (invitation.by_id and invitation.by_id not in roster.people):
-                _refusal(plan, account, Paired.WRONG)
+                plan.record(_refused(account, Paired.WRONG))
                 return Paired.WRONG, None
-            if (holder := roster.holder(account)) and holder.id != person.id:
-                _refusal(plan, account, Paired.TAKEN)
+            holder = roster.holder(account)
+            if holder and holder.id != person.id:
+                plan.record(_refused(account, Paired.TAKEN))
                 return Paired.TAKEN, holder
             others = (each for each in person.accounts if each.identity != account.identity)
             person = replace(person, accounts=(*others, replace(account, paired=now, invited_by=invitation.by)))
             plan.record(Record("pairing.done", {"person": person.name, "person_id": person.id, **_about(account)}))
             self._people.put(plan, person)
-            plan.write("DEL", key, counters[0])
-            plan.write("DECR", counters[1])
-            plan.write("PEXPIRE", counters[1], GUESS_WINDOW, "NX")
+            plan.write("DEL", key, account_guesses)
+            plan.write("DECR", channel_guesses)
+            plan.write("PEXPIRE", channel_guesses, GUESS_WINDOW, "NX")
             return Paired.DONE, person
 
         return await self._people.amend(change)
@@ -111,7 +126,8 @@ class Pairing:
     async def burn(self, code: str, account: Account) -> bool:
         """End a code that others may have seen. True if it was live."""
         key = self._key(code)
-        if not (stored := await self._store.call("GET", key)):
+        stored = await self._store.call("GET", key)
+        if not stored:
             return False
         plan = Plan()
         plan.expect(Refusal.CODE, ("GET", key), stored)
@@ -127,6 +143,5 @@ def _about(account: Account) -> dict[str, object]:
     return {"channel": account.channel, "account": account.id}
 
 
-def _refusal(plan: Plan, account: Account, cause: Paired) -> Plan:
-    plan.record(Record("pairing.refused", {**_about(account), "cause": cause}))
-    return plan
+def _refused(account: Account, cause: Paired) -> Record:
+    return Record("pairing.refused", {**_about(account), "cause": cause})

@@ -13,6 +13,7 @@ from sayso_approvals.model.roster import OWNER, Person, Roster, Token, check_nam
 from sayso_approvals.redis.change_stream import EVERYTHING
 from sayso_approvals.redis.encoding import dump, load, redump
 from sayso_approvals.redis.refusals import Refusal
+from sayso_approvals.redis.replies import pairs
 from sayso_approvals.redis.store import Command, Plan, Store, moment
 from sayso_approvals.stores.standing_answers import StandingAnswers
 from sayso_base.codes import new_id
@@ -25,6 +26,8 @@ _ALIAS = re.compile(r"[\w.-]+:\S+")
 
 
 class Edit(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A change to one person's groups and aliases."""
+
     add_groups: tuple[str, ...] = ()
     remove_groups: tuple[str, ...] = ()
     add_aliases: tuple[str, ...] = ()
@@ -32,6 +35,8 @@ class Edit(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class People:
+    """Enrolment in Redis, with a cache of the roster that is checked against a stamp at each use."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._keys = store.keys
@@ -40,16 +45,19 @@ class People:
         self.read_stamp: Command = ("GET", store.keys.enrolment())
 
     async def roster(self) -> Roster:
+        """Who is enrolled now."""
         return await self.roster_at(await self._store.call(*self.read_stamp))
 
     async def roster_at(self, stamp: str | None) -> Roster:
         """The roster, given the reply to `read_stamp`. It is read again only when the stamp has moved."""
         if (stamp or "") != self._roster.stamp:
             reads = self.read_stamp, ("HGETALL", self._keys.people()), ("HVALS", self._keys.tokens())
-            stamp, people, tokens = (await self._store.batch(("MULTI",), *reads, ("EXEC",)))[-1]
-            enrolled = (load(each, Person) for each in people[1::2])
-            self._roster = Roster(stamp or "", enrolled, (load(each, Token) for each in tokens))
-            self._stored = dict(zip(people[::2], people[1::2], strict=True))
+            replies = await self._store.batch(("MULTI",), *reads, ("EXEC",))
+            stamp, people, tokens = replies[-1]
+            stored = pairs(people)
+            enrolled = [load(each, Person) for each in stored.values()]
+            self._roster = Roster(stamp or "", enrolled, [load(each, Token) for each in tokens])
+            self._stored = stored
         return self._roster
 
     async def amend(self, change: Callable[[Roster, Plan, int], Awaitable[T]]) -> T:
@@ -73,7 +81,8 @@ class People:
     async def _record_lapses(self) -> None:
         """A lapsed grant covers nothing meanwhile, so a failure here can be left to the next change."""
         with suppress(StoreDown, Unreadable):
-            roster, plan = await self.roster(), Plan()
+            roster = await self.roster()
+            plan = Plan()
             plan.expect(Refusal.ENROLMENT, self.read_stamp, roster.stamp)
             await self._end_lapsed(plan, roster)
             if plan.writes:
@@ -88,16 +97,21 @@ class People:
                     standing.revoke(plan, found, cause="access_ended")
 
     def put(self, plan: Plan, person: Person) -> None:
+        """Have the plan store a person, keeping any fields that a later release stored."""
         stored = self._stored.get(person.id)
-        value = redump(person, load(stored, Person), stored) if stored else dump(person)
+        if stored:
+            value = redump(person, load(stored, Person), stored)
+        else:
+            value = dump(person)
         plan.write("HSET", self._keys.people(), person.id, value)
 
     async def last_answers(self) -> dict[str, int]:
         """When each person last voted, by id."""
         flat = await self._store.call("HGETALL", self._keys.answers())
-        return dict(zip(flat[::2], map(int, flat[1::2]), strict=True))
+        return {person_id: int(at) for person_id, at in pairs(flat).items()}
 
     def find_or_add(self, roster: Roster, plan: Plan, now: int, name: str, by: str) -> Person:
+        """The person with this name. If there is none, the plan enrols one."""
         if person := roster.named(name):
             return person
         if name.casefold() == OWNER:
@@ -105,22 +119,28 @@ class People:
         return self._add(plan, now, check_name("person", name), by)
 
     async def ensure_owner(self) -> Person:
+        """The person `owner` of a single machine, who is enrolled at the first call."""
+
         async def change(roster: Roster, plan: Plan, now: int) -> Person:
             return roster.named(OWNER) or self._add(plan, now, OWNER, OWNER)
 
         return await self.amend(change)
 
     async def edit(self, name: str, edit: Edit, *, by: str) -> Person:
+        """Change a person's groups and aliases. Raises `NotFound` if nobody has the name."""
+
         async def change(roster: Roster, plan: Plan, _now: int) -> Person:
             return self.apply(roster, plan, _enrolled(roster, name), edit, by)
 
         return await self.amend(change)
 
     def apply(self, roster: Roster, plan: Plan, person: Person, edit: Edit, by: str) -> Person:
+        """Have the plan make an edit, and return the person as edited."""
         for alias in edit.add_aliases:
             if len(alias) > 200 or not _ALIAS.fullmatch(alias) or not alias.isprintable():
                 raise BadInput(f"{alias!r:.80} is not an alias. Write where and who, such as github:ana.")
-            if (holder := roster.known_as(alias)) and holder.id != person.id:
+            holder = roster.known_as(alias)
+            if holder and holder.id != person.id:
                 raise Conflict(f"{alias} is {holder.name}'s alias. Remove it from them first.")
         groups = [check_name("group", group) for group in edit.add_groups]
         edited = replace(
@@ -135,7 +155,7 @@ class People:
         return edited
 
     async def remove(self, name: str, *, by: str) -> Person:
-        """Accounts, codes, tokens, grants, sign-ins and votes all hang on the person's id, so they end with it."""
+        """Remove a person. Their accounts, codes, tokens, grants, sign-ins and votes hang on their id, and end too."""
 
         async def change(roster: Roster, plan: Plan, now: int) -> Person:
             person = _enrolled(roster, name)
@@ -172,6 +192,7 @@ def _edited(
     for each in remove:
         # A slip of the finger must not look like a revocation.
         if each.casefold() not in kept:
-            raise BadInput(f"{person.name} has no {kind} {each!r:.80}. {nearest(each, had) if had else ''}".strip())
+            hint = nearest(each, had) if had else ""
+            raise BadInput(f"{person.name} has no {kind} {each!r:.80}. {hint}".strip())
     gone = set(map(str.casefold, remove))
     return tuple(sorted(each for folded, each in kept.items() if folded not in gone))

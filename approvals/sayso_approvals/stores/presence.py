@@ -10,6 +10,7 @@ from typing import NoReturn
 from msgspec import Struct
 
 from sayso_approvals.redis.encoding import dump, load
+from sayso_approvals.redis.replies import pairs
 from sayso_approvals.redis.store import Store, moment
 from sayso_base.backoff import through_outages
 from sayso_base.errors import StoreDown
@@ -21,6 +22,8 @@ _GLANCE = 0.5
 
 
 class Health(Struct, frozen=True, kw_only=True):
+    """What a running role says of itself. An empty `problem` means that it is well."""
+
     role: str
     channel: str = ""
     platform: str = ""
@@ -33,6 +36,8 @@ class Health(Struct, frozen=True, kw_only=True):
 
 
 class Heartbeat(Struct, frozen=True):
+    """A role's health, with the process that reported it and when, by Redis's clock."""
+
     health: Health
     host: str
     pid: int
@@ -40,10 +45,17 @@ class Heartbeat(Struct, frozen=True):
 
 
 def channel_problem(name: str, beats: Sequence[Heartbeat]) -> str:
+    """What is wrong with a channel, going by its workers' heartbeats. Empty if nothing is."""
     workers = [beat.health for beat in beats if beat.health.channel == name]
     senders = [worker for worker in workers if not worker.standby]
-    absent = "No worker holds its lease yet." if workers else f"No worker runs. Start `sayso serve channel {name}`."
-    return next((worker.problem for worker in senders + workers if worker.problem), "" if senders else absent)
+    for worker in senders + workers:
+        if worker.problem:
+            return worker.problem
+    if senders:
+        return ""
+    if workers:
+        return "No worker holds its lease yet."
+    return f"No worker runs. Start `sayso serve channel {name}`."
 
 
 def can_tell(name: str, beats: Sequence[Heartbeat]) -> bool:
@@ -53,6 +65,8 @@ def can_tell(name: str, beats: Sequence[Heartbeat]) -> bool:
 
 
 class Presence:
+    """The heartbeats of every role in a namespace."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._key = store.keys.roles()
@@ -63,13 +77,15 @@ class Presence:
 
         async def beat() -> None:
             while True:
-                told, now = health(), moment(await self._store.call("TIME"))
+                told = health()
+                now = moment(await self._store.call("TIME"))
                 heartbeat = dump(Heartbeat(told, socket.gethostname(), os.getpid(), now))
                 await self._store.batch(("HSET", self._key, field, heartbeat), ("PEXPIRE", self._key, _STALE))
                 for _ in range(int(_INTERVAL / SECOND / _GLANCE)):
                     await asyncio.sleep(_GLANCE)
                     if health() != told:
                         break
+                # Reading the heartbeats clears away those of dead roles.
                 await self.running()
 
         try:
@@ -82,7 +98,7 @@ class Presence:
     async def running(self) -> list[Heartbeat]:
         """The live heartbeats. Those of roles that died without a word are cleared away."""
         time, flat = await self._store.batch(("TIME",), ("HGETALL", self._key))
-        beats = {field: load(stored, Heartbeat) for field, stored in zip(flat[::2], flat[1::2], strict=True)}
+        beats = {field: load(stored, Heartbeat) for field, stored in pairs(flat).items()}
         if stale := [field for field, beat in beats.items() if abs(moment(time) - beat.at) > _STALE]:
             await self._store.call("HDEL", self._key, *stale)
         return [beat for field, beat in sorted(beats.items()) if field not in stale]

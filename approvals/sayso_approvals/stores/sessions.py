@@ -7,6 +7,7 @@ from os.path import commonprefix
 from sayso_approvals.model.asks import Mark
 from sayso_approvals.model.marks import SomeMarks, Wanted
 from sayso_approvals.redis.encoding import dump, load
+from sayso_approvals.redis.replies import pairs
 from sayso_approvals.redis.store import Plan, Store
 
 _FEW = 64
@@ -16,13 +17,16 @@ _MOST_SCANS = 8
 
 
 class Sessions:
+    """The marks of every session, in one hash for each."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
     async def marks(self, caller_id: str, session: str) -> dict[str, Mark]:
         """All of a session's marks, however many."""
-        flat = await self._store.call("HGETALL", self._store.keys.session(caller_id, session)) if session else []
-        return _loaded(flat)
+        if not session:
+            return {}
+        return _loaded(await self._store.call("HGETALL", self._store.keys.session(caller_id, session)))
 
     async def first_marks(self, caller_id: str, session: str, usual: Sequence[str]) -> Mapping[str, Mark]:
         """All of a small session's marks. Of a large one's, `SomeMarks` with the usual names."""
@@ -43,7 +47,9 @@ class Sessions:
             replies = await self._store.call("HMGET", key, *some)
             found |= {name: load(stored, Mark) for name, stored in zip(some, replies, strict=True) if stored}
         prefixes = [f"{folder}/" for folder in wanted.folders]
-        for prefix in prefixes if len(prefixes) <= _MOST_SCANS else [commonprefix(prefixes)]:  # noqa: RUF071
+        if len(prefixes) > _MOST_SCANS:
+            prefixes = [commonprefix(prefixes)]  # noqa: RUF071
+        for prefix in prefixes:
             pattern = re.sub(r"[\\*?\[\]]", r"\\\g<0>", prefix) + "*"
             cursor = ""
             while cursor != "0":
@@ -64,7 +70,8 @@ class Sessions:
         for start in range(0, len(names), _STEP):
             some = names[start : start + _STEP]
             new = {}
-            for name, stored in zip(some, await self._store.call("HMGET", key, *some), strict=True):
+            replies = await self._store.call("HMGET", key, *some)
+            for name, stored in zip(some, replies, strict=True):
                 if stored is None and name.startswith("/"):
                     new[name] = marks[name]
                 elif stored != dump(marks[name]):
@@ -73,14 +80,18 @@ class Sessions:
         return left
 
     def add(self, plan: Plan, caller_id: str, session: str, marks: Mapping[str, Mark]) -> Plan:
-        if session:
-            key = self._store.keys.session(caller_id, session)
-            flat = [text for name, mark in marks.items() for text in (name, dump(mark))]
-            for start in range(0, len(flat), 2 * _STEP):
-                plan.write("HSET", key, *flat[start : start + 2 * _STEP])
-            plan.used.append((key, self._store.keys.sessions()))
+        """Have the plan write these marks, and note that the session has made a call. Returns the plan."""
+        if not session:
+            return plan
+        key = self._store.keys.session(caller_id, session)
+        flat = []
+        for name, mark in marks.items():
+            flat += [name, dump(mark)]
+        for start in range(0, len(flat), 2 * _STEP):
+            plan.write("HSET", key, *flat[start : start + 2 * _STEP])
+        plan.used.append((key, self._store.keys.sessions()))
         return plan
 
 
 def _loaded(flat: Sequence[str]) -> dict[str, Mark]:
-    return {name: load(stored, Mark) for name, stored in zip(flat[::2], flat[1::2], strict=True)}
+    return {name: load(stored, Mark) for name, stored in pairs(flat).items()}

@@ -17,9 +17,11 @@ from sayso_base.times import HOUR, MINUTE, iso
 LINK_LIFE = 10 * MINUTE
 SESSION_LIFE = 12 * HOUR
 
+_DEAD_LINK = "This link was used already, has expired or was revoked. Get a new one."
+
 
 class SignIn(Struct, frozen=True, kw_only=True):
-    """It has the rights of the token or the chat account that it was made with, for as long as that stands."""
+    """Who is signed in. They have the rights of the token or chat account that they used, while that stands."""
 
     person_id: str
     token_id: str = ""
@@ -29,20 +31,28 @@ class SignIn(Struct, frozen=True, kw_only=True):
 
 
 class Link(Struct, frozen=True):
+    """A sign-in link, which works once."""
+
     url: str
     expires: int
 
 
 def ask_page(site: str, code: str) -> str:
+    """The address of an Ask's page in the console."""
     return f"{site}/console/#/asks/{code}"
 
 
 class SignIns:
+    """The console's links and sessions."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
     async def mint(self, site: str, signin: SignIn, person: Person) -> Link:
-        secret, expires, plan = secrets.token_hex(20), moment(await self._store.call("TIME")) + LINK_LIFE, Plan()
+        """Make a link that signs this person in to the console at `site`."""
+        secret = secrets.token_hex(20)
+        expires = moment(await self._store.call("TIME")) + LINK_LIFE
+        plan = Plan()
         plan.record(_record("signin.minted", signin, person, expires=iso(expires)))
         plan.write("SET", self._key("link", secret), dump(signin), "PXAT", expires)
         await self._store.commit(plan)
@@ -51,23 +61,32 @@ class SignIns:
 
     async def redeem(self, link: str, session: str, holder: Callable[[SignIn], Person | None]) -> None:
         """Swap a link's secret for a session under the secret `session`. `holder` says whose it is by now."""
-        key, plan = self._key("link", link), Plan()
+        key = self._key("link", link)
         stored = await read_short_lived(self._store, key, LINK_LIFE)
-        if stored and (person := holder(signin := load(stored, SignIn))):
-            expires = moment(await self._store.call("TIME")) + SESSION_LIFE
-            plan.expect(Refusal.LINK, ("GET", key), stored)
-            plan.record(_record("signin.done", signin, person, expires=iso(expires)))
-            plan.write("DEL", key)
-            plan.write("SET", self._key("session", session), stored, "PXAT", expires)
-            if await self._store.commit(plan) is None:
-                return
-        raise Unauthenticated("This link was used already, has expired or was revoked. Get a new one.")
+        if not stored:
+            raise Unauthenticated(_DEAD_LINK)
+        signin = load(stored, SignIn)
+        person = holder(signin)
+        if person is None:
+            raise Unauthenticated(_DEAD_LINK)
+        expires = moment(await self._store.call("TIME")) + SESSION_LIFE
+        plan = Plan()
+        plan.expect(Refusal.LINK, ("GET", key), stored)
+        plan.record(_record("signin.done", signin, person, expires=iso(expires)))
+        plan.write("DEL", key)
+        plan.write("SET", self._key("session", session), stored, "PXAT", expires)
+        if await self._store.commit(plan) is not None:
+            raise Unauthenticated(_DEAD_LINK)
 
     async def find(self, session: str) -> SignIn | None:
+        """The sign-in behind a session's secret, unless it has ended."""
         stored = await read_short_lived(self._store, self._key("session", session), SESSION_LIFE)
-        return load(stored, SignIn) if stored else None
+        if not stored:
+            return None
+        return load(stored, SignIn)
 
     async def end(self, session: str, signin: SignIn, person: Person | None) -> None:
+        """Sign a session out, and record that."""
         plan = Plan()
         plan.record(_record("signin.ended", signin, person))
         plan.write("DEL", self._key("session", session))
@@ -78,6 +97,10 @@ class SignIns:
 
 
 def _record(event: str, signin: SignIn, person: Person | None, **more: object) -> Record:
-    about = {"person": person.name if person else None, "person_id": signin.person_id}
-    way = {"channel": signin.via, "account": signin.account.id} if signin.account else {"token": signin.via}
+    name = person.name if person else None
+    about = {"person": name, "person_id": signin.person_id}
+    if signin.account:
+        way = {"channel": signin.via, "account": signin.account.id}
+    else:
+        way = {"token": signin.via}
     return Record(event, {**about, **way, **more})

@@ -18,12 +18,14 @@ REFUSAL_LIFE = MINUTE
 
 
 class StandingAnswers:
+    """Answers by name. The methods that take a plan only add to it, so that a change is part of a larger commit."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._keys = store.keys
 
     def leave(self, plan: Plan, ask: Ask) -> None:
-        """In the commit that closes the Ask."""
+        """Add the answers that a closed Ask leaves: a refusal, or its passes and any grant."""
         if ask.state is State.DENIED and ask.refusal:
             self._put(plan, ask.refusal, _answer(ask, Choice.DENY, REFUSAL_LIFE))
         if ask.state is not State.ALLOWED:
@@ -40,30 +42,34 @@ class StandingAnswers:
                 plan.write("PEXPIREAT", self._keys.grants(), grant.expires, condition)
 
     def pass_on(self, plan: Plan, answer: Standing, passes: Iterable[str]) -> None:
+        """Leave an Allow as a pass under each of these names."""
         for name in passes:
             plan.write("SET", self._keys.standing(name), dump(replace(answer, uses=1, grant=None)), "PX", PASS_LIFE)
 
     async def find(self, names: Sequence[str]) -> list[Found]:
-        """Those that stand now. One from before the clock was set back does not, as it would outlast its time."""
+        """The answers that stand under these names."""
         found = await self._read(names)
         if not found:
             return []
         now = moment(await self._store.call("TIME"))
+        # An answer from before the clock was set back would outlast its time.
         return [each for each in found if not went_back(each.answer.given, now)]
 
     async def grants(self) -> list[Found]:
-        """Soonest to end first."""
+        """Every stored grant, lapsed or not, soonest to end first."""
         return await self._read(await self._store.call("ZRANGE", self._keys.grants(), 0, -1))
 
     def revoke(self, plan: Plan, found: Found, **why: str) -> None:
+        """End a grant, with a record that has the fields in `why`."""
         answer = found.answer
         about = {"ask": answer.ask, "code": answer.code, "grant": answer.code, "person": answer.names[0]}
         plan.record(Record("grant.revoked", about | why))
         self.end(plan, found)
 
     def spend(self, plan: Plan, found: Found) -> None:
-        """One use goes if the plan commits, and the plan fails if another got there first."""
-        answer, key = found.answer, self._keys.standing(found.name)
+        """Take one use of an answer. The plan is refused if another call took it first."""
+        answer = found.answer
+        key = self._keys.standing(found.name)
         if answer.choice is Choice.DENY:
             return
         if answer.uses > 1:
@@ -73,12 +79,15 @@ class StandingAnswers:
             self.end(plan, found)
 
     def end(self, plan: Plan, found: Found) -> None:
+        """Remove an answer. The plan is refused if the answer has changed since it was found."""
         plan.expect(Refusal.STANDING, ("GET", self._keys.standing(found.name)), found.stored)
         plan.write("DEL", self._keys.standing(found.name))
         plan.write("ZREM", self._keys.grants(), found.name)
 
     async def _read(self, names: Sequence[str]) -> list[Found]:
-        stored = await self._store.call("MGET", *map(self._keys.standing, names)) if names else []
+        if not names:
+            return []
+        stored = await self._store.call("MGET", *map(self._keys.standing, names))
         return [Found(name, load(each, Standing), each) for name, each in zip(names, stored, strict=True) if each]
 
     def _put(self, plan: Plan, name: str, answer: Standing) -> None:

@@ -13,14 +13,18 @@ from sayso_base.errors import BadInput, Conflict, NotFound
 
 
 def new_secret() -> str:
+    """A random bearer token, with a prefix that marks it as Sayso's."""
     return f"sayso_{secrets.token_hex(24)}"
 
 
 def token_id(secret: str) -> str:
+    """The hash under which a token is stored and looked up."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 class Tokens:
+    """Makes and revokes tokens. They are read through the roster."""
+
     def __init__(self, store: Store, people: People) -> None:
         self._key = store.keys.tokens()
         self._people = people
@@ -28,7 +32,7 @@ class Tokens:
     async def create(
         self, name: str, *, role: Role = Role.CALLER, person: str = "", topics: Sequence[str] = (), by: str
     ) -> tuple[str, Token]:
-        """Returns the secret, which cannot be had again, and the token."""
+        """Make a token. Returns its secret, which cannot be had again, and the token."""
         if check_name("token", name).casefold() in (LOCAL, OWNER):
             raise BadInput(f"The name '{name}' is Sayso's own. Choose another.")
         if role.answers and not person:
@@ -40,17 +44,22 @@ class Tokens:
         async def change(roster: Roster, plan: Plan, now: int) -> Token:
             if _named(roster, name):
                 raise Conflict(f"A token called '{name}' exists. Choose another name, or revoke that one first.")
-            holder = self._people.find_or_add(roster, plan, now, person, by) if person else None
+            holder_id = ""
+            holder_name = None
+            if person:
+                holder = self._people.find_or_add(roster, plan, now, person, by)
+                holder_id = holder.id
+                holder_name = holder.name
             token = Token(
                 id=token_id(secret),
                 name=name,
                 role=role,
-                person_id=holder.id if holder else "",
+                person_id=holder_id,
                 topics=tuple(topics),
                 created=now,
                 created_by=by,
             )
-            about = {"name": name, "role": role, "person": holder.name if holder else None, "topics": token.topics}
+            about = {"name": name, "role": role, "person": holder_name, "topics": token.topics}
             plan.record(Record("token.created", {**about, "by": by}))
             plan.write("HSET", self._key, token.id, dump(token))
             return token
@@ -58,6 +67,8 @@ class Tokens:
         return secret, await self._people.amend(change)
 
     async def revoke(self, name: str, *, by: str) -> Token:
+        """End the token with this name, or raise `NotFound`."""
+
         async def change(roster: Roster, plan: Plan, _now: int) -> Token:
             token = _named(roster, name)
             if token is None:

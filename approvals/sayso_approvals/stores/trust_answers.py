@@ -11,21 +11,30 @@ from sayso_approvals.redis.store import Plan, Store
 
 
 def leave_trusts(store: Store, plan: Plan, ask: Ask) -> None:
-    if ask.trusts and ask.state in (State.ALLOWED, State.DENIED):
-        key, allowed = store.keys.trusts(ask.trust_home), ask.state is State.ALLOWED
-        by = ", ".join(vote.person for vote in (ask.votes if allowed else ask.votes[-1:]))
-        for trust in ask.trusts:
-            plan.write("HSET", key, trust.folder, dump(replace(trust, trusted=allowed, by=by, at=ask.closed)))
-        plan.write("PEXPIRE", key, KEPT)
+    """Have the plan that closes an Ask leave its answer about each of its folders."""
+    if not ask.trusts or ask.state not in (State.ALLOWED, State.DENIED):
+        return
+    allowed = ask.state is State.ALLOWED
+    deciding = ask.votes
+    if not allowed:
+        deciding = ask.votes[-1:]
+    by = ", ".join(vote.person for vote in deciding)
+    key = store.keys.trusts(ask.trust_home)
+    for trust in ask.trusts:
+        plan.write("HSET", key, trust.folder, dump(replace(trust, trusted=allowed, by=by, at=ask.closed)))
+    plan.write("PEXPIRE", key, KEPT)
 
 
 async def collect_trusts(store: Store, home: str, keep: Callable[[Sequence[Trust]], None]) -> None:
-    """They leave Redis only once `keep` has returned."""
+    """Hand the answers about a home's folders to `keep`. They leave Redis only once it has returned."""
     key = store.keys.trusts(home)
-    if stored := await store.call("HVALS", key):
-        trusts, plan = [load(each, Trust) for each in stored], Plan()
-        keep(trusts)
-        for trust, text in zip(trusts, stored, strict=True):
-            plan.expect(Refusal.TRUST, ("HGET", key, trust.folder), text)
-            plan.write("HDEL", key, trust.folder)
-        await store.commit(plan)
+    stored = await store.call("HVALS", key)
+    if not stored:
+        return
+    trusts = [load(each, Trust) for each in stored]
+    keep(trusts)
+    plan = Plan()
+    for trust, text in zip(trusts, stored, strict=True):
+        plan.expect(Refusal.TRUST, ("HGET", key, trust.folder), text)
+        plan.write("HDEL", key, trust.folder)
+    await store.commit(plan)
