@@ -19,7 +19,10 @@ _VERIFY = "Run `sayso audit verify`, and restore what it names from a backup."
 
 
 def archive(found: Installation) -> Iterator[Check]:
-    checks = list(_flow(found.status["audit"])) if found.status else []
+    """Whether the archiver keeps up, and whether the archive on this machine ends in a good checkpoint."""
+    checks: list[Check] = []
+    if found.status:
+        checks += _flow(found.status["audit"])
     if found.config and not found.is_guest:
         # In a fleet the folder is on the archiver's host alone.
         is_expected = found.config.redis.url is None and bool(found.status and found.status["audit"]["archived"])
@@ -31,27 +34,33 @@ def _flow(audit: Json) -> Iterator[Check]:
     waiting = f"{audit['backlog']:,} records wait in Redis, and at {audit['limit']:,} new calls are denied."
     if audit["problem"]:
         yield failure_from("archive", audit["problem"], "Look at the archiver's log.")
-    if audit["backlog"] * 2 >= audit["limit"]:
-        is_full = audit["backlog"] >= audit["limit"]
-        yield (failure if is_full else warning)("archive", waiting, "Get the archiver going, or raise audit.backlog.")
+    cure = "Get the archiver going, or raise audit.backlog."
+    if audit["backlog"] >= audit["limit"]:
+        yield failure("archive", waiting, cure)
+    elif audit["backlog"] * 2 >= audit["limit"]:
+        yield warning("archive", waiting, cure)
     elif not audit["problem"]:
         yield ok("archive", f"The archiver keeps up: {audit['archived']:,} archived, {audit['backlog']:,} waiting.")
 
 
 def _folder(path: Path, is_expected: bool) -> Iterator[Check]:
-    folder, nearest = Folder(path), next(each for each in (path, *path.parents) if each.exists())
+    folder = Folder(path)
+    nearest = next(each for each in (path, *path.parents) if each.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
         yield failure("archive", f"{path} cannot be written.", "Mend its permissions, or set audit.dir.")
         return
-    if (free := shutil.disk_usage(nearest).free) < _LITTLE_ROOM:
+    free = shutil.disk_usage(nearest).free
+    if free < _LITTLE_ROOM:
         yield warning("archive", f"Its disk has {free // 2**20} MiB left.", "Free some, or shorten audit.retain.")
     try:
-        folder.label()
-        if not (last := folder.last_signed()):
+        folder.label()  # raises if the label is damaged
+        last = folder.last_signed()
+        if not last:
             if is_expected:
                 yield failure("archive", f"Records were archived, but {path} has none.", "Restore it from a backup.")
             return
-        link, key = last[1], PublicKey(read_text(folder.key_file))
+        _, link = last
+        key = PublicKey(read_text(folder.key_file))
     except Unreadable as error:
         yield failure_from("archive", error, _VERIFY)
     except BadInput:

@@ -9,6 +9,8 @@ _BREAK = re.compile(r"(?<=\.) (?=[A-Z`])(?![^(]*\))")
 
 
 class State(StrEnum):
+    """How a check came out. Only a failure makes the doctor exit with 1."""
+
     OK = "ok"
     SKIPPED = "skipped"
     WARNING = "warning"
@@ -17,6 +19,8 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Check:
+    """One line of the doctor's report. A warning or a failure has a `cure`: what to do about it."""
+
     subject: str
     state: State
     text: str
@@ -40,6 +44,11 @@ def failure(subject: str, text: str, cure: str) -> Check:
 
 
 def failure_from(subject: str, problem: object, otherwise: str) -> Check:
-    """Sayso's own messages say what happened, and then what to do. `otherwise` is for one that stops short."""
+    """A failure from an error's message, whose first sentence says what happened and whose rest is the cure.
+
+    `otherwise` is the cure for a message of only one sentence.
+    """
     text, *cure = _BREAK.split(str(problem), maxsplit=1)
-    return failure(subject, text, cure[0] if cure else otherwise)
+    if cure:
+        return failure(subject, text, cure[0])
+    return failure(subject, text, otherwise)

@@ -29,6 +29,7 @@ _LOOKS = (
 
 
 def examine(home: Home) -> Iterator[Check]:
+    """Every check, as soon as it is made, with secrets masked."""
     found = Installation(home)
     # The SDKs log tokens.
     logging.disable()
@@ -43,6 +44,7 @@ def examine(home: Home) -> Iterator[Check]:
                 text = f"It could not be checked ({type(error).__name__}: {error})."
                 checks.append(failure(look.__name__, text, "Mend what that names, and run this again."))
             scrub = scrubber(found)
-            yield from (replace(c, subject=scrub(c.subject), text=scrub(c.text), cure=scrub(c.cure)) for c in checks)
+            for check in checks:
+                yield replace(check, subject=scrub(check.subject), text=scrub(check.text), cure=scrub(check.cure))
     finally:
         logging.disable(logging.NOTSET)

@@ -19,8 +19,11 @@ from sayso_engine.policy.last_good import LastGood, why_blank
 from sayso_engine.policy.policy import read_policy
 from sayso_engine.rules.catalog import Catalog
 
+_GROUP_OR_OTHERS = stat.S_IRWXG | stat.S_IRWXO
+
 
 def config(found: Installation) -> Iterator[Check]:
+    """Whether config.toml loads. It fills in `found.toml` and `found.config`."""
     try:
         found.toml = read_toml(found.home.config)
         found.config = Config(found.home)
@@ -31,10 +34,9 @@ def config(found: Installation) -> Iterator[Check]:
 
 
 def policy(found: Installation) -> Iterator[Check]:
+    """Whether policy.toml and the list of trusted folders load. It fills in `found.policy`."""
     try:
-        found.policy = read_policy(
-            found.home.policy, Catalog(GUARDED), found.config.channel_names if found.config else ()
-        )
+        found.policy = read_policy(found.home.policy, Catalog(GUARDED), found.channel_names)
     except BadInput as error:
         yield failure_from("policy", error, "Correct that key. Sayso does not start until you do.")
     else:
@@ -46,6 +48,7 @@ def policy(found: Installation) -> Iterator[Check]:
 
 
 def modes(found: Installation) -> Iterator[Check]:
+    """Whether the home and its secrets are closed to other users, and its disk has room."""
     home = found.home
     if not home.path.exists():
         yield ok("files", f"{home.path} is not there yet. Sayso makes it, with mode 0700.")
@@ -67,30 +70,39 @@ def _policy_in_force(path: Path) -> Check:
 
 
 def _loads(path: Path) -> str:
-    return f"{path} loads." if path.exists() else f"There is no {path.name}, so the defaults hold."
+    if path.exists():
+        return f"{path} loads."
+    return f"There is no {path.name}, so the defaults hold."
 
 
 def _too_open(found: Installation) -> Iterator[Check]:
     home = found.home
-    if is_open := bool(home.path.stat().st_mode & 0o077):
+    is_home_open = bool(home.path.stat().st_mode & _GROUP_OR_OTHERS)
+    if is_home_open:
         yield failure("files", f"Other users have access to {home.path}.", _chmod("700", home.path))
     named = [home.path / expand(path) for _, path in secret_sources(found.toml, "file")]
     secrets = [home.admin_token, home.key, home.path / CONNECTION_NAME, *named]
-    orders = [home.config, home.policy, LastGood(home.policy).path, home.trusted, home.hook, home.path / "lib"]
-    for path in dict.fromkeys([*secrets, *orders]):
+    controls = [home.config, home.policy, LastGood(home.policy).path, home.trusted, home.hook, home.path / "lib"]
+    for path in dict.fromkeys([*secrets, *controls]):
         try:
             mode = path.stat().st_mode
         except OSError:
             continue
-        is_shielded = not is_open and path.resolve().is_relative_to(home.path.resolve())
-        if path in secrets and mode & 0o077:
-            # A container's secrets are mounted readable, and to no one else's eyes.
-            is_grave = not is_shielded and (path not in named or mode & 0o002)
+        is_shielded = not is_home_open and path.resolve().is_relative_to(home.path.resolve())
+        if path in secrets and mode & _GROUP_OR_OTHERS:
             text = f"{path} holds a secret, and has mode {stat.S_IMODE(mode):04o}."
-            yield (failure if is_grave else warning)("files", text, _chmod("600", path))
-        elif mode & 0o002 or (mode & 0o020 and is_open):
+            # A container's secrets are mounted readable by all, where there is no other user to read them.
+            may_be_mounted = path in named and not mode & stat.S_IWOTH
+            if is_shielded or may_be_mounted:
+                yield warning("files", text, _chmod("600", path))
+            else:
+                yield failure("files", text, _chmod("600", path))
+        elif mode & stat.S_IWOTH or (mode & stat.S_IWGRP and is_home_open):
             text = f"{path} decides what agents may do, and its mode lets other users change it."
-            yield (warning if is_shielded else failure)("files", text, _chmod("go-w", path))
+            if is_shielded:
+                yield warning("files", text, _chmod("go-w", path))
+            else:
+                yield failure("files", text, _chmod("go-w", path))
 
 
 def _chmod(mode: str, path: Path) -> str:

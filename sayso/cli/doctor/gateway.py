@@ -10,6 +10,7 @@ from sayso_approvals.model.roster import Account, Person, Role, Roster, Token
 
 
 def gateway(found: Installation) -> Iterator[Check]:
+    """Whether the gateway is ready. It fills in `found.url`, `found.is_up`, `found.status` and `found.roster`."""
     home = found.home
     try:
         target = find_target(home.path)
@@ -20,12 +21,15 @@ def gateway(found: Installation) -> Iterator[Check]:
         found.status = _if_allowed(connection, "status")
         if found.status is None:
             connection.request("GET", "/readyz")
-        elif (people := _if_allowed(connection, "people")) is not None:
-            found.roster = _roster(people, _if_allowed(connection, "tokens"))
+        else:
+            people = _if_allowed(connection, "people")
+            if people is not None:
+                found.roster = _roster(people, _if_allowed(connection, "tokens"))
     except (Unreachable, Refused) as error:
         yield failure_from("gateway", error, "Look at the gateway's log.")
         return
-    found.is_up, status = True, found.status
+    found.is_up = True
+    status = found.status
     if status and not status["ready"]:
         yield failure("gateway", "It denies every new call.", "Mend what is said of the archive, below.")
     else:
@@ -37,6 +41,7 @@ def gateway(found: Installation) -> Iterator[Check]:
 
 
 def loosening(found: Installation) -> Iterator[Check]:
+    """Whether the gateway was started with a flag that loosens its guardrails."""
     if found.status is None:
         yield skipped("loosening", found.why_unseen)
     elif flags := found.status["loosened"]:
@@ -46,6 +51,7 @@ def loosening(found: Installation) -> Iterator[Check]:
 
 
 def _if_allowed(connection: Connection, what: str) -> Any:
+    """A reply of the admin API, or None if this token may not have it."""
     try:
         return connection.request("GET", f"/v1/admin/{what}")
     except Refused as error:
@@ -55,14 +61,17 @@ def _if_allowed(connection: Connection, what: str) -> Any:
 
 
 def _roster(people: list[Json], tokens: list[Json]) -> Roster:
-    """Names stand in for ids."""
+    """A roster from the admin API's lists. They have no ids, so names stand in."""
+    return Roster("", map(_person, people), map(_token, tokens))
 
-    def person(view: Json) -> Person:
-        accounts = (Account(channel=a["channel"], platform=a["type"], id=a["id"]) for a in view["accounts"])
-        return Person(id=view["name"], name=view["name"], groups=tuple(view["groups"]), accounts=tuple(accounts))
 
-    def token(view: Json) -> Token:
-        name, role, topics = view["name"], Role(view["role"]), tuple(view["topics"])
-        return Token(id=name, name=name, role=role, person_id=view["person"] or "", topics=topics)
+def _person(view: Json) -> Person:
+    accounts = (Account(channel=each["channel"], platform=each["type"], id=each["id"]) for each in view["accounts"])
+    return Person(id=view["name"], name=view["name"], groups=tuple(view["groups"]), accounts=tuple(accounts))
 
-    return Roster("", map(person, people), map(token, tokens))
+
+def _token(view: Json) -> Token:
+    name = view["name"]
+    return Token(
+        id=name, name=name, role=Role(view["role"]), person_id=view["person"] or "", topics=tuple(view["topics"])
+    )

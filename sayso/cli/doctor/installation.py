@@ -11,15 +11,17 @@ from sayso_engine.policy.policy import Policy
 
 @dataclass
 class Installation:
+    """A field keeps its default until a look has filled it in, and if that look failed."""
+
     home: Home
     toml: Json = field(default_factory=dict)
     """config.toml, unchecked."""
     config: Config | None = None
     policy: Policy | None = None
     channels: dict[str, Channel] = field(default_factory=dict)
-    """Those whose tables load."""
+    """The channels whose tables load."""
     url: str = ""
-    """The gateway's, unless it is on the home's socket."""
+    """The gateway's URL. Empty if it is on the home's socket."""
     is_up: bool = False
     status: Json | None = None
     roster: Roster | None = None
@@ -27,18 +29,29 @@ class Installation:
     """Some agent's hook puts its commands in the sandbox."""
 
     @property
+    def channel_names(self) -> list[str]:
+        """The channels in config.toml, or none if that does not load."""
+        if self.config is None:
+            return []
+        return self.config.channel_names
+
+    @property
     def is_guest(self) -> bool:
-        """It only calls a team's gateway, whose Redis, channels and policy are elsewhere."""
+        """Whether this machine only calls a team's gateway, whose Redis, channels and policy are elsewhere."""
         return bool(self.url) and not (self.config and self.config.redis.url)
 
     @property
     def why_unseen(self) -> str:
-        """Why the gateway has not told something."""
-        return "It takes an auditor's or admin's token in SAYSO_TOKEN." if self.is_up else "It takes a running Sayso."
+        """Why the gateway's status or roster is not known."""
+        if self.is_up:
+            return "It takes an auditor's or admin's token in SAYSO_TOKEN."
+        return "It takes a running Sayso."
 
     @property
     def why_not_here(self) -> str:
         """Why this machine's config says nothing of the gateway, or "" if it does."""
         if self.is_guest:
             return "It is the team gateway's affair. Run `sayso doctor` there."
-        return "" if self.config else "It takes a config that loads."
+        if self.config is None:
+            return "It takes a config that loads."
+        return ""

@@ -21,6 +21,7 @@ _SHORTEST = 6
 
 
 def scrubber(found: Installation) -> Callable[[str], str]:
+    """A function that masks every secret that the installation is known to have, and whatever looks like one."""
     known = {each.strip() for each in _secrets(found)}
     secrets = sorted((each for each in known if len(each) >= _SHORTEST), key=len, reverse=True)
 
@@ -36,10 +37,13 @@ def _secrets(found: Installation) -> Iterator[str]:
     home = found.home
     yield from _written(found.toml)
     yield from _written({name: value for name, value in os.environ.items() if name.startswith("SAYSO_")})
+    # The token is the second line.
     yield from _read(home.path / CONNECTION_NAME).splitlines()[1:2]
-    yield from map(_read, (home.admin_token, home.key))
-    named = [_read(home.path / expand(path)) for _, path in secret_sources(found.toml, "file")]
-    for value in (*named, *(os.environ.get(name, "") for _, name in secret_sources(found.toml, "env"))):
+    yield _read(home.admin_token)
+    yield _read(home.key)
+    in_files = [_read(home.path / expand(path)) for _, path in secret_sources(found.toml, "file")]
+    in_variables = [os.environ.get(name, "") for _, name in secret_sources(found.toml, "env")]
+    for value in (*in_files, *in_variables):
         yield from _passwords(value) or [value]
     for channel in found.channels.values():
         with suppress(BadInput):
@@ -47,15 +51,21 @@ def _secrets(found: Installation) -> Iterator[str]:
 
 
 def _written(table: Mapping[str, object]) -> Iterator[str]:
+    """The secrets that are written out in a table: under a secret's name, or as the password in a URL."""
     for name, value in table.items():
         if isinstance(value, dict):
             yield from _written(value)
+        elif isinstance(value, str) and _SECRET_NAME.search(name):
+            yield value
         elif isinstance(value, str):
-            yield from [value] if _SECRET_NAME.search(name) else _passwords(value)
+            yield from _passwords(value)
 
 
 def _passwords(url: str) -> list[str]:
-    return [spelling for each in _LOGIN.findall(url) for spelling in (each, unquote(each))]
+    spellings = []
+    for password in _LOGIN.findall(url):
+        spellings += [password, unquote(password)]
+    return spellings
 
 
 def _read(path: Path) -> str:

@@ -19,6 +19,7 @@ _NO_KEY = "-" * 32
 
 
 def redis(found: Installation) -> Iterator[Check]:
+    """Redis's version, key, persistence and eviction. It fills in `found.roster` if the gateway did not."""
     if found.why_not_here or not found.config:
         yield skipped("redis", found.why_not_here)
         return
@@ -54,7 +55,8 @@ async def _look(found: Installation, config: Config, keyring: Keyring) -> Server
         if config.redis.url:
             url = config.reveal("redis.url", config.redis.url)
         else:
-            url = f"unix://{quote(stack.enter_context(short_path(config.home.redis / 'redis.sock')))}"
+            socket_path = stack.enter_context(short_path(config.home.redis / "redis.sock"))
+            url = f"unix://{quote(socket_path)}"
         async with Store(url, config.redis.namespace, keyring) as store:
             facts = await server_facts(store)
             found.roster = found.roster or await People(store).roster()
@@ -90,7 +92,10 @@ def _eviction(facts: ServerFacts) -> Iterator[Check]:
         yield warning("redis", "It does not tell whether it evicts keys.", cure)
     elif facts.eviction != "noeviction":
         text = f"With {facts.eviction}, it drops Asks and sessions' marks once it reaches a memory limit."
-        yield (failure if facts.memory_limit else warning)("redis", text, cure)
+        if facts.memory_limit:
+            yield failure("redis", text, cure)
+        else:
+            yield warning("redis", text, cure)
     if facts.memory_limit and facts.memory_used > 0.9 * facts.memory_limit:
         text = f"It uses {facts.memory_used / facts.memory_limit:.0%} of its memory. When it is full, calls are denied."
         yield warning("redis", text, "Raise `maxmemory`, or lower audit.window.")

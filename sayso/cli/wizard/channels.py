@@ -1,9 +1,9 @@
 """Choosing channels, and getting their credentials right."""
 
 import asyncio
-import itertools
 import re
 from collections.abc import Mapping, Sequence
+from enum import Enum, auto
 
 from sayso.cli.wizard.dialogue import bad, choose, confirm, good, line, menu, pick, say, show
 from sayso.config.channel_checks import Checked, check_channel
@@ -14,6 +14,15 @@ from sayso_base.errors import BadInput
 from sayso_channels.platforms.guides import GUIDES, Field, Guide
 
 Table = dict[str, object]
+
+
+class _Way(Enum):
+    """What to do after a check has failed."""
+
+    TRY_AGAIN = auto()
+    ENTER_AGAIN = auto()
+    LEAVE = auto()
+    SAVE_UNCHECKED = auto()
 
 
 def choose_channels(home: Home, presets: Mapping[str, Table]) -> dict[str, Checked]:
@@ -27,8 +36,10 @@ def choose_channels(home: Home, presets: Mapping[str, Table]) -> dict[str, Check
         return known
     if known and not confirm("Add another channel?", default=False):
         return known
-    for kind in _pick_types(default=[] if known else [0]):
-        name, guide = _free_name(home, kind), GUIDES[kind]
+    default = [] if known else [0]
+    for kind in _pick_types(default):
+        name = _free_name(home, kind)
+        guide = GUIDES[kind]
         explain(guide)
         if checked := _fill_in(home, name, guide, {"type": kind, **presets.get(kind, {})}, is_new=True):
             known[name] = checked
@@ -38,33 +49,56 @@ def choose_channels(home: Home, presets: Mapping[str, Table]) -> dict[str, Check
 
 
 def ask_for(field: Field, present: object = None, *, was_refused: bool = False) -> object:
-    """A field's value. If nothing is typed, it is the present one, or None."""
-    hints = ["hidden"] if field.is_secret else [f"like {field.example}"] if field.example and not field.default else []
-    if field.is_secret and present:
-        hints.append("Enter for other choices" if was_refused else "Enter keeps it")
-    elif field.can_be_made_up and not present:
-        hints = [*hints[: field.is_secret], "Enter makes one up"]
-    elif not field.is_required:
-        hints.append("optional")
-    default = "" if field.is_secret else str(present or field.default)
+    """Asks for a field's value. If nothing is typed, it is the present one, or None."""
+    question = field.label
+    if hints := _hints(field, has_value=bool(present), was_refused=was_refused):
+        question += f" ({'; '.join(hints)})"
+    default = ""
+    if not field.is_secret:
+        default = str(present or field.default)
     while True:
-        typed = line(field.label + (f" ({'; '.join(hints)})" if hints else ""), default, hidden=field.is_secret)
+        typed = line(question, default, hidden=field.is_secret)
         if field.key != "password":
             typed = typed.strip("\"'`")
         if not typed and not present and field.can_be_made_up:
             say("Keep a copy of this:")
-            show(typed := field.make_up())
+            typed = field.make_up()
+            show(typed)
+        if not typed:
+            return present
         # Slack's tokens have this in front where they are rotated.
-        if not typed or typed.removeprefix("xoxe.").startswith(field.prefix):
-            return typed or present
+        if typed.removeprefix("xoxe.").startswith(field.prefix):
+            return typed
         bad(f"The {field.label} starts with {field.prefix}, and that does not. Copy it again.")
 
 
+def _hints(field: Field, *, has_value: bool, was_refused: bool) -> list[str]:
+    hints = []
+    will_be_made_up = field.can_be_made_up and not has_value
+    if field.is_secret:
+        hints.append("hidden")
+    elif field.example and not field.default and not will_be_made_up:
+        hints.append(f"like {field.example}")
+    if field.is_secret and has_value and was_refused:
+        hints.append("Enter for other choices")
+    elif field.is_secret and has_value:
+        hints.append("Enter keeps it")
+    elif will_be_made_up:
+        hints.append("Enter makes one up")
+    elif not field.is_required:
+        hints.append("optional")
+    return hints
+
+
 def _revisit(home: Home, name: str, table: Table, presets: Mapping[str, Table], *, can_edit: bool) -> Checked:
+    """Checks a channel that is set up already, and offers to mend it if it does not work."""
     kind = str(table.get("type", "")).strip().lower()
     checked = asyncio.run(check_channel(Config(home), name))
     if checked.ok:
-        good(f"The channel {name} is set up already{f', as {checked.bot}' if checked.bot else ''}.")
+        said = f"The channel {name} is set up already"
+        if checked.bot:
+            said += f", as {checked.bot}"
+        good(f"{said}.")
         return checked
     bad(f"The channel {name} does not work. {checked.problem}")
     if can_edit and kind in GUIDES and confirm("Put it right now?"):
@@ -81,16 +115,22 @@ def _pick_types(default: Sequence[int]) -> list[str]:
         say(title)
         menu([f"{guide.title:16} {guide.summary}" for guide in guides], first)
         first += len(guides)
-    return [kinds[at] for at in pick("One number or several", [GUIDES[kind].title for kind in kinds], default)]
+    picked = pick("One number or several", [GUIDES[kind].title for kind in kinds], default)
+    return [kinds[at] for at in picked]
 
 
 def _free_name(home: Home, kind: str) -> str:
     taken = {name.lower() for name in channel_tables(home)}
-    names = (kind if number == 1 else f"{kind}-{number}" for number in itertools.count(1))
-    return next(name for name in names if name not in taken)
+    name = kind
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{kind}-{number}"
+    return name
 
 
 def explain(guide: Guide) -> None:
+    """Prints the steps by which a person gets a platform's credentials."""
     say()
     say(lead=f"For {guide.title}:", style="1")
     for number, step in enumerate(guide.steps, 1):
@@ -101,37 +141,67 @@ def explain(guide: Guide) -> None:
 
 
 def _fill_in(home: Home, name: str, guide: Guide, table: Table, *, is_new: bool, problem: str = "") -> Checked | None:
-    """None if the person gives up. Nothing is stored until the end."""
+    """Asks for a channel's keys until they work, and only then stores them. None if the person gives up."""
     fields = [field for field in guide.fields if field.key != "rooms"]
-    asked = _blamed(fields, problem) if problem else [field for field in fields if field.key not in table]
+    if problem:
+        asked = _blamed(fields, problem)
+    else:
+        asked = [field for field in fields if field.key not in table]
     while True:
         before = dict(table)
-        for field in asked:
-            alone = asked == [field]
-            while (value := ask_for(field, table.get(field.key), was_refused=alone)) is None and field.is_required:
-                if confirm(f"{guide.title} cannot work without that. Leave it out for now?", default=False):
-                    return None
-            if value is not None:
-                table[field.key] = value
+        if not _ask_for_each(guide, asked, table):
+            return None
         checked = _try(home, name, table, is_new=is_new)
         if checked.ok:
             break
         bad(checked.problem)
-        asked = _blamed(fields, checked.problem)
-        if checked.may_pass or table == before:
-            ways = ["Try again", "Enter the details again", f"Leave {guide.title} for now"]
-            way = choose("What now?", [*ways, *(["Save it unchecked"] if checked.may_pass else [])])
-            if way == 2:
+        if table != before and not checked.may_pass:
+            asked = _blamed(fields, checked.problem)
+            continue
+        match _choose_way(guide, may_pass=checked.may_pass):
+            case _Way.TRY_AGAIN:
+                asked = []
+            case _Way.ENTER_AGAIN:
+                asked = fields
+            case _Way.LEAVE:
                 return None
-            if way == 3:
+            case _Way.SAVE_UNCHECKED:
                 break
-            asked = fields if way == 1 else []
     add_channel(home, name, table, replace=not is_new)
-    if checked.is_verified:
-        good(f"{guide.title} works{f': the bot is {checked.bot}' if checked.bot else ''}. Saved as the channel {name}.")
-    else:
+    if not checked.is_verified:
         good(f"Saved as the channel {name}. The test Ask will show whether it works.")
+    elif checked.bot:
+        good(f"{guide.title} works: the bot is {checked.bot}. Saved as the channel {name}.")
+    else:
+        good(f"{guide.title} works. Saved as the channel {name}.")
     return checked
+
+
+def _ask_for_each(guide: Guide, fields: Sequence[Field], table: Table) -> bool:
+    """Puts the answers in `table`. False if the person would rather leave the channel out."""
+    for field in fields:
+        while True:
+            value = ask_for(field, table.get(field.key), was_refused=len(fields) == 1)
+            if value is not None:
+                table[field.key] = value
+                break
+            if not field.is_required:
+                break
+            if confirm(f"{guide.title} cannot work without that. Leave it out for now?", default=False):
+                return False
+    return True
+
+
+def _choose_way(guide: Guide, *, may_pass: bool) -> _Way:
+    ways = {
+        _Way.TRY_AGAIN: "Try again",
+        _Way.ENTER_AGAIN: "Enter the details again",
+        _Way.LEAVE: f"Leave {guide.title} for now",
+    }
+    if may_pass:
+        ways[_Way.SAVE_UNCHECKED] = "Save it unchecked"
+    chosen = choose("What now?", list(ways.values()))
+    return list(ways)[chosen]
 
 
 def _try(home: Home, name: str, table: Table, *, is_new: bool) -> Checked:
@@ -145,5 +215,5 @@ def _try(home: Home, name: str, table: Table, *, is_new: bool) -> Checked:
 
 
 def _blamed(fields: Sequence[Field], problem: str) -> list[Field]:
-    """An adapter's error names the keys to look at."""
+    """The fields whose keys an adapter's error names, or all of them if it names none."""
     return [field for field in fields if re.search(rf"\b{field.key}\b", problem)] or list(fields)

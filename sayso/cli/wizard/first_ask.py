@@ -16,7 +16,7 @@ _QUESTION = {
 
 
 def try_an_ask(sayso: Running, *, can_answer: bool) -> None:
-    """`can_answer` is False if no channel can bring the owner's answer back."""
+    """Sends a test Ask, and waits for it. `can_answer` is False if no channel can bring the owner's answer back."""
     while True:
         # Detached, since nobody holds it open with a long poll.
         ask = sayso.request("POST", "/v1/asks", _QUESTION | {"host": socket.gethostname(), "detached": True})
@@ -30,8 +30,10 @@ def try_an_ask(sayso: Running, *, can_answer: bool) -> None:
             good(f"{ask_text.outcome(ask).rstrip('.')}. Your answers reach Sayso.")
             return
         if ask["state"] == "pending":
-            how = "" if can_answer else " Until you are paired, answer real ones with `sayso allow CODE`."
-            say(f"The test Ask is called off.{how}")
+            said = "The test Ask is called off."
+            if not can_answer:
+                said += " Until you are paired, answer real ones with `sayso allow CODE`."
+            say(said)
             return
         bad(ask_text.outcome(ask))
         if not confirm("Send another?"):
@@ -39,6 +41,7 @@ def try_an_ask(sayso: Running, *, can_answer: bool) -> None:
 
 
 def _watch(sayso: Running, opened: Json, *, can_answer: bool) -> Json | None:
+    """The Ask once it has closed, or None if the person skips the wait."""
     told: set[str] = set()
 
     def look() -> Json | None:
@@ -47,7 +50,9 @@ def _watch(sayso: Running, opened: Json, *, can_answer: bool) -> Json | None:
             if news not in told:
                 told.add(news)
                 say(news, lead="    ")
-        return None if ask["state"] == "pending" else ask
+        if ask["state"] == "pending":
+            return None
+        return ask
 
     if can_answer:
         return wait_for(f"Ask {opened['code']} is on its way to your chat. Allow it there.", look)

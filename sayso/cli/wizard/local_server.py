@@ -22,15 +22,19 @@ _CHANNEL_PATIENCE = 30
 
 
 class Running:
+    """The Sayso of one home, which the wizard starts if none runs."""
+
     def __init__(self, home: Home) -> None:
         self.home = home
         self._own: subprocess.Popen[bytes] | None = None
 
     @property
     def is_temporary(self) -> bool:
+        """Whether the wizard started it, and so will stop it."""
         return self._own is not None
 
     def answers(self) -> bool:
+        """Whether the gateway is ready."""
         try:
             Connection(home=self.home.path).request("GET", "/readyz")
         except (Unreachable, Refused):
@@ -38,10 +42,12 @@ class Running:
         return True
 
     def request(self, method: str, path: str, body: object = None) -> Any:
+        """A request with the owner's rights."""
         token = self.home.owner_token() or os.environ.get("SAYSO_TOKEN")
         return Connection(home=self.home.path, token=token or "").request(method, path, body)
 
     def ensure(self) -> None:
+        """Starts Sayso unless it answers already. Raises SaysoError if it does not come up."""
         if self.answers():
             good("Sayso is running already.")
             return
@@ -50,17 +56,20 @@ class Running:
             find_server()  # Here, so that a download is seen.
         with tempfile.TemporaryFile() as log:
             # In its own session, so that Ctrl-C reaches only the wizard, which has an Ask to call off first.
-            self._own = own = subprocess.Popen(
+            own = subprocess.Popen(
                 [*SAYSO, "up"], stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )
-            if not within(_PATIENCE, lambda: own.poll() is not None or self.answers()) or own.poll() is not None:
+            self._own = own
+            has_settled = within(_PATIENCE, lambda: own.poll() is not None or self.answers())
+            if not has_settled or own.poll() is not None:
                 self.stop()
                 log.seek(0)
-                said = log.read().decode(errors="replace").strip().rpartition("sayso: ")[2][-1000:]
+                output = log.read().decode(errors="replace").strip()
+                said = output.rpartition("sayso: ")[2][-1000:]
                 raise SaysoError(f"Sayso did not start. {said or 'Run `sayso up` to see why.'}")
 
     def stop(self) -> None:
-        """Only the wizard's own."""
+        """Stops Sayso, but only if the wizard started it."""
         if self._own is not None:
             self._own.terminate()
             with suppress(subprocess.TimeoutExpired):
@@ -71,7 +80,7 @@ class Running:
             heartbeat.sign_off(self.home)
 
     def connected(self, names: Iterable[str]) -> list[str]:
-        """Those of the channels that come up. It says what is wrong with the others."""
+        """Waits for these channels, and returns those that connect. It prints what is wrong with the others."""
         problems = dict.fromkeys(names, "Sayso has not picked it up. Restart Sayso, and run `sayso setup` again.")
 
         def all_are_up() -> bool:

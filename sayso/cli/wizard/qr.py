@@ -14,12 +14,14 @@ _PAPER = "\x1b[30;107m{}\x1b[0m"
 
 
 def drawn(link: str) -> str:
-    """Two rows of the code to a line. Empty if this terminal cannot show it."""
+    """The link's QR code, with two of its rows to a line. Empty if this terminal cannot show it."""
     rows = [list(row) for row in segno.make_qr(link, error="l").matrix_iter(border=2)]
     fits = len(rows) + 4 <= shutil.get_terminal_size().columns
     if not (fits and has_colour() and sys.stdout.encoding.lower().startswith("utf")):
         return ""
-    pairs = itertools.zip_longest(rows[::2], rows[1::2], fillvalue=[0] * len(rows))
-    return "\n".join(
-        "    " + _PAPER.format("".join(_HALVES[each] for each in zip(*pair, strict=True))) for pair in pairs
-    )
+    blank_row = [0] * len(rows)
+    lines = []
+    for upper, lower in itertools.zip_longest(rows[::2], rows[1::2], fillvalue=blank_row):
+        cells = "".join(_HALVES[halves] for halves in zip(upper, lower, strict=True))
+        lines.append("    " + _PAPER.format(cells))
+    return "\n".join(lines)

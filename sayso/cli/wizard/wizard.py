@@ -27,11 +27,14 @@ _INTERRUPTED = 130
 
 
 def run_wizard(home: Home, presets: Mapping[str, Table]) -> int:
-    """The exit code. If the person wants Sayso to go on in this terminal, the process becomes `sayso up`."""
-    Config(home)
+    """Runs every step, and returns the exit code. If Sayso is to go on in this terminal, the process becomes it."""
+    Config(home)  # raises before any question if config.toml does not load
     home.create()
     wizard = _Wizard(home, presets)
-    before = {each: signal.signal(each, _stop) for each in _STOPS if signal.getsignal(each) is not signal.SIG_IGN}
+    before = {}
+    for each in _STOPS:
+        if signal.getsignal(each) is not signal.SIG_IGN:
+            before[each] = signal.signal(each, _stop)
     failure = ""
     try:
         wizard.run()
@@ -39,7 +42,8 @@ def run_wizard(home: Home, presets: Mapping[str, Table]) -> int:
     except (KeyboardInterrupt, EOFError):
         code = _INTERRUPTED
     except (SaysoError, Denied, OSError) as error:
-        code, failure = 1, str(error)
+        code = 1
+        failure = str(error)
     finally:
         for each in before:
             signal.signal(each, signal.SIG_IGN)
@@ -50,7 +54,10 @@ def run_wizard(home: Home, presets: Mapping[str, Table]) -> int:
     with suppress(OSError):
         if failure or code == _INTERRUPTED:
             say()
-            bad(failure) if failure else say()
+            if failure:
+                bad(failure)
+            else:
+                say()
             say("Setup stopped. What was finished is saved, and `sayso setup` goes on from there.")
         elif wizard.stays_here:
             _become_sayso()
@@ -110,13 +117,16 @@ class _Wizard:
             self._offer_service()
             return
         say("Protected agents can use their tools only while Sayso runs.")
-        ways = ["Run it in the background, now and at every login", "Run it in this terminal, until Ctrl-C"]
-        way = choose("Which way?", [*ways, "Stop it; I will start it myself"])
-        if way == 0:
+        as_service = "Run it in the background, now and at every login"
+        here = "Run it in this terminal, until Ctrl-C"
+        ways = [as_service, here, "Stop it; I will start it myself"]
+        way = ways[choose("Which way?", ways)]
+        if way == here:
+            self.stays_here = True
+        elif way == as_service:
             self.sayso.stop()
             if not self._install_service():
-                way = 1 if confirm("Run it in this terminal instead?") else 2
-        self.stays_here = way == 1
+                self.stays_here = confirm("Run it in this terminal instead?")
 
     def _offer_service(self) -> None:
         if manager_for(self._home).file.exists():
