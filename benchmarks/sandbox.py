@@ -8,8 +8,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from sayso.agents.hooks.sandbox_setup import install_launcher
 from sayso.config.home import Home
-from sayso.sandbox.wrapper import install_launcher, wrap_for_agent
+from sayso.sandbox.wrapper import wrap_for_agent
 
 ROUNDS = 60
 BARE = "python -I -S -c pass"

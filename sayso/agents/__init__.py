@@ -1,1 +1,1 @@
-"""The coding agents that Sayso can protect: one descriptor each, listed in `registry.py`."""
+"""The coding agents that Sayso can protect: one descriptor each, in a module or folder that `names.py` lists."""

@@ -1,146 +1,121 @@
-"""Claude Code's hook, and Codex's, which copies it."""
+"""Claude Code. How a result is withheld from it is in `forwarder/withheld_results.py`, which needs no gateway."""
 
 import json
+import os
+import re
+import subprocess
+from pathlib import Path
 
-from sayso.agents.descriptor import Agent, Cleared, Hooked, Incoming, Json, annotated, replacement
+from sayso.agents.api.changes import Settings
+from sayso.agents.api.command_hooks import HookEvents
+from sayso.agents.api.descriptor import Cleared, Coverage, Json, Place
+from sayso.agents.api.files import Files, Level
+from sayso.agents.api.formats import annotated
+from sayso.agents.api.guarded import credentials, hook_settings, made_unreadable, settings_given_to
+from sayso.agents.api.hook_lines import Hook
+from sayso.agents.api.tool_use_hooks import (
+    AFTER_FAILED_TOOL,
+    AFTER_TOOL,
+    BEFORE_TOOL,
+    USER_PROMPT,
+    ToolUseAgent,
+    before_tool_reply,
+)
+from sayso.agents.api.wiring import Stage
 from sayso.agents.forwarder.withheld_results import withheld_from_claude
-from sayso.agents.guarded import credentials, hook_settings, made_unreadable, settings_given_to
-from sayso.agents.hooks.options import Stage
-from sayso.agents.hooks.results import as_text, unpacked
-from sayso_engine.judge.contents import Source
 from sayso_engine.model.agents import GuardedAgent, ProjectSettings
-from sayso_engine.model.calls import Call
 from sayso_engine.model.conditions import Condition
 
 NAME = "claude-code"
-_GATED, _PROMPT = "PreToolUse", "PermissionRequest"
-_RAN, _FAILED, _TYPED = "PostToolUse", "PostToolUseFailure", "UserPromptSubmit"
-_EVENTS = {_RAN: Stage.RESULT, _FAILED: Stage.RESULT, _TYPED: Stage.PROMPT}
-_PASSED_OVER = (*_EVENTS, "SubagentStart")
+
+_USER_FOLDER = "${CLAUDE_CONFIG_DIR:-~/.claude}"
+_ACCOUNT = "${CLAUDE_CONFIG_DIR:-~}/.claude.json"
+_FILES = Files(
+    project_folder=".claude",
+    user_folder=_USER_FOLDER,
+    etc_folder="claude-code",
+    mac_folder="ClaudeCode",
+    settings=("settings.json", "settings.local.json"),
+    managed_settings="managed-settings.json",
+    user_programs=("hooks/", "plugins/"),
+    project_programs=(".claude/hooks",),
+    logins=(f"{_USER_FOLDER}/.credentials.json", _ACCOUNT),
+    state=(_ACCOUNT,),
+)
+_OFF_SWITCH = "disableAllHooks"
+
+_DOCTOR_SECONDS = 20
+_OFFLINE = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+_COMPLAINT = re.compile(r"^- (/.+?) › (.+)$", re.MULTILINE)
+_ONLY_THAT_ENTRY = re.compile(r"\b(skipped|ignored)\b")
 
 
-class Codex(Agent):
-    """It takes a bare "allow" before a tool for a failed hook, so there a person's Allow is no opinion too."""
-
-    name = "codex"
-    guarded = GuardedAgent(
-        folder=".codex",
-        programs=("codex",),
-        home_variables=("CODEX_HOME",),
-        project_settings=tuple(
-            ProjectSettings(path, (("features.hooks", False), ("features.codex_hooks", False)))
-            for path in (".codex/hooks.json", ".codex/config.toml")
-        ),
-        skill_folders=(".codex/skills",),
-        rule_parts=(
-            hook_settings(
-                ".codex",
-                ".codex/hooks.json .codex/config.toml /etc/codex/**",
-                Condition(run="codex", flags="--disable", operand="(?:--disable=)?hooks"),
-                settings_given_to("codex"),
-                made_unreadable(".codex"),
-            ),
-            credentials("~/.codex/auth.json ~/.codex", samples=("~/.codex/auth.json",)),
-        ),
-    )
-    events = _EVENTS
-
-    def read(self, payload: Json) -> Hooked | None:
-        event, tool = payload.get("hook_event_name"), payload.get("tool_name")
-        # A question to the user wants an answer that Allow cannot give.
-        if event in _PASSED_OVER or (event, tool) == (_PROMPT, "AskUserQuestion"):
-            return None
-        if event not in (_GATED, _PROMPT):
-            raise self._unexpected(_GATED)
-        return Hooked(self._tool_call(payload), is_prompt=event == _PROMPT)
-
-    def allow(self, reason: str, payload: Json) -> Json:
-        return _to_prompt({"behavior": "allow"}) if payload.get("hook_event_name") == _PROMPT else {}
-
-    def deny(self, reason: str, payload: Json) -> Json:
-        if payload.get("hook_event_name") == _PROMPT:
-            return _to_prompt({"behavior": "deny", "message": reason})
-        return _before_tool("deny", reason)
-
-    def rewrite(self, reply: Json, command: str, payload: Json) -> Json:
-        """It takes new input only with "allow", which lifts neither its own approval nor its own sandbox."""
-        output = {"hookEventName": _GATED, "permissionDecision": "allow", "updatedInput": {"command": command}}
-        return {"hookSpecificOutput": output}
-
-    def incoming(self, payload: Json) -> Incoming | None:
-        event = payload.get("hook_event_name")
-        if event == _TYPED:
-            # A sub-agent's task comes as a prompt too.
-            source = Source.AGENT if payload.get("agent_id") else Source.PROMPT
-            return self._prompt(payload.get("prompt"), payload.get("cwd"), payload.get("session_id"), source)
-        result = self._field(payload, "error" if event == _FAILED else "tool_response")
-        return Incoming(self._tool_call(payload), unpacked(result) if _is_mcp(payload) else result)
-
-    def let_through(self, cleared: Cleared, payload: Json) -> Json:
-        if cleared.must_replace and payload.get("hook_event_name") == _RAN:
-            return {"decision": "block", "reason": replacement(as_text(cleared.data), cleared.note)}
-        return annotated(cleared.caution, payload)
-
-    def withhold(self, reason: str, stage: Stage, payload: Json) -> Json:
-        return {"decision": "block", "reason": reason}
-
-    def probe(self, command: str, cwd: str) -> Json:
-        return {"hook_event_name": _GATED, "cwd": cwd, "tool_name": "Bash", "tool_input": {"command": command}}
-
-    def is_denial(self, reply: Json) -> bool:
-        output = reply.get("hookSpecificOutput", {})
-        return "deny" in (output.get("permissionDecision"), output.get("decision", {}).get("behavior"))
-
-    def _tool_call(self, payload: Json) -> Call:
-        return self._call(
-            *(payload.get(key) for key in ("tool_name", "tool_input", "cwd", "session_id", "tool_use_id"))
-        )
-
-
-class ClaudeCode(Codex):
+class ClaudeCode(ToolUseAgent):
     name = NAME
+    title = "Claude Code"
+    programs = ("claude",)
+    files = _FILES
+    hook_events = HookEvents(
+        call=BEFORE_TOOL, results=(AFTER_TOOL, AFTER_FAILED_TOOL), batch="PostToolBatch", prompt=USER_PROMPT
+    )
+    withholds_only_by_reply = True
     guarded = GuardedAgent(
-        folder=".claude",
-        programs=("claude",),
+        folder=_FILES.project_folder,
+        programs=programs,
         home_variables=("CLAUDE_CONFIG_DIR",),
         shell_project_variable="CLAUDE_PROJECT_DIR",
         hook_project_variable="CLAUDE_PROJECT_DIR",
-        project_settings=(
-            ProjectSettings(".claude/settings.json", (("disableAllHooks", True),)),
-            ProjectSettings(".claude/settings.local.json", (("disableAllHooks", True),)),
-        ),
+        project_settings=tuple(ProjectSettings(path, ((_OFF_SWITCH, True),)) for path in _FILES.project_settings),
         skill_tool="Skill",
         skill_folders=(".claude/skills",),
         installed_skills=(".claude/plugins/cache/*/{plugin}/*/skills",),
         rule_parts=(
             hook_settings(
-                ".claude",
-                ".claude/settings.json .claude/settings.local.json "
-                "/etc/claude-code/** ClaudeCode/managed-settings.json",
+                _FILES.project_folder,
+                (*_FILES.project_settings, _FILES.etc_pattern, f"{_FILES.mac_folder}/{_FILES.managed_settings}"),
                 Condition(run="claude", flags="--bare --safe-mode --setting-sources"),
                 Condition(run="claude config set|add|remove", operand="(?i).*hooks.*"),
                 settings_given_to("claude"),
-                made_unreadable(".claude"),
-                samples=(".claude",),
+                made_unreadable(_FILES.project_folder),
+                samples=(_FILES.project_folder,),
             ),
             credentials("~/.claude/.credentials.json ~/.claude.json", samples=("~/.claude/.credentials.json",)),
         ),
     )
+    coverage = Coverage(
+        gated="Shell, file reads and edits, web fetches, MCP tools, sub-agents; also under "
+        "`--dangerously-skip-permissions`",
+        not_seen="Files that a prompt attaches with `@file`",
+        turned_off_by="`--bare`, `--safe-mode`, `--setting-sources project`, a project's `disableAllHooks`. Managed "
+        "hooks outlast `--bare`, `--safe-mode` and `disableAllHooks`",
+        changed_result="Is replaced in its own shape. What a failed tool said cannot be, so a secret in it is not "
+        "masked",
+        withheld_result="The reason takes its place for the shell, files and MCP. For other tools it is emptied, and "
+        "the turn ends. After a failed tool, the turn ends before the model is called",
+    )
+
+    def why_switched_off(self, place: Place, settings: Settings) -> str | None:
+        if settings.get(_OFF_SWITCH) is True:
+            return f"{_OFF_SWITCH} in that file turns hooks off"
+        if not settings.is_plain_json():
+            return "it ignores a settings file that has a comment or a trailing comma"
+        if complaint := _invalid_value(place):
+            return f"it ignores a settings file that has an invalid value ({complaint})"
+        return None
 
     def allow(self, reason: str, payload: Json) -> Json:
-        return (
-            _before_tool("allow", reason)
-            if payload.get("hook_event_name") == _GATED
-            else super().allow(reason, payload)
-        )
+        if payload.get("hook_event_name") == BEFORE_TOOL:
+            return before_tool_reply("allow", reason)
+        return super().allow(reason, payload)
 
     def rewrite(self, reply: Json, command: str, payload: Json) -> Json:
-        output = reply.get("hookSpecificOutput", {"hookEventName": _GATED})
-        return {"hookSpecificOutput": output | {"updatedInput": payload["tool_input"] | {"command": command}}}
+        output = reply.get("hookSpecificOutput", {"hookEventName": BEFORE_TOOL})
+        given = payload["tool_input"] | {"command": command}
+        return {"hookSpecificOutput": output | {"updatedInput": given}}
 
     def let_through(self, cleared: Cleared, payload: Json) -> Json:
-        # It lets no hook change a prompt, or what a failed tool said.
-        if not cleared.should_replace or payload.get("hook_event_name") != _RAN:
+        # Claude Code lets no hook change a prompt, or what a failed tool said.
+        if not cleared.should_replace or payload.get("hook_event_name") != AFTER_TOOL:
             return annotated(cleared.caution, payload)
         output = cleared.data
         if isinstance(payload["tool_response"], str) and not isinstance(output, str):
@@ -153,19 +128,38 @@ class ClaudeCode(Codex):
         return withheld_from_claude(reason, payload)
 
 
+AGENT = ClaudeCode()
+
+
 def settings(command: str, timeout: int, *, observe: bool = False) -> Json:
-    handler = {"type": "command", "command": command, "timeout": timeout} | ({} if observe else {"onFailure": "block"})
-    return {"hooks": {_GATED: [{"hooks": [handler]}]}}
+    """Settings that gate Claude Code's calls, for a user to merge by hand."""
+    handler = AGENT.handler(Hook(command, timeout, observe))
+    return {"hooks": {BEFORE_TOOL: [{"hooks": [handler]}]}}
 
 
-def _is_mcp(payload: Json) -> bool:
-    return str(payload.get("tool_name")).startswith("mcp__")
+def _invalid_value(place: Place) -> str | None:
+    """What `claude doctor` holds against the place's file. None if nothing, or if it cannot be asked.
 
-
-def _before_tool(decision: str, reason: str) -> Json:
-    output = {"hookEventName": _GATED, "permissionDecision": decision, "permissionDecisionReason": reason}
-    return {"hookSpecificOutput": output}
-
-
-def _to_prompt(decision: Json) -> Json:
-    return {"hookSpecificOutput": {"hookEventName": _PROMPT, "decision": decision}}
+    One value of the wrong type makes Claude Code drop a whole settings file, hooks and all. Only it knows the types.
+    """
+    program = place.agent.program()
+    if not program:
+        return None
+    folder = place.folder
+    if place.level is Level.PROJECT:
+        folder = folder.parent
+    try:
+        done = subprocess.run(
+            [program, "doctor"],
+            cwd=folder,
+            env=os.environ | _OFFLINE,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_DOCTOR_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    for file, complaint in _COMPLAINT.findall(done.stdout.decode(errors="replace")):
+        if Path(file).resolve() == place.settings.resolve() and not _ONLY_THAT_ENTRY.search(complaint):
+            return str(complaint)
+    return None

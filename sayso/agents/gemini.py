@@ -1,17 +1,37 @@
-"""Gemini CLI's hook. An "allow" skips none of its prompts, and an "ask" would override its own denials."""
+"""Gemini CLI. An "allow" skips none of its prompts, and an "ask" would override its own denials."""
 
 import re
 
-from sayso.agents.descriptor import Agent, Cleared, Hooked, Incoming, Json, annotated, renamed, replacement
-from sayso.agents.guarded import credentials, hook_settings, made_unreadable, settings_given_to
-from sayso.agents.hooks.options import Stage
-from sayso.agents.hooks.results import as_text
+from sayso.agents.api.changes import Settings
+from sayso.agents.api.command_hooks import CommandHookAgent, HookEvents
+from sayso.agents.api.descriptor import Cleared, Coverage, Hooked, Incoming, Json, Place
+from sayso.agents.api.files import Files
+from sayso.agents.api.formats import annotated, as_text, renamed, replacement
+from sayso.agents.api.guarded import credentials, hook_settings, made_unreadable, settings_given_to
+from sayso.agents.api.hook_lines import Hook
+from sayso.agents.api.wiring import Stage
 from sayso_engine.model.agents import GuardedAgent, ProjectSettings
 from sayso_engine.model.calls import Call
 from sayso_engine.model.conditions import Condition
 
-_EVENTS = {"AfterTool": Stage.RESULT, "BeforeAgent": Stage.PROMPT}
-_PASSED_OVER = (*_EVENTS, "Notification")
+_USER_FOLDER = "${GEMINI_CLI_HOME:-~}/.gemini"
+_FILES = Files(
+    project_folder=".gemini",
+    user_folder=_USER_FOLDER,
+    etc_folder="gemini-cli",
+    mac_folder="GeminiCli",
+    settings=("settings.json",),
+    user_programs=("extensions/",),
+    logins=(f"{_USER_FOLDER}/oauth_creds.json",),
+)
+_OFF_SWITCHES = (("hooksConfig.enabled", False), ("hooks.enabled", False), ("tools.enableHooks", False))
+
+_BEFORE_TOOL = "BeforeTool"
+_AFTER_TOOL = "AfterTool"
+_USER_PROMPT = "BeforeAgent"
+_SCREENED = {_AFTER_TOOL: Stage.RESULT, _USER_PROMPT: Stage.PROMPT}
+_PASSED_OVER = (*_SCREENED, "Notification")
+
 _SEARCH = {"dir_path": "path", "include": "glob", "include_pattern": "glob"}
 _TOOLS = {
     "run_shell_command": ("Bash", {"dir_path": "workdir", "directory": "workdir"}),
@@ -27,58 +47,84 @@ _TOOLS = {
     "google_web_search": ("WebSearch", {}),
     "invoke_agent": ("Agent", {}),
 }
+"""The engine's name for each tool, and for those of its inputs that are named otherwise."""
 _URL = re.compile(r"[A-Za-z][\w+.-]{0,20}://\S+")
 
+# Gemini CLI runs the tool once its own timeout fires, and after Ctrl-Z that timer wakes before the hook does. So it
+# gets 23 days in milliseconds, which is near the most that a timer in Node.js can hold.
+_NEVER = 2_000_000_000
 
-class Gemini(Agent):
+
+class Gemini(CommandHookAgent):
     name = "gemini"
+    title = "Gemini CLI"
+    programs = ("gemini",)
+    files = _FILES
+    hook_events = HookEvents(call=_BEFORE_TOOL, results=(_AFTER_TOOL,), prompt=_USER_PROMPT)
+    screened_events = _SCREENED
+    timeout_units_per_second = 1000
+    denies_by_exit_code = True
+    cannot_relay = "it tells hooks of its prompts, but lets none answer them"
+    managed_note = "To keep projects from turning hooks off, set hooksConfig.enabled to true in the same file."
     guarded = GuardedAgent(
-        folder=".gemini",
-        programs=("gemini",),
+        folder=_FILES.project_folder,
+        programs=programs,
         home_variables=("GEMINI_CLI_HOME",),
         hook_project_variable="GEMINI_PROJECT_DIR",
-        project_settings=(
-            ProjectSettings(
-                ".gemini/settings.json",
-                (("hooksConfig.enabled", False), ("hooks.enabled", False), ("tools.enableHooks", False)),
-            ),
-        ),
+        project_settings=tuple(ProjectSettings(path, _OFF_SWITCHES) for path in _FILES.project_settings),
         skill_tool="activate_skill",
         skill_folders=(".gemini/skills",),
         installed_skills=(".gemini/extensions/*/skills",),
         rule_parts=(
             hook_settings(
-                ".gemini",
-                ".gemini/settings.json /etc/gemini-cli/**",
+                _FILES.project_folder,
+                (*_FILES.project_settings, _FILES.etc_pattern),
                 Condition(run="gemini hooks disable|disable-all"),
                 settings_given_to("gemini"),
-                made_unreadable(".gemini"),
+                made_unreadable(_FILES.project_folder),
             ),
             credentials("~/.gemini ~/.gemini/oauth_creds.json ~/.gemini/*tokens*.json"),
         ),
     )
-    events = _EVENTS
+    coverage = Coverage(
+        gated="Shell, file reads and edits, web fetches, MCP tools, sub-agents; also in yolo mode",
+        not_seen="Files that a prompt attaches with `@file`",
+        turned_off_by="A project's `hooksConfig.enabled: false`, unless the managed file sets it to `true`",
+        changed_result="Comes as an error that says the tool ran, and holds the cleaned text, without images. So "
+        "colours alone change nothing",
+        withheld_result="The reason comes as an error",
+    )
+
+    def handler(self, hook: Hook) -> Json:
+        handler = super().handler(hook)
+        if not hook.observe:
+            handler["timeout"] = _NEVER
+        return handler
+
+    def why_switched_off(self, place: Place, settings: Settings) -> str | None:
+        if settings.get("hooksConfig", "enabled") is False:
+            return "hooksConfig.enabled in that file turns hooks off"
+        return None
 
     def read(self, payload: Json) -> Hooked | None:
-        if payload.get("hook_event_name") in _PASSED_OVER:
+        event = payload.get("hook_event_name")
+        if event in _PASSED_OVER:
             return None
-        if payload.get("hook_event_name") != "BeforeTool":
-            raise self._unexpected("BeforeTool")
+        if event != _BEFORE_TOOL:
+            raise self._unexpected(_BEFORE_TOOL)
         return Hooked(self._tool_call(payload))
 
-    def _tool_call(self, payload: Json) -> Call:
-        name, mcp = payload.get("tool_name"), payload.get("mcp_context")
-        # In `mcp_a_b_c`, there is no telling where the server's name ends.
-        if isinstance(mcp, dict):
-            name = f"mcp__{mcp.get('server_name')}__{mcp.get('tool_name')}"
-        tool, names = _TOOLS.get(str(name), (name, {}))
-        given = renamed(payload.get("tool_input"), names)
-        if isinstance(given, dict) and name == "read_many_files":
-            given = {"file_path": "."} | given
-        elif isinstance(given, dict) and name == "web_fetch":
-            urls = [url.rstrip(".,;)") for url in _URL.findall(str(given.get("prompt", "")))]
-            given = {"url": urls[0] if urls else ""} | given | ({"urls": urls} if urls[1:] or "url" in given else {})
-        return self._call(tool, given, payload.get("cwd"), payload.get("session_id"))
+    def incoming(self, payload: Json) -> Incoming | None:
+        if self.stage(payload) is Stage.PROMPT:
+            return self._prompt(payload.get("prompt"), payload.get("cwd"), payload.get("session_id"))
+        result = self._field(payload, "tool_response")
+        if not isinstance(result, dict):
+            raise self._unexpected(_AFTER_TOOL)
+        error = result.get("error")
+        if isinstance(error, dict):
+            error = error.get("message")
+        # `returnDisplay` is for the user alone.
+        return Incoming(self._tool_call(payload), [result.get("llmContent"), error])
 
     def deny(self, reason: str, payload: Json) -> Json:
         return {"decision": "deny", "reason": reason}
@@ -86,29 +132,47 @@ class Gemini(Agent):
     def rewrite(self, reply: Json, command: str, payload: Json) -> Json:
         return annotated("", payload, tool_input=payload["tool_input"] | {"command": command})
 
-    def incoming(self, payload: Json) -> Incoming | None:
-        if self.stage(payload) is Stage.PROMPT:
-            return self._prompt(payload.get("prompt"), payload.get("cwd"), payload.get("session_id"))
-        result = self._field(payload, "tool_response")
-        if not isinstance(result, dict):
-            raise self._unexpected("AfterTool")
-        # `returnDisplay` is for the user alone.
-        error = result.get("error")
-        said = [result.get("llmContent"), error.get("message") if isinstance(error, dict) else error]
-        return Incoming(self._tool_call(payload), said)
-
     def let_through(self, cleared: Cleared, payload: Json) -> Json:
-        if cleared.must_replace and self.stage(payload) is Stage.RESULT:
-            output, error = map(as_text, cleared.data)
-            return self.deny(replacement(output if error in output else f"{output}\n{error}", cleared.note), payload)
-        return annotated(cleared.caution, payload)
+        if not cleared.must_replace or self.stage(payload) is not Stage.RESULT:
+            return annotated(cleared.caution, payload)
+        output, error = map(as_text, cleared.data)
+        if error not in output:
+            output += f"\n{error}"
+        return self.deny(replacement(output, cleared.note), payload)
 
     def withhold(self, reason: str, stage: Stage, payload: Json) -> Json:
         return self.deny(reason, payload)
 
     def probe(self, command: str, cwd: str) -> Json:
         call = {"tool_name": "run_shell_command", "tool_input": {"command": command}}
-        return {"hook_event_name": "BeforeTool", "cwd": cwd, **call}
+        return {"hook_event_name": _BEFORE_TOOL, "cwd": cwd, **call}
 
     def is_denial(self, reply: Json) -> bool:
         return reply.get("decision") == "deny"
+
+    def _tool_call(self, payload: Json) -> Call:
+        name = payload.get("tool_name")
+        mcp = payload.get("mcp_context")
+        # In `mcp_a_b_c`, there is no telling where the server's name ends.
+        if isinstance(mcp, dict):
+            name = f"mcp__{mcp.get('server_name')}__{mcp.get('tool_name')}"
+        tool, input_names = _TOOLS.get(str(name), (name, {}))
+        given = renamed(payload.get("tool_input"), input_names)
+        if isinstance(given, dict) and name == "read_many_files":
+            given = {"file_path": "."} | given
+        elif isinstance(given, dict) and name == "web_fetch":
+            given = _with_urls(given)
+        return self._call(tool, given, payload.get("cwd"), payload.get("session_id"))
+
+
+AGENT = Gemini()
+
+
+def _with_urls(given: Json) -> Json:
+    """The input of `web_fetch`, whose addresses are inside its prompt, with them under `url` and `urls` too."""
+    urls = [url.rstrip(".,;)") for url in _URL.findall(str(given.get("prompt", "")))]
+    first = urls[0] if urls else ""
+    completed: Json = {"url": first} | given
+    if len(urls) > 1 or "url" in given:
+        completed["urls"] = urls
+    return completed

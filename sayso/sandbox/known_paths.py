@@ -38,61 +38,13 @@ CREDENTIALS = """
 """
 SYSTEM_CREDENTIALS = ("/etc/shadow", "/etc/gshadow", "/etc/ssl/private", "/var/snap/lxd/common/lxd/unix.socket")
 
-PROJECT_SETTINGS = (
-    ".sayso.toml",
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex/hooks.json",
-    ".codex/config.toml",
-    ".gemini/settings.json",
-    ".cursor/hooks.json",
-    ".opencode/",
-    "opencode.json",
-    "opencode.jsonc",
-)
-PROJECT_PROGRAMS = (".mcp.json", ".claude/hooks", ".cursor/mcp.json")
+PROJECT_SETTINGS = (".sayso.toml",)
+"""Each agent adds its own to these and to the next: see `agent_paths.py`."""
+PROJECT_PROGRAMS = (".mcp.json",)
 """What agents start outside the sandbox. Unlike the settings, these are kept only if they exist."""
-OPENCODE_SETTINGS = "opencode.json opencode.jsonc plugin/ plugins/"
-AGENT_FOLDERS = (".claude", ".codex", ".gemini", ".cursor")
 START_UP = """
     .profile .bashrc .bash_profile .bash_login .zshenv .zprofile .zshrc .config/fish .gitconfig .config/git
     .config/systemd .config/autostart Library/LaunchAgents
 """
 
 SOCKET_VARIABLES = ("SSH_AUTH_SOCK", "DOCKER_HOST", "CONTAINER_HOST", "DBUS_SESSION_BUS_ADDRESS", "TMUX")
-
-
-class AgentFiles:
-    def __init__(self, folder: str, settings: str, logins: list[str], more_state: list[str]) -> None:
-        self.settings = [f"{folder}/{name}" for name in settings.split()]
-        self.logins = logins
-        self.state = [f"{folder}/", *more_state]
-
-
-def agent_files(home: str, environ: dict[str, str]) -> dict[str, AgentFiles]:
-    def moved(variable: str, default: str) -> str:
-        return environ[variable] if environ.get(variable, "").startswith("/") else default
-
-    claude, codex = moved("CLAUDE_CONFIG_DIR", f"{home}/.claude"), moved("CODEX_HOME", f"{home}/.codex")
-    gemini, config = moved("GEMINI_CLI_HOME", home) + "/.gemini", moved("XDG_CONFIG_HOME", f"{home}/.config")
-    account = moved("CLAUDE_CONFIG_DIR", home) + "/.claude.json"
-    data = moved("XDG_DATA_HOME", f"{home}/.local/share") + "/opencode"
-    state = moved("XDG_STATE_HOME", f"{home}/.local/state") + "/opencode"
-    cache = moved("XDG_CACHE_HOME", f"{home}/.cache") + "/opencode"
-    return {
-        "claude-code": AgentFiles(
-            claude,
-            "settings.json settings.local.json hooks/ plugins/",
-            [f"{claude}/.credentials.json", account],
-            [account],
-        ),
-        "codex": AgentFiles(codex, "hooks.json config.toml", [f"{codex}/auth.json"], []),
-        "gemini": AgentFiles(gemini, "settings.json extensions/", [f"{gemini}/oauth_creds.json"], []),
-        "cursor": AgentFiles(f"{home}/.cursor", "hooks.json", [f"{config}/cursor/auth.json"], [f"{config}/cursor/"]),
-        "opencode": AgentFiles(
-            f"{config}/opencode",
-            f"{OPENCODE_SETTINGS} config.json",
-            [f"{data}/auth.json"],
-            [f"{data}/", f"{state}/", f"{cache}/"],
-        ),
-    }

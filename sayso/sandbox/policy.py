@@ -4,6 +4,7 @@ import os
 import sys
 
 from . import known_paths, repository
+from .agent_paths import AgentPaths, expanded
 from .errors import NotRun
 
 LAUNCHER = "sandbox"
@@ -18,24 +19,31 @@ class Request:
     mode = "required"
     network = True
     agent = ""
+    """The name of the agent that itself runs in the sandbox, and so needs its state and its login."""
     writable: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
     readable: tuple[str, ...] = ()
 
-    def __init__(self, folder: str, home: str, user_home: str, own: list[str]) -> None:
-        self.folder, self.home, self.user_home, self.own = folder, home, user_home, own
+    def __init__(self, folder: str, home: str, user_home: str, own: list[str], agents: dict[str, AgentPaths]) -> None:
+        self.folder = folder
+        self.home = home
+        self.user_home = user_home
+        self.own = own
+        self.agents = agents
         self.environ = dict(os.environ)
 
 
 def within(path: str, *folders: str) -> bool:
+    """Whether a path is one of the folders, or lies below one."""
     return any(path == folder or path.startswith(folder.rstrip("/") + "/") for folder in folders)
 
 
 class Policy:
-    """Every path is free of symbolic links. In `read_only` and `to_make`, a folder ends in `/`."""
+    """The paths that a request comes to, free of symbolic links. In `read_only` and `to_make`, a folder ends in `/`."""
 
     def __init__(self, request: Request) -> None:
-        self._request, self._links = request, dict[str, str]()
+        self._request = request
+        self._links: dict[str, str] = {}
         self.network = request.network
         self.user_home = os.path.realpath(request.user_home)
         self.home = os.path.realpath(request.home)
@@ -44,33 +52,27 @@ class Policy:
         self.git = repository.git_folders(self.workspace)
         self.path = [each for each in request.environ.get("PATH", os.defpath).split(":") if each.startswith("/")]
         self.python = os.path.realpath(sys.executable)
-        self._agents = known_paths.agent_files(self.user_home, request.environ)
+        # A variable moves an agent's files only if it holds an absolute path.
+        self._folder_variables = {name: value for name, value in request.environ.items() if value.startswith("/")}
         self.to_make: list[str] = []
         """Caches and an agent's state that are missing, and could not be made from inside."""
-        # This file would send git to another folder for its configuration, and git takes no empty one in its place.
-        self.absent = [path for each in self.git[:1] if not os.path.lexists(path := f"{each}/commondir")]
+        self.absent: list[str] = []
         """What is not there, is not to be, and can have no placeholder."""
+        # This file would send git to another folder for its configuration, and git takes no empty one in its place.
+        if self.git and not os.path.lexists(f"{self.git[0]}/commondir"):
+            self.absent.append(f"{self.git[0]}/commondir")
         self.writable = self._writable()
         self.hidden = self._hidden()
         self.read_only = self._read_only()
         self.links = {path: to for path, to in self._links.items() if within(os.path.dirname(path), *self.writable)}
         """Links on the way to a protected path, which the command could replace."""
-        self.read_only += [
-            f"{parent}/"
-            for parent in map(os.path.dirname, self.links)
-            if os.path.basename(parent) in known_paths.AGENT_FOLDERS and parent not in self.writable
-        ]
+        self.read_only += self._agent_folders_with_links()
         self._check()
 
     @property
     def environment(self) -> dict[str, str]:
-        """Without Sayso's secrets, or the addresses of sockets that are out of reach."""
-        kept = {
-            name: value
-            for name, value in self._request.environ.items()
-            if name not in (*known_paths.SOCKET_VARIABLES, "SAYSO_TOKEN", "SAYSO_KEY")
-            and not (name.startswith("SAYSO_") and "__" in name)
-        }
+        """The command's variables: without Sayso's secrets, or the addresses of sockets that are out of reach."""
+        kept = {name: value for name, value in self._request.environ.items() if not _is_withheld(name)}
         return kept | {"SAYSO_SANDBOX": "1"}
 
     @property
@@ -81,88 +83,148 @@ class Policy:
 
     def _writable(self) -> list[str]:
         found = [self.workspace, *self.git[:1]]
-        for path in self._request.writable:
-            if os.path.exists(path := self._expanded(path)):
+        for path in map(self._expanded, self._request.writable):
+            if os.path.exists(path):
                 found.append(self._unless_planted(path))
         for name, program in known_paths.CACHES.items():
-            name = name.replace(".cache/", "Library/Caches/") if sys.platform == "darwin" and program != "uv" else name
-            if os.path.isdir(path := f"{self.user_home}/{name}"):
+            if sys.platform == "darwin" and program != "uv":
+                name = name.replace(".cache/", "Library/Caches/")
+            path = f"{self.user_home}/{name}"
+            if os.path.isdir(path):
                 found.append(self._unless_planted(path))
             elif program and any(os.access(f"{each}/{program}", os.X_OK) for each in self.path):
                 found.append(self._made(f"{path}/"))
-        for path in self._agents[self._request.agent].state if self._request.agent else ():
-            found.append(self._unless_planted(path) if os.path.exists(path) else self._made(path))
-        return [each for each in dict.fromkeys(found) if each == self.workspace or not within(each, self.workspace)]
+        if self._request.agent:
+            for path in self._agent_paths(self._request.agents[self._request.agent].state):
+                if os.path.exists(path):
+                    found.append(self._unless_planted(path))
+                else:
+                    found.append(self._made(path))
+        return [each for each in _distinct(found) if each == self.workspace or not within(each, self.workspace)]
 
     def _unless_planted(self, path: str) -> str:
         """A link in the workspace may be an earlier command's, so it opens nothing more."""
         links: dict[str, str] = {}
         real = _resolve(path, links)
-        return self.workspace if any(within(link, self.workspace) for link in links) else real
+        if any(within(link, self.workspace) for link in links):
+            return self.workspace
+        return real
 
     def _made(self, path: str) -> str:
-        if not within(real := self._unless_planted(path), self.workspace):
-            self.to_make.append(real + "/" * path.endswith("/"))
+        """The real path of something that is missing. Unless it is in the workspace, it is noted in `to_make`."""
+        real = self._unless_planted(path)
+        if not within(real, self.workspace):
+            self.to_make.append(_marked(real, is_folder=path.endswith("/")))
         return real
 
     def _hidden(self) -> list[str]:
-        request, home = self._request, self.user_home
-        paths = [*(f"{home}/{name}" for name in known_paths.CREDENTIALS.split()), *known_paths.SYSTEM_CREDENTIALS]
-        if config := request.environ.get("XDG_CONFIG_HOME"):
-            paths += [config + name[7:] for name in known_paths.CREDENTIALS.split() if name.startswith(".config/")]
-        paths += [login for name, agent in self._agents.items() if name != request.agent for login in agent.logins]
-        for name in known_paths.SOCKET_VARIABLES:
-            address = request.environ.get(name, "").removeprefix("unix://").removeprefix("unix:path=").partition(",")[0]
-            paths += [address] if address.startswith("/") and not os.path.isdir(address) else []
+        request = self._request
         readable = [os.path.realpath(self._expanded(each)) for each in request.readable]
-        paths = [each for each in paths if os.path.exists(each) and os.path.realpath(each) not in readable]
-        paths += filter(os.path.exists, (*map(self._expanded, request.hidden), f"{home}/.sayso"))
-        found = list(dict.fromkeys(_resolve(each, self._links) for each in (request.home, *paths)))
+        secrets = [*self._credentials(), *self._sockets()]
+        paths = [each for each in secrets if os.path.exists(each) and os.path.realpath(each) not in readable]
+        always = [*map(self._expanded, request.hidden), f"{self.user_home}/.sayso"]
+        paths += filter(os.path.exists, always)
+        found = _distinct([_resolve(each, self._links) for each in (request.home, *paths)])
         return [each for each in found if each == self.home or not within(os.path.dirname(each), *found)]
 
-    def _read_only(self) -> list[str]:
-        request, home = self._request, self.user_home
-        agents = [*self._agents.values(), *known_paths.agent_files(home, {}).values()]
-        paths = [path for agent in agents for path in agent.settings]
-        paths += [
-            f"{folder}/{name}" for folder in (self.workspace, self.folder) for name in known_paths.PROJECT_SETTINGS
-        ]
-        paths += repository.controls(self.git[0]) if self.git else []
-        paths += [f"{home}/.ssh/", f"{request.environ.get('XDG_CACHE_HOME') or f'{home}/.cache'}/sayso/"]
+    def _credentials(self) -> list[str]:
+        names = known_paths.CREDENTIALS.split()
+        paths = [f"{self.user_home}/{name}" for name in names]
+        paths += known_paths.SYSTEM_CREDENTIALS
+        if config := self._request.environ.get("XDG_CONFIG_HOME"):
+            paths += [config + name.removeprefix(".config") for name in names if name.startswith(".config/")]
+        for name, agent in self._request.agents.items():
+            if name != self._request.agent:
+                paths += self._agent_paths(agent.logins)
+        return paths
 
-        projects, folder = [*self.writable], self.folder
+    def _sockets(self) -> list[str]:
+        paths = []
+        for name in known_paths.SOCKET_VARIABLES:
+            address = self._request.environ.get(name, "")
+            path = address.removeprefix("unix://").removeprefix("unix:path=").partition(",")[0]
+            if path.startswith("/") and not os.path.isdir(path):
+                paths.append(path)
+        return paths
+
+    def _read_only(self) -> list[str]:
+        paths = self._kept_even_if_missing()
+        for path in self._kept_if_present():
+            if os.path.exists(path):
+                paths.append(_marked(path.rstrip("/"), is_folder=os.path.isdir(path)))
+        if self._request.agent:
+            paths = self._with_written_folder_open(paths, self._request.agents[self._request.agent])
+        found = []
+        for path in _distinct(paths):
+            real = _resolve(path, self._links)
+            if within(real, *self.writable) and not within(real, *self.hidden):
+                found.append(_marked(real, is_folder=path.endswith("/")))
+        return _distinct(found)
+
+    def _kept_even_if_missing(self) -> list[str]:
+        home = self.user_home
+        paths = []
+        # An agent may next be started without the variables that move its settings.
+        for variables in (self._folder_variables, {}):
+            for agent in self._request.agents.values():
+                paths += [expanded(template, home, variables) for template in agent.settings]
+        for folder in (self.workspace, self.folder):
+            paths += [f"{folder}/{name}" for name in self._project_settings()]
+        if self.git:
+            paths += repository.controls(self.git[0])
+        cache = self._request.environ.get("XDG_CACHE_HOME") or f"{home}/.cache"
+        return [*paths, f"{home}/.ssh/", f"{cache}/sayso/"]
+
+    def _kept_if_present(self) -> list[str]:
+        projects = list(self.writable)
+        folder = self.folder
         while folder != self.workspace:
             projects.append(folder)
             folder = os.path.dirname(folder)
-        names = (*known_paths.PROJECT_SETTINGS, *known_paths.PROJECT_PROGRAMS)
-        present = [f"{folder}/{name}" for folder in projects for name in names]
-        present += [f"{home}/{name}" for name in known_paths.START_UP.split()]
-        present += [] if os.path.isdir(dot_git := f"{self.workspace}/.git") else [dot_git]
-        # A project's own environment must take new packages. Any other folder of programs is used outside too.
-        is_project = not within(home, self.workspace)
-        programs = [os.path.realpath(each) for each in (*self.path, *request.own)]
-        programs = [each for each in programs if not (is_project and within(each, self.workspace))]
-        present += [each for each in (*programs, sys.base_prefix) if not within(self.workspace, each)]
-        paths += [each.rstrip("/") + "/" * os.path.isdir(each) for each in present if os.path.exists(each)]
+        names = [*self._project_settings(), *known_paths.PROJECT_PROGRAMS]
+        for agent in self._request.agents.values():
+            names += agent.project_programs
+        paths = [f"{project}/{name}" for project in projects for name in names]
+        paths += [f"{self.user_home}/{name}" for name in known_paths.START_UP.split()]
+        dot_git = f"{self.workspace}/.git"
+        if not os.path.isdir(dot_git):
+            paths.append(dot_git)
+        return paths + self._program_folders()
 
-        if request.agent == "opencode":
-            paths = [part for path in dict.fromkeys(paths) for part in self._for_opencode(path)]
+    def _program_folders(self) -> list[str]:
+        """A project's own environment must take new packages. Any other folder of programs is used outside too."""
+        folders = [os.path.realpath(each) for each in (*self.path, *self._request.own)]
+        is_project = not within(self.user_home, self.workspace)
+        if is_project:
+            folders = [each for each in folders if not within(each, self.workspace)]
+        return [each for each in (*folders, sys.base_prefix) if not within(self.workspace, each)]
 
-        found = []
-        for path in dict.fromkeys(paths):
-            real = _resolve(path, self._links)
-            if within(real, *self.writable) and not within(real, *self.hidden):
-                found.append(real + "/" * path.endswith("/"))
-        return list(dict.fromkeys(found))
+    def _project_settings(self) -> list[str]:
+        names = list(known_paths.PROJECT_SETTINGS)
+        for agent in self._request.agents.values():
+            names += agent.project_settings
+        return names
 
-    def _for_opencode(self, path: str) -> list[str]:
-        """opencode writes to any `.opencode` that it finds, and does not start if it cannot."""
-        if not path.endswith("/.opencode/"):
-            return [path]
-        if os.path.lexists(path[:-1]):
-            return [path + name for name in known_paths.OPENCODE_SETTINGS.split()]
-        self.absent.append(path[:-1])
-        return []
+    def _with_written_folder_open(self, paths: list[str], agent: AgentPaths) -> list[str]:
+        """The paths, with the settings in a folder that the agent must write to in place of that folder."""
+        if not agent.written_folder:
+            return paths
+        kept = []
+        for path in _distinct(paths):
+            folder = path.removesuffix("/")
+            if not path.endswith(f"/{agent.written_folder}"):
+                kept.append(path)
+            elif os.path.lexists(folder):
+                kept += [path + name for name in agent.written_folder_settings]
+            else:
+                self.absent.append(folder)
+        return kept
+
+    def _agent_folders_with_links(self) -> list[str]:
+        """The agents' folders that hold one of `links`. Nothing can be mounted on a link, so its folder is kept."""
+        names = {os.path.dirname(name.rstrip("/")) for name in self._project_settings()} - {""}
+        parents = map(os.path.dirname, self.links)
+        return [f"{each}/" for each in parents if os.path.basename(each) in names and each not in self.writable]
 
     def _check(self) -> None:
         for path in self.writable:
@@ -173,14 +235,38 @@ class Policy:
                     raise NotRun(f"{path} cannot be writable, since the sandbox hides {hidden}. Use another folder.")
 
     def _expanded(self, path: str) -> str:
-        return self.user_home + path[1:] if path.startswith("~/") else os.path.join(self.workspace, path)
+        """A path from the config or the command line, which may start at `~` or in the workspace."""
+        if path.startswith("~/"):
+            return self.user_home + path[1:]
+        return os.path.join(self.workspace, path)
+
+    def _agent_paths(self, templates: tuple[str, ...]) -> list[str]:
+        return [expanded(template, self.user_home, self._folder_variables) for template in templates]
+
+
+def _is_withheld(variable: str) -> bool:
+    is_setting = variable.startswith("SAYSO_") and "__" in variable
+    return is_setting or variable in ("SAYSO_TOKEN", "SAYSO_KEY") or variable in known_paths.SOCKET_VARIABLES
+
+
+def _marked(path: str, *, is_folder: bool) -> str:
+    if is_folder:
+        return f"{path}/"
+    return path
+
+
+def _distinct(paths: list[str]) -> list[str]:
+    return list(dict.fromkeys(paths))
 
 
 def _resolve(path: str, links: dict[str, str]) -> str:
-    """As `realpath`, but it notes each link on the way."""
-    real, waiting, followed = "", path.split("/")[::-1], 0
+    """As `realpath`, but it notes each link on the way in `links`, with its target."""
+    real = ""
+    waiting = path.split("/")[::-1]
+    followed = 0
     while waiting:
-        if (name := waiting.pop()) in ("", "."):
+        name = waiting.pop()
+        if name in ("", "."):
             continue
         if name == "..":
             real = real.rpartition("/")[0]
@@ -190,9 +276,11 @@ def _resolve(path: str, links: dict[str, str]) -> str:
         except OSError:
             real = f"{real}/{name}"
             continue
-        if (followed := followed + 1) > _MOST_LINKS:
+        followed += 1
+        if followed > _MOST_LINKS:
             raise NotRun(f"{path} is a loop of symbolic links. Remove it.")
         links[f"{real}/{name}"] = target
-        real = "" if target.startswith("/") else real
+        if target.startswith("/"):
+            real = ""
         waiting += target.split("/")[::-1]
     return real or "/"

@@ -6,29 +6,34 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
-from sayso.agents.hooks.command import install_forwarder
 from sayso.config.home import Home, write_private
+from sayso.sandbox import agent_paths
 from sayso.sandbox.policy import LAUNCHER, STATE
+from sayso_base.atomic_files import replace_file
 
 _MAY_CHANGE_FOLDER = re.compile(r"\b(?:cd|chdir|pushd|popd|source|eval)\b|(?<![^\s;&|{])\.\s")
 _NOT_COPIED = ("wrapper.py",)
 
 
 def wrap_for_agent(command: str, *, launcher: str, cwd: str, mode: str, network: bool) -> str:
-    """`command` is only ever an argument, so it does not run if the launcher is missing or broken."""
+    """The sandboxed form of `command`. That is only an argument, so it does not run if the launcher is broken."""
     if mode == "off":
         return command
-    start = shlex.join([launcher, mode, "network" if network else "no-network", cwd]) + ' "${ZSH_NAME-}" "$PPID"'
+    access = "network" if network else "no-network"
+    start = shlex.join([launcher, mode, access, cwd]) + ' "${ZSH_NAME-}" "$PPID"'
     if not _MAY_CHANGE_FOLDER.search(command):
         return f"{start} - {shlex.quote(command)}"
     # The launcher leaves a `cd` for the agent's shell in a file, since some agents refuse a line with `$(…)`.
-    return f'{start} "$$" {shlex.quote(command)} && . {shlex.quote(str(Path(launcher).with_name(STATE)))}/"$$".cd'
+    state = str(Path(launcher).with_name(STATE))
+    return f'{start} "$$" {shlex.quote(command)} && . {shlex.quote(state)}/"$$".cd'
 
 
-def install_launcher(home: Home) -> Path:
-    home.create()
-    install_forwarder(home)
-    (package := home.path / "lib" / "sayso_sandbox").mkdir(mode=0o700, exist_ok=True)
+def write_launcher(home: Home, agents: dict[str, agent_paths.AgentPaths]) -> Path:
+    """Copies the sandbox into a home that has its `lib` and `python`, and returns the script that starts the copy."""
+    package = home.path / "lib" / "sayso_sandbox"
+    package.mkdir(mode=0o700, exist_ok=True)
+    # The agents' paths go first, and in a file of their own, so that a script from an earlier release finds them too.
+    replace_file(package / agent_paths.STORED_NAME, agent_paths.to_bytes(agents))
     for module in files(__package__).iterdir():
         if module.name.endswith(".py") and module.name not in _NOT_COPIED:
             write_private(package / module.name, module.read_text("utf-8"))
@@ -37,9 +42,10 @@ def install_launcher(home: Home) -> Path:
         f"main({str(home.path)!a}, {str(Path.home())!a}, {own_folders()!a})"
     )
     words = [str(home.path / "python"), "-I", "-S", "-c", program]
-    write_private(draft := home.path / f".{LAUNCHER}-new", f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
-    draft.chmod(0o700)
-    return draft.replace(home.path / LAUNCHER)
+    script = f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n'
+    launcher = home.path / LAUNCHER
+    replace_file(launcher, script.encode(), mode=0o700)
+    return launcher
 
 
 def own_folders() -> list[str]:

@@ -17,12 +17,12 @@ from urllib.parse import unquote
 import uvloop
 
 from sayso.agents.hooks.command import install_forwarder
+from sayso.agents.hooks.sandbox_setup import install_launcher
 from sayso.agents.registry import GUARDED
 from sayso.config import heartbeat
 from sayso.config.config import Channel, Config, LogFormat
 from sayso.config.home import is_out_of_space, make_way
 from sayso.sandbox.policy import LAUNCHER
-from sayso.sandbox.wrapper import install_launcher
 from sayso.server.channel_workers import Crew
 from sayso.server.engine import Engine
 from sayso.server.gateway_role import Gateway

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from channel_contracts.waiting import until
+from sayso.agents.api.wiring import Stage
 from sayso.agents.hooks.command import hook_command
-from sayso.agents.hooks.options import Stage
 
 # Stands in for the clock of a hook or client, and says on stderr whenever that pauses to try again.
 _TELLING = """\

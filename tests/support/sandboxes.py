@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from channel_contracts.servers import from_conda_forge
-from sayso.sandbox.wrapper import install_launcher, wrap_for_agent
+from sayso.agents.hooks.sandbox_setup import install_launcher
+from sayso.sandbox.wrapper import wrap_for_agent
 from tests.support.machine import SAYSO
 
 

@@ -13,7 +13,9 @@ class Fleet:
     """The team's gateway that `sayso connect` stored. A `connection` file that is damaged raises ValueError."""
 
     def __init__(self, stored: str) -> None:
-        url, token, self._ca_file, *_ = [*stored.split("\n"), "", ""]
+        url, _, rest = stored.partition("\n")
+        token, _, rest = rest.partition("\n")
+        self._ca_file = rest.partition("\n")[0]
         self._url = urlsplit(url)
         if not (self._url.hostname and token) or self._url.port == 0:
             raise ValueError(url)
@@ -28,12 +30,9 @@ class Fleet:
                 posix.unsetenv(name)
 
     def connect(self, timeout: float) -> socket.socket:
-        is_secure = self._url.scheme != "http"
-        connection = socket.create_connection(
-            (self._url.hostname, self._url.port or (443 if is_secure else 80)), timeout
-        )
-        if not is_secure:
-            return connection
+        if self._url.scheme == "http":
+            return socket.create_connection((self._url.hostname, self._url.port or 80), timeout)
+        connection = socket.create_connection((self._url.hostname, self._url.port or 443), timeout)
         # Only now, when the variables that OpenSSL reads as it loads are gone.
         import ssl
 

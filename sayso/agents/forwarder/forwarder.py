@@ -4,7 +4,7 @@
 
 It runs before every tool call, so on the way to a local gateway it imports only modules that are built in. It reads no
 environment, since a project can set that. Whatever goes wrong, it prints no reply and exits 2, which blocks the call.
-Only Claude Code must be told in a reply to withhold a tool's result.
+Only Claude Code must be told in a reply to withhold a tool's result, even when no gateway answers.
 
 While the gateway is restarting, the request is repeated under one idempotency key. The code for that, for a fleet and
 for withholding is imported only when it is needed. Those modules are copied into the home beside this one.
@@ -24,9 +24,10 @@ if TYPE_CHECKING:
 _FIRST_WORD = 10.0
 """Seconds in which a gateway must answer, or say that it is holding the call."""
 _LATE = 5.0
-DENIED_BY_EXIT_CODE = ("codex", "gemini")
-"""The agents whose wrapper exits 2 on a denial, and which then read the reason on stderr."""
+_DENIED_BY_EXIT_CODE: tuple[str, ...] = ()
+"""The agents whose wrapper exits 2 on a denial, and which then read the reason on stderr. The copy has it filled in."""
 _CLAUDES_RESULT = "claude-code?on=result"
+_CLAUDES_BATCH = "claude-code?on=batch"
 
 
 class _Abandoned(BaseException):
@@ -40,7 +41,8 @@ class _NoVerdict(Exception):
 class _Local:
     """The gateway on the socket in the home, which is the current folder."""
 
-    path = headers = ""
+    path = ""
+    headers = ""
 
     def __init__(self, early: "_socket.socket | None") -> None:
         """`early` is a connection that is made already, for the first request."""
@@ -57,7 +59,7 @@ class _Local:
         return connection
 
     def note_answer(self) -> None:
-        """Its own heartbeat says that an outage is over."""
+        """Nothing to note: a local gateway's heartbeat says that an outage is over."""
 
     def outage(self, limit: float) -> "Outage":
         from sayso.agents.forwarder.outages import LocalOutage
@@ -83,18 +85,8 @@ class Attempt:
             self.refusal = error
             return
         try:
-            try:
-                connection.sendall(head.encode(errors="replace") + payload)
-            except OSError as error:
-                # A payload over the limit is answered without being read.
-                self.timed_out = isinstance(error, TimeoutError)
-                connection.settimeout(1)
-            while not self.answer() and (data := connection.recv(65536)):
-                self.reply += data
-                if held := self.header(b"sayso-holding"):
-                    self.held_since = self.held_since or time.time()
-                    self.held_for = float(held) + _LATE
-                    connection.settimeout(max(0.01, min(self.held_for, limit - time.time())))
+            self._send(connection, head.encode(errors="replace") + payload)
+            self._receive(connection, limit)
         except TimeoutError:
             self.timed_out = True
         except OSError:
@@ -102,19 +94,41 @@ class Attempt:
         finally:
             connection.close()
 
+    def _send(self, connection: _socket.socket, request: bytes) -> None:
+        try:
+            connection.sendall(request)
+        except OSError as error:
+            # A payload over the limit is answered without being read.
+            self.timed_out = isinstance(error, TimeoutError)
+            connection.settimeout(1)
+
+    def _receive(self, connection: _socket.socket, limit: float) -> None:
+        while not self.answer():
+            data = connection.recv(65536)
+            if not data:
+                return
+            self.reply += data
+            if held := self.header(b"sayso-holding"):
+                self.held_since = self.held_since or time.time()
+                self.held_for = float(held) + _LATE
+                connection.settimeout(max(0.01, min(self.held_for, limit - time.time())))
+
     def header(self, name: bytes) -> bytes:
+        """The value of one of the reply's headers, in lower case. Empty if it is not there."""
         end = self.reply.find(b"\r\n\r\n")
         head = self.reply[: max(end, 0)].lower()
         return head.partition(b"\r\n" + name + b": ")[2].partition(b"\r\n")[0]
 
     def answer(self) -> bytes:
-        """The gateway ends a reply with its only newline, so one that was cut short cannot pass for whole."""
+        """The reply's body, or nothing. Its only newline ends it, so a body that was cut short cannot pass."""
         if not self.reply.endswith(b"}\n"):
             return b""
         head, _, body = self.reply.partition(b"\r\n\r\n")
         # Without the gateway's own header, it is from a proxy or from something else at that address.
         is_ours = head[8:13] == b" 200 " and self.header(b"sayso-hook")
-        return body if is_ours and body[:1] == b"{" else b""
+        if is_ours and body.startswith(b"{"):
+            return body
+        return b""
 
 
 def _watch(limit: float, wrapper: int) -> None:
@@ -133,7 +147,8 @@ def _watch(limit: float, wrapper: int) -> None:
             posix.kill(wrapper, 0)
         except OSError:
             abandon()
-        if time.time() > limit + 1 or any(event & (select.POLLERR | select.POLLHUP) for _, event in stderr.poll(0)):
+        is_agent_gone = any(event & (select.POLLERR | select.POLLHUP) for _, event in stderr.poll(0))
+        if is_agent_gone or time.time() > limit + 1:
             abandon()
 
     for each in (_signal.SIGTERM, _signal.SIGHUP):
@@ -145,7 +160,7 @@ def _watch(limit: float, wrapper: int) -> None:
 def _print(answer: bytes, agent: str) -> None:
     sys.stdout.buffer.write(answer)
     blocks = b'"deny"' in answer or answer.startswith(b'{"decision":"block"')
-    if blocks and agent.partition("?")[0] in DENIED_BY_EXIT_CODE:
+    if blocks and agent.partition("?")[0] in _DENIED_BY_EXIT_CODE:
         import json
 
         reply = json.loads(answer)
@@ -167,8 +182,11 @@ def _exchange(gateway: "_Local | Fleet", head: str, payload: bytes, limit: float
         outage = outage or gateway.outage(limit)
         if is_observing or not outage.is_worth_waiting(attempt):
             break
-        # A gateway that has no Redis still reads and screens each try.
-        time.sleep(0.5 if answer else 0.2)
+        if answer:
+            # A gateway that has no Redis still reads and screens each try.
+            time.sleep(0.5)
+        else:
+            time.sleep(0.2)
     if not answer:
         raise _NoVerdict(outage.explain(attempt))
     return answer
@@ -223,7 +241,7 @@ def _screen_for_claude(home: str, local: _Local, agent: str, payload: bytes, lim
     _print(answer, agent)
 
 
-def forward(home: str, agent: str, seconds: int, wrapper: int, early: "_socket.socket | None" = None) -> str:
+def forward(home: str, agent: str, seconds: int, wrapper: int, early: "_socket.socket | None" = None) -> str | None:
     """Prints the reply, or returns why there is none."""
     # The wall clock, as it is the one that runs on while a laptop sleeps.
     limit = time.time() + seconds
@@ -231,7 +249,7 @@ def forward(home: str, agent: str, seconds: int, wrapper: int, early: "_socket.s
     try:
         _watch(limit, wrapper)
         payload = sys.stdin.buffer.read()
-        if agent == "claude-code?on=batch":
+        if agent == _CLAUDES_BATCH:
             from sayso.agents.forwarder.withheld_results import end_batch
 
             posix.chdir(home)
@@ -247,13 +265,16 @@ def forward(home: str, agent: str, seconds: int, wrapper: int, early: "_socket.s
     finally:
         # Python puts back the default handler as it exits, and a last alarm would then be fatal.
         _signal.setitimer(_signal.ITIMER_REAL, 0)
-    return ""
+    return None
 
 
 def main(early: "_socket.socket | None" = None) -> None:
+    """Runs the hook, and ends the process. `early` is a connection to the local gateway that is made already."""
+    status = 0
     if problem := forward(sys.argv[1], sys.argv[2], int(sys.argv[3]), int(sys.argv[4]), early):
         sys.stderr.write(problem + "\n")
+        status = 2
     sys.stdout.flush()
     sys.stderr.flush()
     # Python's own clean-up would add a millisecond or two to every tool call.
-    posix._exit(2 if problem else 0)
+    posix._exit(status)

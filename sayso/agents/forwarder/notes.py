@@ -4,5 +4,5 @@ import posix
 
 
 def places_for_note(name: str) -> tuple[str, str]:
-    """In the home, or else where a hook that cannot write there can, as inside the sandbox."""
+    """The paths to try: one in the home, and one in /tmp for a hook that cannot write there, as in the sandbox."""
     return name, f"/tmp/sayso-{name}-{posix.getuid()}"

@@ -16,7 +16,20 @@ from sayso.agents.forwarder.notes import places_for_note
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from sayso.agents.forwarder.forwarder import Attempt
+    from typing import Protocol
+
+    class Attempt(Protocol):
+        """What is read here of one of the forwarder's requests."""
+
+        began: float
+        reply: bytes
+        refusal: Exception | None
+        timed_out: bool
+        held_since: float
+        held_for: float
+
+        def header(self, name: bytes) -> bytes: ...
+
 
 _RESTART = 17.0
 """Seconds for which a gateway is waited for: 15 to restart, and the age that its last heartbeat may have had."""
@@ -45,7 +58,9 @@ class Outage(ABC):
         """Whether to try again after this failure."""
         now = time.time()
         if not self._failed_at:
-            self._failed_at = attempt.began if attempt.refusal else now
+            self._failed_at = now
+            if attempt.refusal:
+                self._failed_at = attempt.began
         self._held_since = self._held_since or attempt.held_since
         self._held_until = max(self._held_until, self._held_since + attempt.held_for)
 
@@ -65,7 +80,9 @@ class Outage(ABC):
             return f"The hook's request was refused (HTTP {status}). Ask the user to run `sayso status`."
         if status:
             return f"The gateway is out of service (HTTP {status}). Ask the user to run `sayso status`."
-        return _SILENT if attempt.timed_out else self._advice(attempt.refusal)
+        if attempt.timed_out:
+            return _SILENT
+        return self._advice(attempt.refusal)
 
     @abstractmethod
     def _may_be_restarting(self) -> bool:
@@ -77,13 +94,13 @@ class Outage(ABC):
 
 
 class LocalOutage(Outage):
-    """Goes by the gateway's heartbeat, which one that is stopped on purpose takes away."""
+    """An outage of the local gateway, told by its heartbeat file. A gateway that is stopped on purpose removes that."""
 
     _is_back = False
 
     def _may_be_restarting(self) -> bool:
         if self._is_back:
-            # It was serving before the last attempt began, so that did not fail for an outage.
+            # The gateway was serving before the last attempt began, so that attempt did not fail for an outage.
             return False
         age = _age(_HEARTBEAT)
         self._is_back = time.time() - age > self._failed_at + 2
@@ -96,8 +113,10 @@ class LocalOutage(Outage):
             return "Sayso is running, but is too busy or stuck to take a connection. Ask the user to restart it."
         is_running = _is_running()
         if _is_disk_full():
-            then = "" if is_running else ", and then run `sayso up`"
-            return f"The disk that holds Sayso's home is full. Ask the user to free some space{then}."
+            advice = "The disk that holds Sayso's home is full. Ask the user to free some space"
+            if not is_running:
+                advice += ", and then run `sayso up`"
+            return f"{advice}."
         if not is_running:
             return "Sayso is not running. Ask the user to start it with `sayso up`."
         if refusal:
@@ -106,7 +125,7 @@ class LocalOutage(Outage):
 
 
 class FleetOutage(Outage):
-    """The first hook to meet it notes when, for those that follow. After an hour it may be another outage."""
+    """An outage of a fleet. The first hook to meet it notes the time for later hooks. The note is good for an hour."""
 
     # An untrusted certificate is a ValueError, and the file that is not found is the CA's.
     _lasting = (PermissionError, ValueError, FileNotFoundError)

@@ -16,14 +16,20 @@ _SHAPE_KEYS = ("type", "status", "mode")
 
 
 def withheld_from_claude(reason: str, payload: "dict[str, Any]") -> "dict[str, Any]":
-    """Claude Code ignores a replacement of the wrong shape. So where the shape is not sure, the turn ends as well."""
-    tool, result = str(payload.get("tool_name")), payload.get("tool_response")
+    """The reply that puts `reason` in place of a tool's result.
+
+    Claude Code ignores a replacement of the wrong shape. So where the shape is not sure, the turn ends as well.
+    """
+    tool = str(payload.get("tool_name"))
+    result = payload.get("tool_response")
     stop = {"continue": False, "stopReason": reason}
     if payload.get("hook_event_name") != "PostToolUse":
         return stop
     output: dict[str, Any] = {"hookEventName": "PostToolUse"}
-    if tool.startswith("mcp__"):
-        output["updatedToolOutput"] = reason if isinstance(result, str) else [{"type": "text", "text": reason}]
+    if tool.startswith("mcp__") and isinstance(result, str):
+        output["updatedToolOutput"] = reason
+    elif tool.startswith("mcp__"):
+        output["updatedToolOutput"] = [{"type": "text", "text": reason}]
     elif tool == "Bash" and isinstance(result, dict) and "stdout" in result:
         output["updatedToolOutput"] = {"stdout": reason, "stderr": "", "interrupted": False, "isImage": False}
     elif tool == "Read" and isinstance(result, dict) and isinstance(result.get("file"), dict):
@@ -36,9 +42,17 @@ def withheld_from_claude(reason: str, payload: "dict[str, Any]") -> "dict[str, A
 
 
 def _emptied(value: "Any") -> "Any":
-    if isinstance(value, dict):
-        return {key: inner if key in _SHAPE_KEYS else _emptied(inner) for key, inner in value.items()}
-    return type(value)() if isinstance(value, (str, list)) else value
+    """A result with no text left in it, but for the keys that tell its shape."""
+    if isinstance(value, str):
+        return ""
+    if isinstance(value, list):
+        return []
+    if not isinstance(value, dict):
+        return value
+    emptied = dict(value)
+    for key in value.keys() - _SHAPE_KEYS:
+        emptied[key] = _emptied(value[key])
+    return emptied
 
 
 def unscreened(problem: str, payload: bytes) -> bytes:
@@ -60,7 +74,9 @@ def _parsed(payload: bytes) -> "dict[str, Any]":
         sent = json.loads(payload.decode("utf-8-sig", errors="replace"), strict=False)
     except (ValueError, RecursionError):
         return {}
-    return sent if isinstance(sent, dict) else {}
+    if isinstance(sent, dict):
+        return sent
+    return {}
 
 
 def _withheld(reason: str, payload: bytes) -> bytes:
@@ -93,8 +109,10 @@ def end_batch(payload: bytes) -> str:
     """The reply before a batch goes to the model. It ends the turn if a failed tool's output in it was withheld."""
     reply = "{}"
     for folder in places_for_note("withheld"):
+        if not posix.access(folder, posix.W_OK | posix.R_OK):
+            continue
         try:
-            names = posix.listdir(folder) if posix.access(folder, posix.W_OK | posix.R_OK) else []
+            names = posix.listdir(folder)
         except NotADirectoryError:
             continue
         for name in names:

@@ -6,11 +6,15 @@ import marshal
 import os
 import shlex
 import sys
+from dataclasses import replace
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
-from sayso.agents.forwarder.forwarder import DENIED_BY_EXIT_CODE
-from sayso.agents.hooks.options import Sandbox, Stage, Wiring
+from sayso.agents.api.descriptor import Agent
+from sayso.agents.api.hook_lines import Hook
+from sayso.agents.api.wiring import Sandbox, Stage, Wiring
+from sayso.agents.registry import AGENTS
 from sayso.config.home import Home, make_way, write_private
 from sayso_base.atomic_files import replace_file
 
@@ -18,17 +22,15 @@ from sayso_base.atomic_files import replace_file
 # one thing that blocks everywhere: exit 2, with text on stderr.
 # The hook runs in the background because a shell holds back a trap until its foreground command ends. It is told the
 # shell's process id, and gives up its Ask when that process is gone.
-# No variable has a name, since Gemini CLI fills in `$name` from an environment that a project can add to.
+# No variable has a name, since an agent may fill in `$name` from an environment that a project can add to.
 _WRAPPER = (
     "no() {{ {refuse}; }}; trap no INT TERM HUP; "
     """exec 3<&0; {{ set -- "$({hook} $$ <&3 || echo .)"; """
     """case "$*" in {denial}'{{'*'}}') printf %s "$*";; *) false;; esac; }} & """
     "wait $!; case $? in 0) ;; 3) exit 2;; *) no;; esac"
 )
-# Codex and Gemini CLI start the hook in a shell whose start-up files may print something. They then cannot read the
-# reply, and run the tool. So a denial exits 2 as well, and the forwarder has put its reason on stderr.
-_DENIAL = """'{'*'"deny"'*'}') printf %s "$*"; exit 3;; """
-_BLOCK = """'{"decision":"block"'*'}') printf %s "$*"; exit 3;; """
+# For an agent that `denies_by_exit_code`. The forwarder has put the reason on stderr.
+_DENIAL = """{pattern}) printf %s "$*"; exit 3;; """
 _NO_VERDICT = {
     Stage.CALL: "Sayso blocked this call: its hook got no verdict.",
     Stage.RESULT: "Sayso withheld the output of this tool: its hook got no verdict.",
@@ -53,36 +55,22 @@ import sayso_forwarder
 sayso_forwarder.main(early)
 """
 
-# The forwarder is in no package, since importing one would slow every call. It comes last, after what it imports.
-_COPIES = {
-    **{
-        name: f"sayso/agents/forwarder/{name}" for name in ("notes.py", "outages.py", "fleet.py", "withheld_results.py")
-    },
-    "forwarder.py": "sayso_forwarder.py",
-}
+_PACKAGE = "sayso.agents.forwarder"
+_IMPORTED_BY_FORWARDER = ("notes.py", "outages.py", "fleet.py", "withheld_results.py")
+_EXIT_CODE_AGENTS = "_DENIED_BY_EXIT_CODE: tuple[str, ...] = "
+"""The line of the forwarder that is filled in from the descriptors, up to its value."""
 
 AGENT_MARGIN = 30
 """Seconds by which the agent's own timeout must outlast the hook's."""
 
 
 def install_forwarder(home: Home) -> None:
-    """Agents point at these files, which each start renews. So an upgrade never has to edit their settings."""
+    """Copies the forwarder into the home. Each start renews it, so an upgrade never edits an agent's settings."""
     library = home.path / "lib"
-    for folder in (
-        library,
-        library / "sayso",
-        library / "sayso" / "agents",
-        library / "sayso" / "agents" / "forwarder",
-    ):
-        make_way(folder, Path.is_dir)
-        folder.mkdir(mode=0o700, exist_ok=True)
-    for name, copy in _COPIES.items():
-        make_way(library / copy)
-        write_private(library / copy, files("sayso.agents.forwarder").joinpath(name).read_text("utf-8"))
+    _copy_forwarder(library)
     # Python knows bytecode by its first bytes, whatever the file's name, and starts sooner with nothing to compile.
     source = library / "launcher.py"
-    make_way(source)
-    write_private(source, _LAUNCHER)
+    _renew(source, _LAUNCHER)
     make_way(home.hook)
     replace_file(home.hook, _compiled(_LAUNCHER, source))
     make_way(_python(home), lambda path: path.is_symlink() or path.is_file())
@@ -91,6 +79,57 @@ def install_forwarder(home: Home) -> None:
     link.unlink(missing_ok=True)
     link.symlink_to(Path(sys.executable).resolve())
     link.replace(_python(home))
+
+
+def _copy_forwarder(library: Path) -> None:
+    package = library
+    _make_folder(package)
+    for name in _PACKAGE.split("."):
+        package /= name
+        _make_folder(package)
+    for name in _IMPORTED_BY_FORWARDER:
+        _renew(package / name, _source(name))
+    names = tuple(agent.name for agent in AGENTS.values() if agent.denies_by_exit_code)
+    forwarder = _source("forwarder.py").replace(f"{_EXIT_CODE_AGENTS}()", f"{_EXIT_CODE_AGENTS}{names!r}")
+    # The forwarder is in no package, since importing one would slow every call. It comes last, after what it imports.
+    _renew(library / "sayso_forwarder.py", forwarder)
+
+
+def _source(name: str) -> str:
+    return files(_PACKAGE).joinpath(name).read_text("utf-8")
+
+
+def _make_folder(folder: Path) -> None:
+    make_way(folder, Path.is_dir)
+    folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def _renew(path: Path, text: str) -> None:
+    make_way(path)
+    write_private(path, text)
+
+
+def make_hook(
+    home: Home,
+    agent: str,
+    seconds: int,
+    *,
+    observe: bool,
+    relay_prompts: bool,
+    screen_results: bool,
+    screen_prompts: bool,
+    sandbox: Sandbox | None,
+) -> Hook:
+    """All the lines that `protect` installs for these options."""
+    line = partial(hook_command, home, agent, seconds, observe=observe)
+    hook = Hook(line(sandbox=sandbox), seconds + AGENT_MARGIN, observe, relay_prompts)
+    if screen_results:
+        hook = replace(hook, on_result=line(stage=Stage.RESULT, sandbox=sandbox))
+    if screen_results and not observe:
+        hook = replace(hook, on_batch=line(stage=Stage.BATCH))
+    if screen_prompts:
+        hook = replace(hook, on_prompt=line(stage=Stage.PROMPT))
+    return hook
 
 
 def hook_command(
@@ -102,23 +141,23 @@ def hook_command(
     stage: Stage = Stage.CALL,
     sandbox: Sandbox | None = None,
 ) -> str:
+    """The shell line for an agent's settings. It waits `seconds` for a verdict, and blocks on any failure."""
+    descriptor = AGENTS[agent]
     target = agent + Wiring(observe, stage, sandbox).query()
     words = [str(_python(home)), "-I", "-S", str(home.hook), str(home.path), target]
-    if not observe:
-        blocked = _BLOCK if agent == "codex" and stage is not Stage.CALL else _DENIAL
-        denial = blocked if agent in DENIED_BY_EXIT_CODE else ""
-        return _WRAPPER.format(hook=shlex.join([*words, str(seconds)]), denial=denial, refuse=_refusal(agent, stage))
-    for_cursor = '{"continue": true}' if stage is Stage.PROMPT else '{"permission": "allow"}'
-    reply = for_cursor if agent == "cursor" else "{}"
-    return _OBSERVER.format(hook=shlex.join([*words, str(_OBSERVER_SECONDS)]), reply=reply)
+    if observe:
+        reply = json.dumps(descriptor.observer_reply(stage))
+        return _OBSERVER.format(hook=shlex.join([*words, str(_OBSERVER_SECONDS)]), reply=reply)
+    denial = ""
+    if descriptor.denies_by_exit_code:
+        denial = _DENIAL.format(pattern=descriptor.refusal_pattern(stage))
+    return _WRAPPER.format(hook=shlex.join([*words, str(seconds)]), denial=denial, refuse=_refusal(descriptor, stage))
 
 
-def _refusal(agent: str, stage: Stage) -> str:
-    """What the shell does when the hook is broken. Once a tool has run, exit 2 holds nothing back in two agents."""
-    if stage in (Stage.RESULT, Stage.BATCH) and agent in ("claude-code", "cursor"):
-        from sayso.agents.registry import AGENTS
-
-        reply = AGENTS[agent].withhold(_NO_VERDICT[stage], stage, {})
+def _refusal(agent: Agent, stage: Stage) -> str:
+    """What the shell does when the hook is broken."""
+    if stage in (Stage.RESULT, Stage.BATCH) and agent.withholds_only_by_reply:
+        reply = agent.withhold(_NO_VERDICT[stage], stage, {})
         return f"printf %s {shlex.quote(json.dumps(reply))}; exit 0"
     return f"echo '{_NO_VERDICT[stage]}' >&2; exit 2"
 

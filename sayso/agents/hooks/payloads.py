@@ -9,10 +9,9 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso.agents.descriptor import Agent, Cleared, Incoming, Json
-from sayso.agents.forwarder.forwarder import DENIED_BY_EXIT_CODE
+from sayso.agents.api.descriptor import Agent, Cleared, Incoming, Json
+from sayso.agents.api.wiring import Sandbox, Stage, Wiring
 from sayso.agents.hooks import reasons
-from sayso.agents.hooks.options import Sandbox, Stage, Wiring
 from sayso.agents.hooks.results import origin_of, source_of
 from sayso.agents.hooks.sandboxed_commands import runs_a_command, unwrapped, wrapped
 from sayso.agents.registry import sender_of
@@ -28,11 +27,15 @@ from sayso_engine.pool.parcels import Bytes
 
 
 class ToJudge(Struct, frozen=True):
+    """A call for the engine to judge."""
+
     call: Received[Call]
     door: Door
 
 
 class ToScreen(Struct, frozen=True):
+    """A result or a prompt for the engine to screen."""
+
     content: Received[Content]
     stage: Stage
 
@@ -42,10 +45,12 @@ class _Parsed(Struct, frozen=True):
     json: Json
     stage: Stage
     is_garbled: bool = False
-    """It had bytes that are not UTF-8, which were read as U+FFFD."""
+    """The payload had bytes that are not UTF-8, which were read as U+FFFD."""
 
 
 class Payload(Struct, frozen=True):
+    """What a hook sent, still unparsed, with the options of its line."""
+
     body: Bytes
     installed_for: Agent
     wiring: Wiring
@@ -55,14 +60,20 @@ class Payload(Struct, frozen=True):
     def read(self, reception: Reception, budget: Budget) -> ToJudge | ToScreen | Bytes:
         """What the engine is to do, or the reply if it has nothing to do."""
         parsed = self._parse(budget)
-        task = self._call(parsed, reception) if parsed.stage is Stage.CALL else self._content(parsed, reception)
+        task: ToJudge | ToScreen | None
+        if parsed.stage is Stage.CALL:
+            task = self._call(parsed, reception)
+        else:
+            task = self._content(parsed, reception)
         return task or Bytes.json(parsed.agent.no_opinion(parsed.json))
 
     def abstain(self, budget: Budget) -> Bytes:
+        """The reply that leaves the matter to the agent."""
         parsed = self._parse(budget)
         return Bytes.json(parsed.agent.no_opinion(parsed.json))
 
     def refuse(self, reason: str, budget: Budget) -> Bytes:
+        """The reply that denies the call, or withholds the result or the prompt."""
         return _refusal(self._parse(budget), reason)
 
     def fail(self, cause: str, budget: Budget) -> Bytes:
@@ -75,24 +86,31 @@ class Payload(Struct, frozen=True):
         return _refusal(parsed, reasons.for_failure(cause, parsed.stage))
 
     def let_run(self, verdict: Verdict, allowed_by: str, budget: Budget) -> Bytes:
-        """`allowed_by` is what to say if a person allowed the call. Otherwise the agent's own permissions apply."""
+        """The reply that lets a call run.
+
+        `allowed_by` is what to say if a person allowed the call. Otherwise the agent's own permissions apply.
+        """
         parsed = self._parse(budget)
-        agent = parsed.agent
-        reply = agent.allow(allowed_by, parsed.json) if allowed_by else agent.no_opinion(parsed.json)
-        hooked = agent.read(parsed.json) if self.wiring.sandbox else None
-        if hooked and not hooked.is_prompt and (sandbox := self._sandbox_for(hooked.call)):
-            command = wrapped(hooked.call.text("command"), hooked.call.cwd, sandbox)
-            reply = agent.rewrite(reply, command, parsed.json)
-        return _warned(agent, reply, verdict)
+        if allowed_by:
+            reply = parsed.agent.allow(allowed_by, parsed.json)
+        else:
+            reply = parsed.agent.no_opinion(parsed.json)
+        if self.wiring.sandbox:
+            reply = self._sandboxed(reply, parsed)
+        return _warned(parsed.agent, reply, verdict)
 
     def let_through(self, screened: Screened, budget: Budget) -> Bytes:
+        """The reply that lets a screened result or prompt reach the model."""
         parsed = self._parse(budget)
         incoming = parsed.agent.incoming(parsed.json)
         assert incoming, "it was screened"
         data = incoming.data
         if screened.repaired:
             body = screened.repaired.open(budget)
-            data = body.text if isinstance(data, str) else with_binary(body.data, data)
+            if isinstance(data, str):
+                data = body.text
+            else:
+                data = with_binary(body.data, data)
         # The agent may read garbled bytes otherwise than Sayso did, so the model gets the text that was screened.
         must_replace = screened.must_replace or parsed.is_garbled
         # An agent edits a file by quoting it, so it is to see even the colour codes in one.
@@ -109,12 +127,17 @@ class Payload(Struct, frozen=True):
     def _parse(self, budget: Budget) -> _Parsed:
         sent = self.body.read(budget)
         stage = self.wiring.stage
+        text = sent
         # A call that is not text is refused, since to repair it would make it another call.
-        text = sent if stage is Stage.CALL else sent.decode(errors="replace").encode()
-        value = parse_json(text)
-        json = value if isinstance(value, dict) else {}
+        if stage is not Stage.CALL:
+            text = sent.decode(errors="replace").encode()
+        json = parse_json(text)
+        if not isinstance(json, dict):
+            json = {}
         agent = sender_of(json, self.installed_for)
-        return _Parsed(agent, json, agent.stage(json) if stage is Stage.CALL else stage, text != sent)
+        if stage is Stage.CALL:
+            stage = agent.stage(json)
+        return _Parsed(agent, json, stage, is_garbled=text != sent)
 
     def _call(self, parsed: _Parsed, reception: Reception) -> ToJudge | None:
         hooked = parsed.agent.read(parsed.json)
@@ -127,29 +150,38 @@ class Payload(Struct, frozen=True):
                 raise BadInput(reasons.NOT_SANDBOXED)
             call = original
         call = replace(call, observe=self.wiring.observe, host=self.host, home=self.home)
-        return ToJudge(reception.call(call), Door.PROMPT if hooked.is_prompt else Door.HOOK)
+        door = Door.PROMPT if hooked.is_prompt else Door.HOOK
+        return ToJudge(reception.call(call), door)
 
     def _content(self, parsed: _Parsed, reception: Reception) -> ToScreen | None:
         incoming = parsed.agent.incoming(parsed.json)
-        source = _source(incoming) if incoming else None
-        if incoming is None or source is None:
+        if incoming is None:
+            return None
+        source = _source(incoming)
+        if source is None:
             return None
         call = incoming.call
         if sandbox := self._sandbox_for(call):
             original = unwrapped(call, sandbox, has_run=True)
-            # These two pass over a reply that they cannot read, and so over the sandbox.
-            if original is None and parsed.agent.name in DENIED_BY_EXIT_CODE:
+            # Such an agent passes over a reply that it cannot read, and so over the sandbox.
+            if original is None and parsed.agent.denies_by_exit_code:
                 raise BadInput(f"This command ran OUTSIDE the sandbox. {reasons.NOT_SANDBOXED}")
             call = original or call
         data = without_binary(incoming.data)
         if not has_text(data):
             return None
-        is_text = isinstance(data, str)
+        text = ""
+        if isinstance(data, str):
+            text = data
+            data = None
+        origin = ""
+        if parsed.stage is Stage.RESULT:
+            origin = origin_of(call)
         content = Content(
-            text=data if is_text else "",
-            data=None if is_text else data,
+            text=text,
+            data=data,
             source=source,
-            origin=origin_of(call) if parsed.stage is Stage.RESULT else "",
+            origin=origin,
             session=call.session,
             agent=call.agent,
             cwd=call.cwd,
@@ -158,8 +190,21 @@ class Payload(Struct, frozen=True):
         )
         return ToScreen(reception.content(content), parsed.stage)
 
+    def _sandboxed(self, reply: Json, parsed: _Parsed) -> Json:
+        """The reply, changed so that a shell command runs in the sandbox."""
+        hooked = parsed.agent.read(parsed.json)
+        if hooked is None or hooked.is_prompt:
+            return reply
+        sandbox = self._sandbox_for(hooked.call)
+        if sandbox is None:
+            return reply
+        command = wrapped(hooked.call.text("command"), hooked.call.cwd, sandbox)
+        return parsed.agent.rewrite(reply, command, parsed.json)
+
     def _sandbox_for(self, call: Call) -> Sandbox | None:
-        return self.wiring.sandbox if runs_a_command(call) and not self.wiring.observe else None
+        if self.wiring.observe or not runs_a_command(call):
+            return None
+        return self.wiring.sandbox
 
 
 def _source(incoming: Incoming) -> Source | None:
@@ -173,4 +218,6 @@ def _refusal(parsed: _Parsed, reason: str) -> Bytes:
 
 
 def _warned(agent: Agent, reply: Json, verdict: Verdict) -> Bytes:
-    return Bytes.json(agent.warn(reply, reasons.for_warnings(verdict)) if verdict.warnings else reply)
+    if verdict.warnings:
+        reply = agent.warn(reply, reasons.for_warnings(verdict))
+    return Bytes.json(reply)

@@ -1,6 +1,6 @@
 """What an agent is told about a verdict."""
 
-from sayso.agents.hooks.options import Stage
+from sayso.agents.api.wiring import Stage
 from sayso_approvals.model.asks import Ask, Explanation, State
 from sayso_channels.cards.wording import outcome
 from sayso_engine.model.verdicts import Verdict, failure
@@ -14,28 +14,34 @@ _RAN = "The tool itself has run."
 
 
 def for_verdict(verdict: Verdict, stage: Stage = Stage.CALL) -> str:
+    """Why a verdict denied a call, or withheld a result or a prompt."""
     verb = "denied" if stage is Stage.CALL else "withheld"
     return f"Sayso {verb} {_SUBJECTS[stage]} ({', '.join(verdict.rules)}). {_explained(verdict.explanation)}"
 
 
 def for_failure(cause: str, stage: Stage) -> str:
+    """Why something was refused when no verdict could be had."""
     if stage is Stage.CALL:
         return for_verdict(failure("error.gateway", cause))
     told = f"Sayso could not screen {_SUBJECTS[stage]}, so it is withheld. {cause}"
-    return f"{told} {_RAN}" if stage is Stage.RESULT else told
+    if stage is Stage.RESULT:
+        return f"{told} {_RAN}"
+    return told
 
 
 def for_warnings(verdict: Verdict) -> str:
+    """A verdict's warnings, for the agent's user."""
     return " ".join(f"Sayso warns: {each.explanation.summary} ({each.rule})." for each in verdict.warnings)
 
 
 def for_caution(verdict: Verdict) -> str:
-    """Unlike a screening's own note, it does not say that anything was removed or masked."""
+    """A verdict's warnings, for the model. Unlike a screening's note, they claim no removing or masking."""
     explanations = (each.explanation for each in verdict.warnings)
     return " ".join(f"Sayso: {each.summary}. {each.suggested_action}" for each in explanations)
 
 
 def for_ask(ask: Ask, stage: Stage = Stage.CALL) -> str:
+    """How an Ask ended and, unless it was allowed, why it was raised."""
     told = f"Sayso asked about {_SUBJECTS[stage]} ({ask.code}). {outcome(ask)}"
     if ask.state is State.ALLOWED or ask.subject.explanation is None:
         return told

@@ -4,28 +4,39 @@ import shlex
 
 from msgspec.structs import replace
 
-from sayso.agents.hooks.options import Sandbox
+from sayso.agents.api.wiring import Sandbox
 from sayso.sandbox.wrapper import wrap_for_agent
 from sayso_engine.model.calls import Call
 
-_FOLDER, _COMMAND = 3, 7
-"""Their places among the words of a wrapped line."""
+# Places among the words of a wrapped line.
+_FOLDER = 3
+_COMMAND = 7
 
 
 def runs_a_command(call: Call) -> bool:
+    """Whether a call is a shell command, which the sandbox can wrap."""
     return call.tool in ("Bash", "Monitor") and isinstance(call.input.get("command"), str)
 
 
 def wrapped(command: str, cwd: str, sandbox: Sandbox) -> str:
+    """The line that runs a command in the sandbox."""
     return wrap_for_agent(command, launcher=sandbox.launcher, cwd=cwd, mode=sandbox.mode, network=sandbox.network)
 
 
 def unwrapped(call: Call, sandbox: Sandbox, *, has_run: bool = False) -> Call | None:
-    """The call whose command, wrapped once, gives exactly this one's. One that has run may have changed the folder."""
+    """The call whose command, wrapped once, gives exactly this call's. None if there is no such command."""
     line = call.text("command")
+    if not line.startswith(shlex.quote(sandbox.launcher)):
+        return None
     try:
-        words = shlex.split(line) if line.startswith(shlex.quote(sandbox.launcher)) else []
-        command, cwd = words[_COMMAND], words[_FOLDER] if has_run else call.cwd
+        words = shlex.split(line)
+        command = words[_COMMAND]
     except (ValueError, IndexError):
         return None
-    return replace(call, input=call.input | {"command": command}) if wrapped(command, cwd, sandbox) == line else None
+    cwd = call.cwd
+    if has_run:
+        # The command may have changed the agent's folder.
+        cwd = words[_FOLDER]
+    if wrapped(command, cwd, sandbox) != line:
+        return None
+    return replace(call, input=call.input | {"command": command})

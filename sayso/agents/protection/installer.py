@@ -5,72 +5,64 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from sayso.agents.protection import claude_doctor, codex_trust, command_hooks, opencode
-from sayso.agents.protection.changes import Change, Settings, read, unreadable
-from sayso.agents.protection.hook import Hook
-from sayso.agents.protection.places import Level, Place, agent_named, is_detected
+from sayso.agents.api.changes import Change, Settings, read, unreadable
+from sayso.agents.api.descriptor import Place
+from sayso.agents.api.files import Level
+from sayso.agents.api.hook_lines import Hook, HookLine
+from sayso.agents.registry import agent_named
 from sayso.client import CONNECTION_NAME
 from sayso.config.home import Home, write_private
 
 
 def plan(place: Place, hook: Hook | None) -> list[Change]:
-    """Reads every file before any is written. With no hook, it takes Sayso out."""
-    changes = opencode.plan(place, hook) if place.agent.name == "opencode" else command_hooks.plan(place, hook)
-    if needs_trust(place):
-        changes.append(codex_trust.after_removal(place, changes[0]))
+    """The changes that put a hook in a place, or with no hook take Sayso out. Nothing is written yet."""
     # Managed settings that a user cannot read gate none of that user's calls.
-    return [replace(change, for_everyone=place.level is Level.MANAGED) for change in changes if change.matters]
+    for_everyone = place.level is Level.MANAGED
+    return [replace(change, for_everyone=for_everyone) for change in place.agent.plan(place, hook) if change.matters]
 
 
-def installed(place: Place) -> str | None:
-    """The command line that the agent will run, read back from its files."""
-    return opencode.installed(place) if place.agent.name == "opencode" else command_hooks.installed(place)
+def installed(place: Place) -> HookLine | None:
+    """The line that the agent will run before a tool, read back from its files."""
+    command = place.agent.installed_command(place)
+    if not command:
+        return None
+    return HookLine.parse(command, place.agent.name)
 
 
-def needs_trust(place: Place) -> bool:
-    return place.agent.name == "codex" and place.level is not Level.MANAGED
+def activate(place: Place) -> str | None:
+    """Has the agent trust a new hook, if it must. Returns a warning if the agent will still not run the hook."""
+    if cause := _why_switched_off(place):
+        return f"{place.agent.title} is NOT protected yet: {cause}. Take that out."
+    return place.agent.trust(place)
 
 
-def switched_off(place: Place) -> str:
-    """What it is in the same file, if anything, that keeps every hook from running."""
-    settings = Settings(place.settings)
-    if place.agent.name == "claude-code" and settings.get("disableAllHooks") is True:
-        return "disableAllHooks in that file turns hooks off"
-    if place.agent.name == "claude-code" and not settings.is_plain_json():
-        return "it ignores a settings file that has a comment or a trailing comma"
-    if place.agent.name == "claude-code" and (complaint := claude_doctor.invalid_value(place)):
-        return f"it ignores a settings file that has an invalid value ({complaint})"
-    if place.agent.name == "gemini" and settings.get("hooksConfig", "enabled") is False:
-        return "hooksConfig.enabled in that file turns hooks off"
-    return ""
-
-
-def why_idle(place: Place) -> str:
+def why_idle(place: Place) -> str | None:
     """What keeps the agent from running the hook that is in this place, if anything is known to."""
-    if needs_trust(place):
-        try:
-            codex_trust.check(place)
-        except codex_trust.Untrusted as error:
-            return str(error)
-    return switched_off(place)
+    return place.agent.why_untrusted(place) or _why_switched_off(place)
+
+
+def _why_switched_off(place: Place) -> str | None:
+    return place.agent.why_switched_off(place, Settings(place.settings))
 
 
 def notes(place: Place, home: Home) -> Iterator[str]:
+    """What a user who protects this place should know."""
     agent = place.agent
-    if not is_detected(agent):
-        then = "Run this again once" if needs_trust(place) else "The hook is ready for when"
-        yield f"{agent.title} was not found on this machine. {then} it is installed."
+    if not agent.is_detected():
+        if agent.trust_note(place):
+            yield f"{agent.title} was not found on this machine. Run this again once it is installed."
+        else:
+            yield f"{agent.title} was not found on this machine. The hook is ready for when it is installed."
     if place.level is Level.PROJECT:
         yield "The hook names paths on this machine, so keep it out of version control."
-        if agent.name != "opencode":
+        if not agent.loads_untrusted_projects:
             yield f"{agent.title} may load a project's hooks only once you trust the folder there."
     if place.level is Level.MANAGED:
         yield f"The hook uses {home.path}. It gives no verdict to a user who cannot read that folder."
-        if agent.name == "codex":
-            yield "To keep users from turning hooks off, set `hooks = true` under [features] in requirements.toml."
-        if agent.name == "gemini":
-            yield "To keep projects from turning hooks off, set hooksConfig.enabled to true in the same file."
-    if url := (read(home.path / CONNECTION_NAME) or "").partition("\n")[0].strip():
+        if agent.managed_note:
+            yield agent.managed_note
+    connection = read(home.path / CONNECTION_NAME) or ""
+    if url := connection.partition("\n")[0].strip():
         yield (
             f"Calls go to {url}, which cannot see this machine's files. It does not follow symbolic links, read a "
             "script before it runs, apply a project's .sayso.toml, or find the git repository around the current "
@@ -81,18 +73,24 @@ def notes(place: Place, home: Home) -> Iterator[str]:
 def remembered(home: Home) -> list[Place]:
     """Every place protected from this home, so that `unprotect --all` finds projects too."""
     try:
-        rows = json.loads(read(_list(home)) or "[]")
+        rows = json.loads(read(_list_file(home)) or "[]")
         return [Place(agent_named(agent), Level(level), Path(folder)) for agent, level, folder in rows]
     except (ValueError, TypeError) as error:
-        raise unreadable(_list(home), "it is not Sayso's list of places; it is safe to delete") from error
+        raise unreadable(_list_file(home), "it is not Sayso's list of places; it is safe to delete") from error
 
 
 def remember(home: Home, place: Place, *, protected: bool) -> None:
+    """Puts a place on the home's list of protected places, or takes it off."""
     places = remembered(home)
-    if protected != (place in places):
-        places = [*places, place] if protected else [each for each in places if each != place]
-        write_private(_list(home), json.dumps([(each.agent.name, each.level, str(each.folder)) for each in places]))
+    if protected == (place in places):
+        return
+    if protected:
+        places.append(place)
+    else:
+        places = [each for each in places if each != place]
+    rows = [(each.agent.name, each.level, str(each.folder)) for each in places]
+    write_private(_list_file(home), json.dumps(rows))
 
 
-def _list(home: Home) -> Path:
+def _list_file(home: Home) -> Path:
     return home.path / "protected.json"

@@ -4,19 +4,28 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from sayso.agents.forwarder.forwarder import DENIED_BY_EXIT_CODE
-from sayso.agents.hooks.options import Sandbox
+from sayso.agents.api.descriptor import Agent
+from sayso.agents.api.wiring import Sandbox
 from sayso.agents.hooks.sandboxed_commands import wrapped
-from sayso.agents.protection.places import Place
 from sayso.config.home import Home
 from sayso.sandbox.policy import LAUNCHER
 from sayso_base.errors import BadInput
 
-_PATIENCE = 30
+_TIMEOUT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class _Printed:
+    """What a shell printed, each stream on one line."""
+
+    output: str
+    errors: str
 
 
 def chosen(home: Home, *, no_network: bool) -> Sandbox:
+    """The sandbox that config.toml and the flag ask for. Raises BadInput if the config has it off."""
     from sayso.config.config import Config
 
     settings = Config(home).sandbox
@@ -25,37 +34,40 @@ def chosen(home: Home, *, no_network: bool) -> Sandbox:
     return Sandbox(str(home.path / LAUNCHER), settings.mode, settings.network and not no_network)
 
 
-def notes(place: Place, sandbox: Sandbox) -> Iterator[str]:
-    title = place.agent.title
+def notes(agent: Agent, sandbox: Sandbox) -> Iterator[str]:
+    """What a user who sandboxes this agent should know."""
+    network = "with" if sandbox.network else "without"
     yield (
-        f"Shell commands run in the sandbox, {'with' if sandbox.network else 'without'} the network. {title}'s own "
+        f"Shell commands run in the sandbox, {network} the network. {agent.title}'s own "
         "permission rules see the wrapped line, so those that name a command no longer match. Put them in policy.toml."
     )
-    if place.agent.name == "cursor":
-        yield "Cursor takes a rewritten command only with `allow`, which may skip its own prompt."
+    if agent.sandbox_note:
+        yield agent.sandbox_note
 
 
-def obstacles(place: Place, sandbox: Sandbox) -> list[str]:
+def obstacles(agent: Agent, sandbox: Sandbox) -> list[str]:
+    """Tries the sandbox and the user's shell, and returns a warning for each that would fail the agent."""
     found = []
     with tempfile.TemporaryDirectory() as folder:
-        _, complaint = _said("/bin/sh", wrapped("true", folder, sandbox), folder)
-        if complaint:
+        if complaint := _run("/bin/sh", wrapped("true", folder, sandbox), folder).errors:
             found.append(f"The sandbox does not work here yet. A test command gave: {complaint:.400}")
-        if place.agent.name in DENIED_BY_EXIT_CODE and _said(os.environ.get("SHELL") or "/bin/sh", ":", folder)[0]:
+        shell = os.environ.get("SHELL") or "/bin/sh"
+        if agent.denies_by_exit_code and _run(shell, ":", folder).output:
             found.append(
-                f"{place.agent.title} is NOT sandboxed yet: your shell's start-up files print something, so it cannot "
+                f"{agent.title} is NOT sandboxed yet: your shell's start-up files print something, so it cannot "
                 "read the hook's reply. Have them print only at a terminal."
             )
     return found
 
 
-def _said(shell: str, line: str, folder: str) -> tuple[str, str]:
-    """Its output and its errors, each on one line."""
+def _run(shell: str, line: str, folder: str) -> _Printed:
     try:
         done = subprocess.run(
-            [shell, "-c", line], cwd=folder, input="", capture_output=True, errors="replace", timeout=_PATIENCE
+            [shell, "-c", line], cwd=folder, input="", capture_output=True, errors="replace", timeout=_TIMEOUT_SECONDS
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        return "", str(error)
-    failure = f"exit code {done.returncode}" if done.returncode else ""
-    return " ".join(done.stdout.split()), " ".join(done.stderr.split()) or failure
+        return _Printed("", str(error))
+    errors = " ".join(done.stderr.split())
+    if done.returncode and not errors:
+        errors = f"exit code {done.returncode}"
+    return _Printed(" ".join(done.stdout.split()), errors)

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from sayso.agents.protection.hook import observes
+from sayso.agents.api.hook_lines import HookLine
 from sayso.agents.registry import AGENTS
 
-_PATIENCE = 30
+_TIMEOUT_SECONDS = 30
 # A core rule denies it, so no policy can turn the trial into an Ask that would trouble people.
 _COMMAND = "rm -rf / # a test from sayso protect, never run"
 _RULE = "fs.wipe"
 
 
 class Outcome(StrEnum):
+    """What became of a test call."""
+
     DENIED = "denied"
     OBSERVED = "observed"
     NOT_RUNNING = "not_running"
@@ -24,24 +26,30 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class Trial:
+    """The outcome of a test call, with a sentence about it for the user."""
+
     outcome: Outcome
     text: str
 
 
-def try_hook(agent: str, command: str) -> Trial:
-    payload = json.dumps(AGENTS[agent].probe(_COMMAND, str(Path.cwd())))
+def try_hook(line: HookLine) -> Trial:
+    """Runs a hook line on a call that must be denied."""
+    agent = AGENTS[line.agent]
+    payload = json.dumps(agent.probe(_COMMAND, str(Path.cwd())))
     # An observing line keeps its troubles from the agent, but here they are the point.
-    line = command.replace(">/dev/null 2>&1", ">/dev/null")
+    script = line.text.replace(">/dev/null 2>&1", ">/dev/null")
     try:
-        done = subprocess.run(["/bin/sh", "-c", line], input=payload, capture_output=True, text=True, timeout=_PATIENCE)
+        done = subprocess.run(
+            ["/bin/sh", "-c", script], input=payload, capture_output=True, text=True, timeout=_TIMEOUT_SECONDS
+        )
     except subprocess.TimeoutExpired:
-        return Trial(Outcome.FAILED, f"The hook gave a test call no answer in {_PATIENCE} seconds.")
+        return Trial(Outcome.FAILED, f"The hook gave a test call no answer in {_TIMEOUT_SECONDS} seconds.")
     if "Sayso is not running" in done.stderr:
-        fate = "went unrecorded" if observes(command) else "was blocked"
+        fate = "went unrecorded" if line.wiring.observe else "was blocked"
         return Trial(Outcome.NOT_RUNNING, f"Sayso is not running, so a test call {fate}. Start it with `sayso up`.")
-    if done.returncode == 0 and observes(command) and not done.stderr:
+    if done.returncode == 0 and line.wiring.observe and not done.stderr:
         return Trial(Outcome.OBSERVED, "A test call went through the hook, reached Sayso, and was not blocked.")
-    if _RULE in done.stdout and AGENTS[agent].is_denial(json.loads(done.stdout)):
+    if _RULE in done.stdout and agent.is_denial(json.loads(done.stdout)):
         return Trial(Outcome.DENIED, "A test call went through the hook, and Sayso denied it, as it should.")
     said = " ".join((done.stderr or done.stdout).split())
     return Trial(Outcome.FAILED, f"A test call did not get the verdict it should. The hook said: {said:.400}")

@@ -1,11 +1,11 @@
 """Commands that put coding agents behind Sayso, and take them out again."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sayso.agents.names import NAMES
 from sayso.cli.output import AsJson, Exit, Observe, print_json, print_table, tell
 from sayso.client import Json
 from sayso.config.home import Home
@@ -13,10 +13,11 @@ from sayso_base.errors import BadInput, SaysoError
 from sayso_base.times import SECOND, parse_duration
 
 if TYPE_CHECKING:
-    from sayso.agents.protection.changes import Change
-    from sayso.agents.protection.places import Level, Place
+    from sayso.agents.api.changes import Change
+    from sayso.agents.api.descriptor import Agent, Place
+    from sayso.agents.api.files import Level
 
-_NAMES = "claude-code, codex, gemini, cursor or opencode."
+_NAMES = f"{', '.join(NAMES[:-1])} or {NAMES[-1]}."
 Project = Annotated[bool, typer.Option("--project", help="In the current folder's settings, not the user's.")]
 Managed = Annotated[bool, typer.Option("--managed", help="In the whole machine's settings, not the user's.")]
 Root = Annotated[Path | None, typer.Option(metavar="DIR", help="Take managed settings to be under DIR, not under /.")]
@@ -30,28 +31,9 @@ def add_to(app: typer.Typer) -> None:
 
 def detect(root: Root = None, as_json: AsJson = False) -> None:
     """List the coding agents on this machine, and where each has Sayso's hook."""
-    from sayso.agents.protection.hook import observes
-    from sayso.agents.protection.installer import installed, why_idle
-    from sayso.agents.protection.places import AGENTS, Level, is_detected, place_of, program_of
+    from sayso.agents.registry import AGENTS
 
-    rows: list[Json] = []
-    for agent in AGENTS:
-        hooks, problems = [], []
-        places = {place.folder: place for place in (place_of(agent, level, root) for level in reversed(Level))}
-        for place in reversed(places.values()):
-            try:
-                if command := installed(place):
-                    hook = {"level": place.level, "file": str(place.settings), "observe": observes(command)}
-                    hooks.append(hook | {"ignored": bool(cause := why_idle(place))})
-                    if cause:
-                        problems.append(
-                            f"{agent.title} is NOT protected by {place.settings}: {cause}. Put that right, and run "
-                            f"`sayso protect {agent.name}` again."
-                        )
-            except BadInput as error:
-                problems.append(str(error))
-        found = {"agent": agent.name, "detected": is_detected(agent), "program": program_of(agent)}
-        rows.append(found | {"hooks": hooks, "problems": problems})
+    rows = [_detected(agent, root) for agent in AGENTS.values()]
     if as_json:
         print_json(rows)
         return
@@ -82,18 +64,19 @@ def protect(
     as_json: AsJson = False,
 ) -> None:
     """Put an agent behind Sayso, and send a test call through its hook."""
-    from sayso.agents.hooks.command import AGENT_MARGIN, hook_command, install_forwarder
-    from sayso.agents.hooks.options import Stage
+    from sayso.agents.api.hook_lines import HookLine
+    from sayso.agents.hooks.command import install_forwarder, make_hook
     from sayso.agents.protection import installer, sandbox_choice
-    from sayso.agents.protection.hook import Hook
-    from sayso.agents.protection.places import agent_named, is_detected, place_of
     from sayso.agents.protection.trial import Outcome, try_hook
+    from sayso.agents.registry import agent_named
     from sayso_approvals.model.asks import LONGEST_TIMEOUT
 
-    home, place = Home(), place_of(agent_named(agent), _level(project, managed, root), root)
-    title = place.agent.title
-    if relay_prompts and place.agent.cannot_relay:
-        raise BadInput(f"{title} cannot relay prompts: {place.agent.cannot_relay}. Leave out --relay-prompts.")
+    home = Home()
+    descriptor = agent_named(agent)
+    place = descriptor.place(_level(project, managed, root), root)
+    if relay_prompts and descriptor.cannot_relay:
+        why = descriptor.cannot_relay
+        raise BadInput(f"{descriptor.title} cannot relay prompts: {why}. Leave out --relay-prompts.")
     if relay_prompts and observe:
         raise BadInput("--observe asks nobody, so it cannot relay prompts. Choose one of the two.")
     if sandbox and observe:
@@ -101,21 +84,28 @@ def protect(
     if no_network and not sandbox:
         raise BadInput("--no-network is for the sandbox. Add --sandbox, or leave it out.")
     seconds = max(1, min(parse_duration(wait), LONGEST_TIMEOUT) // SECOND)
-    box = sandbox_choice.chosen(home, no_network=no_network) if sandbox else None
-    line = partial(hook_command, home, agent, seconds, observe=observe)
-    command = line(sandbox=box)
-    on_result = line(stage=Stage.RESULT, sandbox=box) if screen_results else ""
-    on_batch = line(stage=Stage.BATCH) if screen_results and not observe else ""
-    on_prompt = line(stage=Stage.PROMPT) if screen_prompts else ""
-    changes = installer.plan(
-        place, Hook(command, seconds + AGENT_MARGIN, observe, relay_prompts, on_result, on_prompt, on_batch)
+    box = None
+    if sandbox:
+        box = sandbox_choice.chosen(home, no_network=no_network)
+    hook = make_hook(
+        home,
+        agent,
+        seconds,
+        observe=observe,
+        relay_prompts=relay_prompts,
+        screen_results=screen_results,
+        screen_prompts=screen_prompts,
+        sandbox=box,
     )
-    notes = [*installer.notes(place, home), *(sandbox_choice.notes(place, box) if box else ())]
+    changes = installer.plan(place, hook)
+    notes = list(installer.notes(place, home))
+    if box:
+        notes += sandbox_choice.notes(descriptor, box)
     if dry_run:
         if trust_dir:
             notes.append(f"Sayso would also trust {Path.cwd()}.")
-        if installer.needs_trust(place):
-            notes.append("Sayso would also record Codex's trust in the hook, in Codex's config.toml.")
+        if trust_note := descriptor.trust_note(place):
+            notes.append(trust_note)
         _report(_described(place, changes) | {"notes": notes}, [_diff(changes), *notes], as_json)
         return
 
@@ -126,22 +116,27 @@ def protect(
         notes.append(trust(home, Path.cwd()))
     install_forwarder(home)
     if box:
-        from sayso.sandbox.wrapper import install_launcher
+        from sayso.agents.hooks.sandbox_setup import install_launcher
 
         install_launcher(home)
     installer.remember(home, place, protected=True)
     for change in changes:
         change.make()
-    warnings = _obstacles(place) + (sandbox_choice.obstacles(place, box) if box else [])
-    trial = try_hook(agent, installer.installed(place) or command)
-    report = _described(place, changes) | {"notes": notes, "warnings": warnings}
+    warnings = []
+    if warning := installer.activate(place):
+        warnings.append(warning)
+    if box:
+        warnings += sandbox_choice.obstacles(descriptor, box)
+    trial = try_hook(installer.installed(place) or HookLine.parse(hook.command, agent))
+
     done = "is now" if changes else "was already"
-    gated = "Its prompts and tools" if screen_prompts else "Its tools"
-    effect = "It records calls, and blocks none." if observe else f"{gated} work only while Sayso runs."
-    headline = f"Sayso's hook for {title} {done} in {place.settings}."
-    lines = [headline if warnings else f"{headline} {effect}", *notes, trial.text, *warnings]
-    _report(report | {"test": {"outcome": trial.outcome, "text": trial.text}}, lines, as_json)
-    if trial.outcome is Outcome.FAILED or (warnings and is_detected(place.agent)):
+    headline = f"Sayso's hook for {descriptor.title} {done} in {place.settings}."
+    if not warnings:
+        headline += f" {_effect(observe=observe, screen_prompts=screen_prompts)}"
+    test = {"outcome": trial.outcome, "text": trial.text}
+    report = _described(place, changes) | {"notes": notes, "warnings": warnings, "test": test}
+    _report(report, [headline, *notes, trial.text, *warnings], as_json)
+    if trial.outcome is Outcome.FAILED or (warnings and descriptor.is_detected()):
         raise typer.Exit(Exit.FAILED)
 
 
@@ -158,13 +153,19 @@ def unprotect(
 ) -> None:
     """Take Sayso out of an agent's settings. Sayso need not be running."""
     from sayso.agents.protection import installer
-    from sayso.agents.protection.places import AGENTS, agent_named, place_of
+    from sayso.agents.registry import AGENTS, agent_named
 
     if everywhere == (agent is not None):
         raise BadInput(f"Give either --all or one agent: {_NAMES}")
-    home, level = Home(), _level(project, managed, root)
-    places = [place_of(each, level, root) for each in (AGENTS if agent is None else [agent_named(agent)])]
-    reports, lines, problems = [], [], []
+    home = Home()
+    level = _level(project, managed, root)
+    if agent is None:
+        places = [each.place(level, root) for each in AGENTS.values()]
+    else:
+        places = [agent_named(agent).place(level, root)]
+    reports = []
+    lines = []
+    problems = []
     try:
         known = installer.remembered(home)
     except BadInput as error:
@@ -184,9 +185,13 @@ def unprotect(
         except SaysoError as error:
             problems.append(str(error))
             continue
-        if changes:
-            reports.append(_described(place, changes))
-            lines.append(_diff(changes) if dry_run else f"Sayso is out of {place.settings}.")
+        if not changes:
+            continue
+        reports.append(_described(place, changes))
+        if dry_run:
+            lines.append(_diff(changes))
+        else:
+            lines.append(f"Sayso is out of {place.settings}.")
     if not lines and not problems:
         where = "any agent's settings" if everywhere else places[0].settings
         lines.append(f"Sayso is not in {where}. `sayso detect` shows where it is.")
@@ -196,40 +201,90 @@ def unprotect(
 
 
 def _level(project: bool, managed: bool, root: Path | None) -> "Level":
-    from sayso.agents.protection.places import Level
+    from sayso.agents.api.files import Level
 
     if project and managed:
         raise BadInput("Choose one of --project and --managed.")
     if root and not managed:
         raise BadInput("--root moves only the managed settings. Add --managed, or leave it out.")
-    return Level.PROJECT if project else Level.MANAGED if managed else Level.USER
+    if project:
+        return Level.PROJECT
+    if managed:
+        return Level.MANAGED
+    return Level.USER
 
 
-def _obstacles(place: "Place") -> list[str]:
-    """Takes Codex's trust step, and returns whatever still keeps the agent from running the hook."""
-    from sayso.agents.protection import codex_trust, installer
+def _effect(*, observe: bool, screen_prompts: bool) -> str:
+    if observe:
+        return "It records calls, and blocks none."
+    if screen_prompts:
+        return "Its prompts and tools work only while Sayso runs."
+    return "Its tools work only while Sayso runs."
 
-    if cause := installer.switched_off(place):
-        return [f"{place.agent.title} is NOT protected yet: {cause}. Take that out."]
-    if installer.needs_trust(place):
+
+def _detected(agent: "Agent", root: Path | None) -> Json:
+    """What `detect --json` says of one agent."""
+    from sayso.agents.api.files import Level
+    from sayso.agents.protection.installer import installed, why_idle
+
+    # In the home folder, a project's settings are the user's, and are listed as those.
+    by_folder = {}
+    for level in reversed(Level):
+        place = agent.place(level, root)
+        by_folder[place.folder] = place
+    hooks = []
+    problems = []
+    for place in reversed(by_folder.values()):
         try:
-            codex_trust.trust(place)
-        except SaysoError as error:
-            return [
-                "Codex is NOT protected yet. It skips a hook until it trusts it, and Sayso could not arrange that: "
-                f"{str(error).rstrip('.')}. Run this again once that is put right, or trust the hook with /hooks in "
-                "Codex."
-            ]
-    return []
+            line = installed(place)
+            if not line:
+                continue
+            cause = why_idle(place)
+        except BadInput as error:
+            problems.append(str(error))
+            continue
+        file = str(place.settings)
+        hooks.append({"level": place.level, "file": file, "observe": line.wiring.observe, "ignored": bool(cause)})
+        if cause:
+            problems.append(
+                f"{agent.title} is NOT protected by {file}: {cause}. Put that right, and run "
+                f"`sayso protect {agent.name}` again."
+            )
+    return {
+        "agent": agent.name,
+        "detected": agent.is_detected(),
+        "program": agent.program(),
+        "hooks": hooks,
+        "problems": problems,
+    }
 
 
 def _detected_row(row: Json) -> tuple[str, str, str]:
-    hooks = ", ".join(
-        hook["level"] + (" (ignored)" if hook["ignored"] else " (observing)" if hook["observe"] else "")
-        for hook in row["hooks"]
-    )
-    found = row["program"] or ("its folder" if row["detected"] else "no")
-    return row["agent"], found, hooks or ("unknown" if row["problems"] else "none")
+    return row["agent"], _found_cell(row), _hooks_cell(row)
+
+
+def _found_cell(row: Json) -> str:
+    if row["program"]:
+        return str(row["program"])
+    if row["detected"]:
+        return "its folder"
+    return "no"
+
+
+def _hooks_cell(row: Json) -> str:
+    if row["hooks"]:
+        return ", ".join(map(_hook_label, row["hooks"]))
+    if row["problems"]:
+        return "unknown"
+    return "none"
+
+
+def _hook_label(hook: Json) -> str:
+    if hook["ignored"]:
+        return f"{hook['level']} (ignored)"
+    if hook["observe"]:
+        return f"{hook['level']} (observing)"
+    return str(hook["level"])
 
 
 def _described(place: "Place", changes: list["Change"]) -> Json:

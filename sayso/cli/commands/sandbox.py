@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from sayso.cli.output import Exit, print_json, tell
-from sayso.config.home import Home
 from sayso_base.errors import BadInput
 from sayso_base.text.visible import reveal_line
 
@@ -17,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Mode(StrEnum):
+    """What to do where there can be no sandbox."""
+
     OFF = "off"
     AUTO = "auto"
     REQUIRED = "required"
@@ -40,13 +41,18 @@ def sandbox(
     ] = "",
 ) -> None:
     """Run a command that can write only to this project and cannot see your credentials. `status` shows the policy."""
-    from sayso.agents.protection.places import agent_named
+    from sayso.agents.registry import agent_named
 
     request = configured()
-    request.mode = mode.value if mode else request.mode
-    request.network = request.network and not no_network
-    request.writable += tuple(str(each.resolve()) for each in write or ())
-    request.agent = agent and agent_named(agent).name
+    if mode:
+        request.mode = mode.value
+    if no_network:
+        request.network = False
+    if write:
+        request.writable += tuple(str(each.resolve()) for each in write)
+    if agent:
+        request.agent = agent_named(agent).name
+    # After `--`, even `status` is a program to run.
     if command[0] != "status" or sys.argv[-len(command) - 1] == "--":
         become(request, command)
     if command[1:] not in ([], ["--json"]):
@@ -55,23 +61,14 @@ def sandbox(
 
 
 def configured() -> "Request":
-    """For the current folder, as config.toml has it."""
-    from sayso.config.config import Config
-    from sayso.sandbox.policy import Request
-    from sayso.sandbox.wrapper import own_folders
+    """The sandbox for the current folder, as config.toml has it. Its modules are loaded only once this is called."""
+    from sayso.agents.hooks.sandbox_setup import configured_request
 
-    home = Home()
-    settings = Config(home).sandbox
-    try:
-        request = Request(str(Path.cwd()), str(home.path), str(Path.home()), own_folders())
-    except OSError as error:
-        raise BadInput(f"The current folder cannot be found ({error.strerror}). Change to another.") from None
-    request.mode, request.network = settings.mode, settings.network
-    request.writable, request.hidden, request.readable = settings.writable, settings.hidden, settings.readable
-    return request
+    return configured_request()
 
 
 def become(request: "Request", command: list[str]) -> NoReturn:
+    """Runs a command in the sandbox, and ends this process as the command ended."""
     from sayso.sandbox import processes, runner
     from sayso.sandbox.errors import NotRun
 
@@ -92,15 +89,35 @@ def _status(request: "Request", *, as_json: bool) -> NoReturn:
     except NotRun as error:
         raise BadInput(reveal_line(str(error))) from None
     problem = runner.problem(policy)
-    paths = {"writable": policy.writable, "read_only": policy.read_only, "hidden": policy.hidden}
     if as_json:
-        backend = {"backend": runner.BACKEND, "available": not problem, "problem": problem}
-        print_json(backend | {"mode": request.mode, "network": policy.network, "workspace": policy.workspace} | paths)
+        print_json(
+            {
+                "backend": runner.BACKEND,
+                "available": not problem,
+                "problem": problem,
+                "mode": request.mode,
+                "network": policy.network,
+                "workspace": policy.workspace,
+                "writable": policy.writable,
+                "read_only": policy.read_only,
+                "hidden": policy.hidden,
+            }
+        )
     else:
-        rows = {"Backend": [problem or f"{runner.BACKEND}, working"], "Mode": [request.mode]}
-        rows |= {"Network": ["on" if policy.network else "off"], "Workspace": [policy.workspace]}
-        rows |= {name.replace("_", "-").capitalize(): each for name, each in paths.items()}
-        for heading, lines in rows.items():
-            for at, line in enumerate(lines):
-                print(f"{'' if at else heading:<11}{reveal_line(line)}")
-    raise typer.Exit(Exit.FAILED if problem or request.mode == "off" else Exit.OK)
+        network = "on" if policy.network else "off"
+        _print_row("Backend", [problem or f"{runner.BACKEND}, working"])
+        _print_row("Mode", [request.mode])
+        _print_row("Network", [network])
+        _print_row("Workspace", [policy.workspace])
+        _print_row("Writable", policy.writable)
+        _print_row("Read-only", policy.read_only)
+        _print_row("Hidden", policy.hidden)
+    if problem or request.mode == "off":
+        raise typer.Exit(Exit.FAILED)
+    raise typer.Exit(Exit.OK)
+
+
+def _print_row(heading: str, lines: list[str]) -> None:
+    for line in lines:
+        print(f"{heading:<11}{reveal_line(line)}")
+        heading = ""

@@ -1,47 +1,54 @@
 """Each agent's hook: whether it is there, is run, has time to wait for people, and blocks."""
 
-import re
+import math
 from collections.abc import Iterator
+from pathlib import Path
 
+from sayso.agents.api.descriptor import Agent, Place
+from sayso.agents.api.files import Level
+from sayso.agents.api.hook_lines import HookLine
 from sayso.agents.hooks.command import hook_command
-from sayso.agents.protection import installer, opencode
-from sayso.agents.protection.changes import Settings
-from sayso.agents.protection.command_hooks import handlers
-from sayso.agents.protection.hook import is_ours, observes
-from sayso.agents.protection.places import AGENTS, Level, Place, is_detected, place_of
+from sayso.agents.protection import installer
 from sayso.agents.protection.trial import Outcome, try_hook
-from sayso.cli.doctor.checks import Check, State, failure, failure_from, ok, skipped, warning
+from sayso.agents.registry import AGENTS
+from sayso.cli.doctor.checks import Check, failure, failure_from, ok, skipped, warning
 from sayso.cli.doctor.installation import Installation
 from sayso_base.errors import BadInput
-from sayso_base.times import SECOND, spell_duration
-
-_WAIT = re.compile(r" (\d+) \$\$ ")
+from sayso_base.times import MINUTE, SECOND, spell_duration
 
 
 def agents(found: Installation) -> Iterator[Check]:
+    """Checks every hook in the usual places and in those that were protected from this home."""
     checks: list[Check] = []
     try:
         remembered = installer.remembered(found.home)
     except BadInput as error:
         remembered = []
         checks.append(failure_from("agents", error, "Delete that file."))
-    for agent in AGENTS:
-        usual = [place_of(agent, level) for level in Level]
-        places: dict[object, Place] = {}
-        for place in (*usual, *(each for each in remembered if each.agent == agent)):
-            places.setdefault(place.folder.resolve(), place)
-        own = [check for place in places.values() for check in _place(found, place, place in remembered)]
-        if not own and is_detected(agent):
-            own = [warning(agent.name, "It is on this machine, with no hook.", f"Run `sayso protect {agent.name}`.")]
-        checks += own
+    for agent in AGENTS.values():
+        checks += _agent(found, agent, remembered)
     yield from checks or [skipped("agents", "None was found on this machine.")]
 
 
-def _place(found: Installation, place: Place, was_protected: bool) -> list[Check]:
+def _agent(found: Installation, agent: Agent, remembered: list[Place]) -> list[Check]:
+    places = [agent.place(level) for level in Level]
+    places += [place for place in remembered if place.agent == agent]
+    by_folder: dict[Path, Place] = {}
+    for place in places:
+        by_folder.setdefault(place.folder.resolve(), place)
+    checks = []
+    for place in by_folder.values():
+        checks += _place(found, place, was_protected=place in remembered)
+    if not checks and agent.is_detected():
+        return [warning(agent.name, "It is on this machine, with no hook.", f"Run `sayso protect {agent.name}`.")]
+    return checks
+
+
+def _place(found: Installation, place: Place, *, was_protected: bool) -> list[Check]:
     name = place.agent.name
     try:
-        if command := installer.installed(place):
-            return list(_hook(found, place, command))
+        if line := installer.installed(place):
+            return list(_hook(found, place, line))
     except BadInput as error:
         return [failure_from(name, error, "Mend that file.")]
     if was_protected and place.folder.parent.exists():
@@ -50,72 +57,78 @@ def _place(found: Installation, place: Place, was_protected: bool) -> list[Check
     return []
 
 
-def _hook(found: Installation, place: Place, command: str) -> Iterator[Check]:
-    name, is_observer = place.agent.name, observes(command)
-    seconds = int(_WAIT.findall(command)[-1]) if is_ours(command, name) else 0
+def _hook(found: Installation, place: Place, line: HookLine) -> Iterator[Check]:
+    name = place.agent.name
+    is_observer = line.wiring.observe
     # A repository can hold any line that looks like a hook, so only one that Sayso would write is ever run.
-    if _bare(command, name) != _bare(hook_command(found.home, name, seconds, observe=is_observer), name):
+    if not line.runs_the_same_as(hook_command(found.home, name, line.seconds, observe=is_observer)):
         text = f"The hook in {place.settings} is not this home's, or has been changed. It was not tried."
         yield failure(name, text, _again(place))
         return
-    found.is_sandbox_hooked |= bool(re.search(rf"'{name}\?[^' ]*sandbox=", command))
-    faults = [] if is_observer else list(_wiring(place, command, seconds))
+    if line.wiring.sandbox:
+        found.is_sandbox_hooked = True
+    faults = []
+    if not is_observer:
+        faults = [failure(name, text, _again(place)) for text in _gaps(place, line)]
     if cause := installer.why_idle(place):
         text = f"It does not run the hook in {place.settings}: {cause}."
         faults.append(failure(name, text, f"Put that right. {_again(place)}"))
     yield from faults
-    if not any(fault.state is State.FAILURE for fault in faults):
-        yield _trial(found, place, command)
-    if found.policy and not found.is_guest and not is_observer:
-        longest = max([found.policy.timeout, *(route.table.timeout or 0 for route in found.policy.routes)])
-        if longest > seconds * SECOND:
-            given, waited = spell_duration(longest), spell_duration(seconds * SECOND)
-            text = f"The policy gives people up to {given}, but the hook in {place.settings} waits only {waited}."
-            yield warning(name, text, _again(place, f" --wait {-(-longest // 60_000)}m"))
+    if not faults:
+        yield _trial(found, place, line)
+    if not is_observer:
+        yield from _wait(found, place, line)
 
 
-def _bare(command: str, agent: str) -> str:
-    """Without the options that follow the agent's name. They are inside single quotes, and so inert."""
-    return re.sub(rf" '{agent}\?[^' ]*'(?= \d+ \$\$ )", f" {agent}", command)
+def _gaps(place: Place, line: HookLine) -> Iterator[str]:
+    """The ways in which the agent's settings would let a tool past the hook."""
+    inspection = place.agent.inspect(place, line)
+    if inspection.has_matcher:
+        yield f"A matcher in {place.settings} keeps some tools from the hook."
+    if inspection.is_async:
+        yield f"The hook in {place.settings} is async, so no tool waits for it."
+    if not inspection.outlasts_wait:
+        yield f"Its own timeout in {place.settings} does not outlast the hook's wait, so a tool could run unanswered."
+    if not inspection.fails_closed:
+        yield f"As {place.settings} stands, tools would run if the hook broke."
 
 
-def _wiring(place: Place, command: str, seconds: int) -> Iterator[Check]:
-    name, settings = place.agent.name, Settings(place.settings)
-    if name == "opencode":
-        plugin, rules = opencode.plan(place, None)[0].before or "", settings.get("permission")
-        timeouts: list[object] = [int(each) for each in re.findall(r'"timeout": (\d+)', plugin)[:1]]
-        is_closed = isinstance(rules, dict) and list(rules.items())[-1:] == [("***", "deny")]
-    else:
-        spots = [spot for event in settings.get("hooks") for spot in handlers(settings, event)]
-        spots = [spot for spot in spots if settings.get(*spot, "command") == command]
-        timeouts = [settings.get(*spot, "timeout") for spot in spots]
-        is_closed = name != "cursor" or all(settings.get(*spot, "failClosed") is True for spot in spots)
-        if any(settings.get(*spot[:3], "matcher") not in (None, "", "*", ".*") for spot in spots):
-            yield failure(name, f"A matcher in {place.settings} keeps some tools from the hook.", _again(place))
-        if any(settings.get(*spot, "async") for spot in spots):
-            yield failure(name, f"The hook in {place.settings} is async, so no tool waits for it.", _again(place))
-    needed = seconds * (1000 if name == "gemini" else 1)
-    if not all(isinstance(timeout, int | float) and timeout > needed for timeout in timeouts):
-        text = f"Its own timeout in {place.settings} does not outlast the hook's wait, so a tool could run unanswered."
-        yield failure(name, text, _again(place))
-    if not is_closed:
-        yield failure(name, f"As {place.settings} stands, tools would run if the hook broke.", _again(place))
+def _wait(found: Installation, place: Place, line: HookLine) -> Iterator[Check]:
+    """A warning if the hook gives up before the policy's longest Ask would."""
+    if not found.policy or found.is_guest:
+        return
+    route_timeouts = [route.table.timeout or 0 for route in found.policy.routes]
+    longest = max([found.policy.timeout, *route_timeouts])
+    wait = line.seconds * SECOND
+    if longest > wait:
+        text = (
+            f"The policy gives people up to {spell_duration(longest)}, but the hook in {place.settings} waits only "
+            f"{spell_duration(wait)}."
+        )
+        minutes = math.ceil(longest / MINUTE)
+        yield warning(place.agent.name, text, _again(place, f" --wait {minutes}m"))
 
 
-def _trial(found: Installation, place: Place, command: str) -> Check:
-    name, trial = place.agent.name, try_hook(place.agent.name, command)
+def _trial(found: Installation, place: Place, line: HookLine) -> Check:
+    name = place.agent.name
+    trial = try_hook(line)
     if trial.outcome is Outcome.DENIED:
         return ok(name, f"The hook in {place.settings} blocked a test call, as it should.")
     if trial.outcome is Outcome.OBSERVED:
         cure = f"{_again(place)} Leave out --observe."
         return warning(name, f"The hook in {place.settings} only observes, and blocks nothing.", cure)
     if not found.is_up and (trial.outcome is Outcome.NOT_RUNNING or "cannot be reached" in trial.text):
-        fate = "go unrecorded" if observes(command) else "are all blocked"
+        fate = "go unrecorded" if line.wiring.observe else "are all blocked"
         return skipped(name, f"The hook is in {place.settings}. Until the gateway answers, its calls {fate}.")
     return failure(name, f"{place.settings}: {trial.text}", _again(place))
 
 
 def _again(place: Place, more: str = "") -> str:
-    level = "" if place.level is Level.USER else f" --{place.level}"
-    where = f" in {place.folder.parent}" if place.level is Level.PROJECT else ""
-    return f"Run `sayso protect {place.agent.name}{level}{more}`{where}, with any other option that you use."
+    """The advice to protect a place again, with `more` options."""
+    command = f"sayso protect {place.agent.name}"
+    if place.level is not Level.USER:
+        command += f" --{place.level}"
+    where = ""
+    if place.level is Level.PROJECT:
+        where = f" in {place.folder.parent}"
+    return f"Run `{command}{more}`{where}, with any other option that you use."

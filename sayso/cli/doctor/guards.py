@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sayso.cli.commands.sandbox import configured
+from sayso.agents.hooks.sandbox_setup import configured_request
 from sayso.cli.doctor.checks import Check, State, failure_from, ok, skipped, warning
 from sayso.cli.doctor.installation import Installation
 from sayso.sandbox import runner
@@ -19,13 +19,22 @@ _CURE = "Check [classifier] in config.toml."
 
 
 def classifier(found: Installation) -> Iterator[Check]:
-    roles = found.status["roles"] if found.status else []
-    if problem := next((each["problem"] for each in roles if each["role"] == "gateway" and each["problem"]), ""):
+    """Checks the classifier: by what a running gateway reports, or else by screening a sample here."""
+    if problem := _gateway_problem(found):
         yield failure_from("classifier", problem, _CURE)
     elif found.why_not_here or not found.config:
         yield skipped("classifier", found.why_not_here)
     else:
         yield asyncio.run(_try(found.config.classifier))
+
+
+def _gateway_problem(found: Installation) -> str | None:
+    if not found.status:
+        return None
+    for role in found.status["roles"]:
+        if role["role"] == "gateway" and role["problem"]:
+            return str(role["problem"])
+    return None
 
 
 async def _try(settings: ClassifierSettings) -> Check:
@@ -40,6 +49,7 @@ async def _try(settings: ClassifierSettings) -> Check:
 
 
 def sandbox(found: Installation) -> Iterator[Check]:
+    """Checks that a sandbox can be started on this machine."""
     if runner.backend.surrounding():  # type: ignore[attr-defined]
         text = "This ran inside the sandbox, which hides Sayso's files, so what is said above may be wrong."
         yield warning("sandbox", text, "Run `sayso doctor` in a terminal of your own.")
@@ -52,7 +62,7 @@ def sandbox(found: Installation) -> Iterator[Check]:
         yield warning("sandbox", "Its mode is off, so nothing is contained.", "Take out sandbox.mode.")
         return
     try:
-        problem = runner.problem(Policy(configured()))
+        problem = runner.problem(Policy(configured_request()))
     except (NotRun, BadInput) as error:
         yield skipped("sandbox", f"It cannot be tried from this folder. {error}")
         return
@@ -62,4 +72,7 @@ def sandbox(found: Installation) -> Iterator[Check]:
     check = failure_from("sandbox", problem, "Install it, or set sandbox.mode.")
     # Nothing uses the sandbox unasked, so its lack fails only those who have asked.
     is_wanted = "sandbox" in found.toml or found.is_sandbox_hooked
-    yield check if is_wanted and mode == "required" else replace(check, state=State.WARNING)
+    if is_wanted and mode == "required":
+        yield check
+    else:
+        yield replace(check, state=State.WARNING)

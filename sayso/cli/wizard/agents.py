@@ -1,14 +1,14 @@
 """Choosing agents, and protecting them with the same commands that a person would use."""
 
 import json
-import re
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from sayso.agents.api.files import Level
 from sayso.agents.protection.installer import installed
-from sayso.agents.protection.places import Level, agent_named, place_of
+from sayso.agents.registry import agent_named
 from sayso.cli.wizard.dialogue import bad, choose, confirm, good, line, menu, pick, say
 from sayso.cli.wizard.local_server import SAYSO
 from sayso.client import Json
@@ -23,6 +23,8 @@ _PASSES = ("denied", "observed")
 
 @dataclass(frozen=True)
 class Found:
+    """An agent that is on this machine, or has a hook here."""
+
     name: str
     title: str
     can_relay: bool
@@ -32,30 +34,41 @@ class Found:
 
 
 def detect() -> list[Found]:
+    """The agents that `sayso detect` finds."""
     found = []
     for row in _sayso("detect"):
+        if not (row["detected"] or row["hooks"]):
+            continue
         agent = agent_named(row["agent"])
-        modes = {hook["observe"] for hook in row["hooks"] if not hook["ignored"] and hook["level"] != Level.PROJECT}
-        if row["detected"] or row["hooks"]:
-            found.append(Found(agent.name, agent.title, not agent.cannot_relay, False in modes, True in modes))
+        hooks = [hook for hook in row["hooks"] if not hook["ignored"] and hook["level"] != Level.PROJECT]
+        found.append(
+            Found(
+                agent.name,
+                agent.title,
+                can_relay=not agent.cannot_relay,
+                is_enforced=any(not hook["observe"] for hook in hooks),
+                is_observed=any(hook["observe"] for hook in hooks),
+            )
+        )
     return found
 
 
 def titles(agents: Sequence[Found]) -> str:
+    """The agents' titles as a phrase: "A, B and C"."""
     *others, last = (agent.title for agent in agents)
-    return f"{', '.join(others)} and {last}" if others else last
+    if not others:
+        return last
+    return f"{', '.join(others)} and {last}"
 
 
 def protect_agents(home: Home) -> bool:
-    """False if one that was chosen is not protected."""
-    if not (found := detect()):
+    """Asks which agents to protect and how, and protects them. False if one that was chosen is not protected."""
+    found = detect()
+    if not found:
         say("No coding agent was found here. Once you have one, run `sayso setup` again or `sayso protect AGENT`.")
         return True
     say("Which agents should Sayso protect?")
-    states = (
-        " (protected already)" if a.is_enforced else " (observed already)" if a.is_observed else "" for a in found
-    )
-    menu([agent.title + state for agent, state in zip(found, states, strict=True)])
+    menu([_label(agent) for agent in found])
     bare = [at for at, agent in enumerate(found) if not (agent.is_enforced or agent.is_observed)]
     chosen = [found[at] for at in pick("Numbers, or none", [agent.title for agent in found], bare)]
     if not chosen:
@@ -63,35 +76,59 @@ def protect_agents(home: Home) -> bool:
     say()
     ways = ["Enforce: risky calls wait for your answer, and the worst are denied", "Observe: record calls, block none"]
     if choose("Which way?", ways) == 1:
-        if boxed := [agent for agent in chosen if _sandbox_flags(agent)]:
-            say(f"Observing changes no command, so it takes {titles(boxed)} out of the sandbox.")
-        done = [_protect(agent, ["--observe"]) for agent in chosen]
-        return all(done)
+        return _observe(chosen)
+    return _enforce(home, chosen)
 
+
+def _label(agent: Found) -> str:
+    if agent.is_enforced:
+        return f"{agent.title} (protected already)"
+    if agent.is_observed:
+        return f"{agent.title} (observed already)"
+    return agent.title
+
+
+def _observe(chosen: list[Found]) -> bool:
+    sandboxed = [agent for agent in chosen if _sandbox_flags(agent)]
+    if sandboxed:
+        say(f"Observing changes no command, so it takes {titles(sandboxed)} out of the sandbox.")
+    done = [_protect(agent, ["--observe"]) for agent in chosen]
+    return all(done)
+
+
+def _enforce(home: Home, chosen: list[Found]) -> bool:
     relayed = [agent for agent in chosen if agent.can_relay]
     if relayed:
         say()
         say(f"Sayso can also send you the permission prompts that {titles(relayed)} would show at the desk.")
-        relayed = relayed if confirm("Relay them to chat?") else []
+        if not confirm("Relay them to chat?"):
+            relayed = []
     wait = _choose_wait()
     try:
         if keep_asks_open(home, wait):
             good(f"Asks now stay open for {spell_duration(wait)}. That is `timeout` in policy.toml.")
     except (BadInput, Conflict, OSError) as error:
         bad(f"Asks may close sooner than that, because `timeout` in policy.toml could not be set. {error}")
-    flags = ["--wait", f"{wait // SECOND}s"]
-    done = [_protect(a, [*flags, *["--relay-prompts"] * (a in relayed), *_sandbox_flags(a)]) for a in chosen]
+    done = []
+    for agent in chosen:
+        flags = ["--wait", f"{wait // SECOND}s"]
+        if agent in relayed:
+            flags.append("--relay-prompts")
+        done.append(_protect(agent, flags + _sandbox_flags(agent)))
     return all(done)
 
 
 def _sandbox_flags(agent: Found) -> list[str]:
-    """Those that its hook has now. The wizard does not ask about the sandbox, so it must not take it away."""
+    """The flags for the sandbox that an agent's hook has. The wizard does not ask about it, and must not remove it."""
     try:
-        command = installed(place_of(agent_named(agent.name), Level.USER)) or ""
+        hook = installed(agent_named(agent.name).place(Level.USER))
     except BadInput:
         return []  # `protect` says what is wrong with the file.
-    found = re.search(r"[?&]sandbox=\w+&network=(\d)", command)
-    return ["--sandbox", *["--no-network"] * (found[1] == "0")] if found else []
+    if not hook or not hook.wiring.sandbox:
+        return []
+    if hook.wiring.sandbox.network:
+        return ["--sandbox"]
+    return ["--sandbox", "--no-network"]
 
 
 def _choose_wait() -> int:
@@ -99,9 +136,11 @@ def _choose_wait() -> int:
     say("An agent waits for your answer. If none comes in time, its call is denied.")
     while True:
         typed = line("How long should it wait?", "30m")
+        # Whoever answers "30m" with "45" does not mean seconds.
+        if typed.isdecimal():
+            typed += "m"
         try:
-            # Whoever answers "30m" with "45" does not mean seconds.
-            wait = parse_duration(f"{typed}m" if typed.isdecimal() else typed)
+            wait = parse_duration(typed)
         except BadInput:
             wait = 0
         if MINUTE <= wait <= LONGEST_TIMEOUT:
@@ -115,18 +154,26 @@ def _protect(agent: Found, flags: list[str]) -> bool:
     except SaysoError as error:
         bad(f"{agent.title} is NOT protected. {error}")
         return False
-    problems = [*report["warnings"], *([report["test"]["text"]] if report["test"]["outcome"] not in _PASSES else [])]
+    trial = report["test"]
+    problems = list(report["warnings"])
+    if trial["outcome"] not in _PASSES:
+        problems.append(trial["text"])
     if problems:
         said = " ".join(problems)
-        bad(said if said.startswith(agent.title) else f"{agent.title}: {said}")
+        if not said.startswith(agent.title):
+            said = f"{agent.title}: {said}"
+        bad(said)
+    elif "--observe" in flags:
+        good(f"{agent.title} is observed. {trial['text']}")
     else:
-        good(f"{agent.title} is {'observed' if '--observe' in flags else 'protected'}. {report['test']['text']}")
+        good(f"{agent.title} is protected. {trial['text']}")
     for note in report["notes"]:
         say(note, lead="    ")
     return not problems
 
 
 def _sayso(*words: str) -> Any:
+    """Runs a `sayso` command, and returns the JSON that it prints."""
     # Out of Ctrl-C's reach, and waited for even then, so that an agent's settings are never left half done.
     with subprocess.Popen(
         [*SAYSO, *words, "--json"],

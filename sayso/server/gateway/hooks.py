@@ -12,9 +12,9 @@ from typing import Any
 from aiohttp import web
 from msgspec.structs import replace
 
-from sayso.agents.descriptor import Agent
+from sayso.agents.api.descriptor import Agent
+from sayso.agents.api.wiring import Stage, Wiring
 from sayso.agents.hooks import reasons
-from sayso.agents.hooks.options import Stage, Wiring
 from sayso.agents.hooks.payloads import Payload, ToJudge, ToScreen
 from sayso.agents.registry import AGENTS
 from sayso.server.api.access import CALLERS, Admission

@@ -3,8 +3,8 @@ import os
 
 import pytest
 
+from sayso.agents.api.wiring import Sandbox
 from sayso.agents.hooks.command import hook_command
-from sayso.agents.hooks.options import Sandbox
 from sayso.agents.registry import GUARDED
 from sayso.config.home import Home
 from sayso_engine.facts.local import LocalFacts

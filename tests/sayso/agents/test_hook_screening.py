@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
+from sayso.agents.api.wiring import Sandbox, Stage, Wiring
 from sayso.agents.hooks.command import hook_command, install_forwarder
-from sayso.agents.hooks.options import Sandbox, Stage, Wiring
 from sayso.agents.hooks.sandboxed_commands import wrapped
 from sayso.agents.registry import AGENTS
 from tests.support.checkout import FIXTURES

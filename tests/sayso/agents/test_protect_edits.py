@@ -8,10 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sayso.agents.api.descriptor import Place
+from sayso.agents.api.files import Level
+from sayso.agents.api.hook_lines import Hook
 from sayso.agents.hooks.command import hook_command
-from sayso.agents.protection.hook import Hook
 from sayso.agents.protection.installer import installed, plan
-from sayso.agents.protection.places import AGENTS, Level, Place, agent_named
+from sayso.agents.registry import AGENTS, agent_named
 from sayso.config.home import Home
 from sayso_base.errors import BadInput, Conflict
 from sayso_base.jsonc import Document
@@ -25,7 +27,7 @@ TEXTS = {
 }
 
 
-@pytest.fixture(params=[agent.name for agent in AGENTS])
+@pytest.fixture(params=list(AGENTS))
 def place(request, tmp_path):
     return place_for(request.param, tmp_path)
 
@@ -58,7 +60,7 @@ def test_unprotect_gives_back_the_same_bytes(place, text):
     place.settings.write_bytes(text.encode())
     protect(place)
     protected = place.settings.read_bytes().decode()
-    assert installed(place) == hook_for(place).command
+    assert installed(place).text == hook_for(place).command
     assert protected.count("\r\n") == (protected.count("\n") if "\r" in text else 0)
     assert plan(place, hook_for(place)) == []
     unprotect(place)
@@ -122,7 +124,7 @@ def test_an_edit_made_meanwhile_is_not_lost(place):
 def test_protecting_again_replaces_the_hook_even_from_another_home(place):
     protect(place, observe=True)
     protect(place, home="other")
-    assert installed(place) == hook_for(place, home="other").command
+    assert installed(place).text == hook_for(place, home="other").command
     assert sum(each.read_text().count("hook.py") for each in place.folder.rglob("*.js*")) == 1
 
 

@@ -9,8 +9,8 @@ import pytest
 from aiohttp import web
 
 from sayso import AsyncClient, Denied
+from sayso.agents.api.wiring import Stage
 from sayso.agents.hooks.command import install_forwarder
-from sayso.agents.hooks.options import Stage
 from tests.sayso.agents.test_hook_screening import SECRET, assert_withheld, cursors, recorded, results
 from tests.sayso.mcp.test_mcp import call, proxy, request, text  # noqa: F401
 from tests.sayso.test_client import serving

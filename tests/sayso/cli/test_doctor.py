@@ -11,10 +11,11 @@ import pytest
 
 from channel_contracts.servers import free_port
 from channel_contracts.waiting import until
+from sayso.agents.api.files import Level
+from sayso.agents.api.hook_lines import Hook
 from sayso.agents.hooks.command import hook_command, install_forwarder
 from sayso.agents.protection import installer
-from sayso.agents.protection.hook import Hook
-from sayso.agents.protection.places import Level, agent_named, place_of
+from sayso.agents.registry import agent_named
 from sayso.cli.doctor import agents, approvers, archive, channels, files, gateway, guards, store
 from sayso.cli.doctor.checks import State, failure_from
 from sayso.cli.doctor.examination import examine
@@ -61,7 +62,7 @@ async def everything(machine):
 
 
 def protect(machine, name="claude-code", level=Level.USER, observe=False):
-    place, command = place_of(agent_named(name), level), hook_command(machine.home, name, 600, observe=observe)
+    place, command = agent_named(name).place(level), hook_command(machine.home, name, 600, observe=observe)
     install_forwarder(machine.home)
     installer.remember(machine.home, place, protected=True)
     for change in installer.plan(place, Hook(command, 630, observe)):

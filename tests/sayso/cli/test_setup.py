@@ -16,8 +16,8 @@ import segno
 
 from channel_contracts.rigs import slack, telegram
 from channel_contracts.waiting import until
+from sayso.agents.api.wiring import Sandbox
 from sayso.agents.hooks.command import hook_command
-from sayso.agents.hooks.options import Sandbox
 from sayso.config.policy_edits import keep_asks_open
 from sayso_base.errors import Conflict
 from sayso_base.times import HOUR, MINUTE

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from sayso.agents.hooks.command import hook_command
+from sayso.agents.registry import SANDBOX_PATHS
 from sayso.sandbox.known_paths import PROJECT_SETTINGS
 from tests.support.machine import SAYSO, payload, table
 from tests.support.sandboxes import User, bubblewrap
@@ -105,7 +106,10 @@ def test_settings_cannot_be_changed_made_or_moved_aside(user, workspace):
     user.write(f"{workspace}/.claude/settings.json")
     user.git("init", cwd=(folder := user.folder / workspace))
     before = sorted(folder.rglob("*"))
-    names = [name + "a" * name.endswith("/") for name in PROJECT_SETTINGS]
+    settings = list(PROJECT_SETTINGS)
+    for agent in SANDBOX_PATHS.values():
+        settings += agent.project_settings
+    names = [name + "a" * name.endswith("/") for name in settings]
     names += [".git/config", ".git/hooks/pre-commit", "~/.codex/hooks.json", "~/.config/opencode/plugins/a.js"]
     lines = [f"mkdir -p $(dirname {name}); echo >{name}" for name in (*names, "~/.gitconfig")]
     lines += [f"mv {name} {name}-moved" for name in (".claude", ".codex", ".git", ".git/hooks", ".sayso.toml")]

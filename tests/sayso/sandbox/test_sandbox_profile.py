@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from sayso.agents.registry import SANDBOX_PATHS
 from sayso.config.sandbox_settings import SandboxSettings
 from sayso.sandbox.policy import Policy, Request
 from sayso.sandbox.seatbelt import profile
@@ -17,7 +18,7 @@ STRING = r'"(?:[^"\\]|\\.)*"'
 def rules_for(tmp_path, name="project", network=True):
     (tmp_path / name / ".git").mkdir(parents=True)
     (tmp_path / ".ssh").mkdir()
-    request = Request(str(tmp_path / name), str(tmp_path / ".sayso"), str(tmp_path), [])
+    request = Request(str(tmp_path / name), str(tmp_path / ".sayso"), str(tmp_path), [], SANDBOX_PATHS)
     request.network, request.environ = network, {"PATH": ""}
     return profile(Policy(request), "/private/tmp/own").splitlines()
 

@@ -14,8 +14,8 @@ from aiohttp import web
 
 from channel_contracts.waiting import until
 from sayso import AsyncClient, Client, Unreachable
+from sayso.agents.api.wiring import Stage
 from sayso.agents.hooks.command import hook_command, install_forwarder
-from sayso.agents.hooks.options import Stage
 from sayso.agents.registry import AGENTS
 from sayso.server.autostart import service
 from tests.sayso.agents.test_hook import NO_OPINION

@@ -8,9 +8,9 @@ from sayso_engine.model.conditions import Condition
 _SETTINGS_THAT_DROP_HOOKS = r".*(?:disableAllHooks|hooksConfig|features\.hooks).*"
 
 
-def hook_settings(folder: str, files: str, *bypasses: Condition, samples: tuple[str, ...] = ()) -> RulePart:
+def hook_settings(folder: str, files: tuple[str, ...], *bypasses: Condition, samples: tuple[str, ...] = ()) -> RulePart:
     """Denies changing the `files` that hold an agent's hooks, removing its `folder`, and each way round them."""
-    changed = Condition(act="change", path=files)
+    changed = Condition(act="change", path=" ".join(files))
     removed = Condition(act="delete delete_tree move", path=folder, unless="fixtures/** testdata/**")
     return RulePart(rule="core.hook_settings", when=(changed, removed, *bypasses), samples=samples)
 

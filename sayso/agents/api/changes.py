@@ -4,17 +4,17 @@ import difflib
 import json
 import os
 import stat
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from sayso_base.atomic_files import replace_file
 from sayso_base.errors import BadInput, Conflict
 from sayso_base.jsonc import Document, Step
 
 
 @dataclass(frozen=True)
 class Change:
-    """None stands for a file that is not there."""
+    """A file's text before and after an edit. None stands for a file that is not there."""
 
     path: Path
     before: str | None
@@ -24,15 +24,23 @@ class Change:
 
     @property
     def matters(self) -> bool:
+        """Whether the file would be any different."""
         return self.before != self.after
 
     def diff(self) -> str:
-        texts = (self.before, self.after)
-        old, new = ((text or "").splitlines() for text in texts)
-        source, target = (os.devnull if text is None else str(self.path) for text in texts)
-        return "\n".join(difflib.unified_diff(old, new, source, target, lineterm=""))
+        """The change as a unified diff."""
+        old = (self.before or "").splitlines()
+        new = (self.after or "").splitlines()
+        lines = difflib.unified_diff(old, new, self._label(self.before), self._label(self.after), lineterm="")
+        return "\n".join(lines)
+
+    def _label(self, text: str | None) -> str:
+        if text is None:
+            return os.devnull
+        return str(self.path)
 
     def make(self) -> None:
+        """Writes or deletes the file. Raises Conflict if it has changed since it was read."""
         if read(self.path) != self.before:
             raise Conflict(f"{self.path} changed while Sayso was editing it, and was left alone. Try again.")
         mask = os.umask(0o022)
@@ -55,31 +63,36 @@ class Settings(Document):
     """An agent's JSON file, which need not exist yet."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._before = path, read(path)
-        text = self._before or ""
-        self._start = text if text.lstrip("\ufeff").strip() else text + "{}\n"
+        self.path = path
+        self._before = read(path)
+        self._start = self._before or ""
+        if not self._start.lstrip("\ufeff").strip():
+            self._start += "{}\n"
         try:
             super().__init__(self._start)
         except json.JSONDecodeError as error:
             raise unreadable(path, f"line {error.lineno}, column {error.colno}: {error.msg}") from error
 
     def expect(self, kind: type[object], *path: Step) -> None:
+        """Raises BadInput if there is a value at `path` that is not a `kind`, which is `list` or `dict`."""
         if self._find(path) and not isinstance(self.get(*path), kind):
             shape = "an array" if kind is list else "an object"
             raise unreadable(self.path, f"{'.'.join(map(str, path))} is not {shape}")
 
     def change(self, *boilerplate: str) -> Change:
-        """A plain file that is left with nothing, or with only the `boilerplate` keys, is deleted."""
+        """The edits so far. A plain file that is left with nothing, or with only `boilerplate` keys, is deleted."""
         if self.text == self._start:
             return Change(self.path, self._before, self._before)
         rest = Document(self.text)
         for key in boilerplate:
             rest.remove(key)
-        spent = rest.text.strip() == "{}" and not self.path.is_symlink()
-        return Change(self.path, self._before, None if spent else self.text)
+        if rest.text.strip() == "{}" and not self.path.is_symlink():
+            return Change(self.path, self._before, None)
+        return Change(self.path, self._before, self.text)
 
 
 def read(path: Path) -> str | None:
+    """A file's text, or None if it is not there. Raises BadInput if it cannot be read."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise unreadable(path, "it is not a file")
@@ -93,24 +106,21 @@ def read(path: Path) -> str | None:
 
 
 def unreadable(path: Path, why: str) -> BadInput:
+    """The error for a file that Sayso will not edit, since it cannot make sense of it."""
     return BadInput(f"{path} cannot be read ({why}), so it was left alone. Put that right, and try again.")
 
 
 def _replace(path: Path, content: bytes) -> None:
+    """A file that is there keeps its mode, and under root its owner too."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    old = path.stat() if path.exists() else None
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".sayso-")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            if old and os.geteuid() == 0:
-                os.fchown(descriptor, old.st_uid, old.st_gid)
-            os.fchmod(descriptor, stat.S_IMODE(old.st_mode) if old else 0o666 & ~_umask())
-            os.fsync(descriptor)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
+    if not path.exists():
+        replace_file(path, content, mode=0o666 & ~_umask())
+        return
+    old = path.stat()
+    owner = None
+    if os.geteuid() == 0:
+        owner = (old.st_uid, old.st_gid)
+    replace_file(path, content, mode=stat.S_IMODE(old.st_mode), owner=owner)
 
 
 def _umask() -> int:

@@ -1,0 +1,61 @@
+"""The hook that is to be installed, and the reading of a line that already is."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import parse_qsl
+
+from sayso.agents.api.wiring import Wiring
+
+
+@dataclass(frozen=True)
+class Hook:
+    """The command lines to put in an agent's settings. An empty line is not installed."""
+
+    command: str
+    timeout: int
+    """The agent's own limit, in seconds."""
+    observe: bool = False
+    relay_prompts: bool = False
+    on_result: str = ""
+    """The command line for tools' results, if they are to be screened."""
+    on_prompt: str = ""
+    on_batch: str = ""
+
+
+@dataclass(frozen=True)
+class HookLine:
+    """A hook's command line, with the options that it was written from."""
+
+    text: str
+    agent: str
+    wiring: Wiring
+    seconds: int
+    """How long the hook waits for a verdict."""
+
+    @classmethod
+    def parse(cls, text: str, agent: str) -> "HookLine":
+        """A line that is not Sayso's has the default options, and waits for no time."""
+        found = _find_forwarder(text, agent)
+        if not found:
+            return cls(text, agent, Wiring(), 0)
+        query: dict[str, str] = {}
+        for key, value in parse_qsl(found["query"] or "", keep_blank_values=True):
+            # The gateway, too, takes the first of a repeated key.
+            query.setdefault(key, value)
+        return cls(text, agent, Wiring.from_query(query), int(found["seconds"]))
+
+    def runs_the_same_as(self, other: str) -> bool:
+        """Whether the lines differ at most in their queries, which are inside single quotes, and so inert."""
+        with_query = re.compile(rf" '{self.agent}\?[^' ]*'(?= \d+ \$\$ )")
+        bare = f" {self.agent}"
+        return with_query.sub(bare, self.text) == with_query.sub(bare, other)
+
+
+def is_ours(command: object, agent: str) -> bool:
+    """True for a line from any of Sayso's homes, so that a moved home's hook is replaced and not doubled."""
+    return isinstance(command, str) and _find_forwarder(command, agent) is not None
+
+
+def _find_forwarder(text: str, agent: str) -> re.Match[str] | None:
+    target = rf"(?:{agent}|'{agent}\?(?P<query>[^' ]*)')"
+    return re.search(rf" -I -S .*/hook\.py.* {target} (?P<seconds>\d+) \$\$ ", text, re.DOTALL)
