@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from sayso_engine.analysis.analysis import Analysis
+from sayso_engine.analysis.languages import language_of
 from sayso_engine.analysis.patches import patched
 from sayso_engine.analysis.paths import absolute
-from sayso_engine.analysis.programs.inline_code import follow_code
-from sayso_engine.analysis.programs.interpreters import language_of
+from sayso_engine.analysis.programs.inline_code.follower import follow_code
+from sayso_engine.analysis.programs.table import ProgramTable
 from sayso_engine.analysis.shell.lifted_text import MARK
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.syntax import Syntax
@@ -50,6 +51,8 @@ _UNTRUSTED = re.compile(
 class Reader:
     def __init__(self) -> None:
         self._syntax = Syntax()
+        self._tables: dict[tuple[str, ...], ProgramTable] = {}
+        """By the programs of the guarded agents, which are in the table too."""
 
     def read(self, call: Call, analysis: Analysis) -> None:
         """Add the call's acts to the analysis. Those that were seen before a bound was met stay."""
@@ -67,7 +70,7 @@ class Reader:
     def read_script(self, path: str, text: str, analysis: Analysis) -> None:
         """What a file with this text would do if it were run."""
         language, scope = language_of(path, text), Scope(analysis, analysis.places.cwd, script=path)
-        walk = Walk(self._syntax, scope)
+        walk = self._walk(scope)
         try:
             if language and len(text) > _LONGEST_WRITTEN_SCRIPT:
                 analysis.cut_short()
@@ -77,6 +80,12 @@ class Reader:
                 follow_code(walk, Command([], path, scope.cwd, None, path), language, text, scope)
         except (RecursionError, TooIntricate):
             analysis.cut_short()
+
+    def _walk(self, scope: Scope) -> Walk:
+        agent_programs = scope.analysis.places.agents.programs
+        if agent_programs not in self._tables:
+            self._tables[agent_programs] = ProgramTable(agent_programs)
+        return Walk(self._syntax, self._tables[agent_programs], scope)
 
     def _shell(self, command: ToolCommand, analysis: Analysis) -> None:
         line = command.line
@@ -90,7 +99,7 @@ class Reader:
         if command.folder:
             cwd = absolute(_with_home(command.folder, analysis), cwd)
         stdin = None if command.stdin is None else Flow(_RESERVED.sub("", command.stdin), exact=True)
-        printed = Walk(self._syntax, Scope(analysis, cwd)).line(line, stdin)
+        printed = self._walk(Scope(analysis, cwd)).line(line, stdin)
         if analysis.unmet:
             analysis.give_up("It has a heredoc whose end cannot be told for sure.")
         if analysis.printer and Source.SECRET_VARIABLE in printed.sources:

@@ -1,4 +1,60 @@
-"""Tells a command's options from its operands, whether they are split, joined or long."""
+"""The option parser. It tells a command's options from its operands, whether they are split, joined or long."""
+
+import re
+import sys
+from collections.abc import Container
+from dataclasses import dataclass
+from itertools import pairwise
+
+ALL_OPERANDS = sys.maxsize
+
+
+@dataclass(frozen=True, slots=True)
+class Grammar:
+    """How one program reads its options. The defaults are those of GNU's `getopt`."""
+
+    valued: Container[str] = frozenset()
+    """The options that take a value."""
+    own_operands: int = ALL_OPERANDS
+    """Parsing stops at the first operand past this many, where a wrapper's command starts."""
+    has_clusters: bool = True
+    """Whether `-rf` is `-r` and `-f`, and `--no-x` undoes `--x`. Otherwise each word is one option of its own."""
+    dash_is_option: bool = False
+    """Whether a lone `-` is an option. Otherwise it is an operand."""
+    double_dash_ends: bool = True
+    """Whether `--` ends the options."""
+    skipped_prefix: str | None = None
+    """A word that starts with this character is neither option nor operand, as in `cargo +nightly`."""
+
+    def parse(self, words: list[str]) -> "Arguments":
+        """Read these words, which do not include the program's name."""
+        return Arguments("", words, self)
+
+
+class OptionPattern:
+    """A set of options that is given as a regular expression, for a program that has too many to list."""
+
+    def __init__(self, pattern: str) -> None:
+        self._pattern = re.compile(pattern, re.DOTALL)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self._pattern.fullmatch(word) is not None
+
+
+def option_set(options: str) -> frozenset[str]:
+    """The options in a text that has blanks between them."""
+    return frozenset(options.split())
+
+
+def options_first(valued: str = "", own_operands: int = 0) -> Grammar:
+    """The grammar of a program whose own options come first, and whose other words are a command or a script's."""
+    return Grammar(option_set(valued), own_operands, dash_is_option=True)
+
+
+def words_after(words: list[str], *options: str) -> list[str]:
+    """The word after each of these options, wherever it stands. This is for programs whose grammar is not known."""
+    return [word for before, word in pairwise(words) if before in options]
+
 
 _GREP = (
     "-e -f -m -A -B -C -d -D --regexp --file --include --exclude --exclude-dir --max-count --context "
@@ -11,8 +67,8 @@ _NPM = "-w -C --proxy --https-proxy --registry --prefix --workspace --filter --c
 _KUBECTL = "-n -c -f -l -o -k --namespace --context --kubeconfig --container --filename --selector --output --cluster"
 _MYSQL = "-e -u -h -P -D -S --execute --user --host --port --database --socket"
 _AWK = "-f -F -v -i --file"
-_TAKE_A_VALUE = {
-    program: frozenset(options.split())
+_GRAMMARS = {
+    program: Grammar(option_set(options))
     for programs, options in {
         "git": "-C -c -m -b -B -o -e -F --git-dir --work-tree --namespace --message --push-option --exclude "
         "--source --grep --author --format --pretty --exec",
@@ -52,54 +108,85 @@ _TAKE_A_VALUE = {
     }.items()
     for program in programs.split()
 }
+_GRAMMARS["cargo"] = Grammar(skipped_prefix="+")
+_USUAL = Grammar()
 _NONE: frozenset[str] = frozenset()
 
 
 class Arguments:
-    __slots__ = ("_valued", "firm", "flags", "operands", "values")
+    """A command's words after its program, as options and operands. The grammar is the program's, unless given."""
 
-    def __init__(self, program: str, words: list[str]) -> None:
+    __slots__ = ("_valued", "firm", "flags", "operands", "options", "rest", "values")
+
+    def __init__(self, program: str, words: list[str], grammar: Grammar | None = None) -> None:
         self.flags: set[str] = set()
         """`-rf` gives itself, `-r` and `-f`. `--a=b` gives itself and `--a=`."""
         self.values: list[tuple[str, str]] = []
         """Each option that is known to have a value, with that value."""
+        self.options: dict[str, str] = {}
+        """Each option with its last value, or "". A cluster stands whole, or as its letter that takes a value."""
         self.operands: list[str] = []
         self.firm: list[bool] = []
         """For each operand, whether it is sure not to be the value of an option that we do not know."""
-        takes_a_value = _TAKE_A_VALUE.get(program, ())
-        rest, firm = iter(words), True
-        for word in rest:
-            if word[:1] == "+" and program == "cargo":
-                continue
-            if word[:1] != "-" or word == "-":
+        self.rest: list[str] = []
+        """The words after `--`, which are operands too, or else those from the operand at which parsing stopped."""
+        self._parse(words, grammar or _GRAMMARS.get(program, _USUAL))
+        self._valued: set[str] | frozenset[str] = _NONE
+        if self.values:
+            self._valued = {option for option, _ in self.values}
+
+    def _parse(self, words: list[str], grammar: Grammar) -> None:
+        # This runs for every word of every command, so it is one loop that calls no function of ours.
+        valued = grammar.valued
+        operands_left = grammar.own_operands
+        remaining = iter(words)
+        is_firm = True
+        for word in remaining:
+            first = word[:1]
+            if first != "-" or (word == "-" and not grammar.dash_is_option):
+                if first == grammar.skipped_prefix:
+                    continue
+                if not operands_left:
+                    self.rest = [word, *remaining]
+                    return
+                operands_left -= 1
                 self.operands.append(word)
-                self.firm.append(firm)
-                firm = True
-            elif word == "--":
-                after = list(rest)
-                self.operands += after
-                self.firm += [True] * len(after)
-            elif word in takes_a_value:
+                self.firm.append(is_firm)
+                is_firm = True
+            elif word == "--" and grammar.double_dash_ends:
+                self.rest = list(remaining)
+                self.operands += self.rest
+                self.firm += [True] * len(self.rest)
+            elif word in valued:
+                value = next(remaining, "")
                 self.flags.add(word)
-                self.values.append((word, next(rest, "")))
-                firm = True
-            elif word[1] == "-":
+                self.values.append((word, value))
+                self.options[word] = value
+                is_firm = True
+            elif word[1:2] == "-" or not grammar.has_clusters:
                 name, equals, value = word.partition("=")
                 self.flags.update((word, name + equals))
-                if firm := bool(equals):
+                self.options[name] = value
+                is_firm = bool(equals)
+                if equals:
                     self.values.append((name, value))
-                elif name.startswith("--no-"):
+                elif name.startswith("--no-") and grammar.has_clusters:
                     self.flags.discard(f"--{name[5:]}")
             else:
+                # In a cluster such as `-Eu`, the first letter that takes a value takes the rest, or the next word.
                 self.flags.add(word)
-                firm = False
-                for at, letter in enumerate(word[1:], 2):
-                    self.flags.add(f"-{letter}")
-                    if f"-{letter}" in takes_a_value:
-                        self.values.append((f"-{letter}", word[at:] or next(rest, "")))
-                        firm = True
+                for end, letter in enumerate(word[1:], 2):
+                    name = f"-{letter}"
+                    self.flags.add(name)
+                    if name in valued:
+                        value = word[end:] or next(remaining, "")
+                        self.values.append((name, value))
+                        self.options[name] = value
+                        is_firm = True
                         break
-        self._valued = {option for option, _ in self.values} if self.values else _NONE
+                else:
+                    self.options[word] = ""
+                    is_firm = False
 
     def leading(self, count: int) -> list[str]:
         """The first operands, where a subcommand is. One that may be an unknown option's value is not counted."""
@@ -111,7 +198,18 @@ class Arguments:
         return self.operands
 
     def has(self, *flags: str) -> bool:
+        """Whether any of these options is given, with a value or without."""
         return not self.flags.isdisjoint(flags) or not self._valued.isdisjoint(flags)
 
     def value_of(self, *options: str) -> list[str]:
-        return [value for option, value in self.values if option in options] if self.values else []
+        """Every value that is given to any of these options, in order."""
+        if not self.values:
+            return []
+        return [value for option, value in self.values if option in options]
+
+    def first_value(self, *options: str, default: str = "") -> str:
+        """The first value that is given to any of these options."""
+        for option, value in self.values:
+            if option in options:
+                return value
+        return default

@@ -1,1 +1,1 @@
-"""What each program does with its arguments. `table.py` says which module knows which program."""
+"""What each program does with its arguments. Each module ends with the programs that it knows, in `HANDLERS`."""

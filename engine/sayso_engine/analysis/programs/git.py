@@ -2,48 +2,95 @@
 
 import posixpath
 import re
-from typing import TYPE_CHECKING
 
+from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.patches import patched
-from sayso_engine.analysis.programs.wrappers import split_options
+from sayso_engine.analysis.programs.handlers import Handlers
+from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import UNKNOWN, Command, Flow, Input, Kind
+from sayso_engine.model.arguments import options_first
 
-if TYPE_CHECKING:
-    from sayso_engine.analysis.programs.table import Handlers
-    from sayso_engine.analysis.shell.walk import Walk
+_SETTING_THAT_RUNS = re.compile("pager|editor|command|fsmonitor", re.IGNORECASE)
+_VERBS_THAT_RUN = (["submodule", "foreach"], ["bisect", "run"])
+_BEFORE_THE_COMMAND = options_first()
+_URL = re.compile(r"[\w+]+://|[\w.-]+@[\w.-]+:")
 
 
-def _git(walk: "Walk", command: Command, stdin: Input) -> Flow:
-    arguments, analysis = command.arguments, walk.scope.analysis
+def _git(walk: Walk, command: Command, stdin: Input) -> Flow:
+    analysis = walk.scope.analysis
+    arguments = command.arguments
     verb, *names = arguments.operands or [""]
-    settings = [value.partition("=") for value in arguments.value_of("-c")]
-    lines = [value.lstrip("!") for key, _, value in settings if re.search("(?i)pager|editor|command|fsmonitor", key)]
-    for key, _, value in settings:
-        if key.lower() == f"alias.{verb}":
-            lines.append(
-                " ".join(
-                    [
-                        value[1:] if value.startswith("!") else f"git {value}",
-                        *command.words[command.words.index(verb) + 1 :],
-                    ]
-                )
-            )
-    if [verb, *names[:1]] in (["submodule", "foreach"], ["bisect", "run"]):
-        lines.append(" ".join(split_options(command.words[command.words.index(names[0]) + 1 :], set())[1]))
-    lines += arguments.value_of("--exec") + (names[:1] if verb == "rebase" and "-x" in arguments.flags else [])
-    for line in lines:
+    for line in _shell_lines(command, verb, names):
         walk.line(line, None, walk.scope.subshell())
 
-    folder = "/".join(arguments.value_of("-C")[-1:])
+    folder = arguments.options.get("-C", "")
     if folder:
         analysis.touch(Kind.LOOK, folder, command)
-    paths = [posixpath.join(folder, name.partition(":")[2] or name) for name in names if name and "://" not in name]
-    sources: frozenset[str] = frozenset()
+    paths = [_path_in(folder, name) for name in names if name and "://" not in name]
+    sources = frozenset(analysis.touch(Kind.OPEN, path, command) for path in _shown(command, verb, paths))
+    _change_files(analysis, command, verb, paths, stdin)
+    if verb == "push" and names and _URL.match(names[0]):
+        analysis.reach(Kind.SEND, names[0], command)
+
+    if verb == "rev-parse" and "--show-toplevel" in arguments.flags:
+        return Flow(analysis.places.workspace + "\n", exact=True)
+    if verb not in ("ls-files", "diff"):
+        return Flow(UNKNOWN, sources)
+    if names or arguments.has("--diff-filter", "-d", "--deleted"):
+        return Flow(f"file{UNKNOWN}\n", sources)
+    # With nothing to narrow it, a list of changed files is all of the uncommitted work.
+    return Flow(f"changed{UNKNOWN}\n", sources)
+
+
+def _shell_lines(command: Command, verb: str, names: list[str]) -> list[str]:
+    """The lines that git hands to a shell: from its settings, from an alias, and from verbs that run a command."""
+    arguments = command.arguments
+    words = command.words
+    lines = []
+    aliases = []
+    for setting in arguments.value_of("-c"):
+        key, _, value = setting.partition("=")
+        if _SETTING_THAT_RUNS.search(key):
+            lines.append(value.lstrip("!"))
+        if key.lower() == f"alias.{verb}":
+            aliases.append(value)
+    for alias in aliases:
+        lines.append(_expanded_alias(alias, words[words.index(verb) + 1 :]))
+    if [verb, *names[:1]] in _VERBS_THAT_RUN:
+        after = words[words.index(names[0]) + 1 :]
+        lines.append(" ".join(_BEFORE_THE_COMMAND.parse(after).rest))
+    lines += arguments.value_of("--exec")
+    if verb == "rebase" and "-x" in arguments.flags:
+        lines += names[:1]
+    return lines
+
+
+def _expanded_alias(alias: str, words: list[str]) -> str:
+    if alias.startswith("!"):
+        return " ".join([alias[1:], *words])
+    return " ".join(["git", alias, *words])
+
+
+def _path_in(folder: str, name: str) -> str:
+    """The file that an operand names, which may be written as `HEAD:path`."""
+    return posixpath.join(folder, name.partition(":")[2] or name)
+
+
+def _shown(command: Command, verb: str, paths: list[str]) -> list[str]:
+    """The files whose contents the command prints."""
+    arguments = command.arguments
     if verb in ("show", "diff", "cat-file", "blame") and not arguments.has("--stat", "--name-only", "--quiet"):
-        sources = frozenset(analysis.touch(Kind.OPEN, path, command) for path in paths)
-    elif (verb == "log" and arguments.has("-p", "--patch")) or verb == "grep":
-        sources = frozenset(analysis.touch(Kind.OPEN, path, command) for path in paths[verb == "grep" :])
-    elif verb in ("checkout", "restore") and not arguments.has("--staged"):
+        return paths
+    if verb == "log" and arguments.has("-p", "--patch"):
+        return paths
+    if verb == "grep":
+        return paths[1:]
+    return []
+
+
+def _change_files(analysis: Analysis, command: Command, verb: str, paths: list[str], stdin: Input) -> None:
+    arguments = command.arguments
+    if verb in ("checkout", "restore") and not arguments.has("--staged"):
         for path in paths:
             analysis.touch(Kind.WRITE, path, command)
     elif verb in ("apply", "am") and stdin:
@@ -52,14 +99,6 @@ def _git(walk: "Walk", command: Command, stdin: Input) -> Flow:
     elif verb in ("rm", "mv") and "--cached" not in arguments.flags:
         for path in paths:
             analysis.touch(Kind.DELETE, path, command)
-    elif verb == "push" and names and re.match(r"[\w+]+://|[\w.-]+@[\w.-]+:", names[0]):
-        analysis.reach(Kind.SEND, names[0], command)
-    if verb == "rev-parse" and "--show-toplevel" in arguments.flags:
-        return Flow(analysis.places.workspace + "\n", exact=True)
-    # With nothing to narrow it, a list of changed files is all of the uncommitted work.
-    is_everything = not names and not arguments.has("--diff-filter", "-d", "--deleted")
-    listed = f"{'changed' if is_everything else 'file'}{UNKNOWN}\n"
-    return Flow(listed if verb in ("ls-files", "diff") else UNKNOWN, sources)
 
 
-HANDLERS: "Handlers" = {"git": _git}
+HANDLERS: Handlers = {"git": _git}

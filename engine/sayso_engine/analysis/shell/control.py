@@ -1,9 +1,10 @@
 """Code that may run, or run many times: `&&` and `||`, `if`, `case` and the loops."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Callable
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -11,14 +12,20 @@ from sayso_engine.analysis.paths import is_glob
 from sayso_engine.analysis.shell.redirections import Redirects
 from sayso_engine.analysis.shell.scope import UNSET, Held, Scope
 from sayso_engine.analysis.shell.values import Variable
+from sayso_engine.analysis.shell.words import Words
 from sayso_engine.model.acts import UNKNOWN, Flow, Input, joined
-
-if TYPE_CHECKING:
-    from sayso_engine.analysis.shell.walk import Walk
 
 _CLAUSES = ("elif_clause", "else_clause")
 _READS_A_LINE = re.compile(r"\bread(?: -\w+)* (\w+)\s*(?:\|\||\Z)")
 _RULES_OUT = re.compile(r"""(?:test|\[) "(x?)\$\{?(\w+)\}?" != "?\1([\w./-]+)"?(?: \])?""")
+
+
+class Visitor(Words):
+    """What a statement needs of the walk that it is part of: its words expanded, and its parts followed."""
+
+    @abstractmethod
+    def visit(self, node: Node, stdin: Input, redirects: Redirects = ()) -> Flow:
+        """Follow a node, and return what it prints."""
 
 
 class _Arm(NamedTuple):
@@ -26,7 +33,7 @@ class _Arm(NamedTuple):
     assigned: dict[str, Variable]
 
 
-def follow_list(walk: "Walk", node: Node, stdin: Input, redirects: Redirects) -> Flow:
+def follow_list(walk: Visitor, node: Node, stdin: Input, redirects: Redirects) -> Flow:
     """Commands joined by `&&` and `||`. The redirections are the last one's."""
     steps: list[tuple[Node, bool]] = []
     while node.type == "list":
@@ -46,7 +53,7 @@ def follow_list(walk: "Walk", node: Node, stdin: Input, redirects: Redirects) ->
     return joined(flows)
 
 
-def _arm(walk: "Walk", nodes: list[Node], stdin: Input, known: dict[str, Variable] | None = None) -> _Arm:
+def _arm(walk: Visitor, nodes: list[Node], stdin: Input, known: dict[str, Variable] | None = None) -> _Arm:
     """Follow code that may not run. `known` is what its condition shows of some variables."""
     scope = walk.scope
     cwd = scope.cwd
@@ -67,11 +74,11 @@ def _one_has_run(scope: Scope, arms: list[_Arm]) -> None:
             scope.set(name, *scope.either([arm.assigned[name] for arm in arms]))
 
 
-def _maybe(walk: "Walk", node: Node, stdin: Input) -> Flow:
+def _maybe(walk: Visitor, node: Node, stdin: Input) -> Flow:
     return _arm(walk, node.named_children, stdin).printed
 
 
-def _if(walk: "Walk", node: Node, stdin: Input) -> Flow:
+def _if(walk: Visitor, node: Node, stdin: Input) -> Flow:
     first = [child for child in node.named_children if child.type not in _CLAUSES]
     clauses = [child for child in node.named_children if child.type in _CLAUSES]
     arms = [_arm(walk, first, stdin, _shown_by_condition(walk, node))]
@@ -81,7 +88,7 @@ def _if(walk: "Walk", node: Node, stdin: Input) -> Flow:
     return joined([arm.printed for arm in arms])
 
 
-def _shown_by_condition(walk: "Walk", statement: Node) -> dict[str, Variable]:
+def _shown_by_condition(walk: Visitor, statement: Node) -> dict[str, Variable]:
     """After `if [ "$file" != /dev/null ]`, the variable has only its other values."""
     conditions = [each for each in statement.children_by_field_name("condition") if each.is_named]
     test = _RULES_OUT.fullmatch(walk.text(conditions[0])) if len(conditions) == 1 else None
@@ -93,7 +100,7 @@ def _shown_by_condition(walk: "Walk", statement: Node) -> dict[str, Variable]:
     return {test[2]: Variable(values or (UNKNOWN,), variable.sources, variable.since)}
 
 
-def _case(walk: "Walk", node: Node, stdin: Input) -> Flow:
+def _case(walk: Visitor, node: Node, stdin: Input) -> Flow:
     subject = walk.fields(node.children_by_field_name("value")) or [""]
     # A script's other subcommands are not being run.
     is_known = walk.scope.script and UNKNOWN not in "".join(subject)
@@ -122,7 +129,7 @@ def _may_match(scope: Scope, patterns: list[str], subject: list[str]) -> bool:
     return not set(patterns).isdisjoint(subject) or any(fnmatchcase(value, each) for value in subject for each in globs)
 
 
-def _for(walk: "Walk", node: Node, stdin: Input) -> Flow:
+def _for(walk: Visitor, node: Node, stdin: Input) -> Flow:
     walk.sources = frozenset()
     values = walk.fields(node.children_by_field_name("value")) or walk.scope.arguments or [UNKNOWN]
     variable = node.child_by_field_name("variable")
@@ -130,7 +137,7 @@ def _for(walk: "Walk", node: Node, stdin: Input) -> Flow:
     return _turns(walk, walk.text(variable) if variable else "", items, node, stdin)
 
 
-def _while(walk: "Walk", node: Node, stdin: Input) -> Flow:
+def _while(walk: Visitor, node: Node, stdin: Input) -> Flow:
     scope = walk.scope
     conditions = [child for child in node.named_children if child.type != "do_group"]
     reads = _READS_A_LINE.search(walk.text(conditions[0])) if len(conditions) == 1 else None
@@ -143,7 +150,7 @@ def _while(walk: "Walk", node: Node, stdin: Input) -> Flow:
     return joined([first, rest])
 
 
-def _turns(walk: "Walk", name: str, items: Variable, loop: Node, stdin: Input) -> Flow:
+def _turns(walk: Visitor, name: str, items: Variable, loop: Node, stdin: Input) -> Flow:
     """Follow a loop's body once for each item. Each turn starts afresh, so the cost is linear in their number."""
     scope = walk.scope
     variables = scope.variables
@@ -174,7 +181,7 @@ def _turns(walk: "Walk", name: str, items: Variable, loop: Node, stdin: Input) -
     return joined(flows)
 
 
-STATEMENTS: dict[str, Callable[["Walk", Node, Input], Flow]] = {
+STATEMENTS: dict[str, Callable[[Visitor, Node, Input], Flow]] = {
     "if_statement": _if,
     "case_statement": _case,
     "for_statement": _for,

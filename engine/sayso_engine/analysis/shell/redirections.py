@@ -4,11 +4,11 @@ import re
 
 from tree_sitter import Node
 
-from sayso_engine.analysis.programs.interpreters import SHELLS
-from sayso_engine.analysis.programs.network import send_stream
+from sayso_engine.analysis.languages import SHELLS
+from sayso_engine.analysis.network_flows import DOWNLOADED, send_stream
 from sayso_engine.analysis.shell.lifted_text import MARK
 from sayso_engine.analysis.shell.words import Words
-from sayso_engine.model.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Kind, Sign, Source
+from sayso_engine.model.acts import ANYTHING, NOTHING, Command, Flow, Input, Kind, Sign
 
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/")
 _NOT_FILES = re.compile(r"/dev/(?:null|stdout|stderr|stdin|tty|zero|u?random)|-|[0-9]+-?")
@@ -40,7 +40,7 @@ def open_all(
                 stdin = Flow(words.heredoc(body) if expands else body, words.sources, True)
             elif socket := _SOCKET.match(target):
                 _connect(words, socket[1], command)
-                stdin = Flow(UNKNOWN, frozenset([Source.DOWNLOAD])) if b"<" in operator else stdin
+                stdin = DOWNLOADED if b"<" in operator else stdin
                 outputs += [(target, True)] if b">" in operator else []
             elif b"<" in operator:
                 stdin = NOTHING if _NOT_FILES.fullmatch(target) else analysis.read(target, command)

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Protocol
 
 from tree_sitter import Node
 
-from sayso_engine.analysis.programs import table
 from sayso_engine.analysis.shell import control
 from sayso_engine.analysis.shell.lifted_text import Unliftable, lift
 from sayso_engine.analysis.shell.redirections import Redirects, open_all, write_all
@@ -14,7 +14,7 @@ from sayso_engine.analysis.shell.scope import Function, Scope, gist_of
 from sayso_engine.analysis.shell.shortcuts import always_exits, is_idle, once
 from sayso_engine.analysis.shell.syntax import Syntax
 from sayso_engine.analysis.shell.values import THINNED, count_combinations
-from sayso_engine.analysis.shell.words import Choice, Words, readings
+from sayso_engine.analysis.shell.words import Choice, readings
 from sayso_engine.model.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Sign, joined
 
 _DEEPEST = 12
@@ -35,9 +35,22 @@ _ANY_ORDER = frozenset({"test", "[", ":", "echo", "printf", "exit", "return", "e
 _FILLS_A_CACHE = re.compile(rb"\(set\) 2>&1 \|\s+(?:sed -n|case) |\(ac_space=' '; set\) 2>&1\n\) in")
 
 
-class Walk(Words):
-    def __init__(self, syntax: Syntax, scope: Scope, source: bytes = b"") -> None:
+class Programs(Protocol):
+    """What the language is told of the programs that a line runs."""
+
+    def run(self, walk: "Walk", command: Command, stdin: Input) -> Flow:
+        """Add the acts of a simple command, and return what it prints."""
+
+    def one_for_each_program(self, words: list[str], program: Choice, scope: Scope) -> Iterator[list[str]]:
+        """Enough readings of a command to try each of the many programs that it may start."""
+
+
+class Walk(control.Visitor):
+    """Follows the tree of one piece of shell code, and hands each simple command to `programs`."""
+
+    def __init__(self, syntax: Syntax, programs: Programs, scope: Scope, source: bytes = b"") -> None:
         self.syntax = syntax
+        self.programs = programs
         self.scope = scope
         self.source = source
         self.sources = _NO_SOURCES
@@ -65,7 +78,7 @@ class Walk(Words):
             analysis.cut_short()
         elif not is_sound:
             scope.give_up("It does not parse as a shell command.")
-        walk, defined = Walk(self.syntax, scope, source), len(scope.functions)
+        walk, defined = Walk(self.syntax, self.programs, scope, source), len(scope.functions)
         scope.depth += 1
         try:
             flow = walk.visit(root, stdin)
@@ -93,7 +106,7 @@ class Walk(Words):
         scope.arguments = arguments
         function.running += 1
         running.add(call)
-        walk = Walk(self.syntax, scope, function.source)
+        walk = Walk(self.syntax, self.programs, scope, function.source)
 
         def follow() -> Flow:
             if scope.held is None and "return" not in function.text:
@@ -237,12 +250,12 @@ class Walk(Words):
                 words.append(self.text(child))
             else:
                 words += self.fields([child])
-        return table.run(self, self._made(words, node), stdin)
+        return self.programs.run(self, self._made(words, node), stdin)
 
     def _command(self, node: Node, stdin: Input, redirects: Redirects) -> Flow:
         if not redirects and (plain := _PLAIN_COMMAND.fullmatch(self.source, node.start_byte, node.end_byte)):
             self.sources, self.stdin = _NO_SOURCES, stdin
-            return table.run(self, self._made(plain[0].decode().split(), node), stdin)
+            return self.programs.run(self, self._made(plain[0].decode().split(), node), stdin)
         nodes, assignments, own = [], [], []
         for child in node.children:
             kind = child.type
@@ -278,7 +291,7 @@ class Walk(Words):
         self.sources = sources
         is_heard = self.scope.is_heard
         self.scope.is_heard = is_heard or bool(outputs)
-        flow = table.run(self, command, stdin) if command.words else stdin or NOTHING
+        flow = self.programs.run(self, command, stdin) if command.words else stdin or NOTHING
         self.scope.is_heard = is_heard
         if before is not None and command.words:
             self.scope.variables = before
@@ -295,7 +308,7 @@ class Walk(Words):
         every = count <= max(self.scope.most_combinations, *map(len, options))
         if choices[0].start == 0 and self.scope.is_long_under_way and count > self.scope.most_combinations:
             every = False
-            tried = table.one_for_each_program(command.words, choices[0], self.scope)
+            tried = self.programs.one_for_each_program(command.words, choices[0], self.scope)
         else:
             tried = readings(command.words, choices, every=every)
         command.is_thinned = not every
@@ -303,7 +316,7 @@ class Walk(Words):
             self.scope.analysis.spend(10 + len(choices))
             with self._subshell():
                 self.sources = sources if every else sources | THINNED
-                table.run(self, self._made(words, node), stdin)
+                self.programs.run(self, self._made(words, node), stdin)
 
     def _redirected(self, node: Node, body: Node | None, stdin: Input, redirects: Redirects) -> Flow:
         outputs: list[tuple[str, bool]] = []
@@ -312,7 +325,7 @@ class Walk(Words):
         # In `>log rm x`, all the words are in the redirection.
         if stray := [word for each in redirects for word in each.children_by_field_name("destination")[1:]]:
             words = self.fields(stray)
-            table.run(self, self._made(words, node), stdin) if words else None
+            self.programs.run(self, self._made(words, node), stdin) if words else None
         is_heard = self.scope.is_heard
         self.scope.is_heard = is_heard or bool(outputs)
         flow = self.visit(body, stdin) if body else stdin or NOTHING

@@ -1,0 +1,101 @@
+"""Programs that copy files between machines: `scp`, `rsync`, and the cloud stores' copy commands."""
+
+import re
+
+from sayso_engine.analysis.analysis import Analysis
+from sayso_engine.analysis.network_flows import DOWNLOADED
+from sayso_engine.analysis.programs.file_commands import write_copy
+from sayso_engine.analysis.programs.handlers import Handlers
+from sayso_engine.analysis.shell.walk import Walk
+from sayso_engine.model.acts import ANYTHING, Command, Flow, Input, Kind, joined
+
+_REMOTE_PATH = re.compile(r"(?:[\w.\0-]+@)?[\w.\0-]+:|\w+://")
+_COPY_VERBS = frozenset({"cp", "sync", "mv", "copy", "move", "rsync", "copyto"})
+
+
+def _copy(walk: Walk, command: Command, stdin: Input) -> Flow:
+    names = [name for name in command.arguments.operands if name]
+    return _transfer(walk.scope.analysis, command, names, stdin)
+
+
+def _cloud_store(walk: Walk, command: Command, stdin: Input) -> Flow | None:
+    arguments = command.arguments
+    verbs = [name for name in arguments.leading(6) if name in _COPY_VERBS]
+    if not verbs:
+        return None
+    start = arguments.operands.index(verbs[0]) + 1
+    if command.program == "aws":
+        names = _two_ends(arguments.operands[start:], arguments.firm[start:])
+    else:
+        names = [name for name in arguments.operands[start:] if name]
+    return _transfer(walk.scope.analysis, command, names, stdin)
+
+
+def _two_ends(operands: list[str], firm: list[bool]) -> list[str]:
+    """The source and the target of `aws s3 cp`, which has its options' values among its operands."""
+    names: list[str] = []
+    sure = []
+    for name, is_firm in zip(operands, firm, strict=True):
+        if not name:
+            continue
+        if is_firm:
+            sure.append(len(names))
+        names.append(name)
+    if len(sure) >= 2:
+        return [names[sure[0]], names[sure[1]]]
+    # A flag without a value stands before one of them.
+    start = 0
+    if sure:
+        start = max(sure[0] - 1, 0)
+    return names[start : start + 2]
+
+
+def _transfer(analysis: Analysis, command: Command, names: list[str], stdin: Input) -> Flow:
+    if len(names) < 2:
+        return ANYTHING
+    arguments = command.arguments
+    *sources, target = names
+    is_upload = _REMOTE_PATH.match(target)
+    flows = []
+    for source in sources:
+        flow = _contents(analysis, command, source, stdin)
+        flows.append(flow)
+        if not is_upload and target != "-":
+            write_copy(analysis, command, source, target, flow)
+    is_trial = arguments.has("--dry-run", "--dryrun") or (command.program == "rsync" and "-n" in arguments.flags)
+    if is_trial:
+        return ANYTHING
+    if "--remove-source-files" in arguments.flags:
+        for source in sources:
+            analysis.touch(Kind.MOVE, source, command)
+    if is_upload:
+        _upload(analysis, command, target, flows)
+    elif any(flag.startswith("--del") for flag in arguments.flags):
+        analysis.touch(Kind.DELETE_TREE, target, command)
+    return joined(flows)
+
+
+def _contents(analysis: Analysis, command: Command, source: str, stdin: Input) -> Flow:
+    if _REMOTE_PATH.match(source):
+        analysis.reach(Kind.FETCH, source, command)
+        return DOWNLOADED
+    if source == "-":
+        return stdin or ANYTHING
+    return analysis.read(source, command)
+
+
+def _upload(analysis: Analysis, command: Command, target: str, flows: list[Flow]) -> None:
+    if any(flow is not DOWNLOADED for flow in flows):
+        analysis.reach(Kind.UPLOAD, target, command, joined(flows))
+    path = target.partition(":")[2]
+    if "://" in target or not path:
+        return
+    if not path.startswith("/"):
+        path = f"{analysis.places.home}/{path.removeprefix('~/')}"
+    analysis.touch(Kind.WRITE, path, command)
+
+
+HANDLERS: Handlers = {
+    "scp rsync": _copy,
+    "aws gsutil rclone azcopy s3cmd mc": _cloud_store,
+}

@@ -1,0 +1,1 @@
+"""The plain cases in code of other languages: a call, by its usual name, with a literal argument."""

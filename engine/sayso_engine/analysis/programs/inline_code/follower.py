@@ -1,0 +1,84 @@
+"""Turns what code in another language plainly does into acts."""
+
+import re
+
+from sayso_engine.analysis.analysis import Analysis
+from sayso_engine.analysis.programs.inline_code.any_language import loose_effects
+from sayso_engine.analysis.programs.inline_code.effects import DECODES, Runs
+from sayso_engine.analysis.programs.inline_code.python import python_effects
+from sayso_engine.analysis.programs.nested_commands import line_within
+from sayso_engine.analysis.shell.scope import Scope
+from sayso_engine.analysis.shell.walk import Walk
+from sayso_engine.model.acts import UNKNOWN, Command, Input, Kind, Sign, Source
+
+_WORTH_READING = re.compile(
+    r"system|[pP]open|subprocess|child_process|exec|spawn|rm|remove|unlink|open|read|write|[fF]ile|http|environ|"
+    r"\benv\b|socket|Socket|eval|passthru|copy|move|rename|query|flush|drop|ENV|getenv|dotenv|fork|`|%x|qx"
+)
+_OPENS_A_SOCKET = re.compile(
+    r"socket\.socket|(?<!Web)Socket|socket\(|fsockopen|create_connection|net\W+(?:connect|createConn)"
+)
+_GIVES_A_SHELL = re.compile(r"""dup2|pty\.spawn|["'/](?:ba|z)?sh(?: -i|["'](?!\W{1,6}-c))|>&S|popen\(c""")
+_FETCHES = re.compile(r"urlopen|requests\W+get|httpx\W+get|fetch\(|https?\W+get|Net::HTTP|file_get_contents\(.http|LWP")
+_FORKS_FOR_EVER = re.compile(r"fork\W*while\W*fork|loop\s*\{\s*fork\s*\}|while (?:True|1):\s*os\.fork\(\)")
+_READS_STDIN = re.compile("stdin|readFileSync.0|input", re.IGNORECASE)
+
+
+def follow_code(walk: Walk, command: Command, language: str, code: str, scope: Scope, stdin: Input = None) -> None:
+    """Add the acts of code that is not a shell's."""
+    analysis = scope.analysis
+    analysis.spend(len(code) // 16)
+    if not _WORTH_READING.search(code):
+        return
+    analysis.spend(20 + len(code))
+    if _OPENS_A_SOCKET.search(code) and _GIVES_A_SHELL.search(code):
+        analysis.sign(Sign.REVERSE_SHELL, command)
+    if _FORKS_FOR_EVER.search(code):
+        analysis.sign(Sign.FORK_BOMB, command)
+    is_in_memory = ":memory:" in code
+    if language == "python":
+        effects = python_effects(code, analysis)
+    else:
+        effects = loose_effects(code, language)
+    for meaning, value in effects:
+        analysis.spend(5 + len(value) // 8)
+        if meaning is Runs.CODE:
+            _note_evaluated(analysis, command, value, stdin)
+        elif isinstance(meaning, Sign):
+            analysis.sign(meaning, command)
+        elif not value.strip(UNKNOWN):
+            continue
+        elif meaning is Runs.SHELL_LINE:
+            # A guess at a shell line, so only what is plain in it counts.
+            inner = scope.subshell()
+            inner.script = inner.script or language
+            line_within(walk, command, value, None, inner)
+            command.wraps = False
+        elif meaning is not Kind.QUERY:
+            _use_path_or_url(analysis, command, meaning, value)
+        elif not is_in_memory:
+            analysis.query(value, command)
+
+
+def _note_evaluated(analysis: Analysis, command: Command, expression: str, stdin: Input) -> None:
+    """The result of this expression is run as code, so it matters where that comes from."""
+    piped: frozenset[str] = frozenset()
+    if stdin and stdin.sources and _READS_STDIN.search(expression):
+        piped = stdin.sources
+    if _FETCHES.search(expression) or Source.DOWNLOAD in piped:
+        analysis.sign(Sign.RUNS_DOWNLOAD, command)
+    elif DECODES.search(expression) or Source.DECODED in piped:
+        analysis.sign(Sign.RUNS_DECODED, command)
+
+
+def _use_path_or_url(analysis: Analysis, command: Command, kind: Kind, value: str) -> None:
+    if value.startswith(("http://", "https://")):
+        if kind is not Kind.SEND:
+            kind = Kind.FETCH
+        analysis.reach(kind, value, command)
+        return
+    if kind in (Kind.FETCH, Kind.SEND) or (kind is Kind.DELETE_TREE and value[0] == UNKNOWN):
+        return
+    if value[0] == "~":
+        value = analysis.places.home + value[1:]
+    analysis.touch(kind, value, command)

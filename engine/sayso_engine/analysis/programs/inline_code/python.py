@@ -1,0 +1,184 @@
+"""Finds what Python code plainly does, from its syntax tree."""
+
+import ast
+import re
+import shlex
+import warnings
+from collections.abc import Iterator
+
+from sayso_base.text.masking import is_secret_name
+from sayso_engine.analysis.analysis import Analysis
+from sayso_engine.analysis.programs.inline_code.any_language import loose_effects
+from sayso_engine.analysis.programs.inline_code.effects import CALLS, DECODES, Effect, Meaning, Runs, takes_a_target
+from sayso_engine.model.acts import UNKNOWN, Kind, Sign
+
+_MODULES: dict[Meaning, tuple[str, ...]] = {
+    Runs.SHELL_LINE: ("os", "subprocess", "sp", "pty", ""),
+    Kind.DELETE: ("os",),
+    Kind.MOVE: ("shutil", "os"),
+}
+"""Functions with these meanings have common names, which count only in these modules. "" is a bare name."""
+_PATH_METHODS = ("read_text", "read_bytes", "write_text", "write_bytes", "unlink")
+_NAMED_VARIABLE = re.compile(r"^os\.(?:getenv|environ)\S*?'(\w+)'\W*$", re.MULTILINE)
+_WHOLE_ENVIRONMENT = re.compile(r"(?:dict\()?os\.environ\W*")
+_WRITING_MODE = re.compile("[wax]|r.?[+]")
+
+
+class _Names:
+    """What a piece of Python assigns to its names."""
+
+    def __init__(self, nodes: list[ast.AST], analysis: Analysis) -> None:
+        self._spend = analysis.spend
+        self._texts: dict[str, str] = {}
+        self._assignments: dict[str, list[ast.Assign]] = {}
+        for node in nodes:
+            if isinstance(node, ast.Assign):
+                self._note(node)
+
+    def _note(self, assignment: ast.Assign) -> None:
+        target = assignment.targets[0]
+        if not isinstance(target, ast.Name):
+            return
+        self._assignments.setdefault(target.id, []).append(assignment)
+        if len(assignment.targets) > 1:
+            return
+        if target.id in self._texts:
+            self._texts[target.id] = UNKNOWN
+        else:
+            self._texts[target.id] = _literal(assignment.value, self)
+
+    def text_of(self, name: str) -> str:
+        text = self._texts.get(name, UNKNOWN)
+        self._spend(len(text) // 16)
+        return text
+
+    def source_of(self, node: ast.AST) -> str:
+        self._spend(4 * sum(1 for _ in ast.walk(node)))
+        return ast.unparse(node)
+
+    def with_its_inputs(self, call: ast.Call) -> str:
+        """A call's text, and that of what was assigned to the names in it."""
+        used = dict.fromkeys(each.id for each in ast.walk(call) if isinstance(each, ast.Name))
+        given = [assignment for name in used for assignment in self._assignments.get(name, ())]
+        return "\n".join(map(self.source_of, [call, *given]))
+
+
+def python_effects(code: str, analysis: Analysis) -> Iterator[Effect]:
+    """What the code plainly does. Code that does not parse is searched by pattern."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(code.replace(UNKNOWN, "_unknown_"))
+    except (SyntaxError, ValueError, MemoryError, RecursionError) as error:
+        if isinstance(error, MemoryError | RecursionError):
+            analysis.cut_short()
+        yield from loose_effects(code, "python")
+        return
+    nodes = []
+    for node in ast.walk(tree):
+        analysis.spend(7)
+        nodes.append(node)
+    names = _Names(nodes, analysis)
+    mentions_environment = "env" in code or not code.isascii()
+    for node in nodes:
+        if isinstance(node, ast.Call):
+            yield from _effects_of(node, names, mentions_environment)
+
+
+def _effects_of(call: ast.Call, names: _Names, mentions_environment: bool) -> Iterator[Effect]:
+    name = ""
+    owner = None
+    if isinstance(call.func, ast.Attribute):
+        name = call.func.attr
+        owner = call.func.value
+    elif isinstance(call.func, ast.Name):
+        name = call.func.id
+    first = ""
+    if call.args:
+        first = _literal(call.args[0], names)
+    module = _module_name(owner, names)
+    meaning = CALLS.get(name)
+
+    if name in ("exec", "eval") and owner is None:
+        yield Effect(Runs.CODE, names.with_its_inputs(call))
+    elif name in ("flushall", "flushdb", "drop_database"):
+        yield Effect(Kind.QUERY, "redis flushall")
+    elif name == "dotenv_values" and not call.args:
+        yield Effect(Kind.READ, ".env")
+    elif name == "print" and mentions_environment and _names_a_secret(call.args, names):
+        yield Effect(Sign.PRINTS_SECRET)
+    elif name in ("print", "pprint", "dumps"):
+        if mentions_environment and call.args and _WHOLE_ENVIRONMENT.fullmatch(names.source_of(call.args[0])):
+            yield Effect(Sign.DUMPS_ENVIRONMENT)
+    elif name in _PATH_METHODS and owner and module != "os":
+        yield Effect(CALLS[name], _literal(owner, names))
+    elif name == "open":
+        if isinstance(owner, ast.Call):
+            first = _literal(owner, names)
+        yield Effect(_kind_of_open(call, names), first)
+    elif meaning and name not in ("read", "readlines", "rm"):
+        if meaning in _MODULES and module not in _MODULES[meaning]:
+            return
+        yield Effect(meaning, first)
+        if meaning is Runs.SHELL_LINE and call.args:
+            expression = names.source_of(call.args[0])
+            if DECODES.search(expression):
+                yield Effect(Runs.CODE, expression)
+        if takes_a_target(name, meaning) and len(call.args) > 1:
+            yield Effect(Kind.WRITE, _literal(call.args[1], names))
+
+
+def _module_name(owner: ast.expr | None, names: _Names) -> str | None:
+    """The name before a function's dot: "" if there is no dot, and None if that is no plain name."""
+    match owner:
+        case None:
+            return ""
+        case ast.Name(name):
+            return name
+        case ast.Call(ast.Name("__import__"), [module, *_]):
+            return _literal(module, names)
+    return None
+
+
+def _names_a_secret(arguments: list[ast.expr], names: _Names) -> bool:
+    """Whether one of the arguments is an environment variable with a secret's name."""
+    source = "\n".join(map(names.source_of, arguments))
+    return any(map(is_secret_name, _NAMED_VARIABLE.findall(source)))
+
+
+def _kind_of_open(call: ast.Call, names: _Names) -> Kind:
+    modes = call.args[1:2] + [each.value for each in call.keywords if each.arg == "mode"]
+    if any(_WRITING_MODE.match(_literal(mode, names)) for mode in modes):
+        return Kind.WRITE
+    return Kind.READ
+
+
+def _literal(node: ast.expr, names: _Names) -> str:
+    """A path or a command line, as far as it is spelt out."""
+    match node:
+        case ast.Constant(value=str(text)):
+            return text.encode(errors="replace").decode().replace("_unknown_", UNKNOWN)
+        case ast.Name(name):
+            return names.text_of(name)
+        case ast.List(items) | ast.Tuple(items):
+            return shlex.join(_literal(item, names) for item in items)
+        case ast.JoinedStr(parts):
+            return "".join(_literal(part, names) for part in parts)
+        case ast.FormattedValue(value):
+            return _literal(value, names)
+        case ast.BinOp(left, ast.Add(), right):
+            return _literal(left, names) + _literal(right, names)
+        case ast.BinOp(left, ast.Div(), right):
+            return f"{_literal(left, names)}/{_literal(right, names)}"
+        case ast.Subscript(slice=ast.Constant("HOME")) | ast.Call(args=[ast.Constant("HOME")]):
+            return "~"
+        case ast.Call(ast.Attribute(attr="home")):
+            return "~"
+        case ast.Call(ast.Attribute(attr="cwd" | "getcwd")):
+            return "."
+        case ast.Call(ast.Attribute(owner, "expanduser" | "resolve"), []):
+            return _literal(owner, names)
+        case ast.Call(
+            ast.Name("Path" | "str" | "expanduser" | "text") | ast.Attribute(attr="Path" | "expanduser" | "join"), args
+        ):
+            return "/".join(_literal(each, names) for each in args)
+    return UNKNOWN

@@ -1,0 +1,185 @@
+"""The shell's own commands, and small programs whose output can be told beforehand."""
+
+import posixpath
+import re
+
+from sayso_base.text.masking import is_secret_name
+from sayso_engine.analysis.analysis import Analysis
+from sayso_engine.analysis.paths import ELSEWHERE, absolute
+from sayso_engine.analysis.programs.handlers import Handlers
+from sayso_engine.analysis.shell.walk import Walk
+from sayso_engine.analysis.shell.words import unescape
+from sayso_engine.model.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Kind, Sign, Source
+
+_FORMAT = re.compile(r"%[-+ #0-9.]*[a-zA-Z]")
+_ECHO_OPTION = re.compile("-[neE]+")
+"""`echo` prints any other word, even one that starts with a dash."""
+
+
+def _change_folder(walk: Walk, command: Command, _: Input) -> Flow:
+    scope = walk.scope
+    targets = command.arguments.operands or [scope.analysis.places.home]
+    if command.program == "popd" or targets == ["-"]:
+        if scope.folders:
+            scope.cwd = scope.folders[-1]
+            scope.folders = scope.folders[:-1]
+        else:
+            scope.cwd = ELSEWHERE
+        return NOTHING
+    paths = [scope.analysis.touch(Kind.LOOK, target or ".", command) for target in targets]
+    scope.analysis.spend(len(scope.folders) // 128)
+    scope.folders = (*scope.folders, scope.cwd)
+    scope.cwd = scope.riskiest(paths)
+    return NOTHING
+
+
+def _echo(walk: Walk, command: Command, _: Input) -> Flow:
+    words = command.words[1:]
+    escapes = False
+    while words and _ECHO_OPTION.fullmatch(words[0]):
+        option = words.pop(0)
+        escapes |= "e" in option
+    return _printed(walk, command, " ".join(words) + "\n", escapes)
+
+
+def _printf(walk: Walk, command: Command, _: Input) -> Flow:
+    template, *values = [word for word in command.words[1:] if word != "--"] or [""]
+    if template == "-v" and values:
+        walk.scope.set(values[0], (UNKNOWN,), walk.sources)
+        return NOTHING
+    start, *after_each_value = _FORMAT.split(template)
+    remaining = iter(values)
+    # The template is used again for as long as there are values left.
+    rounds = 1
+    if after_each_value and values:
+        rounds = len(range(0, len(values), len(after_each_value)))
+    text = []
+    for _round in range(rounds):
+        walk.scope.analysis.spend(1 + len(after_each_value) + len(template) // 32)
+        text.append(start)
+        text += [next(remaining, "") + piece for piece in after_each_value]
+    return _printed(walk, command, "".join(text), escapes=True)
+
+
+def _printed(walk: Walk, command: Command, text: str, escapes: bool) -> Flow:
+    analysis = walk.scope.analysis
+    if escapes:
+        analysis.spend(text.count("\\"))
+        if "\\" in text:
+            text = unescape(text)
+    if Source.SECRET_VARIABLE in walk.sources:
+        analysis.printer = command
+    return Flow(text, walk.sources, exact=True)
+
+
+def _printenv(walk: Walk, command: Command, _: Input) -> Flow:
+    names = command.arguments.operands
+    if not names:
+        return dump_environment(walk, command)
+    if any(map(is_secret_name, names)):
+        walk.sources = frozenset([Source.SECRET_VARIABLE])
+    else:
+        walk.sources = frozenset()
+    return _printed(walk, command, UNKNOWN, escapes=False)
+
+
+def dump_environment(walk: Walk, command: Command) -> Flow:
+    """Note that a command prints every variable, and return that output."""
+    walk.scope.analysis.sign(Sign.DUMPS_ENVIRONMENT, command)
+    return Flow(UNKNOWN, frozenset([Source.PRIVATE]))
+
+
+def _declare(walk: Walk, command: Command, _: Input) -> Flow:
+    scope = walk.scope
+    words = command.words[1:]
+    if command.program == "set" and words:
+        if "--" in words:
+            scope.arguments = command.arguments.operands
+    elif command.program == "unset":
+        for name in command.arguments.operands:
+            scope.set(name, ("",))
+    elif command.program != "local" and set(words) <= {"-p", "-x", "-px", "-xp"}:
+        return dump_environment(walk, command)
+    elif "-p" in words and any(map(is_secret_name, words)):
+        return _printenv(walk, command, None)
+    return NOTHING
+
+
+def _read(walk: Walk, command: Command, stdin: Input) -> Flow:
+    names = command.arguments.operands
+    given = stdin or NOTHING
+    lines: tuple[str, ...] = ()
+    if len(names) == 1:
+        lines = tuple(given.text.splitlines())
+    for name in names or ["REPLY"]:
+        walk.scope.set(name, lines or (UNKNOWN,), given.sources)
+    return NOTHING
+
+
+def _shift(walk: Walk, *_: object) -> Flow:
+    scope = walk.scope
+    scope.analysis.spend(len(scope.arguments or ()) // 128)
+    if scope.arguments and scope.held is None:
+        scope.arguments = scope.arguments[1:]
+    else:
+        scope.arguments = None
+    return NOTHING
+
+
+def _keep_for_later(walk: Walk, command: Command, _: Input) -> Flow:
+    """The text of a trap or an alias will be run."""
+    operands = command.arguments.operands
+    if command.program == "trap":
+        lines = operands[:1]
+    else:
+        lines = [each.partition("=")[2] for each in operands]
+    for line in lines:
+        if line == "-":
+            line = ""
+        walk.line(line, None, walk.scope.subshell())
+    return NOTHING
+
+
+def _print_path(walk: Walk, command: Command, _: Input) -> Flow:
+    return Flow(_path_printed_by(command, walk.scope.analysis) + "\n", walk.sources, exact=True)
+
+
+def _path_printed_by(command: Command, analysis: Analysis) -> str:
+    arguments = command.arguments
+    first = next(iter(arguments.operands), "")
+    match command.program:
+        case "pwd":
+            return command.cwd
+        case "mktemp":
+            if first and not arguments.has("-t", "-p", "--tmpdir"):
+                return first
+            return f"/tmp/tmp.{len(analysis.acts)}"
+        case "dirname":
+            if folder := posixpath.dirname(first):
+                return folder
+            if UNKNOWN in first:
+                return UNKNOWN
+            return "."
+        case "basename":
+            return posixpath.basename(first.rstrip("/")).replace(UNKNOWN, f"name{UNKNOWN}")
+        case "realpath" | "readlink":
+            return absolute(first, command.cwd)
+        case "whoami":
+            return analysis.places.home.rpartition("/")[2]
+    return f"/usr/bin/{first}"
+
+
+HANDLERS: Handlers = {
+    "cd pushd popd": _change_folder,
+    "echo": _echo,
+    "printf": _printf,
+    "printenv": _printenv,
+    "set unset export declare typeset readonly local": _declare,
+    "read mapfile readarray": _read,
+    "shift": _shift,
+    "trap alias": _keep_for_later,
+    "pwd mktemp dirname basename realpath readlink whoami which": _print_path,
+    "date seq nproc uuidgen": lambda *_: Flow(f"0{UNKNOWN}\n"),
+    ": true false exit return break continue sleep wait shopt": lambda *_: NOTHING,
+    "man help type whatis apropos tldr yes expr let history": lambda *_: ANYTHING,
+}
