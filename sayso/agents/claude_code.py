@@ -58,6 +58,8 @@ class ClaudeCode(ToolUseAgent):
     hook_events = HookEvents(
         call=BEFORE_TOOL, results=(AFTER_TOOL, AFTER_FAILED_TOOL), batch="PostToolBatch", prompt=USER_PROMPT
     )
+    silent_tools = ("TodoWrite", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode")
+    shell_tools = ("BashOutput", "Monitor", "PowerShell")
     withholds_only_by_reply = True
     guarded = GuardedAgent(
         folder=_FILES.project_folder,

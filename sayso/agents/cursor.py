@@ -55,6 +55,7 @@ class Cursor(CommandHookAgent):
     files = _FILES
     hook_events = HookEvents(call=_BEFORE_TOOL, results=(_AFTER_TOOL, _BEFORE_READ), prompt=_USER_PROMPT)
     screened_events = _SCREENED
+    silent_tools = ("Delete",)
     withholds_only_by_reply = True
     cannot_relay = "it documents no hook for its prompts"
     sandbox_note = "Cursor takes a rewritten command only with `allow`, which may skip its own prompt."

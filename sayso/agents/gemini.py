@@ -62,6 +62,7 @@ class Gemini(CommandHookAgent):
     files = _FILES
     hook_events = HookEvents(call=_BEFORE_TOOL, results=(_AFTER_TOOL,), prompt=_USER_PROMPT)
     screened_events = _SCREENED
+    silent_tools = ("write_todos",)
     timeout_units_per_second = 1000
     denies_by_exit_code = True
     cannot_relay = "it tells hooks of its prompts, but lets none answer them"

@@ -29,21 +29,28 @@ def _pass_signals_on(line: int, target: int) -> None:
         try:
             posix.kill(target, number[0])
         except ProcessLookupError:
-            # It has yet to make its group, or has left it.
+            # The command has yet to make its group, or has left it.
             posix.kill(abs(target), number[0])
     posix._exit(1)
 
 
 def main() -> None:
-    line, own_group = int(sys.argv[1]), sys.argv[2] == "group"
+    """Runs the command, reaps every orphan until it ends, and reports its status."""
+    line = int(sys.argv[1])
+    own_group = sys.argv[2] == "group"
     posix.set_inheritable(line, False)
     posix.write(line, b".")
-    if not (child := posix.fork()):
+    child = posix.fork()
+    if not child:
         _become(sys.argv[3:], own_group=own_group)
-    _thread.start_new_thread(_pass_signals_on, (line, -child if own_group else child))
-    while (ended := posix.wait())[0] != child:
-        pass
-    posix.write(line, b"%d" % posix.waitstatus_to_exitcode(ended[1]))
+    target = child
+    if own_group:
+        target = -child
+    _thread.start_new_thread(_pass_signals_on, (line, target))
+    ended, status = posix.wait()
+    while ended != child:
+        ended, status = posix.wait()
+    posix.write(line, b"%d" % posix.waitstatus_to_exitcode(status))
     posix._exit(0)
 
 

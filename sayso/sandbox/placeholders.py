@@ -14,19 +14,29 @@ _CANNOT_BE_MADE = (errno.EROFS, errno.ENOTDIR)
 
 
 class Placeholders:
+    """The locks that one sandbox holds on its read-only paths."""
+
     def __init__(self) -> None:
         self._locks: dict[str, int] = {}
 
     @property
     def ours(self) -> list[str]:
+        """The held paths that are placeholders, and not a person's own files."""
         return [path for path, lock in self._locks.items() if os.fstat(lock).st_mtime == _MARK]
 
-    def hold(self, wanted: str) -> str:
-        """The path to make read-only so that `wanted` cannot be written: itself, or a folder above it."""
+    def hold(self, wanted: str) -> str | None:
+        """The path to make read-only so that `wanted` cannot be written: itself, or a folder above it.
+
+        None if `wanted` is missing, and the command could not make it.
+        """
         while True:
-            path, is_folder = wanted.rstrip("/"), wanted.endswith("/")
-            while not os.path.isdir(parent := os.path.dirname(path)) or self._is_marked(parent):
-                path, is_folder = parent, True
+            path = wanted.rstrip("/")
+            is_folder = wanted.endswith("/")
+            parent = os.path.dirname(path)
+            while not os.path.isdir(parent) or self._is_marked(parent):
+                path = parent
+                is_folder = True
+                parent = os.path.dirname(path)
             if path in self._locks:
                 return path
             try:
@@ -37,9 +47,12 @@ class Placeholders:
                 continue
             except OSError as error:
                 # The command could not make it either, unless it owns the folder and so can change its mode.
-                if error.errno in _CANNOT_BE_MADE or (error.errno == errno.EACCES and not _is_mine(parent)):
-                    return path if os.path.lexists(path) else ""
-                raise
+                is_forbidden = error.errno == errno.EACCES and not _is_mine(parent)
+                if not (is_forbidden or error.errno in _CANNOT_BE_MADE):
+                    raise
+                if os.path.lexists(path):
+                    return path
+                return None
             fcntl.flock(lock, fcntl.LOCK_SH)
             if os.fstat(lock).st_nlink:
                 self._locks[path] = lock
@@ -47,12 +60,13 @@ class Placeholders:
             os.close(lock)
 
     def release(self) -> None:
+        """Gives up every lock, and removes each placeholder that no other sandbox holds."""
         for path, lock in self._locks.items():
             try:
                 # A change of lock gives up the old one first, so of two that leave at once, one succeeds.
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 if self._is_marked(path) and os.path.samestat(os.fstat(lock), os.lstat(path)):
-                    (os.rmdir if os.path.isdir(path) else os.unlink)(path)
+                    _remove(path)
             except OSError:
                 pass
             os.close(lock)
@@ -71,10 +85,20 @@ def _is_mine(path: str) -> bool:
 
 
 def _make(path: str, *, is_folder: bool) -> None:
-    if is_folder:
-        os.mkdir(path, 0o700 if path.endswith("/.ssh") else 0o777)
+    if is_folder and path.endswith("/.ssh"):
+        os.mkdir(path, 0o700)
+    elif is_folder:
+        os.mkdir(path)
     else:
         with open(path, "xb") as file:
             # Agents outside the sandbox read it meanwhile.
-            file.write(b"{}\n" if path.endswith((".json", ".jsonc")) else b"")
+            if path.endswith((".json", ".jsonc")):
+                file.write(b"{}\n")
     os.utime(path, (_MARK, _MARK))
+
+
+def _remove(path: str) -> None:
+    if os.path.isdir(path):
+        os.rmdir(path)
+    else:
+        os.unlink(path)

@@ -33,6 +33,14 @@ class Request:
         self.environ = dict(os.environ)
 
 
+class OuterSandbox:
+    """A sandbox that this process already runs in."""
+
+    def __init__(self, workspace: str, *, network: bool) -> None:
+        self.workspace = workspace
+        self.network = network
+
+
 def within(path: str, *folders: str) -> bool:
     """Whether a path is one of the folders, or lies below one."""
     return any(path == folder or path.startswith(folder.rstrip("/") + "/") for folder in folders)
@@ -80,6 +88,20 @@ class Policy:
         """What must stay in sight even if it lies in a folder that the sandbox makes private."""
         own = [sys.base_prefix, *self._request.own, *self.path]
         return [self.user_home, *{os.path.realpath(each) for each in own if os.path.isdir(each)}]
+
+    def writable_folders_above(self, *paths: str) -> set[str]:
+        """The folders that a command could rename, and so move one of these paths out from under its protection."""
+        folders = set()
+        for path in paths:
+            folder = os.path.dirname(path)
+            while within(folder, *self.writable):
+                folders.add(folder)
+                folder = os.path.dirname(folder)
+        return folders
+
+    def is_kept_by(self, outer: OuterSandbox) -> bool:
+        """Whether an outer sandbox is at least as tight as this policy, in its workspace and its network."""
+        return within(outer.workspace, self.workspace) and (self.network or not outer.network)
 
     def _writable(self) -> list[str]:
         found = [self.workspace, *self.git[:1]]

@@ -10,6 +10,8 @@ _MOST_CONNECTIONS = 256
 
 
 class Relay:
+    """A socket at `path` that joins each caller to a new connection to the gateway."""
+
     def __init__(self, home: str) -> None:
         # A socket's address holds only about 100 bytes.
         self._home = f"/proc/self/fd/{os.open(home, os.O_RDONLY)}"
@@ -21,11 +23,13 @@ class Relay:
         self._listener.listen(_MOST_CONNECTIONS)
 
     def start(self) -> None:
+        """Serves callers in the background, until this process ends."""
         _thread.start_new_thread(self._accept, ())
 
     def _accept(self) -> None:
         while True:
-            caller = _socket.socket(fileno=self._listener._accept()[0])  # type: ignore[attr-defined]
+            descriptor, _ = self._listener._accept()  # type: ignore[attr-defined]
+            caller = _socket.socket(fileno=descriptor)
             if len(self._open) < _MOST_CONNECTIONS:
                 self._open.add(caller)
                 _thread.start_new_thread(self._serve, (caller,))
@@ -33,7 +37,8 @@ class Relay:
                 caller.close()
 
     def _serve(self, caller: _socket.socket) -> None:
-        gateway, sent = _socket.socket(_socket.AF_UNIX), _thread.allocate_lock()
+        gateway = _socket.socket(_socket.AF_UNIX)
+        sent = _thread.allocate_lock()
 
         def send() -> None:
             _copy(caller, gateway)
@@ -54,7 +59,7 @@ class Relay:
 
 
 def _copy(source: _socket.socket, sink: _socket.socket) -> None:
-    """The end is passed on too: it is how the gateway learns that a caller has gone."""
+    """Copies a stream, and then its end, which is how the gateway learns that a caller has gone."""
     try:
         while data := source.recv(65536):
             sink.sendall(data)

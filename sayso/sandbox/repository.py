@@ -14,18 +14,22 @@ def workspace_of(folder: str, user_home: str) -> str:
 
 
 def git_folders(workspace: str) -> list[str]:
-    """The one that worktrees share comes first."""
+    """The workspace's git folders, if it has any. The one that worktrees share comes first."""
     dot_git = f"{workspace}/.git"
     if os.path.isdir(dot_git):
-        return [] if os.path.islink(dot_git) else [dot_git]
-    if not (named := read(dot_git)).startswith("gitdir:"):
+        if os.path.islink(dot_git):
+            return []
+        return [dot_git]
+    named = read(dot_git)
+    if not named.startswith("gitdir:"):
         return []
     # An earlier command may have written that file, so the folder that it names has to point back.
     folder = _resolved(workspace, named.removeprefix("gitdir:"))
     shared, kind = os.path.split(os.path.dirname(folder))
     if kind == "worktrees" and _resolved(folder, read(f"{folder}/gitdir")) == dot_git:
         return [shared, folder]
-    for key, _, value in (line.partition("=") for line in read(f"{folder}/config").splitlines()):
+    for line in read(f"{folder}/config").splitlines():
+        key, _, value = line.partition("=")
         if key.strip() == "worktree" and _resolved(folder, value) == workspace:
             return [folder]
     return []
@@ -35,10 +39,12 @@ def controls(folder: str) -> list[str]:
     """The hooks and the configuration of a git folder, of its worktrees and of its submodules."""
     found = [f"{folder}/config", f"{folder}/hooks/"]
     for each in (folder, *_children(f"{folder}/worktrees")):
-        found += filter(os.path.isfile, (f"{each}/{name}" for name in ("config.worktree", "commondir", "gitdir")))
+        paths = [f"{each}/config.worktree", f"{each}/commondir", f"{each}/gitdir"]
+        found += filter(os.path.isfile, paths)
     waiting = _children(f"{folder}/modules")
     while waiting:
-        if os.path.isfile((module := waiting.pop()) + "/HEAD"):
+        module = waiting.pop()
+        if os.path.isfile(f"{module}/HEAD"):
             found += controls(module)
         else:
             waiting += _children(module)
@@ -46,6 +52,7 @@ def controls(folder: str) -> list[str]:
 
 
 def read(path: str) -> str:
+    """The first megabyte of a regular file. Empty for anything else."""
     if not os.path.isfile(path):
         return ""
     with open(path, "rb") as file:

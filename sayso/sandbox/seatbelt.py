@@ -3,7 +3,7 @@
 import os
 
 from . import processes
-from .policy import LAUNCHER, SOCKET, Policy, within
+from .policy import LAUNCHER, SOCKET, OuterSandbox, Policy
 
 NAME = "sandbox-exec"
 MISSING = "/usr/bin/sandbox-exec is not on this Mac. Use a Linux machine or container"
@@ -14,19 +14,24 @@ _DEVICES = '(regex #"^/dev/(null|zero|tty|ttys[0-9]+|ptmx|fd/[0-9]+|dtracehelper
 
 
 def find(policy: Policy) -> str:
-    return _PROGRAM if os.access(_PROGRAM, os.X_OK) else ""
+    """The path of `sandbox-exec`, or ""."""
+    if os.access(_PROGRAM, os.X_OK):
+        return _PROGRAM
+    return ""
 
 
 def trial(program: str) -> list[str]:
+    """A command that succeeds only if this machine can start a sandbox."""
     return [program, "-p", "(version 1)(allow default)", "/bin/sh", "-c", ":"]
 
 
-def surrounding() -> tuple[str, bool] | None:
+def surrounding() -> OuterSandbox | None:
     """Nothing on a Mac proves which sandbox a process is in."""
     return None
 
 
 def run(program: str, policy: Policy, command: list[str], parent: int) -> int | None:
+    """The command's exit code, or minus its signal."""
     import tempfile
 
     with tempfile.TemporaryDirectory(prefix="sayso-", dir="/tmp", ignore_cleanup_errors=True) as folder:
@@ -35,15 +40,20 @@ def run(program: str, policy: Policy, command: list[str], parent: int) -> int | 
 
 
 def profile(policy: Policy, temporary: str) -> str:
-    """Of the rules that match, the last decides. They go by name, so they hold for paths that do not exist yet."""
-    writable, read_only = [*policy.writable, temporary], [each.rstrip("/") for each in policy.read_only]
+    """The policy as a Seatbelt profile, with a `temporary` folder that may be written.
+
+    Of the rules that match, the last decides. They go by name, so they hold for paths that do not exist yet.
+    """
+    writable = [*policy.writable, temporary]
+    read_only = [each.rstrip("/") for each in policy.read_only]
     fixed = {*policy.links, *policy.absent}
-    above = set()
-    for path in (*read_only, *policy.hidden, *fixed):
-        while within(path := os.path.dirname(path), *policy.writable):
-            above.add(path)
+    above = policy.writable_folders_above(*read_only, *policy.hidden, *fixed)
     for_hooks = [f"{policy.home}/{name}" for name in ("python", "hook.py", "lib", LAUNCHER, SOCKET)]
-    sockets = [f"{policy.home}/{SOCKET}", *(["/private/var/run/mDNSResponder"] if policy.network else [])]
+    sockets = [f"{policy.home}/{SOCKET}"]
+    network_rule = "(deny network*)"
+    if policy.network:
+        sockets.append("/private/var/run/mDNSResponder")
+        network_rule = "(deny network-outbound (remote unix-socket))"
     rules = [
         "(version 1)",
         "(allow default)",
@@ -51,7 +61,7 @@ def profile(policy: Policy, temporary: str) -> str:
         "(allow signal (target same-sandbox))",
         "(deny file-ioctl (ioctl-command TIOCSTI))",
         f"(allow file-write* {_DEVICES})",
-        "(deny network-outbound (remote unix-socket))" if policy.network else "(deny network*)",
+        network_rule,
         *_each("allow file-write* network-bind network-outbound", "subpath", writable),
         *_each("deny file-write*", "subpath", read_only),
         *_each("deny file-write*", "literal", sorted(fixed | above)),

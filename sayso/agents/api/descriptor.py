@@ -110,6 +110,10 @@ class Agent(ABC):
     coverage: Coverage
     screened_events: Mapping[str, Stage]
     """The events at which text is on its way to the model."""
+    silent_tools: tuple[str, ...] = ()
+    """Its own tools whose results only say what the model did, and so are not screened."""
+    shell_tools: tuple[str, ...] = ()
+    """Its own tools, beside `Bash`, whose results are a program's output."""
 
     cannot_relay = ""
     """Why its own permission prompts cannot be sent to chat, if they cannot."""

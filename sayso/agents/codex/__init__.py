@@ -35,6 +35,8 @@ class Codex(ToolUseAgent):
     programs = ("codex",)
     files = _FILES
     hook_events = HookEvents(call=BEFORE_TOOL, results=(AFTER_TOOL,), prompt=USER_PROMPT)
+    silent_tools = ("view_image", "update_plan")
+    shell_tools = ("write_stdin",)
     denies_by_exit_code = True
     managed_note = "To keep users from turning hooks off, set `hooks = true` under [features] in requirements.toml."
     guarded = GuardedAgent(

@@ -30,6 +30,7 @@ class Fleet:
                 posix.unsetenv(name)
 
     def connect(self, timeout: float) -> socket.socket:
+        """A new connection, over TLS unless the stored URL is `http`."""
         if self._url.scheme == "http":
             return socket.create_connection((self._url.hostname, self._url.port or 80), timeout)
         connection = socket.create_connection((self._url.hostname, self._url.port or 443), timeout)
@@ -40,7 +41,9 @@ class Fleet:
         return context.wrap_socket(connection, server_hostname=self._url.hostname)
 
     def note_answer(self) -> None:
+        """Called when the gateway has answered, which ends any outage."""
         end_fleet_outage()
 
     def outage(self, limit: float) -> Outage:
+        """The retry rules for a hook that must have answered by `limit`."""
         return FleetOutage(limit, self._url.netloc)

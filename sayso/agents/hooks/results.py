@@ -1,16 +1,18 @@
 """Which tools bring outside text to a model, and where that text is from."""
 
+from sayso.agents.registry import AGENTS, GUARDED
 from sayso_engine.judge.contents import Source
 from sayso_engine.model.calls import READING_TOOLS, WRITING_TOOLS, Call
 
 _LONGEST_ORIGIN = 8192
-_OTHER_FILE_TOOLS = {"apply_patch", "Delete", "view_image"}
-_PLANNING_TOOLS = {"TodoWrite", "todowrite", "write_todos", "update_plan", "EnterPlanMode", "ExitPlanMode"}
-_SILENT = WRITING_TOOLS | _OTHER_FILE_TOOLS | _PLANNING_TOOLS | {"AskUserQuestion"}
+
+# A tool is known by its name alone, whichever agent calls it.
+_SILENT = WRITING_TOOLS | {"apply_patch"} | {tool for agent in AGENTS.values() for tool in agent.silent_tools}
+_SHELL_TOOLS = {"Bash"} | {tool for agent in AGENTS.values() for tool in agent.shell_tools}
 _SOURCES = {
-    **dict.fromkeys(("Bash", "BashOutput", "Monitor", "PowerShell", "write_stdin"), Source.SHELL),
+    **dict.fromkeys(_SHELL_TOOLS, Source.SHELL),
     **dict.fromkeys(("WebFetch", "WebSearch"), Source.WEB),
-    **dict.fromkeys((*READING_TOOLS, "LS", "Skill", "skill", "activate_skill"), Source.FILE),
+    **dict.fromkeys((*READING_TOOLS, "LS", *GUARDED.skill_tools), Source.FILE),
 }
 
 

@@ -64,6 +64,7 @@ class Opencode(Agent):
     programs = ("opencode",)
     files = _FILES
     screened_events = _SCREENED
+    silent_tools = ("todowrite",)
     loads_untrusted_projects = True
     cannot_relay = "it never calls a plugin's handler for its prompts"
     guarded = GuardedAgent(
