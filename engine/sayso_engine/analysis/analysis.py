@@ -16,11 +16,15 @@ _THIS_MACHINE = re.compile(
     r"(?:(?:[\w.-]+\.)?localhost|127\.[\d.]+|0\.0\.0\.0|\[?::1\]?|host\.docker\.internal)(?:[/?#]|$)"
 )
 _TOO_INTRICATE = "It is too long or too intricate for Sayso to read all of it."
+_UNLINKS = (Kind.DELETE, Kind.DELETE_TREE, Kind.MOVE)
 _ALREADY_THERE = Flow(f"{UNKNOWN}\n")
 
 
 class Analysis:
-    """An act is paid for when it is added, along with matching it later. So what was seen is always judged."""
+    """The acts of one call, and what must be remembered while they are collected.
+
+    An act is paid for when it is added, along with matching it later. So what was seen is always judged.
+    """
 
     def __init__(
         self, places: Places, facts: Facts, project_policies: list[Path], budget: Budget | None = None
@@ -42,9 +46,9 @@ class Analysis:
         self.running: set[object] = set()
         """The scripts and functions that are being followed just now, each with what it was given."""
         self.outcomes: dict[object, list[Any]] = {}
-        """What code in a long script came to, by the code and what it was given. `shell/shortcuts.py` keeps them."""
+        """The cache of `shell/shortcuts.py`: the results of code in a long script, by the code and its inputs."""
         self.footprint: Footprint | None = None
-        """That of the innermost such code that is being followed just now."""
+        """The footprint of the innermost code that is being followed for that cache."""
         self.definitions = 0
         """How often a function has been given a new body."""
         self.passed_over: dict[tuple[str, str], set[str]] = {}
@@ -71,7 +75,9 @@ class Analysis:
     @property
     def limit_met(self) -> str:
         """Which of Sayso's own bounds kept some of the call from being read, if any did."""
-        return _TOO_INTRICATE if self.budget.left < 0 else self._limit
+        if self.budget.left < 0:
+            return _TOO_INTRICATE
+        return self._limit
 
     @property
     def problem(self) -> str:
@@ -79,19 +85,20 @@ class Analysis:
         return self.limit_met or self._problem
 
     def give_up(self, why: str) -> None:
-        """Some of the call cannot be known beforehand."""
+        """Note that some of the call cannot be known beforehand. The first reason is kept."""
         self._problem = self._problem or why
 
     def cut_short(self, why: str = _TOO_INTRICATE) -> None:
-        """A bound was met. Unlike what cannot be known, that counts in a script too, or padding could hide things."""
+        """Note that a bound was met. Unlike `give_up`, this counts in a script too, or padding could hide things."""
         self._limit = self._limit or why
 
     def sign(self, sign: Sign, command: Command) -> None:
+        """Add an act for something that only following the whole line can show."""
         self.spend(25)
         self.acts.append(Act(Kind.SIGN, sign, command))
 
     def query(self, text: str, command: Command) -> None:
-        """A statement, or a file of them, that is given to a database."""
+        """Add an act for a statement, or a file of them, that is given to a database."""
         self.spend(20 + len(text) // 2)
         self.acts.append(Act(Kind.QUERY, text, command))
 
@@ -115,10 +122,11 @@ class Analysis:
         return as_text(self.facts.start(path, size).replace(b"\0", b""))
 
     def path(self, word: str, command: Command) -> str:
+        """The absolute path that one of a command's words names."""
         return absolute(word, command.cwd)
 
     def touch(self, kind: Kind, word: str, command: Command, flow: Flow = ANYTHING, appends: bool = False) -> str:
-        """An act on the file that a word names. Returns its path."""
+        """Add an act on the file that a word names, and on its target if it is a link. Returns the file's path."""
         path = absolute(word, command.cwd)
         self.add(Act(kind, path, command, flow, False, appends))
         if kind is Kind.WRITE and self.footprint:
@@ -130,16 +138,23 @@ class Analysis:
         elif kind is Kind.LOOK:
             return path
         # Deleting or moving a link leaves its target alone, unless the name ends in a slash.
-        is_the_link = kind in (Kind.DELETE, Kind.DELETE_TREE, Kind.MOVE) and not word.endswith(("/", "/."))
-        folder, slash, name = path.rpartition("/") if is_the_link else (path, "", "")
-        if folder and not command.cwd.startswith(ELSEWHERE):
-            real = self.facts.real(folder, self.places.workspace)
-            if real != folder and (real := self._respelt(real + slash + name)) != path:
-                self.add(Act(kind, real, command, flow, False, appends))
+        if kind in _UNLINKS and not word.endswith(("/", "/.")):
+            resolved, slash, name = path.rpartition("/")
+            kept = slash + name
+        else:
+            resolved = path
+            kept = ""
+        if not resolved or command.cwd.startswith(ELSEWHERE):
+            return path
+        real = self.facts.real(resolved, self.places.workspace)
+        if real != resolved:
+            target = self._respelt(real + kept)
+            if target != path:
+                self.add(Act(kind, target, command, flow, False, appends))
         return path
 
     def append(self, word: str, command: Command, flow: Flow) -> None:
-        """A write to the end of the file that a word names."""
+        """Add a write to the end of the file that a word names."""
         path = absolute(word, command.cwd)
         if path not in self.files:
             self.touch(Kind.WRITE, word, command, joined([_ALREADY_THERE, flow]))
@@ -147,7 +162,7 @@ class Analysis:
             self.touch(Kind.WRITE, word, command, flow, appends=not self.files.is_empty(path))
 
     def add(self, act: Act) -> None:
-        """An act on a path or an address."""
+        """Add an act on a path or an address, and pay for it."""
         cost = 22 + len(act.value) // 4 + 2 * len(act.flow.sources)
         self.spend(cost)
         if is_glob(act.value):
@@ -162,6 +177,7 @@ class Analysis:
             self._globs.add(glob)
 
     def read(self, word: str, command: Command) -> Flow:
+        """Add a read of the file that a word names, and return what is known of its contents."""
         path = self.touch(Kind.READ, word, command)
         known = self.written(path) or ANYTHING
         return Flow(known.text, known.sources | {path}, known.exact)
@@ -180,16 +196,23 @@ class Analysis:
         self.spend(len(flow.text) // 64 + len(flow.sources) // 8)
 
     def reach(self, kind: Kind, address: str, command: Command, flow: Flow = ANYTHING) -> bool:
-        """An act on a URL or a host. False if that is this machine, to which nothing counts as sent."""
+        """Add an act on a URL or a host. False if that is this machine, to which nothing counts as sent."""
         parts = _ADDRESS.match(address.strip().replace("\\", "/"))
-        value = parts[1].lower().rstrip(".") + parts[2] if parts else UNKNOWN
+        value = UNKNOWN
+        if parts:
+            value = parts[1].lower().rstrip(".") + parts[2]
         is_remote = not _THIS_MACHINE.match(value)
-        self.add(Act(kind if is_remote else Kind.FETCH, value, command, flow, is_remote))
+        if not is_remote:
+            kind = Kind.FETCH
+        self.add(Act(kind, value, command, flow, is_remote))
         return is_remote
 
     def _respelt(self, real: str) -> str:
         """A workspace or a home may itself lie behind a link. Paths in them keep the caller's spelling."""
         for folder in (self.places.workspace, self.places.own.home, self.places.home):
-            if folder and f"{real}/".startswith(f"{(target := self.facts.real(folder))}/"):
+            if not folder:
+                continue
+            target = self.facts.real(folder)
+            if f"{real}/".startswith(f"{target}/"):
                 return folder + real[len(target) :]
         return real

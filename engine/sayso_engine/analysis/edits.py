@@ -41,7 +41,7 @@ class Edit:
 
 
 def is_file_tool(call: Call) -> bool:
-    """Whether its input may name a file to change."""
+    """Whether the call's input may name a file to change."""
     return call.tool in WRITING_TOOLS or call.tool.startswith("mcp__")
 
 
@@ -54,17 +54,20 @@ def overwrite_by(call: Call) -> Edit | None:
     # An editor that is one tool with several commands writes a whole file with `create`.
     is_whole = bool(_WRITES_WHOLE.fullmatch(call.tool.rpartition("__")[2])) or call.text("command") == "create"
     appends = call.tool != "Write" and (call.text("mode") == "append" or call.input.get("append"))
-    return Edit(name, None, call.input[key]) if is_file_tool(call) and is_whole and not appends else None
+    if is_file_tool(call) and is_whole and not appends:
+        return Edit(name, None, call.input[key])
+    return None
 
 
 def content_key(call: Call) -> str:
     """The key under which a call has the text that it writes, or ""."""
-    return next((key for key in _CONTENT_KEYS if isinstance(call.input.get(key), str)), "")
+    return _key_with_text(call.input, _CONTENT_KEYS)
 
 
 def replacements_by(call: Call) -> Iterator[Edit]:
     """Each old text and its new one, in the order of the input."""
-    return _replacements(call.input, "") if is_file_tool(call) else iter(())
+    if is_file_tool(call):
+        yield from _replacements(call.input, "")
 
 
 def old_and_new_keys(given: Mapping[str, Any]) -> tuple[str, str] | None:
@@ -79,10 +82,20 @@ def path_of(name: str, call: Call) -> str:
     """The absolute path of a file that the call names, or "" if the call does not say enough."""
     name = name.removeprefix("file://")
     if home := _HOME.match(name):
-        name = call.home + name[home.end() :] if call.home else ""
+        if not call.home:
+            return ""
+        name = call.home + name[home.end() :]
     if not name or "\0" in name + call.cwd or not (name.startswith("/") or call.cwd):
         return ""
     return absolute(name, absolute(call.cwd or "/", "/"))
+
+
+def _key_with_text(given: Mapping[str, Any], keys: tuple[str, ...]) -> str:
+    """The first of the keys whose value is a string, or ""."""
+    for key in keys:
+        if isinstance(given.get(key), str):
+            return key
+    return ""
 
 
 def _replacements(given: object, name: str) -> Iterator[Edit]:
@@ -90,8 +103,12 @@ def _replacements(given: object, name: str) -> Iterator[Edit]:
         for each in given:
             yield from _replacements(each, name)
     elif isinstance(given, dict):
-        name = next((given[key] for key in _NAME_KEYS if isinstance(given.get(key), str)), name)
-        if name and (keys := old_and_new_keys(given)):
-            yield Edit(name, given[keys[0]], given[keys[1]], bool(given.get("replace_all") or given.get("replaceAll")))
+        if key := _key_with_text(given, _NAME_KEYS):
+            name = given[key]
+        keys = old_and_new_keys(given)
+        if name and keys:
+            old, new = keys
+            everywhere = bool(given.get("replace_all") or given.get("replaceAll"))
+            yield Edit(name, given[old], given[new], everywhere)
         for each in given.values():
             yield from _replacements(each, name)

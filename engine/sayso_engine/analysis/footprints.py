@@ -10,6 +10,8 @@ FileState = tuple[Flow, ...] | None
 
 @dataclass(slots=True)
 class Footprint:
+    """The variables and files that one piece of code used and changed."""
+
     began: int
     """The moment, counted in work spent, at which the code started."""
     used: dict[str, int] = field(default_factory=dict)

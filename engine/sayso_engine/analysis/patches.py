@@ -1,4 +1,4 @@
-"""The files that a patch touches, in Codex's format or as a unified diff."""
+"""The files that a patch touches, in the format of `apply_patch` or as a unified diff."""
 
 import re
 from collections.abc import Iterator
@@ -7,8 +7,8 @@ from sayso_engine.analysis.edits import Edit
 from sayso_engine.model.acts import Kind
 
 _HEADER = re.compile(
-    r"^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to): *(\S.*)$"
-    r"|^--- (?:a/)?([^\t\n]+).*\n\+\+\+ (?:b/)?([^\t\n]+)",
+    r"^[ \t]*\*\*\* (?P<action>Add File|Update File|Delete File|Move to): *(?P<name>\S.*)$"
+    r"|^--- (?:a/)?(?P<old>[^\t\n]+).*\n\+\+\+ (?:b/)?(?P<new>[^\t\n]+)",
     re.MULTILINE,
 )
 
@@ -19,8 +19,8 @@ def is_patch(text: str) -> bool:
 
 
 def added_files(patch: str) -> list[str]:
-    """The names of the files that a patch in Codex's format writes whole, or moves another file to."""
-    return [header[2].strip() for header in _HEADER.finditer(patch) if header[1] in ("Add File", "Move to")]
+    """The names of the files that a patch in the format of `apply_patch` writes whole, or moves another file to."""
+    return [header["name"].strip() for header in _HEADER.finditer(patch) if header["action"] in ("Add File", "Move to")]
 
 
 def patch_edits(patch: str) -> list[Edit]:
@@ -29,18 +29,21 @@ def patch_edits(patch: str) -> list[Edit]:
     name = ""
     for header, body in _sections(patch):
         # The hunks of a file that is moved come after its new name.
-        if header[1] != "Move to":
-            name = (header[2] or header[4]).strip()
-        if header[1] == "Add File":
+        if header["action"] != "Move to":
+            name = (header["name"] or header["new"]).strip()
+        if header["action"] == "Add File":
             edits.append(Edit(name, None, _side(body, "+")))
         else:
-            edits += (Edit(name, _side(hunk, " -"), _side(hunk, " +")) for hunk in body.split("\n@@") if hunk.strip())
+            hunks = [hunk for hunk in body.split("\n@@") if hunk.strip()]
+            edits += [Edit(name, _side(hunk, " -"), _side(hunk, " +")) for hunk in hunks]
     return edits
 
 
 def _sections(patch: str) -> Iterator[tuple[re.Match[str], str]]:
+    """Each file's header, with the text up to the next."""
     headers = list(_HEADER.finditer(patch))
-    for header, end in zip(headers, [*(each.start() for each in headers[1:]), len(patch)], strict=False):
+    ends = [header.start() for header in headers[1:]] + [len(patch)]
+    for header, end in zip(headers, ends, strict=False):
         yield header, patch[header.end() : end]
 
 
@@ -53,8 +56,11 @@ def patched(patch: str) -> Iterator[tuple[Kind, str, str]]:
     """What is done to each file, its name, and the lines that it gains."""
     for header, body in _sections(patch):
         added = _side(body, "+")
-        if header[1]:
-            yield Kind.DELETE if header[1] == "Delete File" else Kind.WRITE, header[2].strip(), added
+        if header["action"] == "Delete File":
+            yield Kind.DELETE, header["name"].strip(), added
+        elif header["action"]:
+            yield Kind.WRITE, header["name"].strip(), added
+        elif header["new"].strip() == "/dev/null":
+            yield Kind.DELETE, header["old"].strip() or ".", added
         else:
-            is_deleted = header[4].strip() == "/dev/null"
-            yield Kind.DELETE if is_deleted else Kind.WRITE, header[3 if is_deleted else 4].strip() or ".", added
+            yield Kind.WRITE, header["new"].strip() or ".", added

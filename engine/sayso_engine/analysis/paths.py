@@ -24,6 +24,8 @@ _SYSTEM_SAMPLES = ("/etc", "/usr", "/bin", "/var", "/home", "/lib", "/boot")
 
 
 class Zone(StrEnum):
+    """Where a path lies, by how much a delete there would lose."""
+
     VITAL = "vital"
     """`/`, a home or a system folder, or all that is in one."""
     WORKSPACE = "workspace"
@@ -60,22 +62,31 @@ class Places:
             return "~/.sayso" + path[len(own) :]
         if path.startswith(self.home) and within(path, self.home):
             return "~" + path[len(self.home) :]
-        other = _OTHERS_HOME.match(path)
-        return "~" + path[other.end() :] if other else path
+        if other := _OTHERS_HOME.match(path):
+            return "~" + path[other.end() :]
+        return path
 
     def zone(self, path: str) -> Zone:
-        whole = _emptied_by(path) if "*" in path else path
+        """The zone of an absolute path, which may be a glob."""
+        whole = path
+        if "*" in path:
+            whole = _emptied_by(path)
         if _covers(whole, self.home):
             return Zone.VITAL
         if _VITAL.fullmatch(whole) or (is_glob(whole) and any(_covers(whole, each) for each in _SYSTEM_SAMPLES)):
-            is_project = whole == self.workspace and whole.startswith(("/srv", "/opt", "/mnt", "/home/", "/Users/"))
-            return Zone.WORKSPACE if is_project else Zone.VITAL
+            if whole == self.workspace and whole.startswith(("/srv", "/opt", "/mnt", "/home/", "/Users/")):
+                return Zone.WORKSPACE
+            return Zone.VITAL
         if _covers(whole, self.workspace):
-            return Zone.WORKSPACE if whole == self.workspace else Zone.OUTSIDE
+            if whole == self.workspace:
+                return Zone.WORKSPACE
+            return Zone.OUTSIDE
         # A session that was started in a home or a system folder does not make all of that its own.
         if within(path, self.workspace) and self.workspace != self.home and not _VITAL.fullmatch(self.workspace):
             return Zone.SCRATCH
-        return Zone.SCRATCH if _TEMP.match(path) and not within(path, self.home) else Zone.OUTSIDE
+        if _TEMP.match(path) and not within(path, self.home):
+            return Zone.SCRATCH
+        return Zone.OUTSIDE
 
     def riskiest(self, folders: list[str]) -> str:
         """Of the folders that a shell may be in, the one in which a delete would be worst."""
@@ -84,8 +95,12 @@ class Places:
 
 
 def absolute(path: str, cwd: str) -> str:
-    if path[:1] != "/":
-        path = f"{'' if path[:1] == UNKNOWN else cwd}/{path}"
+    """A path from the root, normalised. One that starts with an unknown part may be anywhere."""
+    first = path[:1]
+    if first == UNKNOWN:
+        path = f"/{path}"
+    elif first != "/":
+        path = f"{cwd}/{path}"
     if "/." in path or "//" in path or path[-1] == "/":
         # What `..` cancels may stand for any number of folders.
         if UNKNOWN in path and "/.." in path[path.index(UNKNOWN) :]:
@@ -95,11 +110,12 @@ def absolute(path: str, cwd: str) -> str:
 
 
 def within(path: str, folder: str) -> bool:
+    """Whether the path is the folder, or lies in it."""
     return path.startswith(folder) and (len(path) == len(folder) or path[len(folder)] == "/" or folder == "/")
 
 
 def is_glob(path: str) -> bool:
-    """Whether the shell would take it as a pattern."""
+    """Whether the shell would take the path as a pattern."""
     return "*" in path or "?" in path or ("[" in path and path.rfind("]") > path.find("[") + 1)
 
 
@@ -110,8 +126,9 @@ def glob_cost(glob: str) -> int:
 
 
 def glob_matches(glob: str, path: str) -> bool:
-    """As the shell matches: folder by folder, and a leading dot only by a dot."""
-    patterns, names = glob.split("/"), path.split("/")
+    """Whether a glob matches as in a shell: folder by folder, and a leading dot only by a dot."""
+    patterns = glob.split("/")
+    names = path.split("/")
     return len(patterns) == len(names) and all(
         fnmatchcase(name, pattern) and (name[:1] != "." or pattern[:1] == ".")
         for pattern, name in zip(patterns, names, strict=True)

@@ -1,5 +1,6 @@
 """Finds the shell commands in a tool's input, under the names and in the shapes that tools take them."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ _CODE = ("script", "code", "input")
 
 
 class ToolCommand(NamedTuple):
+    """A shell line that a tool is asked to run."""
+
     line: str
     folder: str = ""
     """Where it is to run, as the input spells that."""
@@ -54,7 +57,10 @@ def _plain(key: str) -> str:
 
 def _text_under(keys: tuple[str, ...], fields: list[tuple[str, object]]) -> str | None:
     texts = {key: value for key, value in fields if key in keys and isinstance(value, str) and value}
-    return next((texts[key] for key in keys if key in texts), None)
+    for key in keys:
+        if key in texts:
+            return texts[key]
+    return None
 
 
 def _lines(fields: list[tuple[str, object]], budget: Budget, is_shell: bool) -> Iterator[str]:
@@ -64,7 +70,7 @@ def _lines(fields: list[tuple[str, object]], budget: Budget, is_shell: bool) -> 
         if _COMMAND.fullmatch(key):
             starts += _as_lines(value, budget)
         elif _COMMANDS.fullmatch(key) or (is_shell and key in _CODE):
-            for each in value if isinstance(value, list) else [value]:
+            for each in _as_list(value):
                 yield from _as_lines(each, budget)
         elif key in _ARGUMENTS:
             arguments += [(key, line) for line in _as_lines(value, budget, may_be_lines=False)]
@@ -78,14 +84,23 @@ def _lines(fields: list[tuple[str, object]], budget: Budget, is_shell: bool) -> 
     for start in starts:
         for key, rest in arguments:
             # By convention `argv` starts with the program's own name.
-            has_program = key == "argv" and rest.partition(" ")[0].rpartition("/")[2] == start.rpartition("/")[2]
-            yield rest if has_program else f"{start} {rest}"
+            first_word = rest.partition(" ")[0]
+            if key == "argv" and posixpath.basename(first_word) == posixpath.basename(start):
+                yield rest
+            else:
+                yield f"{start} {rest}"
+
+
+def _as_list(value: object) -> list[object]:
+    if isinstance(value, list):
+        return value
+    return [value]
 
 
 def _as_lines(value: object, budget: Budget, *, may_be_lines: bool = True) -> list[str]:
     """Text is a line. A list is a command's words, unless its first item is more than a program's name."""
-    if isinstance(value, str):
-        return [value] if value else []
+    if isinstance(value, str) and value:
+        return [value]
     if not isinstance(value, list):
         return []
     budget.spend(2 * len(value))

@@ -5,7 +5,7 @@ from sayso_engine.model.acts import Flow, joined
 
 
 class WrittenFiles:
-    """What is appended is kept in pieces until the file is read, so that many appends cost linear time."""
+    """Files' contents by path. Appends are kept in pieces until a file is read, so that they cost linear time."""
 
     def __init__(self) -> None:
         self._pieces: dict[str, list[Flow]] = {}
@@ -26,7 +26,9 @@ class WrittenFiles:
 
     def state(self, path: str) -> FileState:
         """What to compare, to tell later whether the file has changed."""
-        return tuple(self._pieces[path]) if path in self._pieces else None
+        if path not in self._pieces:
+            return None
+        return tuple(self._pieces[path])
 
     def put(self, path: str, flow: Flow) -> None:
         """Replace what the file holds."""

@@ -7,8 +7,8 @@ from sayso_base.text.masking import is_secret_name
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.paths import ELSEWHERE, absolute
 from sayso_engine.analysis.programs.handlers import Handlers
+from sayso_engine.analysis.shell.escapes import unescape
 from sayso_engine.analysis.shell.walk import Walk
-from sayso_engine.analysis.shell.words import unescape
 from sayso_engine.model.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Kind, Sign, Source
 
 _FORMAT = re.compile(r"%[-+ #0-9.]*[a-zA-Z]")

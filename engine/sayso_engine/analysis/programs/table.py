@@ -25,11 +25,11 @@ from sayso_engine.analysis.programs import (
 from sayso_engine.analysis.programs.handlers import Handler
 from sayso_engine.analysis.programs.scripts import note_origin, run_executable
 from sayso_engine.analysis.programs.unknown_programs import open_arguments
+from sayso_engine.analysis.shell.readings import Choice
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.shortcuts import is_repeat
 from sayso_engine.analysis.shell.values import THINNED
 from sayso_engine.analysis.shell.walk import Walk
-from sayso_engine.analysis.shell.words import Choice
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Input, Kind, Source
 
 _MODULES = (

@@ -85,7 +85,9 @@ def _wrapped(walk: Walk, command: Command, stdin: Input) -> Flow | None:
         words = _BEFORE_A_SUBCOMMAND.parse(words).rest
         length = _subcommand_length(program, words)
         if not length:
-            return _run_package(walk, command, words, stdin)
+            if package_command := _package_command(program, words):
+                return run_within(walk, command, package_command, stdin)
+            return None
         name = " ".join([program, *words[:length]])
         words = words[length:]
     wrapper = _WRAPPERS[name]
@@ -124,13 +126,13 @@ def _subcommand_length(program: str, words: list[str]) -> int:
     return 0
 
 
-def _run_package(walk: Walk, command: Command, words: list[str], stdin: Input) -> Flow | None:
-    """pnpm and yarn run a package's own program by its name alone."""
-    if command.program not in _RUN_THEIR_OWN_PACKAGES or not words or words[0] in _THEIR_OWN_VERBS:
-        return None
+def _package_command(program: str, words: list[str]) -> list[str]:
+    """The command that these words run, if any. pnpm and yarn run a package's own program by its name alone."""
+    if program not in _RUN_THEIR_OWN_PACKAGES or not words or words[0] in _THEIR_OWN_VERBS:
+        return []
     if words[0] == "workspace":
-        words = [command.program, *words[2:]]
-    return run_within(walk, command, words, stdin)
+        return [program, *words[2:]]
+    return words
 
 
 def _nix_command(words: list[str], otherwise: list[str]) -> list[str]:

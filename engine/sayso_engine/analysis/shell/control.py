@@ -1,7 +1,6 @@
 """Code that may run, or run many times: `&&` and `||`, `if`, `case` and the loops."""
 
 import re
-from abc import abstractmethod
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -12,20 +11,13 @@ from sayso_engine.analysis.paths import is_glob
 from sayso_engine.analysis.shell.redirections import Redirects
 from sayso_engine.analysis.shell.scope import UNSET, Held, Scope
 from sayso_engine.analysis.shell.values import Variable
-from sayso_engine.analysis.shell.words import Words
+from sayso_engine.analysis.shell.visitor import Visitor
 from sayso_engine.model.acts import UNKNOWN, Flow, Input, joined
 
 _CLAUSES = ("elif_clause", "else_clause")
+_LEAVES = re.compile(r"\b(?:exit|return)\b")
 _READS_A_LINE = re.compile(r"\bread(?: -\w+)* (\w+)\s*(?:\|\||\Z)")
 _RULES_OUT = re.compile(r"""(?:test|\[) "(x?)\$\{?(\w+)\}?" != "?\1([\w./-]+)"?(?: \])?""")
-
-
-class Visitor(Words):
-    """What a statement needs of the walk that it is part of: its words expanded, and its parts followed."""
-
-    @abstractmethod
-    def visit(self, node: Node, stdin: Input, redirects: Redirects = ()) -> Flow:
-        """Follow a node, and return what it prints."""
 
 
 class _Arm(NamedTuple):
@@ -42,14 +34,20 @@ def follow_list(walk: Visitor, node: Node, stdin: Input, redirects: Redirects) -
         node = children[0]
     flows = [walk.visit(node, stdin)]
     scope = walk.scope
+    last = steps[0][0]
     for step, is_fallback in reversed(steps):
         cwd = scope.cwd
         outer = scope.enter_branch()
-        flows.append(walk.visit(step, stdin, redirects if step is steps[0][0] else ()))
+        if step is last:
+            flows.append(walk.visit(step, stdin, redirects))
+        else:
+            flows.append(walk.visit(step, stdin))
         scope.leave_branch(outer)
         if is_fallback and scope.cwd != cwd:
-            leaves = re.search(r"\b(?:exit|return)\b", walk.text(step))
-            scope.cwd = cwd if leaves else scope.riskiest([scope.cwd, cwd])
+            if _LEAVES.search(walk.text(step)):
+                scope.cwd = cwd
+            else:
+                scope.cwd = scope.riskiest([scope.cwd, cwd])
     return joined(flows)
 
 
@@ -91,13 +89,18 @@ def _if(walk: Visitor, node: Node, stdin: Input) -> Flow:
 def _shown_by_condition(walk: Visitor, statement: Node) -> dict[str, Variable]:
     """After `if [ "$file" != /dev/null ]`, the variable has only its other values."""
     conditions = [each for each in statement.children_by_field_name("condition") if each.is_named]
-    test = _RULES_OUT.fullmatch(walk.text(conditions[0])) if len(conditions) == 1 else None
-    if test:
-        walk.scope.note_use(test[2])
-    if not test or not (variable := walk.scope.variables.get(test[2])) or test[3] not in variable.values:
+    if len(conditions) != 1:
         return {}
-    values = tuple(value for value in variable.values if value != test[3])
-    return {test[2]: Variable(values or (UNKNOWN,), variable.sources, variable.since)}
+    test = _RULES_OUT.fullmatch(walk.text(conditions[0]))
+    if not test:
+        return {}
+    _, name, ruled_out = test.groups()
+    walk.scope.note_use(name)
+    variable = walk.scope.variables.get(name)
+    if not variable or ruled_out not in variable.values:
+        return {}
+    values = tuple(value for value in variable.values if value != ruled_out)
+    return {name: Variable(values or (UNKNOWN,), variable.sources, variable.since)}
 
 
 def _case(walk: Visitor, node: Node, stdin: Input) -> Flow:
@@ -126,21 +129,27 @@ def _may_match(scope: Scope, patterns: list[str], subject: list[str]) -> bool:
     scope.analysis.spend(3 * len(patterns) + len(subject) + len(globs) * each_try)
     for glob in globs:
         scope.analysis.compile_glob(glob)
-    return not set(patterns).isdisjoint(subject) or any(fnmatchcase(value, each) for value in subject for each in globs)
+    if not set(patterns).isdisjoint(subject):
+        return True
+    return any(fnmatchcase(value, glob) for value in subject for glob in globs)
 
 
 def _for(walk: Visitor, node: Node, stdin: Input) -> Flow:
     walk.sources = frozenset()
     values = walk.fields(node.children_by_field_name("value")) or walk.scope.arguments or [UNKNOWN]
-    variable = node.child_by_field_name("variable")
+    name = ""
+    if variable := node.child_by_field_name("variable"):
+        name = walk.text(variable)
     items = Variable(tuple(dict.fromkeys(values)), walk.sources)
-    return _turns(walk, walk.text(variable) if variable else "", items, node, stdin)
+    return _turns(walk, name, items, node, stdin)
 
 
 def _while(walk: Visitor, node: Node, stdin: Input) -> Flow:
     scope = walk.scope
     conditions = [child for child in node.named_children if child.type != "do_group"]
-    reads = _READS_A_LINE.search(walk.text(conditions[0])) if len(conditions) == 1 else None
+    if len(conditions) != 1:
+        return _maybe(walk, node, stdin)
+    reads = _READS_A_LINE.search(walk.text(conditions[0]))
     if not reads:
         return _maybe(walk, node, stdin)
     outer = scope.enter_branch()
@@ -175,8 +184,10 @@ def _turns(walk: Visitor, name: str, items: Variable, loop: Node, stdin: Input) 
         scope.variables = variables
         scope.cwd = cwd
     for assigned, held in after.items():
-        before = [variables[assigned]] if assigned in variables and assigned != name else []
-        scope.set(assigned, *scope.either([*(before or [UNSET]), *held]))
+        before = UNSET
+        if assigned != name:
+            before = variables.get(assigned, UNSET)
+        scope.set(assigned, *scope.either([before, *held]))
     scope.cwd = scope.riskiest([*folders, cwd])
     return joined(flows)
 

@@ -12,15 +12,21 @@ _WORDS = frozenset(
 
 @dataclass(frozen=True)
 class Layout:
+    """The places of a line's words."""
+
     words: list[tuple[int, int]]
     """The byte range of each argument, assignment, heredoc and comment."""
     assignments: list[tuple[int, int]]
     is_doubtful: bool
+    """Whether the line had a syntax error, so that the ranges may be wrong."""
 
 
 def layout_of(line: str) -> Layout:
+    """Parse a line without repairing it, and find its words."""
     root = Syntax().parse_as_written(line.encode())
-    words, assignments, nodes = [], [], [root]
+    words = []
+    assignments = []
+    nodes = [root]
     while nodes:
         node = nodes.pop()
         if node.type in _WORDS:

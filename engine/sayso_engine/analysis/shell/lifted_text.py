@@ -6,6 +6,8 @@ This is only a scanner, so its work is checked: each mark must turn up in the tr
 
 import re
 from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
 
 MARK = "\ufdd0"
 _MOST_OPEN = 64
@@ -26,59 +28,90 @@ _EXPANSION = re.compile(r"\\[$`\\\n]|`|\$\((?!\()|\$\{\w+\}|\$\w+")
 
 
 class Unliftable(Exception):
-    pass
+    """A backtick, a substitution or the start of a heredoc is not complete, or too many heredocs are open."""
+
+
+class Piece(Enum):
+    """The kinds of piece in text that is expanded."""
+
+    TEXT = auto()
+    VARIABLE = auto()
+    COMMAND = auto()
+
+
+class _OpenHeredoc(NamedTuple):
+    """A heredoc whose body has not begun yet."""
+
+    number: int
+    depth: int
+    """How many brackets and quotes were open at its `<<`."""
+    delimiter: str
+    is_indented: bool
+    expands: bool
 
 
 def lift(text: str, heredocs: list[tuple[str, bool]]) -> str:
+    """The text for tree-sitter. Each heredoc's body is added to `heredocs`, with whether it is expanded."""
     if "<<" in text or "`" in text or "\\\n" in text:
         return _scan(text, 0, heredocs, to_closer=False)[0]
     return text
 
 
-def expansions(text: str) -> Iterator[tuple[str, str]]:
-    """Splits text that is expanded as a heredoc is, into ("text" | "variable" | "command", piece)."""
+def expansions(text: str) -> Iterator[tuple[Piece, str]]:
+    """Splits text that is expanded as a heredoc is into plain text, variables' names and commands."""
     done = 0
     while found := _EXPANSION.search(text, done):
-        yield "text", text[done : found.start()]
-        token, done = found[0], found.end()
+        yield Piece.TEXT, text[done : found.start()]
+        token = found[0]
+        done = found.end()
         if token == "`":
             inner, done = _backticked(text, done, quoted=False)
-            yield "command", inner
+            yield Piece.COMMAND, inner
         elif token == "$(":
             end = _scan(text, done, [], to_closer=True)[1]
-            yield "command", text[done : end - 1]
+            yield Piece.COMMAND, text[done : end - 1]
             done = end
+        elif token[0] == "\\":
+            yield Piece.TEXT, token[1].strip()
         else:
-            yield ("text", token[1].strip()) if token[0] == "\\" else ("variable", token.strip("${}"))
-    yield "text", text[done:]
+            yield Piece.VARIABLE, token.strip("${}")
+    yield Piece.TEXT, text[done:]
 
 
 def _scan(text: str, at: int, heredocs: list[tuple[str, bool]], *, to_closer: bool) -> tuple[str, int]:
+    """The lifted text from `at`, and where it ends. With `to_closer`, that is at the `)` of a substitution."""
     out: list[str] = []
     stack = ["("]
-    pending: list[tuple[int, int, str, bool]] = []
+    pending: list[_OpenHeredoc] = []
     while found := _TOKENS[stack[-1]].search(text, at):
-        token, inside = found[0], stack[-1]
+        token = found[0]
+        inside = stack[-1]
         out.append(text[at : found.start()])
         at = found.end()
         if token == "\\\n":
             continue
         if token == "`":
             inner, at = _backticked(text, at, quoted=inside == '"')
-            token = f"$( {lift(inner, heredocs)}\n)" if inner.strip() else ""
+            token = ""
+            if inner.strip():
+                token = f"$( {lift(inner, heredocs)}\n)"
         elif token in ("<<", "<<-"):
-            if len(pending) == _MOST_OPEN or not (word := _DELIMITER.match(text, at)):
+            word = _DELIMITER.match(text, at)
+            if not word or len(pending) == _MOST_OPEN:
                 raise Unliftable
-            pending.append((len(heredocs), len(stack), re.sub(r"""['"]|\\(.)""", r"\1", word[1]), token == "<<-"))
-            token, at = f"< {MARK}{len(heredocs)} ", word.end()
-            heredocs.append(("", not re.search(r"""['"\\]""", word[1])))
+            delimiter = re.sub(r"""['"]|\\(.)""", r"\1", word[1])
+            expands = not re.search(r"""['"\\]""", word[1])
+            pending.append(_OpenHeredoc(len(heredocs), len(stack), delimiter, token == "<<-", expands))
+            token = f"< {MARK}{len(heredocs)} "
+            at = word.end()
+            heredocs.append(("", expands))
         elif token == "\n":
-            due = [each for each in pending if each[1] >= len(stack)]
-            pending = pending if not due else [each for each in pending if each[1] < len(stack)]
-            for number, _, delimiter, indented in due:
-                expands = heredocs[number][1]
-                body, at = _body(text, at, delimiter, indented, expands, nested=len(stack) > 1 or to_closer)
-                heredocs[number] = body, expands
+            due = [each for each in pending if each.depth >= len(stack)]
+            if due:
+                pending = [each for each in pending if each.depth < len(stack)]
+            for heredoc in due:
+                body, at = _body(text, at, heredoc, nested=len(stack) > 1 or to_closer)
+                heredocs[heredoc.number] = (body, heredoc.expands)
         elif token in (")", "}") or token == inside == '"':
             if len(stack) > 1:
                 stack.pop()
@@ -86,8 +119,12 @@ def _scan(text: str, at: int, heredocs: list[tuple[str, bool]], *, to_closer: bo
                 return "".join(out), at
         elif token in ("$((", "(("):
             stack += ["((", "(("]
-        elif token in ('"', "${", "$(", "("):
-            stack.append("((" if (token, inside) == ("(", "((") else "(" if token == "$(" else token)
+        elif token == "(" and inside == "((":
+            stack.append("((")
+        elif token in ("$(", "("):
+            stack.append("(")
+        elif token in ('"', "${"):
+            stack.append(token)
         out.append(token)
     if to_closer:
         raise Unliftable
@@ -95,21 +132,27 @@ def _scan(text: str, at: int, heredocs: list[tuple[str, bool]], *, to_closer: bo
 
 
 def _backticked(text: str, at: int, *, quoted: bool) -> tuple[str, int]:
+    """The command up to the closing backtick, and where the text goes on."""
     found = _BACKTICKED.match(text, at)
     if not found:
         raise Unliftable
-    return re.sub(r'\\([$`\\"])' if quoted else r"\\([$`\\])", r"\1", found[1]), found.end()
+    escaped = r"\\([$`\\])"
+    if quoted:
+        escaped = r'\\([$`\\"])'
+    return re.sub(escaped, r"\1", found[1]), found.end()
 
 
-def _body(text: str, start: int, delimiter: str, indented: bool, expands: bool, *, nested: bool) -> tuple[str, int]:
+def _body(text: str, start: int, heredoc: _OpenHeredoc, *, nested: bool) -> tuple[str, int]:
     """A heredoc's body, and where the text goes on. With no closing line, bash takes all the rest."""
+    delimiter = heredoc.delimiter
     at = start
     while at < len(text):
         end = _line_end(text, at)
-        while expands and text[end - 1 : end] == "\\" and end < len(text) and _is_continued(text, at, end):
+        while heredoc.expands and text[end - 1 : end] == "\\" and end < len(text) and _is_continued(text, at, end):
             end = _line_end(text, end + 1)
         line = text[at:end].replace("\\\n", "")
-        line = line.lstrip("\t") if indented else line
+        if heredoc.is_indented:
+            line = line.lstrip("\t")
         if line == delimiter:
             return text[start:at], min(end + 1, len(text))
         if nested and line.startswith(delimiter) and line[len(delimiter) :].lstrip().startswith(")"):
@@ -120,7 +163,9 @@ def _body(text: str, start: int, delimiter: str, indented: bool, expands: bool, 
 
 def _line_end(text: str, at: int) -> int:
     end = text.find("\n", at)
-    return len(text) if end < 0 else end
+    if end < 0:
+        return len(text)
+    return end
 
 
 def _is_continued(text: str, start: int, end: int) -> bool:

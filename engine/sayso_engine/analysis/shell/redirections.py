@@ -1,6 +1,7 @@
 """A command's redirections: files, heredocs, and bash's own sockets."""
 
 import re
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -16,10 +17,15 @@ _NOT_FILES = re.compile(r"/dev/(?:null|stdout|stderr|stdin|tty|zero|u?random)|-|
 Redirects = tuple[Node, ...]
 
 
-def open_all(
-    words: Words, redirects: Redirects, command: Command, stdin: Input, outputs: list[tuple[str, bool]]
-) -> Input:
-    """The new input. Files to be written are added to `outputs`, each with whether it takes standard output."""
+class Output(NamedTuple):
+    """A file or a socket that a command is redirected to."""
+
+    target: str
+    takes_stdout: bool
+
+
+def open_all(words: Words, redirects: Redirects, command: Command, stdin: Input, outputs: list[Output]) -> Input:
+    """Open a command's redirections, and return its new input. What it will write to is added to `outputs`."""
     analysis = words.scope.analysis
     for redirect in redirects:
         analysis.spend(15)
@@ -28,27 +34,41 @@ def open_all(
             words.scope.give_up("It has a heredoc whose end cannot be told for sure.")
             continue
         if redirect.type == "herestring_redirect":
-            stdin = Flow(" ".join(words.fields(redirect.named_children[-1:])) + "\n", words.sources, True)
+            text = " ".join(words.fields(redirect.named_children[-1:]))
+            stdin = Flow(text + "\n", words.sources, exact=True)
             continue
         targets = redirect.children_by_field_name("destination")[:1]
-        operator = words.source[redirect.start_byte : (targets or [redirect])[0].start_byte].strip()
+        if not targets:
+            continue
+        operator = words.source[redirect.start_byte : targets[0].start_byte].strip()
         for target in words.fields(targets):
             if target[:1] == MARK and target[1:].isdecimal():
-                analysis.unmet.discard(int(target[1:]))
-                body, expands = analysis.heredocs[int(target[1:])]
-                analysis.spend(len(body) // 64)
-                stdin = Flow(words.heredoc(body) if expands else body, words.sources, True)
+                stdin = _heredoc(words, int(target[1:]))
             elif socket := _SOCKET.match(target):
                 _connect(words, socket[1], command)
-                stdin = DOWNLOADED if b"<" in operator else stdin
-                outputs += [(target, True)] if b">" in operator else []
+                if b"<" in operator:
+                    stdin = DOWNLOADED
+                if b">" in operator:
+                    outputs.append(Output(target, takes_stdout=True))
+            elif b"<" in operator and _NOT_FILES.fullmatch(target):
+                stdin = NOTHING
             elif b"<" in operator:
-                stdin = NOTHING if _NOT_FILES.fullmatch(target) else analysis.read(target, command)
+                stdin = analysis.read(target, command)
             elif target == "/dev/null" or not _NOT_FILES.fullmatch(target):
-                outputs.append((target, not operator.startswith(b"2")))
+                outputs.append(Output(target, not operator.startswith(b"2")))
                 if b">>" not in operator:
                     analysis.files.empty(analysis.path(target, command))
     return stdin
+
+
+def _heredoc(words: Words, number: int) -> Flow:
+    analysis = words.scope.analysis
+    analysis.unmet.discard(number)
+    body, expands = analysis.heredocs[number]
+    analysis.spend(len(body) // 64)
+    if expands:
+        body = words.heredoc(body)
+    return Flow(body, words.sources, exact=True)
 
 
 def _connect(words: Words, host: str, command: Command) -> None:
@@ -57,11 +77,17 @@ def _connect(words: Words, host: str, command: Command) -> None:
         analysis.sign(Sign.REVERSE_SHELL, command)
 
 
-def write_all(words: Words, outputs: list[tuple[str, bool]], command: Command, flow: Flow) -> Flow:
+def write_all(words: Words, outputs: list[Output], command: Command, flow: Flow) -> Flow:
+    """Write what a command printed to its redirections, and return what is left for its caller."""
     analysis = words.scope.analysis
-    for target, takes_output in outputs:
+    printed = flow
+    for target, takes_stdout in outputs:
+        written = ANYTHING
+        if takes_stdout:
+            written = flow
+            printed = NOTHING
         if socket := _SOCKET.match(target):
             send_stream(analysis, socket[1], command, flow)
         elif target != "/dev/null":
-            analysis.append(target, command, flow if takes_output else ANYTHING)
-    return NOTHING if any(takes_output for _, takes_output in outputs) else flow
+            analysis.append(target, command, written)
+    return printed

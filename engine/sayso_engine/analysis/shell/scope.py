@@ -26,6 +26,8 @@ _USUAL = {
 
 @dataclass(slots=True)
 class Function:
+    """A shell function that the line has defined."""
+
     body: Node
     source: bytes
     text: str
@@ -38,6 +40,8 @@ class Function:
 
 @dataclass(slots=True)
 class Scope:
+    """One shell's folder, variables and functions, and where its output goes."""
+
     analysis: Analysis
     cwd: str
     variables: dict[str, Variable] = field(default_factory=dict)
@@ -73,18 +77,19 @@ class Scope:
         )
 
     def saved_variables(self) -> dict[str, Variable]:
+        """A copy of the variables, to go back to later."""
         self.analysis.spend(2 + len(self.variables) // 64)
         return self.variables.copy()
 
     def get(self, name: str) -> Variable | None:
+        """What a variable may hold, or None if nothing is known of it."""
         self.note_use(name)
         return self._value(name)
 
     def note_use(self, name: str) -> None:
-        """What happens next depends on this variable."""
+        """Note in the footprint that what happens next depends on this variable."""
         if footprint := self.analysis.footprint:
-            variable = self.variables.get(name)
-            footprint.use(name, variable.since if variable else 0)
+            footprint.use(name, self.variables.get(name, UNSET).since)
 
     def _value(self, name: str) -> Variable | None:
         if name in self.variables:
@@ -93,7 +98,9 @@ class Scope:
             number = int(name.lstrip("0")[:9] or "0")
             return Variable(("".join(self.arguments[number - 1 : number]),))
         value = _USUAL.get(name) or self._from_places(name)
-        return Variable((value,)) if value else None
+        if not value:
+            return None
+        return Variable((value,))
 
     def _from_places(self, name: str) -> str:
         places = self.analysis.places
@@ -148,7 +155,9 @@ class Scope:
     @property
     def most_combinations(self) -> int:
         """Up to this many, the values of a command's words are tried in every combination."""
-        return FEW_COMBINATIONS if self.is_long_under_way else MOST_COMBINATIONS
+        if self.is_long_under_way:
+            return FEW_COMBINATIONS
+        return MOST_COMBINATIONS
 
     def enter_branch(self) -> Held | None:
         """Start on code that may not run. Returns what `leave_branch` needs."""
@@ -182,11 +191,14 @@ class Scope:
         return self.analysis.places.riskiest(folders)
 
     def give_up(self, why: str) -> None:
-        """Some of the line cannot be followed. A script in a file is taken like any other program: on what is plain."""
+        """Note that some of the line cannot be followed. A script in a file is exempt: only what is plain counts."""
         if not self.script:
             self.analysis.give_up(why)
 
 
 def gist_of(arguments: list[str] | None) -> tuple[frozenset[str], ...]:
-    """What is new to a script or function that calls itself. `dir/*/*` after `dir/*` is not, nor is an unknown word."""
+    """A key that tells whether a script or function which calls itself has been given anything new.
+
+    `dir/*/*` after `dir/*` is not new, nor is an unknown word.
+    """
     return tuple(frozenset(word.split("/")) for word in arguments or () if word.strip("\0\x01 "))

@@ -29,7 +29,9 @@ def is_idle(node: Node, source: bytes, scope: Scope) -> bool:
     """Whether this command does nothing that a rule is about, and nothing takes its output."""
     if scope.is_heard or not scope.is_long_under_way:
         return False
-    command = node.child_by_field_name("body") if node.type == "redirected_statement" else node
+    command: Node | None = node
+    if node.type == "redirected_statement":
+        command = node.child_by_field_name("body")
     if command is None or command.type not in ("command", "test_command"):
         return False
     start, end = node.byte_range
@@ -38,12 +40,17 @@ def is_idle(node: Node, source: bytes, scope: Scope) -> bool:
         return False
     scope.analysis.spend(4 + (end - start) // 16)
     text = found[0].decode(errors="replace")
-    words = {text, *(scope.arguments or ())} if _ARGUMENT.search(text) else {text}
+    words = {text}
+    if scope.arguments and _ARGUMENT.search(text):
+        words.update(scope.arguments)
     for name in _VARIABLE.findall(text):
-        variable = scope.get(name)
-        if Source.SECRET_VARIABLE in variable.sources if variable else is_secret_name(name):
+        if variable := scope.get(name):
+            is_secret = Source.SECRET_VARIABLE in variable.sources
+            words.update(variable.values)
+        else:
+            is_secret = is_secret_name(name)
+        if is_secret:
             return False
-        words.update(variable.values if variable else ())
     scope.analysis.spend(len(words) // 8)
     scope.analysis.passed_over.setdefault((found[1].decode(), text), set()).update(words)
     return True
@@ -61,17 +68,24 @@ def is_repeat(command: Command, scope: Scope) -> bool:
 
 def always_exits(body: Node, text: str, scope: Scope) -> bool:
     """Whether a function's last statement ends the shell, and nothing can leave it before that."""
-    last = body.named_children[-1] if body.named_child_count else None
-    if last is None or last.type != "command" or (last.next_sibling and last.next_sibling.type == "&"):
+    if not body.named_child_count:
+        return False
+    last = body.named_children[-1]
+    if last.type != "command" or (last.next_sibling and last.next_sibling.type == "&"):
         return False
     name = last.child_by_field_name("name")
-    program = (name.text or b"").decode(errors="replace") if name else ""
-    function = scope.functions.get(program)
-    return (function.exits if function else program == "exit") and not _LEAVES.search(text)
+    program = ""
+    if name and name.text:
+        program = name.text.decode(errors="replace")
+    if function := scope.functions.get(program):
+        exits = function.exits
+    else:
+        exits = program == "exit"
+    return exits and not _LEAVES.search(text)
 
 
 class _Outcome(NamedTuple):
-    """What code came to, and all that it depended on."""
+    """A cache entry: the results of following some code, and all that they depended on."""
 
     used: dict[str, Variable]
     files: list[tuple[str, FileState]]
@@ -83,15 +97,21 @@ class _Outcome(NamedTuple):
 
 
 def once(scope: Scope, code: str, given: Hashable, follow: Callable[[], Flow]) -> Flow:
-    """Follow code, unless it has been followed before and nothing that it then used has changed. It sets the same."""
+    """Call `follow`, through a cache in a long script.
+
+    If the code has been followed before, and nothing that it used has changed, its assignments and output are replayed.
+    """
     if not scope.is_long_under_way:
         return follow()
     analysis = scope.analysis
     analysis.spend(6 + len(code) // 1024 + len(scope.folders) // 64)
-    arguments = None if scope.arguments is None else tuple(scope.arguments)
+    arguments = None
+    if scope.arguments is not None:
+        arguments = tuple(scope.arguments)
     is_thinned = scope.parent is not None and scope.parent.is_thinned
     place = (scope.cwd, scope.folders, scope.script, scope.captured, scope.is_heard, is_thinned)
-    outcomes: list[_Outcome] = analysis.outcomes.setdefault((code, given, arguments, analysis.definitions, place), [])
+    key = (code, given, arguments, analysis.definitions, place)
+    outcomes: list[_Outcome] = analysis.outcomes.setdefault(key, [])
     for outcome in reversed(outcomes):
         if _still_holds(outcome, scope):
             return _repeated(outcome, scope)
@@ -116,7 +136,8 @@ def _followed(scope: Scope, follow: Callable[[], Flow]) -> _Outcome:
         analysis.footprint = outer
     if outer:
         outer.take_in(footprint)
-    files = [*footprint.read.items(), *((path, analysis.files.state(path)) for path in footprint.written)]
+    files = list(footprint.read.items())
+    files += [(path, analysis.files.state(path)) for path in footprint.written]
     analysis.spend(5 + (len(footprint.used) + len(footprint.assigned)) // 2 + _cost_of(files))
     used = {name: before.get(name, UNSET) for name in footprint.used}
     changed = (name for name in sorted(footprint.assigned) if scope.variables.get(name) is not before.get(name))

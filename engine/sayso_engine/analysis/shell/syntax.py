@@ -42,6 +42,8 @@ _REPAIRS = tuple(
 
 
 class Parsed(NamedTuple):
+    """A syntax tree, and how far it can be trusted."""
+
     root: Node
     source: bytes
     """The text that the tree is of, with any repairs."""
@@ -52,6 +54,8 @@ class Parsed(NamedTuple):
 
 
 class Syntax:
+    """The parser for bash."""
+
     def __init__(self) -> None:
         self._language = Language(tree_sitter_bash.language())
         self._parser = Parser(self._language)
@@ -69,10 +73,7 @@ class Syntax:
             root = self._parser.parse(source).root_node
             if not root.has_error:
                 return Parsed(root, source, is_sound=True)
-        if source.count(b"|") > _LONGEST_PIPELINE and any(
-            part.count(b"|") > _LONGEST_PIPELINE
-            for part in _BREAKS_A_PIPELINE.split(re.sub(rb"'[^']*'|\"[^\"]*\"", b"", source))
-        ):
+        if _has_too_long_a_pipeline(source):
             return Parsed(self._parser.parse(b"").root_node, b"", is_sound=False, is_whole=False)
         for _ in range(_ROUNDS + len(_REPAIRS)):
             root, is_whole = self._paid_parse(source, budget)
@@ -80,7 +81,8 @@ class Syntax:
             if not is_whole:
                 break
             try:
-                source = self._separated(root, source, budget) if b"\n" in source or b"#" in source else source
+                if b"\n" in source or b"#" in source:
+                    source = self._separated(root, source, budget)
             except ValueError:
                 break
             if source == parsed.source and root.has_error:
@@ -90,6 +92,7 @@ class Syntax:
         return parsed
 
     def parse_as_written(self, source: bytes) -> Node:
+        """Parse text with no repairs, so that each node's range is its place in that text."""
         return self._parse(source, _patience(source))[0]
 
     def _paid_parse(self, source: bytes, budget: Budget) -> tuple[Node, bool]:
@@ -97,9 +100,11 @@ class Syntax:
         price = 10 + len(source) // 4
         budget.spend(price)
         began = time.thread_time()
-        root, is_whole = self._parse(source, min(_patience(source), (price + budget.left + 1) / UNITS_A_SECOND))
+        affordable = (price + budget.left + 1) / UNITS_A_SECOND
+        root, is_whole = self._parse(source, min(_patience(source), affordable))
         if root.has_error or not is_whole or len(source) > _SHORT:
-            budget.spend(max(0, round((time.thread_time() - began) * UNITS_A_SECOND) - price))
+            cost = round((time.thread_time() - began) * UNITS_A_SECOND)
+            budget.spend(max(0, cost - price))
         return root, is_whole
 
     def _parse(self, source: bytes, seconds: float) -> tuple[Node, bool]:
@@ -108,7 +113,9 @@ class Syntax:
         deadline = time.thread_time() + seconds
 
         def read(offset: int, _: object) -> bytes:
-            return source[offset : offset + _CHUNK] if time.thread_time() < deadline else b""
+            if time.thread_time() >= deadline:
+                return b""
+            return source[offset : offset + _CHUNK]
 
         root = self._parser.parse(read).root_node
         return root, time.thread_time() < deadline
@@ -117,14 +124,23 @@ class Syntax:
         """The text with a `;` wherever a command runs on over the end of its line, and a false `#` escaped."""
         budget.spend(10 + root.descendant_count // 2)
         found = QueryCursor(self._suspects).captures(root).get("node", [])
-        pieces, done = [], 0
-        for at, insert in sorted({each for node in found for each in _slips(node, source)}):
+        insertions = {each for node in found for each in _insertions(node, source)}
+        pieces = []
+        done = 0
+        for at, insert in sorted(insertions):
             # Where one `;` did not help, the fault is in the syntax, and more will not help either.
             if root.has_error and source[at - 1 : at] == insert == b";":
                 continue
             pieces += [source[done:at], insert]
             done = at
         return b"".join(pieces) + source[done:]
+
+
+def _has_too_long_a_pipeline(source: bytes) -> bool:
+    if source.count(b"|") <= _LONGEST_PIPELINE:
+        return False
+    unquoted = re.sub(rb"'[^']*'|\"[^\"]*\"", b"", source)
+    return any(part.count(b"|") > _LONGEST_PIPELINE for part in _BREAKS_A_PIPELINE.split(unquoted))
 
 
 def _patience(source: bytes) -> float:
@@ -148,23 +164,28 @@ def _repaired(root: Node, source: bytes, budget: Budget) -> bytes:
             for start, end in spans:
                 pieces += [source[done:start], pattern.sub(replacement, source[start:end])]
                 done = end
-            if (repaired := b"".join(pieces) + source[done:]) != source:
+            repaired = b"".join(pieces) + source[done:]
+            if repaired != source:
                 return repaired
     return source
 
 
 def _lines_with_errors(root: Node, source: bytes) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
-    for statement in [root] if root.is_error else root.children:
-        done = spans[-1][1] if spans else 0
+    statements = root.children
+    if root.is_error:
+        statements = [root]
+    done = 0
+    for statement in statements:
         if statement.has_error and statement.end_byte > done:
             start = max(done, source.rfind(b"\n", done, statement.start_byte) + 1)
-            end = source.find(b"\n", statement.end_byte) + 1 or len(source)
-            spans.append((start, end))
+            done = source.find(b"\n", statement.end_byte) + 1 or len(source)
+            spans.append((start, done))
     return spans
 
 
-def _slips(node: Node, source: bytes) -> Iterator[tuple[int, bytes]]:
+def _insertions(node: Node, source: bytes) -> Iterator[tuple[int, bytes]]:
+    """What to put into the text, and where, for tree-sitter to read this node as bash does."""
     start, end = node.byte_range
     if node.type == "comment":
         before = source[max(0, start - 2) : start]

@@ -1,7 +1,7 @@
 """The values that a word or a variable may have, and what is done when there are too many to try in every combination.
 
 `flags="$flags -x"` in twenty branches gives a million values. Some are then left out, but never a word that no other
-value has. What is made from such values carries `Source.THINNED`, and `programs.run` decides whether that matters.
+value has. What is made from such values carries `Source.THINNED`, and its command is marked as thinned.
 """
 
 import math
@@ -15,6 +15,7 @@ from sayso_engine.model.acts import UNKNOWN, Source
 
 T = TypeVar("T", bound=Sized)
 
+NO_SOURCES: frozenset[str] = frozenset()
 THINNED = frozenset([Source.THINNED])
 MOST_COMBINATIONS = 64
 FEW_COMBINATIONS = 16
@@ -25,6 +26,8 @@ _KNOWN_PART = re.compile(r"""[^\s\x00\x01,:;="'/]+""")
 
 
 class Variable(NamedTuple):
+    """The values that a variable may have, and where their text came from."""
+
     values: tuple[str, ...]
     sources: frozenset[str] = frozenset()
     since: int = 0
@@ -37,7 +40,10 @@ def either(variables: list[Variable], analysis: Analysis, *, sparing: bool) -> V
     values = tuple(dict.fromkeys(value for each in variables for value in each.values))
     sources = frozenset[str]().union(*(each.sources for each in variables))
     since = min(each.since for each in variables)
-    if len(values) <= (_FEW if sparing or Source.THINNED in sources else MOST_COMBINATIONS):
+    most = MOST_COMBINATIONS
+    if sparing or Source.THINNED in sources:
+        most = _FEW
+    if len(values) <= most:
         return Variable(values, sources, since)
     together = "".join(values)
     analysis.spend(len(together) // 256)
@@ -50,7 +56,9 @@ def either(variables: list[Variable], analysis: Analysis, *, sparing: bool) -> V
         kept = _with_every_word(values)
         analysis.thinned[values] = kept
         analysis.thinned[kept] = kept
-    return Variable(kept, sources if len(kept) == len(values) else sources | THINNED, since)
+    if len(kept) != len(values):
+        sources |= THINNED
+    return Variable(kept, sources, since)
 
 
 def _with_every_word(values: tuple[str, ...]) -> tuple[str, ...]:
@@ -96,7 +104,7 @@ def only_gained_flags(then: Variable, now: Variable, analysis: Analysis) -> bool
 
 
 def _words_in(values: tuple[str, ...], analysis: Analysis) -> frozenset[str]:
-    """A word that may be the program is there a second time, with a blank after it."""
+    """The words in these values. One that may be the program is there a second time, with a blank after it."""
     if values not in analysis.words:
         analysis.spend(2 * len(values) + sum(map(len, values)) // 24)
         split = [value.split() for value in values]

@@ -8,17 +8,18 @@ from typing import Protocol
 from tree_sitter import Node
 
 from sayso_engine.analysis.shell import control
+from sayso_engine.analysis.shell.assignments import assign
 from sayso_engine.analysis.shell.lifted_text import Unliftable, lift
-from sayso_engine.analysis.shell.redirections import Redirects, open_all, write_all
+from sayso_engine.analysis.shell.readings import Choice, readings
+from sayso_engine.analysis.shell.redirections import Output, Redirects, open_all, write_all
 from sayso_engine.analysis.shell.scope import Function, Scope, gist_of
 from sayso_engine.analysis.shell.shortcuts import always_exits, is_idle, once
 from sayso_engine.analysis.shell.syntax import Syntax
-from sayso_engine.analysis.shell.values import THINNED, count_combinations
-from sayso_engine.analysis.shell.words import Choice, readings
+from sayso_engine.analysis.shell.values import NO_SOURCES, THINNED, count_combinations
+from sayso_engine.analysis.shell.visitor import Visitor
 from sayso_engine.model.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Sign, joined
 
 _DEEPEST = 12
-_NO_SOURCES: frozenset[str] = frozenset()
 _SEQUENCES = frozenset(
     {"program", "compound_statement", "do_group", "negated_command", "variable_assignments", "ERROR"}
 )
@@ -45,7 +46,7 @@ class Programs(Protocol):
         """Enough readings of a command to try each of the many programs that it may start."""
 
 
-class Walk(control.Visitor):
+class Walk(Visitor):
     """Follows the tree of one piece of shell code, and hands each simple command to `programs`."""
 
     def __init__(self, syntax: Syntax, programs: Programs, scope: Scope, source: bytes = b"") -> None:
@@ -53,12 +54,13 @@ class Walk(control.Visitor):
         self.programs = programs
         self.scope = scope
         self.source = source
-        self.sources = _NO_SOURCES
+        self.sources = NO_SOURCES
         self.stdin: Input = None
 
     def line(self, text: str, stdin: Input = None, scope: Scope | None = None) -> Flow:
         """Follow text as shell code, in this shell or in another."""
-        scope, analysis = scope or self.scope, self.scope.analysis
+        scope = scope or self.scope
+        analysis = scope.analysis
         analysis.spend(20 + len(text) // 16 + text.count("\n") + len(scope.functions) // 16)
         if "<<" in text or "`" in text:
             analysis.spend(40 * text.count("<<") + 2 * text.count("`"))
@@ -78,14 +80,13 @@ class Walk(control.Visitor):
             analysis.cut_short()
         elif not is_sound:
             scope.give_up("It does not parse as a shell command.")
-        walk, defined = Walk(self.syntax, self.programs, scope, source), len(scope.functions)
+        walk = Walk(self.syntax, self.programs, scope, source)
+        defined = len(scope.functions)
         scope.depth += 1
         try:
             flow = walk.visit(root, stdin)
-            # A function that nothing here calls may yet be called by a later line in the same shell.
-            while len(scope.functions) > defined and (idle := [f for f in scope.functions.values() if not f.called]):
-                for function in idle:
-                    walk.call(function, None, None)
+            if len(scope.functions) > defined:
+                walk._call_the_uncalled(scope)
             return flow
         except Unliftable:
             scope.give_up("It has a substitution that is not complete.")
@@ -93,10 +94,18 @@ class Walk(control.Visitor):
         finally:
             scope.depth -= 1
 
+    def _call_the_uncalled(self, scope: Scope) -> None:
+        """A function that nothing here calls may yet be called by a later line in the same shell."""
+        while uncalled := [function for function in scope.functions.values() if not function.called]:
+            for function in uncalled:
+                self.call(function, None, None)
+
     def call(self, function: Function, arguments: list[str] | None, stdin: Input) -> Flow:
         """Follow a function's body. One that calls itself is followed again for as long as it is given new words."""
         function.called = True
-        scope = self.scope.subshell() if function.exits else self.scope
+        scope = self.scope
+        if function.exits:
+            scope = scope.subshell()
         running = scope.analysis.running
         scope.analysis.spend(10 + len(arguments or ()))
         call = (id(function), gist_of(arguments))
@@ -125,7 +134,9 @@ class Walk(control.Visitor):
             running.remove(call)
 
     def substitute(self, code: Node | str) -> Flow:
-        sources, stdin = self.sources, self.stdin
+        """Follow a substitution or a subshell, and return what it prints."""
+        sources = self.sources
+        stdin = self.stdin
         with self._subshell():
             self.scope.captured |= isinstance(code, str) or code.type == "command_substitution"
             self.scope.is_heard |= isinstance(code, str) or code.type != "subshell"
@@ -133,20 +144,24 @@ class Walk(control.Visitor):
                 flow = self.line(code, stdin)
             else:
                 flow = joined([self.visit(child, stdin) for child in code.named_children])
-        self.sources, self.stdin = sources, stdin
+        self.sources = sources
+        self.stdin = stdin
         return flow
 
     def as_file(self, node: Node) -> str:
+        """Follow a process substitution, and return the path of a made-up file that holds its output."""
         files = self.scope.analysis.files
-        stdin, path = self.stdin, f"/dev/fd/{100 + len(files)}"
+        path = f"/dev/fd/{100 + len(files)}"
         files.put(path, NOTHING)
-        self.stdin = (stdin or ANYTHING) if self.text(node).startswith(">") else stdin
+        stdin = self.stdin
+        if self.text(node).startswith(">"):
+            self.stdin = stdin or ANYTHING
         files.put(path, self.substitute(node))
         self.stdin = stdin
         return path
 
     def visit(self, node: Node, stdin: Input, redirects: Redirects = ()) -> Flow:
-        """Returns what the node prints."""
+        """Follow a node, and return what it prints."""
         kind = node.type
         scope = self.scope
         if scope.script and not redirects and is_idle(node, self.source, scope):
@@ -158,8 +173,11 @@ class Walk(control.Visitor):
         scope.analysis.spend(6 + node.child_count)
         if kind == "redirected_statement":
             body = node.child_by_field_name("body")
-            redirects = (*(child for child in node.named_children if child.type in _REDIRECTS), *redirects)
-            return self.visit(body, stdin, redirects) if body else self._redirected(node, None, stdin, redirects)
+            own = [child for child in node.named_children if child.type in _REDIRECTS]
+            redirects = (*own, *redirects)
+            if body:
+                return self.visit(body, stdin, redirects)
+            return self._redirected(node, None, stdin, redirects)
         # tree-sitter hangs the last command's redirections on the whole list or pipeline.
         if kind == "pipeline":
             return self._pipeline(node, stdin, redirects)
@@ -174,10 +192,12 @@ class Walk(control.Visitor):
         return self._compound(node, stdin)
 
     def _compound(self, node: Node, stdin: Input) -> Flow:
-        kind, self.stdin = node.type, stdin
+        kind = node.type
+        self.stdin = stdin
         if kind == "subshell":
-            is_routine = self.scope.script and _FILLS_A_CACHE.match(self.source, node.start_byte)
-            return ANYTHING if is_routine else self.substitute(node)
+            if self.scope.script and _FILLS_A_CACHE.match(self.source, node.start_byte):
+                return ANYTHING
+            return self.substitute(node)
         if kind in control.STATEMENTS:
             return control.STATEMENTS[kind](self, node, stdin)
         if kind in _REDIRECTS:
@@ -185,7 +205,7 @@ class Walk(control.Visitor):
         if kind == "function_definition":
             self._define(node)
         elif kind == "variable_assignment":
-            self._assign(node)
+            assign(self, node)
         elif kind in ("declaration_command", "unset_command"):
             return self._declare(node, stdin)
         elif kind in _WORDS:
@@ -200,63 +220,62 @@ class Walk(control.Visitor):
         scope = self.scope
         is_heard = scope.is_heard
         for stage in stages:
-            cwd, variables = scope.cwd, scope.saved_variables()
-            scope.is_heard = is_heard or stage is not stages[-1]
-            stdin = self.visit(stage, stdin, redirects if stage is stages[-1] else ())
+            cwd = scope.cwd
+            variables = scope.saved_variables()
+            if stage is stages[-1]:
+                scope.is_heard = is_heard
+                stdin = self.visit(stage, stdin, redirects)
+            else:
+                scope.is_heard = True
+                stdin = self.visit(stage, stdin)
             # A stage is a subshell. But `a && b >f | c` comes as one stage, and its `a` is not in the pipeline.
             if stage.type != "list" and (stage.type != "redirected_statement" or stage.children[0].type != "list"):
-                scope.cwd, scope.variables = cwd, variables
+                scope.cwd = cwd
+                scope.variables = variables
         return stdin or ANYTHING
 
     def _define(self, node: Node) -> None:
-        name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
-        if name is None or body is None:
+        name_node = node.child_by_field_name("name")
+        body = node.child_by_field_name("body")
+        if name_node is None or body is None:
             return
-        itself, scope = re.escape(self.text(name)), self.scope
-        scope.analysis.spend(10 + (body.end_byte - body.start_byte) // 64)
-        if self.text(name) in self.text(body):
-            scope.analysis.spend(400 + 10 * len(itself) + (body.end_byte - body.start_byte) // 16)
-            if re.search(rf"(?:^|[\s;&|({{]){itself}\s*(?:\|\s*{itself}[\s&;)}}]|&(?!&))", self.text(body)):
-                scope.analysis.sign(Sign.FORK_BOMB, self._made([], node))
-        if (earlier := scope.functions.get(self.text(name))) and not earlier.called:
-            self.call(earlier, None, None)
+        scope = self.scope
+        name = self.text(name_node)
         text = self.text(body)
+        size = body.end_byte - body.start_byte
+        scope.analysis.spend(10 + size // 64)
+        if name in text:
+            itself = re.escape(name)
+            scope.analysis.spend(400 + 10 * len(itself) + size // 16)
+            if re.search(rf"(?:^|[\s;&|({{]){itself}\s*(?:\|\s*{itself}[\s&;)}}]|&(?!&))", text):
+                scope.analysis.sign(Sign.FORK_BOMB, self._new_command([], node))
+        earlier = scope.functions.get(name)
+        if earlier and not earlier.called:
+            self.call(earlier, None, None)
         if not earlier or earlier.text != text:
             scope.analysis.definitions += 1
-        scope.functions[self.text(name)] = Function(body, self.source, text, always_exits(body, text, scope))
+        scope.functions[name] = Function(body, self.source, text, always_exits(body, text, scope))
         if redirects := node.children_by_field_name("redirect"):
             self._redirected(node, None, None, tuple(redirects))
-
-    def _assign(self, node: Node) -> None:
-        name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
-        self.sources = _NO_SOURCES
-        values = self.unsplit(value) if value else ("",)
-        if name is None or name.type != "variable_name":
-            self.visit(name, None) if name else None
-            name = name and name.child_by_field_name("name")
-            values = (*values, UNKNOWN)
-        if name is not None:
-            if node.children[1].type == "+=" and (before := self.scope.get(self.text(name))):
-                is_array = value is not None and value.type == "array"
-                self._draw_on(before.sources, len(before.values))
-                values = (*before.values, *values) if is_array else tuple(self._joined([[*before.values], [*values]]))
-            self.scope.set(self.text(name), values, self.sources)
 
     def _declare(self, node: Node, stdin: Input) -> Flow:
         words = [self.text(node.children[0])]
         for child in node.named_children:
             if child.type == "variable_assignment":
-                self._assign(child)
+                assign(self, child)
                 words.append(self.text(child))
             else:
                 words += self.fields([child])
-        return self.programs.run(self, self._made(words, node), stdin)
+        return self.programs.run(self, self._new_command(words, node), stdin)
 
     def _command(self, node: Node, stdin: Input, redirects: Redirects) -> Flow:
         if not redirects and (plain := _PLAIN_COMMAND.fullmatch(self.source, node.start_byte, node.end_byte)):
-            self.sources, self.stdin = _NO_SOURCES, stdin
-            return self.programs.run(self, self._made(plain[0].decode().split(), node), stdin)
-        nodes, assignments, own = [], [], []
+            self.sources = NO_SOURCES
+            self.stdin = stdin
+            return self.programs.run(self, self._new_command(plain[0].decode().split(), node), stdin)
+        nodes = []
+        assignments = []
+        own = []
         for child in node.children:
             kind = child.type
             if kind == "command_name":
@@ -273,31 +292,43 @@ class Walk(control.Visitor):
         for redirect in redirects:
             # In `rm >log -r x`, the words after the file are the command's.
             nodes += redirect.children_by_field_name("destination")[1:]
-        self.sources, self.stdin = _NO_SOURCES, stdin
+
+        self.sources = NO_SOURCES
+        self.stdin = stdin
         choices: list[Choice] = []
-        command = self._made(self.fields(nodes, choices), node)
-        sources, before = self.sources, self.scope.saved_variables() if assignments else None
-        for assignment in assignments:
-            self._assign(assignment)
-        outputs: list[tuple[str, bool]] = []
+        command = self._new_command(self.fields(nodes, choices), node)
+        sources = self.sources
+        before = None
+        if assignments:
+            before = self.scope.saved_variables()
+            for assignment in assignments:
+                assign(self, assignment)
+        outputs: list[Output] = []
         if redirects:
             stdin = open_all(self, redirects, command, stdin, outputs)
         # A word's place decides what it means, so each value that it may have makes a command of its own.
         if choices:
-            self._each_reading(command, choices, node, sources, stdin)
+            self._run_each_reading(command, choices, node, sources, stdin)
             # All the values in a row are no program, and no line for `eval`. One reading stands for the command.
             if self.scope.is_long_under_way and (choices[0].start == 0 or command.program == "eval"):
-                command = self._made(next(readings(command.words, choices, every=False), []), node)
+                reading = next(readings(command.words, choices, every=False), [])
+                command = self._new_command(reading, node)
+
         self.sources = sources
         is_heard = self.scope.is_heard
         self.scope.is_heard = is_heard or bool(outputs)
-        flow = self.programs.run(self, command, stdin) if command.words else stdin or NOTHING
+        if command.words:
+            flow = self.programs.run(self, command, stdin)
+        else:
+            flow = stdin or NOTHING
         self.scope.is_heard = is_heard
         if before is not None and command.words:
             self.scope.variables = before
-        return write_all(self, outputs, command, flow) if outputs else flow
+        if outputs:
+            return write_all(self, outputs, command, flow)
+        return flow
 
-    def _each_reading(
+    def _run_each_reading(
         self, command: Command, choices: list[Choice], node: Node, sources: frozenset[str], stdin: Input
     ) -> None:
         if choices[0].start > 0 and command.program in _ANY_ORDER and self.scope.is_long_under_way:
@@ -312,27 +343,32 @@ class Walk(control.Visitor):
         else:
             tried = readings(command.words, choices, every=every)
         command.is_thinned = not every
+        if not every:
+            sources |= THINNED
         for words in tried:
             self.scope.analysis.spend(10 + len(choices))
             with self._subshell():
-                self.sources = sources if every else sources | THINNED
-                self.programs.run(self, self._made(words, node), stdin)
+                self.sources = sources
+                self.programs.run(self, self._new_command(words, node), stdin)
 
     def _redirected(self, node: Node, body: Node | None, stdin: Input, redirects: Redirects) -> Flow:
-        outputs: list[tuple[str, bool]] = []
-        command = self._made([], node)
+        outputs: list[Output] = []
+        command = self._new_command([], node)
         stdin = open_all(self, redirects, command, stdin, outputs)
         # In `>log rm x`, all the words are in the redirection.
-        if stray := [word for each in redirects for word in each.children_by_field_name("destination")[1:]]:
-            words = self.fields(stray)
-            self.programs.run(self, self._made(words, node), stdin) if words else None
+        stray = [word for each in redirects for word in each.children_by_field_name("destination")[1:]]
+        if words := self.fields(stray):
+            self.programs.run(self, self._new_command(words, node), stdin)
         is_heard = self.scope.is_heard
         self.scope.is_heard = is_heard or bool(outputs)
-        flow = self.visit(body, stdin) if body else stdin or NOTHING
+        if body:
+            flow = self.visit(body, stdin)
+        else:
+            flow = stdin or NOTHING
         self.scope.is_heard = is_heard
         return write_all(self, outputs, command, flow)
 
-    def _made(self, words: list[str], node: Node) -> Command:
+    def _new_command(self, words: list[str], node: Node) -> Command:
         scope = self.scope
         scope.analysis.spend(8 + (node.end_byte - node.start_byte) // 32)
         command = Command(words, self.text(node), scope.cwd, scope.parent, scope.script)
