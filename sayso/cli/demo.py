@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sayso.agents import claude_code
+from sayso.agents.claude_code import AGENT
 from sayso.agents.hooks.command import hook_command
 from sayso.ask_text import describe
 from sayso.client import Connection, Unreachable
@@ -70,16 +70,11 @@ def _running(home: Home) -> Iterator[Connection]:
 
 @contextmanager
 def _hook(home: Home, command: str) -> Iterator["subprocess.Popen[str]"]:
-    payload = {
-        "hook_event_name": "PreToolUse",
-        "cwd": _PROJECT,
-        "tool_name": "Bash",
-        "tool_input": {"command": command},
-    }
+    payload = AGENT.probe(command, _PROJECT)
     with tempfile.TemporaryFile("w+") as stdin:
         json.dump(payload, stdin)
         stdin.seek(0)
-        line = ["/bin/sh", "-c", hook_command(home, claude_code.NAME, 90)]
+        line = ["/bin/sh", "-c", hook_command(home, AGENT.name, 90)]
         with subprocess.Popen(line, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as hook:
             yield hook
 
