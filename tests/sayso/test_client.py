@@ -14,6 +14,8 @@ from aiohttp import web
 import sayso
 from channel_contracts.waiting import until
 from sayso import AsyncClient, Client, Denied, Unreachable
+from sayso.client import Connection
+from sayso.mcp import gatekeeper
 from tests.support.outages import age_outage
 
 PUSH = {"command": "git push -f"}
@@ -247,3 +249,50 @@ async def test_importing_sayso_loads_only_the_client(machine):
     loaded = (await (await machine.spawn(sys.executable, "-c", code)).done()).out.split()
     assert {name for name in loaded if name.split(".")[0] not in sys.stdlib_module_names} == {"sayso", "sayso.client"}
     assert sayso.__all__ == ["Answer", "AsyncClient", "Client", "Denied", "Screened", "Unreachable", "Verified", "Vote"]
+
+
+class Polled(Connection):
+    """Answers each poll from a script, and then says that the Ask is still pending."""
+
+    def __init__(self, home, *script):
+        super().__init__(home=home)
+        self.script = list(script)
+        self.threads = []
+
+    def _send(self, request):
+        self.threads.append(threading.current_thread())
+        reply = self.script.pop(0) if self.script else HELD
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+
+HELD = {
+    "id": "a1",
+    "code": "K7M2Q",
+    "state": "pending",
+    "allowed": False,
+    "title": "Run it?",
+    "reason": "",
+    "votes": [],
+    "deadline": "2999-01-01T00:00:00+00:00",
+    "detached": False,
+    "revision": 1,
+}
+
+
+async def test_the_proxy_gives_signs_of_life_while_it_seeks_a_lost_gateway(tmp_path, monkeypatch):
+    monkeypatch.setattr(gatekeeper, "_SIGN_EVERY", 0.01)
+    connection = Polled(tmp_path, Unreachable("Gone."), HELD | {"state": "allowed", "allowed": True})
+    signs = []
+    await gatekeeper.Judge(connection, "files", {"observe": False}).wait(HELD, signs.append)
+    assert len(signs) > 1
+    assert all("K7M2Q" in sign for sign in signs)
+
+
+async def test_the_proxy_stops_polling_for_a_call_that_was_cancelled(tmp_path):
+    connection = Polled(tmp_path)
+    waiting = asyncio.create_task(gatekeeper.Judge(connection, "files", {"observe": False}).wait(HELD, print))
+    await until(lambda: connection.threads)
+    waiting.cancel()
+    await until(lambda: not connection.threads[0].is_alive())
