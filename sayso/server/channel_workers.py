@@ -17,19 +17,25 @@ from sayso_channels.worker.worker import Worker
 from sayso_engine.policy.file_versions import STILL, Stamp
 
 _log = logging.getLogger(__name__)
-_GLANCE = 0.25
+_POLL = 0.25
 _PATIENCE = 10.0
 
 
-def secrets_of(channel: Channel) -> list[str]:
+def _secrets_of(channel: Channel) -> list[str]:
     return [secret.reveal() for _, secret in secrets_in(channel.settings)]
 
 
+def _terms(config: Config, channel: Channel) -> object:
+    return config.table(channel.name), _secrets_of(channel)
+
+
 @dataclass(frozen=True)
-class _Hand:
+class _Setup:
+    """What a running worker was started from."""
+
     channel: Channel
-    hired_on: object
-    """Its table and its secrets, as they were."""
+    terms: object
+    """The channel's table and secrets at that time. If they change, the worker is replaced."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class _Change:
     """Each channel's table and secrets, if `config.toml` itself is as it was."""
 
 
-class Crew:
+class ChannelWorkers:
     """A channel that changes gets a new worker, which finds its Asks and messages in Redis as after any restart."""
 
     def __init__(
@@ -51,23 +57,24 @@ class Crew:
         hide: Callable[[Iterable[str]], None],
     ) -> None:
         """`only` names this process's channels, or is None for all. `hide` keeps new secrets out of the log."""
-        self._first = self._config = config
+        self._config_at_start = config
+        self._config = config
         self._approvals = approvals
         self._instance = instance
         self._only = only
         self._hide = hide
         self._stamp = stamp_of(config.home.config)
-        self._hands: dict[str, _Hand] = {}
+        self._setups: dict[str, _Setup] = {}
         self._tasks: dict[str, asyncio.Task[NoReturn]] = {}
-        self._called: dict[str, Worker] = {}
+        self._with_callbacks: dict[str, Worker] = {}
         self._listening = AsyncExitStack()
-        self.workers: dict[str, Worker] = {}
-        self.callbacks = ""
+        self.by_name: dict[str, Worker] = {}
+        self._callbacks_address = ""
         """The address at which platforms call, once one needs to."""
         self.problem = ""
         """Why the latest edit was not taken up."""
 
-    async def __aenter__(self) -> "Crew":
+    async def __aenter__(self) -> "ChannelWorkers":
         await self._follow(self._config)
         return self
 
@@ -76,21 +83,26 @@ class Crew:
 
     @property
     def urls(self) -> list[str]:
-        return [f"http://{self.callbacks}/channels/{name}" for name in self._called]
+        """The addresses that platforms must be set to call."""
+        return [f"http://{self._callbacks_address}/channels/{name}" for name in self._with_callbacks]
 
     async def run(self) -> NoReturn:
+        """Runs the workers, and replaces those whose settings change."""
         async with asyncio.TaskGroup() as tasks:
             while True:
-                for name in self.workers.keys() - self._tasks.keys():
-                    self._tasks[name] = tasks.create_task(self.workers[name].run())
-                await asyncio.sleep(_GLANCE)
+                for name in self.by_name.keys() - self._tasks.keys():
+                    self._tasks[name] = tasks.create_task(self.by_name[name].run())
+                await asyncio.sleep(_POLL)
                 await self._look()
 
     async def drain(self) -> None:
-        await asyncio.gather(*(worker.drain() for worker in self.workers.values()))
+        """Lets each worker finish the sends that are under way."""
+        await asyncio.gather(*(worker.drain() for worker in self.by_name.values()))
 
     def unready(self) -> str:
-        return " ".join(f"Channel {name}: {worker.unready}" for name, worker in self.workers.items() if worker.unready)
+        """Why workers are not ready, or "" if all are."""
+        causes = [f"Channel {name}: {worker.unready}" for name, worker in self.by_name.items() if worker.unready]
+        return " ".join(causes)
 
     async def _look(self) -> None:
         """An editor's save passes through half a file, so a change counts only once it has lasted for a second."""
@@ -109,7 +121,8 @@ class Crew:
             self._stamp = change.stamp
             self.problem = ""
         except SaysoError as error:
-            if (problem := f"{error} The channels stay as they were.") != self.problem:
+            problem = f"{error} The channels stay as they were."
+            if problem != self.problem:
                 self.problem = problem
                 _log.error("%s", problem)
 
@@ -118,8 +131,8 @@ class Crew:
         stamp = stamp_of(self._config.home.config)
         if stamp != self._stamp or self.problem:
             return _Change(stamp, {})
-        terms = {name: self._terms(name, hand.channel) for name, hand in self._hands.items()}
-        if all(terms[name] == hand.hired_on for name, hand in self._hands.items()):
+        terms = {name: _terms(self._config, setup.channel) for name, setup in self._setups.items()}
+        if all(terms[name] == setup.terms for name, setup in self._setups.items()):
             return None
         return _Change(stamp, terms)
 
@@ -132,52 +145,57 @@ class Crew:
         return config
 
     async def _follow(self, config: Config) -> None:
-        """All that can be wrong is found before any worker is touched."""
+        """Brings the workers in step with `config`. All that can be wrong is found before any worker is touched."""
         names = [name for name in config.channel_names if self._only is None or name in self._only]
         # Loading a platform's SDK can take a second.
         channels = await asyncio.to_thread(lambda: [config.channel(name) for name in names])
-        wanted = {each.name: _Hand(each, (config.table(each.name), secrets_of(each))) for each in channels}
-        kept = {name for name, hand in self._hands.items() if name in wanted and hand.hired_on == wanted[name].hired_on}
-        self._hide(secret for channel in channels for secret in secrets_of(channel))
-        new = {name: self._worker(hand.channel) for name, hand in wanted.items() if name not in kept}
-        if called := [name for name, worker in new.items() if worker.adapter.traits.callbacks]:
-            await self._listen(config, called)
+        wanted = {each.name: _Setup(each, _terms(config, each)) for each in channels}
+        kept = set()
+        for name, setup in self._setups.items():
+            if name in wanted and setup.terms == wanted[name].terms:
+                kept.add(name)
+        for channel in channels:
+            self._hide(_secrets_of(channel))
+        new = {name: self._worker(setup.channel) for name, setup in wanted.items() if name not in kept}
+        with_callbacks = [name for name, worker in new.items() if worker.adapter.traits.callbacks]
+        if with_callbacks:
+            await self._listen(config, with_callbacks)
 
-        for name in self._hands.keys() - kept:
-            await self._let_go(name)
-        self._config, self._first.channel_names[:] = config, config.channel_names
+        for name in self._setups.keys() - kept:
+            await self._stop(name)
+        self._config = config
+        # In place, since the other roles hold this list.
+        self._config_at_start.channel_names[:] = config.channel_names
         for name, worker in new.items():
-            self._hands[name], self.workers[name] = wanted[name], worker
-            self._called |= {name: worker} if name in called else {}
-
-    def _terms(self, name: str, channel: Channel) -> object:
-        return self._config.table(name), secrets_of(channel)
+            self._setups[name] = wanted[name]
+            self.by_name[name] = worker
+            if name in with_callbacks:
+                self._with_callbacks[name] = worker
 
     def _worker(self, channel: Channel) -> Worker:
-        folder, site = self._first.home.channels / channel.name, self._first.gateway.site
         return Worker(
             self._approvals,
             channel.name,
             channel.kind,
             channel.settings,
-            folder=folder,
+            folder=self._config_at_start.home.channels / channel.name,
             instance=self._instance,
-            site=site,
+            site=self._config_at_start.gateway.site,
         )
 
-    async def _listen(self, config: Config, called: Sequence[str]) -> None:
-        if self.callbacks:
+    async def _listen(self, config: Config, names: Sequence[str]) -> None:
+        if self._callbacks_address:
             return
         if config.webhooks.address is None:
-            raise config.error("webhooks.listen", f"It is off, but {', '.join(called)} takes callbacks.")
-        listener = on_port(callbacks_app(self._called), config.webhooks.address, "webhooks.listen")
-        self.callbacks = await self._listening.enter_async_context(listener)
+            raise config.error("webhooks.listen", f"It is off, but {', '.join(names)} takes callbacks.")
+        listener = on_port(callbacks_app(self._with_callbacks), config.webhooks.address, "webhooks.listen")
+        self._callbacks_address = await self._listening.enter_async_context(listener)
 
-    async def _let_go(self, name: str) -> None:
+    async def _stop(self, name: str) -> None:
         _log.info("Channel %s has changed or gone, so its worker stops.", name)
-        del self._hands[name]
-        self._called.pop(name, None)
-        worker = self.workers.pop(name)
+        del self._setups[name]
+        self._with_callbacks.pop(name, None)
+        worker = self.by_name.pop(name)
         if task := self._tasks.pop(name, None):
             with suppress(TimeoutError):
                 async with asyncio.timeout(_PATIENCE):

@@ -19,12 +19,17 @@ from sayso_engine.model.verdicts import Level
 
 
 class Metrics(Collector):
+    """Counts audit records as they are committed, and reads the gauges at each scrape."""
+
     def __init__(self, approvals: Approvals, roles: Iterable[str], workers: Mapping[str, Worker]) -> None:
         self._approvals = approvals
         self._workers = workers
-        self._shared: dict[tuple[str, str], float] = {}
+        self._shared: list[tuple[str, str, float]] = []
+        """The name, help text and value of each gauge that was last read from Redis."""
         self.waiters: Callable[[], int] | None = None
-        registry = self._registry = CollectorRegistry()
+        """How many callers are waiting for an Ask. Only a gateway sets this."""
+        registry = CollectorRegistry()
+        self._registry = registry
         ProcessCollector(registry=registry)
         registry.register(self)
 
@@ -36,7 +41,8 @@ class Metrics(Collector):
 
         self._records = counter("records", "Audit records written.", "event")
         self._calls = counter("calls", "Calls judged.", "verdict", Level)
-        self._closed = counter("asks_closed", "Asks closed.", "state", (s for s in State if s is not State.PENDING))
+        closed_states = [state for state in State if state is not State.PENDING]
+        self._closed = counter("asks_closed", "Asks closed.", "state", closed_states)
         buckets = (1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 4 * 3600)
         self._answered = Histogram(
             "sayso_answer_seconds", "From an Ask to people's decision.", buckets=buckets, registry=registry
@@ -46,6 +52,7 @@ class Metrics(Collector):
             playing.labels(role).set(1)
 
     def count(self, record: Record) -> None:
+        """Adds a committed audit record to the counters."""
         fields: Mapping[str, Any] = record.fields
         self._records(record.event).inc()
         if record.event == "call":
@@ -55,38 +62,48 @@ class Metrics(Collector):
         elif record.event == "ask.closed":
             self._closed(fields["state"]).inc()
             if fields["votes"] and fields["state"] in (State.ALLOWED, State.DENIED):
-                opened, closed = (datetime.fromisoformat(fields[key]) for key in ("created", "closed"))
+                opened = datetime.fromisoformat(fields["created"])
+                closed = datetime.fromisoformat(fields["closed"])
                 self._answered.observe((closed - opened).total_seconds())
 
     async def scrape(self) -> bytes:
-        approvals, up = self._approvals, ("redis_up", "Whether this process reaches Redis.")
+        """All metrics, in Prometheus's text format."""
         try:
-            self._shared = {
-                ("asks_pending", "Pending Asks in the namespace."): await approvals.ledger.pending_count(),
-                ("sweep_lag_seconds", "How late the oldest due Ask is."): await approvals.ledger.overdue() / SECOND,
-                ("audit_backlog", "Records that are not yet archived."): (await approvals.audit.extent()).backlog,
-                ("audit_backlog_limit", "The backlog at which calls are denied."): approvals.store.backlog_limit,
-                up: 1,
-            }
+            gauges = await self._read_from_redis()
+            is_up = 1
         except StoreDown:
-            self._shared = {up: 0}
+            gauges = []
+            is_up = 0
+        self._shared = [*gauges, ("redis_up", "Whether this process reaches Redis.", is_up)]
         return generate_latest(self._registry)
 
+    async def _read_from_redis(self) -> list[tuple[str, str, float]]:
+        pending = await self._approvals.ledger.pending_count()
+        overdue = await self._approvals.ledger.overdue()
+        extent = await self._approvals.audit.extent()
+        return [
+            ("asks_pending", "Pending Asks in the namespace.", pending),
+            ("sweep_lag_seconds", "How late the oldest due Ask is.", overdue / SECOND),
+            ("audit_backlog", "Records that are not yet archived.", extent.backlog),
+            ("audit_backlog_limit", "The backlog at which calls are denied.", self._approvals.store.backlog_limit),
+        ]
+
     def collect(self) -> Iterator[Metric]:
-        for (name, text), value in self._shared.items():
+        for name, text, value in self._shared:
             yield GaugeMetricFamily(f"sayso_{name}", text, value)
         failed = self._approvals.store.failed_commits
         yield CounterMetricFamily("sayso_commits_failed", "Commits that Redis refused or did not confirm.", failed)
         if self.waiters:
             yield GaugeMetricFamily("sayso_waiters", "Callers that this gateway is holding.", self.waiters())
-        healthy, sender, queued = (
-            GaugeMetricFamily(f"sayso_channel_{name}", text, labels=["channel"])
-            for name, text in (
-                ("healthy", "Whether this worker can send and hear answers."),
-                ("sender", "Whether this worker holds the lease."),
-                ("queued", "Sends that wait their turn."),
-            )
-        )
+        yield from self._channel_metrics()
+
+    def _channel_metrics(self) -> Iterator[Metric]:
+        def gauge(name: str, text: str) -> GaugeMetricFamily:
+            return GaugeMetricFamily(f"sayso_channel_{name}", text, labels=["channel"])
+
+        healthy = gauge("healthy", "Whether this worker can send and hear answers.")
+        sender = gauge("sender", "Whether this worker holds the lease.")
+        queued = gauge("queued", "Sends that wait their turn.")
         sends = CounterMetricFamily("sayso_channel_sends", "Attempts to send or edit.", labels=["channel", "result"])
         for name, worker in self._workers.items():
             health = worker.health()

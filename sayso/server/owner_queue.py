@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 from sayso.ask_text import describe
@@ -21,6 +22,7 @@ _HELP = "Nothing was decided. Type `allow CODE`, `allow CODE for 30m`, or `deny 
 
 
 def at_a_terminal() -> bool:
+    """Whether this process is in the foreground of a terminal."""
     try:
         return sys.stdout.isatty() and os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
     except (OSError, ValueError, AttributeError):
@@ -28,6 +30,8 @@ def at_a_terminal() -> bool:
 
 
 class OwnerQueue:
+    """Prints the Asks that the owner may answer, and casts the votes that they type."""
+
     def __init__(self, approvals: Approvals) -> None:
         self._approvals = approvals
         self._ledger = approvals.ledger
@@ -40,16 +44,21 @@ class OwnerQueue:
             tasks.create_task(self._take_answers())
             while True:
                 ask_id = await changed.get()
-                try:
-                    for each in [*self._shown, *await self._ledger.pending_ids()] if ask_id == EVERYTHING else [ask_id]:
+                with suppress(SaysoError):
+                    for each in await self._affected_by(ask_id):
                         await self._show(each)
-                except SaysoError:
-                    continue
+
+    async def _affected_by(self, change: str) -> list[str]:
+        if change == EVERYTHING:
+            return [*self._shown, *await self._ledger.pending_ids()]
+        return [change]
 
     async def _show(self, ask_id: str) -> None:
         reading = await self._ledger.read(ask_id)
-        ask, is_ours = reading.ask, OWNER in (each.name for each in reading.roster.eligible(reading.ask.route).values())
-        if ask.pending and is_ours and ask.id not in self._shown:
+        ask = reading.ask
+        eligible = reading.roster.eligible(ask.route).values()
+        is_for_the_owner = any(person.name == OWNER for person in eligible)
+        if ask.pending and is_for_the_owner and ask.id not in self._shown:
             self._shown.add(ask.id)
             print(f"\n{describe(ask_view(ask))}\n  Type `allow {ask.code}`, or `deny {ask.code}` and a reason.\a")
         elif not ask.pending and ask.id in self._shown:
@@ -58,7 +67,8 @@ class OwnerQueue:
 
     async def _take_answers(self) -> None:
         lines: asyncio.Queue[bytes] = asyncio.Queue()
-        loop, keyboard = asyncio.get_running_loop(), os.open(os.ttyname(sys.stdin.fileno()), os.O_RDONLY | os.O_NOCTTY)
+        loop = asyncio.get_running_loop()
+        keyboard = os.open(os.ttyname(sys.stdin.fileno()), os.O_RDONLY | os.O_NOCTTY)
         # Sent to the background, a read would otherwise stop the whole process.
         signal.signal(signal.SIGTTIN, signal.SIG_IGN)
 
@@ -73,13 +83,16 @@ class OwnerQueue:
         loop.add_reader(keyboard, read)
         try:
             while line := await lines.get():
-                if line.strip() and (said := await self._answer(line.decode(errors="replace"))):
+                if not line.strip():
+                    continue
+                if said := await self._answer(line.decode(errors="replace")):
                     print(said)
         finally:
             loop.remove_reader(keyboard)
             os.close(keyboard)
 
     async def _answer(self, line: str) -> str:
+        """Casts the vote that a typed line gives. Returns what to print, if anything."""
         answer = grammar.parse(line)
         if not isinstance(answer, grammar.Answer) or not answer.code:
             return _HELP
@@ -95,5 +108,7 @@ class OwnerQueue:
             )
         except SaysoError as error:
             return str(error)
-        # An outcome is printed once, when the change comes round.
-        return "" if reading.vote_result is VoteResult.DECIDED else wording.vote_reply(reading.ask, reading.vote_result)
+        if reading.vote_result is VoteResult.DECIDED:
+            # An outcome is printed once, when the change comes round.
+            return ""
+        return wording.vote_reply(reading.ask, reading.vote_result)

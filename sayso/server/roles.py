@@ -4,11 +4,9 @@ import asyncio
 import gc
 import logging
 import resource
-import signal
 import sys
-import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -23,16 +21,19 @@ from sayso.config import heartbeat
 from sayso.config.config import Channel, Config, LogFormat
 from sayso.config.home import is_out_of_space, make_way
 from sayso.sandbox.policy import LAUNCHER
-from sayso.server.channel_workers import Crew
+from sayso.server import banner
+from sayso.server.channel_workers import ChannelWorkers
 from sayso.server.engine import Engine
 from sayso.server.gateway_role import Gateway
 from sayso.server.http.listeners import on_port
-from sayso.server.logs import start_logging
+from sayso.server.logs import Scrubbing, start_logging
 from sayso.server.metrics import Metrics
 from sayso.server.monitor import Monitor
 from sayso.server.owner_queue import OwnerQueue, at_a_terminal
 from sayso.server.private_redis.program import find_server
 from sayso.server.private_redis.server import PrivateRedis
+from sayso.server.redis_connection import join_within, shared_key, shared_url, store_at
+from sayso.server.signals import Shutdown
 from sayso_approvals.archive.archiver import Archiver, Duties
 from sayso_approvals.archive.signatures import Signer
 from sayso_approvals.jobs.health_alerts import Watchman
@@ -42,12 +43,10 @@ from sayso_approvals.redis.store import Store
 from sayso_approvals.stores.approvals import Approvals
 from sayso_approvals.stores.presence import Health
 from sayso_approvals.stores.tokens import new_secret
-from sayso_base.backoff import backoff
 from sayso_base.codes import new_id
-from sayso_base.errors import SaysoError, StoreDown
+from sayso_base.errors import SaysoError
 from sayso_base.keyring import Keyring
 from sayso_base.times import MINUTE, SECOND
-from sayso_channels.api.adapter import TwoWay
 from sayso_engine.classifier.stages import Classifier
 from sayso_engine.intake.policy_file import PolicyFile
 from sayso_engine.judge.judge import Judge
@@ -74,33 +73,12 @@ class Cast:
 
 
 def run(config: Config, cast: Cast, *, verbose: bool = False) -> None:
-    """Until SIGINT, SIGTERM or SIGHUP."""
-    # Each waiting caller holds a connection, and macOS starts at 256.
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 10240 if hard < 0 else min(hard, 65536)), hard))
-
-    async def until_signalled() -> None:
-        process = _Process(config, cast)
-        work = asyncio.create_task(process.run(verbose=verbose))
-
-        def stop(number: signal.Signals) -> None:
-            """A first signal drains, and a second does not wait for that."""
-            # A service manager sends SIGTERM to restart, too. The others come from a terminal.
-            process.is_stopped_on_purpose |= number is not signal.SIGTERM
-            if process.started and not process.stopping.is_set():
-                process.stopping.set()
-            elif not work.cancelling():
-                work.cancel()
-
-        for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(each) is not signal.SIG_IGN:
-                asyncio.get_running_loop().add_signal_handler(each, stop, each)
-        with suppress(asyncio.CancelledError):
-            await work
-
+    """Plays the cast's roles until SIGINT, SIGTERM or SIGHUP."""
+    _raise_the_limit_on_open_files()
+    shutdown = Shutdown()
+    process = _Process(config, cast, shutdown)
     try:
-        uvloop.run(until_signalled())
+        uvloop.run(shutdown.supervise(process.run(verbose=verbose)))
     except (ExceptionGroup, OSError) as error:
         first: Exception = error
         while isinstance(first, ExceptionGroup):
@@ -112,40 +90,14 @@ def run(config: Config, cast: Cast, *, verbose: bool = False) -> None:
         raise
 
 
-@asynccontextmanager
-async def shared_store(config: Config) -> AsyncIterator[Approvals]:
-    """A fleet's Redis, for a command that goes to it directly."""
-    async with _store(config, _redis_url(config), Keyring(_key(config))) as store:
-        await store.join()
-        yield Approvals(store, config.limits)
-
-
-def _store(config: Config, url: str | Callable[[], str], keyring: Keyring) -> Store:
-    return Store(url, config.redis.namespace, keyring, config.audit.backlog, config.redis.min_replicas)
-
-
-async def _join(store: Store, patience: float) -> None:
-    """A fleet's roles may start a moment before their Redis."""
-    give_up, failures = time.monotonic() + patience, 0
-    while True:
-        try:
-            return await store.join()
-        except StoreDown as error:
-            if time.monotonic() >= give_up or "refused the login" in str(error):
-                raise
-        await asyncio.sleep(backoff(failures := failures + 1, longest=1))
-
-
-def _redis_url(config: Config) -> str:
-    if config.redis.url is None:
-        raise config.error("redis.url", "A fleet's roles share a Redis, so set it. `sayso up` needs none.")
-    return config.reveal("redis.url", config.redis.url)
-
-
-def _key(config: Config) -> str:
-    if config.secrets.key is None:
-        raise config.error("secrets.key", "Set it, the same for every role. Make one with: openssl rand -hex 32")
-    return config.reveal("secrets.key", config.secrets.key)
+def _raise_the_limit_on_open_files() -> None:
+    """Each waiting caller holds a connection, and macOS starts at 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = min(hard, 65536)
+    if hard < 0:
+        wanted = 10240
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def _signer(config: Config, keyring: Keyring) -> Signer:
@@ -159,45 +111,47 @@ def _signer(config: Config, keyring: Keyring) -> Signer:
 
 @dataclass
 class _Process:
+    """Starts each role of the cast, and keeps the background jobs and the banner's lines that they add."""
+
     config: Config
     cast: Cast
+    shutdown: Shutdown
     jobs: list[Job] = field(default_factory=list)
     banner: dict[str, str] = field(default_factory=dict)
 
-    started: bool = False
-    is_stopped_on_purpose: bool = False
-    stopping: asyncio.Event = field(default_factory=asyncio.Event)
-
     async def run(self, *, verbose: bool) -> None:
-        config, cast, home = self.config, self.cast, self.config.home
+        config = self.config
+        cast = self.cast
+        home = config.home
         # All that a file can get wrong is found before anything starts.
         channels = [config.channel(name) for name in cast.channels]
-        catalog = Catalog(GUARDED) if cast.gateway else None
-        guardrails = Guardrails(config.guardrails, cast.loosening)
-        policy = PolicyFile(home.policy, catalog, config.channel_names, guardrails) if catalog else None
-        url = "" if cast.owner and config.redis.url is None else _redis_url(config)
+        catalog = None
+        policy = None
+        if cast.gateway:
+            catalog = Catalog(GUARDED)
+            guardrails = Guardrails(config.guardrails, cast.loosening)
+            policy = PolicyFile(home.policy, catalog, config.channel_names, guardrails)
+        url = self._redis_url()
 
         async with AsyncExitStack() as stack:
             if cast.gateway:
                 stack.enter_context(home.claimed())
                 stack.callback(self._sign_off)
-            key = home.ensure_key() if cast.owner and config.secrets.key is None else _key(config)
+            key = self._key()
             keyring = Keyring(key)
-            signer = _signer(config, keyring) if cast.archiver else None
-            password = url.rpartition("@")[0].rpartition(":")[2]
-            as_json = config.log.format is LogFormat.JSON
-            scrubbing = start_logging([key, password, unquote(password)], verbose=verbose, as_json=as_json)
+            signer = None
+            if cast.archiver:
+                signer = _signer(config, keyring)
+            scrubbing = self._start_logging(key, url, verbose=verbose)
 
             store = await self._open_store(stack, keyring, is_private=not url)
-            await _join(store, 0 if cast.owner else _PATIENCE)
-            self.banner.setdefault("Redis", store.address)
+            await self._join(store)
             approvals = Approvals(store, config.limits)
-            # The home's lock makes `up` the only one of its name, so it can take back its leases after a crash.
-            instance = home.secret(home.instance, new_id) if cast.owner else new_id()
+            instance = self._instance()
 
             only = None if cast.owner else cast.channels
-            crew = await stack.enter_async_context(Crew(config, approvals, instance, only, scrubbing.hide))
-            monitor = await self._monitor(stack, approvals, crew)
+            workers = await stack.enter_async_context(ChannelWorkers(config, approvals, instance, only, scrubbing.hide))
+            monitor = await self._monitor(stack, approvals, workers)
             if signer:
                 await self._archiver(stack, approvals, signer, instance, monitor)
 
@@ -205,43 +159,72 @@ class _Process:
             if cast.owner:
                 await approvals.people.ensure_owner()
             if catalog and policy:
-                await self._gateway(stack, approvals, Judge(catalog), policy, instance, monitor, crew)
+                await self._gateway(stack, approvals, Judge(catalog), policy, instance, monitor, workers)
             if cast.sweeper:
-                self.jobs += [Sweeper(store, approvals.ledger).run, Watchman(approvals, config.channel_names).run]
-                self.jobs.append(SessionSweeper(store).run)
-                self.jobs.append(lambda: approvals.presence.announce(instance, lambda: Health(role="sweeper")))
-                self.banner["Sweeper"] = "turns silence into a deny"
+                self._sweeper(approvals, instance)
             if cast.owner and at_a_terminal():
                 self.jobs.append(OwnerQueue(approvals).run)
 
-            await self._greet(approvals, channels, crew)
-            running = [tasks.create_task(job()) for job in (*self.jobs, crew.run)]
+            await self._greet(approvals, channels, workers)
+            running = [tasks.create_task(job()) for job in (*self.jobs, workers.run)]
             # What is loaded by now stays, and need not be gone through at each collection.
             gc.freeze()
             gc.set_threshold(10_000)
-            self.started = True
-            await self.stopping.wait()
-            await self._drain(monitor, crew)
+            await self.shutdown.wait()
+            await self._drain(monitor, workers)
             for task in running:
                 task.cancel()
 
+    def _redis_url(self) -> str:
+        """Empty if the process is to run a private Redis."""
+        if self.cast.owner and self.config.redis.url is None:
+            return ""
+        return shared_url(self.config)
+
+    def _key(self) -> str:
+        if self.cast.owner and self.config.secrets.key is None:
+            return self.config.home.ensure_key()
+        return shared_key(self.config)
+
+    def _instance(self) -> str:
+        """The id under which the process holds leases and announces itself."""
+        if not self.cast.owner:
+            return new_id()
+        # The home's lock makes `up` the only process with this id, so it can take back its leases after a crash.
+        home = self.config.home
+        return home.secret(home.instance, new_id)
+
+    def _start_logging(self, key: str, url: str, *, verbose: bool) -> Scrubbing:
+        login = url.rpartition("@")[0]
+        password = login.rpartition(":")[2]
+        as_json = self.config.log.format is LogFormat.JSON
+        return start_logging([key, password, unquote(password)], verbose=verbose, as_json=as_json)
+
+    async def _join(self, store: Store) -> None:
+        seconds = 0 if self.cast.owner else _PATIENCE
+        await join_within(store, seconds)
+        self.banner.setdefault("Redis", store.address)
+
     def _sign_off(self) -> None:
-        if self.is_stopped_on_purpose:
+        if self.shutdown.is_on_purpose:
             heartbeat.sign_off(self.config.home)
 
-    async def _drain(self, monitor: Monitor, crew: Crew) -> None:
-        """Stop being ready, and finish what is under way. Those who only wait will find their Asks elsewhere."""
+    async def _drain(self, monitor: Monitor, workers: ChannelWorkers) -> None:
+        """Stops being ready, and finishes what is under way. Callers who only wait will find their Asks elsewhere."""
         monitor.draining = True
-        await asyncio.sleep((self.config.gateway.drain or 0) / SECOND if self.cast.gateway else 0)
+        delay = 0
+        if self.cast.gateway and self.config.gateway.drain:
+            delay = self.config.gateway.drain
+        await asyncio.sleep(delay / SECOND)
         try:
             async with asyncio.timeout(_PATIENCE):
-                await crew.drain()
+                await workers.drain()
                 while monitor.has_work_under_way():
                     await asyncio.sleep(0.02)
         except TimeoutError:
             _log.warning("Stopping with requests or sends still under way after %d seconds", _PATIENCE)
 
-    async def _monitor(self, stack: AsyncExitStack, approvals: Approvals, crew: Crew) -> Monitor:
+    async def _monitor(self, stack: AsyncExitStack, approvals: Approvals, workers: ChannelWorkers) -> Monitor:
         cast = self.cast
         playing = {
             "gateway": cast.gateway,
@@ -249,10 +232,10 @@ class _Process:
             "archiver": cast.archiver,
             "channel": cast.channels,
         }
-        metrics = Metrics(approvals, [role for role, plays in playing.items() if plays], crew.workers)
+        metrics = Metrics(approvals, [role for role, plays in playing.items() if plays], workers.by_name)
         approvals.store.on_record = metrics.count
         monitor = Monitor(approvals.store, metrics)
-        monitor.checks.append(crew.unready)
+        monitor.checks.append(workers.unready)
         if address := self.config.metrics.address:
             bound = await stack.enter_async_context(on_port(monitor.app(), address, "metrics.listen"))
             self.banner["Metrics"] = f"http://{bound}/metrics"
@@ -260,12 +243,12 @@ class _Process:
 
     async def _open_store(self, stack: AsyncExitStack, keyring: Keyring, *, is_private: bool) -> Store:
         if not is_private:
-            return await stack.enter_async_context(_store(self.config, partial(_redis_url, self.config), keyring))
+            return await stack.enter_async_context(store_at(self.config, partial(shared_url, self.config), keyring))
         redis = PrivateRedis(find_server(), self.config.home.redis)
         self.jobs.append(redis.supervise)
         self.banner["Redis"] = f"private, in {self.config.home.redis}"
         url = await stack.enter_async_context(redis.running())
-        store = await stack.enter_async_context(_store(self.config, url, keyring))
+        store = await stack.enter_async_context(store_at(self.config, url, keyring))
         store.explain_loss = redis.explain_loss
         return store
 
@@ -277,16 +260,19 @@ class _Process:
         policy: PolicyFile,
         instance: str,
         monitor: Monitor,
-        crew: Crew,
+        workers: ChannelWorkers,
     ) -> None:
         home = self.config.home
         install_forwarder(home)
         if (home.path / LAUNCHER).exists():
             install_launcher(home)
-        if not self.cast.owner:
+        if self.cast.owner:
+            owner_token = home.secret(home.admin_token, new_secret)
+        else:
             home.admin_token.unlink(missing_ok=True)
-        owner_token = home.secret(home.admin_token, new_secret) if self.cast.owner else ""
-        classifier, loosening = await stack.enter_async_context(Classifier(self.config.classifier)), self.cast.loosening
+            owner_token = ""
+        classifier = await stack.enter_async_context(Classifier(self.config.classifier))
+        loosening = self.cast.loosening
         engine = Engine(self.config, approvals, judge, policy, classifier)
         gateway = Gateway(self.config, approvals, engine, monitor, owner_token=owner_token)
         monitor.metrics.waiters = lambda: gateway.waiters.count
@@ -295,17 +281,30 @@ class _Process:
         address = await stack.enter_async_context(gateway.listening())
         make_way(home.heartbeat)
         heartbeat.beat(home)
-        self.jobs.append(lambda: heartbeat.keep_beating(home, approvals.store, self.stopping.is_set))
+        self.jobs.append(lambda: heartbeat.keep_beating(home, approvals.store, self.shutdown.is_requested))
 
         def health() -> Health:
-            return Health(role="gateway", problem=classifier.problem or crew.problem, loosened=tuple(loosening.named))
+            return Health(
+                role="gateway", problem=classifier.problem or workers.problem, loosened=tuple(loosening.named)
+            )
 
         self.jobs += [gateway.run, lambda: approvals.presence.announce(instance, health)]
-        scheme = "https" if self.config.gateway.tls_cert else "http"
-        self.banner["Gateway"] = f"{home.socket}" + (f" and {scheme}://{address}" if address else "")
+        self.banner["Gateway"] = str(home.socket)
+        if address:
+            scheme = "https" if self.config.gateway.tls_cert else "http"
+            self.banner["Gateway"] += f" and {scheme}://{address}"
         self.banner["Screening"] = classifier.summary
         if loosening.named:
             self.banner["LOOSENED"] = " ".join(loosening.named)
+
+    def _sweeper(self, approvals: Approvals, instance: str) -> None:
+        self.jobs += [
+            Sweeper(approvals.store, approvals.ledger).run,
+            Watchman(approvals, self.config.channel_names).run,
+            SessionSweeper(approvals.store).run,
+            lambda: approvals.presence.announce(instance, lambda: Health(role="sweeper")),
+        ]
+        self.banner["Sweeper"] = "turns silence into a deny"
 
     async def _archiver(
         self, stack: AsyncExitStack, approvals: Approvals, signer: Signer, instance: str, monitor: Monitor
@@ -322,7 +321,7 @@ class _Process:
             abandon=audit.abandon,
         )
         archiver = await stack.enter_async_context(Archiver(approvals.store, signer, duties))
-        # Alone, it refuses a wrong folder by exiting. Under `up` it only says so, and the other roles go on.
+        # An archiver alone refuses a wrong folder by exiting. Under `up` it only says so, and the other roles go on.
         if not self.cast.owner:
             with suppress(OSError):
                 await archiver.resume()
@@ -330,22 +329,15 @@ class _Process:
         monitor.checks.append(lambda: archiver.health().problem)
         self.banner["Archive"] = str(duties.folder)
 
-    async def _greet(self, approvals: Approvals, channels: Sequence[Channel], crew: Crew) -> None:
+    async def _greet(self, approvals: Approvals, channels: Sequence[Channel], workers: ChannelWorkers) -> None:
         if channels:
             self.banner["Channels"] = ", ".join(f"{each.name} ({each.settings.type})" for each in channels)
-        if crew.urls:
-            self.banner["Webhooks"] = ", ".join(crew.urls)
+        if workers.urls:
+            self.banner["Webhooks"] = ", ".join(workers.urls)
         if self.config.log.format is LogFormat.JSON:
-            _log.info("Sayso is running. %s", " ".join(f"{name}: {text}." for name, text in self.banner.items()))
+            _log.info("%s", banner.as_one_line(self.banner))
             return
-        lines = ["Sayso is running. Ctrl-C stops it.", *(f"  {name:9} {text}" for name, text in self.banner.items())]
+        lines = banner.as_lines(self.banner)
         if self.cast.owner:
-            lines += ["", "Next, in another terminal:"]
-            if not any(issubclass(channel.kind, TwoWay) for channel in channels):
-                lines.append("  sayso setup                 add a chat channel, to answer from your phone")
-            elif not any(person.accounts for person in (await approvals.people.roster()).people.values()):
-                lines.append("  sayso pair                  enrol your chat account")
-            where = "here" if at_a_terminal() else "with `sayso allow CODE`"
-            lines.append(f"  sayso ask 'Does it work?'   try an Ask, and answer it {where}")
-            lines.append("  sayso protect AGENT         put a coding agent behind Sayso (`sayso detect` lists them)")
+            lines += await banner.next_steps(approvals.people, channels)
         print("\n".join(lines), file=sys.stderr, flush=True)

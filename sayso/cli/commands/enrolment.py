@@ -152,7 +152,7 @@ def _create_directly(name: str, role: Role, person: str, topics: list[str]) -> J
 
     from sayso.config.config import Config
     from sayso.server.gateway.views import token_view
-    from sayso.server.roles import shared_store
+    from sayso.server.redis_connection import shared_store
 
     config = Config(Home())
 

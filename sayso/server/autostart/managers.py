@@ -5,55 +5,57 @@ import os
 import plistlib
 import re
 import shlex
-import subprocess
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from sayso.config.home import Home
-from sayso_base.errors import SaysoError
+from sayso.server.autostart.processes import Command, attempt
 
 SIGNATURE = "Written by `sayso service install`, which overwrites it."
-_PATIENCE = 60
-
-Command = list[str]
 
 
 class Manager(ABC):
+    """A user's service manager. The `to_` methods give commands, and leave it to the caller to run them."""
+
     file: Path
+    """Where the manager reads the service from."""
     logs: str
     """The command that shows the service's log."""
     probe: Command
     """Succeeds if this user has such a manager."""
     note = ""
+    """What else to tell the user after installing."""
 
     @abstractmethod
     def text(self, command: Sequence[str], environment: Mapping[str, str]) -> str:
-        pass
+        """The contents of `file`, for a service that runs `command`."""
 
     @abstractmethod
     def to_enable(self) -> list[Command]:
-        """Has it start at login, and starts nothing now."""
+        """Has the service start at login, and starts nothing now."""
 
     @abstractmethod
     def to_restart(self) -> list[Command]:
-        """From the file as it now is, whether or not it runs."""
+        """Starts the service afresh from its file, whether or not it is running."""
 
     @abstractmethod
     def to_stop(self) -> list[Command]:
-        """Until the next login or restart."""
+        """Stops the service until the next login or restart."""
 
     @abstractmethod
     def to_remove(self) -> list[Command]:
-        pass
+        """Stops the service, as a step to deleting its file."""
 
     @abstractmethod
     def pid(self) -> int:
-        """0 unless the service runs."""
+        """The service's process id, or 0 if it is not running."""
 
 
 class Systemd(Manager):
+    """A systemd user unit, on Linux."""
+
     note = "It stops when you log out, unless you run `loginctl enable-linger`."
 
     def __init__(self, home: Home) -> None:
@@ -67,6 +69,8 @@ class Systemd(Manager):
         # systemd refuses a program whose path has a quote or a backslash, and treats `$` there unlike elsewhere.
         if re.search(r"""["'\\$]""", command[0]):
             command = ["/bin/sh", "-c", 'exec "$@"', "sayso", *command]
+        words = [_quoted(word).replace("$", "$$") for word in command]
+        variables = [_quoted(f"{name}={value}") for name, value in environment.items()]
         lines = [
             f"# {SIGNATURE}",
             "[Unit]",
@@ -74,8 +78,8 @@ class Systemd(Manager):
             "StartLimitIntervalSec=0",
             "",
             "[Service]",
-            "ExecStart=" + " ".join(_quoted(word).replace("$", "$$") for word in command),
-            *(f"Environment={_quoted(f'{name}={value}')}" for name, value in environment.items()),
+            "ExecStart=" + " ".join(words),
+            *(f"Environment={variable}" for variable in variables),
             "SyslogIdentifier=sayso",
             "Restart=always",
             "RestartSec=5",
@@ -103,12 +107,15 @@ class Systemd(Manager):
 
     def pid(self) -> int:
         said = attempt(_systemctl("show", "--property=MainPID", self._unit)).stdout
-        return int(found[1]) if (found := re.search(r"MainPID=(\d+)", said)) else 0
+        return _pid_in(said, r"MainPID=(\d+)")
 
 
 class Launchd(Manager):
+    """A launchd agent, on macOS."""
+
     def __init__(self, home: Home) -> None:
-        self._label, self._domain = f"local.{_name(home)}", f"gui/{os.getuid()}"
+        self._label = f"local.{_name(home)}"
+        self._domain = f"gui/{os.getuid()}"
         self._target = f"{self._domain}/{self._label}"
         self._log = str(home.path / "service.log")
         self.file = Path.home() / "Library" / "LaunchAgents" / f"{self._label}.plist"
@@ -122,13 +129,14 @@ class Launchd(Manager):
             "EnvironmentVariables": dict(environment),
             "RunAtLoad": True,
             "KeepAlive": True,
-            # Every tool call waits for it, so it must not be throttled as background work.
+            # Every tool call waits for Sayso, so it must not be throttled as background work.
             "ProcessType": "Interactive",
             "Umask": 0o077,
             "StandardOutPath": self._log,
             "StandardErrorPath": self._log,
         }
-        return plistlib.dumps(agent, sort_keys=False).decode().replace("<plist", f"<!-- {SIGNATURE} -->\n<plist", 1)
+        plist = plistlib.dumps(agent, sort_keys=False).decode()
+        return plist.replace("<plist", f"<!-- {SIGNATURE} -->\n<plist", 1)
 
     def to_enable(self) -> list[Command]:
         return [["launchctl", "enable", self._target]]
@@ -142,44 +150,34 @@ class Launchd(Manager):
 
     def to_remove(self) -> list[Command]:
         is_loaded = attempt(["launchctl", "print", self._target]).returncode == 0
-        return [["launchctl", "bootout", self._target]] if is_loaded else []
+        if not is_loaded:
+            return []
+        return [["launchctl", "bootout", self._target]]
 
     def pid(self) -> int:
         said = attempt(["launchctl", "print", self._target]).stdout
-        return int(found[1]) if (found := re.search(r"(?m)^\s*pid = (\d+)", said)) else 0
+        return _pid_in(said, r"(?m)^\s*pid = (\d+)")
 
 
 def manager_for(home: Home) -> Manager:
-    return Launchd(home) if sys.platform == "darwin" else Systemd(home)
+    """This platform's service manager, for the service of this home."""
+    if sys.platform == "darwin":
+        return Launchd(home)
+    return Systemd(home)
 
 
-def attempt(command: Command, environment: Mapping[str, str] | None = None) -> subprocess.CompletedProcess[str]:
-    """A program that is missing, or hangs, is one that failed."""
-    try:
-        return subprocess.run(
-            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_PATIENCE
-        )
-    except OSError as error:
-        return subprocess.CompletedProcess(command, 127, "", f"{command[0]}: {error.strerror}")
-    except subprocess.TimeoutExpired:
-        return subprocess.CompletedProcess(command, 124, "", f"it gave no answer in {_PATIENCE} seconds")
-
-
-def complaint(done: subprocess.CompletedProcess[str]) -> str:
-    return (done.stderr.strip().splitlines() or [f"exit code {done.returncode}"])[-1].rstrip(".")
-
-
-def run(commands: Sequence[Command]) -> None:
-    for command in commands:
-        if (done := attempt(command)).returncode:
-            raise SaysoError(f"`{shlex.join(command)}` failed ({complaint(done)}). Mend that, and try again.")
+def _pid_in(output: str, pattern: str) -> int:
+    if found := re.search(pattern, output):
+        return int(found[1])
+    return 0
 
 
 def _name(home: Home) -> str:
     """Each home has a service of its own."""
     path = home.path.resolve()
-    is_usual = path == (Path.home() / ".sayso").resolve()
-    return "sayso" if is_usual else f"sayso-{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+    if path == (Path.home() / ".sayso").resolve():
+        return "sayso"
+    return f"sayso-{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
 
 
 def _systemctl(*words: str) -> Command:

@@ -1,4 +1,4 @@
-"""Reads the text of an Ask about a file back into a diff. No line is left out of one."""
+"""Reads the text of an Ask about a file back into a diff that leaves no line out."""
 
 import difflib
 import itertools
@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
 from sayso_approvals.model.asks import Hunk, Subject
 from sayso_approvals.model.excerpts import more_lines
@@ -15,22 +16,35 @@ _INPUT = re.compile(r"(\w+):(?: (.*)|((?:\n  .*)+))(?:\n|\Z)")
 _MOST_COMPARED = 600
 
 
+class Kind(StrEnum):
+    SAME = "same"
+    REMOVED = "removed"
+    ADDED = "added"
+    NOTE = "note"
+
+
+_PATCH_MARKS = {"+": Kind.ADDED, "-": Kind.REMOVED, " ": Kind.SAME}
+
+
 @dataclass(frozen=True)
 class Run:
-    kind: str
-    """`same`, `removed`, `added` or `note`."""
+    """Consecutive lines of one kind."""
+
+    kind: Kind
     lines: str
 
 
 @dataclass(frozen=True)
 class Diff:
+    """What a call would change in a file."""
+
     inputs: list[tuple[str, str]]
     """Those of the call's inputs that the runs do not show."""
     runs: list[Run]
 
 
 def diff_of(subject: Subject) -> Diff | None:
-    """None unless all of the call is understood. It is then shown as it is."""
+    """The call as a diff. None unless all of the call is understood: the page then shows the call's own text."""
     if subject.tool not in ("Edit", "MultiEdit", "Write", "apply_patch"):
         return None
     inputs = _inputs(subject.body.removeprefix(f"{subject.tool}\n"))
@@ -38,14 +52,16 @@ def diff_of(subject: Subject) -> Diff | None:
         case "Edit", {"old_string": old, "new_string": new, **rest}:
             runs = _compared(old, new)
         case "Write", {"content": content, **rest}:
-            runs = _overwritten(content, subject.hunks) if subject.hunks else [Run("added", content)]
+            runs = _written(content, subject.hunks)
         case "MultiEdit", {"edits": edits, **rest}:
             runs = _edits(edits)
         case "apply_patch", ({"command": patch, **rest} | {"patchText": patch, **rest}):
             runs = _patch(patch)
         case _:
             return None
-    return Diff(list(rest.items()), runs) if runs else None
+    if not runs:
+        return None
+    return Diff(list(rest.items()), runs)
 
 
 def _inputs(text: str) -> dict[str, str]:
@@ -55,36 +71,58 @@ def _inputs(text: str) -> dict[str, str]:
         found = _INPUT.match(text, at)
         if found is None or found[1] in inputs:
             return {}
-        inputs[found[1]] = found[2] if found[3] is None else found[3].replace("\n  ", "\n")[1:]
+        name, one_line, indented = found.groups()
+        if indented is None:
+            inputs[name] = one_line
+        else:
+            inputs[name] = indented.replace("\n  ", "\n").removeprefix("\n")
         at = found.end()
     return inputs
 
 
+def _lines(text: str) -> list[str]:
+    if not text:
+        return []
+    return text.split("\n")
+
+
+def _runs(parts: Sequence[tuple[Kind, Sequence[str]]]) -> list[Run]:
+    return [Run(kind, "\n".join(lines)) for kind, lines in parts if lines]
+
+
 def _compared(old: str, new: str) -> list[Run]:
-    before, after = old.split("\n") if old else [], new.split("\n") if new else []
+    before = _lines(old)
+    after = _lines(new)
     if max(len(before), len(after)) > _MOST_COMPARED:
-        return [Run(kind, text) for kind, text in (("removed", old), ("added", new)) if text]
-    runs = []
+        return _runs([(Kind.REMOVED, before), (Kind.ADDED, after)])
+    parts = []
     for change, start, end, new_start, new_end in difflib.SequenceMatcher(None, before, after).get_opcodes():
-        gone, come = before[start:end], after[new_start:new_end]
-        parts = [("same", gone)] if change == "equal" else [("removed", gone), ("added", come)]
-        runs += [Run(kind, "\n".join(lines)) for kind, lines in parts if lines]
-    return runs
+        if change == "equal":
+            parts.append((Kind.SAME, before[start:end]))
+        else:
+            parts.append((Kind.REMOVED, before[start:end]))
+            parts.append((Kind.ADDED, after[new_start:new_end]))
+    return _runs(parts)
 
 
-def _overwritten(content: str, hunks: tuple[Hunk, ...]) -> list[Run]:
-    lines = content.removesuffix("\n").split("\n") if content else []
-    parts: list[tuple[str, Sequence[str]]] = []
+def _written(content: str, hunks: tuple[Hunk, ...]) -> list[Run]:
+    """`hunks` say where `content` differs from the file that it overwrites, if that is known."""
+    if not hunks:
+        return [Run(Kind.ADDED, content)]
+    lines = []
+    if content:
+        lines = content.removesuffix("\n").split("\n")
+    parts: list[tuple[Kind, Sequence[str]]] = []
     done = 0
     for hunk in hunks:
-        parts.append(("same", lines[done : hunk.at]))
-        parts.append(("removed", hunk.removed))
+        parts.append((Kind.SAME, lines[done : hunk.at]))
+        parts.append((Kind.REMOVED, hunk.removed))
         if hunk.unshown:
-            parts.append(("removed", [more_lines(hunk.unshown)]))
+            parts.append((Kind.REMOVED, [more_lines(hunk.unshown)]))
         done = hunk.at + hunk.added
-        parts.append(("added", lines[hunk.at : done]))
-    parts.append(("same", lines[done:]))
-    return [Run(kind, "\n".join(part)) for kind, part in parts if part]
+        parts.append((Kind.ADDED, lines[hunk.at : done]))
+    parts.append((Kind.SAME, lines[done:]))
+    return _runs(parts)
 
 
 def _edits(text: str) -> list[Run]:
@@ -92,19 +130,31 @@ def _edits(text: str) -> list[Run]:
         edits = json.loads(text)
     except (ValueError, RecursionError):
         return []
+    if not isinstance(edits, list):
+        return []
     runs = []
-    for number, edit in enumerate(edits if isinstance(edits, list) else (), 1):
+    for number, edit in enumerate(edits, 1):
         match edit:
             case {"old_string": str(old), "new_string": str(new), **rest}:
-                runs += [Run("note", f"Edit {number} {json.dumps(rest) if rest else ''}"), *_compared(old, new)]
+                heading = f"Edit {number} "
+                if rest:
+                    heading += json.dumps(rest)
+                runs.append(Run(Kind.NOTE, heading))
+                runs += _compared(old, new)
             case _:
                 return []
     return runs
 
 
 def _patch(text: str) -> list[Run]:
-    kinds = {"+": "added", "-": "removed", " ": "same"}
-    return [
-        Run(kind or "note", "\n".join(line[1:] if kind else line for line in lines))
-        for kind, lines in itertools.groupby(text.split("\n"), lambda line: kinds.get(line[:1]))
-    ]
+    runs = []
+    for kind, group in itertools.groupby(text.split("\n"), _kind_in_a_patch):
+        lines = list(group)
+        if kind is not Kind.NOTE:
+            lines = [line[1:] for line in lines]
+        runs.append(Run(kind, "\n".join(lines)))
+    return runs
+
+
+def _kind_in_a_patch(line: str) -> Kind:
+    return _PATCH_MARKS.get(line[:1], Kind.NOTE)

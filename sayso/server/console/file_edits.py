@@ -18,20 +18,26 @@ _IN_A_FLEET = "This gateway is one of a fleet, and an edit here would reach no o
 
 
 class Editor:
+    """Changes the home's files for an admin, and puts each change on record."""
+
     def __init__(self, home: Home, audit: Audit, *, is_fleet: bool) -> None:
         self.home = home
         self.is_fleet = is_fleet
         self._audit = audit
 
     def why_read_only(self) -> str:
-        return _IN_A_FLEET if self.is_fleet else why_read_only(self.home)
+        """Why nothing can be edited from the console, or "" if it can."""
+        if self.is_fleet:
+            return _IN_A_FLEET
+        return why_read_only(self.home)
 
     def check(self) -> None:
+        """Raises `Conflict` if nothing can be edited from the console."""
         if why := self.why_read_only():
             raise Conflict(why)
 
     async def edit(self, identity: Identity, what: str, name: str, value: str | None, change: Callable[[], T]) -> T:
-        """The record comes first, so that nothing changes unrecorded. A second one says if the change then failed."""
+        """Runs `change` after recording it, so that nothing changes unrecorded. A failure gets a second record."""
         self.check()
         about = {"what": what, "name": mask(name), "value": value, "by": identity.actor}
         await self._audit.record(Record("edit", about))

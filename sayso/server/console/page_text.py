@@ -9,13 +9,18 @@ _MANY_LINES = frozenset({"detail", "flagged", "text", "lines", "matches", "passe
 
 
 def shown(data: object, key: str = "") -> object:
+    """JSON with its hidden characters made visible. `key` is the field that holds it: only some may span lines."""
     if isinstance(data, str):
-        return reveal(data) if key in _MANY_LINES else reveal_line(data)
+        if key in _MANY_LINES:
+            return reveal(data)
+        return reveal_line(data)
     if isinstance(data, dict):
         return distinct((reveal_line(name), shown(value, name)) for name, value in data.items())
-    return [shown(each, key) for each in data] if isinstance(data, list | tuple) else data
+    if isinstance(data, list | tuple):
+        return [shown(each, key) for each in data]
+    return data
 
 
 def handle(text: str) -> str:
-    """For a page to send back in a query, since what is shown may differ from what is stored."""
+    """`text` quoted for a page to send back in a query, since what is shown may differ from what is stored."""
     return quote(text, safe="", errors="replace")

@@ -73,6 +73,7 @@ class QueueRoutes:
         await follow_changes(self._store, "The console", self._ring)
 
     async def end_streams(self, _: web.Application) -> None:
+        """Ends every open stream, as the server shuts down."""
         self._is_over = True
         self._ring(EVERYTHING)
 

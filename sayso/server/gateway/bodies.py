@@ -33,16 +33,18 @@ class Prompt(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def read_call(body: Bytes, reception: Reception, home: str, budget: Budget) -> Received[Call]:
-    """`home` is the caller's home folder, unless the call says."""
+    """Parses a call. `home` is the caller's home folder, unless the call says."""
     call = _shaped(body, Call, budget)
     return reception.call(replace(call, home=call.home or home))
 
 
 def read_question(body: Bytes, reception: Reception, budget: Budget) -> ReceivedQuestion:
+    """Parses the request for a plain Ask."""
     return reception.question(_shaped(body, Question, budget))
 
 
 def read_content(body: Bytes, reception: Reception, budget: Budget) -> Received[Content]:
+    """Parses content that is to be screened."""
     return reception.content(_shaped(body, Content, budget))
 
 
@@ -53,6 +55,7 @@ def with_content(screened: replies.Screened, content: Parcel[Body] | Parcel[Cont
 
 
 def seal(body: Bytes, reception: Reception, budget: Budget) -> Bytes:
+    """Parses a `NewSeal`, and gives the encoded reply with the sealed block."""
     wanted = _shaped(body, NewSeal, budget)
     scope = _scope(reception, wanted.session)
     block = Sealer(reception.keyring).seal(wanted.kind, wanted.text, scope=scope, trusted=wanted.trusted)
@@ -60,6 +63,7 @@ def seal(body: Bytes, reception: Reception, budget: Budget) -> Bytes:
 
 
 def verify(body: Bytes, reception: Reception, budget: Budget) -> Bytes:
+    """Parses a `Prompt`, and gives the encoded reply with its bad blocks stripped."""
     prompt = _shaped(body, Prompt, budget)
     found = Sealer(reception.keyring).verify(prompt.text, scope=_scope(reception, prompt.session))
     return Bytes.json(

@@ -1,15 +1,16 @@
 """Closes the connections whose peer has gone quiet. One that waits for the server, however long, is left alone."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from aiohttp import StreamReader, web
 
+from sayso.server.http.wire import Handler
+
 
 @dataclass(frozen=True)
 class IdleLimits:
-    """In seconds."""
+    """How many seconds a peer may stay quiet."""
 
     request: float = 30
     """For a TLS handshake, for the head of a connection's first request, and for each pause in a body."""
@@ -31,9 +32,8 @@ class IdleWatch:
         return connection
 
     @web.middleware
-    async def middleware(
-        self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
-    ) -> web.StreamResponse:
+    async def middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """Stops timing the connection's first request, and times the body while the handler runs."""
         if timer := self._unheard.pop(request.protocol, None):
             timer.cancel()
         if request.content.is_eof():

@@ -20,7 +20,7 @@ from sayso_base.errors import SaysoError
 
 _log = logging.getLogger(__name__)
 _BACKLOG = 1024
-_GLANCE = 1.0
+_POLL = 1.0
 _USUAL = IdleLimits()
 
 _Accept = Callable[[], web.RequestHandler]
@@ -34,28 +34,38 @@ async def on_port(
     tls: ssl.SSLContext | None = None,
     idle: IdleLimits = _USUAL,
 ) -> AsyncIterator[str]:
-    """Gives the `host:port` that was bound. `key` is the config key to name if that fails."""
+    """Serves `app`, and gives the `host:port` that was bound. `key` is the config key to name if that fails."""
     host, port = address
+    handshake_timeout = idle.request if tls else None
     async with _serving(app, idle) as accept:
         try:
             server = await asyncio.get_running_loop().create_server(
-                accept, host, port, backlog=_BACKLOG, ssl=tls, ssl_handshake_timeout=idle.request if tls else None
+                accept, host, port, backlog=_BACKLOG, ssl=tls, ssl_handshake_timeout=handshake_timeout
             )
         except OSError as error:
-            taken = error.errno == errno.EADDRINUSE
-            cause = "is in use. Stop what is using it, or" if taken else f"cannot be used ({error.strerror});"
+            if error.errno == errno.EADDRINUSE:
+                cause = "is in use. Stop what is using it, or"
+            else:
+                cause = f"cannot be used ({error.strerror});"
             raise SaysoError(f"The address {host}:{port} {cause} choose another with {key} in config.toml.") from error
         with closing(server):
             if hasattr(socket, "TCP_USER_TIMEOUT"):
                 # Linux then drops a peer that takes none of its reply. Each connection inherits this.
                 for listener in server.sockets:
                     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(idle.keep_alive * 1000))
-            yield f"{f'[{host}]' if ':' in host else host}:{server.sockets[0].getsockname()[1]}"
+            bound_port = server.sockets[0].getsockname()[1]
+            if ":" in host:
+                yield f"[{host}]:{bound_port}"
+            else:
+                yield f"{host}:{bound_port}"
 
 
 @asynccontextmanager
 async def on_socket(app: web.Application, path: Path, idle: IdleLimits = _USUAL) -> AsyncIterator[None]:
-    """The caller holds the home's lock, so a socket found here is a dead one. One that is deleted is put back."""
+    """Serves `app` on a unix socket, which is put back if it is deleted.
+
+    The caller holds the home's lock, so a socket that is found at `path` is a dead one.
+    """
     async with _serving(app, idle) as accept:
         with closing(_UnixListener(path, accept)) as listener:
             await listener.open()
@@ -85,7 +95,7 @@ class _UnixListener:
     async def keep_open(self) -> NoReturn:
         problem = ""
         while True:
-            await asyncio.sleep(_GLANCE)
+            await asyncio.sleep(_POLL)
             try:
                 if not self._path.is_socket():
                     await self.open()
@@ -97,7 +107,7 @@ class _UnixListener:
                     _log.error("%s is gone, and cannot be put back (%s). Mend that, or restart.", self._path, problem)
 
     def close(self) -> None:
-        """The connections that it has accepted stay open."""
+        """Stops listening. Connections that were accepted stay open."""
         if self._server:
             self._server.close()
             self._server = None

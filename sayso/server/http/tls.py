@@ -12,26 +12,30 @@ _log = logging.getLogger(__name__)
 
 
 def tls_context(config: Config) -> ssl.SSLContext | None:
+    """The context for the gateway's port, or None if no certificate is set."""
     if not config.gateway.tls_cert:
         return None
-    cert, key = (config.home.path / expand(name) for name in (config.gateway.tls_cert, config.gateway.tls_key))
-    stamps = stamp_of(cert), stamp_of(key)
+    cert = config.home.path / expand(config.gateway.tls_cert)
+    key = config.home.path / expand(config.gateway.tls_key)
+    stamps = (stamp_of(cert), stamp_of(key))
     try:
-        first = current = _loaded(cert, key)
+        first = _loaded(cert, key)
     except OSError as error:
         raise config.error("gateway.tls_cert", _cause(cert, key, error)) from error
+    current = first
 
     def renew(connection: ssl.SSLObject, _name: str | None, _context: object) -> None:
         nonlocal stamps, current
-        if (now := (stamp_of(cert), stamp_of(key))) != stamps:
-            stamps = now
+        latest = (stamp_of(cert), stamp_of(key))
+        if latest != stamps:
+            stamps = latest
             try:
                 current = _loaded(cert, key)
             except OSError as error:
                 _log.warning("%s The last good certificate stays.", _cause(cert, key, error))
         connection.context = current
 
-    # It is called at each handshake, whether or not the client names a host.
+    # This callback runs at each handshake, whether or not the client names a host.
     first.sni_callback = renew
     return first
 

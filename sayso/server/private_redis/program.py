@@ -12,8 +12,10 @@ from sayso_base.errors import SaysoError
 
 
 def find_server() -> Path:
+    """The path of a Redis or Valkey server, version 7 or newer. Raises `SaysoError` if none can be had."""
     for name in ("redis-server", "valkey-server"):
-        if (found := shutil.which(name)) and _major_version(Path(found)) >= 7:
+        found = shutil.which(name)
+        if found and _major_version(Path(found)) >= 7:
             return Path(found).absolute()
     cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser().absolute() / "sayso"
     server = cache / "redis" / "bin" / "redis-server"
@@ -37,7 +39,9 @@ def _fetch(prefix: Path) -> None:
         except subprocess.TimeoutExpired:
             said = "it took over ten minutes"
         if not (staging / "complete").exists() or _major_version(staging / "env" / "bin" / "redis-server") < 7:
-            cause = (said.strip().splitlines() or ["it does not run here"])[-1]
+            cause = "it does not run here"
+            if lines := said.strip().splitlines():
+                cause = lines[-1]
             raise SaysoError(
                 f"Redis could not be fetched ({cause}). Install it (`apt install redis-server`, `brew install redis`) "
                 "or set redis.url."
@@ -53,4 +57,6 @@ def _major_version(server: Path) -> int:
         said = subprocess.run([server, "--version"], capture_output=True, text=True, timeout=20, check=False).stdout
     except (OSError, subprocess.TimeoutExpired):
         return 0
-    return int(version[1]) if (version := re.search(r"v=(\d+)\.", said)) else 0
+    if version := re.search(r"v=(\d+)\.", said):
+        return int(version[1])
+    return 0

@@ -12,13 +12,12 @@ _log = logging.getLogger(__name__)
 
 
 def repair(server: Path, folder: Path) -> bool:
-    """Cut off a torn end, keeping a copy. False if the file is not what is wrong.
+    """Cuts off a torn end, keeping a copy. False if the file is not what is wrong.
 
     Redis forgives a file that merely stops short, but not the zeros or garbage that a power cut leaves.
     """
-    manifest = folder / "appendonlydir" / "appendonly.aof.manifest"
-    logs = re.findall(r"^file (\S+) seq \d+ type i", manifest.read_text(), re.MULTILINE) if manifest.exists() else []
-    if not logs or not (file := manifest.with_name(logs[-1])).exists():
+    file = _latest_log(folder)
+    if file is None or not file.exists():
         return False
     # The server is its own checker, when called by that name.
     check = subprocess.run(["redis-check-aof", file], executable=server, capture_output=True, check=False)
@@ -37,3 +36,14 @@ def repair(server: Path, folder: Path) -> bool:
         log.truncate(int(sound[1]))
     _log.warning("Redis's file ended in a write that never finished. It was cut off; the original is %s", kept)
     return True
+
+
+def _latest_log(folder: Path) -> Path | None:
+    """The file that Redis was appending to, as its manifest names it."""
+    manifest = folder / "appendonlydir" / "appendonly.aof.manifest"
+    if not manifest.exists():
+        return None
+    names = re.findall(r"^file (\S+) seq \d+ type i", manifest.read_text(), re.MULTILINE)
+    if not names:
+        return None
+    return manifest.with_name(names[-1])

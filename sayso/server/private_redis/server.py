@@ -34,6 +34,8 @@ _OPTIONS = {
 
 
 class PrivateRedis:
+    """A Redis child process that keeps its data in `folder`, and listens only on a unix socket there."""
+
     def __init__(self, program: Path, folder: Path) -> None:
         self._program = program
         self._folder = folder
@@ -41,7 +43,7 @@ class PrivateRedis:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[str]:
-        """Gives its URL. The caller must hold the home's lock, so that a Redis found here can only be an orphan."""
+        """Runs Redis, and gives its URL. The caller holds the home's lock, so a Redis found here is an orphan."""
         if self._folder.exists() and not self._folder.is_dir():
             raise SaysoError(
                 f"{self._folder} is not a folder. Restore it from a backup, or move it away to start afresh."
@@ -55,6 +57,7 @@ class PrivateRedis:
                 await self._stop()
 
     async def supervise(self) -> NoReturn:
+        """Starts Redis again whenever it has stopped."""
         failures = 0
         while True:
             await asyncio.sleep(backoff(failures + 1, first=0.5, longest=30))
@@ -69,7 +72,7 @@ class PrivateRedis:
                     failures += 1
 
     def explain_loss(self) -> str:
-        """What to tell a caller who finds that it does not answer."""
+        """What to tell a caller who finds that Redis does not answer."""
         if is_disk_full(self._folder):
             return (
                 f"The disk that holds {self._folder} is full, so Redis can record nothing. "
@@ -79,7 +82,7 @@ class PrivateRedis:
         return f"Sayso's private Redis does not answer. Try again, and if that lasts, read {log} and restart Sayso."
 
     async def _await_room(self) -> None:
-        """On a full disk it would start, and stop again at its first write."""
+        """On a full disk Redis would start, and stop again at its first write."""
         if is_disk_full(self._folder):
             _log.error("%s", self.explain_loss())
         while is_disk_full(self._folder):
@@ -91,20 +94,24 @@ class PrivateRedis:
         make_way(self._folder / "redis.pid")
         make_way(self._folder / "redis.log")
         make_way(self._folder / "redis.sock", Path.is_socket)
-        if await self._launch() or (repair(self._program, self._folder) and await self._launch()):
+        if await self._launch():
+            return
+        if repair(self._program, self._folder) and await self._launch():
             return
         log = self._folder / "redis.log"
-        last = (log.read_text(errors="replace").strip().splitlines() or [""])[-1].rpartition(" # ")[2]
-        raise SaysoError(f"The private Redis did not start ({last}). Its log is {log}")
+        raise SaysoError(f"The private Redis did not start ({_last_message(log)}). Its log is {log}")
 
     async def _launch(self) -> bool:
+        """Starts the process, and says whether it came to answer."""
         with (self._folder / "redis.pid").open("a+", errors="replace") as lock:
             await _clear_orphan(lock)
-            options = [word for name, value in _OPTIONS.items() for word in (f"--{name}", value)]
+            options = []
+            for name, value in _OPTIONS.items():
+                options += [f"--{name}", value]
             with (self._folder / "redis.log").open("w") as log:
                 # Redis inherits the lock, and so holds it exactly as long as it lives. In a session of its own,
                 # it misses the Ctrl-C that is meant for us, and is stopped last.
-                self._process = process = subprocess.Popen(
+                process = subprocess.Popen(
                     [self._program, *options],
                     cwd=self._folder,
                     stdin=subprocess.DEVNULL,
@@ -113,6 +120,7 @@ class PrivateRedis:
                     pass_fds=[lock.fileno()],
                     start_new_session=True,
                 )
+                self._process = process
             lock.truncate(0)
             print(process.pid, file=lock)
         while process.poll() is None:
@@ -140,13 +148,24 @@ class PrivateRedis:
                 self._process.kill()
 
 
+def _last_message(log: Path) -> str:
+    lines = log.read_text(errors="replace").strip().splitlines()
+    if not lines:
+        return ""
+    return lines[-1].rpartition(" # ")[2]
+
+
 async def _clear_orphan(lock: IO[str]) -> None:
-    """While the lock is held, the process group that is written in its file is still that Redis."""
+    """Stops a Redis that an earlier run left behind, and takes the lock.
+
+    While another process holds the lock, the process group that is written in the lock's file is still that Redis.
+    """
     for signals in ((signal.SIGTERM, signal.SIGCONT), (signal.SIGKILL,)):
         if try_lock(lock.fileno()):
             return
         lock.seek(0)
-        if (pid := lock.read().strip()).isdecimal():
+        pid = lock.read().strip()
+        if pid.isdecimal():
             _log.warning("Stopping the Redis that an earlier run left behind (process %s).", pid)
             with suppress(ProcessLookupError):
                 for each in signals:
