@@ -62,9 +62,9 @@ class Gateway:
         )
         self._links = SignInRoutes(self._access, approvals, config.gateway.site.url)
         public = [
-            *CallerRoutes(denials, intake, gate, self.waiters).routes(),
+            *CallerRoutes(denials, intake, gate, approvals.ledger, self.waiters).routes(),
             *HookRoutes(denials, intake, gate, screen, self.waiters).routes(),
-            *GuardRoutes(denials, intake, screen, policy).routes(),
+            *GuardRoutes(denials, intake, screen, policy, approvals.audit).routes(),
             *StatusRoutes(approvals, policy, config.channel_names).routes(),
             *AnswerRoutes(approvals).routes(),
             *EnrolmentRoutes(approvals).routes(),

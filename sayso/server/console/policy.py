@@ -89,7 +89,7 @@ class PolicyRoutes:
         if self._policy.problem:
             problems.append(self._policy.problem)
         try:
-            trusted = [each | {"handle": handle(str(each["folder"]))} for each in trust_edits.listed(self._home)]
+            trusted = [each | {"handle": handle(each["folder"])} for each in trust_edits.listed(self._home)]
         except BadInput as error:
             trusted = []
             problems.append(str(error))

@@ -126,7 +126,7 @@ class PolicyPage(Struct):
     gates: list[GateRow]
     may_lower: bool
     loosened: list[str]
-    trusted: list[dict[str, object]]
+    trusted: list[dict[str, str]]
 
 
 class Tried(replies.Verdict, kw_only=True):

@@ -16,6 +16,7 @@ from sayso.server.http.wire import idempotency_key, number, read_bytes
 from sayso_approvals.jobs.waiters import Waiters
 from sayso_approvals.model.asks import Ask
 from sayso_approvals.model.lifecycle import Cancelled
+from sayso_approvals.stores.ledger import Ledger
 from sayso_base.errors import NotFound
 from sayso_base.times import MINUTE, SECOND
 from sayso_engine.intake.gate import Gate
@@ -35,11 +36,11 @@ _WAITING = (
 class CallerRoutes:
     """`/v1/calls` and `/v1/asks`."""
 
-    def __init__(self, denials: Denials, intake: Intake, gate: Gate, waiters: Waiters) -> None:
+    def __init__(self, denials: Denials, intake: Intake, gate: Gate, ledger: Ledger, waiters: Waiters) -> None:
         self._denials = denials
         self._intake = intake
         self._gate = gate
-        self._ledger = intake.approvals.ledger
+        self._ledger = ledger
         self._waiters = waiters
 
     def routes(self) -> list[HttpRoute]:

@@ -16,6 +16,7 @@ from sayso.server.gateway.denials import Attempt, Denials
 from sayso.server.gateway.views import verdict_reply
 from sayso.server.http.wire import idempotency_key, read_bytes
 from sayso_approvals.model.records import Record
+from sayso_approvals.stores.audit_stream import Audit
 from sayso_base.errors import Forbidden
 from sayso_engine.intake.intake import Intake
 from sayso_engine.intake.policy_file import PolicyFile
@@ -37,10 +38,10 @@ class Switch(Struct, frozen=True, forbid_unknown_fields=True):
 class GuardRoutes:
     """`/v1/content`, `/v1/seals` and `/v1/admin/guardrails`."""
 
-    def __init__(self, denials: Denials, intake: Intake, screen: Screen, policy: PolicyFile) -> None:
+    def __init__(self, denials: Denials, intake: Intake, screen: Screen, policy: PolicyFile, audit: Audit) -> None:
         self._denials = denials
         self._intake = intake
-        self._audit = intake.approvals.audit
+        self._audit = audit
         self._screen = screen
         self._policy = policy
 
