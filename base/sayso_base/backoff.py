@@ -11,6 +11,7 @@ from sayso_base.errors import StoreDown
 
 _log = logging.getLogger(__name__)
 _CALM = 10.0
+"""Seconds of work after which a failure counts as a new outage."""
 
 
 def backoff(failures: int, *, longest: float, first: float = 0.2) -> float:
@@ -26,7 +27,9 @@ async def through_outages(name: str, work: Callable[[], Awaitable[object]]) -> N
         try:
             await work()
         except StoreDown as error:
-            failures = 1 if time.monotonic() - started > _CALM else failures + 1
+            if time.monotonic() - started > _CALM:
+                failures = 0
+            failures += 1
             if failures == 1:
                 _log.warning("%s is waiting for Redis. %s", name, error)
             await asyncio.sleep(backoff(failures, longest=2.0))

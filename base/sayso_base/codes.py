@@ -10,22 +10,25 @@ PAIRING_CODE = re.compile(rf"\b[{_ALPHABET}]{{5}}-[{_ALPHABET}]{{5}}\b", re.IGNO
 
 
 def new_id() -> str:
+    """128 random bits, in hex."""
     return secrets.token_hex(16)
 
 
 def new_ask_code() -> str:
     """Five characters with a digit among them, so that no word in a reply is taken for a code."""
-    while not is_ask_code(code := _draw(5)):
-        pass
-    return code
+    while True:
+        code = _draw(5)
+        if is_ask_code(code):
+            return code
 
 
 def is_ask_code(word: str) -> bool:
+    """Whether a typed word has the shape of a code from `new_ask_code`."""
     return len(word) == 5 and word.isascii() and word.isalnum() and not word.isalpha()
 
 
 def new_pairing_code() -> str:
-    """47 random bits."""
+    """The code that a person sends to the bot to pair a chat account. It has 47 random bits."""
     return f"{_draw(5)}-{_draw(5)}"
 
 

@@ -1,4 +1,4 @@
-"""Edits JSON with comments as text, so that whatever an edit does not name stays as it was, byte for byte."""
+"""Reads JSON with comments, and edits it as text, so that whatever an edit does not name stays byte for byte."""
 
 import json
 import re
@@ -9,53 +9,77 @@ _GAP = re.compile(r"(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
 _REST_OF_LINE = re.compile(r"(?:[ \t]+|//[^\r\n]*|/\*.*?\*/)*(?=[\r\n])|", re.DOTALL)
 _LINE_BREAK = re.compile(r"\r?\n[ \t]*\Z")
 _DEEPEST = 100
+_CLOSERS = {"{": "}", "[": "]"}
 
 Step = str | int
+"""One step of a path into a document: an object's key, or an array's index."""
 
 
 @dataclass
 class _Node:
+    """One JSON value, and the offsets of its parts in the text."""
+
     start: int
     end: int = 0
     value: Any = None
     head: int = 0
     """Where its key starts, if it has one."""
     comma: int | None = None
+    """Where the comma after it is, if it has one."""
     children: dict[Step, "_Node"] = field(default_factory=dict)
+
+    @property
+    def tail(self) -> int:
+        """Where it ends, with its comma."""
+        if self.comma is None:
+            return self.end
+        return self.comma + 1
 
 
 class Document:
-    """Raises JSONDecodeError for a text that is not one JSON object."""
+    """A JSONC text, which `text` holds with the edits so far.
+
+    Raises JSONDecodeError for a text that is not one JSON object.
+
+    """
 
     def __init__(self, text: str) -> None:
         self._load(text)
         self._newline = "\r\n" if "\r\n" in text else "\n"
-        first = next(iter(self._root.children.values()), None)
-        self._unit = (first and self._indent(first.head)) or "  "
+        self._unit = self._first_indent() or "  "
 
     def get(self, *path: Step) -> Any:
+        """The value at this path, or None if there is none."""
         node = self._find(path)
-        return node.value if node else None
+        if node is None:
+            return None
+        return node.value
 
     def set(self, *path: Step, to: object) -> None:
-        """Missing objects on the way are made. The index after an array's last appends."""
+        """Puts a value at this path, and makes what is missing on the way. The index after an array's last appends."""
         if node := self._find(path):
             if node.value != to:
                 self._splice((node.start, node.end, self._render(to, self._indent(node.head))))
         elif parent := self._find(path[:-1]):
             self._append(parent, path[-1], to)
+        elif isinstance(path[-1], int):
+            self.set(*path[:-1], to=[to])
         else:
-            self.set(*path[:-1], to=[to] if isinstance(path[-1], int) else {path[-1]: to})
+            self.set(*path[:-1], to={path[-1]: to})
 
     def remove(self, *path: Step) -> None:
-        node, parent = self._find(path), self._find(path[:-1])
+        """Takes out the value at this path, if there is one, with its key and its comma."""
+        node = self._find(path)
+        parent = self._find(path[:-1])
         if not node or not parent:
             return
         *others, last = parent.children.values()
         lead = _LINE_BREAK.search(self.text, parent.start, node.head)
+        start = node.head
         # What follows on the same line must not slide up into a comment.
-        ends_line = self.text[node.end if node.comma is None else node.comma + 1] in "\r\n"
-        cuts = [(lead.start() if lead and ends_line else node.head, node.end, "")]
+        if lead and self.text[node.tail] in "\r\n":
+            start = lead.start()
+        cuts = [(start, node.end, "")]
         if node.comma is not None:
             cuts.append((node.comma, node.comma + 1, ""))
         elif node is last and others and (comma := others[-1].comma) is not None:
@@ -72,11 +96,12 @@ class Document:
             path = path[:-1]
 
     def is_bare(self, *path: Step) -> bool:
-        """Whether it holds nothing, not even a comment."""
+        """Whether the object or array at this path holds nothing, not even a comment."""
         node = self._find(path)
         return node is not None and node.value in ({}, []) and not self.text[node.start + 1 : node.end - 1].strip()
 
     def is_plain_json(self) -> bool:
+        """Whether a strict JSON reader takes the text: it has no comments and no trailing commas."""
         try:
             json.loads(self.text.removeprefix("\ufeff"))
         except ValueError:
@@ -84,22 +109,42 @@ class Document:
         return True
 
     def _append(self, parent: _Node, step: Step, value: object) -> None:
-        label = f"{json.dumps(step)}: " if isinstance(step, str) else ""
+        label = ""
+        if isinstance(step, str):
+            label = f"{json.dumps(step)}: "
         last = next(reversed(parent.children.values()), None)
-        outer = self._indent(parent.start)
-        indent = self._indent(last.head) if last else outer + self._unit
-        entry = self._newline + indent + label + self._render(value, indent)
         if last is None:
+            outer = self._indent(parent.start)
+            entry = self._on_a_new_line(label, value, outer + self._unit)
             inside = self.text[parent.start + 1 : parent.end - 1].rstrip()
             self._splice((parent.start + 1, parent.end - 1, inside + entry + self._newline + outer))
             return
-        at = last.end if last.comma is None else last.comma + 1
-        if not _LINE_BREAK.search(self.text, parent.start, last.head):
+        if _LINE_BREAK.search(self.text, parent.start, last.head):
+            remark = self._rest_of_line(last.tail)
+            entry = self._on_a_new_line(label, value, self._indent(last.head))
+        else:
+            remark = ""
             entry = label + json.dumps(value, ensure_ascii=False)
-            self._splice((at, at, f",{entry}" if last.comma is None else f"{entry},"))
-            return
-        remark = match[0] if (match := _REST_OF_LINE.match(self.text, at)) else ""
-        self._splice((at, at + len(remark), f",{remark}{entry}" if last.comma is None else f"{remark}{entry},"))
+        # A list that had a trailing comma keeps one.
+        if last.comma is None:
+            added = f",{remark}{entry}"
+        else:
+            added = f"{remark}{entry},"
+        self._splice((last.tail, last.tail + len(remark), added))
+
+    def _on_a_new_line(self, label: str, value: object, indent: str) -> str:
+        return self._newline + indent + label + self._render(value, indent)
+
+    def _rest_of_line(self, at: int) -> str:
+        """The blanks and comments from here to the end of the line, or "" if anything else is there."""
+        match = _REST_OF_LINE.match(self.text, at)
+        return match[0] if match else ""
+
+    def _first_indent(self) -> str:
+        first = next(iter(self._root.children.values()), None)
+        if first is None:
+            return ""
+        return self._indent(first.head)
 
     def _render(self, value: object, indent: str) -> str:
         return json.dumps(value, indent=self._unit, ensure_ascii=False).replace("\n", self._newline + indent)
@@ -109,6 +154,7 @@ class Document:
         return line[: len(line) - len(line.lstrip(" \t"))]
 
     def _splice(self, *edits: tuple[int, int, str]) -> None:
+        """Each edit is a start, an end, and the text to put between them."""
         text = self.text
         for start, end, new in sorted(edits, reverse=True):
             text = text[:start] + new + text[end:]
@@ -124,18 +170,22 @@ class Document:
 
     def _load(self, text: str) -> None:
         self.text = text
-        self._root = self._parse(self._skip(1 if text.startswith("\ufeff") else 0), 0)
+        start = 1 if text.startswith("\ufeff") else 0
+        self._root = self._parse(self._skip(start), depth=0)
         if not isinstance(self._root.value, dict):
             raise json.JSONDecodeError("Expecting an object", text, self._root.start)
         if (end := self._skip(self._root.end)) < len(text):
             raise json.JSONDecodeError("Extra data", text, end)
 
     def _skip(self, at: int) -> int:
-        return match.end() if (match := _GAP.match(self.text, at)) else at
+        """The offset after the white space and comments that start here."""
+        match = _GAP.match(self.text, at)
+        return match.end() if match else at
 
     def _parse(self, at: int, depth: int) -> _Node:
-        text, node = self.text, _Node(at, head=at)
-        closer = {"{": "}", "[": "]"}.get(text[at : at + 1])
+        text = self.text
+        node = _Node(at, head=at)
+        closer = _CLOSERS.get(text[at : at + 1])
         if closer is None:
             node.value, node.end = json.JSONDecoder().raw_decode(text, at)
             return node
@@ -143,23 +193,35 @@ class Document:
             raise json.JSONDecodeError("Nested too deeply", text, at)
         at = self._skip(at + 1)
         while not text.startswith(closer, at):
-            step, start = self._key(at) if closer == "}" else (len(node.children), at)
+            if closer == "}":
+                step, start = self._key(at)
+            else:
+                step = len(node.children)
+                start = at
             if step in node.children:
                 raise json.JSONDecodeError(f"The key {step!r:.60} is there twice", text, at)
-            child = node.children[step] = self._parse(start, depth + 1)
-            child.head, at = at, self._skip(child.end)
+            child = self._parse(start, depth + 1)
+            child.head = at
+            node.children[step] = child
+            at = self._skip(child.end)
             if text.startswith(",", at):
-                child.comma, at = at, self._skip(at + 1)
+                child.comma = at
+                at = self._skip(at + 1)
             elif not text.startswith(closer, at):
                 raise json.JSONDecodeError(f"Expecting ',' or '{closer}'", text, at)
-        values = {step: child.value for step, child in node.children.items()}
-        node.value, node.end = values if closer == "}" else list(values.values()), at + 1
+        if closer == "}":
+            node.value = {step: child.value for step, child in node.children.items()}
+        else:
+            node.value = [child.value for child in node.children.values()]
+        node.end = at + 1
         return node
 
     def _key(self, at: int) -> tuple[Step, int]:
+        """The key that starts here, and the offset of its value."""
         if not self.text.startswith('"', at):
             raise json.JSONDecodeError("Expecting a key in double quotes", self.text, at)
         key, end = json.JSONDecoder().raw_decode(self.text, at)
-        if not self.text.startswith(":", colon := self._skip(end)):
+        colon = self._skip(end)
+        if not self.text.startswith(":", colon):
             raise json.JSONDecodeError("Expecting ':'", self.text, colon)
         return key, self._skip(colon + 1)

@@ -6,6 +6,8 @@ from sayso_base.errors import BadInput
 
 
 class Keyring:
+    """Makes HMAC-SHA256 digests, with a key of its own derived for each purpose."""
+
     def __init__(self, key: str) -> None:
         if len(key) < 32:
             raise BadInput("secrets.key must have at least 32 characters. Make one with: openssl rand -hex 32")
@@ -13,11 +15,11 @@ class Keyring:
         self._derived: dict[str, hmac.HMAC] = {}
 
     def __reduce__(self) -> tuple[type["Keyring"], tuple[str]]:
-        """For a gateway's own worker processes."""
+        """HMAC objects cannot be pickled, and a gateway hands its keyring to its worker processes."""
         return Keyring, (self._key.decode(),)
 
     def digest(self, purpose: str, data: bytes) -> str:
-        """A digest made for one purpose is worthless for any other."""
+        """The digest of `data`, in hex. One that was made for one purpose is worthless for any other."""
         if purpose not in self._derived:
             self._derived[purpose] = hmac.new(hmac.digest(self._key, purpose.encode(), "sha256"), digestmod="sha256")
         keyed = self._derived[purpose].copy()
@@ -26,4 +28,5 @@ class Keyring:
 
     @property
     def fingerprint(self) -> str:
+        """Shows whether two processes have the same key, without giving the key away."""
         return self.digest("fingerprint", b"")[:16]

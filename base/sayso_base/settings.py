@@ -29,20 +29,26 @@ class Secret:
     """A string, `{ env = "NAME" }` or `{ file = "path" }`. Only the roles that need one ever read it."""
 
     def __init__(self, value: str = "", *, env: str = "", file: Path | None = None) -> None:
-        self._value, self._env, self._file = value, env, file
+        self._value = value
+        self._env = env
+        self._file = file
 
     def __repr__(self) -> str:
         return "Secret(…)"
 
     def reveal(self) -> str:
+        """The secret, read afresh and stripped. Raises BadInput if it is missing or empty."""
         if self._env:
-            value, lack = os.environ.get(self._env, ""), f"The environment variable {self._env} is not set. Set it."
+            value = os.environ.get(self._env, "")
+            if_empty = f"The environment variable {self._env} is not set. Set it."
         elif self._file:
-            value, lack = read_text(self._file), f"{self._file} is empty. Put the secret in it."
+            value = read_text(self._file)
+            if_empty = f"{self._file} is empty. Put the secret in it."
         else:
-            value, lack = self._value, "It is empty. Fill it in, or leave the key out."
+            value = self._value
+            if_empty = "It is empty. Fill it in, or leave the key out."
         if not value.strip():
-            raise BadInput(lack)
+            raise BadInput(if_empty)
         return value.strip()
 
 
@@ -60,7 +66,10 @@ def read_text(path: Path) -> str:
     """Text as any editor saves it: UTF-8 or UTF-16, with or without a byte-order mark, with any line ending."""
     try:
         data = path.read_bytes()
-        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            text = data.decode("utf-16")
+        else:
+            text = data.decode("utf-8-sig")
     except OSError as error:
         raise BadInput(f"{path} cannot be read ({error.strerror}). Check the path and its permissions.") from error
     except UnicodeDecodeError as error:
@@ -70,7 +79,7 @@ def read_text(path: Path) -> str:
 
 
 def stamp_of(path: Path) -> tuple[int, ...]:
-    """Changes whenever the file does."""
+    """A cache key that changes whenever the file does. It is empty if the file cannot be found."""
     try:
         status = os.stat(path)  # noqa: PTH116 (each call looks at several files)
     except OSError:
@@ -79,11 +88,14 @@ def stamp_of(path: Path) -> tuple[int, ...]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """A file that is not there is an empty one."""
-    return parse_toml(read_text(path), path) if os.path.lexists(path) else {}
+    """The file's table, which is empty if there is no such file. Raises BadInput."""
+    if not os.path.lexists(path):
+        return {}
+    return parse_toml(read_text(path), path)
 
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    """The text's table. Raises BadInput, which names `path` and the likely slip."""
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -96,11 +108,14 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
+    """A sentence for an error message: the known word that is closest to `word`, or else all of them."""
     known = sorted(known)
     spellings = {each.lower(): each for each in known}
     if close := difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=0.6):
         return f"Did you mean '{spellings[close[0]]}'?"
-    return f"Choose from: {', '.join(known)}." if known else "Remove it."
+    if known:
+        return f"Choose from: {', '.join(known)}."
+    return "Remove it."
 
 
 def shape(data: object, into: type[T], *, source: str, at: str = "", folder: Path = Path()) -> T:
@@ -122,19 +137,28 @@ def shape(data: object, into: type[T], *, source: str, at: str = "", folder: Pat
             raise ValueError(str(error)) from error
 
     try:
-        return msgspec.convert(_tidy(data, inspect.type_info(into), at), into, strict=False, dec_hook=build_or_refuse)
+        tidied = _tidy(data, inspect.type_info(into), at)
+        return msgspec.convert(tidied, into, strict=False, dec_hook=build_or_refuse)
     except BadInput as error:
         raise BadInput(f"{source}: {error}") from error
     except msgspec.ValidationError as error:
-        message, _, path = str(error).partition(" - at `$")
-        key = (at + path.rstrip("`")).lstrip(".")
-        message = message.replace("Object missing required field", "Add the missing key").replace(" | null", "")
-        raise BadInput(
-            f"{source}: {key + ': ' if key else ''}{message.rstrip('.')}{'' if message[-1] == '?' else '.'}"
-        ) from error
+        raise BadInput(f"{source}: {_reworded(error, at)}") from error
+
+
+def _reworded(error: msgspec.ValidationError, at: str) -> str:
+    """msgspec's complaint as a sentence that starts with the TOML key."""
+    message, _, path = str(error).partition(" - at `$")
+    message = message.replace("Object missing required field", "Add the missing key").replace(" | null", "")
+    if not message.endswith("?"):
+        message = message.rstrip(".") + "."
+    key = (at + path.rstrip("`")).lstrip(".")
+    if key:
+        return f"{key}: {message}"
+    return message
 
 
 def secrets_in(settings: msgspec.Struct) -> Iterator[tuple[str, Secret]]:
+    """The name and the value of each field that holds a `Secret`."""
     for name, value in msgspec.structs.asdict(settings).items():
         if isinstance(value, Secret):
             yield name, value
@@ -165,7 +189,9 @@ def _tidy(data: object, info: inspect.Type, at: str) -> object:
         case inspect.DictType(value_type=inner) if isinstance(data, Mapping):
             return {key: _tidy(value, inner, f"{at}.{key}") for key, value in data.items()}
         case inspect.VarTupleType(item_type=inner):
-            return [_tidy(item, inner, at) for item in (data if isinstance(data, list | tuple) else [data])]
+            if isinstance(data, list | tuple):
+                return [_tidy(item, inner, at) for item in data]
+            return [_tidy(data, inner, at)]
         case inspect.UnionType(types=(inner, inspect.NoneType())):
             return _tidy(data, inner, at)
         case inspect.EnumType(cls=choices) if isinstance(data, str):

@@ -1,6 +1,5 @@
 """Durations as people write them, and moments as they read them. Moments are milliseconds since the epoch."""
 
-import math
 import re
 from datetime import UTC, datetime
 
@@ -31,7 +30,8 @@ def parse_duration(value: object) -> int:
     """Milliseconds in `90`, `"90s"`, `"1h30m"` or `"5 min"`. A bare number is seconds."""
     length = 0.0
     if isinstance(value, int | float) and not isinstance(value, bool):
-        length = value * SECOND if abs(value) < 1e12 else math.nan
+        if abs(value) < 1e12:
+            length = value * SECOND
     elif isinstance(value, str) and len(value) <= _LONGEST_DURATION:
         text = value.strip().lower()
         terms = _TERM.findall(text)
@@ -39,7 +39,7 @@ def parse_duration(value: object) -> int:
             length = float(text) * SECOND
         elif not _TERM.sub("", text) and all(unit in _UNITS for _, unit in terms):
             length = sum(float(number) * _UNITS[unit] for number, unit in terms)
-    if not length >= 1:
+    if length < 1:
         raise BadInput(f'{value!r:.60} is not a duration above zero. Write it like 90, "90s", "5m" or "1h30m".')
     return round(length)
 
@@ -56,6 +56,7 @@ def spell_duration(length: int) -> str:
 
 
 def iso(moment: int) -> str:
+    """The moment in UTC, such as `2026-12-25T10:00:00.000Z`."""
     return datetime.fromtimestamp(moment / SECOND, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
@@ -71,5 +72,8 @@ def went_back(since: int, now: int) -> bool:
 
 def clock(moment: int, *, seen_from: int) -> str:
     """Time of day in this host's zone, with the date if that is not the day of `seen_from`."""
-    then, base = (datetime.fromtimestamp(each // SECOND).astimezone() for each in (moment, seen_from))
-    return then.strftime("%H:%M:%S %Z" if then.date() == base.date() else "%d %b %H:%M:%S %Z")
+    then = datetime.fromtimestamp(moment // SECOND).astimezone()
+    today = datetime.fromtimestamp(seen_from // SECOND).astimezone().date()
+    if then.date() == today:
+        return then.strftime("%H:%M:%S %Z")
+    return then.strftime("%d %b %H:%M:%S %Z")

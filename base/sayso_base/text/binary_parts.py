@@ -11,11 +11,20 @@ _MEDIA_KEYS = frozenset({"mimeType", "mime_type", "media_type"})
 def without_binary(value: Any) -> Any:
     """The same JSON, with null for each binary part."""
     if isinstance(value, dict):
-        return {key: None if _is_binary(key, value) else without_binary(inner) for key, inner in value.items()}
+        kept: dict[str, Any] = {}
+        for key, inner in value.items():
+            if _is_binary(key, value):
+                kept[key] = None
+            else:
+                kept[key] = without_binary(inner)
+        return kept
     if isinstance(value, list):
         return [without_binary(inner) for inner in value]
-    url = isinstance(value, str) and _DATA_URL.match(value)
-    return None if url and _BASE64.fullmatch(value, url.end()) else value
+    if isinstance(value, str):
+        url = _DATA_URL.match(value)
+        if url and _BASE64.fullmatch(value, url.end()):
+            return None
+    return value
 
 
 def with_binary(screened: Any, original: Any) -> Any:
@@ -24,13 +33,18 @@ def with_binary(screened: Any, original: Any) -> Any:
         return {key: with_binary(inner, original.get(key)) for key, inner in screened.items()}
     if isinstance(screened, list) and isinstance(original, list):
         return [with_binary(*pair) for pair in zip(screened, original, strict=True)]
-    return original if screened is None else screened
+    if screened is None:
+        return original
+    return screened
 
 
 def has_text(value: Any) -> bool:
+    """Whether the JSON has anything to screen: a string that is not empty, or a key that is more than one word."""
     if isinstance(value, dict):
         return any(not key.isalnum() or has_text(inner) for key, inner in value.items())
-    return any(map(has_text, value)) if isinstance(value, list) else isinstance(value, str) and bool(value)
+    if isinstance(value, list):
+        return any(map(has_text, value))
+    return isinstance(value, str) and bool(value)
 
 
 def _is_binary(key: str, part: dict[str, Any]) -> bool:

@@ -45,6 +45,8 @@ _ODD_IN_A_COMMAND = re.compile(f"([{INVISIBLE}]+)|[{_NEVER_IN_A_VALUE}]|\r(?!\n)
 
 
 class Destination(StrEnum):
+    """What a value is used as, where it cannot be repaired."""
+
     PATH = "path"
     URL = "URL"
     COMMAND = "command"
@@ -52,6 +54,8 @@ class Destination(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Cleaned:
+    """Text as a model may read it, and what cleaning found."""
+
     text: str
     suspicious: tuple[str, ...] = ()
     """What was removed that ordinary output does not have."""
@@ -65,6 +69,7 @@ def is_clean(text: str) -> bool:
 
 
 def for_model(text: str) -> Cleaned:
+    """Removes escape sequences, control characters, and the invisible characters that no script or emoji needs."""
     names: list[str] = []
     smuggled: list[str] = []
     if _may_have_controls(text):
@@ -73,7 +78,8 @@ def for_model(text: str) -> Cleaned:
         text = _without_invisibles(text, names, smuggled)
     if "\r" in text:
         text = _LONE_RETURN.sub("\n", text)
-    return Cleaned(text, tuple(dict.fromkeys(names))[:_MOST_NAMED], "\n".join(filter(None, smuggled)))
+    distinct_names = tuple(dict.fromkeys(names))
+    return Cleaned(text, distinct_names[:_MOST_NAMED], "\n".join(filter(None, smuggled)))
 
 
 def for_terminal(text: str) -> str:
@@ -82,16 +88,30 @@ def for_terminal(text: str) -> str:
 
 
 def objection(value: str, destination: Destination) -> str:
-    """Why the value must not be used, if it must not."""
-    if value.isascii() and (value.isprintable() or (destination is Destination.COMMAND and _is_plain_script(value))):
+    """A sentence that names the first hidden or control character that the value may not have, or "" if it has none."""
+    if value.isascii() and value.isprintable():
         return ""
-    for odd in (_ODD_IN_A_COMMAND if destination is Destination.COMMAND else _ODD_IN_A_NAME).finditer(value):
-        at = odd.start() + (needed(value, *odd.span()) if odd[1] else 0)
+    if destination is not Destination.COMMAND:
+        pattern = _ODD_IN_A_NAME
+    elif value.isascii() and _is_plain_script(value):
+        return ""
+    else:
+        pattern = _ODD_IN_A_COMMAND
+    for odd in pattern.finditer(value):
+        at = odd.start()
+        if odd[1]:  # a run of invisible characters, of which a script may need the first few
+            at += needed(value, *odd.span())
         if at < odd.end():
-            line, column = value.count("\n", 0, at) + 1, at - value.rfind("\n", 0, at)
-            place = f"character {column}" + (f" of line {line}" if line > 1 else "")
-            return f"The {destination} has {name_of(value[at])} at {place}."
+            return f"The {destination} has {name_of(value[at])} at {_position(value, at)}."
     return ""
+
+
+def _position(value: str, at: int) -> str:
+    line = value.count("\n", 0, at) + 1
+    column = at - value.rfind("\n", 0, at)
+    if line > 1:
+        return f"character {column} of line {line}"
+    return f"character {column}"
 
 
 def _is_plain_script(value: str) -> bool:
@@ -106,6 +126,7 @@ def _may_have_controls(text: str) -> bool:
 
 
 def _without_controls(text: str, names: list[str], smuggled: list[str]) -> str:
+    """Adds what was suspicious to `names`, and what it spelt to `smuggled`."""
     # A window title is ordinary, but a row of them could spell a sentence.
     smuggled.append(" ".join(_TITLE_OR_LINK.findall(text)))
     text = _ORDINARY_ESCAPE.sub("", text)
@@ -115,11 +136,13 @@ def _without_controls(text: str, names: list[str], smuggled: list[str]) -> str:
         text = _ESCAPE.sub("", text)
     if "\x08" in text:
         text = _OVERSTRIKE.sub("", text)
-    names += map(name_of, sorted({*"".join(_CONTROL.findall(text))} - _ORDINARY_CONTROLS))
+    controls = set("".join(_CONTROL.findall(text)))
+    names += map(name_of, sorted(controls - _ORDINARY_CONTROLS))
     return _CONTROL.sub("", text)
 
 
 def _without_invisibles(text: str, names: list[str], smuggled: list[str]) -> str:
+    """Adds what was suspicious to `names`, and what it spelt to `smuggled`."""
     odd: list[str] = []
 
     def repair(run: re.Match[str]) -> str:
@@ -135,7 +158,10 @@ def _without_invisibles(text: str, names: list[str], smuggled: list[str]) -> str
     repaired = _INVISIBLE_RUN.sub(repair, text)
     if removed := "".join(odd):
         for each in dict.fromkeys(removed):
-            names.append("tag characters (U+E0000 to U+E007F)" if 0xE0000 <= ord(each) <= 0xE007F else name_of(each))
+            if 0xE0000 <= ord(each) <= 0xE007F:
+                names.append("tag characters (U+E0000 to U+E007F)")
+            else:
+                names.append(name_of(each))
         smuggled += [_from_tags(removed), _from_selectors(removed), _from_bits(removed)]
     return _SURROGATE.sub("\ufffd", repaired)
 
@@ -146,8 +172,13 @@ def _from_tags(removed: str) -> str:
 
 def _from_selectors(removed: str) -> str:
     """There are 256 variation selectors, so each can stand for a byte."""
-    codes = map(ord, _SELECTOR.findall(removed))
-    return _readable(bytes(code - 0xFE00 if code < 0xE0100 else code - 0xE0100 + 16 for code in codes))
+    data = bytearray()
+    for code in map(ord, _SELECTOR.findall(removed)):
+        if code < 0xE0100:
+            data.append(code - 0xFE00)
+        else:
+            data.append(code - 0xE0100 + 16)
+    return _readable(bytes(data))
 
 
 def _from_bits(removed: str) -> str:
@@ -157,10 +188,15 @@ def _from_bits(removed: str) -> str:
     found = "".join(each for each in found if each in digits)
     if len(found) < 32:
         return ""
-    bits = "".join("0" if each == found[0] else "1" for each in found[: len(found) // 8 * 8])
+    bit_of = dict.fromkeys(digits, "1")
+    bit_of[found[0]] = "0"
+    whole_bytes = found[: len(found) // 8 * 8]
+    bits = "".join(bit_of[each] for each in whole_bytes)
     return _readable(int(bits, 2).to_bytes(len(bits) // 8))
 
 
 def _readable(data: bytes) -> str:
     text = _CONTROL.sub("", data.decode(errors="ignore"))
-    return text if len(text) >= 4 else ""
+    if len(text) < 4:
+        return ""
+    return text

@@ -39,18 +39,22 @@ _FENCE = re.compile(rf"(?:<<?| lt|uooec| ec) *+{_NAME}")
 
 
 class Lookalike(NamedTuple):
+    """The span of something that reads as a fence, and whether it reads as one that opens a block."""
+
     start: int
     end: int
     opens: bool
 
 
 def has_fence(text: str) -> bool:
+    """Whether anything in the text reads as a fence."""
     return bool(_ANY_NAME.search(_folded(text))) and any(lookalikes(text))
 
 
 def neutralise(text: str) -> str:
-    """What stands in a fence's place has letters in it, so the text around it cannot close up into another."""
-    pieces, done = [], 0
+    """Replaces each fence with `FORGED`. That has letters in it, so the text around it cannot close up into another."""
+    pieces = []
+    done = 0
     for fence in lookalikes(text):
         pieces += [text[done : fence.start], FORGED]
         done = fence.end
@@ -58,6 +62,7 @@ def neutralise(text: str) -> str:
 
 
 def lookalikes(text: str) -> Iterator[Lookalike]:
+    """Everything in the text that reads as a fence, in order."""
     folded = _folded(text)
     if _ANY_NAME.search(folded):
         for fence in _FENCE.finditer(folded):
@@ -80,8 +85,14 @@ def _ascii_folding() -> bytes:
 def _fold(character: str) -> str:
     if _INVISIBLE.match(character):
         return " "
-    base = unicodedata.normalize("NFKD", character).lstrip("(")[:1].lower()[:1] or "("
+    # A letter such as ⒜ decomposes to "(a)", and a few grow when they are put in lower case.
+    decomposed = unicodedata.normalize("NFKD", character).lstrip("(") or "("
+    base = decomposed[0].lower()[0]
     if unicodedata.category(base) == "Ps":
         return "<"
-    plain = base if base.isalnum() else " "
-    return next((letter for letter, alike in _ALIKE.items() if base in alike), plain)
+    for letter, alike in _ALIKE.items():
+        if base in alike:
+            return letter
+    if base.isalnum():
+        return base
+    return " "

@@ -14,9 +14,13 @@ INVISIBLE = (
 PICTURE = re.compile(
     "[\u00a9\u00ae\u203c\u2049\u2122-\u27bf\u2934\u2935\u2b00-\u2bff\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]"
 )
-EMOJI_STYLE, JOINER, NON_JOINER, KEYCAP = "\ufe0f", "\u200d", "\u200c", "\u20e3"
+EMOJI_STYLE = "\ufe0f"
+JOINER = "\u200d"
+NON_JOINER = "\u200c"
+KEYCAP = "\u20e3"
 
-_TEXT_STYLE, _BLACK_FLAG = "\ufe0e", "\U0001f3f4"
+_TEXT_STYLE = "\ufe0e"
+_BLACK_FLAG = "\U0001f3f4"
 # Only these three flags are drawn. To let in any other code would let in any text, five letters to a flag.
 _FLAGS = tuple("".join(chr(0xE0000 + ord(each)) for each in f"{code}\x7f") for code in ("gbeng", "gbsct", "gbwls"))
 _RIGHT_TO_LEFT = "\u0590-\u061b\u061d-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001eeff"
@@ -40,6 +44,8 @@ _NEEDS = tuple(
 _DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f]{1,2}")
 _RIGHT_TO_LEFT_LETTER = re.compile(f"[{_RIGHT_TO_LEFT}]")
 _NEARBY = 60
+_CONTROL_NAMES = {"\0": "NULL", "\t": "TAB", "\n": "LINE FEED", "\r": "CARRIAGE RETURN", "\x1b": "ESCAPE"}
+_UNNAMED_KINDS = {"Cc": "(a control character)", "Cs": "(half of a surrogate pair)"}
 
 
 def needed(text: str, start: int, end: int) -> int:
@@ -47,7 +53,8 @@ def needed(text: str, start: int, end: int) -> int:
 
     The answer rests only on what is visible, so it stays the same once the rest of this run, or any other, is gone.
     """
-    before, after = text[start - 1] if start else "", text[end : end + 1]
+    before = text[start - 1] if start else ""
+    after = text[end : end + 1]
     if before == _BLACK_FLAG and text.startswith(_FLAGS, start):
         return len(_FLAGS[0])
     for length in range(min(3, end - start), 0, -1):
@@ -61,13 +68,15 @@ def needed(text: str, start: int, end: int) -> int:
 
 
 def name_of(character: str) -> str:
-    unnamed = {"Cc": "(a control character)", "Cs": "(half of a surrogate pair)"}
-    known = {"\0": "NULL", "\t": "TAB", "\n": "LINE FEED", "\r": "CARRIAGE RETURN", "\x1b": "ESCAPE"}
-    name = known.get(character) or unicodedata.name(character, "")
-    return f"U+{ord(character):04X} {name or unnamed.get(unicodedata.category(character), '(unassigned)')}"
+    """The character's code and name for a message, such as `U+200B ZERO WIDTH SPACE`."""
+    name = _CONTROL_NAMES.get(character) or unicodedata.name(character, "")
+    if not name:
+        name = _UNNAMED_KINDS.get(unicodedata.category(character), "(unassigned)")
+    return f"U+{ord(character):04X} {name}"
 
 
 def _shapes(before: str, run: str, after: str) -> bool:
+    """Whether this invisible run changes how the characters before and after it are drawn."""
     if run in (EMOJI_STYLE, _TEXT_STYLE):
         return bool(PICTURE.match(before)) or after == KEYCAP
     if run in (JOINER, EMOJI_STYLE + JOINER) and PICTURE.match(before) and PICTURE.match(after):

@@ -30,6 +30,7 @@ class MaskedValue:
 
     @property
     def is_literal(self) -> bool:
+        """Whether the text itself spelt out a mask here, so that nothing is hidden."""
         return self.value == MASK
 
 
@@ -41,11 +42,15 @@ def masked_values(text: str, masked: str) -> list[MaskedValue]:
     masked_start = len(first)
     for number, piece in enumerate(pieces, 1):
         shortest = len(MASK) if text.startswith(MASK, start) else 1
-        end = len(text) - len(piece) if number == len(pieces) else text.find(piece, start + shortest)
+        if number == len(pieces):
+            end = len(text) - len(piece)
+        else:
+            end = text.find(piece, start + shortest)
         before = _LINE_BREAK.split(masked[max(0, masked_start - _NEAR) : masked_start])[-1]
         words = _WORD.findall(before)
         label = words[-1] if words else ""
-        found.append(MaskedValue(text[start:end], label, masked_start + len(MASK), bool(_ASSIGNS.search(before))))
+        is_assigned = bool(_ASSIGNS.search(before))
+        found.append(MaskedValue(text[start:end], label, masked_start + len(MASK), is_assigned))
         start = end + len(piece)
         masked_start += len(MASK) + len(piece)
     return found

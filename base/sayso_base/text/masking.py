@@ -19,6 +19,8 @@ MASK = "[masked]"
 
 
 class Found(Enum):
+    """What gave a secret away: its own form, the name that it is given to, or the option before it."""
+
     BY_FORM = auto()
     BY_NAME = auto()
     AFTER_FLAG = auto()
@@ -26,6 +28,8 @@ class Found(Enum):
 
 @dataclass(frozen=True)
 class Span:
+    """Where a secret is in a text."""
+
     start: int
     end: int
     found: Found
@@ -99,6 +103,7 @@ _USE = re.compile(
 
 
 def mask(text: str) -> str:
+    """Hides the secrets in text that a person will read, except any that could conceal a command."""
     if _is_clueless(text):
         return text
 
@@ -109,7 +114,7 @@ def mask(text: str) -> str:
 
 
 def mask_result(text: str) -> str:
-    """For what a tool returns. An agent edits files from that, so what reads as source code is left alone."""
+    """Hides the secrets in what a tool returns. An agent edits files from that, so source code is left alone."""
     if len(text) <= _SHORT and not has_clue(text):
         return text
     spans = [Span(start, end, Found.BY_FORM, start) for start, end in _forms_in_bulk(text)]
@@ -118,18 +123,23 @@ def mask_result(text: str) -> str:
 
 
 def _forms_in_bulk(text: str) -> Iterator[tuple[int, int]]:
-    for at in (hint.start() for pattern in _FORM_STARTS for hint in pattern.finditer(text)):
-        if match := _FORMS.match(text, at):
-            yield match.span()
-        # In JSON, the `n` of a line break stands right before it.
-        elif text.endswith(("\\n", "\\t"), 0, at) and (match := _FORMS.match(text[at : at + 4096])):
-            yield at, at + match.end()
-    for hint in (hint for pattern in _FORM_MIDDLES for hint in pattern.finditer(text)):
-        if match := _FORMS.search(text, max(0, hint.start() - 10), hint.end() + 100):
-            yield match.span()
+    """The spans of `_FORMS`, found quickly enough for megabytes of text."""
+    for pattern in _FORM_STARTS:
+        for hint in pattern.finditer(text):
+            at = hint.start()
+            if match := _FORMS.match(text, at):
+                yield match.span()
+            # In JSON, the `n` of a line break stands right before it.
+            elif text.endswith(("\\n", "\\t"), 0, at) and (match := _FORMS.match(text[at : at + 4096])):
+                yield at, at + match.end()
+    for pattern in _FORM_MIDDLES:
+        for hint in pattern.finditer(text):
+            if match := _FORMS.search(text, max(0, hint.start() - 10), hint.end() + 100):
+                yield match.span()
 
 
 def is_secret_name(name: str) -> bool:
+    """Whether a variable, key or header is named as secrets are, such as `DB_PASSWORD` or `apiKey`."""
     return bool(_SECRET_NAME.search(name[-40:]))
 
 
@@ -141,14 +151,18 @@ def _is_secret_field(name: str, value: str) -> bool:
 def mask_data(value: object, name: str = "") -> object:
     """JSON data, masked string by string. Once it is serialised, its escapes would hide secrets from the patterns."""
     if isinstance(value, str):
-        return MASK if _is_secret_field(name, value) else mask(value)
+        if _is_secret_field(name, value):
+            return MASK
+        return mask(value)
     if isinstance(value, dict):
         return distinct((mask(key), mask_data(each, key)) for key, each in value.items())
-    return [mask_data(each, name) for each in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [mask_data(each, name) for each in value]
+    return value
 
 
 def distinct(pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
-    """Names that masking has made alike are told apart, so that no value is lost."""
+    """The pairs as a dict. Names that masking has made alike are numbered, so that no value is lost."""
     found: dict[str, T] = {}
     for name, value in pairs:
         while name in found:
@@ -158,7 +172,9 @@ def distinct(pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
 
 
 def hide(text: str, spans: Iterable[Span]) -> str:
-    pieces, done = [], 0
+    """Replaces each span with `MASK`. Spans that overlap share one."""
+    pieces = []
+    done = 0
     for span in sorted(spans, key=lambda span: span.start):
         if span.start >= done:
             pieces += [text[done : span.start], MASK]
@@ -167,6 +183,7 @@ def hide(text: str, spans: Iterable[Span]) -> str:
 
 
 def find_secrets(text: str) -> Iterator[Span]:
+    """Every secret that its form or its place gives away. The spans are in no order, and may overlap."""
     if _is_clueless(text):
         return
     for match in _FORMS.finditer(text):
@@ -186,7 +203,8 @@ def find_secrets(text: str) -> Iterator[Span]:
             if used is None:
                 used = {use["name"] for use in _USE.finditer(text) if not use["as_secret"]}
             if _variable(text, match) not in used:
-                yield Span(*match.span(group), found, match.start(), not _SHELL_SYNTAX.search(match[group]))
+                is_inert = not _SHELL_SYNTAX.search(match[group])
+                yield Span(*match.span(group), found, match.start(), is_inert)
 
 
 def has_clue(text: str) -> bool:

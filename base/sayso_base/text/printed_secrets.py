@@ -52,57 +52,102 @@ _KEY_TAIL = re.compile(
 
 
 def find_printed(text: str, is_secret_name: Callable[[str], bool]) -> Iterator[_Place]:
+    """The start and end of each secret that follows a name, or is in a URL, a header or a private key."""
     # Unlike `text.lower()`, this keeps every character in its place.
     lower = text.encode("ascii", "replace").lower().decode()
-    for end in (hint.end() for pattern in _NAME_ENDS for hint in pattern.finditer(lower)):
-        if given := _GIVEN.match(text, end):
-            backwards = _NAME.match(text[max(0, end - 80) : end][::-1])
-            name = backwards[0][::-1] if backwards else ""
-            if not _is_open(name) and (place := _secret_in(given, name, is_secret_name(name))):
-                yield place
+    yield from _after_names(text, lower, is_secret_name)
     for match in _IN_A_URL.finditer(text):
         if not _STANDS_IN.search(match[1]):
             yield match.span(1)
-    for match in (match for pattern in _IN_A_HEADER for match in pattern.finditer(lower)):
-        value = text[match.start(1) : match.end(1)]
-        if (_is_token(value) or (" basic " in match[0] and value != value.lower())) and not _CONSTANT.fullmatch(value):
-            yield match.span(1)
+    yield from _in_headers(text, lower)
     yield from _private_keys(text)
 
 
-def _is_open(name: str) -> bool:
-    return "public" in name.lower() or bool(not name.isupper() and _CURSOR.fullmatch(name.lower()))
+def _after_names(text: str, lower: str, is_secret_name: Callable[[str], bool]) -> Iterator[_Place]:
+    for pattern in _NAME_ENDS:
+        for hint in pattern.finditer(lower):
+            given = _GIVEN.match(text, hint.end())
+            if given is None:
+                continue
+            name = _name_before(text, hint.end())
+            if _is_public(name):
+                continue
+            if place := _secret_in(given, name, is_secret_name(name)):
+                yield place
+
+
+def _name_before(text: str, end: int) -> str:
+    backwards = _NAME.match(text[max(0, end - 80) : end][::-1])
+    if backwards is None:
+        return ""
+    return backwards[0][::-1]
+
+
+def _in_headers(text: str, lower: str) -> Iterator[_Place]:
+    for pattern in _IN_A_HEADER:
+        for match in pattern.finditer(lower):
+            value = text[match.start(1) : match.end(1)]
+            is_basic_login = " basic " in match[0] and value != value.lower()
+            if (is_basic_login or _is_token(value)) and not _CONSTANT.fullmatch(value):
+                yield match.span(1)
+
+
+def _is_public(name: str) -> bool:
+    """Whether this names a public key or a paging cursor."""
+    if "public" in name.lower():
+        return True
+    return not name.isupper() and bool(_CURSOR.fullmatch(name.lower()))
 
 
 def _secret_in(given: re.Match[str], name: str, is_secret: bool) -> _Place | None:
+    """Where the secret is in a match of `_GIVEN`, or None if the value is no secret."""
     group = "quoted" if given["quote"] else "bare"
-    value, sign, (start, end) = given[group], given["sign"], given.span(group)
-    is_variable = name.isupper() and sign == "="
+    value = given[group]
+    place = given.span(group)
+    is_variable = name.isupper() and given["sign"] == "="
     if not is_secret:
         # `STRIPE_KEY` may be a secret, and `CACHE_KEY` is none.
         is_key = name.endswith("_KEY") and len(value) >= 12
-        return (start, end) if is_key and _is_token(value) and (is_variable or _is_random(value)) else None
+        if is_key and _is_token(value) and (is_variable or _is_random(value)):
+            return place
+        return None
     if is_variable and not given.string.startswith((",\n", ", ", ",\r", ")\n", ")\r"), given.end()):
-        # `env` quotes nothing, so a password runs to the end of its line.
-        rest = None if given["quote"] else _REST_OF_VARIABLE.match(given.string, end)
-        if rest and rest[0].strip(",;)]}"):
-            value, end = value + rest[0], rest.end()
-        if len(value) < 6 or _STANDS_IN.search(value) or _CONSTANT.fullmatch(value):
-            return (start, end) if _BASE64.fullmatch(value) else None
-        if value.isdigit() and "PASS" not in name:
-            return None
-        return start, end
+        return _secret_in_variable(given, name, place)
     # A package may be named `jsonwebtoken`.
     if not _is_token(value) or _VERSION.fullmatch(value):
         return None
-    if given["quote"] or not _CODE.fullmatch(value) or _is_random(value):
-        return start, end
-    # A bare word may be a variable or a type, except in YAML, a query string or a command's option.
+    if given["quote"] or not _CODE.fullmatch(value) or _is_random(value) or _is_bare_data(given, name):
+        return place
+    return None
+
+
+def _secret_in_variable(given: re.Match[str], name: str, place: _Place) -> _Place | None:
+    """For `NAME=value`, as `env` prints it and as a `.env` file has it."""
+    start, end = place
+    if not given["quote"]:
+        # `env` quotes nothing, so a password runs to the end of its line.
+        rest = _REST_OF_VARIABLE.match(given.string, end)
+        if rest and rest[0].strip(",;)]}"):
+            end = rest.end()
+    value = given.string[start:end]
+    if len(value) < 6 or _STANDS_IN.search(value) or _CONSTANT.fullmatch(value):
+        if not _BASE64.fullmatch(value):
+            return None
+    elif value.isdigit() and "PASS" not in name:
+        return None
+    return start, end
+
+
+def _is_bare_data(given: re.Match[str], name: str) -> bool:
+    """A bare word may be a variable or a type, except in YAML, a query string or a command's option."""
+    value = given["bare"]
+    sign = given["sign"]
+    end = given.end("bare")
     before = given.string[max(0, given.start() - len(name) - 1) : given.start()]
     is_yaml = sign.strip() == ":" and value.isalnum() and (value.islower() or name.isupper())
     ends_line = given.string[end : end + 1] in "\r\n"
     is_option = name.startswith("--") or (sign == "=" and before.startswith(("?", "&")))
-    return (start, end) if (is_yaml and ends_line) or is_option else None
+    return (is_yaml and ends_line) or is_option
 
 
 def _is_token(value: str) -> bool:

@@ -15,32 +15,50 @@ _JOINING_SCRIPT = re.compile("[\u0620-\u06ff\u0900-\u0dff]")
 
 
 def reveal(text: str) -> str:
-    """For text that may have several lines."""
+    """Spells out hidden characters and long padding in ⟨brackets⟩. Line breaks and tabs stay."""
     text = _UNUSUAL.sub(_show, text)
-    text = _PADDING.sub(lambda run: f"⟨{len(run[0])} {'blanks' if chr(9) in run[0] else 'spaces'}⟩", text)
-    return _BLANK_LINES.sub(lambda run: f"\n⟨{run[0].count(chr(10)) - 1} blank lines⟩\n", text)
+    text = _PADDING.sub(_show_padding, text)
+    return _BLANK_LINES.sub(_show_blank_lines, text)
 
 
 def reveal_line(text: str) -> str:
-    """For text that must stay on one line, where a line break could pass for Sayso's own words."""
+    """`reveal` for text that must stay on one line, where a line break could pass for Sayso's own words."""
     return reveal(text).replace("\n", "⟨newline⟩").replace("\t", "⟨tab⟩")
 
 
 def clip(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: max(0, length - 1)] + "…"
+    """The text in at most `length` characters, the last of which is … if some were cut."""
+    if len(text) <= length:
+        return text
+    return text[: max(0, length - 1)] + "…"
+
+
+def _show_padding(run: re.Match[str]) -> str:
+    if "\t" in run[0]:
+        return f"⟨{len(run[0])} blanks⟩"
+    return f"⟨{len(run[0])} spaces⟩"
+
+
+def _show_blank_lines(run: re.Match[str]) -> str:
+    count = run[0].count("\n") - 1
+    return f"\n⟨{count} blank lines⟩\n"
 
 
 def _show(run: re.Match[str]) -> str:
-    character, count = run[1], len(run[0])
+    character = run[1]
+    count = len(run[0])
     kind = unicodedata.category(character)
     # Python's tables lag behind new emoji.
     hidden = (kind in _HIDDEN_KINDS and not PICTURE.match(character)) or _BLANKS.match(character)
     if not hidden and not (kind == "Mn" and count > 3):
         return run[0]
-    before, after = run.string[max(0, run.start() - 1) : run.start()], run.string[run.end() : run.end() + 1]
-    if count == 1 and _shapes_its_neighbours(before, character, after):
+    if count > 1:
+        return f"⟨U+{ord(character):04X} ×{count}⟩"
+    before = run.string[max(0, run.start() - 1) : run.start()]
+    after = run.string[run.end() : run.end() + 1]
+    if _shapes_its_neighbours(before, character, after):
         return character
-    return f"⟨U+{ord(character):04X}{f' ×{count}' if count > 1 else ''}⟩"
+    return f"⟨U+{ord(character):04X}⟩"
 
 
 def _shapes_its_neighbours(before: str, character: str, after: str) -> bool:
