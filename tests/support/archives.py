@@ -60,7 +60,7 @@ def write(folder, batches, namespace="sayso", key=KEY):
     """Each batch is a list of (moment, fields), and ends in a checkpoint."""
     writer = Writer(Folder(folder), signer(namespace, key), namespace)
     writer.open()
-    writer.found()
+    writer.establish()
     for batch in batches:
         about = ((at, {"id": f"{at}-0", "at": iso(at), "format": 1, "event": "test", **fields}) for at, fields in batch)
         writer.append([(at, chain.encode(record)) for at, record in about])

@@ -15,11 +15,12 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
-from typing import NoReturn, Self, TypeVar
+from typing import NamedTuple, NoReturn, Self, TypeVar
 
-from sayso_approvals.archive import chain
+from sayso_approvals.archive import chain, gaps
 from sayso_approvals.archive.chain import Link
 from sayso_approvals.archive.folder import Folder
+from sayso_approvals.archive.gaps import Gap
 from sayso_approvals.archive.signatures import Signer
 from sayso_approvals.archive.timekeeper import Timekeeper
 from sayso_approvals.archive.writer import Writer
@@ -40,16 +41,14 @@ T = TypeVar("T")
 _log = logging.getLogger(__name__)
 _BATCH = 500
 _BLOCK_MS = 3000
-_LAST_WORDS = 2.0
-_GAPS = {
-    "rewound": "Redis was wiped or restored from an older copy. Whatever it lost before it was archived is missing.",
-    "trimmed": "Something other than the archiver removed records from Redis. Any not yet archived are missing.",
-    "abandoned": "This folder took over from another archive, or from a longer copy of itself (audit.abandon).",
-}
+_LAST_DRAIN = 2.0
+"""Seconds that a cancelled archiver has for the records that are still waiting."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Duties:
+    """An archiver's settings, from the `[audit]` table. Durations are milliseconds, except `linger`."""
+
     folder: Path
     retain: int | None = 400 * DAY
     window: int = 10_000
@@ -64,12 +63,25 @@ class _Moved(Exception):
     """Redis is not as the archiver left it."""
 
 
+class _Overlap(NamedTuple):
+    """The last record past the bookmark that both the stream and the files have."""
+
+    position: str
+    """Its id in the stream."""
+    distance: int
+    """How many records past the bookmark it is."""
+    seq: int
+
+
 class Archiver:
+    """The role that moves audit records from Redis to the archive's folder, and prunes both."""
+
     def __init__(
         self, store: Store, signer: Signer, duties: Duties, timer: Callable[[], float] = time.monotonic
     ) -> None:
         self._store = store
-        self._stream, self._state = store.keys.audit(), store.keys.archive()
+        self._stream = store.keys.audit()
+        self._state = store.keys.archive()
         self._signer = signer
         self._duties = duties
         self._writer = Writer(Folder(duties.folder), signer, store.keys.namespace)
@@ -77,7 +89,12 @@ class Archiver:
         # One thread, so that a write which outlives its cancelled task ends before the next starts.
         self._thread = ThreadPoolExecutor(1, "archiver")
         self._script = files(__package__).joinpath("advance.lua").read_text("utf-8")
-        self._bookmark, self._position, self._kept = "", START, 0
+        self._bookmark = ""
+        """The bookmark as Redis should hold it."""
+        self._position = START
+        """The stream's id for the last archived record."""
+        self._kept = 0
+        """How many archived records the stream still holds."""
         self._next_pruning = 0
         self._problem = ""
 
@@ -91,10 +108,11 @@ class Archiver:
         self._thread.shutdown()
 
     def health(self) -> Health:
+        """What the role's heartbeat says: why it has stopped, if it has."""
         return Health(role="archiver", problem=self._problem)
 
     async def run(self) -> NoReturn:
-        """Whatever goes wrong is told through `health`, and tried again."""
+        """Archive until cancelled. Whatever goes wrong is told through `health`, and tried again."""
         failures = 0
         try:
             while True:
@@ -103,12 +121,14 @@ class Archiver:
                 except _Moved:
                     await asyncio.sleep(self._duties.linger)
                 except (SaysoError, OSError) as error:
-                    failures = failures + 1 if self._problem else 1
+                    if not self._problem:
+                        failures = 0
+                    failures += 1
                     self._tell(self._explain(error))
                     await asyncio.sleep(backoff(failures, longest=2.0))
         except asyncio.CancelledError:
             with suppress(SaysoError, OSError, _Moved):
-                async with asyncio.timeout(_LAST_WORDS):
+                async with asyncio.timeout(_LAST_DRAIN):
                     await self.resume()
                     await self.drain()
             raise
@@ -123,34 +143,53 @@ class Archiver:
         writer = self._writer
         await self._aside(writer.open)
         stored, kept = await self._store.call("HMGET", self._state, "bookmark", "kept")
-        bookmark, gap = load(stored, Bookmark) if stored else None, ""
-        if bookmark and (refusal := await self._aside(lambda: self._refusal(bookmark))):
+        bookmark = None
+        gap = None
+        if stored:
+            bookmark = load(stored, Bookmark)
+            gap = await self._gap_at(bookmark)
+        await self._aside(writer.establish)
+
+        if bookmark and not gap:
+            overlap = await self._overlap(bookmark)
+            kept = int(kept or 0) + overlap.distance
+        else:
+            overlap = await self._overlap(Bookmark(archive=writer.archive))
+            kept = overlap.distance
+        if not gap and overlap.seq < writer.seq:
+            gap = Gap.REWOUND
+        await self._aside(partial(writer.mend, keep=gap is not None or bookmark is None))
+        self._bookmark = stored or ""
+        record = ""
+        if gap:
+            record = gaps.gap_record(gap, writer.seq, bookmark)
+        await self._advance(overlap.position, kept, record)
+        await self._start_timekeeper()
+        if gap:
+            _log.warning("The archive goes on after record %d, and records a gap. %s", writer.seq, gaps.REASONS[gap])
+
+    async def _gap_at(self, bookmark: Bookmark) -> Gap | None:
+        """Why the archive cannot simply go on from the bookmark. Raises Conflict if it may not go on at all."""
+        compare = partial(gaps.mismatch, bookmark, self._writer, self._duties.folder, self._store.keys.namespace)
+        if mismatch := await self._aside(compare):
             if self._duties.abandon.strip() != bookmark.name:
                 raise Conflict(
-                    f'{refusal} If that is lost for good, set audit.abandon = "{bookmark.name}" and start again: '
+                    f'{mismatch} If that is lost for good, set audit.abandon = "{bookmark.name}" and start again: '
                     "this folder then takes over, and records the gap."
                 )
-            gap = "abandoned"
-        elif bookmark and bookmark.position != START and not await self._read(bookmark.position, bookmark.position):
-            gap = "trimmed"
-        await self._aside(writer.found)
+            return Gap.ABANDONED
+        if bookmark.position != START and not await self._read(bookmark.position, bookmark.position):
+            return Gap.TRIMMED
+        return None
 
-        known = bookmark if bookmark and not gap else Bookmark(archive=writer.archive)
-        position, count, seq = await self._overlap(known)
-        if not gap and seq < writer.seq:
-            gap = "rewound"
-        await self._aside(lambda: writer.mend(keep=bool(gap) or bookmark is None))
-        self._bookmark = stored or ""
-        note = {"cause": gap, "after": writer.seq, "replaces": bookmark.name if bookmark and gap == "abandoned" else ""}
-        await self._advance(
-            position,
-            count + (int(kept or 0) if known is bookmark else 0),
-            dump({"event": "audit.gap", **note, "reason": _GAPS[gap]}) if gap else "",
-        )
-        clock, waiting = await self._store.batch(("TIME",), ("XRANGE", self._stream, f"({position}", "+", "COUNT", 1))
-        await self._aside(partial(self._time.start, date_of(waiting[0]) if waiting else moment(clock)))
-        if gap:
-            _log.warning("The archive goes on after record %d, and records a gap. %s", writer.seq, _GAPS[gap])
+    async def _start_timekeeper(self) -> None:
+        next_record = ("XRANGE", self._stream, f"({self._position}", "+", "COUNT", 1)
+        clock, waiting = await self._store.batch(("TIME",), next_record)
+        if waiting:
+            first_waiting = date_of(waiting[0])
+        else:
+            first_waiting = moment(clock)
+        await self._aside(partial(self._time.start, first_waiting))
 
     async def drain(self) -> None:
         """Archive all that the stream holds now."""
@@ -163,8 +202,11 @@ class Archiver:
             )
             if bookmark != self._bookmark:
                 raise _Moved
-            if self._position != START and (not entries or entries.pop(0)[0] != self._position):
-                raise _Moved
+            if self._position != START:
+                # The range starts with the last archived record, which shows that the stream is still the same one.
+                if not entries or entries[0][0] != self._position:
+                    raise _Moved
+                del entries[0]
             waiting = max(len(entries), length - self._kept)
             await self._aside(partial(self._time.read, moment(clock), waiting=waiting))
             if entries:
@@ -174,11 +216,13 @@ class Archiver:
                 return
 
     async def prune(self, now: int) -> None:
-        """Delete the files that are past `retain`. The leave to prune is in the archive before any file goes.
+        """Delete the files that are past `retain`. The signed permission is in the archive before any file goes.
 
         Their age is taken from the earlier of `now` and the last reading of Redis's clock, less the leaps in doubt.
+
         """
-        writer, retain = self._writer, self._duties.retain
+        writer = self._writer
+        retain = self._duties.retain
         history = self._time.history
         now = min(now, history.now)
         if retain is None or now <= retain:
@@ -199,68 +243,51 @@ class Archiver:
         async with self._store.line() as call:
             while True:
                 await self.drain()
-                await self._chores()
+                await self._periodic_work()
                 if await call(("XREAD", "COUNT", 1, "BLOCK", _BLOCK_MS, "STREAMS", self._stream, self._position)):
                     await asyncio.sleep(self._duties.linger)
 
-    async def _chores(self) -> None:
+    async def _periodic_work(self) -> None:
         clock, (told_at, told) = await self._store.batch(("TIME",), ("HMGET", self._state, "told_at", "told"))
-        now, head = moment(clock), self._writer.head
-        due = self._duties.notify and not 0 <= now - int(told_at or 0) < self._duties.notify_every
-        if due and head and (checkpoint := str(head.checkpoint)) != told:
-            plan, key = Plan(), self._signer.public.text
-            notice = Notice(
-                event="audit.checkpoint",
-                title=f"Audit checkpoint: {self._store.keys.namespace}, record {head.seq}",
-                text="Keep this. With it, `sayso audit verify --checkpoint` shows that nothing up to "
-                f"{iso(head.moment)} was changed or cut off. Public key: {key}",
-                code=checkpoint,
-                route=Route(channels=(self._duties.notify,)),
-                data={"checkpoint": checkpoint, "archive": self._writer.archive, "seq": head.seq, "key": key},
-            )
-            Notices(self._store).post(plan, notice)
-            plan.write("HSET", self._state, "told_at", now, "told", checkpoint)
-            await self._commit(plan)
+        now = moment(clock)
+        head = self._writer.head
+        told_lately = 0 <= now - int(told_at or 0) < self._duties.notify_every
+        if self._duties.notify and not told_lately and head and str(head.checkpoint) != told:
+            await self._send_checkpoint(head, now)
         if self._time.running >= self._next_pruning:
             self._next_pruning = self._time.running + HOUR
             await self.prune(int(time.time() * SECOND))
 
-    def _refusal(self, bookmark: Bookmark) -> str:
-        writer, folder = self._writer, self._duties.folder
-        if bookmark.archive != writer.archive and bookmark.folder == str(folder):
-            return (
-                f"{folder} is not the archive of the namespace '{self._store.keys.namespace}', whose {bookmark.seq} "
-                "records were at this path. Put that folder back, mount its disk, or run the archiver on its host."
-            )
-        if bookmark.archive != writer.archive:
-            return (
-                f"{folder} is not the archive of the namespace '{self._store.keys.namespace}', which has "
-                f"{bookmark.seq} records and was last in {bookmark.folder}. Point audit.dir at that one."
-            )
-        if bookmark.seq > writer.seq:
-            return (
-                f"{folder} ends at record {writer.seq}, but {bookmark.seq} were archived, last in {bookmark.folder}: "
-                "it is an old copy, or its end was cut off. Restore the whole archive."
-            )
-        there = (link.hash for link in writer.after(bookmark.seq - 1))
-        if bookmark.seq >= writer.oldest and next(there, "") != bookmark.hash:
-            return (
-                f"Record {bookmark.seq} in {folder} is not the one that was archived, last in {bookmark.folder}: "
-                "this is a copy that went its own way. Point audit.dir at the original."
-            )
-        return ""
+    async def _send_checkpoint(self, head: Link, now: int) -> None:
+        checkpoint = str(head.checkpoint)
+        key = self._signer.public.text
+        notice = Notice(
+            event="audit.checkpoint",
+            title=f"Audit checkpoint: {self._store.keys.namespace}, record {head.seq}",
+            text="Keep this. With it, `sayso audit verify --checkpoint` shows that nothing up to "
+            f"{iso(head.moment)} was changed or cut off. Public key: {key}",
+            code=checkpoint,
+            route=Route(channels=(self._duties.notify,)),
+            data={"checkpoint": checkpoint, "archive": self._writer.archive, "seq": head.seq, "key": key},
+        )
+        plan = Plan()
+        Notices(self._store).post(plan, notice)
+        plan.write("HSET", self._state, "told_at", now, "told", checkpoint)
+        await self._commit(plan)
 
-    async def _overlap(self, known: Bookmark) -> tuple[str, int, int]:
-        """The last record past the bookmark that the files have too: its id, how far past it is, and its `seq`."""
-        position, count, seq = known.position, 0, known.seq
-        links = self._writer.after(seq)
-        while seq < self._writer.seq and (entries := await self._read(f"({position}", "+")):
+    async def _overlap(self, known: Bookmark) -> _Overlap:
+        overlap = _Overlap(known.position, 0, known.seq)
+        links = self._writer.after(known.seq)
+        while overlap.seq < self._writer.seq:
+            entries = await self._read(f"({overlap.position}", "+")
             found = await self._aside(partial(_find, entries, links))
-            if found:
-                position, count, seq = entries[len(found) - 1][0], count + len(found), found[-1]
+            if not found:
+                break
+            position, _ = entries[len(found) - 1]
+            overlap = _Overlap(position, overlap.distance + len(found), found[-1])
             if len(found) < len(entries):
                 break
-        return position, count, seq
+        return overlap
 
     async def _archive(self, entries: Sequence[Stored]) -> None:
         def write() -> None:
@@ -271,6 +298,7 @@ class Archiver:
         await self._advance(entries[-1][0], self._kept + len(entries))
 
     async def _advance(self, position: str, kept: int, record: str = "") -> None:
+        """Move the bookmark to `position`, add `record` to the stream if there is one, and trim the stream."""
         writer = self._writer
         own = writer.head.hash if writer.head else ""
         bookmark = dump(Bookmark(writer.archive, writer.seq, own, position, str(self._duties.folder)))
@@ -281,7 +309,10 @@ class Archiver:
             kept = await self._store.call("EVAL", self._script, 2, self._stream, self._state, *arguments)
             if kept < 0:
                 raise _Moved
-            self._bookmark, self._position, self._kept, record = bookmark, position, kept, ""
+            self._bookmark = bookmark
+            self._position = position
+            self._kept = kept
+            record = ""
             if kept <= window:
                 return
 
@@ -294,6 +325,7 @@ class Archiver:
         return list(await self._store.call("XRANGE", self._stream, first, last, "COUNT", _BATCH))
 
     async def _aside(self, work: Callable[[], T]) -> T:
+        """Do blocking work on the archiver's thread."""
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
     def _explain(self, error: Exception) -> str:
@@ -304,9 +336,12 @@ class Archiver:
             )
         if isinstance(error, Unreadable):
             return f"{error} Until then, nothing is archived or trimmed."
-        return f"It is waiting for Redis. {error}" if isinstance(error, StoreDown) else str(error)
+        if isinstance(error, StoreDown):
+            return f"It is waiting for Redis. {error}"
+        return str(error)
 
     def _tell(self, problem: str) -> None:
+        """Set what `health` reports, and log it if it is news."""
         if problem and problem != self._problem:
             _log.error("The archiver has stopped. %s", problem)
         elif self._problem and not problem:

@@ -31,14 +31,19 @@ _DATE = re.compile(rb'\{"id":"[0-9-]+","at":"([0-9T:.-]+Z)"')
 
 
 class Link(NamedTuple):
+    """One line of the archive, parsed."""
+
     line: bytes
     id: str
     seq: int
     prev: str
     hash: str
     signed: bytes | None
+    """The checkpoint's text, if the line has one."""
     chain_at: int
+    """Where `,"chain"` starts in the line."""
     hash_at: int
+    """Where `,"hash"` starts in the line."""
 
     @property
     def record(self) -> bytes:
@@ -47,7 +52,7 @@ class Link(NamedTuple):
 
     @property
     def moment(self) -> int:
-        """Its `at`. A line that was damaged there goes by its id."""
+        """The record's date, from `at`. A line that was damaged there goes by its id."""
         if date := _DATE.match(self.line):
             with suppress(ValueError):
                 return from_iso(date[1].decode())
@@ -55,32 +60,44 @@ class Link(NamedTuple):
 
     @property
     def intact(self) -> bool:
+        """Whether the line matches its own hash."""
         return digest(self.line[: self.hash_at]) == self.hash
 
     @property
     def checkpoint(self) -> Checkpoint | None:
-        """None too for one that was made for another line."""
-        found = Checkpoint.parse(self.signed.decode()) if self.signed else None
-        return found if found and (found.seq, found.hash) == (self.seq, self.hash) else None
+        """The line's checkpoint, or None if it has none or has another line's. The signature is not checked."""
+        if not self.signed:
+            return None
+        found = Checkpoint.parse(self.signed.decode())
+        if found.seq != self.seq or found.hash != self.hash:
+            return None
+        return found
 
 
 def digest(data: bytes) -> str:
+    """The hash that `prev` and `hash` hold."""
     return sha256(data).hexdigest()
 
 
 def encode(record: object) -> bytes:
+    """Compact JSON, as the archive holds it."""
     return msgspec.json.encode(record)
 
 
 def join(record: bytes, seq: int, prev: str, sign: Callable[[int, str], Checkpoint] | None = None) -> bytes:
+    """The line for an encoded record, without a line ending. With `sign`, it carries a checkpoint."""
     start = b'%b%b%d,"prev":"%b"' % (record[:-1], _OPENING, seq, prev.encode())
     own = digest(start)
-    signed = f',"checkpoint":"{sign(seq, own)}"' if sign else ""
+    signed = ""
+    if sign:
+        signed = f',"checkpoint":"{sign(seq, own)}"'
     return start + f',"hash":"{own}"{signed}}}}}'.encode()
 
 
 def parse(line: bytes) -> Link | None:
-    chain, name = _CHAIN.fullmatch(line, max(0, line.rfind(_OPENING))), _ID.match(line)
+    """The line's parts, or None if it is not in the archive's format. No hash is checked."""
+    chain = _CHAIN.fullmatch(line, max(0, line.rfind(_OPENING)))
+    name = _ID.match(line)
     if not chain or not name:
         return None
     seq, prev, _, own, signed = chain.groups()

@@ -34,10 +34,12 @@ class Leap(Struct, frozen=True):
 
     @property
     def is_long(self) -> bool:
+        """Whether the leap is too long ever to be believed."""
         return abs(self.size) > LONG
 
     @property
     def on_trial(self) -> bool:
+        """Whether the clock may yet be put right."""
         return self.stood < TRIAL
 
 
@@ -48,9 +50,11 @@ class ClockHistory(Struct, frozen=True):
     leaps: tuple[Leap, ...] = ()
 
     def leap_to(self, now: int, ran: int) -> int:
-        """The size of the leap that such a reading shows, or 0."""
+        """The size of the leap if the clock reads `now` after `ran` more of running, or 0 if there is none."""
         difference = now - self.now - ran
-        return difference if abs(difference) > _DRIFT else 0
+        if abs(difference) <= _DRIFT:
+            return 0
+        return difference
 
     def read(self, now: int, *, ran: int, newest: int) -> Self:
         """With one more reading, taken after `ran` of running, when the last record made was number `newest`."""
@@ -61,11 +65,11 @@ class ClockHistory(Struct, frozen=True):
         return replace(self, now=now, leaps=tuple(leaps))
 
     def from_record(self, seq: int) -> Self:
-        """Without the leaps that bear only on records before that one."""
+        """The history without the leaps that bear only on records before `seq`."""
         return replace(self, leaps=tuple(leap for leap in self.leaps if leap.on_trial or leap.after >= seq))
 
     def doubt(self, seq: int) -> int:
-        """How much of that record's age, going by its date, may never have passed."""
+        """How much of the age of record `seq`, going by its date, may never have passed."""
         since = [leap for leap in self.leaps if leap.after >= seq]
         on_trial = sum(leap.size for leap in since if leap.on_trial and leap.size > 0)
         lasting = sum(leap.size for leap in since if not leap.on_trial)

@@ -1,6 +1,7 @@
 """Reads an archive's files, forwards or backwards, a line at a time."""
 
 import codecs
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,15 +39,19 @@ class Place(NamedTuple):
 
 
 class Line(NamedTuple):
+    """One line of a daily file, and its offsets there."""
+
     text: bytes
     """Without a byte-order mark or a line ending."""
     file: str
     start: int
     end: int
     ended: bool
+    """False if it has no line ending, as when a write is under way or was cut short."""
 
 
 def file_for(moment: int) -> str:
+    """The name of the daily file for a moment. Days are UTC's."""
     return f"{iso(moment)[:10]}.jsonl"
 
 
@@ -56,6 +61,8 @@ def day_of(name: str) -> int:
 
 
 class Folder:
+    """An archive's folder, for reading. It takes no lock, so an archiver may be writing meanwhile."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.label_file = path / "archive.json"
@@ -63,6 +70,7 @@ class Folder:
         self.clock_file = path / "clock.json"
 
     def label(self) -> Label | None:
+        """The archive's label, or None if the folder has none. Raises Unreadable."""
         if not self.label_file.exists():
             return None
         text = read_text(self.label_file)
@@ -73,6 +81,7 @@ class Folder:
             raise Unreadable(f"{self.label_file} is damaged ({error}). Restore it from a backup.") from error
 
     def check_format(self, found: object) -> None:
+        """Raises Unreadable unless this release reads that format."""
         if found != FORMAT:
             raise Unreadable(
                 f"{self.path} holds data in format {found}, and this Sayso reads format {FORMAT}. Upgrade Sayso."
@@ -85,29 +94,41 @@ class Folder:
         return sorted(each.name for each in self.path.iterdir() if _DAILY.fullmatch(each.name))
 
     def size(self, start: Place | None = None) -> int:
+        """The bytes in the daily files, from `start` on."""
         first, offset = start or Place()
         return sum((self.path / name).stat().st_size for name in self.files() if name >= first) - offset
 
     def forwards(self, start: Place | None = None) -> Iterator[Line]:
+        """The lines from `start` on, oldest first. Empty ones are left out."""
         first, offset = start or Place()
         for name in self.files():
-            if name >= first:
-                yield from self._forwards(name, offset if name == first else 0)
+            if name == first:
+                yield from self._forwards(name, offset)
+            elif name > first:
+                yield from self._forwards(name, 0)
 
     def backwards(self, only: str = "") -> Iterator[Line]:
-        for name in [only] if only else reversed(self.files()):
+        """The lines of all the daily files, or of the `only` one, newest first. Empty ones are left out."""
+        names = [only] if only else self.files()
+        for name in reversed(names):
             yield from self._backwards(name)
 
     def first(self) -> Link | None:
-        return next((link for line in self.forwards() if (link := parse(line.text))), None)
+        """The oldest record."""
+        for line in self.forwards():
+            if link := parse(line.text):
+                return link
+        return None
 
     def last_in(self, name: str) -> Link | None:
         """The last line of one daily file, unless that is no record."""
         return next((parse(line.text) for line in self.backwards(name)), None)
 
     def last_signed(self) -> tuple[Line, Link] | None:
+        """The newest line that carries a checkpoint. The signature is not checked."""
         for line in self.backwards():
-            if (link := parse(line.text)) and link.signed:
+            link = parse(line.text)
+            if link and link.signed:
                 return line, link
         return None
 
@@ -134,14 +155,19 @@ class Folder:
             return
         with file:
             self._check_encoding(name, file.read(2))
-            at, held = file.seek(0, 2), b""
+            at = file.seek(0, os.SEEK_END)
+            held = b""
             while at:
                 step = min(at, max(_BLOCK, len(held)))
                 at = file.seek(at - step)
                 held = file.read(step) + held
                 end = len(held)
-                while end and ((start := held.rfind(b"\n", 0, end - 1) + 1) or not at):
-                    if (line := _line(held[start:end], name, at + start)).text:
+                while end:
+                    start = held.rfind(b"\n", 0, end - 1) + 1
+                    if start == 0 and at > 0:  # the line may start in a block that is still unread
+                        break
+                    line = _line(held[start:end], name, at + start)
+                    if line.text:
                         yield line
                     end = start
                 held = held[:end]
@@ -155,5 +181,7 @@ class Folder:
 
 
 def _line(raw: bytes, name: str, start: int) -> Line:
-    text = raw if start else raw.removeprefix(codecs.BOM_UTF8)
+    text = raw
+    if start == 0:
+        text = raw.removeprefix(codecs.BOM_UTF8)
     return Line(text.rstrip(b"\r\n"), name, start, start + len(raw), raw.endswith(b"\n"))

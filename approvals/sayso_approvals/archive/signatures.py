@@ -1,4 +1,4 @@
-"""Ed25519 keys, and the two things that they sign: checkpoints, and the leave to prune. All three texts are public."""
+"""Ed25519 keys, and what they sign: checkpoints, and the permission to prune. All three texts are public."""
 
 import base64
 import re
@@ -33,11 +33,15 @@ class Checkpoint:
 
     @classmethod
     def parse_all(cls, text: str) -> list[Self]:
-        """Every one in the text, which may be a file that they were added to, or a chat's history."""
-        return [cls.parse(each) for each in re.split(r"(?=sayso1\.)", "".join(text.split()))[1:] or [text]]
+        """Every checkpoint in a text, such as a file of them or a chat's history. Raises BadInput if it has none."""
+        _, *pieces = re.split(r"(?=sayso1\.)", "".join(text.split()))
+        if not pieces:
+            return [cls.parse(text)]
+        return [cls.parse(each) for each in pieces]
 
     @property
     def claim(self) -> str:
+        """The text that is signed."""
         return f"sayso1.{self.archive}.{self.seq}.{self.hash}"
 
     def __str__(self) -> str:
@@ -45,19 +49,24 @@ class Checkpoint:
 
 
 class PublicKey:
+    """Checks an archive's signatures. It is made from any text that holds the key, or raises BadInput."""
+
     def __init__(self, text: str) -> None:
         found = _KEY.search(text)
+        encoded = found[1] if found else ""
         try:
-            key = eddsa.import_public_key(_decode(found[1]) if found else b"")
+            key = eddsa.import_public_key(_decode(encoded))
         except ValueError:
             raise BadInput("That is not a public key. `sayso audit key` prints one, starting `ed25519:`.") from None
         self.text = f"ed25519:{_encode(key.export_key(format='raw'))}"
         self._scheme = eddsa.new(key, "rfc8032")
 
     def signed(self, checkpoint: Checkpoint) -> bool:
+        """Whether this key signed the checkpoint."""
         return self._signed(checkpoint.claim, checkpoint.signature)
 
     def let_prune(self, archive: str, through: int, proof: str) -> bool:
+        """Whether `proof` is this key's permission to delete the archive's records up to `through`."""
         return self._signed(_pruning(archive, through), proof)
 
     def _signed(self, claim: str, signature: str) -> bool:
@@ -70,7 +79,7 @@ class PublicKey:
 
 
 class Signer:
-    """Its key is derived each time, and so is neither in the archive's folder nor in Redis."""
+    """Signs for an archiver. Its key is derived at each start, and so is neither in the archive nor in Redis."""
 
     def __init__(self, keyring: Keyring, namespace: str) -> None:
         key = eddsa.import_private_key(bytes.fromhex(keyring.digest("audit signing", namespace.encode())))
@@ -78,9 +87,11 @@ class Signer:
         self.public = PublicKey(f"ed25519:{_encode(key.public_key().export_key(format='raw'))}")
 
     def checkpoint(self, archive: str, seq: int, digest: str) -> Checkpoint:
+        """A signed checkpoint for record `seq`, whose hash is `digest`."""
         return Checkpoint(archive, seq, digest, self._sign(Checkpoint(archive, seq, digest).claim))
 
     def let_prune(self, archive: str, through: int) -> str:
+        """The signed permission to delete the archive's records up to `through`."""
         return self._sign(_pruning(archive, through))
 
     def _sign(self, claim: str) -> str:

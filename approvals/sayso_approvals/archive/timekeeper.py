@@ -18,7 +18,11 @@ _LONGEST_STEP = MINUTE
 
 
 class Timekeeper:
-    """Its methods block, as the writer's do. `timer` gives seconds of running, like `time.monotonic`."""
+    """Compares Redis's clock with the archiver's running time. Its methods block, as the writer's do.
+
+    `timer` gives seconds of running, like `time.monotonic`.
+
+    """
 
     def __init__(self, folder: Folder, writer: Writer, timer: Callable[[], float] = time.monotonic) -> None:
         self._folder = folder
@@ -42,17 +46,18 @@ class Timekeeper:
         history = self.history.read(now, ran=ran, newest=self._writer.seq + waiting)
         self.history = history.from_record(self._writer.oldest)
         if abs(leap) > LONG:
+            direction = "later" if leap > 0 else "earlier"
             _log.warning(
                 "Redis's clock is at %s, which is %s %s than expected. Nothing is deleted on that account.",
                 iso(now),
                 spell_duration(abs(leap)),
-                "later" if leap > 0 else "earlier",
+                direction,
             )
         if leap or self.running >= self._next_saving:
             self.save()
 
     def save(self) -> None:
-        """A history that is saved late only makes the next start doubt more."""
+        """Write `clock.json`. A history that is saved late only makes the next start doubt more."""
         if self.history.now:
             self._writer.put(self._folder.clock_file, msgspec.json.encode(self.history) + b"\n")
             self._next_saving = self.running + _SAVE_EVERY

@@ -15,10 +15,15 @@ from sayso_base.times import iso
 
 # A good signature vouches for every line before it, so only one in this many is checked, unless that one is bad.
 _SIGNATURES = 500
-_GLANCES, _GLANCE = 10, 0.05
+# How often to look whether a write that is under way has ended, and the seconds between two looks.
+_GLANCES = 10
+_GLANCE = 0.05
+_TORN = "If the archiver was killed as it wrote, it mends this when it starts. If not, the end was tampered with."
 
 
 class Fault(Struct, frozen=True):
+    """The first thing that is wrong with an archive."""
+
     kind: str
     """changed, removed, reordered, inserted, cut, unsigned, key or empty."""
     record: int
@@ -28,6 +33,8 @@ class Fault(Struct, frozen=True):
 
 
 class Proof(Struct, kw_only=True):
+    """What `verify` found: the records that are vouched for, and the fault if there is one."""
+
     ok: bool = False
     key: str
     records: int = 0
@@ -55,6 +62,22 @@ class _Seen(NamedTuple):
     line: int
 
 
+class _RunStart(NamedTuple):
+    """The first of the records that one checkpoint covers."""
+
+    seq: int
+    file: str
+    line: int
+
+
+class _Unchecked(NamedTuple):
+    """A signed line whose signature has not been checked yet."""
+
+    checkpoint: Checkpoint | None
+    seq: int
+    moment: int
+
+
 class _Broken(Exception):
     def __init__(self, kind: str, record: int, message: str, file: str = "", line: int = 0) -> None:
         self.fault = Fault(kind, record, message, file, line)
@@ -63,7 +86,7 @@ class _Broken(Exception):
 def verify(
     folder: Folder, key: PublicKey, anchors: Sequence[Checkpoint] = (), advance: Callable[[int], None] = lambda _: None
 ) -> Proof:
-    """`anchors` are checkpoints that were kept elsewhere. `advance` is told of the bytes read."""
+    """Checks the whole chain. `anchors` are checkpoints that were kept elsewhere. `advance` is told the bytes read."""
     folder.label()
     walk = _Walk(folder, key, anchors, advance)
     try:
@@ -78,10 +101,13 @@ class _Walk:
     def __init__(
         self, folder: Folder, key: PublicKey, anchors: Sequence[Checkpoint], advance: Callable[[int], None]
     ) -> None:
-        self._folder, self._key, self._anchors, self._advance = folder, key, anchors, advance
+        self._folder = folder
+        self._key = key
+        self._anchors = anchors
+        self._advance = advance
         self.proof = Proof(key=key.text)
-        self._unchecked: list[tuple[Checkpoint | None, int, int]] = []
-        self._starts: list[tuple[int, str, int]] = []
+        self._unchecked: list[_Unchecked] = []
+        self._starts: list[_RunStart] = []
         """Where each run of records that ends in an unchecked checkpoint starts."""
 
     def run(self) -> None:
@@ -103,8 +129,9 @@ class _Walk:
             raise _Broken("empty", 1, "There are no records: none was archived yet, or the daily files were removed.")
 
     def _check_anchors(self) -> None:
-        found = self._folder.last_signed() if self._anchors else None
-        ours = found and found[1].checkpoint
+        if not self._anchors:
+            return
+        ours = self._last_checkpoint()
         for anchor in self._anchors:
             if not self._key.signed(anchor):
                 message = (
@@ -116,23 +143,32 @@ class _Walk:
                 message = f"The checkpoint is of the archive {anchor.archive}, and this is another, {ours.archive}."
                 raise _Broken("key", anchor.seq, message)
 
+    def _last_checkpoint(self) -> Checkpoint | None:
+        found = self._folder.last_signed()
+        if found is None:
+            return None
+        _, link = found
+        return link.checkpoint
+
     def _follow(self) -> int:
         """Walks the chain, and gives the last record's number."""
-        lines, before = self._lines(), None
+        lines = self._lines()
+        before: _Seen | None = None
         anchors = {anchor.seq: anchor.hash for anchor in self._anchors}
-        seq = self.proof.first = self._start()
+        seq = self._start()
+        self.proof.first = seq
         for line, number in lines:
             link = chain.parse(line.text)
             if link is None or link.seq != seq or not link.intact:
-                raise self._name(seq, link, line, number, (each for each, _ in lines))
+                raise self._diagnose(seq, link, line, number, (each for each, _ in lines))
             if before is None:
                 self.proof.since = iso(link.moment)
             elif link.prev != chain.digest(before.link.line):
                 raise self._unlinked(before, _Seen(link, line.file, number))
             if len(self._starts) == len(self._unchecked):
-                self._starts.append((seq, line.file, number))
+                self._starts.append(_RunStart(seq, line.file, number))
             if link.signed:
-                self._unchecked.append((link.checkpoint, seq, link.moment))
+                self._unchecked.append(_Unchecked(link.checkpoint, seq, link.moment))
                 if len(self._unchecked) == _SIGNATURES:
                     self._settle()
             if anchors and anchors.get(seq, link.hash) != link.hash:
@@ -140,15 +176,22 @@ class _Walk:
                     f"Record {seq} is not the one that the checkpoint vouches for: it, or one before, was changed."
                 )
                 raise _Broken("changed", seq, message, line.file, number)
-            before, seq = _Seen(link, line.file, number), seq + 1
+            before = _Seen(link, line.file, number)
+            seq += 1
         return seq - 1
 
     def _lines(self) -> Iterator[tuple[Line, int]]:
-        end, file, number = self._end(), "", 0
+        """Each line, with its number in its file."""
+        end = self._end()
+        file = ""
+        number = 0
         for line in self._folder.forwards():
             if end and (line.file, line.start) >= end:
                 return
-            file, number = line.file, number + 1 if line.file == file else 1
+            if line.file != file:
+                file = line.file
+                number = 0
+            number += 1
             self._advance(line.end - line.start)
             yield line, number
 
@@ -158,7 +201,8 @@ class _Walk:
             line = next(self._folder.backwards(), None)
             if line is None:
                 break
-            if (link := chain.parse(line.text)) and link.signed:
+            link = chain.parse(line.text)
+            if link and link.signed:
                 return Place(line.file, line.end)
             time.sleep(_GLANCE)
         return None
@@ -168,8 +212,7 @@ class _Walk:
         first = self._folder.first()
         if first is None or first.seq == 1:
             return 1
-        found = self._folder.last_signed()
-        ours = found and found[1].checkpoint
+        ours = self._last_checkpoint()
         for line in self._folder.backwards():
             if b'"event":"audit.pruned"' not in line.text:
                 continue
@@ -184,28 +227,37 @@ class _Walk:
         return 1
 
     def _settle(self) -> None:
-        unchecked, self._unchecked = self._unchecked, []
+        """Checks the signatures that have gathered, and extends the proof as far as they are good."""
+        unchecked = self._unchecked
+        self._unchecked = []
         if not unchecked:
             return
-        good = len(unchecked) if self._is_good(unchecked[-1][0]) else 0
-        while good < len(unchecked) and self._is_good(unchecked[good][0]):
+        good = 0
+        if self._is_good(unchecked[-1].checkpoint):
+            good = len(unchecked)
+        while good < len(unchecked) and self._is_good(unchecked[good].checkpoint):
             good += 1
         if good:
             checkpoint, seq, moment = unchecked[good - 1]
-            proof = self.proof
-            proof.last, proof.until, proof.checkpoint = seq, iso(moment), str(checkpoint)
-            proof.records = seq - proof.first + 1
+            self.proof.last = seq
+            self.proof.until = iso(moment)
+            self.proof.checkpoint = str(checkpoint)
+            self.proof.records = seq - self.proof.first + 1
         del self._starts[:good]
         if good == len(unchecked):
             return
-        (checkpoint, last, _), (first, file, line) = unchecked[good], self._starts[0]
+        checkpoint, last, _ = unchecked[good]
+        first, file, line = self._starts[0]
         if checkpoint and not self.proof.records:
             message = (
                 f"The first checkpoint, at record {last}, was not signed with this key. "
                 "Either the key is not this archive's, or the archive was rewritten from its start."
             )
             raise _Broken("key", first, message, file, line)
-        which = f"Record {first}" if first == last else f"One of the records {first} to {last}"
+        if first == last:
+            which = f"Record {first}"
+        else:
+            which = f"One of the records {first} to {last}"
         message = f"{which} was changed or removed, and the chain made again: the signature at record {last} fails."
         raise _Broken("changed", first, message, file, line)
 
@@ -216,33 +268,30 @@ class _Walk:
         """Both lines match their own hashes, so one of them was changed and given a new hash."""
         if self._is_good(before.link.checkpoint):
             before = after
-        elif self._unchecked and self._unchecked[-1][1] == before.link.seq:
+        elif self._unchecked and self._unchecked[-1].seq == before.link.seq:
             self._unchecked.pop()
         seq = before.link.seq
         return _Broken("changed", seq, f"Record {seq} was changed.", before.file, before.line)
 
-    def _name(self, seq: int, link: Link | None, line: Line, number: int, rest: Iterator[Line]) -> _Broken:
-        """This line is not record `seq`. What follows it tells why."""
+    def _diagnose(self, seq: int, link: Link | None, line: Line, number: int, rest: Iterator[Line]) -> _Broken:
+        """The fault of a line that should be record `seq` and is not. The lines that follow tell which it is."""
         at = line.file, number
         if link and link.intact and link.seq > seq:
-            for later in rest:
-                if (found := chain.parse(later.text)) and found.seq == seq:
-                    message = f"Record {seq} was reordered: record {link.seq} is in its place, and it comes later."
-                    return _Broken("reordered", seq, message, *at)
+            if any(_is_record(later, seq) for later in rest):
+                message = f"Record {seq} was reordered: record {link.seq} is in its place, and it comes later."
+                return _Broken("reordered", seq, message, *at)
             return _Broken("removed", seq, f"{_span(seq, link.seq - 1)} removed.", *at)
         following = next(rest, None)
         if following is None and link is None and not line.ended:
-            if (known := max((anchor.seq for anchor in self._anchors), default=0)) >= seq:
+            known = max((anchor.seq for anchor in self._anchors), default=0)
+            if known >= seq:
                 return _cut(seq, known)
             return _Broken("unsigned", seq, f"Record {seq} is torn. {_TORN}", *at)
-        found = chain.parse(following.text) if following else None
-        if (link and link.intact) or (found and found.seq == seq):
-            what = f"A second record {link.seq}" if link and link.intact else "A line"
-            return _Broken("inserted", seq, f"{what} was inserted after record {seq - 1}.", *at)
+        if link and link.intact:
+            return _Broken("inserted", seq, f"A second record {link.seq} was inserted after record {seq - 1}.", *at)
+        if following and _is_record(following, seq):
+            return _Broken("inserted", seq, f"A line was inserted after record {seq - 1}.", *at)
         return _Broken("changed", seq, f"Record {seq} was changed.", *at)
-
-
-_TORN = "If the archiver was killed as it wrote, it mends this when it starts. If not, the end was tampered with."
 
 
 def _cut(first: int, last: int) -> _Broken:
@@ -250,4 +299,11 @@ def _cut(first: int, last: int) -> _Broken:
 
 
 def _span(first: int, last: int) -> str:
-    return f"Record {first} was" if first == last else f"Records {first} to {last} were"
+    if first == last:
+        return f"Record {first} was"
+    return f"Records {first} to {last} were"
+
+
+def _is_record(line: Line, seq: int) -> bool:
+    link = chain.parse(line.text)
+    return link is not None and link.seq == seq

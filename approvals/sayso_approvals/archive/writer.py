@@ -23,21 +23,28 @@ _FILE_MODE = 0o640
 
 
 class Writer:
+    """The only writer of one archive's folder, from `open` to `close`."""
+
     def __init__(self, folder: Folder, signer: Signer, namespace: str) -> None:
         self._folder = folder
         self._signer = signer
         self._namespace = namespace
         self._lock: int | None = None
         self._end = Place()
+        """Where the head's line ends."""
         self.archive = ""
         """The archive's id, or "" while the folder holds none."""
         self.head: Link | None = None
         """The last signed line. Only a write that was cut short leaves anything after it."""
         self.oldest = 1
+        """The `seq` of the first record that has not been pruned."""
 
     @property
     def seq(self) -> int:
-        return self.head.seq if self.head else 0
+        """The number of the head, or 0."""
+        if self.head is None:
+            return 0
+        return self.head.seq
 
     @property
     def reached(self) -> int:
@@ -65,7 +72,9 @@ class Writer:
                 f"{folder.path} is signed with another key, so it is another installation's archive, or the key has "
                 f"changed. Set audit.signing_key to the secret that it was made with, or {_MOVE_ON}."
             )
-        self.archive, self.head, self._end = label.archive if label else "", None, Place()
+        self.archive = label.archive if label else ""
+        self.head = None
+        self._end = Place()
         if found := folder.last_signed():
             line, link = found
             signed = link.checkpoint
@@ -74,15 +83,17 @@ class Writer:
                     f"The last checkpoint in {folder.path / line.file} is not this archiver's. "
                     f"Run `sayso audit verify`, then restore the folder from a backup, or {_MOVE_ON}."
                 )
-            self.head, self._end = link, Place(line.file, line.end)
-        self.oldest = first.seq if (first := folder.first()) else 1
+            self.head = link
+            self._end = Place(line.file, line.end)
+        self.oldest = self._first_seq()
 
     def close(self) -> None:
+        """Release the folder's lock."""
         if self._lock is not None:
             os.close(self._lock)
             self._lock = None
 
-    def found(self) -> None:
+    def establish(self) -> None:
         """Make the folder an archive, if it is none yet."""
         if not self._folder.key_file.exists():
             self.put(self._folder.key_file, self._signer.public.text.encode() + b"\n")
@@ -92,16 +103,22 @@ class Writer:
             self.archive = label.archive
 
     def mend(self, *, keep: bool) -> None:
-        """Cut off what follows the head. It is never signed as it stands, since anyone could have put it there."""
+        """Cut off what follows the head. That is never signed as it stands, since anyone could have put it there.
+
+        With `keep`, it is first copied to a `.torn` file.
+
+        """
         path = self._folder.path
-        if keep and (torn := b"".join(line.text + b"\n" for line in self._folder.forwards(self._end))):
-            self.put(path / f"after-{self.seq}-{chain.digest(torn)[:8]}.torn", torn)
+        if keep:
+            torn = b"".join(line.text + b"\n" for line in self._folder.forwards(self._end))
+            if torn:
+                self.put(path / f"after-{self.seq}-{chain.digest(torn)[:8]}.torn", torn)
         for name in self._folder.files():
             if name > self._end.file:
                 (path / name).unlink()
         if self.head:
             with (path / self._end.file).open("r+b", buffering=0) as file:
-                if file.seek(0, 2) > self._end.offset:
+                if file.seek(0, os.SEEK_END) > self._end.offset:
                     file.truncate(self._end.offset)
                 file.seek(self._end.offset - 1)
                 if file.read(1) != b"\n":
@@ -112,22 +129,19 @@ class Writer:
         sync_folder(self._folder.path)
 
     def append(self, records: Sequence[tuple[int, bytes]]) -> None:
-        """Each with its moment. One that is dated before the newest file goes into that file."""
+        """Add encoded records, each given with its moment. One dated before the newest file goes into that file."""
         if not self._undisturbed():
             raise Conflict(f"Something else has changed {self._folder.path}. Run `sayso audit verify`.")
         for name, batch in groupby(records, lambda each: file_for(each[0])):
             self._append(max(name, self._end.file), [record for _, record in batch])
 
     def after(self, seq: int) -> Iterator[Link]:
-        """The signed records that follow this one."""
-        start = Place()
-        if seq >= self.oldest:
-            signed = (line for line in self._folder.backwards() if (line.file, line.start) < self._end)
-            behind = (line for line in signed if (link := chain.parse(line.text)) and link.seq <= seq)
-            start = next((Place(line.file, line.start) for line in behind), start)
-        for line in self._folder.forwards(start):
-            if (line.file, line.start) < self._end and (link := chain.parse(line.text)) and link.seq > seq:
-                yield link
+        """The records that follow record `seq`, up to the head."""
+        for line in self._folder.forwards(self._place_of(seq)):
+            if Place(line.file, line.start) < self._end:
+                link = chain.parse(line.text)
+                if link and link.seq > seq:
+                    yield link
 
     def expired(self, before: int, doubt: Callable[[int], int]) -> tuple[list[str], int]:
         """The oldest files whose records are all older than that, and the last record in them.
@@ -140,8 +154,10 @@ class Writer:
         for number, name in enumerate(names, 1):
             last = self._folder.last_in(name)
             # A file's name and dates can be changed by hand, so only a signed date counts.
-            signed = last.checkpoint if last and last.intact else None
-            if not (last and signed and self._signer.public.signed(signed)):
+            if last is None or not last.intact:
+                break
+            checkpoint = last.checkpoint
+            if checkpoint is None or not self._signer.public.signed(checkpoint):
                 break
             # A file that ends under a wrong clock has no known age. It goes with the first later one that has.
             if name <= file_for(last.moment) < file_for(max(0, before - doubt(last.seq))):
@@ -150,23 +166,53 @@ class Writer:
         return names[:count], through
 
     def remove(self, names: Sequence[str]) -> None:
+        """Delete these daily files, except the one that holds the head."""
         for name in names:
             if name != self._end.file:
                 (self._folder.path / name).unlink(missing_ok=True)
                 sync_folder(self._folder.path)
-        self.oldest = first.seq if (first := self._folder.first()) else 1
+        self.oldest = self._first_seq()
 
     def put(self, path: Path, data: bytes) -> None:
         """Write a file in the folder, whole or not at all."""
         replace_file(path, data, mode=_FILE_MODE, apply_umask=True, durable=True, draft_name=".new")
 
+    def _first_seq(self) -> int:
+        first = self._folder.first()
+        if first is None:
+            return 1
+        return first.seq
+
+    def _place_of(self, seq: int) -> Place:
+        """Where record `seq` starts, or else the nearest before it, or else the archive's start."""
+        if seq >= self.oldest:
+            for line in self._folder.backwards():
+                place = Place(line.file, line.start)
+                if place < self._end:
+                    link = chain.parse(line.text)
+                    if link and link.seq <= seq:
+                        return place
+        return Place()
+
+    def _chained(self, records: Sequence[bytes]) -> list[bytes]:
+        """The lines that continue the chain with these records. The last is signed."""
+        prev = chain.ORIGIN
+        if self.head:
+            prev = chain.digest(self.head.line)
+        *unsigned, last = records
+        lines = []
+        for seq, record in enumerate(unsigned, self.seq + 1):
+            line = chain.join(record, seq, prev)
+            lines.append(line)
+            prev = chain.digest(line)
+        sign = partial(self._signer.checkpoint, self.archive)
+        lines.append(chain.join(last, self.seq + len(records), prev, sign))
+        return lines
+
     def _append(self, name: str, records: Sequence[bytes]) -> None:
-        lines, sign = [], partial(self._signer.checkpoint, self.archive)
-        prev = chain.digest(self.head.line) if self.head else chain.ORIGIN
-        for number, record in enumerate(records, 1):
-            lines.append(chain.join(record, self.seq + number, prev, sign if number == len(records) else None))
-            prev = chain.digest(lines[-1])
-        data, is_new = b"\n".join(lines) + b"\n", name != self._end.file
+        lines = self._chained(records)
+        data = b"\n".join(lines) + b"\n"
+        is_new = name != self._end.file
         start = 0 if is_new else self._end.offset
         descriptor = os.open(self._folder.path / name, os.O_WRONLY | os.O_APPEND | os.O_CREAT, _FILE_MODE)
         try:
@@ -181,7 +227,8 @@ class Writer:
             raise
         finally:
             os.close(descriptor)
-        self.head, self._end = chain.parse(lines[-1]), Place(name, start + len(data))
+        self.head = chain.parse(lines[-1])
+        self._end = Place(name, start + len(data))
 
     def _undisturbed(self) -> bool:
         try:
