@@ -29,18 +29,21 @@ class Filter:
 
     @property
     def is_timed(self) -> bool:
+        """Whether there is a bound on time."""
         return self.since is not None or self.until is not None
 
     def covers(self, moment: int) -> bool:
+        """Whether the moment lies between `since` and `until`."""
         return (self.since or 0) <= moment and (self.until is None or moment < self.until)
 
     def matches(self, record: Json) -> bool:
+        """Whether the record meets every condition."""
         if self.is_timed and not self.covers(moment_of(record)):
             return False
         return self.selects(record)
 
     def selects(self, record: Json) -> bool:
-        """Whether it meets the conditions other than those of time."""
+        """Whether the record meets the conditions other than those of time."""
         if self.verdicts and not _any_of(self.verdicts, _verdicts(record)):
             return False
         if self.people and not _any_of(self.people, _people(record)):
@@ -60,14 +63,19 @@ def moment_of(record: Json) -> int:
 
 
 def verdict_of(record: Json) -> str:
-    """What the caller was told in the end. Every way that an Ask can close but one is a deny."""
-    if record["event"] == "ask.closed":
-        return "allow" if record.get("allowed") else "deny"
-    return {"ask.opened": "ask", "ask.refused": "deny"}.get(record["event"]) or str(record.get("verdict", ""))
+    """What the caller was told. An Ask that closed in any way but being allowed is a deny."""
+    event = record["event"]
+    if event == "ask.opened":
+        return "ask"
+    if event == "ask.closed" and record.get("allowed"):
+        return "allow"
+    if event in ("ask.closed", "ask.refused"):
+        return "deny"
+    return str(record.get("verdict", ""))
 
 
 def rules_of(record: Json) -> list[str]:
-    """Those that decided it, and those that only warned."""
+    """The ids of the rules that decided the record's verdict, and of those that only warned."""
     warned = (each.get("rule", "") for each in record.get("warnings") or () if isinstance(each, dict))
     return [*(record.get("rules") or ()), *warned]
 
@@ -78,9 +86,10 @@ def parse_moment(option: str, text: str, *, end_of_day: bool = False) -> int | N
     if not text:
         return None
     with suppress(ValueError, OverflowError, OSError):
-        back = {"today": 0, "yesterday": 1}.get(text.lower())
-        day = date.fromisoformat(text) if back is None else date.today() - timedelta(back)
-        return _bounded(datetime.combine(day + timedelta(end_of_day), datetime.min.time()).timestamp())
+        day = _parse_day(text)
+        if end_of_day:
+            day += timedelta(days=1)
+        return _bounded(datetime.combine(day, datetime.min.time()).timestamp())
     with suppress(ValueError, OverflowError, OSError):
         return _bounded(datetime.fromisoformat(text.upper()).timestamp())
     # A bare number could be a year, a count of days or a Unix time.
@@ -90,12 +99,22 @@ def parse_moment(option: str, text: str, *, end_of_day: bool = False) -> int | N
     raise BadInput(f"{option}: {text!r:.60} is not a time. Write it like 24h, today, 2026-12-25 or 2026-12-25T10:00Z.")
 
 
+def _parse_day(text: str) -> date:
+    if text.lower() == "today":
+        return date.today()
+    if text.lower() == "yesterday":
+        return date.today() - timedelta(days=1)
+    return date.fromisoformat(text)
+
+
 def _bounded(seconds: float) -> int:
     return min(max(0, round(seconds * SECOND)), _LATEST)
 
 
 def _verdicts(record: Json) -> list[object]:
-    return [verdict_of(record), *(["ask"] if record["event"] == "ask.closed" else [])]
+    if record["event"] == "ask.closed":
+        return [verdict_of(record), "ask"]
+    return [verdict_of(record)]
 
 
 def _people(record: Json) -> list[object]:

@@ -30,18 +30,22 @@ _NOT_TEXT = re.compile(
 
 
 def line(record: Json) -> str:
-    event, said = record["event"], None
+    """The record on one line: its time, a label, the Ask's code, and what happened."""
+    label = record["event"]
+    said = None
     # A record of another release may lack what these expect.
     with suppress(KeyError, TypeError, AttributeError):
-        event, said = _known(record)
-        said = said and said + _notes(record)
+        label, said = _known(record)
+        if said:
+            said += _notes(record)
     if said is None:
         said = ", ".join(f"{key}: {_text(value)}" for key, value in record.items() if value and key not in _UNSAID)
     code = reveal_line(_text(record.get("code")))
-    return f"{ask_text.local_time(record['at'])}  {reveal_line(event):15} {code:5}  {reveal_line(said.strip())}"
+    return f"{ask_text.local_time(record['at'])}  {reveal_line(label):15} {code:5}  {reveal_line(said.strip())}"
 
 
 def row(record: Json) -> list[str]:
+    """The record's cells, in the order of `COLUMNS`. No spreadsheet takes one of them for a formula."""
     votes = [vote for vote in record.get("votes") or () if isinstance(vote, dict)]
     other = {key: value for key, value in record.items() if value and key not in _PLACED}
     cells = record | {
@@ -55,18 +59,24 @@ def row(record: Json) -> list[str]:
 
 
 def _known(record: Json) -> tuple[str, str | None]:
-    event, observed = record["event"], " (observed)" * bool(record.get("observed"))
+    """A label for the record, and its own wording. That is None if the event has none."""
+    event = record["event"]
+    observed = " (observed)" if record.get("observed") else ""
     if event == "call":
-        behind = f"  (answered by {record['person']})" if record.get("person") else ""
-        said = f"{clip(record['detail'], 160)}  {' '.join(record['rules'])}{behind}"
+        said = f"{clip(record['detail'], 160)}  {' '.join(record['rules'])}"
+        if record.get("person"):
+            said += f"  (answered by {record['person']})"
         return record["verdict"] + observed, said.rstrip()
     if event == "content":
         said = f"{record['source']}{observed}: {clip(record['detail'], 160)}".removesuffix(": ")
         return f"content {record['verdict']}", f"{said}  {' '.join(record['rules'])}".rstrip()
     if event == "ask.opened":
-        requester = f"  (for {record['requester']})" if record.get("requester") else ""
-        requester += f"  (not to be answered by {', '.join(record['barred'])})" if record.get("barred") else ""
-        return event, f"{record['title']}  {clip(record['detail'], 160)}".rstrip() + requester
+        said = f"{record['title']}  {clip(record['detail'], 160)}".rstrip()
+        if record.get("requester"):
+            said += f"  (for {record['requester']})"
+        if record.get("barred"):
+            said += f"  (not to be answered by {', '.join(record['barred'])})"
+        return event, said
     if event == "ask.closed":
         return event, f"{ask_text.outcome(record)}  ({clip(record['detail'] or record['title'], 80)})"
     if event == "ask.delivery":
@@ -83,18 +93,22 @@ def _notes(record: Json) -> str:
 
 def _vote(vote: Json) -> str:
     said = f"{vote.get('person')}: {vote.get('choice')} on {vote.get('channel')} at {vote.get('at')}"
+    if vote.get("reason"):
+        said += f": {vote['reason']}"
     # One line a vote, so that no reason can pass for another vote.
-    return reveal_line(f"{said}: {vote['reason']}" if vote.get("reason") else said)
+    return reveal_line(said)
 
 
 def _text(value: object) -> str:
     if isinstance(value, str):
         return value
-    if isinstance(value, bool) or value is None:
-        return "yes" if value else ""
+    if value is True:
+        return "yes"
+    if value is False or value is None or value == {}:
+        return ""
     if isinstance(value, list) and _all_text(value):
         return ", ".join(value)
-    return json.dumps(value, ensure_ascii=False) if value != {} else ""
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _all_text(values: Iterable[object]) -> bool:
@@ -109,4 +123,7 @@ def _cell(value: object) -> str:
     text = _text(value)
     if not (text.isascii() and text.isprintable()):
         text = reveal(text)
-    return "'" * bool(_NOT_TEXT.match(text)) + clip(text, _LONGEST_CELL)
+    cell = clip(text, _LONGEST_CELL)
+    if _NOT_TEXT.match(text):
+        return f"'{cell}"
+    return cell

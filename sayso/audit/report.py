@@ -24,47 +24,84 @@ _COUNTS = ("denied", "asked", "allowed", "would_deny", "would_ask", "warned", "l
 
 
 def summarise(records: Iterable[Json], catalog: Catalog, policy: Policy) -> Json:
-    calls, content = Counter[str](), Counter[str]()
+    """What `sayso report` shows: totals, a row for each rule, and the allow rules to suggest."""
+    calls = Counter[str]()
+    content = Counter[str]()
     by_rule: dict[str, Counter[str]] = defaultdict(Counter)
     examples: dict[str, str] = {}
     answers: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
-    since, judge = None, Judge(catalog)
+    since = None
+    judge = Judge(catalog)
     for record in records:
         if record["event"] in ("call", "content"):
             counts = _counts(record)
         elif record["event"] == "ask.closed" and (record["tool"] or record["rules"]):
-            counts = ["asked", *(["allowed"] if record["allowed"] else [])]
+            counts = ["asked"]
+            if record["allowed"]:
+                counts.append("allowed")
             if record["state"] in ("allowed", "denied"):
                 answers[_narrowest(record, judge, policy)][record["state"]] += 1
         else:
             continue
         since = since or record["at"]
-        is_call = bool(record.get("tool")) or record["event"] == "call"
-        (calls if is_call else content).update(["all", *counts])
+        if record.get("tool") or record["event"] == "call":
+            calls.update(["all", *counts])
+        else:
+            content.update(["all", *counts])
         for rule in rules_of(record):
-            by_rule[rule].update(counts if rule in record["rules"] else ["warned"])
+            if rule in record["rules"]:
+                by_rule[rule].update(counts)
+            else:
+                by_rule[rule]["warned"] += 1
             examples[rule] = record["detail"] or record.get("tool") or record.get("source", "")
 
-    refused = {rule for rules, states in answers.items() if states["denied"] for rule in rules}
-    rows = sorted(by_rule.items(), key=lambda row: (row[1]["allowed"] - row[1].total(), row[0]))
     return {
         "since": since,
         "calls": calls["all"],
         **_stopped(calls),
         "content": {"screened": content["all"], **_stopped(content)},
-        "rules": [{"rule": rule, **{key: n[key] for key in _COUNTS}, "example": examples[rule]} for rule, n in rows],
-        "suggestions": [
-            {"rules": list(rules), "times": states["allowed"]}
-            for rules, states in answers.items()
-            if rules and states["allowed"] >= _OFTEN and refused.isdisjoint(rules)
-        ],
+        "rules": _rows(by_rule, examples),
+        "suggestions": _suggestions(answers),
     }
 
 
+def _rows(by_rule: dict[str, Counter[str]], examples: dict[str, str]) -> list[Json]:
+    """One for each rule, the busiest first."""
+
+    def rank(rule: str) -> tuple[int, str]:
+        # An Ask that was allowed is counted as asked too.
+        times = by_rule[rule].total() - by_rule[rule]["allowed"]
+        return -times, rule
+
+    rows = []
+    for rule in sorted(by_rule, key=rank):
+        counts = {name: by_rule[rule][name] for name in _COUNTS}
+        rows.append({"rule": rule, **counts, "example": examples[rule]})
+    return rows
+
+
+def _suggestions(answers: dict[tuple[str, ...], Counter[str]]) -> list[Json]:
+    """The allow rules for Asks that people often allowed, and never denied."""
+    refused: set[str] = set()
+    for rules, states in answers.items():
+        if states["denied"]:
+            refused.update(rules)
+    return [
+        {"rules": list(rules), "times": states["allowed"]}
+        for rules, states in answers.items()
+        if rules and states["allowed"] >= _OFTEN and refused.isdisjoint(rules)
+    ]
+
+
 def _counts(record: Json) -> list[str]:
+    """Which of `_COUNTS` a verdict adds to."""
     if record["verdict"] == "allow":
-        return ["loosened"] if record.get("loosened") else []
-    return [f"would_{record['verdict']}" if record.get("observed") else "denied"]
+        if record.get("loosened"):
+            return ["loosened"]
+        return []
+    if record.get("observed"):
+        return [f"would_{record['verdict']}"]
+    return ["denied"]
 
 
 def _stopped(totals: Counter[str]) -> Json:
@@ -86,7 +123,15 @@ def _narrowest(record: Json, judge: Judge, policy: Policy) -> tuple[str, ...]:
     lines = [" ".join(command.words) for command in commands if command.parent not in commands]
     if call.tool == "Bash" and not all(re.fullmatch(r"[^*\0\n]+", line) for line in lines):
         return ()
-    rules = tuple(dict.fromkeys(f"Bash({line})" if call.tool == "Bash" else call.tool for line in lines))
+    rules = tuple(dict.fromkeys(_allow_rule(call.tool, line) for line in lines))
     widened = RuleList([*allows, *map(Permission.parse, rules)])
     wider = replace(policy, permissions={**policy.permissions, Level.ALLOW: widened})
-    return rules if judge.judge(call, wider).level is Level.ALLOW else ()
+    if judge.judge(call, wider).level is not Level.ALLOW:
+        return ()
+    return rules
+
+
+def _allow_rule(tool: str, line: str) -> str:
+    if tool == "Bash":
+        return f"Bash({line})"
+    return tool
