@@ -13,20 +13,27 @@ _NAMED_BY = {messages.CALL: "name", "prompts/get": "name", "resources/read": "ur
 
 
 class Mirror:
+    """Makes the headers for one server's messages."""
+
     def __init__(self) -> None:
         self._schemas: dict[str, Json] = {}
 
     def learn(self, listing: Json) -> None:
-        """A tool's schema says which of its arguments are repeated."""
+        """Takes in a page of `tools/list`, since a tool's schema says which of its arguments are repeated."""
         tools = listing.get("tools")
-        for tool in tools if isinstance(tools, list) else ():
-            self._schemas[str(messages.part(tool).get("name"))] = messages.part(tool, "inputSchema")
+        if not isinstance(tools, list):
+            return
+        for tool in tools:
+            name = str(messages.part(tool).get("name"))
+            self._schemas[name] = messages.part(tool, "inputSchema")
 
     def headers(self, message: Json) -> dict[str, str]:
+        """The headers to send with the message. One of an older revision has none."""
         version = messages.meta(message).get(messages.VERSION)
         if version is None or "method" not in message:
             return {}
-        method, params = message["method"], messages.part(message, "params")
+        method = message["method"]
+        params = messages.part(message, "params")
         values = {"MCP-Protocol-Version": version, "Mcp-Method": method}
         if method in _NAMED_BY:
             values["Mcp-Name"] = params.get(_NAMED_BY[method])
@@ -36,6 +43,7 @@ class Mirror:
 
 
 def _marked(schema: Json, arguments: Json) -> Iterator[tuple[str, object]]:
+    """The header's name and the value, for each argument that the schema marks with `x-mcp-header`."""
     for key, value in arguments.items():
         inner = messages.part(schema, "properties", key)
         name = inner.get("x-mcp-header")
@@ -46,7 +54,11 @@ def _marked(schema: Json, arguments: Json) -> Iterator[tuple[str, object]]:
 
 
 def _spelt(value: str | float) -> str:
-    text = value if isinstance(value, str) else json.dumps(value)
+    """The value as a header's text: as it is if a header can carry that, and else in base64."""
+    if isinstance(value, str):
+        text = value
+    else:
+        text = json.dumps(value)
     if text.isascii() and text.isprintable() and text == text.strip() and not text.startswith("=?base64?"):
         return text
     return f"=?base64?{base64.b64encode(text.encode(errors='replace')).decode()}?="

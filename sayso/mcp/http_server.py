@@ -22,10 +22,12 @@ _HANDSHAKE = ("initialize", "notifications/initialized")
 
 
 class _Unanswered(Exception):
-    pass
+    """Its message ends a sentence that starts with the server's name."""
 
 
 class RemoteServer:
+    """The proxy's `Server` for a URL. Each message is a POST of its own."""
+
     def __init__(self, url: str, headers: dict[str, str]) -> None:
         self._url = url
         # The rest of a URL may hold a key.
@@ -81,12 +83,15 @@ class RemoteServer:
             if not self._session:
                 # With no handshake this is the newest revision, in which closing the stream is the cancel.
                 return
-        task = tasks.create_task(self._post(message, after=self._handshake if method else None))
+        # A response does not wait for the handshake, which may be waiting for it.
+        after = self._handshake if method else None
+        task = tasks.create_task(self._post(message, after))
         self._posts[task] = message
         task.add_done_callback(self._posts.pop)
         if method in _HANDSHAKE:
             self._handshake = task
-        if method == "notifications/initialized" and not (self._listening and not self._listening.done()):
+        is_listening = self._listening is not None and not self._listening.done()
+        if method == "notifications/initialized" and not is_listening:
             self._listening = tasks.create_task(self._listen(after=task))
 
     async def _post(self, message: Json, after: asyncio.Task[None] | None) -> None:
@@ -95,15 +100,22 @@ class RemoteServer:
             await asyncio.wait([after])
         try:
             await self._exchange(message)
-        except (_Unanswered, *_FAILURES) as error:
+        except _Unanswered as error:
+            self._fail(message, str(error))
+        except _FAILURES as error:
             cause = getattr(error, "strerror", None) or type(error).__name__
-            what = str(error) if isinstance(error, _Unanswered) else f"cannot be reached ({cause}). Check --url."
-            print(f"sayso: {self._name} {what}", file=sys.stderr)
-            if (to := messages.request_id(message)) is not None:
-                self._receive(messages.encode(messages.error(to, messages.INTERNAL_ERROR, f"{self._name} {what}")))
+            self._fail(message, f"cannot be reached ({cause}). Check --url.")
+
+    def _fail(self, message: Json, what: str) -> None:
+        text = f"{self._name} {what}"
+        print(f"sayso: {text}", file=sys.stderr)
+        to = messages.request_id(message)
+        if to is not None:
+            self._receive(messages.encode(messages.error(to, messages.INTERNAL_ERROR, text)))
 
     async def _exchange(self, message: Json) -> None:
-        to, events = messages.request_id(message), Events()
+        to = messages.request_id(message)
+        events = Events()
         if message.get("method") == "initialize":
             self._session = {}
         headers = {"Content-Type": "application/json", "Accept": f"application/json, {_STREAM}"}
@@ -135,16 +147,16 @@ class RemoteServer:
             raise _Unanswered(f"answered HTTP {status}. Give it credentials with --header.")
         if status == 404 and "Mcp-Session-Id" in self._session:
             raise _Unanswered("has ended this session. Reconnect to it.")
-        with suppress(ValueError):
-            if to is not None and (error := messages.part(messages.decode(body), "error")).keys() >= {
-                "code",
-                "message",
-            }:
-                # Clients choose a revision by this error, and older servers give it no id or a made-up one.
-                self._receive(messages.encode({"jsonrpc": "2.0", "id": to, "error": error}))
-                return
-        cure = "Redirects are not followed: give the final address as --url." if status < 400 else "Check --url."
-        raise _Unanswered(f"answered HTTP {status}. {cure}")
+        if to is not None:
+            with suppress(ValueError):
+                error = messages.part(messages.decode(body), "error")
+                if "code" in error and "message" in error:
+                    # Clients choose a revision by this error, and older servers give it no id or a made-up one.
+                    self._receive(messages.encode({"jsonrpc": "2.0", "id": to, "error": error}))
+                    return
+        if status < 400:
+            raise _Unanswered(f"answered HTTP {status}. Redirects are not followed: give the final address as --url.")
+        raise _Unanswered(f"answered HTTP {status}. Check --url.")
 
     async def _listen(self, after: asyncio.Task[None]) -> None:
         """For what the server says unasked, if it offers such a stream."""
@@ -160,7 +172,7 @@ class RemoteServer:
             await asyncio.sleep(events.retry)
 
     async def _drain(self, response: aiohttp.ClientResponse, events: Events, request: Json) -> bool:
-        """Whether the stream held the answer to `request`."""
+        """Passes on a stream's messages up to the answer to `request`, and says whether that came."""
         with suppress(aiohttp.ClientError):
             async for data in events.read(response.content.iter_any()):
                 if self._pass_on(data, request):
@@ -168,13 +180,12 @@ class RemoteServer:
         return False
 
     def _pass_on(self, data: bytes, request: Json) -> bool:
-        """Whether this is the answer to `request`."""
+        """Hands the proxy what the server said, and says whether it holds the answer to `request`."""
         try:
             parsed = messages.decode_leniently(data)
         except ValueError:
             return False
-        each = parsed if isinstance(parsed, list) else [parsed]
-        answer = next((one for one in each if "id" in request and messages.answered_id(one) == request["id"]), None)
+        answer = _answer_to(request, parsed)
         result = messages.part(answer, "result")
         if request.get("method") == "initialize" and isinstance(result.get("protocolVersion"), str):
             self._session["MCP-Protocol-Version"] = result["protocolVersion"]
@@ -184,10 +195,21 @@ class RemoteServer:
         return answer is not None
 
     def _resume(self, events: Events) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        return self._request("GET", {"Accept": _STREAM} | ({"Last-Event-ID": events.last_id} if events.last_id else {}))
+        headers = {"Accept": _STREAM}
+        if events.last_id:
+            headers["Last-Event-ID"] = events.last_id
+        return self._request("GET", headers)
 
     def _request(
         self, method: str, headers: dict[str, str], body: bytes | None = None
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         # A redirect would hand the user's headers to another host.
         return self._http.request(method, self._url, data=body, headers=self._session | headers, allow_redirects=False)
+
+
+def _answer_to(request: Json, parsed: object) -> object:
+    if "id" in request:
+        for message in messages.unbatched(parsed):
+            if messages.answered_id(message) == request["id"]:
+                return message
+    return None

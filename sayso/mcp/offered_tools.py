@@ -6,6 +6,8 @@ from sayso.mcp.messages import Id
 
 
 class OfferedTools:
+    """Follows the pages of `tools/list`, so that a call to a tool that is on none of them can be told."""
+
     def __init__(self) -> None:
         self._names: set[str] = set()
         self._is_whole = False
@@ -21,16 +23,18 @@ class OfferedTools:
         return isinstance(name, str) and name not in self._names
 
     def note(self, request: Json) -> None:
-        """For what the client sends."""
+        """Takes in a message from the client."""
         cursor = messages.part(request, "params").get("cursor")
         follows_on = cursor is None or str(cursor) in self._cursors
         if request.get("method") == messages.LIST and "id" in request and follows_on:
             self._pages_asked.add(request["id"])
 
     def learn(self, request: Json, answer: Json) -> None:
+        """Takes in the server's answer to a request."""
         if request["method"] != messages.LIST:
             return
-        follows_on, page = request["id"] in self._pages_asked, messages.part(answer, "result")
+        follows_on = request["id"] in self._pages_asked
+        page = messages.part(answer, "result")
         self._pages_asked.discard(request["id"])
         if not isinstance(page.get("tools"), list):
             return
@@ -42,7 +46,7 @@ class OfferedTools:
             self._cursors.add(str(page["nextCursor"]))
 
     def hear(self, message: Json) -> None:
-        """For what the server says unasked."""
+        """Takes in what the server says unasked."""
         if message.get("method") == messages.LIST_CHANGED:
             self._is_whole = False
             self._pages_asked.clear()

@@ -18,6 +18,8 @@ from sayso.mcp.offered_tools import OfferedTools
 
 
 class Server(Protocol):
+    """An MCP server, over any transport."""
+
     async def run(self, receive: Callable[[bytes], None]) -> int:
         """Passes on what the server says until it has ended, and gives its exit code."""
 
@@ -41,6 +43,7 @@ class _Batch:
     is_in_doubt: bool = False
     """It calls a tool that was never offered. Such calls are judged first, as one may have the whole batch refused."""
     early: dict["_Request", asyncio.Task[Json | None]] = field(default_factory=dict)
+    """Those calls, each with the task that judges it."""
 
 
 @dataclass(eq=False)
@@ -50,6 +53,7 @@ class _Request:
     unoffered: bool = False
     cancelled: bool = False
     waiting: asyncio.Task[None] | None = None
+    """The wait for its Ask, while that is pending."""
     signs: int = 0
     """How many progress notifications the proxy has sent for it."""
     progress: float = -1
@@ -61,6 +65,8 @@ class _Request:
 
 
 class Proxy:
+    """One MCP session. `write` sends the client a line, and `end` asks for the session to be ended."""
+
     def __init__(
         self,
         judge: Judge,
@@ -89,6 +95,7 @@ class Proxy:
         """Why Sayso ended the session, if it did."""
 
     def from_client(self, line: bytes) -> None:
+        """Takes one line from the client: a message or a batch."""
         if self._closing or not line.strip():
             return
         try:
@@ -105,6 +112,7 @@ class Proxy:
             self._take(parsed, None)
 
     def from_server(self, line: bytes) -> None:
+        """Takes one line from the server: a message or a batch."""
         try:
             parsed = messages.decode_leniently(line)
         except ValueError:
@@ -114,24 +122,30 @@ class Proxy:
             else:
                 print(f"sayso: the server's line is not JSON, and was dropped: {line!r:.200}", file=sys.stderr)
             return
-        for message in parsed if isinstance(parsed, list) else [parsed]:
-            self._hear(message, line if self._observe and message is parsed else None)
+        if self._observe and not isinstance(parsed, list):
+            self._hear(parsed, line)
+            return
+        for message in messages.unbatched(parsed):
+            self._hear(message, None)
 
     def stop_waiting(self, *, cancel: bool) -> None:
         """Ends every hold. Without `cancel`, a call that needs no Ask still goes through, as from a pipe."""
         self._closing = True
         for request in self._held:
-            request.cancelled |= cancel
+            if cancel:
+                request.cancelled = True
         for request in (*self._held, *self._screening):
             if request.waiting:
                 request.cancelled = True
                 request.waiting.cancel()
 
     async def withdrawn(self) -> None:
+        """After `stop_waiting`, returns once no call is held any more."""
         if self._held:
             await asyncio.wait(self._held.values())
 
     def fail_open_requests(self, why: str) -> None:
+        """Answers each request that is still open with an error."""
         for to, request in list(self._open.items()):
             self._finish(request, messages.error(to, messages.INTERNAL_ERROR, why))
 
@@ -146,10 +160,18 @@ class Proxy:
             self._begin_screening(_Request(fields, None), fields)
             if not self._observe:
                 return
-        self._write(messages.encode(message) if self._shift_progress(message) or not line else line)
+        was_changed = self._shift_progress(message)
+        if was_changed or not line:
+            line = messages.encode(message)
+        self._write(line)
+
+    def _open_request(self, request_id: object) -> _Request | None:
+        if not messages.is_id(request_id):
+            return None
+        return self._open.get(request_id)
 
     def _answered(self, answer: Json, line: bytes | None) -> None:
-        request = self._open.get(answer["id"]) if messages.is_id(answer["id"]) else None
+        request = self._open_request(answer["id"])
         # A held request has not been sent, so this is for an earlier one that had the same id. And some clients take
         # "1" for 1, which would let an answer that matches nothing here go round the screening.
         if request is None or request in self._held or request in self._screening:
@@ -158,9 +180,11 @@ class Proxy:
             return
         self._offered.learn(request.message, answer)
         if results.outside_text(request.message, answer) is not None:
-            self._begin_screening(_Request(request.message, None) if self._observe else request, answer)
             if not self._observe:
+                self._begin_screening(request, answer)
                 return
+            # The answer goes on at once, so a stand-in for its request sees the screening through.
+            self._begin_screening(_Request(request.message, None), answer)
         if line and not request.batch:
             self._write(line)
             self._finish(request, None)
@@ -173,7 +197,8 @@ class Proxy:
 
     async def _screen(self, request: _Request, said: Json) -> None:
         """This is the border where any error withholds the text."""
-        refusal, cleared = "", None
+        refusal = ""
+        cleared = None
         try:
             cleared = await self._cleared(request, said)
         except Denied as error:
@@ -184,7 +209,8 @@ class Proxy:
             self._screening.discard(request)
         if self._observe or request.cancelled:
             return
-        if said is not request.message:
+        is_answer = said is not request.message  # or else it is the server's own request, for sampling
+        if is_answer:
             self._finish(request, cleared or results.withheld(request.message, said, refusal))
         elif cleared:
             self._reply(cleared, None)
@@ -194,8 +220,11 @@ class Proxy:
             print(f"sayso: {refusal}", file=sys.stderr)
 
     async def _cleared(self, request: _Request, said: Json) -> Json | None:
+        """The server's message as the client may have it. None if only observing, or if its Ask was withdrawn."""
         screened = await self._judge.screen(results.outside_text(request.message, said), request.message)
-        if self._observe or ("ask" in screened and not await self._hold(request, screened["ask"], is_call=False)):
+        if self._observe:
+            return None
+        if "ask" in screened and not await self._hold(request, screened["ask"], is_call=False):
             return None
         said = results.repaired(request.message, said, screened["data"])
         if self._seal:
@@ -204,7 +233,9 @@ class Proxy:
 
     def _take(self, message: Any, batch: _Batch | None) -> None:
         to = messages.request_id(message)
-        fault = messages.fault(message) or ("Another open request has this id." if to in self._open else "")
+        fault = messages.fault(message)
+        if not fault and to in self._open:
+            fault = "Another open request has this id."
         if fault:
             self._reply(messages.error(to, messages.INVALID_REQUEST, f"Sayso did not pass this on. {fault}"), batch)
             return
@@ -225,7 +256,7 @@ class Proxy:
 
     def _cancel(self, message: Json) -> None:
         target = messages.part(message, "params").get("requestId")
-        request = self._open.get(target) if messages.is_id(target) else None
+        request = self._open_request(target)
         if request:
             request.cancelled = True
             self._finish(request, None)
@@ -235,6 +266,7 @@ class Proxy:
             self._server.send(message)
 
     async def _gate(self, request: _Request) -> None:
+        """Sends a held request on to the server, or refuses it."""
         try:
             refusal = await self._refusal(request)
         finally:
@@ -256,15 +288,22 @@ class Proxy:
         try:
             # Calls that need no Ask reach the server in the order in which they were sent.
             async with self._in_order:
-                early = request.batch.early if request.batch else {}
+                early = {}
+                if request.batch:
+                    early = request.batch.early
                 for outcome in await asyncio.gather(*early.values(), return_exceptions=True):
                     if isinstance(outcome, Aborted):
                         raise outcome
-                if self.aborted or (request.cancelled and request not in early):
-                    return self.aborted or called_off
+                if self.aborted:
+                    return self.aborted
+                if request.cancelled and request not in early:
+                    return called_off
                 if request.message["method"] != messages.CALL:
                     return ""
-                ask = await (early.get(request) or self._submit(request))
+                if request in early:
+                    ask = await early[request]
+                else:
+                    ask = await self._submit(request)
             if ask is None or await self._hold(request, ask, is_call=True):
                 return ""
         except Aborted as error:
@@ -286,7 +325,8 @@ class Proxy:
         """True once the Ask is allowed, and false if it was withdrawn. Any other outcome raises."""
         if not (request.cancelled or self._closing):
             waiting = self._judge.wait(ask, lambda text: self._sign(request, text), is_call=is_call)
-            request.waiting = task = asyncio.create_task(waiting)
+            task = asyncio.create_task(waiting)
+            request.waiting = task
             await asyncio.wait([task])
             request.waiting = None
             if not task.cancelled():
@@ -297,6 +337,7 @@ class Proxy:
         return False
 
     def _sign(self, request: _Request, text: str) -> None:
+        """Gives the client a sign of life, so that it does not time out while people decide."""
         if not request.signs:
             print(f"sayso: {text}", file=sys.stderr)
         request.progress += 1
@@ -306,7 +347,7 @@ class Proxy:
         request.signs += 1
 
     def _shift_progress(self, message: object) -> bool:
-        """Progress must rise, so the server's own is counted on from where the hold's ended."""
+        """Progress must rise, so the server's is counted on from the hold's. True if the message was changed."""
         if messages.part(message).get("method") != messages.PROGRESS:
             return False
         params = messages.part(message, "params")

@@ -20,7 +20,9 @@ _TO_FLUSH = 5
 async def serve(judge: Judge, server: Server, *, observe: bool, seal: bool) -> int:
     """Runs until the client, the server or a signal ends it, and gives the exit code."""
     loop = asyncio.get_running_loop()
-    ending, hurry, signals = asyncio.Event(), asyncio.Event(), list[int]()
+    ending = asyncio.Event()
+    hurry = asyncio.Event()  # set once the server's open requests are not worth waiting for
+    signals: list[int] = []
     output: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
 
     def soon(action: Callable[..., None], *arguments: object) -> None:
@@ -31,18 +33,21 @@ async def serve(judge: Judge, server: Server, *, observe: bool, seal: bool) -> i
         proxy.stop_waiting(cancel=cancel)
         ending.set()
 
+    def end_at_once() -> None:
+        end(cancel=True)
+        hurry.set()
+
     def on_signal(number: int) -> None:
         signals.append(number)
         judge.waits_for_restart = False
-        end(True)
-        hurry.set()
+        end_at_once()
 
     # Threads, because stdio may be a file or a terminal, which the event loop cannot or should not take over.
     def read() -> None:
         with suppress(OSError), os.fdopen(0, "rb", closefd=False) as lines:
             for line in lines:
                 soon(proxy.from_client, line)
-        soon(end, False)
+        soon(lambda: end(cancel=False))
 
     def write() -> None:
         try:
@@ -51,16 +56,15 @@ async def serve(judge: Judge, server: Server, *, observe: bool, seal: bool) -> i
                     lines.write(line + b"\n")
                     lines.flush()
         except OSError:
-            soon(end, True)
+            soon(lambda: end(cancel=True))
 
     writer = threading.Thread(target=write, daemon=True)
     async with asyncio.TaskGroup() as tasks:
-        proxy = Proxy(judge, server, output.put, tasks, lambda: end(False), observe=observe, seal=seal)
+        proxy = Proxy(judge, server, output.put, tasks, lambda: end(cancel=False), observe=observe, seal=seal)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             loop.add_signal_handler(number, on_signal, number)
         running = tasks.create_task(server.run(proxy.from_server))
-        running.add_done_callback(lambda _: end(True))
-        running.add_done_callback(lambda _: hurry.set())
+        running.add_done_callback(lambda _: end_at_once())
         writer.start()
         threading.Thread(target=read, daemon=True).start()
         await ending.wait()
@@ -71,7 +75,10 @@ async def serve(judge: Judge, server: Server, *, observe: bool, seal: bool) -> i
             await asyncio.wait_for(hurry.wait(), _TO_FINISH)
         await server.stop()
     code = running.result()
-    why = f"The MCP server ended (exit code {code})" if server_ended_first else "The connection was closed"
+    if server_ended_first:
+        why = f"The MCP server ended (exit code {code})"
+    else:
+        why = "The connection was closed"
     proxy.fail_open_requests(proxy.aborted or f"{why} before this request was answered.")
     output.put(None)
     writer.join(_TO_FLUSH)
@@ -80,4 +87,6 @@ async def serve(judge: Judge, server: Server, *, observe: bool, seal: bool) -> i
     if proxy.aborted:
         print(f"sayso: {proxy.aborted}", file=sys.stderr)
         return 1
-    return 0 if code > 128 and not server_ended_first else code
+    if code > 128 and not server_ended_first:  # the proxy stopped it with a signal
+        return 0
+    return code

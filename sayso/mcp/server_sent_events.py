@@ -12,11 +12,13 @@ class Events:
     def __init__(self) -> None:
         self.last_id = ""
         self.retry = 1.0
+        """Seconds to wait before resuming the stream."""
 
     async def read(self, chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
         """The data of each message."""
         data: list[bytes] = []
-        kind, event_id = b"", self.last_id
+        kind = b""
+        event_id = self.last_id
         async for line in _lines(chunks):
             name, _, value = line.partition(b":")
             value = value.removeprefix(b" ")
@@ -24,7 +26,8 @@ class Events:
                 self.last_id = event_id
                 if any(data) and kind in (b"", b"message"):
                     yield b" ".join(data)
-                data, kind = [], b""
+                data = []
+                kind = b""
             elif name == b"data":
                 data.append(value)
             elif name == b"event":
@@ -39,7 +42,11 @@ async def _lines(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
     begun: list[bytes] = []
     after_return = False
     async for chunk in chunks:
-        *ended, rest = _LINE_END.split(chunk.removeprefix(b"\n") if after_return else chunk)
+        # A CR LF may be split between two chunks.
+        fresh = chunk
+        if after_return:
+            fresh = chunk.removeprefix(b"\n")
+        *ended, rest = _LINE_END.split(fresh)
         after_return = chunk.endswith(b"\r")
         for piece in ended:
             yield b"".join([*begun, piece])

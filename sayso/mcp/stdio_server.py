@@ -12,9 +12,12 @@ from sayso.mcp import messages
 from sayso_base.errors import BadInput
 
 _TO_DIE = 1
+"""Seconds that the server has to end after each signal."""
 
 
 class ChildServer:
+    """The proxy's `Server` for a command, which runs in a process group of its own."""
+
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdin and process.stdout
         self._process = process
@@ -24,6 +27,7 @@ class ChildServer:
 
     @classmethod
     async def start(cls, command: list[str]) -> "ChildServer":
+        """Runs the command, without Sayso's token in its environment. Raises BadInput if it cannot be run."""
         try:
             process = await asyncio.create_subprocess_exec(
                 *command,
@@ -44,7 +48,9 @@ class ChildServer:
                 receive(line.rstrip(b"\r\n"))
         code = await self._process.wait()
         self._ended.set()
-        return code if code >= 0 else 128 - code
+        if code < 0:  # killed by a signal, which a shell reports as 128 plus its number
+            return 128 - code
+        return code
 
     def send(self, message: Json) -> None:
         if not self._input.is_closing():
