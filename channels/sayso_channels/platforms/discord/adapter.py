@@ -24,11 +24,14 @@ from sayso_channels.platforms.discord.errors import translated
 from sayso_channels.platforms.discord.gateway import Gateway
 
 _LAST_TAPS = 5.0
+"""Seconds that the taps in hand have to be answered, once the connection has broken."""
 # View Channels, Send Messages and Read Message History.
 _PERMISSIONS = 1 << 10 | 1 << 11 | 1 << 16
 
 
 class DiscordSettings(TwoWaySettings, frozen=True, kw_only=True):
+    """The keys of a Discord channel."""
+
     bot_token: Secret
     api_url: str = "https://discord.com/api/v10"
     gateway_url: str | None = None
@@ -47,6 +50,8 @@ class DiscordSettings(TwoWaySettings, frozen=True, kw_only=True):
 
 
 class Discord(TwoWay):
+    """Posts and edits cards over the REST API, and hears taps and typed messages over the gateway."""
+
     Settings = DiscordSettings
     settings: DiscordSettings
     traits = Traits(
@@ -55,7 +60,8 @@ class Discord(TwoWay):
     _bot: Bot | None = None
 
     async def open(self) -> None:
-        self._bot = bot = Bot(self.settings.api_url)
+        bot = Bot(self.settings.api_url)
+        self._bot = bot
         self._gateway = Gateway(bot, self.settings.gateway_url)
         self._backlog = Backlog(bot)
         with translated():
@@ -107,7 +113,8 @@ class Discord(TwoWay):
         def tapped(payload: Json) -> None:
             # Each has its own task, since each has its own three seconds.
             if interaction := events.interaction(payload):
-                answering.add(task := tasks.create_task(taps.answer(bot, inbox, interaction)))
+                task = tasks.create_task(taps.answer(bot, inbox, interaction))
+                answering.add(task)
                 task.add_done_callback(answering.discard)
 
         bot.hear_only(
@@ -128,10 +135,14 @@ class Discord(TwoWay):
         raise failure
 
     async def _until_broken(self, inbox: Inbox) -> Exception:
+        """Listens until that fails, and gives the failure. A bug goes before a failure of Discord's."""
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._gateway.hold())
                 tasks.create_task(self._backlog.deliver(inbox))
         except ExceptionGroup as group:
-            return next((each for each in group.exceptions if not isinstance(each, ChannelError)), group.exceptions[0])
+            for error in group.exceptions:
+                if not isinstance(error, ChannelError):
+                    return error
+            return group.exceptions[0]
         raise AssertionError("Neither task returns.")

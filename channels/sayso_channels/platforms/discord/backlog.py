@@ -19,16 +19,19 @@ _HELD = 10_000
 
 
 class Backlog:
-    """It outlives a connection: what the inbox could not take is offered again on the next."""
+    """The queue of typed messages. It outlives a connection: what the inbox could not take is offered on the next."""
 
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
         self._waiting: deque[Typed] = deque()
         self._missed = False
+        """Some messages never reached the queue, so the chats' histories must be read."""
         self._unread: dict[str, int] = {}
+        """For each chat whose history is to be read, the id of the message to read on from."""
         self._stirred = asyncio.Event()
 
     def add(self, typed: Typed) -> None:
+        """Queues a message. If the queue is full, the message is left to be found in its chat's history."""
         if len(self._waiting) < _HELD:
             self._waiting.append(typed)
         else:
@@ -36,11 +39,12 @@ class Backlog:
         self._stirred.set()
 
     def note_gap(self) -> None:
-        """A new session replays nothing, but what people typed is still in each chat."""
+        """Has the chats' histories read: a new session replays nothing, but what people typed is still there."""
         self._missed = True
         self._stirred.set()
 
     async def deliver(self, inbox: Inbox) -> NoReturn:
+        """Feeds the inbox for ever, first from the histories and then from the queue."""
         while True:
             if self._missed:
                 await self._find_unread(inbox)
@@ -70,7 +74,8 @@ class Backlog:
             for message in sorted(page, key=lambda message: int(message["id"])):
                 if typed := events.typed(message, self._bot.own_id, direct=direct):
                     await _offer(inbox, typed)
-                after = self._unread[place] = int(message["id"])
+                after = int(message["id"])
+                self._unread[place] = after
             if len(page) < _PAGE:
                 return
 

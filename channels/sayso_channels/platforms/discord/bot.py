@@ -20,19 +20,25 @@ _PATIENCE = 15.0
 
 
 class Bot(discord.Client):
+    """discord.py's client, used only to log in, to make requests and to hold the gateway's socket."""
+
     def __init__(self, api_url: str) -> None:
         # Below WARNING the SDK logs what people type, and interaction tokens. It also warns that it has no voice.
         logging.getLogger("discord").setLevel(logging.WARNING)
-        discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+        discord.VoiceClient.warn_nacl = False
+        discord.VoiceClient.warn_dave = False
         super().__init__(intents=discord.Intents(guilds=True, guild_messages=True, dm_messages=True), max_messages=None)
-        self.http = self._connection.http = _Http(api_url)
+        self.http = _Http(api_url)
+        self._connection.http = self.http
 
     @property
     def own_id(self) -> int:
+        """The bot's user id, once it has logged in."""
         assert self.user is not None
         return self.user.id
 
     async def call(self, method: str, path: str, **arguments: Any) -> Any:
+        """One request to the REST API, which gives its JSON or raises a ChannelError."""
         with translated():
             async with asyncio.timeout(_PATIENCE):
                 return await self.http.request(Route(method, path), **arguments)

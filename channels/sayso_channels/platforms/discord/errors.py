@@ -26,6 +26,7 @@ _CURES = {
 
 @contextmanager
 def translated() -> Iterator[None]:
+    """Raises the SDK's failures and the network's as ChannelErrors."""
     try:
         yield
     except discord.LoginFailure:
@@ -37,16 +38,22 @@ def translated() -> Iterator[None]:
 
 
 def unreachable(error: BaseException) -> Retryable:
-    return Retryable(f"Discord cannot be reached ({getattr(error, 'strerror', None) or type(error).__name__}).")
+    """The failure for a network error."""
+    cause = getattr(error, "strerror", None) or type(error).__name__
+    return Retryable(f"Discord cannot be reached ({cause}).")
 
 
 async def rate_limit(response: aiohttp.ClientResponse) -> RetryAfter:
-    """Discord's own has the exact wait in its body. Cloudflare's is a page, with only the header."""
+    """The wait that a 429 asks for. Discord's has it exactly in its body. Cloudflare's is a page, with a header."""
     with suppress(ValueError, TypeError, KeyError):
-        if math.isfinite(wait := float((await response.json(content_type=None))["retry_after"])):
+        body = await response.json(content_type=None)
+        wait = float(body["retry_after"])
+        if math.isfinite(wait):
             return RetryAfter(wait)
     header = response.headers.get("Retry-After", "")
-    return RetryAfter(int(header) if header.isdecimal() else _DEFAULT_WAIT)
+    if header.isdecimal():
+        return RetryAfter(int(header))
+    return RetryAfter(_DEFAULT_WAIT)
 
 
 def _refusal(error: discord.HTTPException) -> ChannelError:
@@ -57,5 +64,7 @@ def _refusal(error: discord.HTTPException) -> ChannelError:
     # Without a code of Discord's, it came from something in between.
     if not error.code:
         return Retryable(f"Discord, or a proxy in front of it, answered HTTP {error.status}. Check api_url.")
-    cause = f"{error.code}, {error.text.splitlines()[0]:.80}" if error.text else error.code
+    cause = str(error.code)
+    if error.text:
+        cause += f", {error.text.splitlines()[0]:.80}"
     return Permanent(f"Discord refused the request ({cause}). {_CURES.get(error.code, '')}".strip())

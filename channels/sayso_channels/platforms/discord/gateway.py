@@ -39,6 +39,8 @@ class _Session:
 
 
 class Gateway:
+    """Keeps the session from one connection to the next, and starts new ones within Discord's daily limit."""
+
     def __init__(self, bot: Bot, url: str | None) -> None:
         self._bot = bot
         self._url = URL(url) if url else None
@@ -48,7 +50,11 @@ class Gateway:
     async def hold(self) -> NoReturn:
         """Resume the session or start one, and feed the bot's handlers until the connection ends."""
         session = self._session
-        url, gap = (session.url, 0.0) if session else await self._admission()
+        if session:
+            url = session.url
+            gap = 0.0
+        else:
+            url, gap = await self._admission()
         async with AsyncExitStack() as stack:
             try:
                 with translated():
@@ -62,11 +68,13 @@ class Gateway:
 
     async def _admission(self) -> tuple[URL, float]:
         """Where to start a session, and how soon another may follow. Discord's own count holds across crashes."""
-        if (wait := self._next_identify - time.monotonic()) > 0:
+        wait = self._next_identify - time.monotonic()
+        if wait > 0:
             raise RetryAfter(wait, "Discord ended the session. Waiting before the next, as it limits how many start.")
         offer = await self._bot.call("GET", "/gateway/bot")
         limit = offer["session_start_limit"]
-        spare, reset = limit["remaining"] - _RESERVE, limit["reset_after"] / 1000
+        spare = limit["remaining"] - _RESERVE
+        reset = limit["reset_after"] / 1000
         if spare <= 0:
             raise RetryAfter(
                 min(max(reset, 1), 600),
@@ -76,9 +84,11 @@ class Gateway:
         with translated():
             async with asyncio.timeout(_PATIENCE):
                 self._bot.fit_to(await self._bot.application_info())
+        gap = _IDENTIFY_GAP
         # Once half are gone, the rest are spread over what is left of the day.
-        spread = reset / spare if limit["remaining"] < limit["total"] / 2 else 0
-        return self._url or URL(offer["url"]), max(_IDENTIFY_GAP, spread)
+        if limit["remaining"] < limit["total"] / 2:
+            gap = max(gap, reset / spare)
+        return self._url or URL(offer["url"]), gap
 
     async def _connect(self, url: URL, session: _Session | None, stack: AsyncExitStack) -> DiscordWebSocket:
         release = self._release
@@ -90,16 +100,12 @@ class Gateway:
                 super().__init__(*arguments, **more)
                 stack.push_async_callback(release, self)
 
+        resumption: dict[str, Any] = {}
+        if session:
+            resumption = {"resume": True, "session": session.id, "sequence": session.sequence}
         try:
             async with asyncio.timeout(_PATIENCE):
-                return await Owned.from_client(
-                    self._bot,
-                    initial=True,
-                    gateway=url,
-                    resume=session is not None,
-                    session=session.id if session else None,
-                    sequence=session.sequence if session else None,
-                )
+                return await Owned.from_client(self._bot, initial=True, gateway=url, **resumption)
         except (ChannelError, aiohttp.ClientError, OSError):
             # A session's own host may be gone for good.
             self._session = None

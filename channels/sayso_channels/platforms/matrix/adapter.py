@@ -44,10 +44,12 @@ _OVERHEARD = (
 
 
 class _NotPrivate(Permanent):
-    pass
+    """The room is neither a direct chat nor one of the channel's `rooms`."""
 
 
 class Matrix(TwoWay):
+    """Posts and edits cards as one lasting device, and hears reactions and replies by syncing."""
+
     Settings = MatrixSettings
     settings: MatrixSettings
     # An event may have 65,536 bytes, of which encryption leaves about 47,000. Synapse allows a burst of 10.
@@ -82,13 +84,15 @@ class Matrix(TwoWay):
 
     async def post(self, place: str, message: Message, key: str) -> str:
         ref = await self._send(place, await self._cleared(place), card.render(message), key)
-        # Later, since a reaction to the prompt counts only once this has returned and the prompt is on record.
-        if emoji := [events.EMOJI[button.action] for button in message.buttons if button.action in events.EMOJI]:
+        emoji = [events.EMOJI[button.action] for button in message.buttons if button.action in events.EMOJI]
+        if emoji:
+            # Later, since a reaction to the prompt counts only once this has returned and the prompt is on record.
             self._offers.add(ref, lambda: reactions.offer(self._client, place, ref, emoji))
         return ref
 
     async def update(self, place: str, ref: str, message: Message) -> None:
-        edit, refusal = card.replacement(ref, message), None
+        edit = card.replacement(ref, message)
+        refusal = None
         try:
             await self._send(place, await self._cleared(place), edit, transaction(edit))
         except Permanent as error:
@@ -128,7 +132,8 @@ class Matrix(TwoWay):
         self._encryption = Encryption(self._client)
         await self._encryption.upkeep()
         await self._cross_sign()
-        device, _, self._since = (await self.context.recall(self._cursor_name) or "").partition(" ")
+        cursor = await self.context.recall(self._cursor_name) or ""
+        device, _, self._since = cursor.partition(" ")
         present = await timeline.sync(self._client, "")
         self._accept_invites(present)
         # Going on from another device's cursor tells the homeserver to discard the keys that wait for this one.
@@ -193,9 +198,12 @@ class Matrix(TwoWay):
             # The bot's own ✅ comes back too, and must never count. A withdrawn event has no content.
             if sent["sender"] == self._client.user_id or not sent.get("content") or "state_key" in sent:
                 continue
-            event = self._encryption.decrypt(place, sent) if sent["type"] == ENCRYPTED else sent
+            event: Json | None = sent
+            if sent["type"] == ENCRYPTED:
+                event = self._encryption.decrypt(place, sent)
             if event is None:
-                unreadable = unreadable if events.is_edit(sent) else sent
+                if not events.is_edit(sent):
+                    unreadable = sent
             elif reaction := events.reaction(place, event):
                 await inbox.receive(reaction)
             elif said := events.said(event):
@@ -215,7 +223,8 @@ class Matrix(TwoWay):
                 )
         if unreadable:
             with suppress(ChannelError):
-                if (room := await look_at(self._client, place)).partner == unreadable["sender"]:
+                room = await look_at(self._client, place)
+                if room.partner == unreadable["sender"]:
                     await self._send(place, room, _notice(_UNREADABLE), transaction(unreadable["event_id"]))
 
     async def _cleared(self, place: str) -> Room:
@@ -230,8 +239,10 @@ class Matrix(TwoWay):
     async def _send(self, place: str, room: Room, body: Json, key: str) -> str:
         kind = "m.room.message"
         if room.encrypted:
-            kind, body = ENCRYPTED, await self._encryption.encrypt(place, room.members, kind, body)
-        return str((await self._client.call("PUT", "v3", "rooms", place, "send", kind, key, body=body))["event_id"])
+            body = await self._encryption.encrypt(place, room.members, kind, body)
+            kind = ENCRYPTED
+        sent = await self._client.call("PUT", "v3", "rooms", place, "send", kind, key, body=body)
+        return str(sent["event_id"])
 
 
 def _notice(text: str) -> Json:

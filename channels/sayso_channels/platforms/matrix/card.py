@@ -1,4 +1,4 @@
-"""A message as the content of a Matrix event."""
+"""Draws a card, or any message, as the content of a Matrix event."""
 
 import json
 import re
@@ -12,9 +12,11 @@ _LINKABLE = re.compile(r"@|:/|\w\.[^\W\d]|\d\.\d+\.\d|[#!+][^:]{0,255}:|[a-zA-Z]
 
 
 def render(message: Message) -> Json:
+    """The content of a new event, in plain text and in HTML."""
+    # By default a notice makes no phone ring, which suits only a reply.
+    kind = "m.text" if message.event else "m.notice"
     return {
-        # By default a notice makes no phone ring, which suits only a reply.
-        "msgtype": "m.text" if message.event else "m.notice",
+        "msgtype": kind,
         "body": message.text,
         "format": "org.matrix.custom.html",
         "formatted_body": "".join(_html(block) for block in message.blocks),
@@ -24,7 +26,10 @@ def render(message: Message) -> Json:
 
 
 def replacement(ref: str, message: Message) -> Json:
-    """The outer body is only for clients that know nothing of edits. It is short, to leave room for the text."""
+    """The content of an edit to the event `ref`.
+
+    The outer body is only for clients that know nothing of edits. It is short, to leave room for the text.
+    """
     new = render(message)
     return {
         "msgtype": new["msgtype"],
@@ -36,7 +41,7 @@ def replacement(ref: str, message: Message) -> Json:
 
 
 def size(message: Message) -> int:
-    """nio encrypts JSON in which all but ASCII is escaped."""
+    """The bytes that the message takes before encryption. nio encrypts JSON in which all but ASCII is escaped."""
     return len(json.dumps(render(message)))
 
 
@@ -55,6 +60,8 @@ def _html(block: Block) -> str:
 def _inert(text: str) -> str:
     def word(match: re.Match[str]) -> str:
         literal = escape(match[0], quote=False)
-        return f"<code>{literal}</code>" if _LINKABLE.search(match[0]) else literal
+        if _LINKABLE.search(match[0]):
+            return f"<code>{literal}</code>"
+        return literal
 
     return re.sub(r"\S+", word, text).replace("\n", "<br>")

@@ -24,8 +24,11 @@ _CURES = {
 
 
 class Refused(Permanent):
+    """The homeserver said no. `code` is its `errcode`."""
+
     def __init__(self, status: int, body: Json) -> None:
-        self.status, self.code = status, str(body.get("errcode"))
+        self.status = status
+        self.code = str(body.get("errcode"))
         cure = _CURES.get(self.code, str(body.get("error", "")))
         super().__init__(f"The homeserver refused the request ({self.code}). {cure}")
 
@@ -39,6 +42,8 @@ class Challenged(Unauthorized):
 
 
 class Client(AsyncClient):  # type: ignore[misc]
+    """A client whose every request is one attempt, which succeeds or raises a ChannelError."""
+
     def __init__(self, http: aiohttp.ClientSession, url: str, store_path: str = "", pickle_key: str = "") -> None:
         config = AsyncClientConfig(
             max_limit_exceeded=0, max_timeouts=0, store=SqliteStore, store_name=STORE, pickle_key=pickle_key
@@ -65,9 +70,11 @@ class Client(AsyncClient):  # type: ignore[misc]
             raise Retryable(f"The homeserver cannot be reached ({cause}). Check url and the network.") from None
         except ValueError:
             body = None
-        if response.status != 200 or not isinstance(body, dict | list) or "errcode" in body:
-            raise _failure(response.status, body if isinstance(body, dict) else {}, response.headers)
-        return response
+        if response.status == 200 and isinstance(body, dict | list) and "errcode" not in body:
+            return response
+        if not isinstance(body, dict):
+            body = {}
+        raise _failure(response.status, body, response.headers)
 
     async def call(
         self, method: str, *path: str, body: Json | None = None, query: Json | None = None, wait: float = 0
@@ -77,22 +84,30 @@ class Client(AsyncClient):  # type: ignore[misc]
         headers = {"Content-Type": "application/json"}
         if self.access_token:
             headers["Authorization"] = f"Bearer {self.access_token}"
-        data = None if body is None else json.dumps(body)
-        target += f"?{urlencode(query)}" if query else ""
+        data = None
+        if body is not None:
+            data = json.dumps(body)
+        if query:
+            target += f"?{urlencode(query)}"
         response = await self.send(method, target, data, headers, timeout=PATIENCE + wait)
         return await response.json(content_type=None)
 
     def close_store(self) -> None:
+        """Closes the database of keys, if this client opened it."""
         if self.store:
             self.store.database.close()
 
 
 def http_session(url: str) -> aiohttp.ClientSession:
-    """aiohttp's own `trust_env` would also take a login from .netrc, which clashes with the token."""
+    """A session through the environment's proxy, if that applies to the URL.
+
+    aiohttp's own `trust_env` would also take a login from .netrc, which clashes with the token.
+    """
     parts = urlsplit(url)
     host = parts.hostname or ""
-    direct = host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(host)
-    return aiohttp.ClientSession(proxy=None if direct else getproxies().get(parts.scheme))
+    if host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(host):
+        return aiohttp.ClientSession()
+    return aiohttp.ClientSession(proxy=getproxies().get(parts.scheme))
 
 
 def _failure(status: int, body: Json, headers: Mapping[str, str]) -> ChannelError:

@@ -37,10 +37,15 @@ class _Key:
 
 
 async def cross_sign(client: Client, folder: Path, password: Secret | None) -> bool:
-    """False if the homeserver would not take it. Replacing an identity that the account has needs the password."""
-    user, device_id = client.user_id, client.device_id
+    """Signs the client's device, and says whether the homeserver took that.
+
+    Replacing an identity that the account already has needs the password.
+    """
+    user = client.user_id
+    device_id = client.device_id
     seeds = _seeds(folder / "cross-signing.json")
-    master, signer = _Key(user, seeds.master), _Key(user, seeds.self_signing)
+    master = _Key(user, seeds.master)
+    signer = _Key(user, seeds.self_signing)
     known = await client.call("POST", "v3", "keys", "query", body={"device_keys": {user: [device_id]}})
     if signer.id not in known.get("self_signing_keys", {}).get(user, {}).get("keys", {}):
         identity = {
@@ -53,7 +58,8 @@ async def cross_sign(client: Client, folder: Path, password: Secret | None) -> b
     if signer.id in device["signatures"][user]:
         return True
     signed = {user: {device_id: signer.sign(device)}}
-    return not (await client.call("POST", "v3", "keys", "signatures", "upload", body=signed)).get("failures")
+    reply = await client.call("POST", "v3", "keys", "signatures", "upload", body=signed)
+    return not reply.get("failures")
 
 
 async def _publish(client: Client, identity: Json, password: Secret | None) -> bool:
@@ -68,7 +74,8 @@ async def _publish(client: Client, identity: Json, password: Secret | None) -> b
 
 
 def _seeds(path: Path) -> _Seeds:
-    if (seeds := secret_files.load(path, _Seeds)) is None:
+    seeds = secret_files.load(path, _Seeds)
+    if seeds is None:
         seeds = _Seeds(secrets.token_bytes(32), secrets.token_bytes(32))
         secret_files.save(path, seeds)
     return seeds

@@ -20,6 +20,8 @@ ENCRYPTED = "m.room.encrypted"
 
 
 class Encryption:
+    """Encrypts and decrypts room events for one logged-in client, and keeps its keys in order."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
         self._olm = client.olm
@@ -29,7 +31,8 @@ class Encryption:
     def absorb(self, sync: Json) -> None:
         """Take in the room keys that a sync brought."""
         # nio overlooks a count of zero, and would then never make more one-time keys.
-        if (counts := sync.get("device_one_time_keys_count")) is not None:
+        counts = sync.get("device_one_time_keys_count")
+        if counts is not None:
             self._olm.uploaded_key_count = counts.get("signed_curve25519", 0)
         for event in sync.get("to_device", {}).get("events", []):
             try:
@@ -53,6 +56,7 @@ class Encryption:
                 await self._client.to_device(message)
 
     def decrypt(self, room: str, event: Json) -> Json | None:
+        """The event with its real type and content, or None if it cannot be decrypted."""
         try:
             sealed = Event.parse_event(event)
             if not isinstance(sealed, MegolmEvent):
@@ -60,13 +64,14 @@ class Encryption:
             sealed.room_id = room
             inner = self._olm.decrypt_megolm_event(sealed).source
             # The relation that counts is the one in the clear.
-            relation = {name: value for name, value in event["content"].items() if name == "m.relates_to"}
+            relation = _relation_of(event["content"])
             return event | {"type": inner["type"], "content": inner["content"] | relation}
         except Exception as error:  # As above.
             _log.info("A Matrix message could not be decrypted (%s).", type(error).__name__)
             return None
 
     async def encrypt(self, room: str, members: frozenset[str], kind: str, content: Json) -> Json:
+        """The content of an encrypted event. A new room key is shared first if the members' devices changed."""
         async with self._turns[room]:
             readers = await self._devices(members - {self._client.user_id})
             if not readers:
@@ -76,7 +81,7 @@ class Encryption:
                 await self._share(room, {user for user, _ in readers})
                 self._readers[room] = readers
             sealed: Json = self._olm.group_encrypt(room, {"type": kind, "content": content})
-        return sealed | {name: value for name, value in content.items() if name == "m.relates_to"}
+        return sealed | _relation_of(content)
 
     async def _devices(self, users: frozenset[str]) -> set[tuple[str, str]]:
         """The devices that can be sent a key. Asked afresh, so that a new phone reads the very next prompt."""
@@ -94,3 +99,8 @@ class Encryption:
         for _, keys in list(self._olm.share_group_session_parallel(room, list(users), ignore_unverified_devices=True)):
             await self._client.call("PUT", "v3", "sendToDevice", ENCRYPTED, uuid.uuid4().hex, body=keys)
         self._olm.outbound_group_sessions[room].shared = True
+
+
+def _relation_of(content: Json) -> Json:
+    """The part of an event's content that travels unencrypted."""
+    return {name: value for name, value in content.items() if name == "m.relates_to"}

@@ -27,10 +27,13 @@ class _Session(Struct, frozen=True):
 
 
 def password_proof(user: str, password: str) -> Json:
+    """The fields by which a login, or a request that was challenged, gives the password."""
     return {"type": "m.login.password", "identifier": {"type": "m.id.user", "user": user}, "password": password}
 
 
 class Login:
+    """Logs in by password or by token, and keeps the session and the key store in the channel's folder."""
+
     def __init__(self, http: aiohttp.ClientSession, settings: MatrixSettings, folder: Path) -> None:
         self._http = http
         self._settings = settings
@@ -41,8 +44,7 @@ class Login:
         saved = secret_files.load(self._folder / _SESSION, _Session)
         if self._settings.access_token:
             return await self._with_token(self._settings.access_token.reveal(), saved)
-        # A saved token is never sent to an address other than the one that issued it.
-        if saved and saved.token and (saved.url, saved.user) == (self._settings.url, self._settings.user):
+        if saved and self._may_reuse(saved):
             with suppress(Unauthorized):
                 if client := await self._resume(saved, saved.token):
                     return client
@@ -52,12 +54,12 @@ class Login:
         return await self._with_password()
 
     async def check(self) -> None:
-        """Leaves the lasting device and its keys alone, since a worker may be using them."""
+        """Tries the login, but leaves the lasting device and its keys alone, since a worker may be using them."""
         if self._settings.access_token:
             await self._whoami(self._settings.access_token.reveal())
             return
         saved = secret_files.load(self._folder / _SESSION, _Session)
-        if saved and saved.token and (saved.url, saved.user) == (self._settings.url, self._settings.user):
+        if saved and self._may_reuse(saved):
             with suppress(Unauthorized):
                 await self._whoami(saved.token)
                 return
@@ -65,9 +67,14 @@ class Login:
         with suppress(ChannelError):
             await self._bare(login["access_token"]).call("POST", "v3", "logout", body={})
 
+    def _may_reuse(self, saved: _Session) -> bool:
+        """A saved token is never sent to an address other than the one that issued it."""
+        return bool(saved.token) and saved.url == self._settings.url and saved.user == self._settings.user
+
     async def _with_password(self) -> Client:
         login = await self._log_in()
-        return self._load(self._begin(login["device_id"], login["access_token"]), login["access_token"])
+        session = self._begin(login["device_id"], login["access_token"])
+        return self._load(session, session.token)
 
     async def _log_in(self) -> Json:
         assert self._settings.password is not None
@@ -116,6 +123,7 @@ class Login:
         return client
 
     def _begin(self, device: str, token: str) -> _Session:
+        """Saves the session of a new device, and deletes the old device's keys."""
         session = _Session(self._settings.url, self._settings.user, device, token, secrets.token_urlsafe(32))
         (self._folder / STORE).unlink(missing_ok=True)
         secret_files.save(self._folder / _SESSION, session)
@@ -134,6 +142,7 @@ class Login:
         return client
 
     def _bare(self, token: str = "") -> Client:
+        """A client with no key store, for plain requests."""
         client = Client(self._http, self._settings.url)
         client.access_token = token
         return client

@@ -9,11 +9,12 @@ from sayso_channels.platforms.matrix.client import Client, Json, Refused
 
 
 def transaction(*parts: object) -> str:
-    """The homeserver takes each of these once from a device, however often it is sent."""
+    """An idempotency key made from these parts. The homeserver takes each key once from a device."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
 async def offer(client: Client, room: str, ref: str, emoji: Iterable[str]) -> None:
+    """Puts these reactions on the event `ref`, unless they are there."""
     for key in emoji:
         content = {"m.relates_to": {"rel_type": "m.annotation", "event_id": ref, "key": key}}
         try:
@@ -24,11 +25,15 @@ async def offer(client: Client, room: str, ref: str, emoji: Iterable[str]) -> No
 
 
 async def withdraw(client: Client, room: str, ref: str) -> None:
-    """They are looked up, since another worker may have put them there."""
+    """Removes the bot's reactions from the event `ref`. They are looked up, since another worker may have put them."""
     query: Json = {"dir": "f", "limit": 100}
     with suppress(Permanent):
-        while query.get("from", "start"):
+        while True:
             page = await client.call("GET", "v1", "rooms", room, "relations", ref, "m.annotation", query=query)
-            for own in (event["event_id"] for event in page["chunk"] if event["sender"] == client.user_id):
-                await client.call("PUT", "v3", "rooms", room, "redact", own, transaction(own), body={})
-            query["from"] = page.get("next_batch")
+            for event in page["chunk"]:
+                if event["sender"] == client.user_id:
+                    own = event["event_id"]
+                    await client.call("PUT", "v3", "rooms", room, "redact", own, transaction(own), body={})
+            if not page.get("next_batch"):
+                return
+            query["from"] = page["next_batch"]

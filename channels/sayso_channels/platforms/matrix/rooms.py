@@ -7,6 +7,8 @@ from sayso_channels.platforms.matrix.client import Client
 
 @dataclass(frozen=True)
 class Room:
+    """What decides whether, and how, the bot may post in a room."""
+
     members: frozenset[str]
     """Those who are only invited are among them."""
     encrypted: bool
@@ -15,7 +17,7 @@ class Room:
 
 
 async def look_at(client: Client, room: str) -> Room:
-    """Asks the homeserver, since what a sync last said may be out of date."""
+    """The room as the homeserver has it now, since what a sync last said may be out of date."""
     events = await client.call("GET", "v3", "rooms", room, "state")
     settings = {event["type"]: event for event in events if event["state_key"] == ""}
     members = frozenset(
@@ -27,4 +29,5 @@ async def look_at(client: Client, room: str) -> Room:
     creator = settings["m.room.create"]["sender"]
     history = settings.get("m.room.history_visibility", {}).get("content", {}).get("history_visibility")
     direct = len(members) == 2 and members == {creator, client.user_id} and history != "world_readable"
-    return Room(members, "m.room.encryption" in settings, creator if direct else "")
+    partner = creator if direct else ""
+    return Room(members, "m.room.encryption" in settings, partner)

@@ -6,6 +6,8 @@ from sayso_channels import Secret, TwoWaySettings, check_url
 
 
 class MatrixSettings(TwoWaySettings, frozen=True, kw_only=True):
+    """The homeserver's address, the bot's id, and one way for it to log in."""
+
     url: str
     user: str
     password: Secret | None = None

@@ -15,12 +15,18 @@ _NOTHING = {"not_types": ["*"]}
 
 
 async def sync(client: Client, since: str, wait: float = 0) -> Json:
-    """Without `since` it is good only for invites, keys and a place to start: its events are old ones."""
-    timeline = _EVENTS | {"limit": PAGE if since else 1}
+    """What has happened since the cursor, after waiting up to `wait` seconds for something to.
+
+    Without `since` the reply is good only for invites, keys and a place to start: its events are old ones.
+    """
+    limit = PAGE if since else 1
+    timeline = _EVENTS | {"limit": limit}
     state = _NOTHING | {"lazy_load_members": True}
     room = {"timeline": timeline, "state": state, "ephemeral": _NOTHING, "account_data": _NOTHING}
     wanted = {"room": room, "presence": _NOTHING, "account_data": _NOTHING}
-    query = {"filter": json.dumps(wanted), "timeout": int(wait * 1000)} | ({"since": since} if since else {})
+    query = {"filter": json.dumps(wanted), "timeout": int(wait * 1000)}
+    if since:
+        query["since"] = since
     reply: Json = await client.call("GET", "v3", "sync", query=query, wait=wait)
     return reply
 
@@ -33,8 +39,10 @@ async def news(client: Client, room: str, timeline: Json, since: str) -> list[Js
 
     page = timeline.get("events", [])[::-1]
     found = after_arrival(page)
+    start = None
     # A sync gives only the end of a busy room's timeline.
-    start = timeline.get("prev_batch") if timeline.get("limited") and len(found) == len(page) else None
+    if timeline.get("limited") and len(found) == len(page):
+        start = timeline.get("prev_batch")
     while start:
         query = {"dir": "b", "from": start, "to": since, "limit": PAGE, "filter": json.dumps(_EVENTS)}
         try:
@@ -42,6 +50,10 @@ async def news(client: Client, room: str, timeline: Json, since: str) -> list[Js
         except Permanent as error:
             _log.warning("Some events in the Matrix room %s cannot be fetched. %s", room, error)
             break
-        found += (older := after_arrival(reply["chunk"]))
-        start = reply.get("end") if len(older) == len(reply["chunk"]) and reply.get("end") != start else None
+        older = after_arrival(reply["chunk"])
+        found += older
+        reached_arrival = len(older) < len(reply["chunk"])
+        if reached_arrival or reply.get("end") == start:
+            break
+        start = reply.get("end")
     return found[::-1]

@@ -30,6 +30,8 @@ from sayso_channels.platforms.whatsapp.service_window import Windows
 
 
 class WhatsAppSettings(TwoWaySettings, frozen=True, kw_only=True):
+    """The keys of a WhatsApp channel."""
+
     access_token: Secret
     phone_number_id: Id
     app_secret: Secret
@@ -51,6 +53,8 @@ class WhatsAppSettings(TwoWaySettings, frozen=True, kw_only=True):
 
 
 class WhatsApp(TwoWay):
+    """Sends cards, which cannot be edited afterwards, and hears answers and failed deliveries by webhook."""
+
     Settings = WhatsAppSettings
     settings: WhatsAppSettings
     traits = Traits(size=card.SIZE, pace=6.0, burst=20, controls=Controls.BUTTONS, shared_inbound=True, callbacks=True)
@@ -74,9 +78,12 @@ class WhatsApp(TwoWay):
 
     async def check(self) -> Identity:
         await self.open()
-        number = str((await self._call("GET", "?fields=display_phone_number")).json.get("display_phone_number", ""))
+        reply = await self._call("GET", "?fields=display_phone_number")
+        number = str(reply.json.get("display_phone_number", ""))
         digits = re.sub("[^0-9]", "", number)
-        link = f"https://wa.me/{digits}?text=pair%20{{code}}" if digits else ""
+        link = ""
+        if digits:
+            link = f"https://wa.me/{digits}?text=pair%20{{code}}"
         return Identity(bot=number, link=link, is_verified=bool(digits))
 
     async def close(self) -> None:
@@ -95,7 +102,8 @@ class WhatsApp(TwoWay):
         reply = await self._call("POST", "/messages", to | content | {"biz_opaque_callback_data": tag(place, message)})
         match reply.json:
             case {"messages": [{"id": str(ref)}, *_]} if reply.status == 200:
-                if (code := await self._failures.claim(ref)) is not None:
+                code = await self._failures.claim(ref)
+                if code is not None:
                     raise errors.failure(code)
                 return ref
         if errors.code_in(reply) == errors.WINDOW_SHUT:
@@ -129,10 +137,14 @@ class WhatsApp(TwoWay):
         settled = await self._failures.report(batch.failed, inbox)
         for event in batch.events:
             await inbox.receive(event)
-        return web.Response(status=200 if settled else 503)
+        if not settled:
+            return web.Response(status=503)  # so that Meta sends the batch again
+        return web.Response(status=200)
 
     def _verify(self, request: web.Request) -> web.Response:
-        query, token = request.query, self.settings.verify_token.reveal()
+        """Answers the challenge that Meta sends when the callback URL is set."""
+        query = request.query
+        token = self.settings.verify_token.reveal()
         if query.get("hub.mode") != "subscribe" or not _same(query.get("hub.verify_token", ""), token):
             return web.Response(status=403)
         return web.Response(text=query.get("hub.challenge", ""))

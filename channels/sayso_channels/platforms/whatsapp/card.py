@@ -1,4 +1,4 @@
-"""What is sent: a free-form message inside the 24-hour window, and a template outside it."""
+"""Draws a card, or any message, for WhatsApp: free-form inside the 24-hour window, and as a template outside it."""
 
 from typing import Any
 
@@ -19,6 +19,7 @@ def measure(message: Message) -> int:
 
 
 def free_form(message: Message) -> Json:
+    """The message as text, with its buttons if it has any."""
     text = _whole(markup.free_form(message), SIZE)
     if not message.buttons:
         return {"type": "text", "text": {"body": text, "preview_url": False}}
@@ -30,7 +31,10 @@ def free_form(message: Message) -> Json:
 
 
 def template(message: Message, name: str, language: str) -> Json:
-    """A template's buttons are fixed. So whatever must not offer Allow goes in a second one, which has none."""
+    """The message as a template's parameter.
+
+    A template's buttons are fixed. So whatever must not offer Allow goes in a second template, which has none.
+    """
     text = _whole(markup.one_line(message), SIZE - _TEMPLATE_WORDS)
     components: list[Json] = [{"type": "body", "parameters": [{"type": "text", "text": text}]}]
     buttons = [button for button in message.buttons if button.action is not Action.GRANT]

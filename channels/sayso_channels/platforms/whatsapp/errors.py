@@ -24,13 +24,15 @@ _CURES = {
 
 
 def code_in(reply: Reply) -> int | None:
-    error = reply.json.get("error")
-    code = error.get("code") if isinstance(error, dict) else None
-    return code if isinstance(code, int) else None
+    """Meta's error code, if the reply has one."""
+    match reply.json.get("error"):
+        case {"code": int(code)}:
+            return code
+    return None
 
 
 def failure(code: int) -> ChannelError:
-    """Meta's own wording is left out, as it can quote the token."""
+    """What an error code means for the send. Meta's own wording is left out, as it can quote the token."""
     if code in _WAITS:
         return RetryAfter(_WAITS[code], f"WhatsApp is limiting the rate of messages (error {code}).")
     if code in _PASSING:
@@ -44,9 +46,13 @@ def failure(code: int) -> ChannelError:
 
 
 def failure_in(reply: Reply) -> ChannelError:
+    """What a reply that names no sent message means for the send."""
     code = code_in(reply)
-    if code is not None and not (reply.status >= 500 and isinstance(failure(code), Permanent)):
-        return failure(code)
+    if code is not None:
+        error = failure(code)
+        # A server's error may pass, whatever code comes with it.
+        if reply.status < 500 or not isinstance(error, Permanent):
+            return error
     if reply.status == 200:
         return Retryable("WhatsApp's reply named no message. Check api_url.")
     return reply.failure("WhatsApp", credential="access_token")

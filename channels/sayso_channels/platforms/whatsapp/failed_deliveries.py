@@ -17,21 +17,26 @@ from sayso_channels.platforms.whatsapp.service_window import Windows
 from sayso_channels.platforms.whatsapp.webhooks import Status
 
 _log = logging.getLogger(__name__)
-_PROMPT, _OTHER = "sayso-prompt", "sayso-other"
+_PROMPT = "sayso-prompt"
+_OTHER = "sayso-other"
 _CLAIMED = "claimed"
 _NO_CODE = -1
 _HOLD = 0.7
+"""Seconds for which a webhook waits for its message to be recorded."""
 _HOPE = 600
 """A message that is not on record after this long never will be: the reply to its send was lost."""
 
 
 def tag(place: str, message: Message) -> str:
-    """Comes back in the message's statuses, which may not otherwise say whom it was for."""
-    kind = _PROMPT if message.event in ("ask.pending", "summary.waiting") else _OTHER
-    return f"{kind}:{place}"
+    """A label to send with a message. It comes back in the statuses, which may not otherwise say whom it was for."""
+    if message.event in ("ask.pending", "summary.waiting"):
+        return f"{_PROMPT}:{place}"
+    return f"{_OTHER}:{place}"
 
 
 class FailedDeliveries:
+    """Brings each failed status together with the send that it is about, across workers."""
+
     def __init__(self, context: Context, windows: Windows) -> None:
         self._context = context
         self._windows = windows
@@ -41,29 +46,34 @@ class FailedDeliveries:
         code = None
         # The message has gone out. To raise because Redis is down would send it twice.
         with suppress(Retryable):
-            if (found := await self._context.recall(f"failed:{ref}")) not in (None, _CLAIMED):
+            found = await self._context.recall(f"failed:{ref}")
+            if found is not None and found != _CLAIMED:
                 code = int(found)
                 await self._context.keep(f"failed:{ref}", _CLAIMED, seconds=_HOPE)
         return code
 
     async def check_rate(self, place: str) -> None:
-        """A rate limit that came as a status is raised at the next send."""
+        """Before a send, raises the rate limit that came as an earlier message's status, if one did."""
         if code := await self._context.recall(f"limited:{place}"):
             raise errors.failure(int(code))
 
     async def report(self, statuses: list[Status], inbox: Inbox) -> bool:
-        """False if one of them has to come again."""
+        """Tells the inbox of these failures. False if Meta must send one of them again."""
         until = time.monotonic() + _HOLD
         settled = [await self._report(status, inbox, until) for status in statuses]
         return all(settled)
 
     async def _report(self, status: Status, inbox: Inbox, until: float) -> bool:
-        name, code = f"failed:{status.id}", status.errors[0].code if status.errors else _NO_CODE
+        name = f"failed:{status.id}"
+        code = _NO_CODE
+        if status.errors:
+            code = status.errors[0].code
         kind, _, place = status.biz_opaque_callback_data.partition(":")
         if kind not in (_PROMPT, _OTHER):
             known = {ref: place for place, ref in await inbox.open_prompts()}
             place = status.recipient_user_id or known.get(status.id, "")
-        error, at = errors.failure(code), status.timestamp or int(time.time())
+        error = errors.failure(code)
+        at = status.timestamp or int(time.time())
         if code == errors.WINDOW_SHUT:
             await self._windows.shut(place, at)
         if await self._context.recall(name) is None:

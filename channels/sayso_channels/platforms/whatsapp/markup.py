@@ -13,6 +13,7 @@ _SPACES = re.compile(" {4,}")
 
 
 def free_form(message: Message) -> str:
+    """The message's text, for sending inside the 24-hour window."""
     return "\n".join(_block(block) for block in message.blocks)
 
 
@@ -25,9 +26,13 @@ def one_line(message: Message) -> str:
 
 
 def _block(block: Block) -> str:
-    clickable = block.style is Style.LINK and "`" not in block.text
-    text = block.text if clickable else _LINKABLE.sub(_BREAK, block.text)
+    text = block.text
+    is_clickable = block.style is Style.LINK and "`" not in text
+    if not is_clickable:
+        text = _LINKABLE.sub(_BREAK, text)
     if block.style is Style.CODE or _MARKUP.search(block.text):
         # No backtick may touch another, the fence's included.
         return "```" + re.sub(r"^(?=`)|(?<=`)", _BREAK, text) + "```"
-    return f"*{text.strip()}*" if block.style is Style.HEADING else text
+    if block.style is Style.HEADING:
+        return f"*{text.strip()}*"
+    return text

@@ -84,6 +84,8 @@ class _Error(Struct):
 
 
 class Status(Struct):
+    """What became of a message that was sent."""
+
     id: str
     status: str
     timestamp: int = 0
@@ -94,6 +96,8 @@ class Status(Struct):
 
 @dataclass
 class Batch:
+    """All that one webhook says about the channel's number."""
+
     heard: list[tuple[str, int]] = field(default_factory=list)
     """Who wrote in a direct chat, and when. A photo opens the window as well as a word does."""
     events: list[Inbound] = field(default_factory=list)
@@ -101,13 +105,12 @@ class Batch:
 
 
 def read(body: bytes, phone_number_id: str) -> Batch:
+    """Parses a webhook's body, whose signature the caller has checked."""
     batch = Batch()
     with suppress(ValueError, RecursionError):
         # Half an emoji in one person's name would make msgspec refuse the whole batch.
         body = json.dumps(json.loads(body), ensure_ascii=False).encode(errors="replace")
-    entries = _each((entry for whole in _each([Raw(body)], _Body) for entry in whole.entry), _Entry)
-    for change in _each((change for entry in entries for change in entry.changes), _Change):
-        value = change.value
+    for value in _values(body):
         # An app gets the events of all its numbers.
         if str(value.metadata.phone_number_id) != phone_number_id:
             continue
@@ -116,6 +119,13 @@ def read(body: bytes, phone_number_id: str) -> Batch:
         for message in _each(value.messages, _Message):
             _add(batch, message, contacts)
     return batch
+
+
+def _values(body: bytes) -> Iterator[_Value]:
+    for whole in _each([Raw(body)], _Body):
+        for entry in _each(whole.entry, _Entry):
+            for change in _each(entry.changes, _Change):
+                yield change.value
 
 
 def _each(items: Iterable[Raw], kind: type[_T]) -> Iterator[_T]:
@@ -130,9 +140,7 @@ def _add(batch: Batch, message: _Message, contacts: list[_Contact]) -> None:
     if message.type == "system":
         _log.warning("A WhatsApp user's number or id has changed. If they were paired, they must pair again.")
         return
-    # A phone number can be absent, and can pass to someone else. It serves only to find the contact.
-    matching = [contact.user_id for contact in contacts if contact.wa_id == message.phone]
-    user = message.from_user_id or (matching[0] if len(matching) == 1 else "")
+    user = message.from_user_id or _user_with_phone(message.phone, contacts)
     if not user:
         _log.warning("A WhatsApp message was skipped, as it had no business-scoped user id.")
     elif time.time() - message.timestamp < _OLDEST:
@@ -142,8 +150,19 @@ def _add(batch: Batch, message: _Message, contacts: list[_Contact]) -> None:
             batch.events.append(event)
 
 
+def _user_with_phone(phone: str, contacts: list[_Contact]) -> str:
+    """A phone number can be absent, and can pass to someone else. It serves only to find the contact."""
+    matching = [contact.user_id for contact in contacts if contact.wa_id == phone]
+    if len(matching) != 1:
+        return ""
+    return matching[0]
+
+
 def _event(message: _Message, user: str) -> Inbound | None:
-    place, ref = message.group_id or user, message.context.id if message.context else ""
+    place = message.group_id or user
+    ref = ""
+    if message.context:
+        ref = message.context.id
     if message.type == "text" and message.text:
         direct = not message.group_id
         return Typed(id=message.id, account=user, place=place, text=message.text.body, direct=direct, reply_to=ref)
@@ -153,9 +172,12 @@ def _event(message: _Message, user: str) -> Inbound | None:
         return None
     # A template's labels are the operator's, and payloads go by position. With the buttons in the wrong order, Deny
     # would carry Allow's payload: so the label, which is what the person read, must agree.
-    label = _LABELS.get(re.sub(r"^\W+", "", message.button.text or message.button.payload).lower())
+    shown = message.button.text or message.button.payload
+    label = _LABELS.get(re.sub(r"^\W+", "", shown).lower())
     action, _, data = message.button.payload.partition("/")
     if label and action != label and (label is Action.DENY or not data):
         return Reaction(id=message.id, account=user, place=place, action=label, ref=ref)
-    agreed = action == (label or Action.DENY)
-    return Tap(id=message.id, account=user, place=place, data=data if agreed else "", ref=ref)
+    # Under a label that Sayso does not know, only a Deny counts.
+    if action != (label or Action.DENY):
+        data = ""
+    return Tap(id=message.id, account=user, place=place, data=data, ref=ref)
