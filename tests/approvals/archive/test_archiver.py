@@ -121,6 +121,27 @@ async def test_a_write_cut_at_any_byte_is_mended_with_no_gap_and_no_duplicate(st
     assert not list(folder.glob("*.torn"))
 
 
+@pytest.mark.parametrize(("umask", "mode"), [(0o022, 0o640), (0o077, 0o600)])
+async def test_the_archives_files_are_for_the_group_unless_the_umask_says_otherwise(store, folder, umask, mode):
+    await add(store, [0])
+    before = os.umask(umask)
+    try:
+        await archive(store, folder)
+    finally:
+        os.umask(before)
+    assert {each.stat().st_mode & 0o777 for each in folder.iterdir() if each.name != "lock"} == {mode}
+
+
+async def test_a_draft_that_a_kill_left_behind_troubles_nobody_and_does_not_stay(store, folder):
+    await add(store, [0])
+    await archive(store, folder)
+    names = sorted(folder.iterdir())
+    (folder / ".new").write_bytes(b'{"now":17')
+    assert prove(folder, store.keys.namespace).ok
+    await archive(store, folder)
+    assert sorted(folder.iterdir()) == names
+
+
 async def test_a_line_that_someone_appended_is_never_signed(store, folder):
     await add(store, [0, 1])
     await archive(store, folder)
