@@ -40,7 +40,6 @@ class Document:
     """A JSONC text, which `text` holds with the edits so far.
 
     Raises JSONDecodeError for a text that is not one JSON object.
-
     """
 
     def __init__(self, text: str) -> None:

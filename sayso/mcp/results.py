@@ -53,7 +53,6 @@ async def seal(request: Json, answer: Json, sealed: Callable[[str], Awaitable[st
 
     Clients show a model structured content in place of the text, and that cannot be fenced. So it becomes text, and
     tools lose their output schemas.
-
     """
     method = request["method"]
     result = messages.part(answer, "result")

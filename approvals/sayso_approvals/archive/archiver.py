@@ -219,7 +219,6 @@ class Archiver:
         """Delete the files that are past `retain`. The signed permission is in the archive before any file goes.
 
         Their age is taken from the earlier of `now` and the last reading of Redis's clock, less the leaps in doubt.
-
         """
         writer = self._writer
         retain = self._duties.retain

@@ -21,7 +21,6 @@ class Timekeeper:
     """Compares Redis's clock with the archiver's running time. Its methods block, as the writer's do.
 
     `timer` gives seconds of running, like `time.monotonic`.
-
     """
 
     def __init__(self, folder: Folder, writer: Writer, timer: Callable[[], float] = time.monotonic) -> None:

@@ -106,7 +106,6 @@ class Writer:
         """Cut off what follows the head. That is never signed as it stands, since anyone could have put it there.
 
         With `keep`, it is first copied to a `.torn` file.
-
         """
         path = self._folder.path
         if keep:
