@@ -238,3 +238,23 @@ async def test_a_gate_is_only_raised_and_an_open_page_does_not_hold_up_a_stop(ma
         await stream.read()  # it raises if the stream is cut rather than ended
     stopped = await machine.sayso.done()
     assert (stopped.code, "still under way" in stopped.err) == (0, False)
+
+
+async def test_the_policy_page_is_read_tried_and_given_a_trusted_folder(machine, tmp_path):
+    await serve_console(machine)
+    tab = await signed_in(machine)
+    folder = str(tmp_path.resolve())
+    trusted = await tab.send("POST", "/console/api/trusted", {"folder": folder})
+    assert trusted.json == {"message": f"Trusted {folder}."}
+
+    page = (await tab.send("GET", "/console/api/policy")).json
+    assert page["problems"] == []
+    assert page["gates"][0].keys() == {"gate", "posture", "choices", "in_force"}
+    assert [each["folder"] for each in page["trusted"]] == [folder]
+
+    tried = (await tab.send("POST", "/console/api/trials", {"command": "git push -f"})).json
+    assert tried.keys() == {"verdict", "rules", "explanation", "flagged", "excerpts", "route"}
+    assert tried["verdict"] == "ask"
+
+    distrusted = await tab.send("DELETE", f"/console/api/trusted?folder={page['trusted'][0]['handle']}")
+    assert distrusted.json == {"folder": folder}
