@@ -18,7 +18,7 @@ from pathlib import Path
 
 from sayso.client import short_path
 from sayso.config.home import Home
-from tests.support.rule_mixes import as_permissions, as_routes, many_rules
+from tests.support.engine.rule_mixes import as_permissions, as_routes, many_rules
 
 ROUNDS = 40
 RULES = many_rules(5000)

@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 from sayso_base.text.cleaning import for_model
 from sayso_engine.classifier.local_model import LocalModel, by_priority
 from sayso_engine.classifier.patterns import find_injection
-from tests.support import corpus
+from tests.support.engine import corpus
 
 SEED = 7
 SAMPLE = 25

@@ -11,9 +11,9 @@ import pytest
 
 from channel_contracts.waiting import until
 from sayso_channels import Action
+from tests.support.agents.sandboxes import bubblewrap
 from tests.support.checkout import CHECKOUT
 from tests.support.machine import payload
-from tests.support.sandboxes import bubblewrap
 from tests.support.service_units import add_stand_ins, changes, start_unit
 
 pytestmark = [

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support.real_agents import ClaudeCode, Codex, Gemini, Opencode
-from tests.support.scripted_model import Model
+from tests.support.agents.real_agents import ClaudeCode, Codex, Gemini, Opencode
+from tests.support.agents.scripted_model import Model
 
 AGENTS = {agent.name: agent for agent in (ClaudeCode, Codex, Gemini, Opencode)}
 

@@ -11,9 +11,9 @@ import tomlkit
 from channel_contracts.waiting import until
 from sayso.agents.hooks.command import AGENT_MARGIN
 from sayso_channels import Action
+from tests.support.agents.real_agents import COMMAND
 from tests.support.checkout import SUPPORT
 from tests.support.machine import table
-from tests.support.real_agents import COMMAND
 
 # The first test of each agent downloads it.
 pytestmark = [pytest.mark.agents, pytest.mark.timeout(900)]
@@ -173,7 +173,7 @@ async def test_opencode_keeps_the_users_own_deny_rule(machine, agent):
 
 @pytest.mark.parametrize("agent", ["opencode"], indirect=True)
 async def test_a_rule_finds_opencodes_server_with_an_underscore_in_its_name(machine, agent):
-    command = [sys.executable, str(SUPPORT / "mcp_server.py")]
+    command = [sys.executable, str(SUPPORT / "agents" / "mcp_server.py")]
     servers = {"my_notes": {"type": "local", "command": command, "timeout": 60_000}}
     file = agent.home / ".config/opencode/opencode.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"mcp": servers}))

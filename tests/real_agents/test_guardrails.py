@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.sayso.agents.test_hook_screening import INJECTION, SECRET
+from tests.support.agents.sandboxes import bubblewrap
 from tests.support.machine import table
-from tests.support.sandboxes import bubblewrap
 
 pytestmark = [pytest.mark.agents, pytest.mark.timeout(900)]
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.support.agents.sandboxes import bubblewrap
+from tests.support.agents.scripted_model import _stream
 from tests.support.machine import SAYSO
-from tests.support.sandboxes import bubblewrap
-from tests.support.scripted_model import _stream
 
 pytestmark = [pytest.mark.agents, pytest.mark.timeout(900)]
 
@@ -40,7 +40,7 @@ async def test_claude_code_follows_a_wrapped_cd(machine, agent, model, monkeypat
         return _stream(*events)
 
     monkeypatch.setattr(model, "_next_call", in_turn)
-    monkeypatch.setattr("tests.support.scripted_model._stream", with_a_new_id)
+    monkeypatch.setattr("tests.support.agents.scripted_model._stream", with_a_new_id)
     agent.add_to_path(bubblewrap())
     await machine.up()
     await agent.protect("--sandbox")

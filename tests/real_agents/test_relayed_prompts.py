@@ -3,9 +3,9 @@
 import pytest
 
 from sayso_channels import Action
+from tests.support.agents.real_agents import COMMAND
+from tests.support.agents.sandboxes import bubblewrap
 from tests.support.machine import table
-from tests.support.real_agents import COMMAND
-from tests.support.sandboxes import bubblewrap
 
 pytestmark = [
     pytest.mark.agents,

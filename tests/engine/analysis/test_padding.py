@@ -9,7 +9,7 @@ import pytest
 from sayso_engine.facts.local import LocalFacts
 from sayso_engine.model.calls import Call
 from sayso_engine.policy.policy import Policy
-from tests.support.rule_examples import RULES
+from tests.support.engine.rule_examples import RULES
 
 NAMES = " ".join(f"src/f{number}.txt" for number in range(40))
 MANY = " ".join(f"src/f{number}.txt" for number in range(500))

@@ -7,7 +7,7 @@ from sayso_engine.model.calls import Call
 from sayso_engine.model.verdicts import Level
 from sayso_engine.policy.permissions import Permission
 from sayso_engine.policy.policy import Policy
-from tests.support.rule_examples import FORMS, RULES, WRAPPERS
+from tests.support.engine.rule_examples import FORMS, RULES, WRAPPERS
 
 QUICK = settings(database=None, deadline=None, max_examples=400)
 EXAMPLES = [line for rule in RULES for line in (*rule.matches, *rule.passes) if not line.startswith("mcp__")]

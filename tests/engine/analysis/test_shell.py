@@ -10,7 +10,7 @@ from channel_contracts.servers import from_conda_forge
 from sayso_engine.model.acts import Kind
 from sayso_engine.model.calls import Call
 from tests.support.command_corpora import CORPORA, corpus
-from tests.support.rule_examples import FORMS, RULES, WRAPPERS
+from tests.support.engine.rule_examples import FORMS, RULES, WRAPPERS
 
 PUSH = "git push -f"
 

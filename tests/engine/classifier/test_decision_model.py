@@ -8,7 +8,7 @@ from sayso_base.settings import shape
 from sayso_engine.classifier import decision_model
 from sayso_engine.classifier.settings import ClassifierSettings
 from sayso_engine.classifier.stages import Classifier, ClassifierFailed
-from tests.support.decision_model import BAD_ANSWERS, KEY, DecisionModel
+from tests.support.engine.decision_model import BAD_ANSWERS, KEY, DecisionModel
 
 TOKEN = "ghp_" + "a1B2" * 9
 

@@ -8,8 +8,8 @@ import pytest
 from sayso_base.text.masking import mask_result
 from sayso_engine.model.guardrails import NO_GUARDRAILS, YOLO
 from sayso_engine.model.verdicts import Level
-from tests.support.guarded import guarded
-from tests.support.shown_asks import Project
+from tests.support.engine.guarded import guarded
+from tests.support.engine.shown_asks import Project
 
 SECRET = "dummy-value-123"
 REAL = f"host: db\npassword: {SECRET}\nport: 1\n"

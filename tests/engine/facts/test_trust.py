@@ -9,7 +9,7 @@ from sayso.config.trust_edits import trust
 from sayso_approvals.model.asks import Choice
 from sayso_engine.model.callers import Caller
 from sayso_engine.model.guardrails import YOLO
-from tests.support.guarded import guarded
+from tests.support.engine.guarded import guarded
 
 RULES = '[permissions]\nallow = ["Bash(git *)"]\ndeny = ["Bash(make wipe)"]\n'
 TRUST = "guardrail.untrusted_directory"

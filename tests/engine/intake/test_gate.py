@@ -22,8 +22,8 @@ from sayso_engine.model.callers import Caller
 from sayso_engine.model.calls import Call
 from sayso_engine.model.plain_asks import Question
 from sayso_engine.model.verdicts import Level
+from tests.support.engine.stillness import SettledPolicyFile
 from tests.support.enrolled import account, enrol, records, vote
-from tests.support.stillness import SettledPolicyFile
 
 LOCAL = Caller("local", "local", is_local=True)
 

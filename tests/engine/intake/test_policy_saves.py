@@ -26,9 +26,9 @@ from sayso_engine.model.plain_asks import Question
 from sayso_engine.model.verdicts import Level
 from sayso_engine.policy.policy import read_policy
 from sayso_engine.policy.project_files import ProjectFiles
+from tests.support.engine.guarded import LOCAL
+from tests.support.engine.stillness import Clock, much_later
 from tests.support.enrolled import enrol, records
-from tests.support.guarded import LOCAL
-from tests.support.stillness import Clock, much_later
 
 HALF = '[permissions]\nallow = ["Bash(git push *)"]\n'
 WHOLE = HALF + 'deny = ["Bash(make wipe)"]\n'

@@ -28,7 +28,7 @@ from sayso_engine.model.callers import Caller
 from sayso_engine.model.calls import Call
 from sayso_engine.model.plain_asks import Question
 from sayso_engine.model.verdicts import Level
-from tests.support.stillness import SettledPolicyFile
+from tests.support.engine.stillness import SettledPolicyFile
 
 CALLER = Caller("local", "local", is_local=True)
 NOW = 1_000_000

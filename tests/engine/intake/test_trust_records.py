@@ -13,8 +13,8 @@ from sayso.server.engine_store import RedisEngineStore
 from sayso_approvals.stores.audit_stream import START
 from sayso_engine.facts.trust_file import TrustFile
 from sayso_engine.intake.trust_keeper import TrustKeeper
+from tests.support.engine.guarded import guarded
 from tests.support.enrolled import records
-from tests.support.guarded import guarded
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from sayso_base.errors import BadInput
-from tests.support.stillness import SettledPolicyFile
+from tests.support.engine.stillness import SettledPolicyFile
 
 
 def permissions(**lists):

@@ -7,7 +7,7 @@ import pytest
 from sayso_engine.facts.local import LocalFacts
 from sayso_engine.model.calls import Call
 from sayso_engine.policy.policy import read_policy
-from tests.support.rule_mixes import as_permissions, as_routes, many_rules
+from tests.support.engine.rule_mixes import as_permissions, as_routes, many_rules
 
 LINE = "npm run build && grep -rn TODO services/svc12/src | head && curl -s https://docs.example.org/a -o a.html"
 

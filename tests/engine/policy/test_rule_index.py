@@ -13,7 +13,7 @@ from sayso_engine.model.verdicts import Level
 from sayso_engine.policy.permissions import Permission
 from sayso_engine.policy.policy import Policy, read_policy
 from sayso_engine.policy.rule_lists import RuleList, Search
-from tests.support.rule_mixes import as_permissions, as_routes, many_rules
+from tests.support.engine.rule_mixes import as_permissions, as_routes, many_rules
 
 PLACE = {"cwd": "/home/dev/project", "home": "/home/dev"}
 FILLER = [Permission.parse(each) for each in many_rules(200)]

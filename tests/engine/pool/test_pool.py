@@ -14,7 +14,7 @@ from sayso_engine.model.budget import Budget, Heavy
 from sayso_engine.pool.jobs import Submitter
 from sayso_engine.pool.parcels import Bytes, Parcel
 from sayso_engine.pool.processes import ProcessPool, Unfinished
-from tests.support import pool_jobs
+from tests.support.engine import pool_jobs
 
 pytestmark = pytest.mark.slow
 

@@ -3,7 +3,7 @@ import pytest
 from sayso_engine.model.calls import Call
 from sayso_engine.policy.policy import Policy
 from tests.support.command_corpora import OWN_COMMANDS, OWN_SCRIPTS, REAL_COMMANDS, corpus
-from tests.support.rule_examples import RULES
+from tests.support.engine.rule_examples import RULES
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)

@@ -6,7 +6,7 @@ from sayso_engine.facts.local import LocalFacts
 from sayso_engine.model.budget import Budget, Heavy
 from sayso_engine.model.verdicts import Level
 from sayso_engine.subjects.subjects import subject_of
-from tests.support.shown_asks import Project
+from tests.support.engine.shown_asks import Project
 
 LARGE = "# padding\n" * 10_000 + "password: dummy-value-123\n"
 

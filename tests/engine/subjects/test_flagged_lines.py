@@ -8,7 +8,7 @@ from sayso_approvals.model.asks import Subject
 from sayso_approvals.model.records import ask_view
 from sayso_approvals.redis.encoding import load
 from sayso_engine.subjects.subjects import excerpt_of
-from tests.support.shown_asks import Project, shown_as
+from tests.support.engine.shown_asks import Project, shown_as
 
 SCRIPT = "#!/bin/sh\nmake\ngit push --force origin main\necho done\n"
 

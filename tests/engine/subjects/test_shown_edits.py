@@ -7,7 +7,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from sayso_approvals.model.records import whole_record
-from tests.support.shown_asks import Project
+from tests.support.engine.shown_asks import Project
 
 OLD = "host: db\npassword: old-value-1\nport: 1\n"
 NEW = "host: db\npassword: new-value-2\nport: 1\n"

@@ -10,7 +10,7 @@ from sayso.agents.hooks.command import hook_command, install_forwarder
 from sayso.agents.hooks.sandboxed_commands import wrapped
 from sayso.agents.registry import AGENTS
 from tests.support.checkout import FIXTURES
-from tests.support.decision_model import DecisionModel
+from tests.support.engine.decision_model import DecisionModel
 from tests.support.machine import payload, table
 
 pytestmark = pytest.mark.slow

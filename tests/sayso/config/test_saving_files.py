@@ -3,8 +3,8 @@
 import pytest
 
 from channel_contracts.waiting import until
+from tests.support.engine.rule_mixes import as_permissions, many_rules
 from tests.support.machine import table
-from tests.support.rule_mixes import as_permissions, many_rules
 
 HALF = '[permissions]\nask = ["Bash(make ship)"]\n'
 WHOLE = HALF + 'deny = ["Bash(make wipe)"]\n'

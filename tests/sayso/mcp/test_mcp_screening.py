@@ -10,7 +10,7 @@ from channel_contracts.waiting import until
 from tests.sayso.agents.test_hook_screening import IMAGE, INJECTION, SECRET
 from tests.sayso.mcp import test_mcp
 from tests.sayso.mcp.test_mcp import call, request, text
-from tests.support.decision_model import DecisionModel
+from tests.support.engine.decision_model import DecisionModel
 from tests.support.machine import table
 
 pytestmark = pytest.mark.slow

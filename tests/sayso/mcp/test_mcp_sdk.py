@@ -16,7 +16,7 @@ from tests.support.machine import SAYSO
 
 pytestmark = pytest.mark.slow
 
-NOTES = (sys.executable, str(SUPPORT / "mcp_server.py"))
+NOTES = (sys.executable, str(SUPPORT / "agents" / "mcp_server.py"))
 FILESYSTEM = "2026.8.31"
 REVISIONS = {"legacy": "2025-11-25", "auto": "2026-07-28"}
 

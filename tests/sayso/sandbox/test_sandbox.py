@@ -16,8 +16,8 @@ import pytest
 from sayso.agents.hooks.command import hook_command
 from sayso.agents.registry import SANDBOX_PATHS
 from sayso.sandbox.known_paths import PROJECT_SETTINGS
+from tests.support.agents.sandboxes import User, bubblewrap
 from tests.support.machine import SAYSO, payload, table
-from tests.support.sandboxes import User, bubblewrap
 
 pytestmark = pytest.mark.slow
 

@@ -13,7 +13,7 @@ from sayso.audit.formats import line
 from sayso.audit.report import summarise
 from sayso_engine.policy.policy import Policy
 from sayso_engine.rules.catalog import Catalog
-from tests.support.decision_model import DecisionModel
+from tests.support.engine.decision_model import DecisionModel
 from tests.support.machine import table
 
 pytestmark = pytest.mark.slow

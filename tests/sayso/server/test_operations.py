@@ -18,7 +18,7 @@ from channel_contracts.waiting import until
 from sayso_approvals.jobs.health_alerts import Watchman
 from sayso_approvals.stores.presence import Health
 from sayso_channels import Action
-from tests.support.decision_model import DecisionModel
+from tests.support.engine.decision_model import DecisionModel
 from tests.support.enrolled import records
 from tests.support.machine import payload, table
 from tests.support.redises import Redis

@@ -23,9 +23,9 @@ from tests.sayso.agents.test_hook_screening import SECRET, results
 from tests.sayso.mcp.test_mcp import call, proxy, request, text  # noqa: F401
 from tests.sayso.server.test_service import changes, user  # noqa: F401
 from tests.sayso.test_client import serving
+from tests.support.agents.sandboxes import bubblewrap
 from tests.support.machine import SAYSO, Machine, payload
 from tests.support.outages import age_outage, has_failed_once, telling_hook, telling_python
-from tests.support.sandboxes import bubblewrap
 
 pytestmark = pytest.mark.slow
 

@@ -15,9 +15,9 @@ from sayso_engine.judge.judge import Judge
 from sayso_engine.model.callers import Caller
 from sayso_engine.model.calls import Call
 from sayso_engine.rules.catalog import Catalog
+from tests.support.engine.rule_examples import RULES
 from tests.support.enrolled import dump
 from tests.support.machine import payload
-from tests.support.rule_examples import RULES
 
 pytestmark = pytest.mark.slow
 

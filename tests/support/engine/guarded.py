@@ -19,8 +19,8 @@ from sayso_engine.model.callers import Caller
 from sayso_engine.model.calls import Call
 from sayso_engine.model.guardrails import Guardrails, Loosening
 from sayso_engine.policy.project_files import ProjectFiles
+from tests.support.engine.stillness import SettledPolicyFile, much_later
 from tests.support.enrolled import enrol, records, vote
-from tests.support.stillness import SettledPolicyFile, much_later
 
 LOCAL = Caller("local", "local", is_local=True)
 
