@@ -1,9 +1,8 @@
 import pytest
 
 from channel_contracts.rigs.slack import SlackRig
-from channel_contracts.rigs.telegram import TelegramRig
 from channel_contracts.stage import Stage
-from channel_contracts.waiting import until
+from tests.support.chats import Phone, Workspace
 from tests.support.machine import Machine, table
 
 
@@ -20,30 +19,6 @@ async def running(machine):
     """A machine with `sayso up` running, and no channels."""
     await machine.up()
     return machine
-
-
-class Chatting:
-    """Mixed into a simulator, for tests over real processes."""
-
-    async def shows(self, user, *words):
-        async def found():
-            return [each for each in await self.shown(user.place) if all(word in each.text for word in words)]
-
-        return (await until(found, what=f"a message with {words}"))[-1]
-
-    async def enrol(self, machine, name, **more):
-        user, minted = await self.user(name), await machine.admin("POST", "pairing-codes", {"person": name, **more})
-        await self.say(user, f"pair {minted['code']}")
-        await self.shows(user, "Paired")
-        return user
-
-
-class Workspace(Chatting, SlackRig):
-    pass
-
-
-class Phone(Chatting, TelegramRig):
-    pass
 
 
 @pytest.fixture

@@ -5,6 +5,8 @@ from sayso_engine.judge.judge import Judge
 from sayso_engine.model.calls import Call
 from sayso_engine.policy.policy import read_policy
 from sayso_engine.rules.catalog import Catalog
+from tests.support.engine.teams import Team
+from tests.support.enrolled import enrol
 
 
 @pytest.fixture(scope="session")
@@ -31,3 +33,11 @@ def judge(catalog, engine, tmp_path):
         return verdict
 
     return judge
+
+
+@pytest.fixture
+async def team(approvals, catalog, tmp_path):
+    await approvals.people.ensure_owner()
+    for name, group in (("ana", "sre"), ("bo", "sre"), ("cy", "SRE"), ("di", "leads")):
+        await enrol(approvals, name, groups=[group])
+    return Team(approvals, catalog, tmp_path)

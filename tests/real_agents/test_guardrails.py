@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.sayso.agents.test_hook_screening import INJECTION, SECRET
+from tests.support.agents.hook_messages import INJECTION, SECRET
 from tests.support.agents.sandboxes import bubblewrap
 from tests.support.machine import table
 

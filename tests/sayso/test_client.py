@@ -16,6 +16,7 @@ from channel_contracts.waiting import until
 from sayso import AsyncClient, Client, Denied, Unreachable
 from sayso.client import Connection
 from sayso.mcp import gatekeeper
+from tests.support.http_servers import serving
 from tests.support.outages import age_outage
 
 PUSH = {"command": "git push -f"}
@@ -38,17 +39,6 @@ def start(function, *args, **kwargs):
 
 async def state(machine, code):
     return (await machine.admin("GET", f"asks/{code}"))["state"]
-
-
-@asynccontextmanager
-async def serving(handle):
-    runner = web.ServerRunner(web.Server(handle, handler_cancellation=True))
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    try:
-        yield f"http://127.0.0.1:{runner.addresses[0][1]}"
-    finally:
-        await runner.cleanup()
 
 
 @asynccontextmanager

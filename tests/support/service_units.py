@@ -3,6 +3,8 @@
 import re
 import shlex
 
+# A folder's name, with characters that a unit must escape.
+AWKWARD = """my 100% $HOME ${USER} %h "a" 'b' \\n é"""
 STAND_IN = """#!/bin/sh
 echo "$*" >> "$HOME/calls"
 [ -e "$HOME/no-bus" ] && { echo "Failed to connect to bus: No medium found" >&2; exit 1; }

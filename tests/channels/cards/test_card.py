@@ -5,26 +5,11 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from channel_contracts.stage import EXPLANATION
-from sayso_approvals.model.asks import Ask, Choice, Route, State, Subject, Vote
+from sayso_approvals.model.asks import Choice, State, Vote
 from sayso_base.text.visible import reveal
 from sayso_channels import Action, Controls, Site, Style, Traits
 from sayso_channels.cards.card import CONTINUES, Card
-
-
-def ask_about(**subject):
-    subject = Subject(**{"title": "Delete", "tool": "Bash", "explanation": EXPLANATION} | subject)
-    return Ask(
-        id="a" * 32,
-        code="K7M2Q",
-        subject=subject,
-        route=Route(),
-        caller="local",
-        caller_id="local",
-        digest="",
-        created=0,
-        deadline=300_000,
-    )
+from tests.support.sample_asks import ask_about
 
 
 def measure(message):

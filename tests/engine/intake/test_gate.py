@@ -5,7 +5,6 @@ import asyncio
 import pytest
 
 from channel_contracts.waiting import until
-from sayso.server.engine_store import RedisEngineStore
 from sayso_approvals.jobs.sweeper import Sweeper
 from sayso_approvals.model.asks import Choice, State
 from sayso_approvals.model.lifecycle import Cancelled, VoteResult
@@ -14,56 +13,12 @@ from sayso_approvals.stores.ledger import PendingLimits
 from sayso_approvals.stores.people import Edit
 from sayso_base.errors import BadInput, Forbidden, NotFound, OverLimit
 from sayso_base.times import HOUR, MINUTE
-from sayso_engine.intake.gate import Gate
-from sayso_engine.intake.intake import Intake
-from sayso_engine.judge.judge import Judge
 from sayso_engine.model.call_identity import Door
-from sayso_engine.model.callers import Caller
-from sayso_engine.model.calls import Call
 from sayso_engine.model.plain_asks import Question
 from sayso_engine.model.verdicts import Level
-from tests.support.engine.stillness import SettledPolicyFile
+from tests.support.engine.guarded import LOCAL
+from tests.support.engine.teams import Team
 from tests.support.enrolled import account, enrol, records, vote
-
-LOCAL = Caller("local", "local", is_local=True)
-
-
-class Team:
-    def __init__(self, approvals, catalog, folder):
-        self.approvals, self.folder, self.file = approvals, folder, folder / "policy.toml"
-        self.gate = Gate(
-            Intake(RedisEngineStore(approvals), SettledPolicyFile(self.file, catalog), ["chat"]), Judge(catalog)
-        )
-
-    def route(self, keys):
-        self.file.write_text(f"[[route]]\n{keys}\n")
-
-    async def token(self, name, person=""):
-        _, token = await self.approvals.tokens.create(name, person=person, by="test")
-        return Caller(token.id, name, token.person_id, person=person)
-
-    async def call(self, command="rm -r ~/a", caller=LOCAL, key="", door=Door.API, **more):
-        more = {"cwd": str(self.folder), "home": "/home/dev", "session": "s1"} | more
-        call = Call(**{"tool": "Bash", "input": {"command": command}} | more)
-        verdict, ask = await self.gate.submit(call, caller, key=key, door=door)
-        return ask or verdict
-
-    async def grant(self, ask, name="ana", length=HOUR):
-        voter = account(name)
-        return await self.approvals.ledger.vote(
-            ask.id, lambda roster: roster.holder(voter), Choice.ALLOW, channel="chat", grant=length
-        )
-
-    async def allow(self, ask, name, channel="chat"):
-        return (await vote(self.approvals, ask, name, Choice.ALLOW, channel)).vote_result
-
-
-@pytest.fixture
-async def team(approvals, catalog, tmp_path):
-    await approvals.people.ensure_owner()
-    for name, group in (("ana", "sre"), ("bo", "sre"), ("cy", "SRE"), ("di", "leads")):
-        await enrol(approvals, name, groups=[group])
-    return Team(approvals, catalog, tmp_path)
 
 
 def asked(result):

@@ -4,13 +4,13 @@ import pytest
 
 from sayso_approvals.model.asks import Mark
 from sayso_approvals.redis.store import Plan
-from tests.engine.intake.test_gate import LOCAL, team  # noqa: F401
+from tests.support.engine.guarded import LOCAL
 
 FLOOD = "; ".join(f"curl -o f{number} example.org" for number in range(600))
 
 
 @pytest.fixture
-def rules(team):  # noqa: F811
+def rules(team):
     async def rules(line):
         outcome = await team.call(line)
         return outcome.subject.rules if hasattr(outcome, "subject") else outcome.rules

@@ -16,17 +16,10 @@ from channel_contracts.waiting import until
 from sayso.agents.hooks.command import hook_command, install_forwarder
 from sayso.agents.registry import AGENTS
 from sayso_channels import Action
+from tests.support.agents.hook_messages import NO_OPINION
 from tests.support.checkout import FIXTURES
 from tests.support.machine import Machine, payload
 from tests.support.outages import age_outage
-
-NO_OPINION = {
-    "claude-code": {},
-    "codex": {},
-    "gemini": {},
-    "cursor": {"permission": "allow"},
-    "opencode": {"decision": "allow"},
-}
 
 
 def blocking_reply(agent, reason):

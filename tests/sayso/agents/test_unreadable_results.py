@@ -11,9 +11,9 @@ from aiohttp import web
 from sayso import AsyncClient, Denied
 from sayso.agents.api.wiring import Stage
 from sayso.agents.hooks.command import install_forwarder
-from tests.sayso.agents.test_hook_screening import SECRET, assert_withheld, cursors, recorded, results
-from tests.sayso.mcp.test_mcp import call, proxy, request, text  # noqa: F401
-from tests.sayso.test_client import serving
+from tests.support.agents.hook_messages import SECRET, assert_withheld, cursors, recorded, results
+from tests.support.agents.mcp_wire import call, request, text
+from tests.support.http_servers import serving
 from tests.support.machine import payload
 from tests.support.outages import raw_result
 
@@ -76,7 +76,7 @@ async def test_a_result_that_is_not_utf8_is_screened_and_replaced(running):
     assert "[masked]" in replies["claude-code"].json["hookSpecificOutput"]["updatedToolOutput"]["stdout"]
 
 
-async def test_the_proxy_replaces_what_it_cannot_screen_and_screens_the_rest(running, proxy):  # noqa: F811
+async def test_the_proxy_replaces_what_it_cannot_screen_and_screens_the_rest(running, proxy):
     wire = await proxy(server=("--", sys.executable, "-S", "-c", SERVER, TEXT))
     assert "16 MiB" in text(await wire.ask(call(1, "large")))
     for name in ("binary", "half"):
@@ -87,7 +87,7 @@ async def test_the_proxy_replaces_what_it_cannot_screen_and_screens_the_rest(run
     assert "sayso up" in text(await wire.ask(call(2, "binary")))
 
 
-async def test_a_remote_servers_result_that_is_not_utf8_is_screened(running, proxy):  # noqa: F811
+async def test_a_remote_servers_result_that_is_not_utf8_is_screened(running, proxy):
     async def server(_):
         answer = {"jsonrpc": "2.0", "id": 1, "result": {"content": [{"type": "text", "text": "a SPOILT"}]}}
         return web.Response(body=spoilt(answer, "not UTF-8"), content_type="application/json")

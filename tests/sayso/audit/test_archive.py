@@ -68,17 +68,6 @@ async def test_killed_100_times_under_load_the_archive_has_every_event_exactly_o
     assert await store.call("XLEN", store.keys.audit()) == 20
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    """A folder on a disk of its own, where this user may mount one."""
-    (disk := tmp_path / "disk").mkdir()
-    command = ["mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", disk]
-    mounted = shutil.which("mount") and not subprocess.run(command, capture_output=True, check=False).returncode
-    yield disk, mounted
-    if mounted:
-        subprocess.run(["umount", "--lazy", disk], check=True)
-
-
 async def test_with_the_disk_full_nothing_is_trimmed_and_at_the_limit_calls_are_denied(
     small_disk, machine, fleet, approvals
 ):

@@ -24,7 +24,7 @@ from sayso_base.errors import BadInput, Conflict
 from sayso_channels import Action, Secret, TwoWay
 from sayso_channels.platforms import registry
 from sayso_channels.platforms.guides import GUIDES
-from tests.conftest import Phone
+from tests.support.chats import Phone
 from tests.support.terminal import Terminal
 
 pytestmark = pytest.mark.slow

@@ -22,7 +22,7 @@ from sayso.config.policy_edits import keep_asks_open
 from sayso_base.errors import Conflict
 from sayso_base.times import HOUR, MINUTE
 from sayso_channels import Action
-from tests.conftest import Workspace
+from tests.support.chats import Workspace
 from tests.support.machine import payload, table
 from tests.support.terminal import Terminal
 

@@ -11,10 +11,9 @@ import pytest
 
 from channel_contracts.waiting import until
 from sayso.client import Connection, Unreachable
-from tests.sayso.audit.test_archive import small_disk  # noqa: F401
-from tests.sayso.server.test_up import names, refused
 from tests.support.machine import Machine, payload
 from tests.support.outages import age_outage
+from tests.support.start_checks import names, refused
 
 pytestmark = pytest.mark.slow
 
@@ -131,7 +130,7 @@ async def test_a_missing_home_and_a_forbidden_socket_are_named(machine, monkeypa
     assert "may not open" in outage.explain(attempt)
 
 
-async def test_a_full_disk_is_named_and_sayso_carries_on_once_there_is_room(small_disk, redis_program):  # noqa: F811
+async def test_a_full_disk_is_named_and_sayso_carries_on_once_there_is_room(small_disk, redis_program):
     disk, mounted = small_disk
     if not mounted:
         pytest.skip("This system cannot mount a small disk.")

@@ -12,80 +12,10 @@ from aiohttp.test_utils import TestServer as LoopbackServer
 
 from channel_contracts.waiting import until
 from sayso.cli.commands.mcp import _guess_name
-from tests.support.machine import SAYSO, payload
+from tests.support.agents.mcp_wire import call, request, text
+from tests.support.machine import payload
 
 pytestmark = pytest.mark.slow
-
-RECORDER = """
-import json, sys
-for line in sys.stdin:
-    with open("received", "a") as file:
-        file.write(line)
-    message = json.loads(line)
-    if message.get("method") == "crash":
-        sys.exit(9)
-    if "id" in message and "method" in message:
-        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": {}}), flush=True)
-"""
-SERVER = ("--", sys.executable, "-S", "-c", RECORDER)
-
-
-def request(id, method, **params):
-    return {"jsonrpc": "2.0", "method": method, "params": params} | ({} if id is None else {"id": id})
-
-
-def call(id, name, **meta):
-    return request(id, "tools/call", name=name, arguments={"n": id}, _meta=meta)
-
-
-def text(answer):
-    assert answer["result"]["isError"] is True
-    return answer["result"]["content"][0]["text"]
-
-
-class Wire:
-    def __init__(self, process, folder):
-        self.process = process
-        self._file = folder / "received"
-
-    def send(self, *messages):
-        for each in messages:
-            self.process.stdin.write((each if isinstance(each, bytes) else json.dumps(each).encode()) + b"\n")
-
-    async def next(self):
-        return json.loads(await asyncio.wait_for(self.process.stdout.readline(), 30))
-
-    async def ask(self, message):
-        self.send(message)
-        return await self.next()
-
-    @property
-    def lines(self):
-        return self._file.read_text().splitlines() if self._file.exists() else []
-
-    async def calls(self):
-        """The calls that the server has been sent by the time all has ended."""
-        self.process.stdin.close()
-        await asyncio.wait_for(self.process.wait(), 30)
-        return [each for each in map(json.loads, self.lines) if each.get("method") == "tools/call"]
-
-
-@pytest.fixture
-async def proxy(machine):
-    machine.home.policy.write_text('[permissions]\nask = ["mcp__s__risky"]\ndeny = ["mcp__s__banned"]')
-    started = []
-
-    async def start(*flags, server=SERVER):
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
-        words = (SAYSO, "mcp", "--name", "s", *flags, *server)
-        started.append(await asyncio.create_subprocess_exec(*words, env=machine.env, cwd=machine.folder, **pipes))
-        return Wire(started[-1], machine.folder)
-
-    yield start
-    for process in started:
-        process.stdin.close()
-        assert b"Traceback" not in await process.stderr.read()
-        await process.wait()
 
 
 async def test_traffic_flows_during_a_hold_and_a_cancelled_call_never_runs(proxy, running):

@@ -7,15 +7,12 @@ import sys
 import pytest
 
 from channel_contracts.waiting import until
-from tests.sayso.agents.test_hook_screening import IMAGE, INJECTION, SECRET
-from tests.sayso.mcp import test_mcp
-from tests.sayso.mcp.test_mcp import call, request, text
+from tests.support.agents.hook_messages import IMAGE, INJECTION, SECRET
+from tests.support.agents.mcp_wire import call, request, text
 from tests.support.engine.decision_model import DecisionModel
 from tests.support.machine import table
 
 pytestmark = pytest.mark.slow
-
-proxy = test_mcp.proxy
 
 # It says what each request's `_meta` tells it to: first the lines in `before`, and then `answer`.
 PUPPET = """

@@ -8,9 +8,9 @@ import pytest
 
 from channel_contracts.waiting import until
 from sayso_base.times import DAY, HOUR, iso
-from tests.sayso.server.test_console import signed_in
 from tests.support.archives import KEY, on_disk, write
 from tests.support.clocks import Clock, needs_jumps, redis_under
+from tests.support.console_tabs import signed_in
 from tests.support.consoles import serve_console
 from tests.support.machine import payload, table
 

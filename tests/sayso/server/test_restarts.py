@@ -18,14 +18,13 @@ from sayso.agents.api.wiring import Stage
 from sayso.agents.hooks.command import hook_command, install_forwarder
 from sayso.agents.registry import AGENTS
 from sayso.server.autostart import service
-from tests.sayso.agents.test_hook import NO_OPINION
-from tests.sayso.agents.test_hook_screening import SECRET, results
-from tests.sayso.mcp.test_mcp import call, proxy, request, text  # noqa: F401
-from tests.sayso.server.test_service import changes, user  # noqa: F401
-from tests.sayso.test_client import serving
+from tests.support.agents.hook_messages import NO_OPINION, SECRET, results
+from tests.support.agents.mcp_wire import call, request
 from tests.support.agents.sandboxes import bubblewrap
+from tests.support.http_servers import serving
 from tests.support.machine import SAYSO, Machine, payload
 from tests.support.outages import age_outage, has_failed_once, telling_hook, telling_python
+from tests.support.service_units import changes
 
 pytestmark = pytest.mark.slow
 
@@ -81,7 +80,7 @@ async def test_calls_and_results_ride_out_a_restart_and_are_recorded_once(runnin
     assert len(await running.records("ask.closed")) == 1
 
 
-async def test_the_proxy_and_the_commands_ride_out_a_restart(running, proxy):  # noqa: F811
+async def test_the_proxy_and_the_commands_ride_out_a_restart(running, proxy):
     wire = await proxy()
     await wire.ask(request(1, "ping"))
     await stop(running, signal.SIGTERM)
@@ -119,7 +118,7 @@ async def test_opencodes_plugin_rides_out_a_restart_and_passes_on_half_a_surroga
     assert (await agent.done()).out.startswith("\ufffd [masked]")
 
 
-async def test_a_call_that_is_cancelled_during_an_outage_troubles_nobody(running, proxy):  # noqa: F811
+async def test_a_call_that_is_cancelled_during_an_outage_troubles_nobody(running, proxy):
     wire = await proxy()
     await stop(running, signal.SIGTERM)
     await wire.ask([request(1, "ping")])
@@ -201,7 +200,7 @@ async def test_nobody_waits_for_a_redis_that_has_long_been_refusing(running):
 
 
 @pytest.mark.parametrize("command", ["stop", "uninstall"])
-async def test_nobody_waits_for_a_service_that_was_stopped(user, command):  # noqa: F811
+async def test_nobody_waits_for_a_service_that_was_stopped(user, command):
     up = await user.up()
     (user.folder / "pid").write_text(f"{up.process.pid}\n")
     await asyncio.to_thread(service.install, user.home)

@@ -2,8 +2,6 @@
 
 import os
 import plistlib
-import re
-import shlex
 import shutil
 import signal
 import subprocess
@@ -16,57 +14,13 @@ from channel_contracts.waiting import until
 from sayso.server.autostart import service
 from sayso.server.autostart.managers import Launchd, Systemd
 from sayso_base.errors import SaysoError
-from tests.support.machine import Machine
+from tests.support.service_units import AWKWARD, changes, read_unit
 
 pytestmark = pytest.mark.slow
-
-AWKWARD = """my 100% $HOME ${USER} %h "a" 'b' \\n é"""
-STAND_IN = """#!/bin/sh
-echo "$*" >> "$HOME/calls"
-[ -e "$HOME/no-bus" ] && { echo "Failed to connect to bus: No medium found" >&2; exit 1; }
-read -r pid < "$HOME/pid"
-printf 'MainPID=%s\\n\\tpid = %s\\n' "$pid" "$pid"
-"""
-
-
-@pytest.fixture
-async def user(tmp_path, redis_program, monkeypatch):
-    """Its home and its Redis are in awkward places, and this process has its environment."""
-    user, programs = Machine(tmp_path, redis_program, home=AWKWARD), tmp_path / "50% $off bin"
-    programs.mkdir()
-    (programs / "redis-server").symlink_to(redis_program)
-    for name in ("systemctl", "launchctl"):
-        (programs / name).write_text(STAND_IN)
-        (programs / name).chmod(0o700)
-    (tmp_path / "pid").write_text("0\n")
-    (tmp_path / "calls").touch()
-    user.env["PATH"] = str(programs)
-    for name in [name for name in os.environ if name.startswith(("XDG_", "SAYSO_"))]:
-        monkeypatch.delenv(name)
-    for name, value in user.env.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setattr(service, "manager_for", Systemd)
-    yield user
-    await user.close()
 
 
 ANALYZE = shutil.which("systemd-analyze")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="the command picks systemd only on Linux")
-
-
-def changes(user):
-    return [
-        line for line in (user.folder / "calls").read_text().splitlines() if not re.search(r"\b(show|print) ", line)
-    ]
-
-
-def read_unit(text):
-    """Its command and environment, by the rules of systemd.syntax(7)."""
-    [line] = re.findall(r"(?m)^ExecStart=(.*)", text)
-    assert not re.search(r"[%$]", re.sub(r"%%|\$\$", "", line))
-    command = [word.replace("%%", "%").replace("$$", "$") for word in shlex.split(line)]
-    pairs = (shlex.split(each)[0].replace("%%", "%") for each in re.findall(r"(?m)^Environment=(.*)", text))
-    return command, dict(pair.split("=", 1) for pair in pairs)
 
 
 @on_linux

@@ -13,19 +13,9 @@ import pytest
 
 from channel_contracts.waiting import until
 from tests.support.machine import SAYSO, Machine, payload, table
+from tests.support.start_checks import names, refused
 
 pytestmark = pytest.mark.slow
-
-
-def refused(done, *words):
-    assert done.code != 0
-    assert done.err.startswith("sayso: ")
-    assert done.err.count("\n") == 1, done.err
-    assert all(word in done.err for word in words), done.err
-
-
-async def names(machine):
-    return [person["name"] for person in await machine.admin("GET", "people")]
 
 
 async def test_the_home_is_private_and_a_second_up_is_refused(running):

@@ -17,7 +17,7 @@ from sayso_engine.model.facts import Facts
 from sayso_engine.model.verdicts import Level
 from sayso_engine.policy.policy import read_policy
 from sayso_engine.subjects.subjects import subject_of
-from tests.channels.cards.test_card import ask_about
+from tests.support.sample_asks import ask_about
 
 
 @dataclass
