@@ -22,8 +22,7 @@ from sayso_channels import (
     Typed,
     Unauthorized,
 )
-from sayso_channels.platforms.slack import card as blocks
-from sayso_channels.platforms.slack import events
+from sayso_channels.platforms.slack import card, events
 from sayso_channels.platforms.slack.adapter import Slack
 from sayso_channels.platforms.webhook import Webhook
 
@@ -118,7 +117,7 @@ def _as_markup(block):
     return {"type": "section", "text": {"type": "mrkdwn", "text": block.text}}
 
 
-UsesMarkup = patches(blocks, "_block", lambda _: _as_markup)
+UsesMarkup = patches(card, "_block", lambda _: _as_markup)
 HearsBotsAndEdits = patches(events, "typed", lambda typed: lambda body, bot: typed(_unwrapped(body), bot))
 SwapsButtons = hears_taps(_swapped)
 TakesEveryoneForOne = hears(lambda event, _: replace(event, account="T0TEAM:U0001"))

@@ -13,6 +13,7 @@ from pathlib import Path
 import aiohttp
 
 from channel_contracts.waiting import until
+from sayso.agents.api.wiring import Stage
 from sayso.agents.hooks.command import hook_command
 from sayso.client import Connection, short_path
 from sayso.config.home import Home, try_lock
@@ -133,9 +134,10 @@ class Machine:
         self.sayso = await self.serve("up", *flags, **env)
         return self.sayso
 
-    async def hook(self, body, seconds=60, agent="claude-code", **env):
+    async def hook(self, body, seconds=60, agent="claude-code", *, stage=Stage.CALL, **env):
         text = body if isinstance(body, str) else json.dumps(body)
-        return await self.spawn("/bin/sh", "-c", hook_command(self.home, agent, seconds), stdin=text, **env)
+        line = hook_command(self.home, agent, seconds, stage=stage)
+        return await self.spawn("/bin/sh", "-c", line, stdin=text, **env)
 
     async def admin(self, method, path, body=None):
         connection = Connection(home=self.home.path, token=self.home.admin_token.read_text())

@@ -141,11 +141,8 @@ def hook_command(
     stage: Stage = Stage.CALL,
     sandbox: Sandbox | None = None,
 ) -> str:
-    """The shell line for an agent's settings. It waits `seconds` for a verdict, and blocks on any failure.
-
-    `agent` is a name, or, where no option is given, a name with its query.
-    """
-    descriptor = AGENTS[agent.partition("?")[0]]
+    """The shell line for an agent's settings. It waits `seconds` for a verdict, and blocks on any failure."""
+    descriptor = AGENTS[agent]
     target = agent + Wiring(observe, stage, sandbox).query()
     words = [str(_python(home)), "-I", "-S", str(home.hook), str(home.path), target]
     if observe:

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from sayso.agents.api.wiring import Stage
 from sayso.client import short_path
 from tests.support.machine import payload
 
@@ -57,7 +58,7 @@ async def test_megabytes_of_rows_come_back_whole_with_their_secrets_masked(runni
     table = rows(60_000)
     sent = payload(name="PostToolUse-mcp__fs__read_text_file")
     sent["tool_response"] = [*table, {"note": TOKEN, "password": "x7Kq9-2mPz41"}]
-    done = await (await running.hook(sent, agent="claude-code?on=result")).done()
+    done = await (await running.hook(sent, stage=Stage.RESULT)).done()
     replaced = done.json["hookSpecificOutput"]["updatedToolOutput"]
     assert replaced == [*table, {"note": "[masked]", "password": "[masked]"}]
 

@@ -172,7 +172,7 @@ async def test_a_wait_ends_with_the_outages_first_seconds_or_the_hooks_limit_and
     observed = await (await telling_hook(running, payload("ls"), observe=True)).done()
     assert observed.out == "{}"
     assert "pausing" not in observed.err
-    limited = await (await running.hook(results("x")["claude-code"], 2, "claude-code?on=result")).done()
+    limited = await (await running.hook(results("x")["claude-code"], 2, stage=Stage.RESULT)).done()
     assert "sayso up" in limited.json["hookSpecificOutput"]["updatedToolOutput"]["stdout"]
 
     age_outage(running, 0)
