@@ -5,7 +5,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-_GAP = re.compile(r"(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
+_STRING = r'(?P<string>"(?:[^"\\]|\\.)*+"?)'
+_STRING_OR_COMMENT = re.compile(rf"{_STRING}|//[^\n]*+|/\*.*?(?:\*/|(?P<unclosed>\Z))", re.DOTALL)
+_STRING_OR_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])", re.DOTALL)
+_GAP = re.compile(r"[ \t\r\n]*")
 _REST_OF_LINE = re.compile(r"(?:[ \t]+|//[^\r\n]*|/\*.*?\*/)*(?=[\r\n])|", re.DOTALL)
 _LINE_BREAK = re.compile(r"\r?\n[ \t]*\Z")
 _DEEPEST = 100
@@ -13,6 +16,27 @@ _CLOSERS = {"{": "}", "[": "]"}
 
 Step = str | int
 """One step of a path into a document: an object's key, or an array's index."""
+
+
+def loads(text: str) -> Any:
+    """As `json.loads`, but it passes over comments and last commas. A text with no value in it is an empty object."""
+    plain = _STRING_OR_LAST_COMMA.sub(lambda found: found["string"] or " ", _blank_comments(text))
+    if not plain.strip():
+        return {}
+    return json.loads(plain)
+
+
+def _blank_comments(text: str) -> str:
+    """The text with spaces in place of its comments, so that every offset and line number stays."""
+
+    def blank(found: re.Match[str]) -> str:
+        if found["string"]:
+            return found["string"]
+        if found["unclosed"] is not None:
+            raise json.JSONDecodeError("Unterminated comment", text, found.start())
+        return "\n".join(" " * len(line) for line in found[0].split("\n"))
+
+    return _STRING_OR_COMMENT.sub(blank, text)
 
 
 @dataclass
@@ -168,6 +192,7 @@ class Document:
         return node
 
     def _load(self, text: str) -> None:
+        self._blanked = _blank_comments(text)
         self.text = text
         start = 1 if text.startswith("\ufeff") else 0
         self._root = self._parse(self._skip(start), depth=0)
@@ -178,7 +203,7 @@ class Document:
 
     def _skip(self, at: int) -> int:
         """The offset after the white space and comments that start here."""
-        match = _GAP.match(self.text, at)
+        match = _GAP.match(self._blanked, at)
         return match.end() if match else at
 
     def _parse(self, at: int, depth: int) -> _Node:

@@ -1,11 +1,9 @@
 """Reads one of a project's agent settings files, for what it says about hooks."""
 
-import json
 import re
 import shlex
 import tomllib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from sayso_base import jsonc
@@ -41,39 +39,14 @@ def _parse(name: str, text: str) -> object:
         parse: Callable[[str], object] = tomllib.loads
     else:
         language = "JSON"
-        parse = _parse_json
+        # Agents differ on comments and last commas, and neither hides anything.
+        parse = jsonc.loads
     try:
         return parse(text)
     except ValueError as error:
         if line := re.search(r"line \d+", str(error)):
             raise BadInput(f"is not valid {language} at {line[0]}.") from None
         raise BadInput(f"is not valid {language}.") from None
-
-
-def _parse_json(text: str) -> object:
-    if not text.strip():
-        return {}
-    # Plain JSON may give a key twice, which `jsonc` refuses. An agent takes the last value, and so does this.
-    with suppress(json.JSONDecodeError):
-        return json.loads(text)
-    # Agents differ on comments and last commas, and neither hides anything.
-    # Only a line feed may end a `//` comment here. A tab, like a carriage return, is blank outside a string.
-    text = text.replace("\r", "\t")
-    try:
-        return jsonc.Document(text).get()
-    except json.JSONDecodeError:
-        if _has_only_comments(text):
-            return {}
-        raise
-
-
-def _has_only_comments(text: str) -> bool:
-    """Nothing else can stand before an object in a valid document."""
-    try:
-        jsonc.Document(text + "\n{}")
-    except json.JSONDecodeError:
-        return False
-    return True
 
 
 def _handlers(hooks: object) -> Iterator[dict[str, Any]]:

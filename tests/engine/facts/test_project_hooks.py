@@ -85,7 +85,7 @@ def test_ordinary_settings_pass(project, name, text):
         (CLAUDE, '{"hooks": {}, ' + running(WIPE)[1:], "denies"),
         (".gemini/settings.json", "// why\n" + running(WIPE)[:-1] + ",}", "denies"),
         (".gemini/settings.json", "{ // a \r /* \n" + running(WIPE)[1:-1] + " // */\n}", "denies"),
-        (".gemini/settings.json", '// why\n{"hooks": {}, ' + running(WIPE)[1:], "not valid JSON at line 2"),
+        (".gemini/settings.json", '// why\n{"hooks": {}, ' + running(WIPE)[1:], "denies"),
         (CLAUDE, running("sh", args=["-c", WIPE]), "denies"),
         (".codex/hooks.json", running(WIPE), "denies"),
         (".codex/config.toml", f'[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ncommand = "{WIPE}"', "denies"),
