@@ -6,6 +6,9 @@ from sayso_engine.model.acts import UNKNOWN, Command, Flow, Kind, Sign, Source
 DOWNLOADED = Flow(UNKNOWN, frozenset([Source.DOWNLOAD]))
 """Whatever a host sends back."""
 
+RECEIVED = Flow(UNKNOWN, frozenset([Source.DOWNLOAD]))
+"""What a raw connection gives. It equals `DOWNLOADED`, and is told apart by identity: copying it away is an upload."""
+
 
 def carries_files(flow: Flow) -> bool:
     """Whether some of the data came from a file, or from something private."""

@@ -85,6 +85,7 @@ def _contents(analysis: Analysis, command: Command, source: str, stdin: Input) -
 
 
 def _upload(analysis: Analysis, command: Command, target: str, flows: list[Flow]) -> None:
+    # A copy from one remote place to another takes nothing of this machine's.
     if any(flow is not DOWNLOADED for flow in flows):
         analysis.reach(Kind.UPLOAD, target, command, joined(flows))
     path = target.partition(":")[2]

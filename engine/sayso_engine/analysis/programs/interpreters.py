@@ -50,8 +50,10 @@ def _shell(walk: Walk, command: Command, stdin: Input) -> Flow:
     if "--version" in arguments.flags or "--help" in arguments.flags:
         return ANYTHING
     letters = "".join(flag for flag in arguments.flags if not flag.startswith("--"))
+    # The parser saw `+` as `-`, so the operands are taken from the words as they were written.
     operands = command.words[len(command.words) - len(arguments.rest) :]
     from_pipe = "s" in letters
+    # Parsing stops at the first operand, so there are parsed operands only after a `--`.
     is_after_double_dash = bool(arguments.operands)
     if arguments.rest[:1] == ["-"] and not is_after_double_dash:
         from_pipe = True

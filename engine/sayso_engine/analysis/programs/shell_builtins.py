@@ -1,5 +1,6 @@
 """The shell's own commands, and small programs whose output can be told beforehand."""
 
+import math
 import posixpath
 import re
 
@@ -52,7 +53,7 @@ def _printf(walk: Walk, command: Command, _: Input) -> Flow:
     # The template is used again for as long as there are values left.
     rounds = 1
     if after_each_value and values:
-        rounds = len(range(0, len(values), len(after_each_value)))
+        rounds = math.ceil(len(values) / len(after_each_value))
     text = []
     for _round in range(rounds):
         walk.scope.analysis.spend(1 + len(after_each_value) + len(template) // 32)

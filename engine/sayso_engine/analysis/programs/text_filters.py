@@ -4,7 +4,7 @@ import itertools
 import re
 
 from sayso_engine.analysis.analysis import Analysis
-from sayso_engine.analysis.network_flows import DOWNLOADED
+from sayso_engine.analysis.network_flows import RECEIVED
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Command, Flow, Input, Kind, Sign, Source, joined
@@ -89,7 +89,7 @@ def _openssl(walk: Walk, command: Command, stdin: Input) -> Flow:
         analysis.reach(Kind.FETCH, word_after["-connect"], command)
         if stdin and Source.SHELL in stdin.sources:
             analysis.sign(Sign.REVERSE_SHELL, command)
-        return DOWNLOADED
+        return RECEIVED
     # Signing and making certificates use a key without showing it.
     may_show = words[1:2] in (["enc"], ["base64"], ["rsa"], ["ec"], ["pkey"])
     names = []

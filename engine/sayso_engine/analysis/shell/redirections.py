@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from sayso_engine.analysis.languages import SHELLS
-from sayso_engine.analysis.network_flows import DOWNLOADED, send_stream
+from sayso_engine.analysis.network_flows import RECEIVED, send_stream
 from sayso_engine.analysis.shell.lifted_text import MARK
 from sayso_engine.analysis.shell.words import Words
 from sayso_engine.model.acts import ANYTHING, NOTHING, Command, Flow, Input, Kind, Sign
@@ -47,7 +47,7 @@ def open_all(words: Words, redirects: Redirects, command: Command, stdin: Input,
             elif socket := _SOCKET.match(target):
                 _connect(words, socket[1], command)
                 if b"<" in operator:
-                    stdin = DOWNLOADED
+                    stdin = RECEIVED
                 if b">" in operator:
                     outputs.append(Output(target, takes_stdout=True))
             elif b"<" in operator and _NOT_FILES.fullmatch(target):
