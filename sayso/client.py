@@ -307,9 +307,11 @@ class Connection:
 
     def __init__(self, *, home: Path, url: str = "", token: str = "", ca_file: str = "") -> None:
         self._socket = home / SOCKET_NAME
-        self._outages: _LocalOutages | _RemoteOutages = _LocalOutages(home)
+        self._outages: _LocalOutages | _RemoteOutages
         if url:
             self._outages = _RemoteOutages(home, url)
+        else:
+            self._outages = _LocalOutages(home)
         self._token = token.strip()
         if not (self._token.isascii() and self._token.isprintable()):
             raise Refused("The token has characters that no token has. Copy it again.")
@@ -349,13 +351,15 @@ class Connection:
         request = _Request(method, path, body, key=key or os.urandom(16).hex())
         return self._run(self._repeating(_Persistent(request, is_wanted)))
 
-    def wait(self, ask: Json, on_news: Callable[[Json, Unreachable | None], None]) -> Json:
+    def wait(
+        self, ask: Json, on_news: Callable[[Json, Unreachable | None], None], *, longest_poll: float = _LONG_POLL
+    ) -> Json:
         """Returns the Ask once it has closed. A lost gateway is sought again until the deadline.
 
         Before each poll, `on_news` is given the Ask as it stands, and the error if the gateway is out of reach.
-        It can end the wait by raising.
+        It can end the wait by raising. A poll lasts at most `longest_poll` seconds.
         """
-        return self._run(_outcome(ask, on_news))
+        return self._run(_outcome(ask, on_news, longest_poll))
 
     def _run(self, steps: "_Steps[_T]") -> _T:
         """Takes each step in turn, and hands its result or its error back to the generator."""
@@ -660,13 +664,15 @@ def _path(ask_id: str) -> str:
     return f"/v1/asks/{quote(ask_id, safe='', errors='replace')}"
 
 
-def _outcome(ask: Json, on_news: Callable[[Json, Unreachable | None], None] = lambda *_: None) -> _Steps[Json]:
+def _outcome(
+    ask: Json, on_news: Callable[[Json, Unreachable | None], None] = lambda *_: None, longest_poll: float = _LONG_POLL
+) -> _Steps[Json]:
     """Long-polls until the Ask has closed. The clients, the command line and the MCP proxy all wait with this."""
     lost = None
     while _answer(ask).state == "pending":
         on_news(ask, lost)
         # A connection that goes silent holds the caller for this long, so it must not reach far past the deadline.
-        wait: float = min(_LONG_POLL, max(0, int(seconds_left(ask))) + _LATE)
+        wait: float = min(longest_poll, max(0, int(seconds_left(ask))) + _LATE)
         if lost:
             wait = 0.01  # so that the gateway's return is seen at once
         query = {"wait": wait, "revision": ask["revision"]}

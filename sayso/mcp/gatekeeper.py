@@ -14,6 +14,8 @@ from sayso import ask_text
 from sayso.client import Connection, Denied, Json
 from sayso.mcp import messages
 
+# The gateway checks the token, and we check for a cancelled call, only as a poll begins.
+_LONGEST_POLL = 5
 _SIGN_EVERY = 5
 """Seconds between signs of life to the client."""
 _LONGEST_CALL_ID = 200
@@ -24,7 +26,7 @@ class Aborted(Denied):
     """A Deny that also ends the MCP session."""
 
 
-class Judge:
+class Gatekeeper:
     """The proxy's way to the gateway, for one MCP server.
 
     Its methods raise `Denied`, with the text for the model, unless the call or the text may go ahead.
@@ -129,7 +131,7 @@ class Judge:
             if abandoned.is_set():
                 raise Denied("Nobody waits for this Ask any more.")
 
-        closed = _in_thread(partial(self._connection.wait, ask, before_each_poll))
+        closed = _in_thread(partial(self._connection.wait, ask, before_each_poll, longest_poll=_LONGEST_POLL))
         try:
             while not closed.done():
                 on_waiting(f"Waiting for a person to answer Ask {ask['code']} ({ask_text.time_left(ask)} left).")

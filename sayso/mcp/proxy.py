@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 from sayso.client import Denied, Json
 from sayso.mcp import messages, results
-from sayso.mcp.gatekeeper import Aborted, Judge
+from sayso.mcp.gatekeeper import Aborted, Gatekeeper
 from sayso.mcp.messages import Id
 from sayso.mcp.offered_tools import OfferedTools
 
@@ -69,7 +69,7 @@ class Proxy:
 
     def __init__(
         self,
-        judge: Judge,
+        gatekeeper: Gatekeeper,
         server: Server,
         write: Callable[[bytes], None],
         tasks: asyncio.TaskGroup,
@@ -78,7 +78,7 @@ class Proxy:
         observe: bool,
         seal: bool,
     ) -> None:
-        self._judge = judge
+        self._gatekeeper = gatekeeper
         self._server = server
         self._write = write
         self._tasks = tasks
@@ -221,14 +221,14 @@ class Proxy:
 
     async def _cleared(self, request: _Request, said: Json) -> Json | None:
         """The server's message as the client may have it. None if only observing, or if its Ask was withdrawn."""
-        screened = await self._judge.screen(results.outside_text(request.message, said), request.message)
+        screened = await self._gatekeeper.screen(results.outside_text(request.message, said), request.message)
         if self._observe:
             return None
         if "ask" in screened and not await self._hold(request, screened["ask"], is_call=False):
             return None
         said = results.repaired(request.message, said, screened["data"])
         if self._seal:
-            await results.seal(request.message, said, self._judge.seal)
+            await results.seal(request.message, said, self._gatekeeper.seal)
         return results.noted(request.message, said, screened["note"])
 
     def _take(self, message: Any, batch: _Batch | None) -> None:
@@ -317,14 +317,14 @@ class Proxy:
         return called_off
 
     async def _submit(self, request: _Request) -> Json | None:
-        return await self._judge.submit(
+        return await self._gatekeeper.submit(
             request.message, unoffered=request.unoffered, is_wanted=lambda: not request.cancelled
         )
 
     async def _hold(self, request: _Request, ask: Json, *, is_call: bool) -> bool:
         """True once the Ask is allowed, and false if it was withdrawn. Any other outcome raises."""
         if not (request.cancelled or self._closing):
-            waiting = self._judge.wait(ask, lambda text: self._sign(request, text), is_call=is_call)
+            waiting = self._gatekeeper.wait(ask, lambda text: self._sign(request, text), is_call=is_call)
             task = asyncio.create_task(waiting)
             request.waiting = task
             await asyncio.wait([task])
@@ -333,7 +333,7 @@ class Proxy:
                 task.result()
                 return True
         request.cancelled = True
-        await self._judge.withdraw(ask)
+        await self._gatekeeper.withdraw(ask)
         return False
 
     def _sign(self, request: _Request, text: str) -> None:

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from sayso.mcp.gatekeeper import Judge
+from sayso.mcp.gatekeeper import Gatekeeper
 from sayso.mcp.proxy import Proxy, Server
 
 _TO_FINISH = 5
@@ -17,7 +17,7 @@ _TO_FINISH = 5
 _TO_FLUSH = 5
 
 
-async def serve(judge: Judge, server: Server, *, observe: bool, seal: bool) -> int:
+async def serve(gatekeeper: Gatekeeper, server: Server, *, observe: bool, seal: bool) -> int:
     """Runs until the client, the server or a signal ends it, and gives the exit code."""
     loop = asyncio.get_running_loop()
     ending = asyncio.Event()
@@ -39,7 +39,7 @@ async def serve(judge: Judge, server: Server, *, observe: bool, seal: bool) -> i
 
     def on_signal(number: int) -> None:
         signals.append(number)
-        judge.waits_for_restart = False
+        gatekeeper.waits_for_restart = False
         end_at_once()
 
     # Threads, because stdio may be a file or a terminal, which the event loop cannot or should not take over.
@@ -60,7 +60,7 @@ async def serve(judge: Judge, server: Server, *, observe: bool, seal: bool) -> i
 
     writer = threading.Thread(target=write, daemon=True)
     async with asyncio.TaskGroup() as tasks:
-        proxy = Proxy(judge, server, output.put, tasks, lambda: end(cancel=False), observe=observe, seal=seal)
+        proxy = Proxy(gatekeeper, server, output.put, tasks, lambda: end(cancel=False), observe=observe, seal=seal)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             loop.add_signal_handler(number, on_signal, number)
         running = tasks.create_task(server.run(proxy.from_server))

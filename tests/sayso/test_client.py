@@ -251,6 +251,7 @@ class Polled(Connection):
 
     def _send(self, request):
         self.threads.append(threading.current_thread())
+        assert request.query["wait"] <= 5, "a revoked token must end the wait soon"
         reply = self.script.pop(0) if self.script else HELD
         if isinstance(reply, Exception):
             raise reply
@@ -275,14 +276,14 @@ async def test_the_proxy_gives_signs_of_life_while_it_seeks_a_lost_gateway(tmp_p
     monkeypatch.setattr(gatekeeper, "_SIGN_EVERY", 0.01)
     connection = Polled(tmp_path, Unreachable("Gone."), HELD | {"state": "allowed", "allowed": True})
     signs = []
-    await gatekeeper.Judge(connection, "files", {"observe": False}).wait(HELD, signs.append)
+    await gatekeeper.Gatekeeper(connection, "files", {"observe": False}).wait(HELD, signs.append)
     assert len(signs) > 1
     assert all("K7M2Q" in sign for sign in signs)
 
 
 async def test_the_proxy_stops_polling_for_a_call_that_was_cancelled(tmp_path):
     connection = Polled(tmp_path)
-    waiting = asyncio.create_task(gatekeeper.Judge(connection, "files", {"observe": False}).wait(HELD, print))
+    waiting = asyncio.create_task(gatekeeper.Gatekeeper(connection, "files", {"observe": False}).wait(HELD, print))
     await until(lambda: connection.threads)
     waiting.cancel()
     await until(lambda: not connection.threads[0].is_alive())

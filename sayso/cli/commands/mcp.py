@@ -45,7 +45,7 @@ def mcp(
     """Stand between an MCP client and a server, pass on only the tool calls that are allowed, and screen results."""
     import asyncio
 
-    from sayso.mcp.gatekeeper import Judge
+    from sayso.mcp.gatekeeper import Gatekeeper
     from sayso.mcp.proxy_process import serve
     from sayso.mcp.stdio_server import ChildServer
 
@@ -69,16 +69,16 @@ def mcp(
     guess = guess or "server"
     headers = dict(_header(each) for each in header or ())
     origin = {"host": socket.gethostname(), "cwd": str(Path.cwd()), "home": str(Path.home())}
-    judge = Judge(as_caller(), name or guess, origin | {"timeout": timeout, "observe": observe}, session)
+    gatekeeper = Gatekeeper(as_caller(), name or guess, origin | {"timeout": timeout, "observe": observe}, session)
     if not name:
         tell(f"sayso: this server's tools are judged as mcp__{guess}__TOOL. --name changes that.")
 
     async def run() -> int:
         if command:
-            return await serve(judge, await ChildServer.start(command), observe=observe, seal=seal)
+            return await serve(gatekeeper, await ChildServer.start(command), observe=observe, seal=seal)
         from sayso.mcp.http_server import RemoteServer
 
-        return await serve(judge, RemoteServer(url, headers), observe=observe, seal=seal)
+        return await serve(gatekeeper, RemoteServer(url, headers), observe=observe, seal=seal)
 
     raise typer.Exit(asyncio.run(run()))
 
