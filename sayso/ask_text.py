@@ -25,21 +25,17 @@ def describe(ask: Json) -> str:
     # Every command imports this module, and most show no Ask.
     from sayso_approvals.model.asks import Excerpt, Subject
     from sayso_channels import Block, Message, Style
-    from sayso_channels.cards.content import content, origin
-    from sayso_channels.platforms.terminal import _as_text
+    from sayso_channels.cards.content import request_blocks
+    from sayso_channels.cards.terminal_text import as_terminal_text
 
     excerpts = tuple(Excerpt(label=each["label"], text=each["text"]) for each in _excerpts(ask))
-    # The heading has the whole title, so the card's content need not repeat a long one.
-    subject = Subject(title="", body=ask["detail"], excerpts=excerpts, fields=tuple(_facts(ask)))
-    request = content(subject, ask["caller"])
-    # The facts have a line that says where the Ask is from.
-    cards_origin = Block(Style.NOTE, origin(subject, ask["caller"]))
+    subject = Subject(title=ask["title"], body=ask["detail"], excerpts=excerpts, fields=tuple(_facts(ask)))
     blocks = (
         Block(Style.HEADING, f"{ask['code']}  {reveal_line(ask['title'])}"),
-        *(block for block in request if block != cards_origin),
+        *request_blocks(subject),
         Block(Style.TEXT, _status(ask)),
     )
-    return _as_text(Message(blocks=blocks))
+    return as_terminal_text(Message(blocks=blocks))
 
 
 def outcome(ask: Json) -> str:

@@ -23,8 +23,15 @@ def content(subject: Subject, caller: str, longest: int | None = None) -> list[B
     blocks = []
     if len(title) > _HEADING_TITLE:
         blocks.append(Block(Style.TEXT, title))
+    blocks += request_blocks(subject, longest)
+    blocks.append(Block(Style.NOTE, origin(subject, caller)))
+    return [block for block in blocks if block.text.strip()]
+
+
+def request_blocks(subject: Subject, longest: int | None = None) -> list[Block]:
+    """What is asked for and why it is risky, without the title or where it comes from."""
     # A plain Ask's detail is set as code too: it is the caller's text, and must not pass for Sayso's.
-    blocks.append(Block(Style.CODE, reveal(subject.body[:longest])))
+    blocks = [Block(Style.CODE, reveal(subject.body[:longest]))]
     blocks += _excerpts(flagged_excerpts(subject))
     fields = (f"{reveal_line(name)}: {reveal_line(value)}" for name, value in subject.fields)
     blocks.append(Block(Style.TEXT, "\n".join(fields)))
@@ -32,7 +39,6 @@ def content(subject: Subject, caller: str, longest: int | None = None) -> list[B
     blocks.append(_link(subject.link))
     if subject.explanation:
         blocks.append(Block(Style.TEXT, f"Why it is risky: {reveal_line(subject.explanation.why_risky)}"))
-    blocks.append(Block(Style.NOTE, origin(subject, caller)))
     return [block for block in blocks if block.text.strip()]
 
 

@@ -5,7 +5,8 @@ import sys
 from sayso_channels.api.adapter import Notifier, Traits
 from sayso_channels.api.failures import Permanent
 from sayso_channels.api.guide import Guide
-from sayso_channels.api.messages import Message, Style
+from sayso_channels.api.messages import Message
+from sayso_channels.cards.terminal_text import as_terminal_text
 
 GUIDE = Guide(
     title="Terminal",
@@ -15,21 +16,12 @@ GUIDE = Guide(
 )
 
 
-def _as_text(message: Message) -> str:
-    """The caller's own lines are set behind a bar, so that none can pass for Sayso's."""
-    lines = []
-    for block in message.blocks:
-        margin = {Style.HEADING: "", Style.CODE: "  │ "}.get(block.style, "  ")
-        lines += [margin + line for line in block.text.split("\n")]
-    return "\n".join(lines)
-
-
 class Terminal(Notifier):
     traits = Traits(size=64 * 1024, parts=1)
 
     async def post(self, place: str, message: Message, key: str) -> str:
         encoding = sys.stdout.encoding or "utf-8"
-        printable = _as_text(message).encode(encoding, "backslashreplace").decode(encoding)
+        printable = as_terminal_text(message).encode(encoding, "backslashreplace").decode(encoding)
         try:
             print(printable, end="\n\n", flush=True)
         except OSError as error:
