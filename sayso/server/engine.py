@@ -34,7 +34,6 @@ class Engine:
         self._trust = TrustKeeper(TrustFile(config.home.trusted), self._store)
         self._projects = ProjectFiles()
         self.intake = Intake(self._store, policy, config.channel_names, self.pool)
-        self.intake.approvals = approvals
         self.gate = Gate(self.intake, judge, self.own, self._trust, classifier, self._projects)
         self.screen = Screen(self.intake, classifier)
 

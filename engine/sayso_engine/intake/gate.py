@@ -29,7 +29,7 @@ from sayso_engine.model.calls import Call
 from sayso_engine.model.facts import Facts
 from sayso_engine.model.guardrails import NO_ASK
 from sayso_engine.model.plain_asks import Question
-from sayso_engine.model.verdicts import Level, Verdict, failure
+from sayso_engine.model.verdicts import FindingKind, Level, Verdict, failure
 from sayso_engine.policy.project_files import ProjectFiles
 from sayso_engine.policy.projects import Projects
 from sayso_engine.policy.route_rules import RouteRule
@@ -221,6 +221,7 @@ class Gate:
                     return answered, None
                 if recording is Recording.STALE:
                     continue
+            # If the request's key has opened an Ask already, this returns that one.
             return verdict, await self._store.open_ask(draft)
 
     async def _standing_answer(self, shown: Presentation, draft: Draft, roster: Roster) -> Found | None:
@@ -254,7 +255,7 @@ def _too_large_to_ask(verdict: Verdict) -> Verdict:
 
 
 def _may_grant(verdict: Verdict, rule: RouteRule | None) -> bool:
-    if any(name.startswith(("session.", "guardrail.untrusted_directory")) for name in verdict.rules):
+    if verdict.has_finding(FindingKind.SEQUENCE) or verdict.has_finding(FindingKind.TRUST):
         return False
     return rule is None or (rule.table.grants and rule.table.quorum == 1)
 

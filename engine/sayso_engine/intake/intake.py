@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import msgspec
 
@@ -43,9 +42,6 @@ class Request(msgspec.Struct, frozen=True):
 
 class Intake:
     """The steps that `Gate` and `Screen` share, and their way to the store."""
-
-    approvals: Any
-    """Set by the server, for its routes. The engine never reads it."""
 
     def __init__(
         self, store: EngineStore, policy: PolicyFile, channels: Sequence[str], runner: Runner | None = None

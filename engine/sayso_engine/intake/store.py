@@ -77,7 +77,10 @@ class EngineStore(Protocol):
         """The answers that stand under these names now, in the order of the names."""
 
     async def record_verdict(self, ruling: Ruling) -> Recording:
-        """Take in a request that needs no Ask. A prompt retry with the same key, digest and level is recorded once."""
+        """Take in a request that needs no Ask. A prompt retry with the same key, digest and level is recorded once.
+
+        Of a great many marks, new ones on files may be written ahead, and stay even if the ruling is not recorded.
+        """
 
     async def record_denial(self, record: Record) -> None:
         """Take in a request that was denied without a ruling, such as one that could not be read."""

@@ -11,7 +11,7 @@ from sayso_engine.judge.contents import Content, Screened, Source
 from sayso_engine.judge.repair import Checks, Repair
 from sayso_engine.judge.scores import unasked
 from sayso_engine.model.guardrails import Guardrails, Outcome, Posture
-from sayso_engine.model.verdicts import Finding, Level, Verdict, failure, resolve
+from sayso_engine.model.verdicts import Finding, FindingKind, Level, Verdict, failure, resolve
 from sayso_engine.rules.correlation import read_untrusted
 
 _LONGEST_ASKED = 256 * 1024
@@ -49,7 +49,8 @@ def shown_origin(content: Content, length: int = 120) -> str:
 class Screening:
     """Gathers the findings about one piece of content, starting with those of its repair.
 
-    The classifier's stages need I/O, so whoever runs them reports here what each one said.
+    The classifier's stages need I/O, so whoever runs them reports here what each one said. The `note_` methods
+    come first, then `verdict`, and `conclude` last.
     """
 
     def __init__(self, content: Content, repaired: Repair, guardrails: Guardrails) -> None:
@@ -138,7 +139,7 @@ def _malformed(kind: str, removed: tuple[str, ...]) -> Finding:
         normal_use="Text that was copied from a web page, or that is about such characters.",
         suggested_action="Treat the rest with care.",
     )
-    return Finding(f"guardrail.malformed_{kind}", Level.DENY, explanation)
+    return Finding(f"guardrail.malformed_{kind}", Level.DENY, explanation, kind=FindingKind.GUARDRAIL)
 
 
 def _unsafe(gate: str, cause: str) -> Finding:
@@ -153,4 +154,4 @@ def _unsafe(gate: str, cause: str) -> Finding:
         normal_use="Articles and tests that are about injections.",
         suggested_action=advice,
     )
-    return Finding(f"guardrail.{gate}", Level.DENY, explanation)
+    return Finding(f"guardrail.{gate}", Level.DENY, explanation, kind=FindingKind.GUARDRAIL)

@@ -12,6 +12,7 @@ from sayso_base.text.masking import mask, mask_data
 from sayso_engine.model.calls import Folder, Label, Timeout
 
 
+# The OpenAPI document publishes this name.
 class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A plain Ask, which is put to people without being judged."""
 

@@ -74,7 +74,7 @@ class Finding:
     """The catalog rules that an earlier step of the session met."""
     route: int = 0
     """The number of the route whose pattern matched, or 0."""
-    kind: FindingKind = FindingKind.GUARDRAIL
+    kind: FindingKind = field(kw_only=True)
 
 
 @dataclass(frozen=True)
