@@ -89,7 +89,7 @@ class Stage:
             self._called[self.name] = next(iter(self.workers))
 
     async def call_back_to(self, worker):
-        await self.until(lambda: worker._line.is_open, "the worker opening")
+        await self.until(lambda: worker._channel.is_open, "the worker opening")
         self._called[self.name] = worker
 
     async def enrol(self, name, **options):

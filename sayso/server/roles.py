@@ -36,7 +36,7 @@ from sayso.server.redis_connection import join_within, shared_key, shared_url, s
 from sayso.server.signals import Shutdown
 from sayso_approvals.archive.archiver import Archiver, Duties
 from sayso_approvals.archive.signatures import Signer
-from sayso_approvals.jobs.health_alerts import Watchman
+from sayso_approvals.jobs.health_alerts import HealthAlerts
 from sayso_approvals.jobs.session_sweeper import SessionSweeper
 from sayso_approvals.jobs.sweeper import Sweeper
 from sayso_approvals.redis.store import Store
@@ -300,7 +300,7 @@ class _Process:
     def _sweeper(self, approvals: Approvals, instance: str) -> None:
         self.jobs += [
             Sweeper(approvals.store, approvals.ledger).run,
-            Watchman(approvals, self.config.channel_names).run,
+            HealthAlerts(approvals, self.config.channel_names).run,
             SessionSweeper(approvals.store).run,
             lambda: approvals.presence.announce(instance, lambda: Health(role="sweeper")),
         ]

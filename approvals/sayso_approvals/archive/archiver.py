@@ -239,7 +239,7 @@ class Archiver:
 
     async def _follow(self) -> NoReturn:
         await self.resume()
-        async with self._store.line() as call:
+        async with self._store.blocking_connection() as call:
             while True:
                 await self.drain()
                 await self._periodic_work()

@@ -24,7 +24,7 @@ _ILL = "ill"
 _WELL = "well"
 
 
-class Watchman:
+class HealthAlerts:
     """Watches the workers' heartbeats. Any number may run, and each change is announced once."""
 
     def __init__(self, approvals: Approvals, configured: Sequence[str], grace: float = _GRACE) -> None:

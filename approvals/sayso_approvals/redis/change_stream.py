@@ -19,7 +19,7 @@ async def follow_changes(store: Store, name: str, look: Callable[[str], None]) -
     key = store.keys.changes()
 
     async def follow() -> None:
-        async with store.line() as call:
+        async with store.blocking_connection() as call:
             newest = await call(("XREVRANGE", key, "+", "-", "COUNT", 1))
             last = "0-0"
             if newest:

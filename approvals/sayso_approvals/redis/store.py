@@ -175,7 +175,7 @@ class Store:
         return None
 
     @asynccontextmanager
-    async def line(self) -> AsyncIterator[Callable[[Command], Awaitable[Any]]]:
+    async def blocking_connection(self) -> AsyncIterator[Callable[[Command], Awaitable[Any]]]:
         """A connection of its own, for reads that block. No replica has confirmed what it reads."""
         connection: AbstractConnection | None = None
 

@@ -94,7 +94,7 @@ class Audit:
     async def after(self, position: str, *, follow: bool = False) -> AsyncGenerator[list[Entry], None]:
         """Records in batches, oldest first. When following, an empty batch comes every few quiet seconds."""
         block = ("BLOCK", 3000) if follow else ()
-        async with self._store.line() as call:
+        async with self._store.blocking_connection() as call:
             while True:
                 reply = await call(("XREAD", "COUNT", _BATCH, *block, "STREAMS", self._key, position))
                 entries = stream_entries(reply)

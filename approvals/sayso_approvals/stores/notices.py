@@ -48,7 +48,7 @@ class Notices:
     async def after(self, position: str | None) -> AsyncIterator[tuple[str, Notice]]:
         """Each notice with its position, for ever. With no position, they start an hour ago."""
         position = position or await self._before_the_fresh()
-        async with self._store.line() as call:
+        async with self._store.blocking_connection() as call:
             while True:
                 reply = await call(("XREAD", "COUNT", 100, "BLOCK", 3000, "STREAMS", self._key, position))
                 for stored in stream_entries(reply):

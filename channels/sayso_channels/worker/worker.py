@@ -86,10 +86,10 @@ class Worker:
         context = _Context(name, folder, self._state, approvals.store.keyring, site or Site())
         self.adapter = kind(settings, context)
         self._failures = SendFailures(approvals, self._state, name, settings)
-        self._line = WatchedAdapter(name, self.adapter, self._failures)
+        self._channel = WatchedAdapter(name, self.adapter, self._failures)
         self._outbox = Outbox(self.adapter.traits)
-        self._reconciler = Reconciler(approvals, self._state, self._line, self._outbox, instance)
-        self._inbox = ChannelInbox(approvals, self._state, self._line, self._outbox)
+        self._reconciler = Reconciler(approvals, self._state, self._channel, self._outbox, instance)
+        self._inbox = ChannelInbox(approvals, self._state, self._channel, self._outbox)
         self._sending = False
         self._crash = ""
 
@@ -98,7 +98,7 @@ class Worker:
         if self._crash:
             problem = self._crash
         elif self._is_active:
-            problem = self._line.problem
+            problem = self._channel.problem
         else:
             problem = self._failures.problem
         return Health(
@@ -116,13 +116,13 @@ class Worker:
         if self._crash:
             return self._crash
         if self._is_active:
-            return self._line.inbound_problem
+            return self._channel.inbound_problem
         return ""
 
     @property
     def sends(self) -> Mapping[str, int]:
         """How many sends there have been, by result: sent, throttled or failed."""
-        return self._line.sends
+        return self._channel.sends
 
     @property
     def queued(self) -> int:
@@ -161,9 +161,9 @@ class Worker:
 
         Raises ChannelError when the request was not dealt with, and the platform should send it again.
         """
-        if not isinstance(self.adapter, TwoWay) or not self._line.is_open:
+        if not isinstance(self.adapter, TwoWay) or not self._channel.is_open:
             raise Retryable("The channel is not connected.")
-        async with self._line.guarded():
+        async with self._channel.guarded():
             return await self.adapter.callback(request, self._inbox)
 
     async def _work(self) -> NoReturn:
@@ -197,13 +197,13 @@ class Worker:
         """Do the sender's work for as long as the lease is ours."""
         duties: list[Coroutine[Any, Any, NoReturn]] = [
             self._reconciler.run(),
-            tell_notices(self._approvals, self._state, self._line, self._outbox),
-            probe_failing_chats(self._line, self._outbox),
+            tell_notices(self._approvals, self._state, self._channel, self._outbox),
+            probe_failing_chats(self._channel, self._outbox),
         ]
         if not self.adapter.traits.shared_inbound:
             duties.append(self._stay_connected())
         if self._settings.tells(Told.DENY):
-            duties.append(tell_blocked_calls(self._approvals.audit, self._state, self._line, self._outbox))
+            duties.append(tell_blocked_calls(self._approvals.audit, self._state, self._channel, self._outbox))
         self._failures.reload()
         self._sending = True
         try:
@@ -240,29 +240,29 @@ class Worker:
             while True:
                 started = time.monotonic()
                 try:
-                    if not self._line.is_open:
-                        await self._line.open()
+                    if not self._channel.is_open:
+                        await self._channel.open()
                     if listen:
                         await self._listen()
                     else:
                         await asyncio.Future()
                 except ChannelError as error:
-                    if self._line.is_open:
-                        self._line.note_deaf(str(error))
+                    if self._channel.is_open:
+                        self._channel.note_deaf(str(error))
                     else:
-                        await self._line.close()
+                        await self._channel.close()
                     if time.monotonic() - started > _STEADY:
                         failures = 0
                     failures += 1
                     await asyncio.sleep(_pause(error, failures))
         finally:
-            await self._line.close()
+            await self._channel.close()
 
     async def _listen(self) -> NoReturn:
         if not isinstance(self.adapter, TwoWay):
             await asyncio.Future()
         else:
-            async with self._line.guarded(None):
+            async with self._channel.guarded(None):
                 await self.adapter.listen(self._inbox)
         raise Retryable("The platform ended the connection.")
 

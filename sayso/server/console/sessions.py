@@ -31,7 +31,14 @@ class SessionRoutes:
         return [
             HttpRoute("GET", path, APPROVERS, self._who, gives=replies.SignedIn),
             HttpRoute(
-                "POST", path, ANYONE, self._begin, takes=_Link, gives=replies.NewSession, largest_body=_LARGEST_LINK
+                "POST",
+                path,
+                ANYONE,
+                self._begin,
+                takes=_Link,
+                gives=replies.NewSession,
+                status=201,
+                largest_body=_LARGEST_LINK,
             ),
             HttpRoute("DELETE", path, APPROVERS, self._end, gives=replies.Done),
         ]

@@ -10,7 +10,7 @@ from channel_contracts.rigs.telegram import TelegramRig
 from channel_contracts.rigs.webhook import WebhookRig
 from channel_contracts.rigs.whatsapp import WhatsAppRig
 from channel_contracts.stage import Stage
-from sayso_approvals.jobs.health_alerts import Watchman
+from sayso_approvals.jobs.health_alerts import HealthAlerts
 from sayso_approvals.model.asks import Choice, Route
 from sayso_approvals.stores.channel_state import ChannelState
 from sayso_approvals.stores.presence import channel_problem
@@ -161,5 +161,5 @@ async def test_one_blocked_chat_does_not_keep_the_others_from_hearing_that_a_cha
         return "To ana" in channel_problem(chat.name, await chat.approvals.presence.running())
 
     await chat.until(is_reported)
-    await Watchman(chat.approvals, [chat.name, "team"], grace=0).look()
+    await HealthAlerts(chat.approvals, [chat.name, "team"], grace=0).look()
     await chat.told(chat.bob.place, "Channel team is not working")

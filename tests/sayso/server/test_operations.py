@@ -15,7 +15,7 @@ from channel_contracts.rigs.webhook import WebhookRig
 from channel_contracts.servers import free_port
 from channel_contracts.stage import Stage
 from channel_contracts.waiting import until
-from sayso_approvals.jobs.health_alerts import Watchman
+from sayso_approvals.jobs.health_alerts import HealthAlerts
 from sayso_approvals.stores.presence import Health
 from sayso_channels import Action
 from tests.support.engine.decision_model import DecisionModel
@@ -185,10 +185,10 @@ async def test_an_unhealthy_channel_is_announced_once_on_the_others_and_so_is_it
     async with Stage(WebhookRig(), approvals, tmp_path) as stage, asyncio.TaskGroup() as tasks:
         beating = tasks.create_task(beat)
         await stage.start()
-        watchmen = [Watchman(approvals, ["team", stage.name], grace=0) for _ in range(2)]
+        alerts = [HealthAlerts(approvals, ["team", stage.name], grace=0) for _ in range(2)]
 
         async def announced(event):
-            await asyncio.gather(*(each.look() for each in watchmen))
+            await asyncio.gather(*(each.look() for each in alerts))
             return [each["channel"] for each in await records(approvals, event)]
 
         assert await until(lambda: announced("channel.unhealthy")) == ["team"]

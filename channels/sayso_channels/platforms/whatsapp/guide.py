@@ -11,7 +11,7 @@ GUIDE = Guide(
         "settings > Basic shows the App secret.",
         "In your business's settings, add a system user, assign it the app and the WhatsApp account, and generate "
         "a token with whatsapp_business_messaging.",
-        "In WhatsApp Manager, submit the two templates from docs/channels/whatsapp.md. Without them, Asks reach "
+        "In WhatsApp Manager, submit the two templates from docs/guides/channels/whatsapp.md. Without them, Asks reach "
         "only people who wrote to the number in the last 24 hours.",
         "Put an HTTPS proxy in front of webhooks.listen, which is 127.0.0.1:7464 by default.",
         "Once the channel runs, go to WhatsApp > Configuration. Set the callback URL to "
