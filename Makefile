@@ -61,6 +61,7 @@ format: $(READY)
 
 docs: $(READY)
 	$(BIN)/python tools/cli_reference.py
+	$(BIN)/python tools/agent_tables.py
 
 lock:
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --all-extras --group dev pyproject.toml -o requirements.lock

@@ -20,6 +20,7 @@ from sayso_channels.api.options import NotifierSettings, TwoWaySettings
 from sayso_channels.platforms import registry
 from sayso_engine.policy import policy
 from tests.support.checkout import CHECKOUT
+from tools import agent_tables
 from tools.cli_reference import PAGE, rewritten
 
 DOCS = CHECKOUT / "docs"
@@ -107,6 +108,12 @@ def tabled(page):
 def test_the_command_reference_is_the_apps():
     page = PAGE.read_text()
     assert page == rewritten(page, build()), "docs/reference/cli.md is stale. Run `make docs`."
+
+
+def test_the_agents_tables_are_their_descriptors():
+    page = agent_tables.PAGE.read_text()
+    assert page == agent_tables.rewritten(page), "docs/guides/agents.md is stale. Run `make docs`."
+    assert agent_tables.rewritten(page.replace("| opencode |", "| gone |")) == page
 
 
 def test_a_new_option_makes_the_reference_stale():

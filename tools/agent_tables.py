@@ -1,0 +1,51 @@
+"""Writes the tables in docs/guides/agents.md from the agents' descriptors. `make docs` runs it."""
+
+import re
+from pathlib import Path
+
+from sayso.agents.api.descriptor import Agent
+from sayso.agents.api.files import Level
+from sayso.agents.registry import AGENTS
+from sayso.sandbox.agent_paths import expanded
+
+PAGE = Path(__file__).parent.parent / "docs" / "guides" / "agents.md"
+
+
+def _files(agent: Agent) -> list[str]:
+    files = agent.files
+    folders = {
+        Level.USER: expanded(files.user_folder, "~", {}),
+        Level.PROJECT: files.project_folder,
+        Level.MANAGED: f"/etc/{files.etc_folder}",
+    }
+    return [f"`{folder}/{files.hook_file(level)}`" for level, folder in folders.items()]
+
+
+def _coverage(agent: Agent) -> list[str]:
+    relays = "Yes"
+    if agent.cannot_relay:
+        relays = f"No: {agent.cannot_relay}"
+    return [agent.coverage.gated, agent.coverage.not_seen, agent.coverage.turned_off_by, relays]
+
+
+def _results(agent: Agent) -> list[str]:
+    return [agent.coverage.changed_result, agent.coverage.withheld_result]
+
+
+# Each table is found by its second heading.
+_TABLES = {"User": _files, "Gated": _coverage, "A result that must change": _results}
+
+
+def rewritten(page: str) -> str:
+    """The page's text, with one row for each agent under the headings of each table."""
+    for heading, cells_of in _TABLES.items():
+        table = re.search(rf"(?m)^\| Agent \| {heading} \|.*\n.*\n((?:\|.*\n)*)", page)
+        if not table:
+            raise SystemExit(f"{PAGE} has lost the table that is headed `Agent | {heading}`. Put it back.")
+        rows = [" | ".join([agent.title, *cells_of(agent)]) for agent in AGENTS.values()]
+        page = page[: table.start(1)] + "".join(f"| {row} |\n" for row in rows) + page[table.end(1) :]
+    return page
+
+
+if __name__ == "__main__":
+    PAGE.write_text(rewritten(PAGE.read_text("utf-8")), "utf-8")
