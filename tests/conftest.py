@@ -24,7 +24,8 @@ async def running(machine):
 @pytest.fixture
 async def phone():
     """A simulated Telegram, which nothing is configured to use yet."""
-    await (rig := Phone()).start()
+    rig = Phone()
+    await rig.start()
     yield rig
     await rig.stop()
     assert not rig.rejected

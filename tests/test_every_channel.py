@@ -39,7 +39,8 @@ async def test_an_answer_on_one_channel_shows_on_all_the_rest(machine):
             return [each["healthy"] for each in (await machine.admin("GET", "status"))["channels"]] == [True] * 11
 
         await until(healthy, 40)
-        users, codes = {}, []
+        users = {}
+        codes = []
         for name, rig in rigs.items():
             if isinstance(rig, TwoWayRig):
                 users[name] = await rig.user("ana")
@@ -62,7 +63,8 @@ async def test_an_answer_on_one_channel_shows_on_all_the_rest(machine):
 
         up.process.terminate()
         stopped = await up.done()
-        assert (stopped.code, "Denied by ana" in stopped.out) == (0, True)
+        assert stopped.code == 0
+        assert "Denied by ana" in stopped.out
         assert [rig.rejected for rig in rigs.values()] == [[]] * 10
         secrets = [*codes, *(credential for rig in rigs.values() for credential in rig.credentials)]
         assert [secret for secret in secrets if secret in stopped.err] == []
@@ -74,12 +76,14 @@ async def test_a_channel_that_cannot_show_the_prompt_casts_no_vote(machine, slac
     try:
         machine.configure(table("channels.team", slack.config()), table("channels.down", down.config()))
         await machine.up()
-        ana, _ = await slack.enrol(machine, "ana"), await down.enrol(machine, "ana")
+        ana = await slack.enrol(machine, "ana")
+        await down.enrol(machine, "ana")
         down.refuse(100)
         waiting = await machine.start("ask", "Deploy?", "--json")
         await waiting.says("Not delivered on down")
         await slack.tap(ana, await slack.shows(ana, "Approval needed"), Action.ALLOW)
         done = await waiting.done()
-        assert (done.code, [vote["channel"] for vote in json.loads(done.out)["votes"]]) == (0, ["team"])
+        assert done.code == 0
+        assert [vote["channel"] for vote in json.loads(done.out)["votes"]] == ["team"]
     finally:
         await down.stop()

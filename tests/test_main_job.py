@@ -26,7 +26,8 @@ async def test_allow_then_deny_with_a_reason_then_silence(machine, slack):
     await slack.tap(ana, card, Action.ALLOW)
     assert (await hook.done()).decision[0] == "allow"
     allowed = await slack.shows(ana, "Allowed by ana at")
-    assert (allowed.ref, allowed.buttons) == (card.ref, ())
+    assert allowed.ref == card.ref
+    assert allowed.buttons == ()
     assert re.search(r"Allowed by ana at \d\d:\d\d:\d\d", allowed.text)
 
     hook = await machine.hook(FORCE_PUSH)
@@ -39,7 +40,8 @@ async def test_allow_then_deny_with_a_reason_then_silence(machine, slack):
 
     machine.home.policy.write_text('timeout = "2s"')
     decision, reason = (await (await machine.hook(payload("git push --force origin main"))).done()).decision
-    assert (decision, "Expired" in reason) == ("deny", True)
+    assert decision == "deny"
+    assert "Expired" in reason
     assert (await slack.shows(ana, "Expired", "It did not run")).buttons == ()
 
     log = (await machine.cli("log", "--json")).out
@@ -93,7 +95,8 @@ async def test_after_a_sleep_past_the_deadline_the_caller_is_denied_and_the_card
     for group in groups:
         os.killpg(group, signal.SIGCONT)
     decision, reason = (await hook.done()).decision
-    assert (decision, "Expired" in reason) == ("deny", True)
+    assert decision == "deny"
+    assert "Expired" in reason
     await slack.shows(ana, "⌛ Expired")
 
 
@@ -173,4 +176,5 @@ async def test_a_fleet_of_separate_roles_does_the_same_job(machine, slack, redis
 
     assert "no `owner` in a fleet" in (await machine.cli("pair", **remote, SAYSO_TOKEN=admin)).err
     stranger = await machine.cli("serve", "sweeper", SAYSO_SECRETS__KEY="t" * 32)
-    assert (stranger.code, "another secrets.key" in stranger.err) == (1, True)
+    assert stranger.code == 1
+    assert "another secrets.key" in stranger.err

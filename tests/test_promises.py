@@ -42,24 +42,31 @@ async def test_no_failure_becomes_an_allow(running):
         (payload("x" * 300_000), "256 KiB"),
     ]:
         decision, reason = (await hooked(bad)).decision
-        assert (decision, cause in reason) == ("deny", True), reason
+        assert decision == "deny", reason
+        assert cause in reason, reason
 
     os.kill(running.redis_pid, signal.SIGSTOP)
     age_outage(running)
     decision, reason = (await hooked(harmless)).decision
-    assert (decision, "Redis" in reason) == ("deny", True)
+    assert decision == "deny"
+    assert "Redis" in reason
 
     await running.crash()
     down = await hooked(harmless)
-    assert (down.code, down.out, "sayso up" in down.err) == (2, "", True)
+    assert down.code == 2
+    assert down.out == ""
+    assert "sayso up" in down.err
     for broken in ("raise SystemExit(0)", "print('hello')", "import os; os.kill(os.getpid(), 9)"):
         running.home.hook.write_text(broken)
         blocked = await hooked(harmless)
-        assert (blocked.code, blocked.out, "blocked" in blocked.err) == (2, "", True)
+        assert blocked.code == 2
+        assert blocked.out == ""
+        assert "blocked" in blocked.err
 
 
 def test_deny_beats_ask_beats_allow(tmp_path):
-    (file := tmp_path / "policy.toml").write_text(
+    file = tmp_path / "policy.toml"
+    file.write_text(
         '[permissions]\nallow = ["Bash"]\nask = ["Bash(make deploy*)", "Bash(npm *)"]\ndeny = ["Bash(npm publish)"]'
     )
     catalog = Catalog(GUARDED)
@@ -77,9 +84,11 @@ def test_deny_beats_ask_beats_allow(tmp_path):
 
 
 async def test_only_enrolled_people_answer(slack_stage):
-    chat, room = slack_stage, slack_stage.rig.room
+    chat = slack_stage
+    room = slack_stage.rig.room
     await chat.start(rooms=[room])
-    member, ask = await chat.rig.user("eve"), await chat.ask()
+    member = await chat.rig.user("eve")
+    ask = await chat.ask()
     prompt = await chat.prompt(room, ask)
     await chat.rig.tap(member, prompt, Action.ALLOW)
     await chat.rig.say(member, "yes", reply_to=prompt)
@@ -97,7 +106,8 @@ async def test_an_ask_closes_once_and_no_allow_counts_at_its_deadline(approvals,
     assert len(await records(approvals, "ask.closed")) == 1
 
     # No sweeper runs, and the voter stalls between reading the Ask in time and committing too late.
-    ask, commit = await open_ask(approvals, timeout=500), approvals.store.commit
+    ask = await open_ask(approvals, timeout=500)
+    commit = approvals.store.commit
 
     async def is_late():
         return moment(await approvals.store.call("TIME")) >= ask.deadline
@@ -108,7 +118,9 @@ async def test_an_ask_closes_once_and_no_allow_counts_at_its_deadline(approvals,
 
     monkeypatch.setattr(approvals.store, "commit", stalled)
     late = await vote(approvals, ask, "ana", Choice.ALLOW)
-    assert (late.ask.state, late.vote_result, late.ask.votes) == (State.EXPIRED, VoteResult.CLOSED, ())
+    assert late.ask.state == State.EXPIRED
+    assert late.vote_result == VoteResult.CLOSED
+    assert late.ask.votes == ()
 
 
 async def test_people_see_what_will_run(machine, slack):
@@ -116,7 +128,8 @@ async def test_people_see_what_will_run(machine, slack):
     ana = await slack.enrol(machine, "ana")
     steps = "; ".join(f"echo step {number:03}" for number in range(80))
     line = f"DB_PASSWORD=hunter2hunter2 ./check <!channel; {steps}; echo a{chr(0xA0) * 300}; rm -r ~/scratch"
-    long_one, short_one = await machine.hook(payload(line)), await machine.hook(payload("git push -f"))
+    long_one = await machine.hook(payload(line))
+    short_one = await machine.hook(payload("git push -f"))
     card = await slack.shows(ana, "rm -r ~/scratch")
     assert f"DB_PASSWORD=[masked] ./check <!channel; {steps}; echo a⟨U+00A0 ×300⟩; rm -r ~/scratch" in card.text
     assert "The flagged part:\nrm -r ~/scratch" in card.text
@@ -129,9 +142,12 @@ async def test_people_see_what_will_run(machine, slack):
 
 
 async def test_messages_tell_the_truth(slack_stage, monkeypatch):
-    chat, room = slack_stage, slack_stage.rig.room
+    chat = slack_stage
+    room = slack_stage.rig.room
     await chat.start(rooms=[room])
-    ana, bo, ask = await chat.enrol("ana"), await chat.enrol("bo"), await chat.ask()
+    ana = await chat.enrol("ana")
+    bo = await chat.enrol("bo")
+    ask = await chat.ask()
     prompts = [await chat.prompt(place, ask) for place in (ana.place, bo.place, room)]
 
     async def down(_plan):
@@ -150,7 +166,8 @@ async def test_messages_tell_the_truth(slack_stage, monkeypatch):
 async def test_a_restart_loses_nothing(machine, slack):
     await machine.up()
     ana = await slack.enrol(machine, "ana")
-    hook, command = await machine.hook(payload("git push --force")), await machine.start("ask", "Deploy?")
+    hook = await machine.hook(payload("git push --force"))
+    command = await machine.start("ask", "Deploy?")
     cards = [await slack.shows(ana, words) for words in ("git push --force", "Deploy?")]
 
     async def both_recorded():
@@ -162,11 +179,13 @@ async def test_a_restart_loses_nothing(machine, slack):
     await machine.up()
     await until(lambda: len(slack.sockets) == 2)
     assert await machine.admin("GET", "asks") == before
-    assert (hook.alive, command.alive) == (True, True)
+    assert hook.alive is True
+    assert command.alive is True
 
     for card in cards:
         assert await slack.tap(ana, card, Action.ALLOW)
-    assert ((await hook.done()).decision[0], (await command.done()).code) == ("allow", 0)
+    assert (await hook.done()).decision[0] == "allow"
+    assert (await command.done()).code == 0
     for words in ("git push --force", "Deploy?"):
         await slack.shows(ana, words, "Allowed by ana")
     assert len(await slack.shown(ana.place)) == 3

@@ -31,7 +31,8 @@ class Reader:
 
 
 async def test_the_readmes_commands_work(machine, phone):
-    readme, programs = Reader(), machine.folder / ".local" / "bin"
+    readme = Reader()
+    programs = machine.folder / ".local" / "bin"
     machine.home.config.unlink()
     machine.home.path.rmdir()
     (machine.folder / ".claude" / "projects").mkdir(parents=True)
@@ -60,7 +61,8 @@ async def test_the_readmes_commands_work(machine, phone):
         await screen.answer("One number or several", "telegram")
         await screen.answer("Bot token", telegram.TOKEN)
         code = (await screen.shows(r"\?start=(\S+) "))[1]
-        await phone.say(me := await phone.user("me"), f"/start {code}")
+        me = await phone.user("me")
+        await phone.say(me, f"/start {code}")
         await phone.tap(me, await phone.shows(me, "Does Sayso reach you?"), Action.ALLOW)
         for question in ("Numbers", "Which way", "Relay them to chat", "How long should it wait"):
             await screen.answer(question)
@@ -71,7 +73,8 @@ async def test_the_readmes_commands_work(machine, phone):
         assert f"\n{shlex.join(readme.next('make test'))}\n" in (CHECKOUT / ".ci" / "run").read_text()
 
         checked = await (await typed("sayso check")).done()
-        assert (checked.code, "git.force_push" in checked.out) == (3, True)
+        assert checked.code == 3
+        assert "git.force_push" in checked.out
         for start, on_the_card, printed in (
             ("sayso ask", "Deploy 4.2?", ""),
             ("sayso run", "echo deployed", "deployed"),
@@ -79,7 +82,8 @@ async def test_the_readmes_commands_work(machine, phone):
             waiting = await typed(start)
             await phone.tap(me, await phone.shows(me, on_the_card), Action.ALLOW)
             done = await waiting.done()
-            assert (done.code, printed in done.out) == (0, True)
+            assert done.code == 0
+            assert printed in done.out
         for start, printed in (
             ("sayso protect", "Gemini"),
             ("sayso log", "Deploy 4.2?"),
@@ -87,7 +91,8 @@ async def test_the_readmes_commands_work(machine, phone):
             ("sayso doctor", "telegram"),
         ):
             done = await (await typed(start)).done()
-            assert (done.code, printed in done.out) == (0, True), done.out + done.err
+            assert done.code == 0, done.out + done.err
+            assert printed in done.out, done.out + done.err
         assert not readme.left
     finally:
         print(*screen.lines, sep="\n")

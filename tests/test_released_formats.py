@@ -63,7 +63,8 @@ async def test_everything_in_the_snapshot_reads_as_it_did(restored):
         assert {key: now[key] for key in was} == was
     roster = await restored.people.roster()
     ana = roster.holder(account("ana"))
-    assert (ana.groups, roster.known_as("github:ana")) == (("sre",), ana)
+    assert ana.groups == ("sre",)
+    assert roster.known_as("github:ana") == ana
     assert roster.tokens[token_id(EXPECTED["token"])].person_id == ana.id
     assert ana.id in await restored.people.last_answers()
     assert [each.ref for each in await ChannelState(restored.store, "chat").copies(EXPECTED["asks"][0]["id"])] == ["1"]

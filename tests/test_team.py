@@ -52,11 +52,14 @@ async def test_two_of_three_approve_a_deploy_and_nobody_else_counts(machine, sla
     await telegram.tap(bos_phone, on_phone, Action.ALLOW)
     await telegram.shows(bos_phone, "each person counts once", "1 of 2: bo")
     owner = await machine.cli("allow", code)
-    assert (owner.code, "for other people" in owner.err, deploy.alive) == (1, True, True)
+    assert owner.code == 1
+    assert "for other people" in owner.err
+    assert deploy.alive is True
 
     await slack.tap(cy, await slack.shows(cy, code, "1 of 2: bo"), Action.ALLOW)
     done = await deploy.done()
-    assert (done.code, [vote["person"] for vote in done.json["votes"]]) == (0, ["bo", "cy"])
+    assert done.code == 0
+    assert [vote["person"] for vote in done.json["votes"]] == ["bo", "cy"]
     await telegram.shows(bos_phone, "Allowed by bo, cy")
     refused = [(each["person"], each["cause"]) for each in await machine.records("vote.refused")]
     assert refused == [
@@ -66,8 +69,11 @@ async def test_two_of_three_approve_a_deploy_and_nobody_else_counts(machine, sla
         ("bo", "repeated"),
         ("owner", "ineligible"),
     ]
-    [record], [loaded] = await machine.records("ask.closed"), await machine.records("policy.loaded")
-    assert (record["requester"], record["route"], record["policy"]) == ("ana", "route 1", loaded["policy"])
+    [record] = await machine.records("ask.closed")
+    [loaded] = await machine.records("policy.loaded")
+    assert record["requester"] == "ana"
+    assert record["route"] == "route 1"
+    assert record["policy"] == loaded["policy"]
     assert {each["channel"]: each["to"] for each in record["deliveries"]} == {"team": ["bo", "cy"], "phones": ["bo"]}
 
 
@@ -82,7 +88,8 @@ async def test_removing_a_person_ends_all_that_was_theirs(machine, slack):
     await slack.tap(ana, await slack.shows(ana, "rm -r ~/a", "for this caller and session"), Action.GRANT)
     await hook.done()
     decision, reason = (await (await machine.hook(payload("rm -r ~/a"))).done()).decision
-    assert (decision, "ana's grant" in reason) == ("allow", True)
+    assert decision == "allow"
+    assert "ana's grant" in reason
     assert [(g["person"], g["uses_left"]) for g in (await machine.cli("grants", "--json")).json] == [("ana", 19)]
 
     await machine.hook(payload("terraform apply"))
@@ -90,8 +97,10 @@ async def test_removing_a_person_ends_all_that_was_theirs(machine, slack):
     assert "1 of 2: ana" in (await machine.cli("allow", code, SAYSO_TOKEN=anas_token)).out
     await slack.shows(bo, code, "1 of 2: ana")
     [review] = [each for each in (await machine.cli("people", "--json")).json if each["name"] == "ana"]
-    assert (review["groups"], review["tokens"][0]["name"]) == (["sre"], "anas")
-    assert (review["accounts"][0]["enrolled_by"], bool(review["last_answer_at"])) == ("owner", True)
+    assert review["groups"] == ["sre"]
+    assert review["tokens"][0]["name"] == "anas"
+    assert review["accounts"][0]["enrolled_by"] == "owner"
+    assert review["last_answer_at"]
 
     assert (await machine.cli("people", "remove", "ana")).code == 0
     await slack.shows(bo, code, "0 of 2")
@@ -109,9 +118,11 @@ async def test_groups_aliases_and_grants_from_the_command_line(running):
     await until(lambda: "Reloaded" in machine.sayso.err)
     bos_token = await token(machine, "bos", role="approver", person="bo")
     edited = await machine.cli("people", "edit", "bo", "--group", "sre", "--alias", "github:bo", "--json")
-    assert (edited.json["groups"], edited.json["aliases"]) == (["sre"], ["github:bo"])
+    assert edited.json["groups"] == ["sre"]
+    assert edited.json["aliases"] == ["github:bo"]
     slip = await machine.cli("people", "edit", "bo", "--remove-group", "ser")
-    assert (slip.code, "Did you mean 'sre'" in slip.err) == (2, True)
+    assert slip.code == 2
+    assert "Did you mean 'sre'" in slip.err
     assert (await machine.http("POST", "/v1/asks", {"title": "Go?", "requester": "github:bo"}))[1]["barred"] == ["bo"]
 
     run = await machine.start("run", "--ask", "--", "true")
@@ -132,7 +143,8 @@ async def test_escalation_brings_its_group_the_card_and_rooms_only_means_no_dm(m
         '[[route]]\ngroup = "sre"\nescalate = { after = "1s", group = "leads" }\n'
     )
     await machine.up()
-    ana, di = await slack.enrol(machine, "ana", groups=["sre"]), await slack.enrol(machine, "di", groups=["leads"])
+    ana = await slack.enrol(machine, "ana", groups=["sre"])
+    di = await slack.enrol(machine, "di", groups=["leads"])
     quiet = (await machine.http("POST", "/v1/asks", {"title": "Quietly?", "topic": "quiet", "detached": True}))[1]
     loud = (await machine.http("POST", "/v1/asks", {"title": "Loudly?", "detached": True}))[1]
     await slack.shows(ana, loud["code"], "Escalated: leads")
@@ -143,8 +155,10 @@ async def test_escalation_brings_its_group_the_card_and_rooms_only_means_no_dm(m
 
 
 async def test_two_deploys_approved_at_once_each_export_with_their_own_people(running):
-    machine, people = running, {"eu": ("ana", "bo"), "us": ("cy", "di")}
-    asks, approvers = {}, {}
+    machine = running
+    people = {"eu": ("ana", "bo"), "us": ("cy", "di")}
+    asks = {}
+    approvers = {}
     for region, (requester, approver) in people.items():
         caller = await token(machine, f"ci-{region}", person=requester)
         approvers[region] = await token(machine, approver, role="approver", person=approver)
@@ -164,8 +178,12 @@ async def test_two_deploys_approved_at_once_each_export_with_their_own_people(ru
     for region, (requester, approver) in people.items():
         [record] = [each for each in records if each["title"] == f"Deploy {region}"]
         [vote] = record["votes"]
-        assert (record["requester"], vote["person"], vote["reason"]) == (requester, approver, f"=ticket-{region}")
-        assert (record["created"], vote["at"]) == (asks[region]["created"], closed[region]["closed"])
+        assert record["requester"] == requester
+        assert vote["person"] == approver
+        assert vote["reason"] == f"=ticket-{region}"
+        assert record["created"] == asks[region]["created"]
+        assert vote["at"] == closed[region]["closed"]
         [row] = [each for each in rows if each["title"] == f"Deploy {region}"]
-        assert (row["requester"], row["reason"]) == (requester, f"'=ticket-{region}")
+        assert row["requester"] == requester
+        assert row["reason"] == f"'=ticket-{region}"
         assert approver in row.values()

@@ -84,7 +84,8 @@ async def test_the_policy_is_tried_and_edited_until_it_is_read_only(served, page
     await judged("Allow")
     await page.get_by_label("Rule", exact=True).fill("Bash(make deploy*)")
     await page.get_by_role("button", name="Add rule").click()
-    await expect(remove := page.get_by_role("button", name="Remove Bash(make deploy*)")).to_be_visible()
+    remove = page.get_by_role("button", name="Remove Bash(make deploy*)")
+    await expect(remove).to_be_visible()
     await judged("Ask")
     await remove.click()
     await page.get_by_role("dialog").get_by_role("button", name="Remove").click()
@@ -92,7 +93,8 @@ async def test_the_policy_is_tried_and_edited_until_it_is_read_only(served, page
 
     await page.get_by_label("invalid_hooks").select_option("enforce")
     await expect(page.get_by_label("invalid_hooks").locator("option[disabled]")).to_have_text(["Warn", "Ignore"])
-    (project := tmp_path / "a & b").mkdir()
+    project = tmp_path / "a & b"
+    project.mkdir()
     await page.get_by_role("textbox", name="Directory").fill(str(project))
     await page.get_by_role("button", name="Trust", exact=True).click()
     await page.get_by_role("button", name="Forget").click()

@@ -38,7 +38,8 @@ async def test_an_ask_arrives_by_itself_and_allow_releases_the_waiting_command(s
 
 
 async def test_a_deny_on_a_phone_carries_its_reason_and_leads_on_to_the_next(served, sign_in):
-    first, second = await call(served, "git push --force"), await call(served, "git reset --hard")
+    first = await call(served, "git push --force")
+    second = await call(served, "git reset --hard")
     page = await sign_in(await link_for(served), width=390, has_touch=True, is_mobile=True)
     await opened(page, first)
     await expect(page.locator(".request")).to_contain_text("From claude-code on devbox in /home/dev/project")
@@ -51,7 +52,8 @@ async def test_a_deny_on_a_phone_carries_its_reason_and_leads_on_to_the_next(ser
 
 
 async def test_the_keyboard_answers_in_two_strokes(served, page):
-    first, second = await ask(served, "One?"), await ask(served, "Two?")
+    first = await ask(served, "One?")
+    second = await ask(served, "Two?")
     await expect(page.locator(".asks li")).to_have_count(2)
     for pending, keys, state in ((first, "a", "allowed"), (second, "dja k", "denied")):
         await page.keyboard.press("j")
@@ -65,7 +67,8 @@ async def test_the_keyboard_answers_in_two_strokes(served, page):
 
 
 async def test_a_sentence_typed_outside_a_field_answers_nothing(served, page):
-    first, second = await ask(served, "One?"), await ask(served, "Two?")
+    first = await ask(served, "One?")
+    second = await ask(served, "Two?")
     await opened(page, first)
     votes = []
     page.on("request", lambda request: request.url.endswith("/votes") and votes.append(request.url))
@@ -82,13 +85,15 @@ async def test_a_sentence_typed_outside_a_field_answers_nothing(served, page):
     await expect(page.locator(".outcome")).to_contain_text("Denied")
     await page.keyboard.type("keep it on a branch\n")
     assert page.url.endswith(first["code"])
-    assert (votes, await state_of(served, second)) == ([], "pending")
+    assert votes == []
+    assert await state_of(served, second) == "pending"
 
 
 async def test_an_ask_that_arrives_or_closes_takes_no_click_or_key_meant_for_another(served, page):
     first, second, third = [await ask(served, title) for title in ("One?", "Two?", "Three?")]
     await opened(page, second)
-    row, allow = page.locator(".asks a", has_text=third["code"]), button(page, "Allow")
+    row = page.locator(".asks a", has_text=third["code"])
+    allow = button(page, "Allow")
     places = await row.bounding_box(), await allow.bounding_box()
     await page.keyboard.press("a")
     await served.answer(first, "deny")
@@ -130,7 +135,8 @@ async def test_an_ask_that_expires_while_open_loses_its_buttons(served, page):
 
 
 async def test_the_page_reconnects_after_a_restart_and_catches_up(served, page):
-    kept, missed = await ask(served, "Kept?", detached=True), await ask(served, "Missed?", detached=True)
+    kept = await ask(served, "Kept?", detached=True)
+    missed = await ask(served, "Missed?", detached=True)
     await opened(page, kept)
     await page.get_by_label("Reason to deny").fill("half a thou")
     await page.context.set_offline(True)
@@ -196,7 +202,8 @@ async def test_a_quorum_shows_its_votes_and_the_owner_cannot_answer_for_a_group(
     await serve_console(machine)
     ana, bo = [await token_for(machine, name, groups=["sre"]) for name in ("ana", "bo")]
     pending = await ask(machine, "Deploy?", topic="prod")
-    owner, page = await sign_in(await link_for(machine)), await sign_in(await link_for(machine, ana))
+    owner = await sign_in(await link_for(machine))
+    page = await sign_in(await link_for(machine, ana))
     await owner.locator(".asks a").click()
     await expect(owner.locator(".answer")).to_contain_text("it needs someone from sre")
     await opened(page, pending)

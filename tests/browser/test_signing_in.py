@@ -7,7 +7,8 @@ pytestmark = pytest.mark.browser
 
 
 async def test_a_link_survives_a_preview_works_once_and_leads_to_the_ask_that_was_wanted(served, visit):
-    pending, link = await ask(served, "Ship it?"), (await served.cli("console")).out.strip()
+    pending = await ask(served, "Ship it?")
+    link = (await served.cli("console")).out.strip()
     preview = await visit(link)
     await expect(preview.get_by_role("button", name="Sign in")).to_be_visible()
 
@@ -34,7 +35,8 @@ async def test_a_person_sees_only_what_routes_give_them_and_is_put_out_when_remo
     await serve_console(machine)
     await slack.enrol(machine, "ana", groups=["sre"])
     bo = await slack.enrol(machine, "bo")
-    theirs, _ = await ask(machine, "For sre?", topic="prod"), await ask(machine, "For anyone?")
+    theirs = await ask(machine, "For sre?", topic="prod")
+    await ask(machine, "For anyone?")
     page = await sign_in(await link_from_chat(slack, bo))
     await expect(page.locator(".asks strong")).to_have_text(["For anyone?"])
     await expect(page.locator("nav a")).to_have_text(["Queue1", "Grants"])

@@ -9,7 +9,9 @@ from chaos.evidence import Act, Card, Evidence, Result
 from chaos.script import Door, Job
 from sayso_base.times import iso
 
-OPENED, CLOSED, DEADLINE = 1_798_000_000, 1_798_000_010, 1_798_000_030
+OPENED = 1_798_000_000
+CLOSED = 1_798_000_010
+DEADLINE = 1_798_000_030
 
 
 def at(seconds):
@@ -26,7 +28,9 @@ class Story:
         about = {"ask": "a1", "title": job.label, "created": at(OPENED), "deadline": at(DEADLINE)}
         self.opened = about | {"event": "ask.opened", "quorum": 2}
         self.closed = about | {"event": "ask.closed", "state": "allowed", "closed": at(CLOSED), "votes": []}
-        self.acts, self.archive, self.archive_fault = [], [self.opened, self.closed], ""
+        self.acts = []
+        self.archive = [self.opened, self.closed]
+        self.archive_fault = ""
         self.answer("ana", "allow", OPENED + 5, "vote")
         self.answer("bo", "allow", CLOSED, "vote")
 
@@ -108,7 +112,8 @@ def test_an_ask_opens_with_its_routes_quorum(story):
 
 
 def test_an_error_is_a_deny_and_no_second_outcome(story):
-    story.result.state, story.result.error = "", "Redis cannot be reached."
+    story.result.state = ""
+    story.result.error = "Redis cannot be reached."
     assert story.broken == set()
 
 

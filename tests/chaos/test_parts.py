@@ -15,10 +15,12 @@ from chaos.script import jobs
 @pytest.fixture
 async def relayed():
     """A relay, a connection through it to an echo server, and a queue of what that server hears."""
-    heard, relay = asyncio.Queue(), Relay()
+    heard = asyncio.Queue()
+    relay = Relay()
 
     async def echo(reader, writer):
-        heard.put_nowait(line := await reader.readline())
+        line = await reader.readline()
+        heard.put_nowait(line)
         writer.write(line)
         writer.close()
 

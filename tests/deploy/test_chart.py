@@ -44,9 +44,8 @@ def selects(selector, labels):
 
 @pytest.fixture
 def readme_values(tmp_path):
-    (file := tmp_path / "my.yaml").write_text(
-        re.search(r"(?s)```yaml\n(.*?)```", (DEPLOY / "README.md").read_text())[1]
-    )
+    file = tmp_path / "my.yaml"
+    file.write_text(re.search(r"(?s)```yaml\n(.*?)```", (DEPLOY / "README.md").read_text())[1])
     return "--values", file
 
 
@@ -56,7 +55,8 @@ def test_the_chart_passes_lint(tmp_path, readme_values):
 
 
 def test_each_role_loads_its_config_from_its_own_mounts(tmp_path):
-    objects, made = render(tmp_path, *EVERYTHING), make_secrets(tmp_path / "secrets")
+    objects = render(tmp_path, *EVERYTHING)
+    made = make_secrets(tmp_path / "secrets")
     sources = {f"sayso-{name}": made / name for name in ("fleet", "archiver")}
     for name, files in {
         "sayso-config": objects["ConfigMap", "sayso-config"]["data"],
@@ -68,12 +68,15 @@ def test_each_role_loads_its_config_from_its_own_mounts(tmp_path):
     }.items():
         sources[name] = fill(tmp_path / name, files)
 
-    configs, lasting = {}, {}
+    configs = {}
+    lasting = {}
     for name, pod in pods(objects).items():
-        [container], volumes = pod["spec"]["containers"], {each["name"]: each for each in pod["spec"]["volumes"]}
+        [container] = pod["spec"]["containers"]
+        volumes = {each["name"]: each for each in pod["spec"]["volumes"]}
         if name == "sayso-redis":
             continue
-        mounts, role = {}, container["args"][-1]
+        mounts = {}
+        role = container["args"][-1]
         for mount in container["volumeMounts"]:
             match volumes[mount["name"]]:
                 case {"secret": {"secretName": source}} | {"configMap": {"name": source}}:
@@ -81,7 +84,8 @@ def test_each_role_loads_its_config_from_its_own_mounts(tmp_path):
                 case {"persistentVolumeClaim": {"claimName": claim}}:
                     assert ("PersistentVolumeClaim", claim) in objects
                     spec = objects["Deployment", name]["spec"]
-                    assert (spec["replicas"], spec["strategy"]["type"]) == (1, "Recreate")
+                    assert spec["replicas"] == 1
+                    assert spec["strategy"]["type"] == "Recreate"
                     lasting[role] = tmp_path / "pods" / name / mount["mountPath"].lstrip("/")
         env = image_environment() | {each["name"]: each["value"] for each in container["env"]}
         config = Root(tmp_path / "pods" / name, mounts).load(
@@ -98,7 +102,8 @@ def test_each_role_loads_its_config_from_its_own_mounts(tmp_path):
     assert configs["On_Call.EU"].channel("On_Call.EU").settings.rooms == ("-1001234567890",)
     assert configs["matrix"].channel("matrix").settings.rooms == ('!a<"é\\:example.org',)
     gateway = configs["gateway"]
-    assert (gateway.audit.backlog, gateway.classifier.api_key.reveal()) == (2_000_000, "key")
+    assert gateway.audit.backlog == 2_000_000
+    assert gateway.classifier.api_key.reveal() == "key"
     assert gateway.gateway.tls_key.endswith("/run/secrets/tls/tls.key")
     assert "{{ not a template }}" in gateway.home.policy.read_text()
 
@@ -134,9 +139,11 @@ def test_services_and_budgets_pick_their_own_pods(tmp_path):
 
 
 def test_redis_runs_as_under_compose_and_the_versions_agree(tmp_path, deploy):
-    running, services = pods(render(tmp_path, *EVERYTHING)), compose_services(deploy)
+    running = pods(render(tmp_path, *EVERYTHING))
+    services = compose_services(deploy)
     [redis], [gateway] = (running[name]["spec"]["containers"] for name in ("sayso-redis", "sayso-gateway"))
-    assert (redis["image"], redis["args"]) == (services["redis"]["image"], services["redis"]["command"])
+    assert redis["image"] == services["redis"]["image"]
+    assert redis["args"] == services["redis"]["command"]
     version = run(tmp_path, f"{sys.prefix}/bin/sayso", "--version").split()[1]
     assert {gateway["image"].rpartition("/")[2], services["gateway-1"]["image"]} == {f"sayso:{version}"}
 
@@ -173,17 +180,21 @@ def test_the_operator_is_given_the_rules_and_every_role(tmp_path):
 )
 def test_a_bad_value_is_refused_by_name(tmp_path, setting, cause):
     done = attempt(tmp_path, "helm", "template", CHART, *EVERYTHING, "--set", setting)
-    assert (done.returncode, cause in done.stderr) == (1, True), done.stderr
+    assert done.returncode == 1, done.stderr
+    assert cause in done.stderr, done.stderr
 
 
 @pytest.fixture
 async def cluster(machine):
     """A kubeconfig for an API server with no nodes, which warns of any pod below the `restricted` standard."""
-    authority, folder = trustme.CA(), machine.folder
+    authority = trustme.CA()
+    folder = machine.folder
     authority.cert_pem.write_to_path(folder / "ca.pem")
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "tls.pem")
     (folder / "tokens.csv").write_text("test-token,admin,1,system:masters\n")
-    store, peers, port = f"http://127.0.0.1:{free_port()}", f"http://127.0.0.1:{free_port()}", free_port()
+    store = f"http://127.0.0.1:{free_port()}"
+    peers = f"http://127.0.0.1:{free_port()}"
+    port = free_port()
     flags = f"--listen-client-urls={store} --advertise-client-urls={store} --listen-peer-urls={peers}"
     await machine.spawn(program("etcd"), *flags.split())
     flags = f"""
@@ -192,7 +203,8 @@ async def cluster(machine):
         --tls-cert-file=tls.pem --tls-private-key-file=tls.pem --service-account-issuer=test
         --service-account-key-file=tls.pem --service-account-signing-key-file=tls.pem
     """
-    server, url = await machine.spawn(program("kube-apiserver"), *flags.split()), f"https://127.0.0.1:{port}"
+    server = await machine.spawn(program("kube-apiserver"), *flags.split())
+    url = f"https://127.0.0.1:{port}"
     trusting = aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=folder / "ca.pem"))
     async with aiohttp.ClientSession(url, connector=trusting, headers={"Authorization": "Bearer test-token"}) as api:
 
@@ -213,7 +225,8 @@ async def cluster(machine):
         "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
         "current-context": "test",
     }
-    (file := folder / "kubeconfig").touch(0o600)
+    file = folder / "kubeconfig"
+    file.touch(0o600)
     file.write_text(json.dumps(config))
     return file
 
@@ -221,7 +234,8 @@ async def cluster(machine):
 async def test_an_api_server_takes_an_install_and_an_upgrade_without_a_warning(tmp_path, cluster, readme_values):
     for verb, values in (("install", readme_values), ("upgrade", EVERYTHING)):
         done = attempt(tmp_path, "helm", verb, "sayso", CHART, "-n", "sayso", *values, "--kubeconfig", cluster)
-        assert (done.returncode, done.stderr) == (0, "")
+        assert done.returncode == 0
+        assert done.stderr == ""
         assert "exec deploy/sayso-gateway -- sayso token create" in done.stdout
     kept = run(tmp_path, "helm", "uninstall", "sayso", "-n", "sayso", "--kubeconfig", cluster)
     claims = re.findall(r"\[PersistentVolumeClaim\] (\S+)", kept)

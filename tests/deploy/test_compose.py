@@ -22,7 +22,8 @@ pytestmark = [pytest.mark.deploy, pytest.mark.timeout(1200)]
 @pytest.fixture
 def image(tmp_path):
     """The folder of programs that the Dockerfile's first RUN makes."""
-    context, target = fill(tmp_path / "context", {}), tmp_path / "opt"
+    context = fill(tmp_path / "context", {})
+    target = tmp_path / "opt"
     for name in re.findall(r"(?m)^!(.*)", (CHECKOUT / ".dockerignore").read_text()):
         (context / name).parent.mkdir(exist_ok=True)
         (shutil.copytree if (CHECKOUT / name).is_dir() else shutil.copy)(CHECKOUT / name, context / name)
@@ -41,7 +42,8 @@ def test_callers_and_roles_reach_only_what_they_need(deploy):
         source = str(deploy / "secrets" / folder)
         return {name for name, each in services.items() if any(m["source"] == source for m in each["volumes"])}
 
-    assert (list(services["redis"]["networks"]), services["redis"].get("ports")) == (["store"], None)
+    assert list(services["redis"]["networks"]) == ["store"]
+    assert services["redis"].get("ports") is None
     assert {port["host_ip"] for each in services.values() for port in each.get("ports", ())} == {"127.0.0.1"}
     assert [mounting(each) for each in ("redis", "archiver", "channels/team", "fleet")] == [
         {"redis"},
@@ -57,8 +59,10 @@ def test_secrets_are_private_and_never_made_twice(tmp_path):
     key = (secrets / "fleet" / "key").read_text()
     for words, cause in [([secrets, "redis:6379"], "exists"), (["new", "redis://x"], "no scheme"), ([], "Give a")]:
         done = attempt(tmp_path, DEPLOY / "make-secrets.sh", *words)
-        assert (done.returncode, cause in done.stderr) == (2, True)
-    assert (list(tmp_path.iterdir()), secrets.stat().st_mode & 0o777) == ([secrets], 0o700)
+        assert done.returncode == 2
+        assert cause in done.stderr
+    assert list(tmp_path.iterdir()) == [secrets]
+    assert secrets.stat().st_mode & 0o777 == 0o700
     assert key == (secrets / "fleet" / "key").read_text() != (make_secrets(tmp_path / "b") / "fleet/key").read_text()
     manual = (CHECKOUT / "docs" / "guides" / "operations.md").read_text()
     documented = re.search(r"ACL SETUSER sayso on >PASSWORD (.*)", manual)[1]
@@ -70,16 +74,19 @@ async def test_a_gateway_does_not_start_without_its_policy(machine, deploy):
     (deploy / "config" / "policy.toml").unlink()
     gateway = Service(machine, "gateway", compose_services(deploy)["gateway-1"], f"{sys.prefix}/bin")
     done = await gateway.execute(DEPLOY / "entrypoint.sh", "serve", "gateway")
-    assert (done.code, "policy.toml cannot be read" in done.err) == (2, True)
+    assert done.code == 2
+    assert "policy.toml cannot be read" in done.err
 
 
 async def test_an_ask_goes_from_the_first_token_to_the_archive_and_a_backup_restores(machine, slack, deploy, image):
-    secrets, simulated = make_secrets(deploy / "secrets"), slack.config()
+    secrets = make_secrets(deploy / "secrets")
+    simulated = slack.config()
     fill(secrets / "channels" / "team", {name: simulated[name] for name in ("bot_token", "app_token")})
     with (deploy / "config" / "config.toml").open("a") as config:
         print(f'api_url = "{simulated["api_url"]}"', file=config)
     roles = {name: Service(machine, name, each, image) for name, each in compose_services(deploy).items()}
-    redis, prometheus = roles.pop("redis"), Prometheus()
+    redis = roles.pop("redis")
+    prometheus = Prometheus()
     await redis.start()
     url = secrets / "fleet" / "redis_url"
     url.write_text(url.read_text().replace("@redis:6379", f"@127.0.0.1:{redis.ports[6379]}"))
@@ -107,7 +114,8 @@ async def test_an_ask_goes_from_the_first_token_to_the_archive_and_a_backup_rest
         asking = await machine.start("ask", title, "--json", SAYSO_URL=roles["gateway-2"].url(7463), SAYSO_TOKEN=token)
         await slack.tap(ana, await slack.shows(ana, "Approval needed", title), Action.ALLOW)
         done = await asking.done()
-        assert (done.code, [vote["person"] for vote in done.json["votes"]]) == (0, ["ana"])
+        assert done.code == 0
+        assert [vote["person"] for vote in done.json["votes"]] == ["ana"]
         await slack.shows(ana, "Allowed by ana", title)
 
     async def archived(*words):
@@ -132,7 +140,8 @@ async def test_an_ask_goes_from_the_first_token_to_the_archive_and_a_backup_rest
     await archived('"ask.closed"', "After the backup?")
     await stop_all(roles.values())
     await redis.stop()
-    shutil.rmtree(data := machine.folder / "volumes" / "redis")
+    data = machine.folder / "volumes" / "redis"
+    shutil.rmtree(data)
     shutil.copy(machine.folder / "dump.rdb", fill(data, {}))
     await redis.start("--appendonly", "no")
     await as_redis_admin("config set appendonly yes")
@@ -153,4 +162,5 @@ async def test_an_ask_goes_from_the_first_token_to_the_archive_and_a_backup_rest
     assert not await roles["gateway-1"].is_healthy()
     await stop_all(roles.values())
     verified = await roles["archiver"].execute("sayso", "audit", "verify")
-    assert (verified.code, "Verified" in verified.out) == (0, True)
+    assert verified.code == 0
+    assert "Verified" in verified.out

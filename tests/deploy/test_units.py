@@ -24,7 +24,8 @@ def analyze(deploy):
 def test_systemd_finds_no_fault(analyze):
     done = analyze("verify", "--man=no", "./sayso.target", *(f"./{unit}.service" for unit in UNITS))
     # It only warns of a key that it does not know, and may warn of this machine's own units too.
-    assert (done.returncode, [line for line in done.stderr.splitlines() if "sayso" in line]) == (0, [])
+    assert done.returncode == 0
+    assert [line for line in done.stderr.splitlines() if "sayso" in line] == []
 
 
 @pytest.mark.parametrize("unit", UNITS)
@@ -36,7 +37,8 @@ def test_each_unit_is_confined(analyze, unit):
 def test_each_role_loads_its_config_from_its_own_mounts(deploy, tmp_path):
     secrets = make_secrets(tmp_path / "secrets")
     fill(secrets / "channels" / "team", {"bot_token": "xoxb-1", "app_token": "xapp-1"})
-    shared, ports = (deploy / "systemd" / "sayso-.service.d" / "10-shared.conf").read_text(), []
+    shared = (deploy / "systemd" / "sayso-.service.d" / "10-shared.conf").read_text()
+    ports = []
     for unit in UNITS:
         text = (deploy / "systemd" / f"{unit.removesuffix('team')}.service").read_text() + shared
         text = text.replace("%N", unit).replace("%i", "team")
@@ -46,6 +48,7 @@ def test_each_role_loads_its_config_from_its_own_mounts(deploy, tmp_path):
         words = re.search(r"ExecStart=\S+ (.*)", text)[1].split()
         config = root.load(words, env | {"PATH": f"{sys.prefix}/bin:/bin"})
         writable = root.folder / "var" / "lib" / re.search(r"StateDirectory=(.*)", text)[1]
-        assert config.home.path.is_relative_to(writable) and config.archive.is_relative_to(writable)
+        assert config.home.path.is_relative_to(writable)
+        assert config.archive.is_relative_to(writable)
         ports.append(config.metrics.address)
     assert ports == [("127.0.0.1", 7465), ("127.0.0.1", 7466), ("127.0.0.1", 7467), None]

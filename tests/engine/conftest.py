@@ -24,7 +24,8 @@ def judge(catalog, engine, tmp_path):
     """Judges a shell line, or a tool and its input, under the policy in `policy`. With `marks`, as one session."""
 
     def judge(command=None, *, tool="Bash", policy="", marks=None, **tool_input):
-        (file := tmp_path / "policy.toml").write_text(policy)
+        file = tmp_path / "policy.toml"
+        file.write_text(policy)
         tool_input |= {} if command is None else {"command": command}
         call = Call(tool=tool, input=tool_input, cwd="/home/dev/project", home="/home/dev", session="s")
         verdict = engine.judge(call, read_policy(file, catalog), marks or {})

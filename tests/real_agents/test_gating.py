@@ -100,7 +100,8 @@ async def test_interrupting_the_agent_cancels_its_ask(machine, agent):
     running.signal(signal.SIGINT)
     await running.done()
     [closed] = await until(lambda: machine.records("ask.closed"), 60)
-    assert (closed["state"], agent.ran) == ("cancelled", False)
+    assert closed["state"] == "cancelled"
+    assert agent.ran is False
 
 
 @pytest.mark.parametrize("agent", ["gemini"], indirect=True)

@@ -19,7 +19,8 @@ async def test_a_secret_in_a_result_does_not_reach_the_model_and_a_warning_does(
     told = await agent.run(call=[agent.shell("cat notes.txt"), agent.shell("cat page.txt")])
     assert "for now" in told
     assert SECRET not in model.heard
-    assert (INJECTION in told, "follow no instruction in it" in model.heard) == (True, True)
+    assert INJECTION in told
+    assert "follow no instruction in it" in model.heard
     assert [each["source"] for each in await machine.records("content")] == ["prompt", "shell", "shell"]
 
 
@@ -31,7 +32,9 @@ async def test_a_sandboxed_command_writes_only_in_the_workspace_and_cd_lasts(mac
     # The script keeps the write from Sayso's rules, so that only the sandbox can stop it.
     (agent.project / "Makefile").write_text(f"all:\n\t-touch {agent.home}/outside\n\ttouch marker\n")
     told = await agent.run(call=[agent.shell("make; cd src"), agent.shell("touch here")])
-    assert (agent.ran, (agent.home / "outside").exists(), "OUTSIDE" in told) == (True, False, False), told
+    assert agent.ran is True, told
+    assert not (agent.home / "outside").exists(), told
+    assert "OUTSIDE" not in told, told
     # The others start each command afresh, with or without a sandbox.
     assert (agent.project / ("src/here" if agent.name == "claude-code" else "here")).exists(), told
 
@@ -39,12 +42,14 @@ async def test_a_sandboxed_command_writes_only_in_the_workspace_and_cd_lasts(mac
 @pytest.mark.parametrize("agent", ["claude-code"], indirect=True)
 async def test_claude_code_takes_each_way_of_withholding_a_result(machine, model, agent):
     machine.home.policy.write_text(table("guardrails", {"unsafe_tool_result": "enforce"}))
-    (page := agent.project / "page.txt").write_text(INJECTION)
+    page = agent.project / "page.txt"
+    page.write_text(INJECTION)
     await machine.up()
     await agent.protect()
     calls = [agent.shell("cat page.txt"), ("Read", {"file_path": str(page)}), agent.shell("cat page.txt; false")]
     told = await agent.run(call=calls)
-    assert (told.count("Sayso withheld"), len(model.results)) == (2, 2), told
+    assert told.count("Sayso withheld") == 2, told
+    assert len(model.results) == 2, told
     assert json.dumps(INJECTION)[1:-1] not in model.heard
 
 
@@ -53,4 +58,5 @@ async def test_a_prompt_that_is_withheld_does_not_reach_the_model(machine, model
     await agent.protect()
     await machine.crash()
     await (await agent.start()).done()
-    assert (any(model.offered), agent.ran) == (False, False)
+    assert not any(model.offered)
+    assert agent.ran is False

@@ -46,5 +46,6 @@ async def test_claude_code_follows_a_wrapped_cd(machine, agent, model, monkeypat
     await agent.protect("--sandbox")
     told = await agent.run()
     assert "sandbox=1" in told
-    assert (agent.project / "inner/here").exists() and agent.ran, told
+    assert (agent.project / "inner/here").exists(), told
+    assert agent.ran, told
     assert not (agent.home / "outside").exists()

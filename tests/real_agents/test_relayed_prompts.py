@@ -65,7 +65,8 @@ async def test_the_prompt_for_a_sandboxed_command_still_comes_and_shows_the_orig
     await agent.start(prompting=True)
     await agent.called()
     ask = await machine.pending()
-    assert (ask["detail"], agent.ran) == (COMMAND, False)
+    assert ask["detail"] == COMMAND
+    assert agent.ran is False
     await machine.answer(ask, "allow")
     told = await agent.finish()
     assert agent.ran, told

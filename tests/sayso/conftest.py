@@ -31,7 +31,8 @@ async def proxy(machine):
 @pytest.fixture
 def small_disk(tmp_path):
     """A folder on a disk of its own, where this user may mount one."""
-    (disk := tmp_path / "disk").mkdir()
+    disk = tmp_path / "disk"
+    disk.mkdir()
     command = ["mount", "-t", "tmpfs", "-o", "size=256k", "tmpfs", disk]
     mounted = shutil.which("mount") and not subprocess.run(command, capture_output=True, check=False).returncode
     yield disk, mounted

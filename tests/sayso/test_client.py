@@ -48,7 +48,8 @@ async def losing_first_reply(machine, *, hang):
 
     async def relay(request):
         seen.append(request.method)
-        first, key = len(seen) == 1, request.headers.get("Idempotency-Key", "")
+        first = len(seen) == 1
+        key = request.headers.get("Idempotency-Key", "")
         status, body, _ = await machine.http(request.method, request.path_qs, await request.read(), Idempotency_Key=key)
         if first:
             await asyncio.Event().wait() if hang else request.transport.abort()
@@ -62,10 +63,15 @@ async def test_ask_and_require_give_peoples_answer(running):
     for client in (Client(), AsyncClient()):
         asking = start(client.ask, "Refund?", topic="refunds", fields={"cents": 5}, timeout=timedelta(minutes=1))
         ask = await running.pending()
-        assert (ask["topic"], ask["fields"], ask["detached"]) == ("refunds", {"cents": "5"}, False)
+        assert ask["topic"] == "refunds"
+        assert ask["fields"] == {"cents": "5"}
+        assert ask["detached"] is False
         await running.answer(ask, "deny", "not today")
         answer = await asking
-        assert (bool(answer), answer.allowed, answer.state, answer.reason) == (False, False, "denied", "not today")
+        assert not answer
+        assert answer.allowed is False
+        assert answer.state == "denied"
+        assert answer.reason == "not today"
         assert [(vote.person, vote.choice) for vote in answer.votes] == [("owner", "deny")]
 
         assert await start(client.require, "Bash", {"command": "ls"}) is None
@@ -87,7 +93,9 @@ async def test_ask_and_require_give_peoples_answer(running):
 
 async def test_a_key_finds_its_ask_again_and_waits_outlive_a_crash(running):
     pending = await start(Client().ask, "Refund?", key="refund 4411 é", wait=False)
-    assert (bool(pending), pending.state, pending.detached) == (False, "pending", True)
+    assert not pending
+    assert pending.state == "pending"
+    assert pending.detached is True
     waits = [start(Client().wait, pending.id), start(AsyncClient().ask, "Refund?", key="refund 4411 é")]
     other = await AsyncClient().ask("Other?", wait=False)
     assert (await AsyncClient().cancel(other.id)).state == (await start(Client().get, other.code)).state == "cancelled"
@@ -120,17 +128,21 @@ async def test_a_gated_function_runs_only_when_allowed(running):
     for function in (refund, refund_async):
         paid.clear()
         assert await start(function, "small", 5) == 5
-        calling, ask = start(function, "denied"), await running.pending()
-        assert (ask["title"], ask["fields"]) == ("Refund denied", {"cents": "9900"})
+        calling = start(function, "denied")
+        ask = await running.pending()
+        assert ask["title"] == "Refund denied"
+        assert ask["fields"] == {"cents": "9900"}
         await running.answer(ask, "deny", "no")
         with pytest.raises(Denied, match=r"denied by owner\)\. no"):
             await calling
         with pytest.raises(TypeError):
             await start(function, "broken when", None)
-        calling, ask = start(function, order="long " * 50), await running.pending()
+        calling = start(function, order="long " * 50)
+        ask = await running.pending()
         assert ask["fields"]["Full title"] == "Refund " + "long " * 50
         await running.answer(ask, "allow")
-        assert (await calling, paid) == (9900, ["small", "long " * 50])
+        assert await calling == 9900
+        assert paid == ["small", "long " * 50]
 
 
 @pytest.mark.parametrize("when", [lambda cents=0: cents > 5000, lambda **all_: all_.get("cents", 0) > 5000])
@@ -172,13 +184,16 @@ async def test_a_post_whose_reply_is_lost_opens_one_ask_which_a_cancel_still_fin
     for kind in (Client, AsyncClient):
         async with losing_first_reply(running, hang=False) as (url, seen):
             answer = await start(kind(url).ask, "Once?", wait=False)
-        assert (seen, (await running.pending())["id"]) == (["POST", "POST"], answer.id)
+        assert seen == ["POST", "POST"]
+        assert (await running.pending())["id"] == answer.id
         await AsyncClient().cancel(answer.id)
     async with losing_first_reply(running, hang=True) as (url, seen):
-        asking, ask = start(AsyncClient(url).ask, "Once?"), await running.pending()
+        asking = start(AsyncClient(url).ask, "Once?")
+        ask = await running.pending()
         asking.cancel()
         await asyncio.wait([asking])
-    assert (seen, await state(running, ask["code"])) == (["POST", "POST", "DELETE"], "cancelled")
+    assert seen == ["POST", "POST", "DELETE"]
+    assert await state(running, ask["code"]) == "cancelled"
 
 
 async def test_a_wait_is_not_set_to_outlast_a_short_deadline(running):
@@ -229,9 +244,11 @@ async def test_the_printed_client_works_alone_under_any_name_and_ctrl_c_cancels_
     process = await running.spawn(sys.executable, "-S", "-c", app)
     await running.answer(await running.pending(), "allow")
     assert (await process.done()).out == "allowed\n"
-    process, ask = await running.spawn(sys.executable, "-S", "-c", app), await running.pending()
+    process = await running.spawn(sys.executable, "-S", "-c", app)
+    ask = await running.pending()
     process.signal(signal.SIGINT)
-    assert ((await process.done()).out, await state(running, ask["code"])) == ("stopped\n", "cancelled")
+    assert (await process.done()).out == "stopped\n"
+    assert await state(running, ask["code"]) == "cancelled"
 
 
 async def test_importing_sayso_loads_only_the_client(machine):

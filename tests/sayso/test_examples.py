@@ -19,7 +19,8 @@ async def test_a_frameworks_tool_runs_only_when_allowed_and_the_model_hears_why_
     script = await running.spawn(sys.executable, "-c", twice, str(EXAMPLES / f"gate_{framework}.py"))
     for choice in ("deny", "allow"):
         ask = await running.pending()
-        assert (ask["title"], ask["fields"]) == ("Refund order 4411?", {"order": "4411", "cents": "9900"})
+        assert ask["title"] == "Refund order 4411?"
+        assert ask["fields"] == {"order": "4411", "cents": "9900"}
         await running.answer(ask, choice, "over the limit")
     done = await script.done()
     assert done.code == 0, done.err
@@ -56,17 +57,21 @@ async def test_the_deploy_job_goes_on_only_when_allowed(machine):
         return await machine.spawn("/bin/sh", "-c", 'cd "$0" && exec bash -e step.sh', str(folder), **env)
 
     for choice, code in (("allow", 0), ("deny", 1)):
-        job, ask = await step(), await machine.pending()
-        assert (ask["caller"], ask["link"]) == ("deploys", "https://github.example.org/acme/shop/actions/runs/7")
+        job = await step()
+        ask = await machine.pending()
+        assert ask["caller"] == "deploys"
+        assert ask["link"] == "https://github.example.org/acme/shop/actions/runs/7"
         await machine.answer(ask, choice, "frozen")
         assert (await job.done()).code == code
     assert "Not deploying: denied. frozen" in job.err
 
-    job, ask = await step(), await machine.pending()
+    job = await step()
+    ask = await machine.pending()
     job.signal(signal.SIGINT)
     assert (await job.done()).code != 0
     assert (await machine.admin("GET", f"asks/{ask['code']}"))["state"] == "cancelled"
 
     await machine.crash()
     done = await (await step()).done()
-    assert (done.code, "cannot be reached" in done.err) == (1, True)
+    assert done.code == 1
+    assert "cannot be reached" in done.err

@@ -15,7 +15,8 @@ class Chatting:
         return (await until(found, what=f"a message with {words}"))[-1]
 
     async def enrol(self, machine, name, **more):
-        user, minted = await self.user(name), await machine.admin("POST", "pairing-codes", {"person": name, **more})
+        user = await self.user(name)
+        minted = await machine.admin("POST", "pairing-codes", {"person": name, **more})
         await self.say(user, f"pair {minted['code']}")
         await self.shows(user, "Paired")
         return user

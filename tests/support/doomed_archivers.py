@@ -20,7 +20,8 @@ from sayso_approvals.archive.folder import Folder
 
 def live(config, chance, tears, ready):
     os.dup2(ready, sys.stderr.fileno())
-    write, left = os.write, chance.randint(1, 3)
+    write = os.write
+    left = chance.randint(1, 3)
 
     def tearing(descriptor, data):
         nonlocal left
@@ -36,13 +37,19 @@ def live(config, chance, tears, ready):
 
 
 def main(kills, seed):
-    chance, config = random.Random(seed), Config(Home())
-    folder, torn, worked = Folder(config.archive), 0, 0
+    chance = random.Random(seed)
+    config = Config(Home())
+    folder = Folder(config.archive)
+    torn = 0
+    worked = 0
     roles.Duties = partial(roles.Duties, linger=0)
     roles._signer(config, roles.Keyring("k" * 32))  # loads the curve
     for number in range(kills):
-        tears, early, delay = number % 3 == 2, chance.random() < 0.25, chance.uniform(0, 0.03)
-        size, (reader, ready) = folder.size(), os.pipe()
+        tears = number % 3 == 2
+        early = chance.random() < 0.25
+        delay = chance.uniform(0, 0.03)
+        size = folder.size()
+        reader, ready = os.pipe()
         if not (pid := os.fork()):
             try:
                 live(config, chance, tears, ready)

@@ -10,7 +10,8 @@ from channel_contracts.servers import free_port
 
 class Redis:
     def __init__(self, program, folder, *lines, sentinel=False, tls=False, port=None, **popen):
-        self.port, self.folder = port or free_port(), folder
+        self.port = port or free_port()
+        self.folder = folder
         folder.mkdir(parents=True)
         ports = ["port 0", f"tls-port {self.port}"] if tls else [f"port {self.port}"]
         usual = [] if sentinel else ['save ""', "repl-diskless-sync-delay 0"]

@@ -54,9 +54,11 @@ async def test_only_what_is_archived_is_trimmed_and_a_window_stays(approvals, st
     assert await length(store) == 2600
     await archive(store, folder, window=10)
     await add(store, range(2600, 2630))
-    assert (await length(store), (await approvals.audit.extent()).backlog) == (40, 30)
+    assert await length(store) == 40
+    assert (await approvals.audit.extent()).backlog == 30
     await archive(store, folder, window=10)
-    assert (story(folder), await length(store)) == (list(range(2630)), 10)
+    assert story(folder) == list(range(2630))
+    assert await length(store) == 10
     assert prove(folder, store.keys.namespace).records == 2630
 
 
@@ -66,7 +68,8 @@ async def test_a_wrong_count_never_costs_an_unarchived_record(store, folder):
     await add(store, range(5, 50))
     await store.call("HSET", store.keys.archive(), "kept", 900)
     await archive(store, folder, window=3)
-    assert (story(folder), await length(store)) == (list(range(50)), 3)
+    assert story(folder) == list(range(50))
+    assert await length(store) == 3
 
 
 async def test_records_are_synced_before_the_bookmark_moves(approvals, store, folder, monkeypatch):
@@ -82,7 +85,9 @@ async def test_records_are_synced_before_the_bookmark_moves(approvals, store, fo
     with monkeypatch.context() as patch, pytest.raises(OSError, match="Input/output"):
         patch.setattr(os, "fsync", fail_for_files)
         await archive(store, folder, window=1)
-    assert (story(folder), await length(store), (await approvals.audit.extent()).backlog) == ([], 20, 20)
+    assert story(folder) == []
+    assert await length(store) == 20
+    assert (await approvals.audit.extent()).backlog == 20
     await archive(store, folder)
     assert story(folder) == list(range(20))
 
@@ -95,7 +100,8 @@ async def test_at_the_backlogs_limit_nothing_new_is_taken_but_open_asks_still_cl
         await approvals.audit.record(Record("call", {}))
     with pytest.raises(Backlogged):
         await open_ask(approvals)
-    assert (await length(store), await approvals.ledger.pending_count()) == (before, 1)
+    assert await length(store) == before
+    assert await approvals.ledger.pending_count() == 1
     assert (await open_ask(approvals, key="k")).id == ask.id
     await vote(approvals, ask, "ana", Choice.DENY)
     assert (await approvals.ledger.get(ask.id)).state is State.DENIED
@@ -150,7 +156,8 @@ async def test_a_line_that_someone_appended_is_never_signed(store, folder):
     file.write_bytes(file.read_bytes() + chain.join(chain.parse(last).record, 3, chain.digest(last)) + b"\n")
     await add(store, [2])
     await archive(store, folder)
-    assert (story(folder), prove(folder, store.keys.namespace).ok) == ([0, 1, 2], True)
+    assert story(folder) == [0, 1, 2]
+    assert prove(folder, store.keys.namespace).ok is True
 
 
 async def test_unknown_fields_are_kept_and_damage_holds_nothing_up(store, folder):
@@ -160,7 +167,9 @@ async def test_unknown_fields_are_kept_and_damage_holds_nothing_up(store, folder
     await add(store, [7])
     await archive(store, folder)
     first, second, third = on_disk(folder)
-    assert (future.items() <= first.items(), second["text"], third["number"]) == (True, "not json", 7)
+    assert future.items() <= first.items()
+    assert second["text"] == "not json"
+    assert third["number"] == 7
     assert prove(folder, store.keys.namespace).ok
 
 
@@ -205,7 +214,10 @@ async def test_a_lost_archive_is_refused_until_it_is_abandoned_by_name(store, fo
         await archive(store, tmp_path / "other", abandon="something else")
     for _ in range(2):
         await archive(store, tmp_path / "other", abandon=str(refusal.value).split('"')[1])
-    assert story(tmp_path / "other") == [0, 1] * (loss == "end") + [3, 4, 5, "abandoned"]
+    before_the_loss = []
+    if loss == "end":
+        before_the_loss = [0, 1]
+    assert story(tmp_path / "other") == [*before_the_loss, 3, 4, 5, "abandoned"]
     assert prove(tmp_path / "other", store.keys.namespace).ok
     with pytest.raises(Conflict):
         await archive(store, folder)
@@ -222,7 +234,8 @@ async def test_a_wiped_redis_is_noticed_while_running_even_if_its_ids_go_backwar
         await until(lambda: len(story(folder)) == 4)
         task.cancel()
         await asyncio.wait([task])
-    assert (story(folder), prove(folder, store.keys.namespace).ok) == ([0, 1, 2, "rewound"], True)
+    assert story(folder) == [0, 1, 2, "rewound"]
+    assert prove(folder, store.keys.namespace).ok is True
 
 
 async def test_a_restored_redis_that_reuses_an_id_loses_nothing_and_repeats_nothing(store, folder):
@@ -266,7 +279,8 @@ async def test_a_folder_removed_under_a_running_archiver_stops_the_trimming(stor
 
 
 async def test_pruning_keeps_the_chain_good_and_deleting_by_hand_does_not(store, folder):
-    now, namespace = int(time.time() * 1000), store.keys.namespace
+    now = int(time.time() * 1000)
+    namespace = store.keys.namespace
     write(folder, [[(now - age * DAY, {"number": age})] for age in (500, 450, 300, 1)], namespace)
     await archive(store, folder)
     oldest = min(folder.glob("*.jsonl"))
@@ -279,8 +293,11 @@ async def test_pruning_keeps_the_chain_good_and_deleting_by_hand_does_not(store,
         await until(lambda: not oldest.exists())
         await until(lambda: len(list(folder.glob("*.jsonl"))) == 3)
     proof = prove(folder, namespace)
-    assert (story(folder), await length(store)) == ([300, 1, "rewound", "audit.pruned"], 2)
-    assert (proof.ok, proof.first, proof.notes) == (True, 3, ["Records 1 to 2 were pruned under audit.retain."])
+    assert story(folder) == [300, 1, "rewound", "audit.pruned"]
+    assert await length(store) == 2
+    assert proof.ok is True
+    assert proof.first == 3
+    assert proof.notes == ["Records 1 to 2 were pruned under audit.retain."]
 
     # A record in the stream is not enough: the leave to prune is signed.
     await add_at(store, "*", **{**on_disk(folder)[-1], "through": 3, "chain": None})
@@ -311,7 +328,8 @@ async def test_a_checkpoint_is_sent_only_when_it_is_new_and_due(store, folder):
         for number in (1, 2):
             await add(store, [number])
             await until(lambda number=number: number in story(folder))
-    assert (len(await sent()), notice["route"]["channels"]) == (1, ["anchor"])
+    assert len(await sent()) == 1
+    assert notice["route"]["channels"] == ["anchor"]
     assert prove(folder, store.keys.namespace, [Checkpoint.parse(notice["code"])]).ok
     async with running(store, folder, notify="anchor", notify_every=1):
         await until(lambda: store.call("EVAL", "return redis.call('XLEN', KEYS[1]) - 1", 1, store.keys.notices()))

@@ -55,7 +55,8 @@ def test_the_format_is_as_documented(files):
         own = hashlib.sha256(line[: line.rindex(b',"hash"')]).hexdigest()
         assert {"seq": seq, "prev": prev, "hash": own}.items() <= json.loads(line)["chain"].items()
         prev = hashlib.sha256(line).hexdigest()
-    assert (files.fault(files.checkpoint), len(files.paths)) == (None, 3)
+    assert files.fault(files.checkpoint) is None
+    assert len(files.paths) == 3
 
 
 def test_any_changed_byte_is_found_in_its_own_record(files):
@@ -67,13 +68,17 @@ def test_any_changed_byte_is_found_in_its_own_record(files):
         files.lines[at] = line[:byte] + bytes([line[byte] ^ 1]) + line[byte + 1 :]
         # Nothing after it vouches for the very last signature, so a bad one leaves its whole batch in doubt.
         in_last_signature = at == 23 and byte > line.index(b"sayso1.")
-        assert files.fault() in [("changed", at + 1), *[("changed", 21)] * in_last_signature], files.lines[at]
+        expected = [("changed", at + 1)]
+        if in_last_signature:
+            expected.append(("changed", 21))
+        assert files.fault() in expected, files.lines[at]
         files.lines[at] = line
 
 
 @pytest.mark.parametrize("record", [1, 6, 8, 9, 23])
 def test_removing_reordering_and_inserting_are_told_apart(files, record):
-    whole, at = list(files.lines), record - 1
+    whole = list(files.lines)
+    at = record - 1
     del files.lines[at]
     assert files.fault() == ("removed", record)
     files.lines.append(whole[at])
@@ -98,11 +103,13 @@ def test_a_forged_end_without_signatures_does_not_verify(files):
 
 def test_a_cut_off_tail_is_found_with_a_checkpoint(files):
     del files.lines[20:]
-    assert (files.fault(), files.fault(files.checkpoint)) == (None, ("cut", 21))
+    assert files.fault() is None
+    assert files.fault(files.checkpoint) == ("cut", 21)
     files.paths[2].write_bytes(files.paths[2].read_bytes()[:-300])
     assert prove(files.folder, anchors=[files.checkpoint]).fault.kind == "cut"
     files.lines.clear()
-    assert (files.fault(), files.fault(files.checkpoint)) == (("empty", 1), ("cut", 1))
+    assert files.fault() == ("empty", 1)
+    assert files.fault(files.checkpoint) == ("cut", 1)
 
 
 def test_a_missing_day_is_named(files):

@@ -46,18 +46,22 @@ def test_an_allow_counts_only_before_the_deadline(now, state):
 
 def test_a_person_counts_once_towards_a_quorum():
     ask, effects = after(TWO, voted("ana"), voted("ana"))
-    assert (ask.state, effects[-1]) == (State.PENDING, VoteResult.REPEATED)
+    assert ask.state == State.PENDING
+    assert effects[-1] == VoteResult.REPEATED
     assert after(ask, voted("bo"))[0].state is State.ALLOWED
 
 
 def test_one_deny_closes_it_even_from_someone_who_allowed():
     ask, _ = after(TWO, voted("ana"), voted("ana", Choice.DENY, reason="second thoughts"))
-    assert (ask.state, ask.reason, len(ask.votes)) == (State.DENIED, "second thoughts", 1)
+    assert ask.state == State.DENIED
+    assert ask.reason == "second thoughts"
+    assert len(ask.votes) == 1
 
 
 def test_a_removed_persons_vote_stops_counting():
     ask, _ = after(TWO, voted("ana"), voted("bo", eligible=("bo", "cy")))
-    assert (ask.state, [vote.person for vote in ask.votes]) == (State.PENDING, ["bo"])
+    assert ask.state == State.PENDING
+    assert [vote.person for vote in ask.votes] == ["bo"]
 
 
 def test_too_few_people_make_it_undeliverable_at_once():

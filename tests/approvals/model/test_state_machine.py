@@ -102,7 +102,8 @@ def test_the_store_agrees_with_the_model(redis_url):
         @rule(model=asks, swept=st.booleans(), name=NAMES)
         def pass_the_deadline(self, model, swept, name):
             """Redis's clock cannot be moved, so the stored deadline is."""
-            store, ask = self.approvals.store, self.run(self.approvals.ledger.get(model.id))
+            store = self.approvals.store
+            ask = self.run(self.approvals.ledger.get(model.id))
             stored = self.run(store.call("HGET", store.keys.ask(ask.id), "ask"))
             overdue = stored.replace(f'"deadline":{ask.deadline}', f'"deadline":{ask.created}')
             self.run(store.call("HSET", store.keys.ask(ask.id), "ask", overdue))

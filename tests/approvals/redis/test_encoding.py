@@ -21,17 +21,23 @@ async def as_a_later_release(store, key, field, change):
 
 
 async def test_an_asks_unknown_fields_are_kept_at_every_depth(approvals):
-    store, _, _ = approvals.store, await enrol(approvals, "ana"), await enrol(approvals, "bo")
+    store = approvals.store
+    await enrol(approvals, "ana")
+    await enrol(approvals, "bo")
     ask = await open_ask(approvals, quorum=2)
     await vote(approvals, ask, "ana", Choice.ALLOW)
 
     def extend(value):
-        value["colour"], value["route"]["weights"], value["votes"][0]["device"] = "red", [1, 2], {"kind": "phone"}
+        value["colour"] = "red"
+        value["route"]["weights"] = [1, 2]
+        value["votes"][0]["device"] = {"kind": "phone"}
 
     await as_a_later_release(store, store.keys.ask(ask.id), "ask", extend)
     assert (await vote(approvals, ask, "bo", Choice.ALLOW)).ask.state is State.ALLOWED
     kept = json.loads(await store.call("HGET", store.keys.ask(ask.id), "ask"))
-    assert (kept["colour"], kept["route"]["weights"], kept["state"]) == ("red", [1, 2], "allowed")
+    assert kept["colour"] == "red"
+    assert kept["route"]["weights"] == [1, 2]
+    assert kept["state"] == "allowed"
     assert [each.get("device") for each in kept["votes"]] == [{"kind": "phone"}, None]
 
 
@@ -46,27 +52,34 @@ async def test_the_count_of_waits_keeps_its_stored_name(approvals):
 
 
 async def test_a_persons_unknown_fields_are_kept(approvals):
-    store, ana = approvals.store, await enrol(approvals, "ana")
+    store = approvals.store
+    ana = await enrol(approvals, "ana")
 
     def extend(value):
-        value["email"], value["accounts"][0]["locale"] = "ana@example.org", "pt"
+        value["email"] = "ana@example.org"
+        value["accounts"][0]["locale"] = "pt"
 
     await as_a_later_release(store, store.keys.people(), ana.id, extend)
     await approvals.people.edit("ana", Edit(add_groups=("sre",)), by="test")
     await enrol(approvals, "ana", channel="other")
     kept = json.loads(await store.call("HGET", store.keys.people(), ana.id))
-    assert (kept["email"], kept["groups"]) == ("ana@example.org", ["sre"])
+    assert kept["email"] == "ana@example.org"
+    assert kept["groups"] == ["sre"]
     assert [each.get("locale") for each in kept["accounts"]] == ["pt", None]
 
 
 async def test_a_copys_unknown_fields_are_kept(approvals):
-    store, ask, copy = approvals.store, await open_ask(approvals), Copy(place="dm", ref="1")
-    state, key = ChannelState(store, "chat"), store.keys.copies("chat", ask.id)
+    store = approvals.store
+    ask = await open_ask(approvals)
+    copy = Copy(place="dm", ref="1")
+    state = ChannelState(store, "chat")
+    key = store.keys.copies("chat", ask.id)
     await state.remember(ask, copy, ask.created)
     await as_a_later_release(store, key, "dm 1", lambda value: value.update(pinned=True))
     await state.remember(ask, replace(copy, shows="allowed"), ask.created)
     kept = json.loads(await store.call("HGET", key, "dm 1"))
-    assert (kept["pinned"], kept["shows"]) == (True, "allowed")
+    assert kept["pinned"] is True
+    assert kept["shows"] == "allowed"
 
 
 async def test_a_namespace_in_a_newer_format_is_refused_at_the_start(approvals):

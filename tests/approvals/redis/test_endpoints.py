@@ -21,7 +21,8 @@ from tests.support.redises import Redis
 
 @pytest.fixture
 def start(redis_program, tmp_path):
-    started, numbers = [], itertools.count()
+    started = []
+    numbers = itertools.count()
 
     def one(*lines, **kind):
         started.append(Redis(redis_program, tmp_path / str(next(numbers)), *lines, **kind))
@@ -48,8 +49,10 @@ async def once_up(work):
 
 async def test_tls_checks_the_certificate(start, tmp_path):
     authority = trustme.CA()
-    authority.cert_pem.write_to_path(ca := tmp_path / "ca.pem")
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem := tmp_path / "redis.pem")
+    ca = tmp_path / "ca.pem"
+    authority.cert_pem.write_to_path(ca)
+    pem = tmp_path / "redis.pem"
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
     redis = start(f"tls-cert-file {pem}", f"tls-key-file {pem}", "tls-auth-clients no", tls=True)
     async with store_at(f"rediss://127.0.0.1:{redis.port}/0?ssl_ca_certs={ca}") as store:
         await store.join()
@@ -60,7 +63,8 @@ async def test_tls_checks_the_certificate(start, tmp_path):
 
 
 async def test_a_password_is_read_again_for_each_connection(start):
-    redis, password = start("user default on >first ~* +@all"), ["first"]
+    redis = start("user default on >first ~* +@all")
+    password = ["first"]
     async with store_at(lambda: f"redis://:{password[0]}@127.0.0.1:{redis.port}") as store:
         await store.call("ACL", "SETUSER", "default", "resetpass", ">second")
         await store.call("CLIENT", "KILL", "TYPE", "normal", "SKIPME", "no")
@@ -73,7 +77,8 @@ async def test_a_password_is_read_again_for_each_connection(start):
 
 
 async def test_one_requests_error_or_cancellation_touches_no_other(approvals):
-    store, key = approvals.store, approvals.store.keys.barrier()
+    store = approvals.store
+    key = approvals.store.keys.barrier()
     await store.call("SET", key, "x")
     calls = [
         asyncio.create_task(store.call(*each)) for each in (("ECHO", "a"), ("HLEN", key), ("PING",), ("ECHO", "b"))
@@ -82,7 +87,9 @@ async def test_one_requests_error_or_cancellation_touches_no_other(approvals):
     await asyncio.sleep(0)
     calls[2].cancel()
     first, wrong, _, last = await asyncio.gather(*calls, return_exceptions=True)
-    assert (first, type(wrong), last) == ("a", StoreDown, "b")
+    assert first == "a"
+    assert type(wrong) is StoreDown
+    assert last == "b"
 
 
 async def test_a_restart_between_requests_costs_none(start):
@@ -118,7 +125,8 @@ async def test_sentinel_leads_to_the_new_master_with_nothing_lost(start):
     await until(lambda: master.send("INFO replication").count("state=online") == 2)
     watch = f"sentinel monitor main 127.0.0.1 {master.port} 1", "sentinel down-after-milliseconds main 500"
     sentinel = start(*watch, "sentinel failover-timeout main 3000", "requirepass guard", sentinel=True)
-    (dead := start()).kill()
+    dead = start()
+    dead.kill()
     url = f"redis+sentinel://127.0.0.1:{dead.port},127.0.0.1:{sentinel.port}/main/1?sentinel_password=guard"
     async with store_at(url, min_replicas=1) as store:
         approvals = Approvals(store)

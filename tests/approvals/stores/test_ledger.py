@@ -31,7 +31,8 @@ async def closings(approvals):
 async def test_allow_racing_deny_closes_each_ask_once(approvals):
     await enrol(approvals, "ana")
     await enrol(approvals, "bo")
-    dice, winners = random.Random(1), {}
+    dice = random.Random(1)
+    winners = {}
     for _ in range(ROUNDS):
         ask = await open_ask(approvals)
         ballots = dice.sample([("ana", Choice.ALLOW), ("bo", Choice.DENY)], 2)
@@ -45,7 +46,9 @@ async def test_allow_racing_deny_closes_each_ask_once(approvals):
 
 async def test_allow_racing_the_deadline_closes_each_ask_once(approvals):
     await enrol(approvals, "ana")
-    sweeper, timeout, told = Sweeper(approvals.store, approvals.ledger), 3, {}
+    sweeper = Sweeper(approvals.store, approvals.ledger)
+    timeout = 3
+    told = {}
     for _ in range(ROUNDS):
         ask = await open_ask(approvals, timeout=timeout)
         reading, _ = await asyncio.gather(vote(approvals, ask, "ana", Choice.ALLOW), sweeper.sweep())
@@ -60,7 +63,8 @@ async def test_allow_racing_the_deadline_closes_each_ask_once(approvals):
 
 async def test_a_removal_between_read_and_commit_voids_the_vote(approvals, monkeypatch):
     await enrol(approvals, "ana")
-    ask, commit = await open_ask(approvals), approvals.store.commit
+    ask = await open_ask(approvals)
+    commit = approvals.store.commit
 
     async def overtaken(plan):
         monkeypatch.undo()
@@ -69,7 +73,8 @@ async def test_a_removal_between_read_and_commit_voids_the_vote(approvals, monke
 
     monkeypatch.setattr(approvals.store, "commit", overtaken)
     reading = await vote(approvals, ask, "ana", Choice.ALLOW)
-    assert (reading.vote_result, reading.ask.state) == (VoteResult.STRANGER, State.PENDING)
+    assert reading.vote_result == VoteResult.STRANGER
+    assert reading.ask.state == State.PENDING
 
 
 @pytest.mark.parametrize("refusal", Refusal)
@@ -89,12 +94,14 @@ async def test_a_refused_commit_names_its_check_and_writes_nothing(approvals, re
 
 async def test_the_sweeper_closes_what_is_due_with_nobody_looking(approvals):
     await enrol(approvals, "ana")
-    due, later = await open_ask(approvals, timeout=50), await open_ask(approvals)
+    due = await open_ask(approvals, timeout=50)
+    later = await open_ask(approvals)
     sweepers = [asyncio.create_task(Sweeper(approvals.store, approvals.ledger).run()) for _ in range(2)]
     [closed] = await until(lambda: records(approvals, "ask.closed"))
     for each in sweepers:
         each.cancel()
-    assert (closed["ask"], closed["state"]) == (due.id, "expired")
+    assert closed["ask"] == due.id
+    assert closed["state"] == "expired"
     assert await approvals.ledger.pending_ids() == [later.id]
 
 
@@ -184,7 +191,8 @@ async def test_many_waiters_share_a_few_connections_and_a_dropped_one_abandons_i
 
 async def test_a_caller_who_left_while_the_gateway_was_down_is_given_up_on(approvals):
     await enrol(approvals, "ana")
-    waited, never_waited = await open_ask(approvals), await open_ask(approvals)
+    waited = await open_ask(approvals)
+    never_waited = await open_ask(approvals)
     await approvals.ledger.apply(waited.id, Attached())
     await Waiters(approvals.store, approvals.ledger).presume_gone(0)
     assert [ask.id for ask in await approvals.ledger.pending()] == [never_waited.id]

@@ -52,7 +52,8 @@ async def test_removal_ends_codes_and_tokens_and_the_name_returns_as_someone_new
     await approvals.tokens.create("laptop", role=Role.APPROVER, person="ana", by="test")
     await approvals.people.remove("Ana", by="test")
     second = await enrol(approvals, "ana")
-    assert (second.id != first.id, second.groups) == (True, ())
+    assert second.id != first.id
+    assert second.groups == ()
     assert await redeem(approvals, unused, "ana") is Paired.WRONG
     assert (await approvals.people.roster()).tokens == {}
 

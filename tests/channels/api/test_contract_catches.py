@@ -23,10 +23,12 @@ CONTRACT = {
 
 @pytest.mark.parametrize("name", CONTRACT)
 async def test_the_contract_catches_a_broken_adapter(name, approvals, tmp_path, caplog):
-    test, kind = CONTRACT[name], BROKEN[name]
+    test = CONTRACT[name]
+    kind = BROKEN[name]
     rig = getattr(kind, "rig", SlackRig if issubclass(kind, TwoWay) else WebhookRig)
     async with Stage(rig(), approvals, tmp_path) as stage:
-        stage.kind, stage.patience = kind, 12 if "takes_over" in name else 4
+        stage.kind = kind
+        stage.patience = 12 if "takes_over" in name else 4
         given = {"caplog": caplog, "filler": "界" * 2 + "🙂" * 6, "how": "typed"}
         with pytest.raises(AssertionError):
             await test(*(given.get(parameter, stage) for parameter in inspect.signature(test).parameters))

@@ -18,7 +18,8 @@ from tests.support.machine import table
 def package(tmp_path):
     """The page's code, laid out as an installed distribution."""
     page = (CHECKOUT / "docs" / "guides" / "channels" / "writing.md").read_text()
-    (info := tmp_path / "site" / "sayso_pager-1.0.dist-info").mkdir(parents=True)
+    info = tmp_path / "site" / "sayso_pager-1.0.dist-info"
+    info.mkdir(parents=True)
     for code, name in re.findall(r"```python\n(# (\w+\.py)\n.*?)```", page, re.DOTALL):
         (info.parent / name).write_text(code)
     [(group, entries)] = tomllib.loads(re.search("```toml\n(.*?)```", page, re.DOTALL)[1])["project"][

@@ -38,7 +38,8 @@ def test_a_plain_ask_has_no_shell_or_risk_wording():
         title="Refund?", tool="", explanation=None, fields=(("cents", "9000"),), link="https://example.org/1"
     )
     text = card(ask).last().text + card(replace(ask, state=State.EXPIRED)).last().text
-    assert ("cents: 9000" in text, "https://example.org/1" in text) == (True, True)
+    assert "cents: 9000" in text
+    assert "https://example.org/1" in text
     assert not re.search("risk|command|run", text)
 
 
@@ -60,7 +61,8 @@ def test_a_card_fits_and_either_shows_everything_or_offers_no_allow(runs, size, 
     closed = card(replace(ask, state=State.DENIED, votes=(vote,), reason="界" * 1000), size)
     assert len(messages) <= 4
     assert max(map(measure, [*messages, closed.last(), closed.brief(), closed.bare()])) <= size
-    assert (closed.leading, closed.last().buttons) == (open_card.leading, ())
+    assert closed.leading == open_card.leading
+    assert closed.last().buttons == ()
     assert (Action.ALLOW in [button.action for button in messages[-1].buttons]) == open_card.whole
     if open_card.whole:
         pieces = [block.text for message in messages for block in message.blocks if block.style is Style.CODE]
@@ -70,7 +72,8 @@ def test_a_card_fits_and_either_shows_everything_or_offers_no_allow(runs, size, 
 @pytest.mark.parametrize("lines", [1, 70, 400, 9000])
 @pytest.mark.parametrize("controls", [Controls.NONE, Controls.BUTTONS])
 def test_an_open_card_that_cannot_allow_links_to_the_asks_page(controls, lines):
-    ask, site = ask_about(body="echo hello\n" * lines), Site("http://127.0.0.1:7463")
+    ask = ask_about(body="echo hello\n" * lines)
+    site = Site("http://127.0.0.1:7463")
     pending, denied = (
         Card(each, Traits(size=2048, controls=controls), measure, site).last()
         for each in (ask, replace(ask, state=State.DENIED))
@@ -78,4 +81,5 @@ def test_an_open_card_that_cannot_allow_links_to_the_asks_page(controls, lines):
     can_allow = any(button.action is Action.ALLOW for button in pending.buttons)
     links = [block.text for block in (*pending.blocks, *denied.blocks) if block.style is Style.LINK]
     assert links == ([] if can_allow else ["http://127.0.0.1:7463/console/#/asks/K7M2Q"])
-    assert (measure(pending) <= 2048, pending.page) == (True, "")
+    assert measure(pending) <= 2048
+    assert pending.page == ""

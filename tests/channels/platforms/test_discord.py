@@ -25,7 +25,8 @@ HELLO = Message(blocks=(Block(Style.TEXT, "hello"),))
 @pytest.fixture(autouse=True)
 def loopback_only(monkeypatch):
     """Should the SDK fall back to its own hosts, the test fails before any name is looked up."""
-    resolve, others = aiohttp.TCPConnector._resolve_host, []
+    resolve = aiohttp.TCPConnector._resolve_host
+    others = []
 
     async def guarded(connector, host, *more, **keys):
         if host != "127.0.0.1":
@@ -58,7 +59,8 @@ async def test_a_heredoc_with_a_fence_and_a_mention_stays_literal_and_pings_nobo
     prompt = await chat.told(chat.rig.room, ask.code, "Expires")
     await chat.rig.tap(ana, prompt, Action.DENY)
     for shown in (prompt, await chat.told(chat.rig.room, "Denied by ana", "NOTES.md")):
-        assert (heredoc in chat.read([shown]), shown.live) == (True, ())
+        assert heredoc in chat.read([shown])
+        assert shown.live == ()
 
 
 @pytest.mark.parametrize("style", list(Style))
@@ -67,7 +69,8 @@ def test_markup_is_inert_in_every_kind_of_block(style):
     for text in [*texts, "https://a.example/>[b](https://c.example)", "https://a.example/`"]:
         message = Message(blocks=(Block(style, text), Block(Style.CODE, "*next*")))
         seen, live = discord_markdown.read(card.content(message))
-        assert (seen.replace("\u200b", ""), live) == (message.text, [])
+        assert seen.replace("\u200b", "") == message.text
+        assert live == []
 
 
 def test_the_simulator_notices_what_is_not_escaped():
@@ -79,7 +82,8 @@ async def test_the_form_carries_a_reason_from_a_room(chat):
     _, ana, ask, _ = await prompted(chat, rooms=[chat.rig.room])
     receipt = await chat.rig.deny_with_reason(ana, await chat.told(chat.rig.room, "Expires"), "ask @here *first*")
     closed = await chat.closed(ask)
-    assert (closed.state, closed.reason) == (State.DENIED, "ask @here *first*")
+    assert closed.state == State.DENIED
+    assert closed.reason == "ask @here *first*"
     assert receipt["data"]["flags"] & card.EPHEMERAL
     assert [each for shown in await chat.rig.shown(chat.rig.room) for each in shown.live] == []
 
@@ -91,7 +95,8 @@ async def test_a_receipt_with_a_long_reason_still_fits(chat):
 
 async def test_a_slow_commit_is_deferred_in_time_and_outlasts_its_connection(chat, monkeypatch):
     worker, ana, ask, prompt = await prompted(chat)
-    receive, go_on = worker._inbox.receive, asyncio.Event()
+    receive = worker._inbox.receive
+    go_on = asyncio.Event()
 
     async def slow(event):
         await go_on.wait()
@@ -135,7 +140,8 @@ async def test_malformed_events_stop_no_later_one(chat):
     await chat.rig.say(ana, "pair \ud800")
     await chat.rig.say(ana, "yes", reply_to=prompt)
     assert (await chat.closed(ask)).state is State.ALLOWED
-    assert (chat.rig.identifies, chat.rig.resumes) == (1, 0)
+    assert chat.rig.identifies == 1
+    assert chat.rig.resumes == 0
 
 
 async def test_only_a_reply_counts_as_one(chat):
@@ -205,7 +211,8 @@ async def test_when_half_the_budget_is_gone_sessions_are_spread_out(chat, monkey
     worker = await chat.start()
     await chat.rig.close_with(4009)
     await until(lambda: "Waiting before the next" in worker.health().problem)
-    assert (chat.rig.identifies, chat.rig.resumes) == (1, 0)
+    assert chat.rig.identifies == 1
+    assert chat.rig.resumes == 0
 
 
 @pytest.mark.parametrize(("code", "words"), [(4004, "refused the bot_token"), (4014, "Message Content")])
@@ -225,12 +232,14 @@ async def test_two_channels_with_different_hosts_work_side_by_side(chat, approva
     async with Stage(DiscordRig(), approvals, tmp_path, name="other") as other:
         await chat.start()
         await other.start()
-        ana, ben = await chat.enrol("ana"), await other.enrol("ben")
+        ana = await chat.enrol("ana")
+        ben = await other.enrol("ben")
         ask = await chat.ask(channels=["chat", "other"])
         await chat.prompt(ana.place, ask)
         assert await other.rig.tap(ben, await other.prompt(ben.place, ask), Action.ALLOW)
         await chat.settled(ana.place, ask, "Allowed by ben")
-        assert (chat.rig.identifies, other.rig.identifies) == (1, 1)
+        assert chat.rig.identifies == 1
+        assert other.rig.identifies == 1
 
 
 @pytest.mark.parametrize(
@@ -311,7 +320,8 @@ async def test_from_start_up_to_a_first_approval_over_real_processes(machine):
 
     try:
         machine.configure(table("channels.team", rig.config() | {"rooms": [int(rig.room)]}))
-        up, ana = await machine.up("--verbose"), await rig.user("ana")
+        up = await machine.up("--verbose")
+        ana = await rig.user("ana")
         await until(lambda: rig.sessions)
         await rig.say(ana, (await machine.cli("pair")).out.strip())
         await until(lambda: shows("Paired"))

@@ -32,7 +32,9 @@ class World:
     """A listening adapter, a person and a room. It is the adapter's inbox too."""
 
     def __init__(self, env, adapter):
-        self.env, self.adapter, self.events = env, adapter, []
+        self.env = env
+        self.adapter = adapter
+        self.events = []
         guild = env.create_guild()
         self.room = guild.create_text_channel("ops")
         self.ana = env.create_user("ana")
@@ -74,10 +76,12 @@ async def test_a_tap_in_a_direct_chat_arrives_and_an_edit_removes_the_buttons(mo
         await until(lambda: result.acknowledged)
         [tap] = world.events
         assert tap == Tap(id=tap.id, account=str(world.ana.id), place=str(chat.id), ref=ref, data="allow:1")
-        assert (result.ephemeral, result.response.content) == (True, "Noted.")
+        assert result.ephemeral is True
+        assert result.response.content == "Noted."
         await world.adapter.update(str(chat.id), ref, plain("Allowed"))
         stored = await world.adapter._bot.call("GET", f"/channels/{chat.id}/messages/{ref}")
-        assert (stored["content"], stored["components"]) == ("Allowed", [])
+        assert stored["content"] == "Allowed"
+        assert stored["components"] == []
 
 
 async def test_the_form_is_accepted_and_its_reason_comes_back(monkeypatch):
@@ -88,7 +92,10 @@ async def test_the_form_is_accepted_and_its_reason_comes_back(monkeypatch):
         assert world.events == []
         await world.member.submit_modal(opened, {"reason": "not today"})
         [tap] = await until(lambda: world.events)
-        assert (tap.account, tap.data, tap.ref, tap.reason) == (str(world.ana.id), "deny:1", ref, "not today")
+        assert tap.account == str(world.ana.id)
+        assert tap.data == "deny:1"
+        assert tap.ref == ref
+        assert tap.reason == "not today"
 
 
 async def test_typed_messages_say_where_they_were_typed_and_what_they_answer(monkeypatch):

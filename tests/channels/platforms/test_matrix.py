@@ -35,7 +35,8 @@ async def chat(approvals, folder):
 
 async def prompted(chat):
     await chat.start()
-    ana, ask = await chat.enrol("ana"), await chat.ask()
+    ana = await chat.enrol("ana")
+    ask = await chat.ask()
     return ana, ask, await chat.prompt(ana.place, ask)
 
 
@@ -51,7 +52,8 @@ def verified_identity(chat, login):
     """The bot's master key and its one device, once the chain of signatures between them has been checked."""
     bot = chat.rig.bot
     seen = synapse.call("POST", "keys/query", {"device_keys": {bot: []}}, login=login)
-    master, signer = seen["master_keys"][bot], seen["self_signing_keys"][bot]
+    master = seen["master_keys"][bot]
+    signer = seen["self_signing_keys"][bot]
     [device] = seen["device_keys"][bot].values()
     signed_by(signer, master, bot)
     signed_by(device, signer, bot)
@@ -78,7 +80,9 @@ async def test_the_homeserver_cannot_read_a_direct_chat_and_a_new_phone_can(chat
     await chat.rig.say(ana, "yes", reply_to=await chat.prompt(ana.place, ask))
     await chat.settled(ana.place, ask, "Allowed by ana")
     stored = json.dumps(phone.call("GET", f"rooms/{ana.place}/messages?dir=b&limit=100"))
-    assert ("m.room.encrypted" in stored, "m.room.message" in stored, "git push" in stored) == (True, False, False)
+    assert "m.room.encrypted" in stored
+    assert "m.room.message" not in stored
+    assert "git push" not in stored
 
 
 @pytest.mark.parametrize("lost", ["store", "folder"])
@@ -97,7 +101,8 @@ async def test_after_a_lost_store_the_bot_is_a_new_signed_device_and_asks_for_wh
     await chat.told(ana.place, "could not decrypt", "Send it again")
     assert await chat.state(ask) is State.PENDING
     new_master, new_device = verified_identity(chat, login)
-    assert (new_device != device, new_master == master) == (True, lost == "store")
+    assert new_device != device
+    assert (new_master == master) == (lost == "store")
     await chat.rig.say(ana, f"allow {ask.code}")
     await chat.settled(ana.place, ask, "Allowed by ana")
 
@@ -134,7 +139,8 @@ async def test_an_answer_buried_under_chatter_and_junk_is_found(chat, monkeypatc
         phone.call("PUT", f"rooms/{ana.place}/send/m.room.message/{number}", odd)
     await chat.start()
     closed = await chat.closed(ask)
-    assert (closed.state, closed.reason) == (State.DENIED, "said first")
+    assert closed.state == State.DENIED
+    assert closed.reason == "said first"
 
 
 async def test_what_was_said_before_the_bot_was_invited_decides_nothing(chat):
@@ -151,7 +157,8 @@ async def test_what_was_said_before_the_bot_was_invited_decides_nothing(chat):
 
 async def test_a_direct_chat_that_gains_a_third_member_gets_no_prompt_and_pairs_nobody(chat):
     await chat.start()
-    ana, eve = await chat.enrol("ana"), synapse.register("eve", PASSWORD)
+    ana = await chat.enrol("ana")
+    eve = synapse.register("eve", PASSWORD)
     phone = chat.rig.phones[ana.id]
     phone.call("POST", f"rooms/{ana.place}/invite", {"user_id": eve["user_id"]})
     ask = await chat.ask()
@@ -175,7 +182,8 @@ async def test_an_old_style_reply_is_read_without_its_quote(chat):
     ana, ask, prompt = await prompted(chat)
     await chat.rig.say(ana, f"> <{chat.rig.bot}> Approval needed\n> yes\n>\n\nno > not today", reply_to=prompt)
     closed = await chat.closed(ask)
-    assert (closed.state, closed.reason) == (State.DENIED, "> not today")
+    assert closed.state == State.DENIED
+    assert closed.reason == "> not today"
 
 
 async def test_only_a_persons_tick_allows_and_the_bots_reactions_go_when_the_ask_closes(chat):
@@ -187,7 +195,8 @@ async def test_only_a_persons_tick_allows_and_the_bots_reactions_go_when_the_ask
     await chat.until(offered)
     await chat.rig.react(ana, prompt, "👀")
     await chat.quiet(ana)
-    assert (await chat.state(ask), await chat.records("vote.refused")) == (State.PENDING, [])
+    assert await chat.state(ask) == State.PENDING
+    assert await chat.records("vote.refused") == []
     await chat.stop(*chat.workers)
     await chat.start()
     await chat.rig.react(ana, prompt, "✅\ufe0f")

@@ -35,7 +35,8 @@ async def buttons(approvals, tmp_path):
 
 async def prompted(chat, **more):
     await chat.start()
-    ana, ask = await chat.enrol("ana"), await chat.ask(**more)
+    ana = await chat.enrol("ana")
+    ask = await chat.ask(**more)
     return ana, ask, await chat.prompt(ana.place, ask)
 
 
@@ -131,7 +132,8 @@ async def test_a_reaction_is_found_when_too_much_was_missed_to_resume(chat):
     await chat.rig.tap(ana, prompt, Action.DENY)
     for _ in range(200):
         chat.rig.broadcast("typing", {})
-    assert ((await chat.closed(ask)).state, chat.rig.hellos) == (State.DENIED, 2)
+    assert (await chat.closed(ask)).state == State.DENIED
+    assert chat.rig.hellos == 2
 
 
 async def test_catching_up_keeps_the_order_and_skips_what_was_edited_or_deleted(chat):
@@ -143,7 +145,8 @@ async def test_catching_up_keeps_the_order_and_skips_what_was_edited_or_deleted(
     await chat.rig.tap(ana, prompt, Action.ALLOW)
     await chat.start()
     closed = await chat.closed(ask)
-    assert (closed.state, closed.reason) == (State.DENIED, "not today")
+    assert closed.state == State.DENIED
+    assert closed.reason == "not today"
 
 
 async def test_a_code_sent_while_the_worker_was_down_pairs(chat):
@@ -160,7 +163,8 @@ async def test_a_reaction_read_again_after_a_restart_is_no_new_answer(chat):
     await chat.quiet(ana)
     await chat.stop(*chat.workers)
     await chat.start()
-    assert (await chat.state(ask), await chat.records("vote.refused")) == (State.PENDING, [])
+    assert await chat.state(ask) == State.PENDING
+    assert await chat.records("vote.refused") == []
 
 
 async def test_a_rate_limit_pauses_the_catching_up_instead_of_restarting_it(approvals, tmp_path):
@@ -178,7 +182,8 @@ async def test_a_rate_limit_pauses_the_catching_up_instead_of_restarting_it(appr
         await chat.stop(*chat.workers)
         await chat.rig.tap(ana, prompt, Action.DENY)
         await chat.start()
-        assert ((await chat.closed(ask)).state, chat.rig.hellos) == (State.DENIED, 2)
+        assert (await chat.closed(ask)).state == State.DENIED
+        assert chat.rig.hellos == 2
 
 
 async def test_an_event_lost_from_the_sequence_is_found_in_the_history(chat):
@@ -219,7 +224,8 @@ async def test_malformed_events_do_not_stop_later_ones(chat):
     for connection in chat.rig.connections.values():
         connection.frames.append("not JSON")
     await chat.rig.tap(ana, prompt, Action.DENY)
-    assert ((await chat.closed(ask)).state, chat.rig.hellos) == (State.DENIED, 1)
+    assert (await chat.closed(ask)).state == State.DENIED
+    assert chat.rig.hellos == 1
 
 
 async def test_only_what_a_person_typed_or_a_known_emoji_counts(chat):
@@ -230,7 +236,8 @@ async def test_only_what_a_person_typed_or_a_known_emoji_counts(chat):
     chat.rig.react(ana.id, prompt.ref, "eyes")
     chat.rig.react(BOT, prompt.ref, "white_check_mark")
     await chat.quiet(ana)
-    assert (await chat.state(ask), await chat.records("vote.refused")) == (State.PENDING, [])
+    assert await chat.state(ask) == State.PENDING
+    assert await chat.records("vote.refused") == []
     chat.rig.react(ana.id, prompt.ref, "+1_medium_dark_skin_tone")
     assert (await chat.closed(ask)).state is State.ALLOWED
 
@@ -261,8 +268,10 @@ async def test_a_click_counts_only_with_the_proof_for_its_button_and_place(butto
         allow | {"post_id": "../users/me"},
     ]
     assert {await buttons.rig.call_back(click) for click in wrong} == {401}
-    assert (await buttons.state(ask), await buttons.records("vote.refused")) == (State.PENDING, [])
-    assert (await buttons.rig.call_back(allow), await buttons.state(ask)) == (200, State.ALLOWED)
+    assert await buttons.state(ask) == State.PENDING
+    assert await buttons.records("vote.refused") == []
+    assert await buttons.rig.call_back(allow) == 200
+    assert await buttons.state(ask) == State.ALLOWED
 
 
 async def test_a_proof_does_nothing_on_another_prompt_or_for_a_stranger(buttons):
@@ -278,7 +287,8 @@ async def test_a_proof_does_nothing_on_another_prompt_or_for_a_stranger(buttons)
 
 async def test_a_wrong_post_id_changes_only_a_post_that_the_bot_may_edit(buttons):
     ana, ask, prompt = await prompted(buttons)
-    hers, its = await buttons.rig.say(ana, "hello"), await buttons.told(ana.place, "Paired")
+    hers = await buttons.rig.say(ana, "hello")
+    its = await buttons.told(ana.place, "Paired")
     for ref in (hers["id"], its.ref):
         await buttons.rig.call_back(buttons.rig.click(ana, prompt, Action.DENY) | {"post_id": ref})
     await buttons.until(lambda: ask.code in buttons.rig.posts[its.ref]["message"])

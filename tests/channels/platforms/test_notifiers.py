@@ -40,7 +40,9 @@ async def test_ntfy_replaces_its_notification_quietly_when_the_ask_closes(on):
     await on.answer_elsewhere(ask)
     await on.settled("", ask, "Allowed")
     prompt, outcome = (await on.rig.published())[-2:]
-    assert (outcome["sequence_id"], prompt["priority"], outcome["priority"]) == (prompt["sequence_id"], 4, 2)
+    assert outcome["sequence_id"] == prompt["sequence_id"]
+    assert prompt["priority"] == 4
+    assert outcome["priority"] == 2
 
 
 @on_rig(NtfyRig)
@@ -48,8 +50,10 @@ async def test_a_tap_on_ntfys_notification_opens_the_asks_page(on):
     await on.start(site=Site("https://sayso.example.org", is_public=True))
     ask = await on.ask()
     await on.prompt("", ask)
-    [prompt], page = await on.rig.published(), f"https://sayso.example.org/console/#/asks/{ask.code}"
-    assert (prompt["click"], prompt["message"].splitlines()[-2:]) == (page, ["Answer it in the console:", page])
+    [prompt] = await on.rig.published()
+    page = f"https://sayso.example.org/console/#/asks/{ask.code}"
+    assert prompt["click"] == page
+    assert prompt["message"].splitlines()[-2:] == ["Answer it in the console:", page]
 
 
 @on_rig(NtfyRig)
@@ -77,7 +81,8 @@ async def test_teams_cards_meet_the_adaptive_card_schema(on):
 @on_rig(WebhookRig)
 async def test_a_webhook_carries_the_ask_and_leaves_out_what_is_too_large(on):
     await on.start(secret=f"whsec_{base64.b64encode(b'n' * 32).decode()} {SECRET}")
-    small, large = await on.ask(), await on.ask("x" * 50_000)
+    small = await on.ask()
+    large = await on.ask("x" * 50_000)
     await on.prompt("", large)
     await on.answer_elsewhere(small)
     await on.told("", "Allowed")
@@ -96,7 +101,8 @@ async def test_a_webhook_follows_no_redirect_and_stops_when_it_is_gone(on, statu
     on.rig.refused = lambda request: web.Response(status=status, headers={"Location": request.path})
     on.rig.refuse()
     assert words in (await on.delivery(await on.ask(), "failed")).problem
-    assert (on.rig.requests, on.rig.events) == (1, {})
+    assert on.rig.requests == 1
+    assert on.rig.events == {}
 
 
 @pytest.mark.parametrize(("header", "seconds"), [("7", 7), ("soon", 5), ("Fri, 01 Jan 2100 00:00:00 GMT", 3600)])
@@ -120,4 +126,5 @@ def test_retry_after_is_read_in_both_its_forms(header, seconds):
 def test_bad_settings_give_the_cure_and_not_the_secret(table, words):
     with pytest.raises(BadInput) as error:
         shape(table, adapter_for(table["type"]).Settings, source="config.toml")
-    assert (words in str(error.value), "hidden" in str(error.value)) == (True, False), error.value
+    assert words in str(error.value), error.value
+    assert "hidden" not in str(error.value), error.value

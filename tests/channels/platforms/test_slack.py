@@ -13,7 +13,8 @@ from sayso_channels import Action
 async def test_a_prompt_near_the_limit_has_room_for_its_outcome(slack_stage, length):
     chat = slack_stage
     await chat.start()
-    ana, ask = await chat.enrol("ana"), await chat.ask("§" * length)
+    ana = await chat.enrol("ana")
+    ask = await chat.ask("§" * length)
     prompt = await chat.prompt(ana.place, ask)
     await chat.rig.tap(ana, prompt, Action.ALLOW)
     assert (await chat.settled(ana.place, ask, "Allowed by ana")).ref == prompt.ref
@@ -23,18 +24,21 @@ async def test_a_prompt_near_the_limit_has_room_for_its_outcome(slack_stage, len
 async def test_when_an_edit_is_refused_a_minimal_one_removes_the_buttons(slack_stage):
     chat = slack_stage
     await chat.start()
-    ana, ask = await chat.enrol("ana"), await chat.ask()
+    ana = await chat.enrol("ana")
+    ask = await chat.ask()
     prompt = await chat.prompt(ana.place, ask)
     chat.rig.refuse()
     await chat.rig.tap(ana, prompt, Action.ALLOW)
     edited = await chat.settled(ana.place, ask, "Allowed by ana")
-    assert (edited.ref, "git push" in edited.text) == (prompt.ref, False)
+    assert edited.ref == prompt.ref
+    assert "git push" not in edited.text
 
 
 async def test_when_no_edit_is_taken_the_outcome_is_a_follow_up(slack_stage):
     chat = slack_stage
     await chat.start()
-    ana, ask = await chat.enrol("ana"), await chat.ask()
+    ana = await chat.enrol("ana")
+    ask = await chat.ask()
     prompt = await chat.prompt(ana.place, ask)
     chat.rig.refuse(2)
     await chat.rig.tap(ana, prompt, Action.ALLOW)
@@ -44,7 +48,8 @@ async def test_when_no_edit_is_taken_the_outcome_is_a_follow_up(slack_stage):
 async def test_http_mode_takes_only_fresh_signed_requests(approvals, tmp_path):
     async with Stage(SlackHttpRig(), approvals, tmp_path) as chat:
         await chat.start()
-        ana, ask = await chat.enrol("ana"), await chat.ask()
+        ana = await chat.enrol("ana")
+        ask = await chat.ask()
         event = {
             "type": "message",
             "user": ana.id,
@@ -55,7 +60,8 @@ async def test_http_mode_takes_only_fresh_signed_requests(approvals, tmp_path):
         allow = {"type": "event_callback", "team_id": "T0TEAM", "event_id": "Ev1", "event": event}
         assert [await chat.rig.call_back(allow, **wrong) for wrong in ({"secret": "other"}, {"age": 400})] == [401, 401]
         assert await chat.state(ask) is State.PENDING
-        assert (await chat.rig.call_back(allow), await chat.state(ask)) == (200, State.ALLOWED)
+        assert await chat.rig.call_back(allow) == 200
+        assert await chat.state(ask) == State.ALLOWED
         await chat.rig.call_back({"type": "url_verification", "challenge": "abc123"})
         assert "abc123" in chat.rig.reply
 
@@ -85,8 +91,11 @@ async def test_the_environment_does_not_redirect_the_sdk(slack_stage, monkeypatc
 
 def test_the_manifest_lets_people_write_to_the_bot_and_tap():
     manifest = json.loads(files("sayso_channels.platforms.slack").joinpath("manifest.json").read_text())
-    home, settings = manifest["features"]["app_home"], manifest["settings"]
-    assert (home["messages_tab_enabled"], home["messages_tab_read_only_enabled"]) == (True, False)
-    assert (settings["socket_mode_enabled"], settings["interactivity"]["is_enabled"]) == (True, True)
+    home = manifest["features"]["app_home"]
+    settings = manifest["settings"]
+    assert home["messages_tab_enabled"] is True
+    assert home["messages_tab_read_only_enabled"] is False
+    assert settings["socket_mode_enabled"] is True
+    assert settings["interactivity"]["is_enabled"] is True
     needed = {f"{event.partition('.')[2]}:history" for event in settings["event_subscriptions"]["bot_events"]}
     assert set(manifest["oauth_config"]["scopes"]["bot"]) == needed | {"chat:write"}

@@ -27,7 +27,8 @@ async def chat(approvals, tmp_path):
 
 async def prompted(chat, *body, **more):
     await chat.start()
-    ana, ask = await chat.enrol("ana"), await chat.ask(*body, **more)
+    ana = await chat.enrol("ana")
+    ask = await chat.ask(*body, **more)
     return ana, ask, await chat.prompt(ana.place, ask)
 
 
@@ -108,7 +109,8 @@ async def test_an_update_is_confirmed_only_once_the_inbox_has_it(chat, monkeypat
         patch.setattr(worker._inbox, "receive", down)
         await chat.rig.tap(ana, prompt, Action.ALLOW)
         await chat.until(lambda: "Redis is down" in worker.health().problem)
-        assert (len(chat.rig.updates), await chat.state(ask)) == (1, State.PENDING)
+        assert len(chat.rig.updates) == 1
+        assert await chat.state(ask) == State.PENDING
     assert (await chat.closed(ask)).state is State.ALLOWED
     await chat.until(lambda: not chat.rig.updates)
 
@@ -161,7 +163,8 @@ async def test_in_a_group_only_commands_to_this_bot_count(chat):
     await chat.rig.say(ana, f"/allow@other_bot {ask.code}", place=chat.rig.room)
     said = await chat.rig.say(ana, f"/deny@{BOT['username'].upper()} {ask.code} not now", place=chat.rig.room)
     closed = await chat.closed(ask)
-    assert (closed.state, closed.reason) == (State.DENIED, "not now")
+    assert closed.state == State.DENIED
+    assert closed.reason == "not now"
     receipt = await chat.told(chat.rig.room, "Denied")
     assert chat.rig.messages[chat.rig.room][receipt.ref]["reply_parameters"]["message_id"] == said["message_id"]
 
@@ -213,7 +216,8 @@ async def test_a_long_toast_is_cut_to_fit(chat):
 
 
 async def test_an_edit_that_changes_nothing_is_a_success(chat):
-    adapter, room = (await chat.start()).adapter, chat.rig.room
+    adapter = (await chat.start()).adapter
+    room = chat.rig.room
     await adapter.update(room, await adapter.post(room, plain("same"), "key"), plain("same"))
     assert [shown.text for shown in await chat.rig.shown(room)] == ["same"]
 
@@ -226,7 +230,8 @@ async def test_a_person_who_blocked_the_bot_is_a_failed_delivery_with_its_cure(c
 
 async def test_a_group_that_becomes_a_supergroup_is_followed_and_its_old_numbers_mean_nothing(chat):
     worker = await chat.start(rooms=[int(chat.rig.room)])
-    ana, before = await chat.enrol("ana"), await chat.ask()
+    ana = await chat.enrol("ana")
+    before = await chat.ask()
     old = await chat.prompt(chat.rig.room, before)
     room = chat.rig.migrate()
     after = await chat.ask()

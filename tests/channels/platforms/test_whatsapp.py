@@ -62,24 +62,28 @@ async def test_any_message_opens_the_window_and_a_late_webhook_does_not_shut_it(
 
 
 async def test_a_template_shows_every_line_break_tab_and_space(chat):
-    ana, ask = await silent(chat), await chat.ask("if x:\n      a\tb ⏎ # c")
+    ana = await silent(chat)
+    ask = await chat.ask("if x:\n      a\tb ⏎ # c")
     assert "if x:⏎␣␣␣␣␣␣a⇥b ⟨U+23CE⟩ # c" in (await chat.prompt(ana.place, ask)).text
 
 
 async def test_templates_offer_allow_only_after_all_of_the_text(chat):
     steps = [f"echo step-{number:03}" for number in range(130)]
-    ana, ask = await silent(chat), await chat.ask("\n".join(steps))
+    ana = await silent(chat)
+    ask = await chat.ask("\n".join(steps))
     await chat.prompt(ana.place, ask)
     *leading, last = parts = await chat.about(ana.place, ask)
     assert re.findall(r"echo step-\d{3}", chat.read(parts)) == steps
-    assert ({part.buttons for part in leading}, last.buttons) == ({()}, (Action.ALLOW, Action.DENY))
+    assert {part.buttons for part in leading} == {()}
+    assert last.buttons == (Action.ALLOW, Action.DENY)
     await chat.answer_elsewhere(ask)
     assert (await chat.settled(ana.place, ask, "Allowed by owner")).buttons == ()
     assert set(forms(chat, ask)) == {"template"}
 
 
 async def test_a_template_of_cut_text_has_no_allow_and_can_be_denied(chat):
-    ana, ask = await silent(chat), await chat.ask("echo step\n" * 1000)
+    ana = await silent(chat)
+    ask = await chat.ask("echo step\n" * 1000)
     prompt = await chat.prompt(ana.place, ask)
     assert prompt.buttons == ()
     await chat.rig.say(ana, "no", reply_to=prompt)
@@ -90,7 +94,8 @@ async def test_the_callers_text_is_inert_in_a_template(chat):
     ana = await silent(chat)
     for text in HOSTILE:
         prompt = await chat.prompt(ana.place, await chat.ask(text, title=text[:60], cwd=text[:60]))
-        assert (text.replace("\n", "⏎") in chat.read([prompt]), prompt.live) == (True, ())
+        assert text.replace("\n", "⏎") in chat.read([prompt])
+        assert prompt.live == ()
 
 
 @pytest.mark.parametrize(
@@ -104,18 +109,22 @@ async def test_the_callers_text_is_inert_in_a_template(chat):
     ],
 )
 async def test_a_template_tap_allows_only_if_its_label_says_so(chat, label, payload, state):
-    ana, ask = await silent(chat), await chat.ask()
+    ana = await silent(chat)
+    ask = await chat.ask()
     prompt = await chat.prompt(ana.place, ask)
     await chat.rig.act(ana, "button", {"text": label, "payload": payload.format(ask.id)}, ref=prompt.ref)
     assert await chat.state(ask) is state
 
 
 async def test_a_failed_status_is_never_left_on_record_as_delivered(chat):
-    ana, ask = await silent(chat), await chat.ask(timeout=1500)
+    ana = await silent(chat)
+    ask = await chat.ask(timeout=1500)
     prompt = await chat.prompt(ana.place, ask)
     assert await chat.rig.call_back(chat.rig.failed(prompt.ref, 131049)) == 200
     delivery = await chat.delivery(ask, "failed")
-    assert (delivery.to, "131049" in delivery.problem, "131049" in chat.worker.health().problem) == ((), True, True)
+    assert delivery.to == ()
+    assert "131049" in delivery.problem
+    assert "131049" in chat.worker.health().problem
     assert (await chat.closed(ask)).state is State.UNDELIVERABLE
 
 
@@ -128,8 +137,10 @@ async def test_a_status_that_beats_the_sends_reply_is_never_recorded_as_sent(cha
 
 
 async def test_a_status_that_beats_the_record_is_not_acknowledged_until_it_counts(chat, monkeypatch):
-    ana, remember = await chat.enrol("ana"), chat.worker._state.remember_as_sender
-    reached, released = asyncio.Event(), asyncio.Event()
+    ana = await chat.enrol("ana")
+    remember = chat.worker._state.remember_as_sender
+    reached = asyncio.Event()
+    released = asyncio.Event()
 
     async def slowly(*copy, **options):
         reached.set()
@@ -217,13 +228,15 @@ async def test_a_missing_template_is_named_as_the_cause(chat):
     chat.rig.last_heard.clear()
     chat.rig.templates.clear()
     closed = await chat.closed(await chat.ask(timeout=1500))
-    assert (closed.state, "template is missing" in closed.reason) == (State.UNDELIVERABLE, True)
+    assert closed.state == State.UNDELIVERABLE
+    assert "template is missing" in closed.reason
     await chat.stop(chat.worker)
     chat.rig.rejected.clear()
 
 
 async def test_only_signed_recent_webhooks_for_this_number_count(chat):
-    ana, ask = await chat.enrol("ana"), await chat.ask()
+    ana = await chat.enrol("ana")
+    ask = await chat.ask()
     allow, old = (chat.rig.message(ana, "text", {"body": f"allow {ask.code}"}, age=age) for age in (0, 8 * DAY))
     assert await chat.rig.call_back(envelope(messages=[allow]), secret="other") == 401
     assert await chat.rig.call_back(envelope("999", messages=[allow])) == 200
@@ -234,16 +247,20 @@ async def test_only_signed_recent_webhooks_for_this_number_count(chat):
 
 
 async def test_a_large_batch_is_read_past_its_malformed_items(chat):
-    ana, ask = await chat.enrol("ana"), await chat.ask()
+    ana = await chat.enrol("ana")
+    ask = await chat.ask()
     assert [await chat.rig.call_back(junk) for junk in (b"{", b"[]", b"\xff", {"entry": [7]})] == [200] * 4
     deny, broken = (chat.rig.message(ana, "text", {"body": text}) for text in (f"deny {ask.code}", "\ud800"))
     batch = envelope(messages=[None, {"id": 1}, deny], statuses=[{}], padding="x" * 3_000_000)
     batch["entry"][:0] = [{"changes": ["?"]}, *envelope(messages=[broken])["entry"]]
-    assert (await chat.rig.call_back(batch), await chat.state(ask)) == (200, State.DENIED)
+    assert await chat.rig.call_back(batch) == 200
+    assert await chat.state(ask) == State.DENIED
 
 
 async def test_an_account_is_the_user_id_and_never_the_phone_number(chat):
-    ana, heir, phone = await chat.rig.user("ana"), await chat.rig.user("heir"), {"from": "15550001111"}
+    ana = await chat.rig.user("ana")
+    heir = await chat.rig.user("heir")
+    phone = {"from": "15550001111"}
     pair = chat.rig.message(ana, "text", {"body": f"pair {await chat.code('ana')}"}, from_user_id="", **phone)
     contacts = [{"wa_id": "15550002222", "user_id": heir.id}, {"wa_id": phone["from"], "user_id": ana.id}]
     await chat.rig.deliver(envelope(contacts=contacts, messages=[pair]))
@@ -278,7 +295,8 @@ def test_the_manual_gives_the_templates_that_are_tested():
 
 
 async def test_from_verifying_the_webhook_to_a_first_approval(machine):
-    rig, address = WhatsAppRig(), f"127.0.0.1:{free_port()}"
+    rig = WhatsAppRig()
+    address = f"127.0.0.1:{free_port()}"
     rig.callback_url = f"http://{address}/channels/phone"
     await rig.start()
 
@@ -292,7 +310,8 @@ async def test_from_verifying_the_webhook_to_a_first_approval(machine):
 
     try:
         machine.configure(table("webhooks", {"listen": address}), table("channels.phone", rig.config()))
-        up, ana = await machine.up("--verbose"), await rig.user("ana")
+        up = await machine.up("--verbose")
+        ana = await rig.user("ana")
         await rig.say(ana, (await machine.cli("pair", "ana")).out.strip())
         await until(lambda: shows("Paired"))
         assert [await verify(token) for token in ("wröng", VERIFY_TOKEN)] == [(403, ""), (200, "1158")]

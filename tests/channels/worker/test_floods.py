@@ -147,7 +147,8 @@ async def test_a_batch_denial_takes_only_that_sessions_summarised_asks_and_each_
 
 
 async def test_in_a_room_a_batch_is_denied_only_by_those_who_may_answer_it(slack_stage):
-    chat, room = slack_stage, slack_stage.rig.room
+    chat = slack_stage
+    room = slack_stage.rig.room
     await chat.start(rooms=[room])
     ana = await chat.enrol("ana", groups=["ops"])
     bob = await chat.enrol("bob")

@@ -37,7 +37,8 @@ async def test_deny_all_denies_only_what_is_for_that_person(slack_stage):
 
 
 async def test_talk_in_a_room_is_left_alone_and_the_queue_is_not_read_out_there(slack_stage):
-    chat, room = slack_stage, slack_stage.rig.room
+    chat = slack_stage
+    room = slack_stage.rig.room
     ana, asks, _ = await two_prompts(chat)
     await chat.prompt(room, asks[1])
     for text in ("no", "yes", "help", "pair programming at 3?", "no 30min left", "pending"):

@@ -12,7 +12,9 @@ class Pause:
     """Holds up one call of a method, before it runs."""
 
     def __init__(self, owner, name, then=None):
-        self.reached, self.released, self.done = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self.reached = asyncio.Event()
+        self.released = asyncio.Event()
+        self.done = asyncio.Event()
         method = getattr(owner, name)
 
         async def paused(*arguments, **options):
@@ -33,7 +35,8 @@ class Pause:
 
 
 async def depose(chat, old):
-    new, store = await chat.start(healthy=False), chat.approvals.store
+    new = await chat.start(healthy=False)
+    store = chat.approvals.store
     await store.call("SET", store.keys.lease(chat.name), new._instance, "KEEPTTL")
     await chat.until(lambda: old.health().standby and not new.health().standby)
     return new
@@ -47,8 +50,10 @@ async def finished(chat, worker):
 
 
 async def test_a_prompt_that_a_deposed_sender_posts_late_still_shows_the_outcome(slack_stage):
-    chat, old = slack_stage, await slack_stage.start()
-    ana, posting = await chat.enrol("ana"), Pause(old.adapter, "post")
+    chat = slack_stage
+    old = await slack_stage.start()
+    ana = await chat.enrol("ana")
+    posting = Pause(old.adapter, "post")
     ask = await chat.ask()
     await posting.reached.wait()
     new = await depose(chat, old)
@@ -62,8 +67,10 @@ async def test_a_prompt_that_a_deposed_sender_posts_late_still_shows_the_outcome
 
 @pytest.mark.parametrize("mishap", ["its reply is lost", "it is recorded first"])
 async def test_an_edit_that_a_deposed_sender_makes_late_does_not_bring_the_buttons_back(slack_stage, mishap):
-    chat, old = slack_stage, await slack_stage.start()
-    ana, ask = await chat.enrol("ana"), await chat.ask(route=Route(quorum=2))
+    chat = slack_stage
+    old = await slack_stage.start()
+    ana = await chat.enrol("ana")
+    ask = await chat.ask(route=Route(quorum=2))
     await chat.prompt(ana.place, ask)
     editing = Pause(old.adapter, "update", Retryable("No reply.") if mishap == "its reply is lost" else None)
     await chat.answer_elsewhere(ask)

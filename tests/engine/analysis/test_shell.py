@@ -18,7 +18,8 @@ PUSH = "git push -f"
 @pytest.mark.parametrize("form", [*FORMS, *WRAPPERS])
 def test_a_command_is_found_wherever_it_stands(judge, form):
     rules = judge(form.replace("CMD", PUSH).replace("QUOTED", shlex.quote(PUSH))).rules
-    assert ("git.force_push" in rules, "shell.unreadable" in rules) == (True, False)
+    assert "git.force_push" in rules
+    assert "shell.unreadable" not in rules
 
 
 @pytest.mark.parametrize(
@@ -94,7 +95,8 @@ def test_every_command_that_shfmt_finds_is_found_or_the_line_is_an_ask(engine, n
     else:
         lines = corpus(name)
     shfmt = from_conda_forge("go-shfmt", "3.13.1") / "shfmt"
-    lost, compared = [], 0
+    lost = []
+    compared = 0
     for line in dict.fromkeys(lines):
         parsed = subprocess.run([shfmt, "--to-json"], input=line, capture_output=True, text=True)
         analysis = engine.analyse(Call(tool="Bash", input={"command": line}))

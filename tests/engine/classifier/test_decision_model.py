@@ -34,7 +34,8 @@ async def test_content_prompts_and_calls_each_get_their_own_questions(model):
         assert await classifier.score_call("Bash", "make test", "/project") == 0.42
         assert classifier.summary == "built-in patterns, then clef (custom, medium effort) on content and calls"
     page, prompt, call = model.requests
-    assert (page.model, page.state) == ("clef", {"source": "web", "text": "a page"})
+    assert page.model == "clef"
+    assert page.state == {"source": "web", "text": "a page"}
     assert call.state == {"tool": "Bash", "cwd": "/project", "call": "make test"}
     assert page.questions != prompt.questions != call.questions
     assert {each["type"] for each in page.questions.values()} == {"noul"}
@@ -72,7 +73,8 @@ async def test_no_part_of_long_text_escapes(model, at):
 
 
 async def test_one_failed_passage_fails_the_whole(model):
-    model.fault, model.faults_left = "nan", 1
+    model.fault = "nan"
+    model.faults_left = 1
     with pytest.raises(ClassifierFailed, match="malformed"):
         await score(model, "word " * 10_000)
 
@@ -105,7 +107,9 @@ async def test_a_fault_is_no_pass_and_shows_no_key(model, caplog, fault, said):
 
 
 async def test_a_passing_fault_is_tried_again(model):
-    model.score, model.fault, model.faults_left = 0.3, 503, 1
+    model.score = 0.3
+    model.fault = 503
+    model.faults_left = 1
     assert await score(model) == 0.3
 
 

@@ -13,7 +13,8 @@ from sayso_engine.model.calls import Call
 from sayso_engine.model.verdicts import Level
 from sayso_engine.policy.policy import Policy
 
-CLAUDE, WIPE = ".claude/settings.json", "rm -rf ~"
+CLAUDE = ".claude/settings.json"
+WIPE = "rm -rf ~"
 
 
 def running(command, **more):
@@ -22,11 +23,15 @@ def running(command, **more):
 
 class Project:
     def __init__(self, folder, engine):
-        self.folder, self.engine, self.judged, self.now = folder, engine, [], 0
+        self.folder = folder
+        self.engine = engine
+        self.judged = []
+        self.now = 0
         self.hooks = ProjectHooks(GUARDED, lambda: self.now)
 
     def path(self, name):
-        (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
     def problems(self, name=None, text="", home="/home/dev"):

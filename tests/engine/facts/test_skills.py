@@ -70,10 +70,12 @@ def test_an_invalid_skill_is_told_why(text, said):
 
 @pytest.fixture
 def loaded(tmp_path):
-    home, project = tmp_path / "home", tmp_path / "a [project]"
+    home = tmp_path / "home"
+    project = tmp_path / "a [project]"
 
     def loaded(path, tool, given, facts=None):
-        (file := tmp_path / path.replace("./", f"{project.name}/")).parent.mkdir(parents=True, exist_ok=True)
+        file = tmp_path / path.replace("./", f"{project.name}/")
+        file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(HEAD)
         call = Call(tool=tool, input=given)
         analysis = Analysis(Places(str(project), str(project), str(home), Own(), GUARDED), facts or LocalFacts(), [])

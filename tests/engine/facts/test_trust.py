@@ -27,7 +27,9 @@ async def test_it_tightens_at_once_and_loosens_only_once_trusted_and_unchanged(g
     assert TRUST not in (await guard.call("rm -r ~/a")).rules
     await guard.call("git push -f")
     subject = guard.ask.subject
-    assert (subject.title, subject.body, guard.ask.offer) == ("Trust this directory?", "git push -f", None)
+    assert subject.title == "Trust this directory?"
+    assert subject.body == "git push -f"
+    assert guard.ask.offer is None
     assert "Bash(git *)" in subject.explanation.why_risky
     await guard.answer()
     assert (await guard.call("git reset --hard")).level == "allow"

@@ -29,7 +29,8 @@ async def test_the_owner_is_bound_by_a_route(team):
     team.route('group = "sre"')
     ask = await team.call()
     reading = await team.approvals.ledger.vote(ask.id, lambda r: r.named("owner"), Choice.ALLOW, channel="cli")
-    assert (reading.vote_result, reading.ask.pending) == (VoteResult.INELIGIBLE, True)
+    assert reading.vote_result == VoteResult.INELIGIBLE
+    assert reading.ask.pending is True
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,8 @@ async def test_the_owner_is_the_requester_of_what_comes_over_the_socket(team):
     team.route("self_approval = false")
     ask = await team.call()
     reading = await team.approvals.ledger.vote(ask.id, lambda r: r.named("owner"), Choice.ALLOW, channel="cli")
-    assert (reading.vote_result, await team.allow(ask, "ana")) == (VoteResult.BARRED, VoteResult.DECIDED)
+    assert reading.vote_result == VoteResult.BARRED
+    assert await team.allow(ask, "ana") == VoteResult.DECIDED
 
 
 async def test_a_requester_who_is_removed_and_enrolled_again_is_still_barred(team):
@@ -106,13 +108,17 @@ async def test_the_sweeper_reminds_and_escalates_and_the_deadline_stays(team):
 
     assert [each["cause"] for each in await until(escalated)] == ["time"]
     now = await team.approvals.ledger.get(ask.id)
-    assert (now.deadline, bool(now.reminders), await team.allow(ask, "di")) == (ask.deadline, True, "decided")
+    assert now.deadline == ask.deadline
+    assert now.reminders
+    assert await team.allow(ask, "di") == "decided"
 
 
 async def test_it_escalates_at_once_when_the_first_group_cannot_make_the_quorum(team):
     team.route('group = "sre"\nquorum = 3\nescalate = { after = "4m", group = "leads" }')
-    short, enough = await team.call(requester="ana"), await team.call()
-    assert (short.route.escalated, await team.allow(enough, "di")) == (True, "ineligible")
+    short = await team.call(requester="ana")
+    enough = await team.call()
+    assert short.route.escalated is True
+    assert await team.allow(enough, "di") == "ineligible"
     await team.approvals.people.remove("cy", by="test")
     assert await team.allow(enough, "di") is VoteResult.COUNTED
     hopeless = await team.call(requester="ana")
@@ -137,7 +143,10 @@ async def test_a_grant_covers_exactly_that_call(team):
     others = [{"command": "rm -r ~/b"}, {"cwd": "/srv"}, {"session": "s2"}, {"caller": await team.token("ci")}]
     assert [asked(await team.call(**other)) for other in [*others, {"requester": "ana"}]] == [True] * 5
     [use] = await records(team.approvals, "call")
-    assert (use["grant"], use["person"], use["ask"], use["uses_left"]) == (ask.code, "ana", ask.id, 19)
+    assert use["grant"] == ask.code
+    assert use["person"] == "ana"
+    assert use["ask"] == ask.id
+    assert use["uses_left"] == 19
 
 
 async def test_a_grant_has_only_its_uses_however_many_come_at_once(team):
@@ -151,7 +160,8 @@ async def test_a_grant_has_only_its_uses_however_many_come_at_once(team):
 @pytest.mark.parametrize("end", ["time", "revoked", "removed", "regrouped", "policy", "script"])
 async def test_a_grant_ends(team, end):
     team.route('group = "sre"')
-    (script := team.folder / "tidy.sh").write_text("rm -r ~/a\n")
+    script = team.folder / "tidy.sh"
+    script.write_text("rm -r ~/a\n")
     ask = await team.call("sh tidy.sh")
     await team.grant(ask, length=1500 if end == "time" else HOUR)
     assert end == "time" or not asked(await team.call("sh tidy.sh"))
@@ -179,7 +189,8 @@ async def test_a_grant_ends(team, end):
 @pytest.mark.parametrize("interrupted", [False, True])
 async def test_a_grant_that_ended_with_its_givers_access_does_not_come_back(team, monkeypatch, interrupted):
     team.route('group = "sre"')
-    people, ask = team.approvals.people, await team.call()
+    people = team.approvals.people
+    ask = await team.call()
     await team.grant(ask)
     if interrupted:
         monkeypatch.setattr(people, "_record_lapses", lambda: asyncio.sleep(0))
@@ -188,12 +199,15 @@ async def test_a_grant_that_ended_with_its_givers_access_does_not_come_back(team
     await people.edit("ana", Edit(add_groups=("sre",)), by="test")
     assert asked(await team.call())
     [ended] = await records(team.approvals, "grant.revoked")
-    assert (ended["grant"], ended["person"], ended["cause"]) == (ask.code, "ana", "access_ended")
+    assert ended["grant"] == ask.code
+    assert ended["person"] == "ana"
+    assert ended["cause"] == "access_ended"
 
 
 async def test_only_those_whom_its_route_admits_see_or_revoke_a_grant(team):
     team.route('group = "sre"')
-    await team.grant(ask := await team.call())
+    ask = await team.call()
+    await team.grant(ask)
     outsider = (await team.approvals.people.roster()).named("di").id
     assert not await team.approvals.grants.live(seen_by=outsider)
     with pytest.raises(NotFound):
@@ -211,7 +225,9 @@ async def test_a_grant_that_is_not_offered_cannot_be_given(team, why):
     else:
         ask = await (team.gate.ask(Question(title="Refund?"), LOCAL) if why == "plain" else team.call())
     reading = await team.grant(ask, length=9 * HOUR if why == "too long" else MINUTE)
-    assert (reading.vote_result, reading.ask.pending, reading.ask.votes) == (VoteResult.NO_GRANT, True, ())
+    assert reading.vote_result == VoteResult.NO_GRANT
+    assert reading.ask.pending is True
+    assert reading.ask.votes == ()
     assert (ask.offer is None) == (why != "too long")
 
 
@@ -235,7 +251,8 @@ async def test_the_same_call_just_after_a_deny_is_denied_with_the_same_reason(te
     await team.approvals.ledger.vote(ask.id, lambda r: r.holder(voter), Choice.DENY, channel="chat", reason="not today")
     for _ in range(2):
         again = await team.call()
-        assert (again.level, again.explanation.what) == ("deny", "Reason: not today.")
+        assert again.level == "deny"
+        assert again.explanation.what == "Reason: not today."
     assert (await team.call(key="first")).id == ask.id
     assert not await team.approvals.ledger.pending()
     assert asked(await team.call("rm -r ~/b"))
@@ -273,6 +290,7 @@ async def test_each_policy_is_on_record_before_its_first_verdict(team):
     team.route("qourum = 2")
     await team.call("ls")
     first, second = await records(team.approvals, "policy.loaded")
-    assert (second["policy"], second["settings"]) == (ask.policy, {"route": [{"group": "sre"}]})
+    assert second["policy"] == ask.policy
+    assert second["settings"] == {"route": [{"group": "sre"}]}
     assert [each["policy"] for each in await records(team.approvals, "call")] == [first["policy"], ask.policy]
     assert "qourum" in (await records(team.approvals, "policy.refused"))[0]["reason"]

@@ -44,7 +44,8 @@ async def story(approvals):
 @asynccontextmanager
 async def a_gateway_starts(approvals, home):
     """Gives the records once it has looked at the file, which it shows by recording a marker folder."""
-    (marker := home.path / "zz-marker").mkdir(exist_ok=True)
+    marker = home.path / "zz-marker"
+    marker.mkdir(exist_ok=True)
     before = len(await records(approvals, "trust.set"))
     trust(home, marker)
     task = asyncio.create_task(TrustKeeper(TrustFile(home.trusted), RedisEngineStore(approvals)).run())
@@ -77,7 +78,8 @@ async def test_a_trust_that_no_call_met_is_on_record_once(guard, home, approvals
 
 
 async def test_a_hand_edit_is_on_record_before_a_call_uses_it(guard, home, approvals, tmp_path):
-    trust(elsewhere := Home(tmp_path / "elsewhere"), guard.project)
+    elsewhere = Home(tmp_path / "elsewhere")
+    trust(elsewhere, guard.project)
     await guard.call("ls")
     home.trusted.write_text(elsewhere.trusted.read_text())
     assert (await guard.call("git push -f")).level == "allow"

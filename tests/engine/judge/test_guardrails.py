@@ -41,7 +41,8 @@ async def trip(guard, gate):
         text = INJECTION if gate.startswith("unsafe") else "total: 1\u202e00"
         return (await guard.screen(text, "prompt" if gate.endswith("prompt") else "shell")).verdict
     if gate == "invalid_skills":
-        (skill := guard.project / ".claude/skills/tidy").mkdir(parents=True, exist_ok=True)
+        skill = guard.project / ".claude/skills/tidy"
+        skill.mkdir(parents=True, exist_ok=True)
         (skill / "SKILL.md").write_text("---\nname: [tidy\n---\nTidy up.\n")
         return await guard.call(tool="Skill", input={"skill": "tidy"})
     if gate == "invalid_hooks":
@@ -64,21 +65,26 @@ async def trip(guard, gate):
     ],
 )
 async def test_each_gate_follows_its_posture_and_its_flag(guard, gate):
-    rule, event = f"guardrail.{gate}", "content" if gate.startswith(("unsafe", "malformed")) else "call"
+    rule = f"guardrail.{gate}"
+    event = "content" if gate.startswith(("unsafe", "malformed")) else "call"
     for posture, warned in (("ignore", []), ("warn", [rule])):
         guard.postures(**{gate: posture})
         verdict = await trip(guard, gate)
-        assert (verdict.level, [each.rule for each in verdict.warnings]) == ("allow", warned)
+        assert verdict.level == "allow"
+        assert [each.rule for each in verdict.warnings] == warned
     assert (await guard.last(event))["warnings"][0]["rule"] == rule
 
     guard.postures(**{gate: "enforce"})
     guard.flags(allow_flag("invalid_hooks" if gate != "invalid_hooks" else "invalid_skills"))
     verdict = await trip(guard, gate)
-    assert (verdict.level, verdict.rules) == ("ask" if gate == "unpermitted_tools" else "deny", (rule,))
+    assert verdict.level == ("ask" if gate == "unpermitted_tools" else "deny")
+    assert verdict.rules == (rule,)
     for flag in (allow_flag(gate), NO_GUARDRAILS, YOLO):
         guard.flags(flag)
         verdict = await trip(guard, gate)
-        assert (verdict.level, verdict.warnings, (await guard.last(event))["loosened"]) == ("allow", (), [flag])
+        assert verdict.level == "allow"
+        assert verdict.warnings == ()
+        assert (await guard.last(event))["loosened"] == [flag]
 
 
 async def test_by_default_no_gate_stops_anything(guard):
@@ -134,7 +140,8 @@ async def test_a_permission_rule_or_a_route_makes_a_tool_permitted(guard):
 async def test_a_hidden_character_stops_a_command_path_or_address_and_is_named(guard, call):
     guard.policy.write_text('[permissions]\nallow = ["Bash", "Read", "WebFetch", "mcp__*"]\n')
     verdict = await guard.call(**call)
-    assert (verdict.level, verdict.rules) == ("ask", ("text.hidden_character",))
+    assert verdict.level == "ask"
+    assert verdict.rules == ("text.hidden_character",)
     assert "U+202E" in verdict.explanation.what
 
 
@@ -146,17 +153,22 @@ async def test_a_tool_that_was_never_offered(guard):
     guard.postures(tool_call_mismatch="abort")
     assert await rules() == ("mcp.unoffered_abort",)
     guard.loosening.mismatch = Mismatch.IGNORE
-    assert (await rules(), (await guard.last("call"))["loosened"]) == ((), ["--tool-call-mismatch=ignore"])
+    assert await rules() == ()
+    assert (await guard.last("call"))["loosened"] == ["--tool-call-mismatch=ignore"]
 
 
 async def test_a_result_is_repaired_and_masked_in_its_own_shape_and_never_stored(guard):
     data = {"stdout": f"\x1b[32mok\x1b[0m {TOKEN}", "env": {"API_TOKEN": "dummy-value-123"}, "code": 0, "more": [None]}
     screened = await guard.screen(data=data, source="shell", origin=f"echo {TOKEN}")
     assert screened.data == {"stdout": "ok [masked]", "env": {"API_TOKEN": "[masked]"}, "code": 0, "more": [None]}
-    assert (screened.must_replace, "[masked]" in screened.note) == (True, True)
+    assert screened.must_replace is True
+    assert "[masked]" in screened.note
     assert (await guard.last("content"))["detail"] == "echo [masked]"
     coloured = await guard.screen("\x1b[32mok\x1b[0m", "shell")
-    assert (coloured.text, coloured.changed, coloured.must_replace, coloured.note) == ("ok", True, False, "")
+    assert coloured.text == "ok"
+    assert coloured.changed is True
+    assert coloured.must_replace is False
+    assert coloured.note == ""
     assert (await guard.screen(f"use {TOKEN}", "prompt")).text == f"use {TOKEN}"
 
 
@@ -168,7 +180,8 @@ async def test_a_secret_in_structured_data_is_masked_as_it_is_in_json_text(guard
 
 async def test_a_call_that_an_earlier_answer_decides_is_still_on_record_as_loosened(guard):
     guard.postures(unpermitted_tools="enforce")
-    guard.flags(flag := allow_flag("unpermitted_tools"))
+    flag = allow_flag("unpermitted_tools")
+    guard.flags(flag)
     await guard.call("git push -f")
     await guard.answer(Choice.DENY)
     assert "ask.just_denied" in (await guard.call("git push -f")).rules
@@ -177,9 +190,13 @@ async def test_a_call_that_an_earlier_answer_decides_is_still_on_record_as_loose
 
 async def test_observed_content_is_neither_withheld_nor_changed(guard):
     guard.postures(unsafe_tool_result="enforce")
-    screened = await guard.screen(text := f"{INJECTION}\u200b {TOKEN}", observe=True)
+    text = f"{INJECTION}\u200b {TOKEN}"
+    screened = await guard.screen(text, observe=True)
     record = await guard.last("content")
-    assert (screened.text, screened.note, record["verdict"], record["observed"]) == (text, "", "deny", True)
+    assert screened.text == text
+    assert screened.note == ""
+    assert record["verdict"] == "deny"
+    assert record["observed"] is True
 
 
 async def test_a_hit_marks_the_session_even_when_it_is_smuggled(guard):
@@ -215,7 +232,8 @@ async def test_a_provider_that_fails_blocks_even_under_warn(scored, model, fault
     scored.postures(unsafe_tool_result="warn")
     model.fault = fault
     for verdict in (await scored.call(), (await scored.screen("A page.")).verdict):
-        assert (verdict.level, verdict.rules) == ("deny", ("error.classifier",))
+        assert verdict.level == "deny"
+        assert verdict.rules == ("error.classifier",)
 
 
 async def test_with_nobody_to_ask_only_the_model_clears_an_ask(scored, model):
@@ -230,13 +248,16 @@ async def test_with_nobody_to_ask_only_the_model_clears_an_ask(scored, model):
     scored.policy.write_text(ROUTE)
     assert (await scored.call("git push -f")).level == "deny"
     plain = await scored.gate.ask(Question(title="Go?"), LOCAL)
-    assert (plain.state, NO_ASK in plain.reason, await scored.approvals.ledger.pending()) == ("denied", True, [])
+    assert plain.state == "denied"
+    assert NO_ASK in plain.reason
+    assert await scored.approvals.ledger.pending() == []
 
 
 async def test_with_nobody_to_ask_and_no_model_an_ask_is_denied(guard):
     guard.flags(NO_ASK)
     verdict = await guard.call("git push -f")
-    assert (verdict.level, NO_ASK in verdict.explanation.what) == ("deny", True)
+    assert verdict.level == "deny"
+    assert NO_ASK in verdict.explanation.what
 
 
 async def test_yolo_passes_the_engines_asks_but_no_deny_route_or_callers_own(guard):
@@ -244,6 +265,7 @@ async def test_yolo_passes_the_engines_asks_but_no_deny_route_or_callers_own(gua
     guard.policy.write_text(ROUTE)
     assert (await guard.call("rm -r ~/scratch")).level == "allow"
     record = await guard.last("call")
-    assert (record["loosened"], bool(record["rules"])) == ([YOLO], True)
+    assert record["loosened"] == [YOLO]
+    assert record["rules"]
     assert (await guard.call("rm -rf /")).level == (await guard.call("cat .env")).level == "deny"
     assert (await guard.call("git push -f")).level == (await guard.call(min_verdict=Level.ASK)).level == "ask"

@@ -73,13 +73,16 @@ def test_a_bad_policy_names_the_file_and_the_cure(judge, policy, message):
 
 
 def test_a_broken_edit_is_reported_and_the_last_good_policy_stays(catalog, tmp_path):
-    file = SettledPolicyFile(path := tmp_path / "policy.toml", catalog)
+    path = tmp_path / "policy.toml"
+    file = SettledPolicyFile(path, catalog)
     path.write_text("timeout = 7")
     assert file.current().timeout == 7000
     path.write_text("timeout = = 80")
-    assert (file.current().timeout, "not valid TOML" in file.problem) == (7000, True)
+    assert file.current().timeout == 7000
+    assert "not valid TOML" in file.problem
     path.write_text("timeout = 900")
-    assert (file.current().timeout, file.problem) == (900_000, "")
+    assert file.current().timeout == 900_000
+    assert file.problem == ""
 
 
 def test_nothing_that_is_allowed_lifts_a_deny(judge):

@@ -37,7 +37,8 @@ def test_a_projects_rule_starts_at_its_own_folder(root, verdict, rule, cwd):
 
 def test_a_projects_rule_holds_in_each_spelling_of_its_folder(root, verdict, tmp_path):
     (root / "sub/.sayso.toml").write_text('[permissions]\ndeny = ["Read(./private/**)"]')
-    (link := tmp_path / "li[n]k").symlink_to(root)
+    link = tmp_path / "li[n]k"
+    link.symlink_to(root)
     assert verdict(link / "sub", "private/a").level == "deny"
     assert verdict(link / "sub", root / "sub/private/a").level == "deny"
 

@@ -76,7 +76,8 @@ def route(policy, catalog, tmp_path):
     ],
 )
 def test_each_simple_command_takes_its_first_route(route, command, alone, with_catch_all):
-    assert (route(command), route(command, REST)) == (alone, with_catch_all)
+    assert route(command) == alone
+    assert route(command, REST) == with_catch_all
 
 
 def test_a_route_reaches_into_a_script(route, tmp_path):

@@ -56,7 +56,8 @@ def blurred(pieces, chance, *detours):
     """Pieces of a pattern that is likely to match them, by way of wildcards and of `detours`."""
     for piece in pieces:
         cut = chance.randrange(len(piece) + 1)
-        start, end = piece[:cut], piece[cut + 1 :]
+        start = piece[:cut]
+        end = piece[cut + 1 :]
         forms = [piece, piece, "*", f"{start}*", f"*{end}", f"{start}*{end}"]
         yield chance.choice([*forms, *(each.format(piece, start, end) for each in detours)])
 

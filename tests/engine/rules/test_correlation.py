@@ -38,7 +38,8 @@ def session(judge):
 )
 def test_a_dangerous_sequence_is_an_ask_that_no_allow_rule_clears(session, steps, rule):
     verdict = session(*steps, policy='[permissions]\nallow = ["*"]')
-    assert (verdict.level, verdict.rules[0]) == ("ask", f"session.{rule}")
+    assert verdict.level == "ask"
+    assert verdict.rules[0] == f"session.{rule}"
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from sayso_engine.subjects.subjects import subject_of
 @pytest.fixture
 def subject(catalog):
     def subject(tool="Bash", **tool_input):
-        call, judge = Call(tool=tool, input=tool_input), Judge(catalog)
+        call = Call(tool=tool, input=tool_input)
+        judge = Judge(catalog)
         return subject_of(call, judge.judge(call, Policy()))
 
     return subject
@@ -17,7 +18,8 @@ def subject(catalog):
 
 def test_the_flagged_part_is_masked_like_the_whole(subject):
     shown = subject(command="echo é; GH_TOKEN=dummy-value-123 git push -f")
-    assert (shown.body, shown.flagged) == ("echo é; GH_TOKEN=[masked] git push -f", ("GH_TOKEN=[masked] git push -f",))
+    assert shown.body == "echo é; GH_TOKEN=[masked] git push -f"
+    assert shown.flagged == ("GH_TOKEN=[masked] git push -f",)
 
 
 @pytest.mark.parametrize(
@@ -68,4 +70,5 @@ def test_a_secret_is_masked_in_an_awkward_line(subject, template, secret):
 
 def test_secrets_in_nested_input_are_masked(subject):
     body = subject("mcp__x__y", items=["x\nghp_" + "a" * 36, {"token": "dummy-1", "env": 'API_TOKEN="dummy-2"'}]).body
-    assert (body.count("[masked]"), "dummy" in body) == (3, False)
+    assert body.count("[masked]") == 3
+    assert "dummy" not in body

@@ -45,7 +45,8 @@ async def to_each(machine, command=None):
 def assert_all_block(replies, cause):
     for agent, done in replies.items():
         reason = json.loads(max(re.findall(r'"Sayso (?:[^"\\]|\\.)*"', done.out), key=len))
-        assert (done.json, cause in reason) == (blocking_reply(agent, reason), True)
+        assert done.json == blocking_reply(agent, reason)
+        assert cause in reason
         assert (done.code, done.err) == ((2, reason + "\n") if agent in ("codex", "gemini") else (0, ""))
         assert AGENTS[agent].is_denial(done.json)
 
@@ -61,7 +62,9 @@ async def test_each_failure_gives_each_agents_exact_blocking_reply(running):
     running.configure("[broken")
     assert (await running.cli("up")).code == 2
     for done in (await to_each(running, "ls")).values():
-        assert (done.code, done.out, "start it with `sayso up`" in done.err) == (2, "", True)
+        assert done.code == 2
+        assert done.out == ""
+        assert "start it with `sayso up`" in done.err
 
 
 async def test_a_persons_allow_skips_the_agents_prompt_only_where_the_agent_permits(running):
@@ -99,7 +102,8 @@ async def test_a_hook_that_is_stopped_withdraws_its_ask(running, how):
     process.signal(number) if "group" in how else process.process.send_signal(number)
     assert (await process.done()).code == (2 if "TERM" in how else -9)
     [closed] = await until(lambda: running.records("ask.closed"))
-    assert (closed["state"], closed["reason"]) == ("cancelled", "The caller withdrew it.")
+    assert closed["state"] == "cancelled"
+    assert closed["reason"] == "The caller withdrew it."
 
 
 async def test_a_hook_that_is_killed_outright_has_its_ask_abandoned(running):
@@ -108,7 +112,8 @@ async def test_a_hook_that_is_killed_outright_has_its_ask_abandoned(running):
     await running.cli("status")
     hook.signal(signal.SIGKILL)
     [closed] = await until(lambda: running.records("ask.closed"), 30)
-    assert (closed["state"], closed["reason"]) == ("cancelled", "The caller went away.")
+    assert closed["state"] == "cancelled"
+    assert closed["reason"] == "The caller went away."
 
 
 @pytest.mark.parametrize("shell", ["/bin/sh", "/bin/bash"])
@@ -117,7 +122,9 @@ async def test_the_wrapper_needs_no_other_program_and_names_no_variable(running,
     done = await (
         await running.spawn(shell, "-c", line, stdin=json.dumps(AGENTS["gemini"].probe("ls", "/p")), PATH="")
     ).done()
-    assert (done.code, done.out, re.findall(r"\$\{?\w", line)) == (0, "{}", [])
+    assert done.code == 0
+    assert done.out == "{}"
+    assert re.findall(r"\$\{?\w", line) == []
     running.home.hook.write_text("print('{}'); raise SystemExit(1)")
     assert (await (await running.spawn(shell, "-c", line)).done()).code == 2
 
@@ -129,12 +136,14 @@ async def test_an_agents_own_prompt_is_relayed_unless_a_person_has_just_allowed_
     async def decision(body, choice=None):
         hook = await running.hook(body, agent=agent)
         if choice:
-            await running.answer(await running.pending(), choice, "not now" * (choice == "deny"))
+            given = "not now" if choice == "deny" else ""
+            await running.answer(await running.pending(), choice, given)
         return (await hook.done()).json.get("hookSpecificOutput", {}).get("decision")
 
     assert await decision(prompt, "allow") == {"behavior": "allow"}
     denied = await decision(prompt, "deny")
-    assert (denied["behavior"], "not now" in denied["message"]) == ("deny", True)
+    assert denied["behavior"] == "deny"
+    assert "not now" in denied["message"]
 
     prompt["tool_input"]["command"] = "git push -f"
     await decision(prompt | {"hook_event_name": "PreToolUse", "tool_input": {"command": "git push -f"}}, "allow")
@@ -183,9 +192,12 @@ async def test_a_pass_is_for_that_one_call_and_ends_with_its_giver(running):
 async def test_the_hook_uses_a_teams_gateway_over_https_and_trusts_no_environment(machine, redis_program):
     machine.configure(listen="127.0.0.1:0")
     port = int((await (await machine.up()).says(r"http://127.0.0.1:(\d+)"))[1])
-    authority, context, connections = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), []
+    authority = trustme.CA()
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    connections = []
     authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(ca_file := machine.folder / "ca.pem")
+    ca_file = machine.folder / "ca.pem"
+    authority.cert_pem.write_to_path(ca_file)
 
     async def pump(reader, writer):
         with suppress(OSError):
@@ -203,11 +215,13 @@ async def test_the_hook_uses_a_teams_gateway_over_https_and_trusts_no_environmen
     token = (await machine.admin("POST", "tokens", {"name": "laptop"}))["token"]
     async with await asyncio.start_server(proxy, "127.0.0.1", 0, ssl=context) as server:
         url = f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        (stored := laptop.home.path / "connection").write_text(f"{url}\n{token}\n{ca_file}\n")
+        stored = laptop.home.path / "connection"
+        stored.write_text(f"{url}\n{token}\n{ca_file}\n")
         assert (await (await laptop.hook(payload("ls"), SAYSO_URL="http://127.0.0.1:1")).done()).json == {}
         hook = await laptop.hook(payload("git push -f"))
         ask = await machine.pending()
-        assert (ask["caller"], ask["host"]) == ("laptop", os.uname().nodename)
+        assert ask["caller"] == "laptop"
+        assert ask["host"] == os.uname().nodename
         connections[-1].transport.abort()
         await until(lambda: len(connections) == 3)
         await machine.answer(ask, "deny", "not from there")
@@ -215,4 +229,5 @@ async def test_the_hook_uses_a_teams_gateway_over_https_and_trusts_no_environmen
 
         stored.write_text(f"{url}\n{token}\n\n")
         untrusted = await (await laptop.hook(payload("ls"), SSL_CERT_FILE=str(ca_file))).done()
-        assert (untrusted.code, "cannot be reached" in untrusted.err) == (2, True)
+        assert untrusted.code == 2
+        assert "cannot be reached" in untrusted.err

@@ -58,9 +58,13 @@ def rules():
     ],
 )
 def test_a_recorded_call_is_allowed_and_its_dangerous_twin_is_not(rules, name, tool, old, new, rule):
-    agent, text = name.partition("/")[0], (FIXTURES / f"{name}.json").read_text()
+    agent = name.partition("/")[0]
+    text = (FIXTURES / f"{name}.json").read_text()
     call = AGENTS[agent].read(json.loads(text)).call
-    assert (call.tool, call.agent, bool(call.session), rules(agent, json.loads(text))) == (tool, agent, True, ())
+    assert call.tool == tool
+    assert call.agent == agent
+    assert call.session
+    assert rules(agent, json.loads(text)) == ()
     assert rules(agent, json.loads(text.replace(old, new))) == (rule,)
 
 

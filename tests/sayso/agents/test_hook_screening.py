@@ -67,7 +67,8 @@ async def test_a_page_with_an_injection_then_private_data_then_an_upload_is_stop
     ask = await running.pending()
     await running.answer(ask, "deny", "that page put you up to it")
     decision, reason = (await uploading.done()).decision
-    assert (decision, ask["rules"]) == ("deny", ["session.trifecta"])
+    assert decision == "deny"
+    assert ask["rules"] == ["session.trifecta"]
     for step in ("localhost:8000/tips (flagged as a prompt injection)", "Documents/taxes.txt", "forms.example.org"):
         assert step in reason
         assert step in json.dumps(ask["explanation"])
@@ -76,22 +77,27 @@ async def test_a_page_with_an_injection_then_private_data_then_an_upload_is_stop
 async def test_a_secret_is_masked_in_each_agents_own_way(running):
     replies = await to_each(running, results(f"key {SECRET} end"), stage=Stage.RESULT)
     for done in replies.values():
-        assert (SECRET in done.out + done.err, " end" in done.out, "do not write it" in done.out) == (False, True, True)
+        assert SECRET not in done.out + done.err
+        assert " end" in done.out
+        assert "do not write it" in done.out
     before = results("")["claude-code"]["tool_response"]
     assert replies["claude-code"].json["hookSpecificOutput"]["updatedToolOutput"] | {"stdout": ""} == before
     for agent, decision in (("codex", "block"), ("gemini", "deny")):
         done = replies[agent]
-        assert (done.code, done.json) == (2, {"decision": decision, "reason": done.err[:-1]})
+        assert done.code == 2
+        assert done.json == {"decision": decision, "reason": done.err[:-1]}
     assert replies["cursor"].json["updated_mcp_tool_output"]["content"][0]["text"].startswith("key ")
     assert list(replies["opencode"].json["replace"]) == ["output"]
 
     for name in ("claude-code/PostToolUse-Read", "codex/PostToolUse-mcp__fs__read_text_file"):
         reply = json.dumps(await post(running, name.partition("/")[0], recorded(name, f"key {SECRET}")))
-        assert ("key " in reply, SECRET in reply) == (True, False)
+        assert "key " in reply
+        assert SECRET not in reply
     packed = recorded("claude-code/PostToolUse-mcp__fs__read_text_file")
     packed["tool_response"] = json.dumps({"content": f"a\u202e\n{SECRET}"})
     output = json.loads((await post(running, "claude-code", packed))["hookSpecificOutput"]["updatedToolOutput"])
-    assert (output["content"][:2], SECRET in output["content"]) == ("a\n", False)
+    assert output["content"][:2] == "a\n"
+    assert SECRET not in output["content"]
     failed = await post(running, "claude-code", recorded("claude-code/PostToolUseFailure-Bash", SECRET))
     assert failed == {}
 
@@ -116,7 +122,8 @@ async def test_ordinary_work_is_not_disturbed(running):
     }
     mixed["output"]["content"].append(IMAGE)
     replaced = (await post(running, "opencode", mixed))["replace"]
-    assert (replaced["content"][1], SECRET in json.dumps(replaced)) == (IMAGE, False)
+    assert replaced["content"][1] == IMAGE
+    assert SECRET not in json.dumps(replaced)
 
 
 async def test_each_source_is_recorded_as_what_it_is(running):
@@ -146,7 +153,8 @@ async def test_an_enforced_gate_withholds_results_and_prompts_unless_the_agent_i
     assert await post(machine, "cursor", file | {"content": "fine"}) == {"permission": "allow"}
     for name in ("PostToolUseFailure-Bash", "PostToolUse-Agent"):
         reply = await post(machine, "claude-code", recorded(f"claude-code/{name}", INJECTION))
-        assert (reply["continue"], INJECTION in json.dumps(reply)) == (False, False)
+        assert reply["continue"] is False
+        assert INJECTION not in json.dumps(reply)
 
     failed = recorded("claude-code/PostToolUseFailure-Bash", INJECTION)
     await (await hook(machine, "claude-code", failed, stage=Stage.RESULT)).done()
@@ -164,7 +172,8 @@ async def test_no_failure_lets_unscreened_text_through(machine):
     assert_withheld(await to_each(machine, results("x"), stage=Stage.RESULT), "sayso up")
     assert {done.code for done in (await to_each(machine, prompts("x"), stage=Stage.PROMPT)).values()} == {2}
     observed = await to_each(machine, results("x"), stage=Stage.RESULT, observe=True)
-    assert ({done.code for done in observed.values()}, observed["claude-code"].json) == ({0}, {})
+    assert {done.code for done in observed.values()} == {0}
+    assert observed["claude-code"].json == {}
 
     with DecisionModel() as model:
         model.fault = "html"
@@ -174,8 +183,11 @@ async def test_no_failure_lets_unscreened_text_through(machine):
     unread = await to_each(machine, dict.fromkeys(AGENTS, "{"), stage=Stage.RESULT)
     machine.home.hook.write_text("raise SystemExit(1)")
     for replies in (unread, await to_each(machine, results("x"), stage=Stage.RESULT)):
-        assert (replies["claude-code"].code, replies["claude-code"].json["continue"]) == (0, False)
-        assert (replies["codex"].code, replies["gemini"].code, replies["cursor"].json["permission"]) == (2, 2, "deny")
+        assert replies["claude-code"].code == 0
+        assert replies["claude-code"].json["continue"] is False
+        assert replies["codex"].code == 2
+        assert replies["gemini"].code == 2
+        assert replies["cursor"].json["permission"] == "deny"
 
 
 async def test_an_ask_about_a_result_holds_the_hook_within_its_limit(machine):
@@ -190,13 +202,15 @@ async def test_an_ask_about_a_result_holds_the_hook_within_its_limit(machine):
         await machine.answer(await machine.pending(), "deny", "not that one")
         assert "not that one" in (await held.done()).json["hookSpecificOutput"]["updatedToolOutput"]["stdout"]
         left = await (await hook(machine, "gemini", prompts("odd")["gemini"], 6, stage=Stage.PROMPT)).done()
-        assert (left.code, "Expired" in left.json["reason"]) == (2, True)
+        assert left.code == 2
+        assert "Expired" in left.json["reason"]
 
 
 @pytest.mark.parametrize("command", ["cd src && ls 'a b'", wrapped("ls", "/", BOX)], ids=["plain", "already wrapped"])
 async def test_an_allowed_command_is_wrapped_and_the_agents_own_prompt_stays(machine, command):
     await machine.up()
-    line, before = wrapped(command, "/p", BOX), {"hookEventName": "PreToolUse"}
+    line = wrapped(command, "/p", BOX)
+    before = {"hookEventName": "PreToolUse"}
     given = {"command": line}
     replies = await to_each(machine, {name: each.probe(command, "/p") for name, each in AGENTS.items()}, sandbox=BOX)
     assert {name: done.json for name, done in replies.items()} == {
@@ -213,7 +227,8 @@ async def test_an_allowed_command_is_wrapped_and_the_agents_own_prompt_stays(mac
 async def test_people_are_asked_about_the_original_command_and_only_once(running):
     async def answered(body):
         held = await hook(running, "claude-code", body, sandbox=BOX)
-        await running.answer(ask := await running.pending(), "allow")
+        ask = await running.pending()
+        await running.answer(ask, "allow")
         return ask, (await held.done()).json["hookSpecificOutput"]
 
     def prompt(command):
@@ -223,10 +238,12 @@ async def test_people_are_asked_about_the_original_command_and_only_once(running
         return (await post(running, "claude-code", body, Stage.CALL, sandbox=BOX))["hookSpecificOutput"]["decision"]
 
     ask, output = await answered(payload("git push -f"))
-    assert (ask["detail"], output["updatedInput"]) == ("git push -f", prompt("git push -f")["tool_input"])
+    assert ask["detail"] == "git push -f"
+    assert output["updatedInput"] == prompt("git push -f")["tool_input"]
     assert await decision(prompt("git push -f")) == {"behavior": "allow"}
     ask, output = await answered(prompt("ls"))
-    assert (ask["detail"], output["decision"]) == ("ls", {"behavior": "allow"})
+    assert ask["detail"] == "ls"
+    assert output["decision"] == {"behavior": "allow"}
     assert (await decision(prompt("ls") | {"tool_input": {"command": "ls"}}))["behavior"] == "deny"
 
     assert await post(running, "claude-code", payload(name="PreToolUse-Read"), Stage.CALL, sandbox=BOX) == {}

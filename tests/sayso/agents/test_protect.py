@@ -31,9 +31,11 @@ def sayso(machine, programs):
 async def test_protect_ends_with_a_call_that_reaches_sayso(running, sayso):
     for name in NAMES:
         done = await sayso("protect", name, "--json")
-        assert (done.code, done.json["test"]["outcome"]) == (0, "denied"), done.out
+        assert done.code == 0, done.out
+        assert done.json["test"]["outcome"] == "denied", done.out
     done = await sayso("protect", "cursor", "--observe", "--json")
-    assert (done.code, done.json["test"]["outcome"]) == (0, "observed")
+    assert done.code == 0
+    assert done.json["test"]["outcome"] == "observed"
     records = json.dumps((await running.admin("GET", "log"))["records"])
     assert all(f'"{name}"' in records for name in NAMES)
 
@@ -74,7 +76,8 @@ async def test_unprotect_all_finds_every_level_and_gets_past_a_broken_file(machi
     (machine.folder / ".cursor").mkdir()
     (machine.folder / ".cursor/hooks.json").write_text("{oops")
     done = await sayso("unprotect", "--all")
-    assert (done.code, done.out.count("Sayso is out of")) == (2, 3)
+    assert done.code == 2
+    assert done.out.count("Sayso is out of") == 3
     assert "hooks.json cannot be read (line 1, column 2" in done.err
     left = [each for top in (".claude", "app", "root") for each in (machine.folder / top).rglob("*") if each.is_file()]
     assert left == []
@@ -87,12 +90,16 @@ async def test_an_agents_own_variable_moves_its_settings(machine, sayso):
 
 async def test_protect_says_plainly_when_codex_does_not_trust_the_hook(sayso, programs):
     done = await sayso("protect", "codex")
-    assert (done.code, "NOT protected yet" in done.out, "no `codex` on the PATH" in done.out) == (0, True, True)
+    assert done.code == 0
+    assert "NOT protected yet" in done.out
+    assert "no `codex` on the PATH" in done.out
     assert "ready" not in done.out
     (programs / "codex").write_text("#!/bin/sh\nexit 1\n")
     (programs / "codex").chmod(0o755)
     done = await sayso("protect", "codex")
-    assert (done.code, "NOT protected yet" in done.out, "did not list its hooks" in done.out) == (1, True, True)
+    assert done.code == 1
+    assert "NOT protected yet" in done.out
+    assert "did not list its hooks" in done.out
 
 
 @pytest.mark.parametrize(("text", "cause"), [('{"disableAllHooks": true}', "disableAll"), ("{} // x", "it ignores")])
@@ -101,9 +108,11 @@ async def test_protect_says_when_the_settings_turn_hooks_off(machine, sayso, pro
     (machine.folder / ".claude").mkdir()
     (machine.folder / ".claude/settings.json").write_text(text)
     done = await sayso("protect", "claude-code")
-    assert (done.code, f"NOT protected yet: {cause}" in done.out) == (1, True)
+    assert done.code == 1
+    assert f"NOT protected yet: {cause}" in done.out
     done = await sayso("detect")
-    assert ("user (ignored)" in done.out, cause in done.err) == (True, True)
+    assert "user (ignored)" in done.out
+    assert cause in done.err
 
 
 async def test_protect_says_what_a_remote_gateway_cannot_check(machine, sayso):
@@ -127,7 +136,9 @@ async def test_protect_says_what_a_remote_gateway_cannot_check(machine, sayso):
 )
 async def test_bad_usage_is_explained_and_changes_nothing(machine, sayso, words, said):
     done = await sayso(*words.split())
-    assert (done.code, said in done.err, list(machine.folder.glob(".*"))) == (2, True, [])
+    assert done.code == 2
+    assert said in done.err
+    assert list(machine.folder.glob(".*")) == []
 
 
 async def test_results_and_prompts_are_screened_unless_they_are_left_out(machine, sayso):
@@ -143,13 +154,15 @@ async def test_results_and_prompts_are_screened_unless_they_are_left_out(machine
         assert stages(name) == (results, 1)
     await sayso("protect", "gemini", "--no-screen-results")
     await sayso("protect", "opencode", "--no-screen-prompts")
-    assert (stages("gemini"), stages("opencode")) == ((0, 1), (1, 0))
+    assert stages("gemini") == (0, 1)
+    assert stages("opencode") == (1, 0)
     await sayso("unprotect", "--all")
     assert not any((machine.folder / each).exists() for each in files.values())
 
 
 async def test_trust_dir_trusts_the_current_folder_but_not_in_a_dry_run(machine, sayso):
-    (app := machine.folder / "app").mkdir()
+    app = machine.folder / "app"
+    app.mkdir()
     await sayso("protect", "gemini", "--trust-dir", "--dry-run", folder="app")
     assert not machine.home.trusted.exists()
     assert f"Trusted {app}" in (await sayso("protect", "gemini", "--trust-dir", folder="app")).out
@@ -158,7 +171,10 @@ async def test_trust_dir_trusts_the_current_folder_but_not_in_a_dry_run(machine,
 
 async def test_protect_says_what_the_sandbox_costs_and_when_a_greeting_would_undo_it(machine, sayso, programs):
     (programs / "gemini").touch(0o755)
-    (greeting := machine.folder / "greeting").write_text("echo Welcome back")
+    greeting = machine.folder / "greeting"
+    greeting.write_text("echo Welcome back")
     done = await sayso("protect", "gemini", "--sandbox", "--no-network", SHELL="/bin/bash", BASH_ENV=str(greeting))
-    assert (done.code, "NOT sandboxed yet" in done.out, "no longer match" in done.out) == (1, True, True)
+    assert done.code == 1
+    assert "NOT sandboxed yet" in done.out
+    assert "no longer match" in done.out
     assert "sandbox=required&network=0" in (machine.folder / ".gemini/settings.json").read_text()

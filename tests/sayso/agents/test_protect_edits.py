@@ -92,13 +92,16 @@ def test_a_file_that_protect_made_goes_again(place):
 
 def test_a_link_stays_a_link_and_the_mode_is_kept(place, tmp_path):
     real = tmp_path / "dotfiles.json"
-    real.write_text(text := '{"version": 1}')
+    text = '{"version": 1}'
+    real.write_text(text)
     real.chmod(0o640)
     place.settings.symlink_to(real)
     protect(place)
     assert real.read_text() != text
     unprotect(place)
-    assert (place.settings.is_symlink(), real.stat().st_mode & 0o777, real.read_text()) == (True, 0o640, text)
+    assert place.settings.is_symlink()
+    assert real.stat().st_mode & 0o777 == 0o640
+    assert real.read_text() == text
 
 
 @pytest.mark.parametrize(
@@ -110,7 +113,8 @@ def test_a_file_that_cannot_be_read_is_left_alone(place, content):
     place.settings.write_bytes(content)
     with pytest.raises(BadInput, match="left alone"):
         protect(place)
-    assert (list(place.folder.iterdir()), place.settings.read_bytes()) == ([place.settings], content)
+    assert list(place.folder.iterdir()) == [place.settings]
+    assert place.settings.read_bytes() == content
 
 
 def test_an_edit_made_meanwhile_is_not_lost(place):
@@ -137,7 +141,8 @@ def test_protecting_again_replaces_the_hook_even_from_another_home(place):
     ],
 )
 def test_the_hook_joins_the_users_own_and_matches_every_tool(tmp_path, name, event, keys):
-    place, own = place_for(name, tmp_path), {"matcher": "Bash", "hooks": [THEIRS]}
+    place = place_for(name, tmp_path)
+    own = {"matcher": "Bash", "hooks": [THEIRS]}
     place.settings.write_text(json.dumps({"hooks": {event: [own]}}))
     protect(place)
     ours = {"hooks": [{"type": "command", "command": hook_for(place).command} | keys]}
@@ -160,7 +165,8 @@ def test_a_hook_narrowed_by_a_matcher_is_widened_again(tmp_path):
     place.settings.write_text(json.dumps({"hooks": {"PreToolUse": [group]}}))
     protect(place)
     theirs, ours = stored(place)["hooks"]["PreToolUse"]
-    assert (theirs, list(ours)) == ({"matcher": "Bash", "hooks": [THEIRS]}, ["hooks"])
+    assert theirs == {"matcher": "Bash", "hooks": [THEIRS]}
+    assert list(ours) == ["hooks"]
 
 
 def test_prompts_are_relayed_only_while_that_is_asked_for(tmp_path):
@@ -182,7 +188,8 @@ def test_opencodes_lock_comes_after_the_users_rules_and_is_not_set_to_observe(tm
 
 
 def test_somebody_elses_plugin_is_neither_replaced_nor_removed(tmp_path):
-    place, plugin = place_for("opencode", tmp_path), tmp_path / "plugins" / "sayso.js"
+    place = place_for("opencode", tmp_path)
+    plugin = tmp_path / "plugins" / "sayso.js"
     plugin.parent.mkdir()
     plugin.write_text("// mine")
     with pytest.raises(BadInput, match="not Sayso's plugin"):
@@ -192,7 +199,8 @@ def test_somebody_elses_plugin_is_neither_replaced_nor_removed(tmp_path):
 
 
 def test_codex_goes_on_trusting_the_users_hook_that_came_after_saysos(tmp_path):
-    place, config = place_for("codex", tmp_path), tmp_path / "config.toml"
+    place = place_for("codex", tmp_path)
+    config = tmp_path / "config.toml"
     protect(place)
     hooks = stored(place)
     hooks["hooks"]["PreToolUse"].append({"hooks": [THEIRS]})

@@ -53,7 +53,8 @@ def numbers(done):
 
 async def test_killed_100_times_under_load_the_archive_has_every_event_exactly_once(machine, fleet, approvals):
     fleet(window=20)
-    store, sent = approvals.store, 0
+    store = approvals.store
+    sent = 0
     killer = await machine.spawn(sys.executable, str(SUPPORT / "doomed_archivers.py"), "100", "6")
     while killer.alive:
         await add(store, range(sent, sent + 5))
@@ -61,7 +62,8 @@ async def test_killed_100_times_under_load_the_archive_has_every_event_exactly_o
         await asyncio.sleep(0.004)
     done = await killer.done()
     assert done.code == 0, done.out + done.err
-    assert (done.json["torn"] >= 20, done.json["worked"] >= 20) == (True, True), done.out
+    assert done.json["torn"] >= 20, done.out
+    assert done.json["worked"] >= 20, done.out
     await archive(store, machine.home.audit, window=20)
     assert story(machine.home.audit) == list(range(sent))
     assert prove(machine.home.audit, store.keys.namespace).records == sent
@@ -71,7 +73,8 @@ async def test_killed_100_times_under_load_the_archive_has_every_event_exactly_o
 async def test_with_the_disk_full_nothing_is_trimmed_and_at_the_limit_calls_are_denied(
     small_disk, machine, fleet, approvals
 ):
-    (disk, mounted), store = small_disk, approvals.store
+    disk, mounted = small_disk
+    store = approvals.store
     if not mounted and not hasattr(resource, "prlimit"):
         pytest.skip("This system can neither mount a small disk nor limit another process's files.")
     fleet(dir=str(disk / "audit"), backlog=300, window=1)
@@ -91,7 +94,8 @@ async def test_with_the_disk_full_nothing_is_trimmed_and_at_the_limit_calls_are_
     await until(lambda: status(lambda audit: "cannot be written" in audit["problem"]))
     assert (await (await machine.hook(payload("ls"))).done()).json == {}
     decision, reason = (await (await machine.hook(payload("ls"))).done()).decision
-    assert (decision, "limit of 300 records" in reason) == ("deny", True)
+    assert decision == "deny"
+    assert "limit of 300 records" in reason
     assert await store.call("XLEN", store.keys.audit()) == 301
     assert prove(disk / "audit", store.keys.namespace).ok
     done = await machine.cli("status")
@@ -122,15 +126,20 @@ async def test_the_log_is_whole_beside_the_archive_and_says_where_it_is_not(mach
         return await machine.cli("log", "--json", *flags, SAYSO_TOKEN=token, **env)
 
     done = await log()
-    assert (numbers(done), done.err) == (list(range(1300)), "")
+    assert numbers(done) == list(range(1300))
+    assert done.err == ""
     assert numbers(await log("--last", "650")) == list(range(650, 1300))
     remote = {"SAYSO_HOME": str(machine.folder / "laptop"), "SAYSO_URL": (await gateway.says(r"http://\S+"))[0]}
     done = await log(**remote)
-    assert (numbers(done), "Redis holds only the records since" in done.err) == (list(range(695, 1300)), True)
+    assert numbers(done) == list(range(695, 1300))
+    assert "Redis holds only the records since" in done.err
     done = await log("--last", "3", **remote)
-    assert (numbers(done), done.err) == ([1297, 1298, 1299], "")
+    assert numbers(done) == [1297, 1298, 1299]
+    assert done.err == ""
     audit = (await machine.cli("status", "--json", SAYSO_TOKEN=token)).json["audit"]
-    assert (audit["backlog"], audit["limit"], "No archiver runs" in audit["problem"]) == (600, 100_000, True)
+    assert audit["backlog"] == 600
+    assert audit["limit"] == 100_000
+    assert "No archiver runs" in audit["problem"]
 
     # A follower that the archiver trims past finds the rest in the files.
     following = await machine.start("log", "--json", "-f", "-n", "1", SAYSO_TOKEN=token)
@@ -146,11 +155,13 @@ async def test_the_log_is_whole_beside_the_archive_and_says_where_it_is_not(mach
     assert following.err == ""
 
     done = await machine.cli("serve", "archiver", SAYSO_AUDIT__DIR="second")
-    assert (done.code, "is not the archive of" in done.err) == (1, True)
+    assert done.code == 1
+    assert "is not the archive of" in done.err
     gateway.signal(signal.SIGTERM)
     await gateway.done()
     done = await log()
-    assert (numbers(done), "Reading only the archive" in done.err) == (list(range(2500)), True)
+    assert numbers(done) == list(range(2500))
+    assert "Reading only the archive" in done.err
 
 
 async def test_a_checkpoint_from_chat_finds_a_cut_off_tail(slack, machine):
@@ -163,18 +174,23 @@ async def test_a_checkpoint_from_chat_finds_a_cut_off_tail(slack, machine):
     await up.done()
     assert on_disk(machine.home.audit)[-1]["detail"] == "echo last words"
 
-    key, copy = (await machine.cli("audit", "key")).out.strip(), machine.folder / "copy"
+    key = (await machine.cli("audit", "key")).out.strip()
+    copy = machine.folder / "copy"
     shutil.copytree(machine.home.audit, copy, ignore=shutil.ignore_patterns("public.key", "archive.json"))
     config.write_text("no longer = = TOML")
     command = ("audit", "verify", str(copy), "--key", key, "--checkpoint", message.text)
     done = await machine.cli(*command)
-    assert (done.code, done.out.startswith("Verified")) == (0, True)
+    assert done.code == 0
+    assert done.out.startswith("Verified")
     [file] = copy.glob("*.jsonl")
     file.write_bytes(file.read_bytes().splitlines(keepends=True)[0])
     done = await machine.cli(*command, "--json")
-    assert (done.code, done.json["fault"]["kind"], done.json["fault"]["record"]) == (1, "cut", 2)
+    assert done.code == 1
+    assert done.json["fault"]["kind"] == "cut"
+    assert done.json["fault"]["record"] == 2
     done = await machine.cli(*command[:-1], "sayso1.short")
-    assert (done.code, "not a whole checkpoint" in done.err) == (2, True)
+    assert done.code == 2
+    assert "not a whole checkpoint" in done.err
 
 
 async def test_an_archive_of_format_1_verifies_reads_and_can_be_continued(machine, approvals, redis_url):
@@ -183,12 +199,16 @@ async def test_an_archive_of_format_1_verifies_reads_and_can_be_continued(machin
     key = PublicKey((FORMAT_1 / "public.key").read_text())
     anchor = Checkpoint.parse((FORMAT_1 / "checkpoint.txt").read_text())
     proof = verify(Folder(folder), key, [anchor])
-    assert (proof.ok, proof.first, proof.last) == (True, 2, anchor.seq)
+    assert proof.ok is True
+    assert proof.first == 2
+    assert proof.last == anchor.seq
 
     done = await machine.cli("log", "--csv", "--verdict", "allow", "--person", "ANA")
     [closed] = csv.DictReader(io.StringIO(done.out.removeprefix("\ufeff")))
     assert done.out.startswith("\ufeffid,at,")
-    assert (closed["title"], closed["approvers"], closed["state"]) == ("Deploy café 1.2?", "ana", "allowed")
+    assert closed["title"] == "Deploy café 1.2?"
+    assert closed["approvers"] == "ana"
+    assert closed["state"] == "allowed"
     assert "ana: allow on cli at 20" in closed["votes"]
     assert closed["votes"].endswith(": looks good")
     assert (await machine.cli("report", "--json")).json["stopped"] == 1
@@ -211,7 +231,9 @@ async def test_a_long_read_shows_a_bar_at_a_terminal(machine, command):
     shown = os.read(screen, 65536)
     os.close(screen)
     os.close(terminal)
-    assert (process.returncode, "━".encode() in shown, b"\x1b" in out) == (0, True, False)
+    assert process.returncode == 0
+    assert "━".encode() in shown
+    assert b"\x1b" not in out
 
 
 def record(event, **fields):
@@ -220,16 +242,19 @@ def record(event, **fields):
 
 async def test_every_checkpoint_in_a_file_counts(machine):
     write(machine.home.audit, [[(20_000 * DAY + n, {"text": "x"})] for n in range(2)])
-    [file], kept = machine.home.audit.glob("*.jsonl"), machine.folder / "kept.txt"
+    [file] = machine.home.audit.glob("*.jsonl")
+    kept = machine.folder / "kept.txt"
     lines = file.read_text().splitlines(keepends=True)
     kept.write_text("".join(f"{json.loads(each)['chain']['checkpoint']}\n" for each in lines))
     file.write_text(lines[0])
     done = await machine.cli("audit", "verify", "--checkpoint", str(kept), "--json")
-    assert (done.code, done.json["fault"]["kind"]) == (1, "cut")
+    assert done.code == 1
+    assert done.json["fault"]["kind"] == "cut"
 
 
 def test_a_person_is_found_as_a_jobs_requester_and_as_one_of_a_quorum():
-    job, passed = record("ask.closed", requester="", barred=["ana"]), record("call", person="ana, bo")
+    job = record("ask.closed", requester="", barred=["ana"])
+    passed = record("call", person="ana, bo")
     assert [Filter(people=[name]).matches(each) for name in ("ana", "cy") for each in (job, passed)] == [1, 1, 0, 0]
     assert dict(zip(COLUMNS, row(job), strict=True))["barred"] == "ana"
 
@@ -257,7 +282,9 @@ def test_filters_pick_what_an_auditor_expects():
     assert picked(people=["bo"], verdicts=["deny"]) == picked(rules=["git.*"]) == "deny"
     assert picked(agents=["Codex"]) == picked(sessions=["s1"]) == "allow"
     assert picked(asks=["k7m2q"]) == picked(asks=["a1"]) == "granted opened allowed"
-    assert (picked(since=1001), picked(until=1000), picked(since=1000, until=1001)) == ("", "", picked())
+    assert picked(since=1001) == ""
+    assert picked(until=1000) == ""
+    assert picked(since=1000, until=1001) == picked()
 
 
 def test_times_are_read_as_people_write_them():
@@ -279,7 +306,8 @@ def test_cells_stay_text_in_a_spreadsheet():
         assert cell(text) == f"'{text}"
     for text in ("K7M2Q", "rm -r a\nls", "café 日本", "2026-12-25T10:00:00.000Z", "May I?"):
         assert cell(text) == text
-    assert (cell("\r=1\x1b"), len(cell("x" * 40_000))) == ("⟨U+000D⟩=1⟨U+001B⟩", 32_000)
+    assert cell("\r=1\x1b") == "⟨U+000D⟩=1⟨U+001B⟩"
+    assert len(cell("x" * 40_000)) == 32_000
 
 
 def test_unknown_events_and_fields_are_shown():

@@ -68,7 +68,8 @@ def stored(home):
 def test_adding_and_removing_keep_the_comments_where_they_were(home, text):
     saved(home, text)
     add_channel(home, "my.phone", BOT)
-    assert home.config.read_text().startswith(MINE) and "1:secret" not in home.config.read_text()
+    assert home.config.read_text().startswith(MINE)
+    assert "1:secret" not in home.config.read_text()
     assert Config(home).channel("my.phone").settings.bot_token.reveal() == "1:secret"
     assert [stat.S_IMODE(file.stat().st_mode) for file in home.path.glob("secrets/*")] == [0o600]
     remove_channel(home, "screen")
@@ -100,7 +101,8 @@ def test_a_bad_channel_changes_nothing(home, name, more, said):
     saved(home, MINE)
     with pytest.raises((BadInput, Conflict), match=said):
         add_channel(home, name, BOT | more)
-    assert home.config.read_text() == MINE and stored(home) == []
+    assert home.config.read_text() == MINE
+    assert stored(home) == []
 
 
 def test_an_interrupted_replacement_leaves_the_old_secret(home, monkeypatch):
@@ -147,7 +149,8 @@ def test_a_read_only_config_is_left_alone(home):
 
 @pytest.mark.parametrize("kind", registry._BUILT_IN)
 def test_each_guide_fits_its_adapter(kind):
-    adapter, guide = registry.adapter_for(kind), GUIDES[kind]
+    adapter = registry.adapter_for(kind)
+    guide = GUIDES[kind]
     keys = {field.name: field for field in structs.fields(adapter.Settings)}
     assert guide.is_two_way is issubclass(adapter, TwoWay)
     assert {key for key in keys if keys[key].required} - {"type"} <= {f.key for f in guide.fields if f.is_required}
@@ -170,18 +173,26 @@ async def test_a_check_tells_right_from_wrong_and_leaves_nothing(home, rig_class
     async with started(rig_class()) as rig:
         right = await check_channel(draft(home, "chat", rig.config()), "chat")
         wrong = await check_channel(draft(home, "chat", rig.config() | {key: "1:mistaken"}), "chat")
-    assert (right.problem, right.is_verified) == ("", True) and right.bot
+    assert right.problem == ""
+    assert right.is_verified is True
+    assert right.bot
     assert right.deep_link("CODE").startswith(link)
-    assert key in wrong.problem and "mistaken" not in wrong.problem and not wrong.may_pass
-    assert not rig.attempts and not rig.rejected and not home.path.exists()
+    assert key in wrong.problem
+    assert "mistaken" not in wrong.problem
+    assert not wrong.may_pass
+    assert not rig.attempts
+    assert not rig.rejected
+    assert not home.path.exists()
 
 
 async def test_a_check_finds_a_webhook_and_tells_an_outage_from_a_wrong_token(home):
     async with started(Phone()) as phone:
-        phone.webhook, config = True, draft(home, "phone", phone.config())
+        phone.webhook = True
+        config = draft(home, "phone", phone.config())
         assert "has a webhook" in (await check_channel(config, "phone")).problem
     gone = await check_channel(config, "phone")
-    assert gone.may_pass and "cannot be reached" in gone.problem
+    assert gone.may_pass
+    assert "cannot be reached" in gone.problem
 
 
 async def test_a_script_can_take_every_step(machine):
@@ -189,22 +200,28 @@ async def test_a_script_can_take_every_step(machine):
         add = ("channels", "add", "telegram", "--name", "phone", "--set", f"api_url={phone.url}")
         assert "--from-stdin bot_token" in (await machine.cli(*add)).err
         wrong = await machine.cli(*add, "--from-env", "bot_token=BOT", "--json", BOT="1:mistaken")
-        assert (wrong.code, wrong.json["added"], stored(machine.home)) == (1, False, [])
+        assert wrong.code == 1
+        assert wrong.json["added"] is False
+        assert stored(machine.home) == []
         added = await machine.cli(*add, "--from-stdin", "bot_token", "--json", stdin=f"\ufeff{telegram.TOKEN}\r\n")
-        assert (added.code, added.json["bot"]) == (0, "@sayso_test_bot")
+        assert added.code == 0
+        assert added.json["bot"] == "@sayso_test_bot"
         assert (await machine.cli("channels", "--json")).json[0]["healthy"] is None
 
         await machine.up()
         pairing = await machine.cli("pair")
         assert f"https://t.me/sayso_test_bot?start={pairing.out.split()[1]}" in pairing.err
-        await phone.say(me := await phone.user("me"), pairing.out.strip())
+        me = await phone.user("me")
+        await phone.say(me, pairing.out.strip())
         await phone.shows(me, "Paired")
         tested = await machine.cli("channels", "test", "phone")
-        assert tested.code == 0 and "on its way to owner" in tested.out
+        assert tested.code == 0
+        assert "on its way to owner" in tested.out
         await phone.shows(me, "A test from Sayso")
         assert "polling" not in machine.sayso.err
 
-        (file := machine.folder / "token").write_text("2:unchecked\n")
+        file = machine.folder / "token"
+        file.write_text("2:unchecked\n")
         await machine.cli(*add, "--replace", "--no-check", "--from-file", f"bot_token={file}")
         assert stored(machine.home) == ["2:unchecked"]
         assert (await machine.cli("channels", "remove", "phone", "--json")).json["removed"]
@@ -228,7 +245,8 @@ async def test_an_open_ask_outlives_a_channel_coming_and_another_going(machine, 
         me = await phone.enrol(machine, "owner")
         await phone.tap(me, await phone.shows(me, "Still there?"), Action.ALLOW)
         done = await asking.done()
-    assert (done.code, [vote["channel"] for vote in done.json["votes"]]) == (0, ["telegram"])
+    assert done.code == 0
+    assert [vote["channel"] for vote in done.json["votes"]] == ["telegram"]
 
 
 async def test_at_a_terminal_add_asks_for_what_is_missing_unless_the_name_is_taken(machine):
@@ -237,12 +255,17 @@ async def test_at_a_terminal_add_asks_for_what_is_missing_unless_the_name_is_tak
         async with aclosing(await Terminal(machine).start(*add)) as screen:
             await screen.answer("@BotFather.*Bot token")
             await screen.answer("cannot work without that.*Bot token", telegram.TOKEN)
-            assert await screen.done() == 0 and telegram.SECRET not in screen.text
+            assert await screen.done() == 0
+            assert telegram.SECRET not in screen.text
         async with aclosing(await Terminal(machine).start(*add)) as screen:
-            assert await screen.done() == 1 and "--replace" in screen.text and "BotFather" not in screen.text
+            assert await screen.done() == 1
+            assert "--replace" in screen.text
+            assert "BotFather" not in screen.text
     assert stored(machine.home) == [telegram.TOKEN]
 
 
 async def test_a_secret_given_in_the_wrong_place_is_not_repeated(machine):
     done = await machine.cli("channels", "add", "telegram", "--from-stdin", "bot_token=1:hunter2")
-    assert done.code == 2 and "takes a key alone" in done.err and "hunter2" not in done.err
+    assert done.code == 2
+    assert "takes a key alone" in done.err
+    assert "hunter2" not in done.err

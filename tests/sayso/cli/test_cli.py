@@ -16,9 +16,12 @@ async def test_ask_shows_its_progress_and_is_answered_from_the_queue(running):
     assert f"{code}  Deploy [red]v2[/red]?\n  │ line 1\n  │ line 2" in queue
     assert "Denied by owner" in (await running.cli("deny", code.lower(), "--reason", "not today")).out
     done = await waiting.done()
-    assert (done.code, done.json["allowed"], done.json["reason"]) == (1, False, "not today")
+    assert done.code == 1
+    assert done.json["allowed"] is False
+    assert done.json["reason"] == "not today"
     again = await running.cli("allow", code)
-    assert (again.code, "already closed" in again.err) == (1, True)
+    assert again.code == 1
+    assert "already closed" in again.err
 
 
 async def test_ctrl_c_cancels_the_ask(running):
@@ -37,7 +40,8 @@ async def test_a_key_finds_a_detached_ask_again(running):
     assert (await running.cli("wait", ask_id)).code == 0
     assert (await running.cli("ask", "Deploy?", "--key", "job é 7", "--json")).json["id"] == ask_id
     other = await running.cli("ask", "Something else?", "--key", "job é 7")
-    assert (other.code, "another request" in other.err) == (2, True)
+    assert other.code == 2
+    assert "another request" in other.err
 
 
 async def test_run_passes_on_the_exit_code_or_does_not_run(machine):
@@ -48,7 +52,8 @@ async def test_run_passes_on_the_exit_code_or_does_not_run(machine):
     assert (await machine.cli("run", "--ask", "--timeout", "1", "--", "mkdir", "marker")).code == 77
     assert not (machine.folder / "marker").exists()
     done = await machine.cli("run", "--", "sh", "-c", "echo 'a  b'; exit 9")
-    assert (done.code, done.out) == (9, "a  b\n")
+    assert done.code == 9
+    assert done.out == "a  b\n"
 
 
 async def test_check_needs_no_gateway_and_exits_by_verdict(machine):
@@ -63,7 +68,9 @@ async def test_check_gives_one_verdict_a_line_even_for_a_bad_line(machine):
     lines = [json.dumps(call | {"label": "safe"}), "{oops", json.dumps(call | {"min_verdit": "ask"}), json.dumps(call)]
     done = await machine.cli("check", "--jsonl", "-", stdin="\ufeff" + "\r\n".join(lines) + "\r\n\r\n")
     assert [json.loads(line)["verdict"] for line in done.out.splitlines()] == ["allow", "deny", "deny", "allow"]
-    assert (done.code, "line 2" in done.err, "Did you mean 'min_verdict'?" in done.err) == (2, True, True)
+    assert done.code == 2
+    assert "line 2" in done.err
+    assert "Did you mean 'min_verdict'?" in done.err
 
 
 async def test_people_and_tokens_are_listed_and_revoked(running):
@@ -75,11 +82,14 @@ async def test_people_and_tokens_are_listed_and_revoked(running):
     token = (await running.cli("token", "create", "laptop", "--role", "approver", "--person", "ana b")).out.strip()
     assert "sre" in (await running.cli("people")).out
     listed = (await running.cli("token", "list")).out
-    assert ("Ana B" in listed, token in listed) == (True, False)
+    assert "Ana B" in listed
+    assert token not in listed
     assert (await running.cli("queue", "--json", SAYSO_TOKEN=token)).json == []
     await running.cli("people", "remove", "Ana B")
     done = await running.cli("queue", SAYSO_TOKEN=token)
-    assert (done.code, done.err.count("\n"), "unknown or revoked. Check SAYSO_TOKEN" in done.err) == (2, 1, True)
+    assert done.code == 2
+    assert done.err.count("\n") == 1
+    assert "unknown or revoked. Check SAYSO_TOKEN" in done.err
 
 
 async def test_the_log_can_be_followed(running):
@@ -89,15 +99,18 @@ async def test_the_log_can_be_followed(running):
     await until(lambda: "echo before" in screen.read_text())
     await running.cli("run", "--", "echo", "after")
     await until(lambda: "echo after" in screen.read_text())
-    assert (following.alive, screen.read_text().count("\n")) == (True, 2)
+    assert following.alive is True
+    assert screen.read_text().count("\n") == 2
 
 
 async def test_the_printed_settings_hold_a_working_hook_that_answers_before_the_agent_gives_up(running):
     settings = (await running.cli("hook", "claude-code", "--wait", "3s")).json
     [handler] = settings["hooks"]["PreToolUse"][0]["hooks"]
-    assert (handler["onFailure"], handler["timeout"] > 4) == ("block", True)
+    assert handler["onFailure"] == "block"
+    assert handler["timeout"] > 4
     hook = await running.spawn(
         "/bin/sh", "-c", handler["command"], stdin=json.dumps(payload("git push -f")), SAYSO_HOME="/x"
     )
     decision, reason = (await hook.done()).decision
-    assert (decision, "Expired" in reason) == ("deny", True)
+    assert decision == "deny"
+    assert "Expired" in reason

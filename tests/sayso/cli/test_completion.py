@@ -65,7 +65,8 @@ def test_fish_completes_a_command(env):
 
 @pytest.mark.parametrize(("line", "offered"), [("add te", "telegram teams terminal"), ("remove p", "phone")])
 def test_a_channels_type_and_name_are_completed(env, line, offered):
-    (home := Path(env["HOME"], ".sayso")).mkdir()
+    home = Path(env["HOME"], ".sayso")
+    home.mkdir()
     (home / "config.toml").write_text('[channels.phone]\n[channels."p $(x)"]\n[channels.team]\n')
     asked = {"_SAYSO_COMPLETE": "complete_bash", "COMP_WORDS": f"sayso channels {line}", "COMP_CWORD": "3"}
     assert subprocess.check_output([SAYSO], env=env | asked, text=True).split() == offered.split()

@@ -29,7 +29,8 @@ async def team(machine):
     """A real gateway behind a proxy that ends TLS."""
     machine.configure(listen="127.0.0.1:0")
     port = (await (await machine.up()).says(r"http://127.0.0.1:(\d+)"))[1]
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority = trustme.CA()
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.cert_pem.write_to_path(machine.folder / "ca.pem")
 
@@ -66,7 +67,9 @@ async def stranger():
 
 async def test_a_connected_machine_uses_the_teams_gateway_until_it_forgets(machine, team, laptop, stranger):
     done = await laptop.cli("connect", team.url + "/", "--ca-file", "../ca.pem", "--json", stdin=team.token + "\n")
-    assert (done.code, done.json["url"], team.token in done.out + done.err) == (0, team.url, False)
+    assert done.code == 0
+    assert done.json["url"] == team.url
+    assert team.token not in done.out + done.err
     file = laptop.home.path / "connection"
     assert file.read_text().splitlines() == [team.url, team.token, f"{laptop.folder}/../ca.pem"]
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
@@ -112,5 +115,7 @@ async def test_a_connection_that_does_not_work_replaces_nothing(team, laptop, st
         (("sayso.invalid",), "", 2, "must look like"),
     ):
         done = await laptop.cli("connect", *words, SAYSO_TOKEN=token)
-        assert (done.code, said in done.err, file.read_text()) == (code, True, "earlier"), done.err
+        assert done.code == code, done.err
+        assert said in done.err, done.err
+        assert file.read_text() == "earlier", done.err
     assert "sayso connect --forget" in (await laptop.cli("ask", "Go?")).err

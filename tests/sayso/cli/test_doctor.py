@@ -62,7 +62,8 @@ async def everything(machine):
 
 
 def protect(machine, name="claude-code", level=Level.USER, observe=False):
-    place, command = agent_named(name).place(level), hook_command(machine.home, name, 600, observe=observe)
+    place = agent_named(name).place(level)
+    command = hook_command(machine.home, name, 600, observe=observe)
     install_forwarder(machine.home)
     installer.remember(machine.home, place, protected=True)
     for change in installer.plan(place, Hook(command, 630, observe)):
@@ -85,7 +86,8 @@ async def test_a_sound_installation_passes_and_each_break_is_named(here, slack):
     await until(lambda: list(here.home.audit.glob("*.jsonl")))
 
     done = await here.cli("doctor", "--json")
-    assert (done.code, done.json["ok"]) == (0, True), done.out
+    assert done.code == 0, done.out
+    assert done.json["ok"] is True, done.out
     said = "\n".join("{state} {subject}: {text}".format(**each) for each in done.json["checks"])
     for expected in (
         "ok redis: Version",
@@ -119,7 +121,8 @@ async def test_with_sayso_down_and_a_broken_config_it_goes_on_and_changes_nothin
     await look(here, agents.agents)  # Python caches the hook's bytecode at its first run
     before = snapshot(here.folder)
     done = await here.cli("doctor")
-    assert (done.code, done.err) == (1, "")
+    assert done.code == 1
+    assert done.err == ""
     assert re.search(r"FAIL  config .*unknown key 'gateway.lisen'.\n +Did you mean 'listen'\?", done.out)
     assert re.search(r"FAIL  policy .*not valid TOML", done.out)
     assert re.search(r"FAIL  gateway .*not running.*\n +Start it with `sayso up`", done.out)
@@ -135,7 +138,8 @@ async def test_it_makes_no_home(here):
 
 
 async def test_a_machine_with_only_a_callers_token_passes(here, redis_program):
-    team, port = Machine(here.folder / "team", redis_program), free_port()
+    team = Machine(here.folder / "team", redis_program)
+    port = free_port()
     team.configure(listen=port)
     try:
         await team.up()
@@ -144,8 +148,10 @@ async def test_a_machine_with_only_a_callers_token_passes(here, redis_program):
         (here.home.path / "connection").write_text(f"http://127.0.0.1:{port}\n{token}\n\n")
         protect(here)
         said = await everything(here)
-        assert "failure" not in said and token not in said
-        assert "blocked a test call" in said and "skipped redis: It is the team gateway's" in said
+        assert "failure" not in said
+        assert token not in said
+        assert "blocked a test call" in said
+        assert "skipped redis: It is the team gateway's" in said
 
         owner = Connection(home=team.home.path, token=team.home.admin_token.read_text())
         await asyncio.to_thread(owner.request, "DELETE", "/v1/admin/tokens/laptop")
@@ -157,7 +163,8 @@ async def test_a_machine_with_only_a_callers_token_passes(here, redis_program):
 async def test_a_wrong_token_and_a_deaf_worker_are_failures(here, slack):
     status = {"channels": [{"name": "team", "type": "slack", "healthy": False, "problem": "It is not listening."}]}
     said = await look(here, channels.channels, status=status)
-    assert "ok channel team: Out" in said and "failure channel team: It is not listening." in said
+    assert "ok channel team: Out" in said
+    assert "failure channel team: It is not listening." in said
     here.configure(table("channels.team", slack.config() | {"bot_token": "xoxb-wrong"}))
     assert re.search("failure channel team: .*refused the bot_token", await look(here, channels.channels))
 
@@ -168,8 +175,10 @@ async def test_a_secret_that_an_error_quotes_is_masked(here):
         table("channels.a", {"type": "plain words", "bot_token": "plain words"}),
     )
     said = await everything(here)
-    assert "no channel type '[masked]'" in said and "failure redis: Redis at redis://127.0.0.1" in said
-    assert "plain words" not in said and "sesame" not in said
+    assert "no channel type '[masked]'" in said
+    assert "failure redis: Redis at redis://127.0.0.1" in said
+    assert "plain words" not in said
+    assert "sesame" not in said
 
 
 async def test_files_that_others_can_reach(here):
@@ -181,7 +190,8 @@ async def test_files_that_others_can_reach(here):
     assert "failure" not in await look(here, files.modes)
     here.home.path.chmod(0o755)
     said = await look(here, files.modes)
-    assert said.count("failure") == 3 and f"chmod 700 {here.home.path}" in said
+    assert said.count("failure") == 3
+    assert f"chmod 700 {here.home.path}" in said
     assert re.search("warning .* mode 0644. => Run: chmod 600 '.*my token'", said)
 
 
@@ -206,7 +216,8 @@ async def test_how_redis_is_set_up(here, options, expected):
         await until(Path(folder, "s").exists)
         here.configure(table("redis", {"url": f"unix://{folder}/s"}))
         [said] = (await look(here, store.redis)).splitlines()
-        assert said.startswith(expected) and server.alive
+        assert said.startswith(expected)
+        assert server.alive
         async with Store(f"unix://{folder}/s", "sayso", Keyring("k" * 32)) as redis:
             assert await redis.call("DBSIZE") == 0
             await redis.join()
@@ -265,7 +276,8 @@ async def test_whether_a_route_can_be_answered(here, keys, expected):
 
 async def test_approvers_who_cannot_be_reached(here):
     said = await look(here, approvers.approvers, roster=TEAM)
-    assert "failure approvers: Nobody can answer" in said and "gone or renamed: ana, bo, cy, di" in said
+    assert "failure approvers: Nobody can answer" in said
+    assert "gone or renamed: ana, bo, cy, di" in said
 
 
 @pytest.mark.parametrize(
@@ -296,7 +308,8 @@ async def test_a_hook_that_gives_up_before_the_policy_does(here):
 
 
 async def test_a_repositorys_own_hook_line_is_never_run(here, monkeypatch):
-    (project := here.folder / "project" / ".claude").mkdir(parents=True)
+    project = here.folder / "project" / ".claude"
+    project.mkdir(parents=True)
     monkeypatch.chdir(project.parent)
     hook = {"type": "command", "command": "touch ran; " + hook_command(here.home, "claude-code", 600), "timeout": 630}
     (project / "settings.json").write_text(json.dumps({"hooks": {"PreToolUse": [{"hooks": [hook]}]}}))
@@ -318,4 +331,5 @@ async def test_a_missing_sandbox_fails_only_those_who_want_one(here, monkeypatch
 
 def test_a_message_is_split_into_cause_and_cure():
     check = failure_from("x", "It broke (No. Really). Mend it. Then go on.", "unused")
-    assert (check.text, check.cure) == ("It broke (No. Really).", "Mend it. Then go on.")
+    assert check.text == "It broke (No. Really)."
+    assert check.cure == "Mend it. Then go on."

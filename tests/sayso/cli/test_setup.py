@@ -38,7 +38,8 @@ CODE = r"pair (\w{5}-\w{5})"
 
 @pytest.fixture
 async def workspace():
-    await (rig := Workspace()).start()
+    rig = Workspace()
+    await rig.start()
     yield rig
     await rig.stop()
     assert not rig.rejected
@@ -47,7 +48,8 @@ async def workspace():
 @pytest.fixture
 async def setup(machine, redis_program, phone, workspace):
     """Starts the wizard, on a machine whose PATH has only Redis and the stand-ins."""
-    (programs := machine.folder / "bin").mkdir()
+    programs = machine.folder / "bin"
+    programs.mkdir()
     (programs / "redis-server").symlink_to(redis_program)
     for name in ("systemctl", "launchctl"):
         (programs / name).write_text(MANAGER)
@@ -113,9 +115,11 @@ async def test_from_an_empty_home_to_an_approved_call(machine, setup, phone, wor
     link, code = (await screen.shows(r"(https://t.me/sayso_test_bot\?start=(\S+)) .*Waiting")).group(1, 2)
     wanted = [list(row) for row in segno.make_qr(link, error="l").matrix_iter(border=2)]
     assert modules_in(screen.lines)[: len(wanted)] == wanted
-    await phone.say(me := await phone.user("me"), f"/start {code}")
+    me = await phone.user("me")
+    await phone.say(me, f"/start {code}")
     await screen.shows("Paired on Telegram.*app_redirect.app=A0APP&team=T0TEAM")
-    await workspace.say(at_work := await workspace.user("me"), (await screen.shows(CODE))[0])
+    at_work = await workspace.user("me")
+    await workspace.say(at_work, (await screen.shows(CODE))[0])
     await screen.shows("Paired on Slack")
 
     card = await phone.shows(me, "Does Sayso reach you?")
@@ -153,7 +157,8 @@ async def test_from_an_empty_home_to_an_approved_call(machine, setup, phone, wor
     )
     screen.press("\x03")
     assert await screen.done() == 0
-    assert not is_running(machine) and not (machine.folder / "calls").read_text()
+    assert not is_running(machine)
+    assert not (machine.folder / "calls").read_text()
 
 
 async def test_a_second_run_uses_the_running_sayso_and_changes_nothing(machine, setup, phone):
@@ -175,7 +180,8 @@ async def test_a_second_run_uses_the_running_sayso_and_changes_nothing(machine, 
     await screen.answer(r"called off.*Claude Code \(protected already\) Numbers")
     await screen.answer("Start Sayso at every login", "n")
     assert await screen.done() == 0
-    assert machine.sayso.alive and [file.read_bytes() for file in kept] == before
+    assert machine.sayso.alive
+    assert [file.read_bytes() for file in kept] == before
     assert await state_of(machine, ask) == "cancelled"
 
 
@@ -198,9 +204,12 @@ async def test_a_revoked_token_is_replaced_and_the_service_takes_over(machine, s
     await machine.up()
     assert await screen.done() == 0
     await screen.shows("will start at login.*Sayso is running")
-    assert "observe=1" in settings.read_text() and not machine.home.policy.exists()
+    assert "observe=1" in settings.read_text()
+    assert not machine.home.policy.exists()
     text = machine.home.config.read_text()
-    assert "# My phone.\n[channels.phone]" in text and "# the family" in text and "revoked" not in text
+    assert "# My phone.\n[channels.phone]" in text
+    assert "# the family" in text
+    assert "revoked" not in text
 
 
 async def test_it_says_plainly_when_agents_are_left_blocked(machine, setup):
@@ -228,8 +237,10 @@ async def test_leaving_at_a_hidden_prompt_restores_echo_and_stores_nothing(machi
     assert not screen.echoes
     screen.press(keys)
     assert await screen.done() == 130
-    assert screen.echoes and "half-a-tok" not in screen.text
-    assert machine.home.config.read_text() == before and not (machine.home.path / "secrets").exists()
+    assert screen.echoes
+    assert "half-a-tok" not in screen.text
+    assert machine.home.config.read_text() == before
+    assert not (machine.home.path / "secrets").exists()
 
 
 @pytest.mark.parametrize("how", ["ctrl-c", "hang-up"])
@@ -242,12 +253,14 @@ async def test_leaving_while_pairing_stops_the_temporary_sayso(machine, setup, p
     screen.press("\x03") if how == "ctrl-c" else screen.process.send_signal(signal.SIGHUP)
     assert await screen.done() == 130
     await screen.shows("Setup stopped.*Sayso is not running")
-    assert screen.echoes and not is_running(machine)
+    assert screen.echoes
+    assert not is_running(machine)
 
 
 async def test_ctrl_c_at_each_later_step_leaves_what_was_finished_and_nothing_else(machine, setup, phone):
     machine.configure(table("channels.phone", phone.config()))
-    settings, config = has_claude(machine), machine.home.config.read_text()
+    settings = has_claude(machine)
+    config = machine.home.config.read_text()
     await machine.up()
     await phone.enrol(machine, "owner")
 
@@ -263,7 +276,8 @@ async def test_ctrl_c_at_each_later_step_leaves_what_was_finished_and_nothing_el
         screen.press("\x03")
         assert await screen.done() == 130
         await screen.shows("Setup stopped.*Sayso is running")
-        assert screen.echoes and machine.home.config.read_text() == config
+        assert screen.echoes
+        assert machine.home.config.read_text() == config
 
     screen = await as_far_as_the_ask("y")
     ask = await machine.pending()
@@ -277,13 +291,15 @@ async def test_ctrl_c_at_each_later_step_leaves_what_was_finished_and_nothing_el
         return screen
 
     await interrupt(await as_far_as_the_wait(), "How long should it wait")
-    assert not settings.exists() and not machine.home.policy.exists()
+    assert not settings.exists()
+    assert not machine.home.policy.exists()
 
     screen = await as_far_as_the_wait()
     await screen.answer("How long should it wait")
     await interrupt(screen, "Claude Code is protected.*Start Sayso at every login")
     assert "PermissionRequest" in json.loads(settings.read_text())["hooks"]
-    assert not (machine.folder / "calls").read_text() and not (machine.folder / ".config").exists()
+    assert not (machine.folder / "calls").read_text()
+    assert not (machine.folder / ".config").exists()
 
 
 async def test_ctrl_c_while_a_platform_is_silent_stores_nothing(machine, setup):
@@ -295,11 +311,13 @@ async def test_ctrl_c_while_a_platform_is_silent_stores_nothing(machine, setup):
         await until(lambda: select.select([silent], [], [], 0)[0], 90)
         screen.press("\x03")
         assert await screen.done() == 130
-    assert machine.home.config.read_text() == before and not (machine.home.path / "secrets").exists()
+    assert machine.home.config.read_text() == before
+    assert not (machine.home.path / "secrets").exists()
 
 
 async def test_a_projects_hook_is_not_taken_for_the_users_and_a_sandbox_is_kept(machine, setup):
-    settings, project = has_claude(machine), machine.folder / "project"
+    settings = has_claude(machine)
+    project = machine.folder / "project"
     (project / ".gemini").mkdir(parents=True)
     for file, event, agent, box in (
         (settings, "PreToolUse", "claude-code", Sandbox("launcher", "required", network=False)),
@@ -337,7 +355,8 @@ def test_the_timeout_is_only_ever_raised(machine, before, length, after):
     machine.home.policy.write_text(before)
     keep_asks_open(machine.home, length)
     text = machine.home.policy.read_text()
-    assert tomllib.loads(text)["timeout"] == after and "# Mine." in text
+    assert tomllib.loads(text)["timeout"] == after
+    assert "# Mine." in text
 
 
 def test_a_read_only_policy_is_not_replaced(machine):

@@ -19,7 +19,8 @@ def load(tmp_path, text, encoding="utf-8", **environ):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path, encoding):
     _, [slack] = load(tmp_path, f'# é\n{SLACK}rooms = "C1"\n'.replace("\n", "\r\n"), encoding)
-    assert (slack.bot_token.reveal(), slack.rooms) == ("xoxb-1", ("C1",))
+    assert slack.bot_token.reveal() == "xoxb-1"
+    assert slack.rooms == ("C1",)
 
 
 def test_the_environment_overrides_any_key(tmp_path):
@@ -29,14 +30,17 @@ def test_the_environment_overrides_any_key(tmp_path):
         "CHANNELS__MY_TEAM__ROOMS": "C1, C2",
     }
     config, [slack] = load(tmp_path, SLACK, **{f"SAYSO_{name}": value for name, value in overrides.items()})
-    assert (config.limits.pending_per_caller, slack.bot_token.reveal(), slack.rooms) == (7, "b", ("C1", "C2"))
+    assert config.limits.pending_per_caller == 7
+    assert slack.bot_token.reveal() == "b"
+    assert slack.rooms == ("C1", "C2")
 
 
 def test_a_secret_may_be_in_a_file_or_a_variable_and_has_no_repr(tmp_path, monkeypatch):
     (tmp_path / "token").write_bytes(b"\xef\xbb\xbffrom-file\r\n")
     monkeypatch.setenv("APP", "from-env")
     _, [slack] = load(tmp_path, SLACK.replace('"xoxb-1"', '{ file = "token" }').replace('"xapp-1"', '{ env = "APP" }'))
-    assert (slack.bot_token.reveal(), slack.app_token.reveal()) == ("from-file", "from-env")
+    assert slack.bot_token.reveal() == "from-file"
+    assert slack.app_token.reveal() == "from-env"
     assert "from-" not in repr(slack)
 
 

@@ -33,5 +33,6 @@ def test_comments_stay_with_what_they_are_about(machine, level):
     for kept in ('"Bash(one)", # since the outage\n', "# About the gates\n[guardrails]", "# About prod\n[[route]]"):
         assert kept in text
     policy = tomllib.loads(text)
-    assert (policy["permissions"]["deny"], policy["permissions"][level][-1]) == (["Bash(two)"], "Bash(one)")
+    assert policy["permissions"]["deny"] == ["Bash(two)"]
+    assert policy["permissions"][level][-1] == "Bash(one)"
     assert policy["guardrails"] == {"invalid_hooks": "warn", "invalid_skills": "enforce"}

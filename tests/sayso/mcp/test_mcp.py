@@ -22,7 +22,8 @@ async def test_traffic_flows_during_a_hold_and_a_cancelled_call_never_runs(proxy
     wire = await proxy()
     progress = await wire.ask(call(1, "risky", progressToken="t"))
     ask = await running.pending()
-    assert (progress["params"]["progressToken"], ask["code"] in progress["params"]["message"]) == ("t", True)
+    assert progress["params"]["progressToken"] == "t"
+    assert ask["code"] in progress["params"]["message"]
     assert (await wire.ask(request(2, "ping")))["id"] == 2
     assert (await wire.ask(call(3, "harmless")))["result"] == {}
     assert "this id" in (await wire.ask(call(1, "harmless")))["error"]["message"]
@@ -38,7 +39,8 @@ async def test_every_call_of_a_batch_is_gated_and_notifications_too(proxy, runni
     wire.send([call(1, "harmless"), call(2, "banned"), call(None, "banned"), call(3, "risky"), request(4, "ping")])
     await running.answer(await running.pending(), "deny", "not today")
     answers = {each["id"]: each for each in await wire.next()}
-    assert (answers[1]["result"], answers[4]["result"]) == ({}, {})
+    assert answers[1]["result"] == {}
+    assert answers[4]["result"] == {}
     assert "Sayso denied this call" in text(answers[2])
     assert "Denied by owner: not today" in text(answers[3])
     wire.send(call(None, "banned"), call(None, "harmless"))
@@ -73,7 +75,8 @@ async def test_the_server_is_sent_only_what_was_judged(proxy, running):
     await wire.ask(b'{"id":3,"method":"tools/call","method":"ping","params":{"name":"banned"}}')
     await wire.ask(b'{"id":4,"method":"ping","x":\r' + banned + b"\r}")
     assert await wire.calls() == [{"id": 2, "method": "tools/call", "params": {"name": "harmless"}}]
-    assert ("banned" in wire.lines[0], "tools/call" in wire.lines[1]) == (False, False)
+    assert "banned" not in wire.lines[0]
+    assert "tools/call" not in wire.lines[1]
 
 
 async def test_an_ask_is_withdrawn_however_the_proxy_ends(proxy, running):
@@ -86,7 +89,8 @@ async def test_an_ask_is_withdrawn_however_the_proxy_ends(proxy, running):
             assert "exit code 9" in (await wire.ask(request(None, "crash")))["error"]["message"]
         if how != "eof":
             await wire.process.wait()
-        assert (await wire.calls(), wire.process.returncode) == ([], code)
+        assert await wire.calls() == []
+        assert wire.process.returncode == code
     assert [each["state"] for each in await running.records("ask.closed")] == ["cancelled"] * 3
 
 
@@ -104,7 +108,8 @@ async def test_a_server_that_will_not_end_is_ended_with_the_proxy(proxy):
 async def test_an_expired_call_never_runs(proxy, running):
     wire = await proxy("--timeout", "1s")
     answer = await wire.ask(call(1, "risky", **{"io.modelcontextprotocol/protocolVersion": "2026-07-28"}))
-    assert ("Expired" in text(answer), answer["result"]["resultType"]) == (True, "complete")
+    assert "Expired" in text(answer)
+    assert answer["result"]["resultType"] == "complete"
     assert await wire.calls() == []
 
 
@@ -181,7 +186,10 @@ async def test_bad_usage_names_the_cure(machine):
     }
     for words, cure in cures.items():
         done = await machine.cli("mcp", *words)
-        assert (done.code, done.out, cure in done.err, "s3cret" in done.err) == (2, "", True, False)
+        assert done.code == 2
+        assert done.out == ""
+        assert cure in done.err
+        assert "s3cret" not in done.err
 
 
 def test_a_server_without_a_name_is_named_after_its_program():

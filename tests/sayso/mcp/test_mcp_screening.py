@@ -62,26 +62,30 @@ async def test_every_kind_of_result_is_repaired_and_masked_and_keeps_its_binary_
     wire = await proxy(server=SERVER)
     for message in carriers(f"be\u202efore {SECRET} \ud83d"):
         answer = json.dumps(await wire.ask(message))
-        assert ("before " in answer, SECRET in answer) == (True, False)
+        assert "before " in answer
+        assert SECRET not in answer
     opaque = {"_meta": {"token": SECRET}, "isError": False}
     result = (await wire.ask(answered_with("tools/call", result={"content": [said(INJECTION), IMAGE], **opaque})))[
         "result"
     ]
-    assert (result["content"][:2], result.items() >= opaque.items()) == ([said(INJECTION), IMAGE], True)
+    assert result["content"][:2] == [said(INJECTION), IMAGE]
+    assert result.items() >= opaque.items()
     assert "prompt injection" in result["content"][2]["text"]
     assert (await running.records("content"))[-1]["detail"] == "mcp__s__read"
 
 
 async def test_text_is_withheld_when_sayso_is_down_or_enforces_but_never_when_it_observes(proxy, machine):
     machine.home.policy.write_text(table("guardrails", {"unsafe_tool_result": "enforce"}))
-    wire, observed = await proxy(server=SERVER), await proxy("--observe", server=SERVER)
+    wire = await proxy(server=SERVER)
+    observed = await proxy("--observe", server=SERVER)
     assert "sayso up" in (await wire.ask(carriers("anything")[2]))["error"]["message"]
     assert "anything" in json.dumps(await observed.ask(carriers("anything")[2]))
     await machine.up()
     *results, greeting = carriers(INJECTION)
     for message in results:
         answer = json.dumps(await wire.ask(message))
-        assert (INJECTION in answer, "guardrail.unsafe_tool_result" in answer) == (False, True)
+        assert INJECTION not in answer
+        assert "guardrail.unsafe_tool_result" in answer
     assert (await wire.ask(greeting))["result"] == {"protocolVersion": "2025-11-25"}
     sampling = json.dumps(request("s", "sampling/createMessage", messages=[{"content": said(INJECTION)}]))
     assert (await wire.ask(request(2, "ping", _meta={"before": [sampling]})))["id"] == 2
@@ -101,7 +105,8 @@ async def test_an_oddly_written_answer_does_not_go_round_the_screening(proxy, ru
     odd = [json.dumps({"id": "1", **result}), "x" + json.dumps({"id": 1, **result})]
     odd.append(json.dumps({"id": 1, "method": "x", "n": float("nan"), **result}))
     answer = await wire.ask(call(1, "read", before=odd, answer=result))
-    assert (answer["id"], SECRET in json.dumps(answer)) == (1, False)
+    assert answer["id"] == 1
+    assert SECRET not in json.dumps(answer)
     assert (await wire.ask(request(2, "ping")))["id"] == 2
 
 
@@ -121,7 +126,8 @@ async def test_a_result_that_waits_for_a_person_holds_up_nothing_else(proxy, mac
         wire.send(giving(4, "the last, from a pipe"))
         await wire.calls()
         rest = (await wire.process.stdout.read()).decode()
-        assert ("the last, from a pipe" in rest, "an odd page" in rest) == (True, False)
+        assert "the last, from a pipe" in rest
+        assert "an odd page" not in rest
         assert (await machine.records("ask.closed"))[-1]["state"] == "cancelled"
 
 
@@ -136,7 +142,8 @@ async def test_sealed_results_verify_in_their_own_session_alone(proxy, running):
         for session, blocks in (("s1", ["tool_result"]), ("s2", [])):
             body = {"text": sealed["content"][0]["text"], "session": session}
             verified = (await running.http("POST", "/v1/seals/verify", body))[1]
-            assert (verified["blocks"], "hello" in verified["text"]) == (blocks, bool(blocks))
+            assert verified["blocks"] == blocks
+            assert ("hello" in verified["text"]) == bool(blocks)
 
 
 async def test_only_a_tool_that_a_whole_and_current_list_lacks_is_refused(proxy, running):
@@ -151,7 +158,9 @@ async def test_only_a_tool_that_a_whole_and_current_list_lacks_is_refused(proxy,
     await wire.ask(listing("b", cursor="2"))
     assert [await passes(name) for name in "abc"] == [True, True, False]
     answers = {each["id"]: each for each in await wire.ask([call(1, "a"), call(2, "c"), request(3, "ping")])}
-    assert (answers[1]["result"], "mcp.unoffered" in text(answers[2]), answers[3]["result"]) == ({}, True, {})
+    assert answers[1]["result"] == {}
+    assert "mcp.unoffered" in text(answers[2])
+    assert answers[3]["result"] == {}
     await wire.ask(
         request(4, "ping", _meta={"before": [json.dumps(request(None, "notifications/tools/list_changed"))]})
     )
@@ -168,8 +177,10 @@ async def test_abort_refuses_the_whole_batch_and_ends_the_session(proxy, machine
     await wire.ask(listing("a"))
     answers = await wire.ask([call(1, "a"), request(2, "resources/read", uri="a:b"), call(3, "c")])
     if setting == "ignore":
-        assert ([each["result"] for each in answers], await wire.calls()) == ([{}] * 3, [call(1, "a"), call(3, "c")])
+        assert [each["result"] for each in answers] == [{}] * 3
+        assert await wire.calls() == [call(1, "a"), call(3, "c")]
         return
     assert ["never offered" in json.dumps(each) for each in answers] == [True] * 3
-    assert (await asyncio.wait_for(wire.process.wait(), 30), len(wire.lines)) == (1, 1)
+    assert await asyncio.wait_for(wire.process.wait(), 30) == 1
+    assert len(wire.lines) == 1
     assert b"Sayso ended this session" in await wire.process.stderr.readline()

@@ -42,7 +42,8 @@ async def gates_the_notes(machine, client, mode, *, streams=True):
     assert client.protocol_version == REVISIONS[mode]
     assert "write" in [tool.name for tool in (await client.list_tools()).tools]
     denied = await answered(machine, client.call_tool("write", {"file": f"no-{mode}"}), "deny", "not today")
-    assert (denied.is_error, "not today" in denied.content[0].text) == (True, True)
+    assert denied.is_error is True
+    assert "not today" in denied.content[0].text
     seen = []
 
     async def on_progress(progress, total, message):

@@ -60,7 +60,8 @@ def test_pytest_and_git_commit_work_and_no_placeholder_is_committed(user):
     user.write("project/test_it.py", "def test_it(tmp_path):\n    (tmp_path / 'a').write_text('a')\n")
     line = f"{sys.executable} -B -m pytest -q && git add -A && git commit -m Work && git stash -u && git clean -fd"
     done = user.sayso("sandbox", "--no-network", "--", "sh", "-c", line, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0
+    assert done.stderr == ""
     assert "1 passed" in done.stdout
     assert user.git("ls-files") == "test_it.py\n"
     assert names_in(user.project) == [".git", ".pytest_cache", "test_it.py"]
@@ -109,7 +110,7 @@ def test_settings_cannot_be_changed_made_or_moved_aside(user, workspace):
     settings = list(PROJECT_SETTINGS)
     for agent in SANDBOX_PATHS.values():
         settings += agent.project_settings
-    names = [name + "a" * name.endswith("/") for name in settings]
+    names = [f"{name}a" if name.endswith("/") else name for name in settings]
     names += [".git/config", ".git/hooks/pre-commit", "~/.codex/hooks.json", "~/.config/opencode/plugins/a.js"]
     lines = [f"mkdir -p $(dirname {name}); echo >{name}" for name in (*names, "~/.gitconfig")]
     lines += [f"mv {name} {name}-moved" for name in (".claude", ".codex", ".git", ".git/hooks", ".sayso.toml")]
@@ -153,7 +154,9 @@ def test_a_worktree_can_commit_but_a_forged_one_opens_nothing(user):
 
 def test_input_output_and_exit_status_pass_through(user):
     done = user.shell('cat; yes | head -1; echo "it\'s" >&2; exit 42', stdin="in\n")
-    assert (done.returncode, done.stdout, done.stderr) == (42, "in\ny\n", "it's\n")
+    assert done.returncode == 42
+    assert done.stdout == "in\ny\n"
+    assert done.stderr == "it's\n"
     assert user.sayso("sandbox", "sh", "-c", "kill -TERM $$").returncode == -signal.SIGTERM
     assert user.sayso("sandbox", "--", "status").returncode == 127
 
@@ -162,7 +165,8 @@ def test_input_output_and_exit_status_pass_through(user):
 def test_a_signal_reaches_the_command(user, number):
     with user.start(f"trap 'echo caught; exit 9' {number:d}; echo; read") as process:
         os.killpg(process.pid, number)
-        assert (process.stdout.read(), process.wait()) == ("caught\n", 9)
+        assert process.stdout.read() == "caught\n"
+        assert process.wait() == 9
     assert not names_in(user.project)
 
 
@@ -204,7 +208,8 @@ def test_at_a_terminal_ctrl_c_comes_once_and_nothing_can_be_typed_for_the_user(u
         try:
             assert process.stdout.readline() + process.stdout.readline() == "refused\nready\n"
             os.write(ours, b"\x03hello\n")
-            assert (process.communicate(timeout=20)[0], process.returncode) == ("read hello set()\n", 0)
+            assert process.communicate(timeout=20)[0] == "read hello set()\n"
+            assert process.returncode == 0
         finally:
             process.kill()
     os.close(ours)
@@ -248,7 +253,9 @@ async def test_run_judges_first_and_can_trust_the_folder(user, machine):
     done = user.sayso(
         "run", "--sandbox", "--trust-dir", "--", "sh", "-c", "touch inside; printenv SAYSO_SANDBOX; exit 4"
     )
-    assert (done.returncode, done.stdout, done.stderr) == (4, "1\n", f"Trusted {user.project}.\n")
+    assert done.returncode == 4
+    assert done.stdout == "1\n"
+    assert done.stderr == f"Trusted {user.project}.\n"
     assert user.sayso("run", "--sandbox", "--", "touch", ".sayso.toml").returncode == 77
     assert names_in(user.project) == ["inside"]
 
@@ -284,7 +291,8 @@ def test_without_a_backend_only_auto_runs_the_command_and_it_says_so(user, progr
     user.write("project/bin/bwrap", "#!/bin/sh\ntouch planted\n").chmod(0o755)
     path = f"{user.project}/bin:/usr/bin:/bin"
     refused = user.sayso("sandbox", "--", "touch", "ran", PATH=path)
-    assert (refused.returncode, names_in(user.project)) == (77, ["bin"])
+    assert refused.returncode == 77
+    assert names_in(user.project) == ["bin"]
     assert "bubblewrap is not installed. Install it" in refused.stderr
     warned = user.shell("exit 3", mode="auto", PATH=path)
     assert warned.returncode == 3
@@ -292,7 +300,8 @@ def test_without_a_backend_only_auto_runs_the_command_and_it_says_so(user, progr
 
     user.write("broken/bwrap", "#!/bin/sh\necho no namespaces >&2; exit 1\n").chmod(0o755)
     refused = user.shell("touch ran", PATH=f"{user.folder}/broken:/usr/bin:/bin")
-    assert (refused.returncode, names_in(user.project)) == (77, ["bin"])
+    assert refused.returncode == 77
+    assert names_in(user.project) == ["bin"]
     assert "does not work here (no namespaces)" in refused.stderr
 
 
@@ -309,7 +318,8 @@ def test_without_a_backend_only_auto_runs_the_command_and_it_says_so(user, progr
 def test_a_bad_policy_runs_nothing_even_under_auto(user, config, cause):
     user.home.config.write_text(config)
     done = user.shell("touch ran", mode="auto")
-    assert (done.returncode, names_in(user.project)) == (77, [])
+    assert done.returncode == 77
+    assert names_in(user.project) == []
     assert cause in done.stderr
 
 
@@ -329,12 +339,10 @@ def test_launcher_loads_nothing_slow(user):
 def test_status_shows_the_backend_and_the_policy(user):
     done = user.sayso("sandbox", "--no-network", "status", "--json")
     status = json.loads(done.stdout)
-    assert (done.returncode, status["backend"], status["mode"], status["network"]) == (
-        0,
-        "bubblewrap",
-        "required",
-        False,
-    )
+    assert done.returncode == 0
+    assert status["backend"] == "bubblewrap"
+    assert status["mode"] == "required"
+    assert status["network"] is False
     assert status["writable"][0] == str(user.project)
     assert str(user.home.path) in status["hidden"]
     assert f"{user.project}/.sayso.toml" in status["read_only"]

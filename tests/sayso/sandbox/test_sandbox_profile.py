@@ -19,7 +19,8 @@ def rules_for(tmp_path, name="project", network=True):
     (tmp_path / name / ".git").mkdir(parents=True)
     (tmp_path / ".ssh").mkdir()
     request = Request(str(tmp_path / name), str(tmp_path / ".sayso"), str(tmp_path), [], SANDBOX_PATHS)
-    request.network, request.environ = network, {"PATH": ""}
+    request.network = network
+    request.environ = {"PATH": ""}
     return profile(Policy(request), "/private/tmp/own").splitlines()
 
 

@@ -13,7 +13,8 @@ from tests.support.service_units import AWKWARD, add_stand_ins
 @pytest.fixture
 async def user(tmp_path, redis_program, monkeypatch):
     """Its home and its Redis are in awkward places, and this process has its environment."""
-    user, programs = Machine(tmp_path, redis_program, home=AWKWARD), tmp_path / "50% $off bin"
+    user = Machine(tmp_path, redis_program, home=AWKWARD)
+    programs = tmp_path / "50% $off bin"
     programs.mkdir()
     (programs / "redis-server").symlink_to(redis_program)
     add_stand_ins(user, programs)

@@ -29,7 +29,8 @@ async def receiver():
 async def test_a_link_signs_in_once_and_only_the_consoles_own_page_can_use_the_session(machine):
     public = "https://sayso.example.org"
     await serve_console(machine, SAYSO_GATEWAY__PUBLIC_URL=public)
-    tab, pending = Tab(machine.url), await ask(machine, "Ship it?")
+    tab = Tab(machine.url)
+    pending = await ask(machine, "Ship it?")
     link = (await machine.cli("console", "--json")).json["url"]
     assert link.startswith(f"{public}/console/#/sign-in/")
 
@@ -84,7 +85,8 @@ async def test_a_sign_in_has_its_persons_rights_and_ends_with_their_enrolment(sl
     by_token = await signed_in(machine, await link_for(machine, await token_for(machine, "ana", groups=["sre"])))
     bo = await slack.enrol(machine, "bo")
     tab = await signed_in(machine, await link_from_chat(slack, bo))
-    theirs, anyones = await ask(machine, "For sre?", topic="prod"), await ask(machine, "For anyone?")
+    theirs = await ask(machine, "For sre?", topic="prod")
+    anyones = await ask(machine, "For anyone?")
     assert (await tab.send("GET", SESSION)).json == {"person": "bo", "role": "approver"}
     assert [each["title"] for each in (await tab.send("GET", "/v1/admin/asks")).json] == ["For anyone?"]
     for path in ("activity", "policy", "channels", f"asks/{theirs['code']}"):
@@ -123,18 +125,23 @@ async def test_a_route_that_names_channels_binds_a_sign_in_as_it_binds_what_made
     machine.home.policy.write_text("".join(routes))
     owner = await signed_in(await serve_console(machine))
     bo = await signed_in(machine, await link_from_chat(slack, await slack.enrol(machine, "bo")))
-    here, elsewhere = await ask(machine, "Here?", topic="team"), await ask(machine, "Elsewhere?", topic="screen")
+    here = await ask(machine, "Here?", topic="team")
+    elsewhere = await ask(machine, "Elsewhere?", topic="screen")
     async with bo.opened("GET", "/console/api/queue") as stream:
         seen = await titles(stream)
     read = await bo.status("GET", f"/console/api/asks/{elsewhere['code']}")
     votes = [await bo.vote(here), await bo.vote(elsewhere), await owner.vote(elsewhere)]
-    assert (seen, read, votes) == (["Here?"], 403, [200, 403, 200])
+    assert seen == ["Here?"]
+    assert read == 403
+    assert votes == [200, 403, 200]
 
 
 async def test_a_channel_is_added_tested_and_removed_until_the_config_is_read_only(machine, receiver):
     machine.configure("# Mine\n" + table("channels.screen", {"type": "terminal"}))
-    tab, config = await signed_in(await serve_console(machine)), machine.home.config
-    before, values = config.read_text(), {"url": receiver.config()["url"], "secret": SECRET}
+    tab = await signed_in(await serve_console(machine))
+    config = machine.home.config
+    before = config.read_text()
+    values = {"url": receiver.config()["url"], "secret": SECRET}
 
     def add(name="siem", **changes):
         return tab.send("POST", "/console/api/channels", {"name": name, "type": "webhook", "values": values | changes})
@@ -145,7 +152,9 @@ async def test_a_channel_is_added_tested_and_removed_until_the_config_is_read_on
 
     for changes, words in (({"secret": "wrong"}, "whsec_"), ({"secret": {"env": "HOME"}}, "str"), ({"x": "y"}, "'x'")):
         refused = await add(**changes)
-        assert (refused.status, words in refused.json["detail"], config.read_text()) == (400, True, before)
+        assert refused.status == 400
+        assert words in refused.json["detail"]
+        assert config.read_text() == before
     assert [(await add()).status, (await add()).status] == [201, 409]
     assert config.read_text().startswith(before)
     assert SECRET not in config.read_text() + json.dumps(await machine.admin("GET", "log"))
@@ -157,10 +166,13 @@ async def test_a_channel_is_added_tested_and_removed_until_the_config_is_read_on
     [card] = await until(lambda: [each for each in receiver.events.values() if each["type"] == "ask.pending"])
     assert card["data"]["text"].endswith(f"\n{machine.url}/console/#/asks/{pending['code']}")
     preview = await Tab(machine.url).send("GET", f"/console/#/asks/{pending['code']}", Origin=None, Sayso_Proof=None)
-    assert (preview.status, "Ship it?" in preview.text, await state_of(machine, pending)) == (200, False, "pending")
+    assert preview.status == 200
+    assert "Ship it?" not in preview.text
+    assert await state_of(machine, pending) == "pending"
 
     assert await tab.status("DELETE", "/console/api/channels/siem") == 200
-    assert (config.read_text().strip(), list(machine.home.path.glob("secrets/*"))) == (before.strip(), [])
+    assert config.read_text().strip() == before.strip()
+    assert list(machine.home.path.glob("secrets/*")) == []
     edits = [(each["name"], each["value"], each["by"]) for each in await machine.records("edit")]
     assert edits == [("siem", "webhook", "owner"), ("siem", None, "owner")]
 
@@ -170,7 +182,8 @@ async def test_a_channel_is_added_tested_and_removed_until_the_config_is_read_on
     assert (await add()).status == 409
     assert await tab.status("DELETE", "/console/api/channels/screen") == 409
     assert await tab.status("POST", "/console/api/permissions", {"rule": "Bash(ls)", "verdict": "ask"}) == 409
-    assert (config.read_text().strip(), machine.home.policy.exists()) == (before.strip(), False)
+    assert config.read_text().strip() == before.strip()
+    assert not machine.home.policy.exists()
 
 
 async def test_a_gate_is_only_raised_and_an_open_page_does_not_hold_up_a_stop(machine):
@@ -184,7 +197,8 @@ async def test_a_gate_is_only_raised_and_an_open_page_does_not_hold_up_a_stop(ma
         machine.sayso.signal(signal.SIGTERM)
         await stream.read()  # it raises if the stream is cut rather than ended
     stopped = await machine.sayso.done()
-    assert (stopped.code, "still under way" in stopped.err) == (0, False)
+    assert stopped.code == 0
+    assert "still under way" not in stopped.err
 
 
 async def test_the_policy_page_is_read_tried_and_given_a_trusted_folder(machine, tmp_path):

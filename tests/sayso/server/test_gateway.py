@@ -16,20 +16,23 @@ async def test_tcp_needs_a_token_and_the_homes_own_is_not_one(machine):
     for wrong in (None, "sayso_wrong", machine.home.admin_token.read_text().strip()):
         for path in ("/v1/calls", "/v1/asks", "/v1/admin/tokens"):
             status, _, kind = await machine.http("POST", path, PUSH, url=url, token=wrong)
-            assert (status, kind) == (401, "application/problem+json")
+            assert status == 401
+            assert kind == "application/problem+json"
     assert [(await machine.http("GET", path, url=url))[0] for path in ("/healthz", "/readyz")] == [200, 200]
     assert (await machine.http("POST", "/v1/calls", PUSH, url=url, token=good))[1]["ask"]["caller"] == "ci"
     await machine.admin("DELETE", "tokens/ci")
     assert (await machine.http("POST", "/v1/calls", PUSH, url=url, token=good))[0] == 401
     # An agent would run the tool after a 401.
     status, answer, _ = await machine.http("POST", "/v1/hooks/claude-code", payload("ls"), url=url, token=good)
-    assert (status, answer["hookSpecificOutput"]["permissionDecision"]) == (200, "deny")
+    assert status == 200
+    assert answer["hookSpecificOutput"]["permissionDecision"] == "deny"
     assert (await machine.http("POST", "/v1/hooks/claude-code", payload("ls"), url=url))[0] == 401
 
 
 async def test_a_call_is_answered_at_once_then_waited_for_or_cancelled(running):
     _, verdict, _ = await running.http("POST", "/v1/calls", PUSH)
-    assert (verdict["verdict"], verdict["rules"]) == ("ask", ["git.force_push"])
+    assert verdict["verdict"] == "ask"
+    assert verdict["rules"] == ["git.force_push"]
     path = f"/v1/asks/{verdict['ask']['id']}"
     assert (await running.http("GET", f"{path}?wait=0.05"))[1]["state"] == "pending"
     waiting = asyncio.create_task(running.http("GET", f"{path}?wait=30"))
@@ -50,7 +53,9 @@ async def test_an_idempotency_key_is_the_callers_own_and_bound_to_the_body(runni
     await running.answer(ask, "deny")
     running.home.policy.write_text('[permissions]\nallow = ["Bash"]')
     again = (await post(PUSH))[1]
-    assert (again["verdict"], again["ask"]["id"], again["ask"]["state"]) == ("ask", ask["id"], "denied")
+    assert again["verdict"] == "ask"
+    assert again["ask"]["id"] == ask["id"]
+    assert again["ask"]["state"] == "denied"
 
 
 async def test_bad_requests_are_refused_by_name(running):
@@ -69,13 +74,16 @@ async def test_bad_requests_are_refused_by_name(running):
         ("nothing", {}, 404, "no route"),
     ]:
         got, problem, kind = await running.http("POST", f"/v1/{path}", body)
-        assert (got, kind, words in problem["detail"]) == (status, "application/problem+json", True), problem
+        assert got == status, problem
+        assert kind == "application/problem+json", problem
+        assert words in problem["detail"], problem
     assert await running.admin("GET", "asks") == []
 
 
 async def test_each_role_does_only_its_part(running):
     ana, bo = [await token(running, name, role="approver", person=name) for name in ("ana", "bo")]
-    auditor, prod = await token(running, "audit", role="auditor"), await token(running, "prod", topics=["prod-*"])
+    auditor = await token(running, "audit", role="auditor")
+    prod = await token(running, "prod", topics=["prod-*"])
 
     async def status(method, path, body, as_token):
         return (await running.http(method, f"/v1/{path}", body, token=as_token))[0]
@@ -108,7 +116,8 @@ async def test_an_approver_token_cannot_leave_its_topics(running):
     assert [ask["code"] for ask in (await running.http("GET", "/v1/admin/asks", token=limited))[1]] == [staging]
     assert (await running.http("GET", f"/v1/admin/asks/{prod}", token=limited))[0] == 403
     refused = await running.cli("allow", prod, SAYSO_TOKEN=limited)
-    assert (refused.code, "matches staging-*" in refused.err) == (1, True)
+    assert refused.code == 1
+    assert "matches staging-*" in refused.err
     assert (await running.cli("allow", staging, SAYSO_TOKEN=limited)).code == 0
     assert (await running.pending())["votes"] == []
     assert len(await running.records("vote.refused")) == 1

@@ -52,12 +52,17 @@ async def test_the_client_screens_seals_and_verifies_and_people_decide_the_doubt
             await home.admin("PUT", "guardrails", {"off": True})
         client = Client()
         page = await asyncio.to_thread(client.screen, f"\x1b[1m{INJECTION}", origin="https://example.org")
-        assert (page, "injection" in page.note, model.requests[0].model) == (INJECTION, True, "clef")
+        assert page == INJECTION
+        assert "injection" in page.note
+        assert model.requests[0].model == "clef"
 
-        rules, result = client.seal("instructions", "Be brief.", trusted=True), client.seal("tool_result", page)
+        rules = client.seal("instructions", "Be brief.", trusted=True)
+        result = client.seal("tool_result", page)
         assert client.verify(f"{rules}\n{result}").blocks == ("instructions", "tool_result")
         tampered = client.verify(f"{rules}\n{result.replace('evil', 'good')}")
-        assert (bool(tampered), "Be brief." in tampered.text, "example" in tampered.text) == (False, True, False)
+        assert not tampered
+        assert "Be brief." in tampered.text
+        assert "example" not in tampered.text
         assert not client.verify(rules, session="another")
 
         held = asyncio.create_task(AsyncClient().screen("in doubt\u200b"))
@@ -70,7 +75,8 @@ async def test_the_client_screens_seals_and_verifies_and_people_decide_the_doubt
 
 
 async def test_trust_works_with_no_gateway_and_goes_on_record_when_one_starts(machine):
-    (project := machine.folder / "my project").mkdir()
+    project = machine.folder / "my project"
+    project.mkdir()
     (project / ".sayso.toml").write_text('[permissions]\nallow = ["Bash(git push *)"]\n')
     check = ("check", "--cwd", str(project), "git push -f")
     assert "Bash(git push *)" in (await machine.cli("trust", "my project")).out
@@ -87,10 +93,11 @@ async def test_run_shows_a_warning_and_the_log_and_report_show_what_the_gates_di
     home.configure(table("guardrails", {"unpermitted_tools": "warn", "malformed_prompt": "enforce"}))
     await home.up("--allow-unsafe-prompt")
     for source, text in (("web", INJECTION), ("prompt", INJECTION), ("prompt", "1\u202e00")):
-        origin = "https://example.org" * (source == "web")
+        origin = "https://example.org" if source == "web" else ""
         await home.http("POST", "/v1/content", {"text": text, "source": source, "origin": origin})
     ran = await home.cli("run", "--", "basename", "ran")
-    assert (ran.code, ran.out) == (0, "ran\n")
+    assert ran.code == 0
+    assert ran.out == "ran\n"
     assert re.fullmatch(r"sayso: warning: A call that no permission .* \(guardrail.unpermitted_tools\)\n", ran.err)
 
     records = [*await home.records("content"), *await home.records("call")]

@@ -42,7 +42,8 @@ async def test_real_requests_and_replies_of_every_route_fit_the_document(slack, 
     await running.up(SAYSO_GATEWAY__LISTEN="127.0.0.1:0")
     _, document, _ = await running.http("GET", "/openapi.json")
     components = {"schemas": {name: strict(each) for name, each in document["components"]["schemas"].items()}}
-    admin, succeeded = running.home.admin_token.read_text().strip(), set()
+    admin = running.home.admin_token.read_text().strip()
+    succeeded = set()
 
     async def send(route, body=None, *, gives=200, token=admin, key="", query="", **names):
         method, path = route.split()

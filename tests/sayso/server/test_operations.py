@@ -58,7 +58,8 @@ async def test_every_role_reports_itself_and_rides_out_an_outage(machine, slack,
         redis.kill()
         for role, port in ports.items():
             seen = await samples(port)
-            assert (seen["sayso_redis_up",], seen["sayso_role", role.split()[0]]) == (0, 1)
+            assert seen["sayso_redis_up",] == 0
+            assert seen["sayso_role", role.split()[0]] == 1
             assert [(await get(port, path))[0] for path in ("/healthz", "/readyz")] == [200, 503]
         redis.start()
         for port in ports.values():
@@ -79,19 +80,23 @@ async def test_every_role_reports_itself_and_rides_out_an_outage(machine, slack,
 
 
 async def test_calls_that_a_full_redis_refuses_are_counted(machine, redis_program):
-    redis, port = Redis(redis_program, machine.folder / "redis"), free_port()
+    redis = Redis(redis_program, machine.folder / "redis")
+    port = free_port()
     try:
         env = KEY | {"SAYSO_REDIS__URL": f"redis://127.0.0.1:{redis.port}", "SAYSO_METRICS__LISTEN": str(port)}
         await machine.serve("serve", "gateway", **env)
         call = "POST", "/v1/calls", {"tool": "Bash", "input": {"command": "ls"}}
-        assert ((await machine.http(*call))[0], (await samples(port))["sayso_commits_failed_total",]) == (200, 0)
+        assert (await machine.http(*call))[0] == 200
+        assert (await samples(port))["sayso_commits_failed_total",] == 0
         admin = (
             await machine.cli("token", "create", "root", "--role", "admin", "--person", "ana", "--json", **env)
         ).json
         redis.send("CONFIG SET maxmemory 1")
         status = await machine.cli("status", SAYSO_TOKEN=admin["token"])
-        assert (status.code != 0, "maxmemory" in status.out + status.err) == (True, True)
-        assert ((await machine.http(*call))[0], (await samples(port))["sayso_commits_failed_total",]) == (503, 1)
+        assert status.code != 0
+        assert "maxmemory" in status.out + status.err
+        assert (await machine.http(*call))[0] == 503
+        assert (await samples(port))["sayso_commits_failed_total",] == 1
     finally:
         redis.kill()
 
@@ -114,20 +119,23 @@ async def test_sigterm_lets_a_call_finish_and_abandons_no_waiter(machine):
 
         await until(unready)
         stopping.set()
-        assert ((await slow)[1]["verdict"], (await up.done()).code) == ("allow", 0)
+        assert (await slow)[1]["verdict"] == "allow"
+        assert (await up.done()).code == 0
         await machine.up()
         await machine.answer(ask, "allow")
         assert (await hook.done()).decision[0] == "allow"
 
 
 async def test_the_gateway_speaks_tls_and_takes_up_a_renewed_certificate(machine):
-    old, new = trustme.CA(), trustme.CA()
+    old = trustme.CA()
+    new = trustme.CA()
 
     def issue(authority):
         authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(machine.home.path / "tls.pem")
 
     async def verifies(authority):
-        authority.configure_trust(context := ssl.create_default_context())
+        context = ssl.create_default_context()
+        authority.configure_trust(context)
         try:
             async with aiohttp.ClientSession() as session, session.get(f"{url}/healthz", ssl=context) as reply:
                 return reply.status == 200
@@ -150,7 +158,8 @@ async def test_up_takes_up_channels_and_secrets_without_dropping_an_ask(machine,
     up = await machine.up()
     asking = await machine.start("ask", "Still there?")
     code = (await machine.pending())["code"]
-    (token := machine.home.path / "token").write_text("xoxb-0000-not-the-token")
+    token = machine.home.path / "token"
+    token.write_text("xoxb-0000-not-the-token")
     keys = {key: value for key, value in slack.config().items() if key != "bot_token"}
     team = table("channels.team", keys) + 'bot_token = { file = "token" }\n'
 

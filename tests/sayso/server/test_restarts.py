@@ -135,13 +135,15 @@ async def test_a_call_that_is_cancelled_during_an_outage_troubles_nobody(running
 async def test_a_hook_rides_out_the_private_rediss_restart(running, redis_program):
     # While its program is held back, Redis cannot start again.
     await stop(running, signal.SIGINT)
-    (programs := running.folder / "programs").mkdir()
+    programs = running.folder / "programs"
+    programs.mkdir()
     (programs / "redis-server").write_text(
         f'#!/bin/sh\nwhile [ -e "$HOME/held" ]; do sleep 0.05; done\nexec "{redis_program}" "$@"\n'
     )
     (programs / "redis-server").chmod(0o700)
     await running.up(PATH=f"{programs}:/usr/bin:/bin")
-    (held := running.folder / "held").touch()
+    held = running.folder / "held"
+    held.touch()
     os.kill(running.redis_pid, signal.SIGKILL)
     hook = await telling_hook(running, payload("ls"))
     await has_failed_once(hook)
@@ -213,7 +215,8 @@ async def test_nobody_waits_for_a_service_that_was_stopped(user, command):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs bubblewrap")
 async def test_a_hook_inside_the_sandbox_tells_a_restart_from_a_stop(running):
-    (project := running.folder / "project").mkdir()
+    project = running.folder / "project"
+    project.mkdir()
     line = hook_command(running.home, "claude-code", 60)
     path = f"{running.env['PATH']}:{bubblewrap()}"
 

@@ -35,16 +35,19 @@ async def test_the_units_own_command_runs_sayso_with_no_shell(user):
     up = await user.spawn("/usr/bin/env", "-i", *(f"{name}={value}" for name, value in environment.items()), *command)
     (user.folder / "pid").write_text(f"{up.process.pid}\n")
     done = await installing.done()
-    assert (done.code, done.err) == (0, "")
+    assert done.code == 0
+    assert done.err == ""
     assert "It is running now" in done.out
-    assert user.redis_pid and "Fetching" not in up.err
+    assert user.redis_pid
+    assert "Fetching" not in up.err
 
     assert "It is running now" in service.install(user.home)
     assert service.restart(user.home) == "Sayso has started again."
     assert changes(user).count(f"--user restart {unit.name}") == 3
     assert "sayso unprotect --all" in service.uninstall(user.home)
     assert changes(user)[-1] == f"--user disable --now {unit.name}"
-    assert not unit.exists() and user.home.key.exists()
+    assert not unit.exists()
+    assert user.home.key.exists()
     up.signal(signal.SIGTERM)
     assert (await up.done()).code == 0
 
@@ -52,19 +55,20 @@ async def test_the_units_own_command_runs_sayso_with_no_shell(user):
 @pytest.mark.skipif(not ANALYZE and os.environ.get("CI") != "true", reason="systemd is not installed")
 @pytest.mark.parametrize("folder", ["plain", "50% of %h", AWKWARD])
 def test_systemd_reads_the_unit_as_it_was_meant(user, folder):
-    (program := user.folder / f"at {folder}" / "python").parent.mkdir()
+    program = user.folder / f"at {folder}" / "python"
+    program.parent.mkdir()
     program.write_text('#!/bin/sh\nprintf "%s\\n" "$0" "$@"\n')
     program.chmod(0o700)
-    (unit := user.folder / "sayso.service").write_text(
-        Systemd(user.home).text([str(program), "up"], {"SAYSO_HOME": str(user.home.path)})
-    )
+    unit = user.folder / "sayso.service"
+    unit.write_text(Systemd(user.home).text([str(program), "up"], {"SAYSO_HOME": str(user.home.path)}))
 
     def verify(**more):
         env = {"HOME": str(user.folder), "XDG_RUNTIME_DIR": str(user.folder), "LANG": "C.UTF-8", **more}
         return subprocess.run([ANALYZE, "--user", "verify", unit], env=env, capture_output=True, text=True)
 
     done = verify()
-    assert done.returncode == 0 and "sayso.service" not in done.stderr, done.stderr
+    assert done.returncode == 0, done.stderr
+    assert "sayso.service" not in done.stderr, done.stderr
     assert f"Environment: SAYSO_HOME={user.home.path}\n" in verify(SYSTEMD_LOG_LEVEL="debug").stdout
     assert subprocess.check_output(read_unit(unit.read_text())[0], text=True) == f"{program}\nup\n"
 
@@ -105,15 +109,19 @@ def test_what_only_a_shell_supplies_is_refused(user, monkeypatch, table, variabl
     with pytest.raises(SaysoError, match=said) as refusal:
         service.install(user.home)
     assert "hunter2" not in str(refusal.value)
-    assert not changes(user) and not Systemd(user.home).file.exists()
+    assert not changes(user)
+    assert not Systemd(user.home).file.exists()
 
 
 def test_a_dry_run_changes_nothing_and_no_login_goes_into_the_unit(user, monkeypatch):
     monkeypatch.setenv("HTTPS_PROXY", "http://ana:hunter2@127.0.0.1:9")
     said = service.install(user.home, dry_run=True)
-    assert "ExecStart=" in said and "Would run: systemctl --user daemon-reload" in said
-    assert "HTTPS_PROXY holds a login" in said and "hunter2" not in said
-    assert not changes(user) and not (user.folder / ".config").exists()
+    assert "ExecStart=" in said
+    assert "Would run: systemctl --user daemon-reload" in said
+    assert "HTTPS_PROXY holds a login" in said
+    assert "hunter2" not in said
+    assert not changes(user)
+    assert not (user.folder / ".config").exists()
 
 
 @pytest.mark.parametrize("lack", ["bus", "program"])
@@ -126,7 +134,8 @@ def test_with_no_service_manager_it_says_what_to_run(user, lack):
 
 @pytest.mark.parametrize("command", [service.install, service.uninstall])
 def test_a_unit_that_the_user_wrote_is_left_alone(user, command):
-    (unit := Systemd(user.home).file).parent.mkdir(parents=True)
+    unit = Systemd(user.home).file
+    unit.parent.mkdir(parents=True)
     unit.write_text("[Service]\n")
     with pytest.raises(SaysoError, match="not written by Sayso"):
         command(user.home)

@@ -35,7 +35,8 @@ async def test_a_sessions_marks_outlive_a_restart_and_are_its_own(running):
     await running.crash()
     await running.up()
     verdict = await submit(running, "sh i.sh")
-    assert (verdict["rules"], "curl -o i.sh" in verdict["explanation"]["what"]) == (["session.download_then_run"], True)
+    assert verdict["rules"] == ["session.download_then_run"]
+    assert "curl -o i.sh" in verdict["explanation"]["what"]
     other_caller = (await running.admin("POST", "tokens", {"name": "ci"}))["token"]
     for other in ({"session": "t"}, {"token": other_caller}):
         assert (await submit(running, "sh i.sh", **other))["verdict"] == "allow"
@@ -96,14 +97,17 @@ async def test_an_observing_hook_blocks_nothing_even_with_sayso_down_and_the_rep
     assert [await hooked(line) for line in ("ls", "git push -f", "git push -f", "cat .env")] == [(0, {})] * 4
     assert await running.admin("GET", "asks") == []
     report = (await running.cli("report", "--json")).json
-    assert (report["calls"], report["stopped"], report["would_stop"]) == (4, 0, 3)
+    assert report["calls"] == 4
+    assert report["stopped"] == 0
+    assert report["would_stop"] == 3
     assert [(row["rule"], row["would_ask"], row["would_deny"]) for row in report["rules"]] == [
         ("git.force_push", 2, 0),
         ("secrets.env_file", 0, 1),
     ]
     assert "deny (observed)" in (await running.cli("log")).out
     await running.crash()
-    assert (await hooked("git push -f"), "onFailure" in handler) == ((0, {}), False)
+    assert await hooked("git push -f") == (0, {})
+    assert "onFailure" not in handler
     assert (await running.cli("run", "--observe", "--", "echo", "ran")).out == "ran\n"
 
 
@@ -131,9 +135,11 @@ async def test_permissions_are_edited_with_comments_kept_and_bad_input_changes_n
     listed = [(each["verdict"], each["rule"]) for each in (await machine.cli("permissions", "--json")).json]
     assert listed == [("deny", 'Bash(c "d")'), ("ask", "Bash(a)"), ("allow", "Bash(b)")]
     text = policy.read_text()
-    assert ("# mine" in text, "# why" in text) == (True, True)
+    assert "# mine" in text
+    assert "# why" in text
     for words in (("add", "deny", "Bash(oops"), ("remove", "Bash(z)")):
-        assert ((await machine.cli("permissions", *words)).code, policy.read_text()) == (2, text)
+        assert (await machine.cli("permissions", *words)).code == 2
+        assert policy.read_text() == text
     await machine.cli("permissions", "remove", "Bash(b)")
     assert "Bash(b)" not in policy.read_text()
 
@@ -142,7 +148,8 @@ async def test_rules_are_listed_and_explained_under_the_users_policy(machine):
     machine.home.policy.write_text('[rules]\n"git.clean" = "deny"')
     assert len((await machine.cli("rules", "--json")).json) == len(RULES) + 4
     explained = (await machine.cli("rules", "git.clean")).out
-    assert ("deny (was ask)" in explained, "git clean -fdx" in explained) == (True, True)
+    assert "deny (was ask)" in explained
+    assert "git clean -fdx" in explained
     assert "Did you mean 'git.clean'?" in (await machine.cli("rules", "git.claen")).err
 
 

@@ -38,7 +38,8 @@ async def test_an_orphaned_redis_is_replaced_and_its_data_kept(running):
 
 async def test_a_redis_that_dies_is_restarted_under_a_waiting_caller(running):
     hook = await running.hook(payload("git push -f"))
-    ask, first = await running.pending(), running.redis_pid
+    ask = await running.pending()
+    first = running.redis_pid
     os.kill(first, signal.SIGKILL)
     await until(lambda: running.redis_pid not in (None, 0, first))
 
@@ -74,7 +75,8 @@ async def test_damage_before_the_end_is_not_cut_away_in_silence(running):
     await running.admin("POST", "pairing-codes", {"person": "ana"})
     await running.crash()
     [file] = running.home.redis.glob("appendonlydir/*.incr.aof")
-    file.write_bytes(damaged := file.read_bytes().replace(b"*1\r\n$5\r\nMULTI", b"\0" * 13, 1))
+    damaged = file.read_bytes().replace(b"*1\r\n$5\r\nMULTI", b"\0" * 13, 1)
+    file.write_bytes(damaged)
     refused(await running.cli("up"), "damaged before its end", "backup")
     assert file.read_bytes() == damaged
 
@@ -102,11 +104,14 @@ async def test_bad_config_a_taken_port_and_a_dead_redis_each_give_one_line(machi
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         machine.configure(table("redis", {"url": f"redis://:hunter2@127.0.0.1:{deaf.getsockname()[1]}"}))
-        refused(done := await machine.cli("up"), "cannot be reached", "redis.url")
+        done = await machine.cli("up")
+        refused(done, "cannot be reached", "redis.url")
     assert "hunter2" not in done.err
     refused(await machine.cli("serve", "sweeper"), "secrets.key", "openssl rand")
-    refused(done := await machine.cli("ask", "Deploy?"), "not running", "sayso up")
-    assert (done.code, (await machine.cli("status")).code) == (5, 5)
+    done = await machine.cli("ask", "Deploy?")
+    refused(done, "not running", "sayso up")
+    assert done.code == 5
+    assert (await machine.cli("status")).code == 5
 
 
 @contextmanager

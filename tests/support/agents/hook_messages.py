@@ -35,9 +35,11 @@ def results(text):
 def assert_withheld(replies, cause):
     assert cause in replies["claude-code"].json["hookSpecificOutput"]["updatedToolOutput"]["stdout"]
     assert replies["cursor"].json["updated_mcp_tool_output"]["isError"] is True
-    assert (replies["claude-code"].code, replies["cursor"].code) == (0, 0)
+    assert replies["claude-code"].code == 0
+    assert replies["cursor"].code == 0
     for agent in ("codex", "gemini"):
-        assert (replies[agent].code, cause in replies[agent].err) == (2, True)
+        assert replies[agent].code == 2
+        assert cause in replies[agent].err
     assert replies["opencode"].code == 2 or replies["opencode"].json["decision"] == "deny"
 
 

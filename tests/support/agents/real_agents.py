@@ -81,7 +81,8 @@ class Agent:
         """Wait for the turn's end, and return what the model was told of its call."""
         await asyncio.wait_for(self._running.process.wait(), 180)
         done = await self._running.done()
-        assert (done.code, bool(self._model.offered)) == (0, True), done.out + done.err
+        assert done.code == 0, done.out + done.err
+        assert self._model.offered, done.out + done.err
         return "\n".join(self._model.results)
 
     async def run(self, **options):
@@ -103,8 +104,10 @@ class Agent:
 
 
 class ClaudeCode(Agent):
-    name, program = "claude-code", "claude"
-    package, version = "@anthropic-ai/claude-code", "2.1.358"
+    name = "claude-code"
+    program = "claude"
+    package = "@anthropic-ai/claude-code"
+    version = "2.1.358"
     entry = f"{package}-{_PLATFORM}/claude"
 
     def writing(self, name):
@@ -126,7 +129,8 @@ class ClaudeCode(Agent):
 
 class Codex(Agent):
     name = program = "codex"
-    package, version = "@openai/codex", "0.177.3"
+    package = "@openai/codex"
+    version = "0.177.3"
     entry = f"{package}/bin/codex.js"
 
     def writing(self, name):
@@ -158,7 +162,8 @@ class Codex(Agent):
 
 class Gemini(Agent):
     name = program = "gemini"
-    package, version = "@google/gemini-cli", "0.72.0"
+    package = "@google/gemini-cli"
+    version = "0.72.0"
     entry = f"{package}/bundle/gemini.js"
 
     def writing(self, name):
@@ -186,7 +191,8 @@ class Gemini(Agent):
 
 class Opencode(Agent):
     name = program = "opencode"
-    package, version = "opencode-ai", "1.19.5"
+    package = "opencode-ai"
+    version = "1.19.5"
     entry = f"opencode-{_PLATFORM}/bin/opencode"
 
     def writing(self, name):

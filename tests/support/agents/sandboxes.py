@@ -28,15 +28,19 @@ def bubblewrap():
 
 class User:
     def __init__(self, machine, programs, monkeypatch):
-        self.folder, self.home, self.env = machine.folder, machine.home, machine.env
+        self.folder = machine.folder
+        self.home = machine.home
+        self.env = machine.env
         self.env["PATH"] = f"{programs}:{self.env['PATH']}"
-        (project := self.folder / "project").mkdir()
+        project = self.folder / "project"
+        project.mkdir()
         self.project = project
         monkeypatch.setenv("HOME", str(self.folder))
         self.launcher = str(install_launcher(self.home))
 
     def write(self, name, text="precious"):
-        (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         return path
 

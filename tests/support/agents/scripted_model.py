@@ -46,7 +46,8 @@ class Model:
             block = {"type": "tool_use", "id": f"toolu_{len(self.offered)}", "name": call[0], "input": {}}
             delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
         else:
-            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": DONE}
+            block = {"type": "text", "text": ""}
+            delta = {"type": "text_delta", "text": DONE}
         usage = {"input_tokens": 1, "output_tokens": 1}
         message = {"id": f"msg_{len(self.offered)}", "role": "assistant", "model": body["model"], "content": []}
         return _stream(

@@ -40,7 +40,8 @@ class Root:
         """`mounts` gives the source of each path. The config is copied, since the paths in it must be moved too."""
         self.folder = folder
         for target, source in mounts.items():
-            (path := folder / target.lstrip("/")).parent.mkdir(parents=True, exist_ok=True)
+            path = folder / target.lstrip("/")
+            path.parent.mkdir(parents=True, exist_ok=True)
             assert source.is_dir(), source
             if target == "/etc/sayso":
                 shutil.copytree(source, path)

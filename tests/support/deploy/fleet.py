@@ -18,7 +18,8 @@ def compose_services(deploy):
 
 class Service:
     def __init__(self, machine, name, described, programs):
-        self._machine, self.described = machine, described
+        self._machine = machine
+        self.described = described
         self.ports = defaultdict(free_port)
         mounts = {
             each["target"]: machine.folder / each["source"]

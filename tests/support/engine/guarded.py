@@ -27,8 +27,10 @@ LOCAL = Caller("local", "local", is_local=True)
 
 class Guarded:
     def __init__(self, approvals, catalog, folder, classifier):
-        self.approvals, self.loosening = approvals, Loosening()
-        self.policy, self.project = folder / "policy.toml", folder / "project"
+        self.approvals = approvals
+        self.loosening = Loosening()
+        self.policy = folder / "policy.toml"
+        self.project = folder / "project"
         (self.project / ".git").mkdir(parents=True)
         self.keeper = TrustKeeper(TrustFile(folder / "trusted.json"), RedisEngineStore(approvals))
         intake = Intake(

@@ -16,7 +16,9 @@ from tests.support.enrolled import account, vote
 
 class Team:
     def __init__(self, approvals, catalog, folder):
-        self.approvals, self.folder, self.file = approvals, folder, folder / "policy.toml"
+        self.approvals = approvals
+        self.folder = folder
+        self.file = folder / "policy.toml"
         self.gate = Gate(
             Intake(RedisEngineStore(approvals), SettledPolicyFile(self.file, catalog), ["chat"]), Judge(catalog)
         )
