@@ -14,7 +14,7 @@ import pytest
 from channel_contracts.servers import CACHE
 from sayso.server.private_redis.program import find_server
 from sayso_approvals.redis.store import Store
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_base.keyring import Keyring
 
 

@@ -27,7 +27,7 @@ from chaos.saves import Saves
 from chaos.script import AMPLE, CHANNELS, FLOODED, Job, jobs
 from sayso.server.private_redis.program import find_server
 from sayso_approvals.redis.store import Store
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.channel_state import ChannelState
 from sayso_base.keyring import Keyring
 

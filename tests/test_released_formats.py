@@ -16,7 +16,7 @@ from sayso.server.engine_store import RedisEngineStore
 from sayso_approvals.model.asks import Choice
 from sayso_approvals.model.records import ask_view
 from sayso_approvals.redis.store import Store
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.audit_stream import START
 from sayso_approvals.stores.channel_state import ChannelState
 from sayso_approvals.stores.tokens import token_id

@@ -17,7 +17,7 @@ from channel_contracts.servers import free_port
 from channel_contracts.waiting import until
 from sayso.server.private_redis.program import find_server
 from sayso_approvals.redis.store import Store
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_base.keyring import Keyring
 from tests.support.machine import Machine, table
 from tests.support.redises import Redis

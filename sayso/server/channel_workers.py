@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from sayso.config.config import Channel, Config
 from sayso.server.http.listeners import on_port
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_base.errors import BadInput, SaysoError
 from sayso_base.settings import read_toml, secrets_in, stamp_of
 from sayso_channels.worker.callbacks import callbacks_app

@@ -6,7 +6,7 @@ import os
 from sayso.config.config import Config
 from sayso.config.home import Home
 from sayso.server.engine_store import RedisEngineStore
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_engine.analysis.paths import Own
 from sayso_engine.classifier.stages import Classifier
 from sayso_engine.facts.trust_file import TrustFile

@@ -11,7 +11,7 @@ from sayso_approvals.model.roster import Roster
 from sayso_approvals.model.standing import Found
 from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.trust_answers import collect_trusts
 from sayso_base.keyring import Keyring
 from sayso_engine.intake.store import AnswerUse, EngineStore, Recording, Ruling

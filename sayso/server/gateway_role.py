@@ -29,7 +29,7 @@ from sayso.server.http.tls import tls_context
 from sayso.server.http.wire import problems
 from sayso.server.monitor import Monitor
 from sayso_approvals.jobs.waiters import Waiters
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_engine.model.calls import LARGEST_REQUEST
 
 

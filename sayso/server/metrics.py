@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 
 from sayso_approvals.model.asks import State
 from sayso_approvals.model.records import Record
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_base.errors import StoreDown
 from sayso_base.times import SECOND
 from sayso_channels.worker.worker import Worker

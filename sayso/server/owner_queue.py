@@ -13,7 +13,7 @@ from sayso_approvals.model.lifecycle import VoteResult
 from sayso_approvals.model.records import ask_view
 from sayso_approvals.model.roster import OWNER
 from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_base.errors import SaysoError
 from sayso_channels.cards import wording
 from sayso_channels.worker import grammar

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 from sayso.config.config import Config
 from sayso_approvals.redis.store import Store
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_base.backoff import backoff
 from sayso_base.errors import StoreDown
 from sayso_base.keyring import Keyring

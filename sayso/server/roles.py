@@ -40,7 +40,7 @@ from sayso_approvals.jobs.health_alerts import HealthAlerts
 from sayso_approvals.jobs.session_sweeper import SessionSweeper
 from sayso_approvals.jobs.sweeper import Sweeper
 from sayso_approvals.redis.store import Store
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.presence import Health
 from sayso_approvals.stores.tokens import new_secret
 from sayso_base.codes import new_id

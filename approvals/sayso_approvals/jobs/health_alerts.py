@@ -9,7 +9,7 @@ from sayso_approvals.model.asks import Route
 from sayso_approvals.model.records import Record
 from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.notices import Notice
 from sayso_approvals.stores.presence import can_tell, channel_problem
 from sayso_base.backoff import through_outages

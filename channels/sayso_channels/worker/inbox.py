@@ -9,7 +9,7 @@ from msgspec import structs
 from sayso_approvals.model.asks import Choice
 from sayso_approvals.model.lifecycle import VoteResult
 from sayso_approvals.model.roster import Account, Person
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.channel_state import ChannelState, Copy, Showing
 from sayso_approvals.stores.ledger import Reading
 from sayso_approvals.stores.signins import LINK_LIFE, SignIn

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from sayso_approvals.model.asks import KEPT
 from sayso_approvals.redis.store import moment
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.channel_state import ChannelState
 from sayso_approvals.stores.notices import Notice
 from sayso_base.backoff import through_outages

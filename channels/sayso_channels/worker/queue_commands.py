@@ -7,7 +7,7 @@ from contextlib import suppress
 from sayso_approvals.model.asks import Ask, Choice
 from sayso_approvals.model.lifecycle import VoteResult
 from sayso_approvals.model.roster import Account, Person
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.channel_state import ChannelState, Showing
 from sayso_approvals.stores.flood_state import Batch
 from sayso_approvals.stores.ledger import Reading

@@ -21,7 +21,7 @@ from msgspec.structs import replace
 from sayso_approvals.model.asks import Ask, Delivery
 from sayso_approvals.model.lifecycle import Delivered
 from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.channel_state import ChannelState, Copy, Showing
 from sayso_approvals.stores.flood_state import Backlog
 from sayso_approvals.stores.ledger import Reading

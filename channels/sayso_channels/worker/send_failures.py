@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NoReturn
 
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.channel_state import ChannelState, Failure
 from sayso_base.backoff import through_outages
 from sayso_base.errors import StoreDown

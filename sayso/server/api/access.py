@@ -9,7 +9,7 @@ from msgspec import Struct
 from sayso.server.api.browsers import PROOF, Browsers
 from sayso_approvals.model.asks import Ask
 from sayso_approvals.model.roster import LOCAL, OWNER, Person, Role, Roster
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.signins import SignIn
 from sayso_approvals.stores.tokens import token_id
 from sayso_base.errors import Forbidden, Unauthenticated

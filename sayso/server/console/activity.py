@@ -16,7 +16,7 @@ from sayso.server.api.routes import HttpRoute
 from sayso.server.console import replies
 from sayso.server.http.wire import number
 from sayso_approvals.redis.store import moment
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.audit_stream import Entry
 from sayso_base.errors import BadInput
 from sayso_base.times import DAY, HOUR, MINUTE, SECOND

@@ -15,7 +15,7 @@ from sayso.server.console.queue import QueueRoutes
 from sayso.server.console.sessions import SessionRoutes
 from sayso.server.console.site import Site
 from sayso.server.monitor import Monitor
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_engine.analysis.paths import Own
 from sayso_engine.intake.policy_file import PolicyFile
 from sayso_engine.judge.judge import Judge

@@ -21,7 +21,7 @@ from sayso_approvals.model.records import ask_view
 from sayso_approvals.model.roster import Person
 from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
 from sayso_approvals.redis.store import moment
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.ledger import Reading
 from sayso_base.errors import Forbidden, NotFound, SaysoError, Unreadable
 from sayso_base.text.visible import clip

@@ -9,7 +9,7 @@ from sayso.server.api.routes import ANYONE, HttpRoute
 from sayso.server.console import replies
 from sayso.server.http.wire import reply
 from sayso_approvals.model.roster import Person
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.signins import SignIn
 
 _LARGEST_LINK = 8192

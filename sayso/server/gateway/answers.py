@@ -15,7 +15,7 @@ from sayso_approvals.model.asks import CLI, CONSOLE, Choice
 from sayso_approvals.model.lifecycle import VoteResult
 from sayso_approvals.model.records import ask_view
 from sayso_approvals.model.roster import Person, Roster
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.ledger import Reading
 from sayso_base.errors import BadInput, Conflict, Forbidden, NotFound
 from sayso_base.times import parse_duration

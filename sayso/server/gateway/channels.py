@@ -9,7 +9,7 @@ from sayso.server.api.routes import HttpRoute
 from sayso_approvals.model.asks import Route
 from sayso_approvals.model.records import Record
 from sayso_approvals.redis.store import Plan
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.notices import Notice
 from sayso_base.errors import NotFound
 

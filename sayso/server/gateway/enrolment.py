@@ -10,7 +10,7 @@ from sayso.server.api.operations import NAME, Operation
 from sayso.server.api.routes import HttpRoute
 from sayso.server.gateway.views import person_reply, token_reply
 from sayso_approvals.model.roster import OWNER, Role
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.pairing_codes import DEFAULT_LIFE
 from sayso_approvals.stores.people import Edit
 from sayso_base.times import iso, parse_duration

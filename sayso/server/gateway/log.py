@@ -10,7 +10,7 @@ from sayso.server.api.access import AUDITORS, Identity
 from sayso.server.api.operations import NUMBER, Operation, Parameter
 from sayso.server.api.routes import HttpRoute
 from sayso.server.http.wire import number
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.audit_stream import START
 from sayso_base.errors import BadInput
 from sayso_base.times import iso

@@ -6,7 +6,7 @@ from sayso.server.api import replies
 from sayso.server.api.access import APPROVERS, Access, Identity
 from sayso.server.api.operations import Operation
 from sayso.server.api.routes import HttpRoute
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.signins import SignIn
 from sayso_base.errors import Conflict, Unauthenticated
 from sayso_base.times import iso

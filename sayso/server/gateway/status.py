@@ -9,7 +9,7 @@ from sayso.server.api import replies
 from sayso.server.api.access import ADMINS, READERS, Identity
 from sayso.server.api.operations import Operation
 from sayso.server.api.routes import HttpRoute
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.presence import Heartbeat, channel_problem
 from sayso_engine.intake.policy_file import PolicyFile
 

@@ -13,7 +13,7 @@ from sayso_approvals.jobs.sweeper import Sweeper
 from sayso_approvals.model.asks import Choice, State
 from sayso_approvals.model.lifecycle import Cancelled
 from sayso_approvals.redis.store import Store
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_base.keyring import Keyring
 from tests.support.enrolled import enrol, open_ask, records, vote
 

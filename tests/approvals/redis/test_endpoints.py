@@ -11,7 +11,7 @@ import trustme
 from channel_contracts.waiting import until
 from sayso_approvals.model.asks import Choice, State
 from sayso_approvals.redis.store import Store
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_base.errors import BadInput, StoreDown
 from sayso_base.keyring import Keyring
 from tests.support.checkout import CHECKOUT

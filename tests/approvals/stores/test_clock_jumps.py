@@ -11,7 +11,7 @@ from sayso_approvals.jobs.session_sweeper import SessionSweeper
 from sayso_approvals.model.asks import Choice, Mark, Offer, State
 from sayso_approvals.redis.encoding import dump
 from sayso_approvals.redis.store import Plan, Store
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.channel_state import ChannelState
 from sayso_approvals.stores.notices import Notice
 from sayso_approvals.stores.pairing_codes import Paired

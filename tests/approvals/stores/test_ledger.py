@@ -13,7 +13,7 @@ from sayso_approvals.redis import store as store_module
 from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
 from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan
-from sayso_approvals.stores.approvals import Approvals
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.ledger import PendingLimits
 from sayso_base.errors import KeyReused, OverLimit, Unreadable
 from tests.support.enrolled import dump, enrol, open_ask, records, vote
