@@ -141,7 +141,8 @@ def test_every_key_is_documented(file):
 
 def test_the_documented_defaults_are_the_real_ones():
     rows = re.findall(r"(?m)^\| (`.*?) \|(.*?)\|", (DOCS / "reference" / "configuration.md").read_text())
-    wrong, compared = [], 0
+    wrong = []
+    compared = 0
     for keys, said in rows:
         for key in set(re.findall(r"`(.*?)`", keys)) & keys_of(config._File):
             if default := attrgetter(key)(config._File()):
@@ -165,8 +166,10 @@ def faults_in(line, command):
 
 
 def test_every_command_and_option_that_a_page_shows_exists():
-    app, unknown = typer.main.get_command(build()), []
-    assert faults_in("sayso channels ad", app) == ["ad"] and faults_in("sayso doctor --fix", app) == ["--fix"]
+    app = typer.main.get_command(build())
+    unknown = []
+    assert faults_in("sayso channels ad", app) == ["ad"]
+    assert faults_in("sayso doctor --fix", app) == ["--fix"]
     for page in pages():
         code = [each for each in (*inline(page), *tokens(page)) if each.type == "code_inline" or each.info == "sh"]
         for line in (line for each in code for line in re.findall(r"(?m)^sayso .*", each.content)):
@@ -176,7 +179,8 @@ def test_every_command_and_option_that_a_page_shows_exists():
 
 @pytest.mark.parametrize("kind", registry._BUILT_IN)
 def test_a_channels_page_has_its_keys_and_no_others(kind):
-    page, known = CHANNEL_PAGES / f"{kind}.md", keys_of(registry.adapter_for(kind).Settings)
+    page = CHANNEL_PAGES / f"{kind}.md"
+    known = keys_of(registry.adapter_for(kind).Settings)
     shared = (keys_of(TwoWaySettings) | keys_of(NotifierSettings)) & named(CHANNEL_PAGES / "README.md")
     assert not known - shared - named(page)
     assert not set(tabled(page)) - known
@@ -196,7 +200,8 @@ def test_no_documented_key_is_unknown():
 
 
 def test_no_example_has_an_unknown_key():
-    known, unknown = keys_of(config._File) | keys_of(policy._File), []
+    known = keys_of(config._File) | keys_of(policy._File)
+    unknown = []
     for page in pages():
         for data in map(tomllib.loads, examples(page)):
             if page.stem in registry._BUILT_IN and page.parent.name == "channels" and "channels" not in data:
@@ -213,7 +218,8 @@ def test_no_example_has_an_unknown_key():
 
 def anchors(page):
     """As GitHub makes them."""
-    found, parsed = [], tokens(page)
+    found = []
+    parsed = tokens(page)
     for opening, heading in pairwise(parsed):
         if opening.type == "heading_open":
             text = "".join(each.content for each in heading.children if each.type in ("text", "code_inline"))
@@ -222,7 +228,8 @@ def anchors(page):
 
 
 def test_every_relative_link_and_anchor_resolves():
-    broken, links = [], 0
+    broken = []
+    links = 0
     for page in pages():
         html = MARKDOWN.render(page.read_text())
         for link in map(urlsplit, re.findall(r'<(?:a|img|source) [^>]*?(?:href|src|srcset)="([^"]*)"', html)):

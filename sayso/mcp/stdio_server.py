@@ -19,7 +19,8 @@ class ChildServer:
     """The proxy's `Server` for a command, which runs in a process group of its own."""
 
     def __init__(self, process: asyncio.subprocess.Process) -> None:
-        assert process.stdin and process.stdout
+        assert process.stdin
+        assert process.stdout
         self._process = process
         self._input = process.stdin
         self._output = process.stdout

@@ -34,7 +34,8 @@ async def list_hooks(program: str, folder: Path) -> Any:
 
 
 async def _request(server: asyncio.subprocess.Process, method: str, params: object) -> Any:
-    assert server.stdin and server.stdout
+    assert server.stdin
+    assert server.stdout
     request = json.dumps({"id": method, "method": method, "params": params})
     server.stdin.write(request.encode() + b"\n")
     async for line in server.stdout:

@@ -66,7 +66,8 @@ def test_source_comes_through_unchanged():
     ],
 )
 def test_what_ordinary_output_has_goes_quietly(text, left):
-    assert (for_model(text).text, for_model(text).suspicious) == (left, ())
+    assert for_model(text).text == left
+    assert for_model(text).suspicious == ()
 
 
 @pytest.mark.parametrize(
@@ -112,7 +113,8 @@ def test_cleaning_is_idempotent_and_leaves_no_control():
     pick = random.Random(7)
     for _ in range(6000):
         text = "".join(pick.choices(PIECES, k=pick.randrange(12)))
-        once, line = for_model(text).text, for_terminal(text)
+        once = for_model(text).text
+        line = for_terminal(text)
         assert for_model(once) == Cleaned(once), ascii(text)
         assert for_terminal(line) == line, ascii(text)
         assert not {*once} & {*"\x1b\x9b\0\x08\u202e\u2066\ud800"}

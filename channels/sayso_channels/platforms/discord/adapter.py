@@ -72,7 +72,9 @@ class Discord(TwoWay):
     async def check(self) -> Identity:
         await self.open()
         bot = self._bot
-        assert bot is not None and bot.user is not None and bot.application is not None
+        assert bot is not None
+        assert bot.user is not None
+        assert bot.application is not None
         invite = f"https://discord.com/oauth2/authorize?client_id={bot.application.id}&scope=bot"
         link = f"https://discord.com/users/{bot.own_id}"
         return Identity(bot=bot.user.name, link=link, invite=f"{invite}&permissions={_PERMISSIONS}")
