@@ -1,4 +1,8 @@
-"""What git does besides its work on the repository, which the catalog's own rules cover."""
+"""What git does besides its work on the repository, which the catalog's own rules cover.
+
+Which subcommands are stopped, such as a force push, is data in `rules/git.toml`. The options that take a value are in
+`model/arguments.py`.
+"""
 
 import posixpath
 import re
