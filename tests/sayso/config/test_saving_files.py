@@ -1,5 +1,7 @@
 """A running Sayso while a person saves its files."""
 
+import asyncio
+
 import pytest
 
 from channel_contracts.waiting import until
@@ -44,7 +46,12 @@ async def test_a_call_that_is_judged_in_a_worker_meets_the_old_rules_too(machine
     file.write_text(HALF)
     padding = "".join(f"echo {n}\n" for n in range(5000))
     call = {"tool": "Bash", "input": {"command": f"{padding}npm run job-0"}, "cwd": str(machine.folder)}
-    _, reply, _ = await machine.http("POST", "/v1/calls", call | {"observe": True})
+    judged = asyncio.create_task(machine.http("POST", "/v1/calls", call | {"observe": True}))
+    # A worker can take over a second to start, so the save goes on for as long as the call does.
+    while not judged.done():
+        file.touch()
+        await asyncio.wait([judged], timeout=0.1)
+    _, reply, _ = judged.result()
     assert "permissions.deny" in reply["rules"]
 
 
