@@ -18,15 +18,20 @@ class Redis:
         (folder / "redis.conf").write_text("\n".join(["bind 127.0.0.1", *ports, *usual, *lines, ""]))
         self._command = [program, str(folder / "redis.conf"), *(["--sentinel"] if sentinel else [])]
         self._popen = popen
+        self._is_sentinel = sentinel
         self.start()
 
     def start(self):
-        with (self.folder / "redis.log").open("a") as log:
+        path = self.folder / "redis.log"
+        with path.open("a") as log:
+            start = log.tell()
             self.process = subprocess.Popen(self._command, cwd=self.folder, stdout=log, stderr=log, **self._popen)
         while True:
-            assert self.process.poll() is None, (self.folder / "redis.log").read_text()
-            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
-                return
+            assert self.process.poll() is None, path.read_text()
+            # Redis takes connections while it still loads its data, and refuses their commands.
+            if self._is_sentinel or b"Ready to accept connections" in path.read_bytes()[start:]:
+                with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+                    return
             time.sleep(0.01)
 
     def kill(self):
