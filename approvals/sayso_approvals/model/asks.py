@@ -19,7 +19,7 @@ CONSOLE = "console"
 
 
 class State(StrEnum):
-    """Whether an Ask is open, or how it closed. Only `ALLOWED` lets anything go ahead."""
+    """Whether an Ask is open, or how it closed. Only `allowed` lets anything go ahead."""
 
     PENDING = "pending"
     ALLOWED = "allowed"

@@ -1,1 +1,1 @@
-"""One store for each thing that Redis holds. `approvals.py` wires them to one connection."""
+"""One store for each thing that Redis holds. `all_stores.py` wires them to one connection."""
