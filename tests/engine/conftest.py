@@ -5,6 +5,7 @@ from sayso_engine.judge.judge import Judge
 from sayso_engine.model.calls import Call
 from sayso_engine.policy.policy import read_policy
 from sayso_engine.rules.catalog import Catalog
+from tests.support.engine.shop import Shop
 from tests.support.engine.teams import Team
 from tests.support.enrolled import enrol
 
@@ -34,6 +35,11 @@ def judge(catalog, engine, tmp_path):
         return verdict
 
     return judge
+
+
+@pytest.fixture
+def shop(catalog, engine, tmp_path):
+    return Shop(tmp_path, engine, catalog)
 
 
 @pytest.fixture

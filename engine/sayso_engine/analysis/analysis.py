@@ -9,6 +9,7 @@ from sayso_engine.analysis.paths import ELSEWHERE, Places, absolute, glob_cost, 
 from sayso_engine.analysis.written_files import WrittenFiles
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Kind, Sign, joined
 from sayso_engine.model.budget import Budget
+from sayso_engine.model.cluster_uses import ClusterUse
 from sayso_engine.model.facts import Facts, as_text
 
 _ADDRESS = re.compile(r"(?:[\w+.-]+://)?(?:[^/?#\s]*@)?(\[[^\]/]*\]|[^/:?#\s]*)(?::[^/?#]*)?(.*)", re.DOTALL)
@@ -63,6 +64,19 @@ class Analysis:
         """Options that any thinned command may have, besides its words."""
         self.commands: set[tuple[object, ...]] = set()
         """The simple commands that a long script has run, so that their repeats can be passed over."""
+        self.lines: list[str] = []
+        """Each piece of shell code that was followed."""
+        self.pipelines: list[tuple[int, int]] = []
+        """Where in `acts` each pipeline starts and ends."""
+        self.has_unsure_folder = False
+        """Whether a shell may be in any of several folders, of which only one was followed."""
+        self.remote_shells: set[Command] = set()
+        """The commands that run others on another machine, or in a container."""
+        self.clusters: list[ClusterUse] = []
+        self.stakes: dict[Command, list[str]] = {}
+        """What each command puts at stake, in short sentences. Its findings carry them."""
+        self.harmless: set[tuple[str, Command]] = set()
+        """Each rule that a probe has found to have no cause to ask, with the command that meets it."""
         self._on_disk: dict[str, str] = {}
         self._globs: set[str] = set()
         self.printer: Command | None = None
@@ -96,6 +110,11 @@ class Analysis:
         """Add an act for something that only following the whole line can show."""
         self.spend(25)
         self.acts.append(Act(Kind.SIGN, sign, command))
+
+    def stake(self, sentence: str, command: Command) -> None:
+        """Say what a command puts at stake. It is shown, masked, only if the command meets a rule."""
+        self.spend(5 + len(sentence) // 4)
+        self.stakes.setdefault(command, []).append(sentence)
 
     def query(self, text: str, command: Command) -> None:
         """Add an act for a statement, or a file of them, that is given to a database."""
@@ -152,6 +171,10 @@ class Analysis:
             if target != path:
                 self.add(Act(kind, target, command, flow, False, appends))
         return path
+
+    def overwrite(self, word: str, command: Command, flow: Flow = ANYTHING) -> None:
+        """Add a write that replaces all that the file holds."""
+        self.touch(Kind.WRITE, word, command, flow)
 
     def append(self, word: str, command: Command, flow: Flow) -> None:
         """Add a write to the end of the file that a word names."""

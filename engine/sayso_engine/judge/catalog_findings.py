@@ -1,9 +1,11 @@
 """What the catalog finds in a call: in its own acts, and together with what its session did before."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from dataclasses import replace
 
 import msgspec
 
+from sayso_approvals.model.roster import LOCAL
 from sayso_base.text.masking import mask
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.tools import Reader
@@ -13,7 +15,7 @@ from sayso_engine.model.calls import Call
 from sayso_engine.model.facts import Facts
 from sayso_engine.model.verdicts import Finding, FindingKind, Level
 from sayso_engine.policy.policy import Policy
-from sayso_engine.rules.catalog import Catalog
+from sayso_engine.rules.catalog import Catalog, Rule
 from sayso_engine.rules.correlation import RULES, Correlation, Marks
 
 _NO_FACTS = Facts()
@@ -38,7 +40,7 @@ class CatalogFindings:
             analysis.spend(15)
             script = Analysis(analysis.places, _NO_FACTS, [], analysis.budget)
             self._reader.read_script(path, text, script)
-            findings = list(self.in_acts(script, policy))
+            findings = self.in_acts(script, policy)
             if script.limit_met:
                 findings.append(_unread(path))
             return findings
@@ -75,17 +77,24 @@ class CatalogFindings:
             raise TooIntricate
         return rule
 
-    def in_acts(self, analysis: Analysis, policy: Policy) -> Iterator[Finding]:
+    def in_acts(self, analysis: Analysis, policy: Policy, caller: str = LOCAL) -> list[Finding]:
         """A finding for each rule that a command meets. This was paid for with the acts, so it never stops short."""
-        seen = set()
+        met: dict[tuple[str, str], dict[Command, None]] = {}
         for act in analysis.acts:
             if act.command.is_thinned and act.kind is Kind.RUN and self._order_matters(act.command):
                 analysis.cut_short(_TOO_MANY_WAYS)
             for rule in self._catalog.met_by(act, analysis.places):
+                if (rule.id, act.command) in analysis.harmless and _may_be_quieted(rule, policy, caller):
+                    continue
                 analysis.flagged.add(act.command)
-                if (rule.id, act.command.text) not in seen and policy.levels.get(rule.id) is not Level.ALLOW:
-                    seen.add((rule.id, act.command.text))
-                    yield self._finding(rule.id, policy, act.command.text, act.command.script)
+                met.setdefault((rule.id, act.command.text), {})[act.command] = None
+
+        findings = []
+        for (name, text), commands in met.items():
+            if policy.levels.get(name) is not Level.ALLOW:
+                finding = self._finding(name, policy, text, next(iter(commands)).script)
+                findings.append(_with_stakes(finding, commands, analysis))
+        return findings
 
     def _recalled_by(self, sequence: Finding, policy: Policy) -> list[Finding]:
         """A finding for each catalog rule that an earlier step of the sequence met."""
@@ -109,6 +118,20 @@ class CatalogFindings:
             )
         clearable = rule.verdict is Level.ASK
         return Finding(name, level, explanation, excerpt, clearable=clearable, kind=FindingKind.CATALOG)
+
+
+def _may_be_quieted(rule: Rule, policy: Policy, caller: str) -> bool:
+    """A fact never quiets a Deny, or a rule that the policy names."""
+    if rule.verdict is not Level.ASK or rule.id in policy.levels:
+        return False
+    return not any(route.names_rule(rule.id) for route in policy.routes.by_name(caller))
+
+
+def _with_stakes(finding: Finding, commands: Iterable[Command], analysis: Analysis) -> Finding:
+    if not analysis.stakes:
+        return finding
+    sentences = dict.fromkeys(each for command in commands for each in analysis.stakes.get(command, ()))
+    return replace(finding, stakes=tuple(map(mask, sentences)))
 
 
 def _unread(path: str) -> Finding:

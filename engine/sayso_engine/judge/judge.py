@@ -15,6 +15,7 @@ from sayso_engine.judge.catalog_findings import CatalogFindings
 from sayso_engine.judge.evidence_collector import with_evidence
 from sayso_engine.judge.route_choice import routed
 from sayso_engine.judge.rule_findings import rule_findings
+from sayso_engine.judge.stakes.clusters import weigh_clusters
 from sayso_engine.model.agents import Agents
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.calls import Call
@@ -80,11 +81,17 @@ class Judge:
                 projects = Projects.read(analysis.project_policies, facts)
             if projects.problem:
                 return failure("error.project_policy", projects.problem)
+            left = _NO_MARKS
+            if analysis.clusters:
+                left = weigh_clusters(call, analysis, marks)
+
             under = partial(self._judge, Search(call, analysis), projects, marks, caller, given)
             if policy.versions:
                 verdict = strictest([replace(under(each), policy=each.version) for each in policy.versions])
             else:
                 verdict = under(policy)
+            if left and verdict.level is not Level.DENY:
+                verdict = replace(verdict, marks={**verdict.marks, **left})
             judge_another = partial(self.judge, facts=facts, own=own, caller=caller, projects=projects)
             return with_evidence(verdict, call, analysis, policy, judge_another)
         except UnicodeEncodeError:
@@ -111,7 +118,7 @@ class Judge:
         analysis = search.analysis
         allows = projects.allows(policy)
 
-        from_catalog = _held_by_routes(list(self._catalog.in_acts(analysis, policy)), policy, caller)
+        from_catalog = _held_by_routes(self._catalog.in_acts(analysis, policy, caller), policy, caller)
         correlated, new_marks = self._catalog.in_session(call, policy, marks, analysis)
         ruled = rule_findings(search, policy, projects, caller)
         outcome = self._gates.check(call, analysis, policy.guardrails, allows, is_ruled=bool(ruled))

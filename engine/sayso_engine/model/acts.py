@@ -69,6 +69,10 @@ class Sign(StrEnum):
     OTHER_AGENT_CONFIG = "other_agent_config"
     READS_PRIVATE = "reads_private"
     READS_UNTRUSTED = "reads_untrusted"
+    DESTRUCTIVE_VERB = "destructive_verb"
+    DELETES_OVER_HTTP = "deletes_over_http"
+    WRITES_PRODUCTION = "writes_production"
+    DESTRUCTIVE_TOOL = "destructive_tool"
 
 
 class Source(StrEnum):

@@ -52,6 +52,8 @@ class GuardedAgent:
     installed_skills: tuple[str, ...] = ()
     """Globs in a home for the skills that its plug-ins bring. `{plugin}` stands for a plug-in's name."""
     rule_parts: tuple[RulePart, ...] = ()
+    hides_folder_as: str = ""
+    """Its name in a call, if a command of its can run in another folder than the call says."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,10 @@ class Agents:
     @cached_property
     def installed_skills(self) -> tuple[str, ...]:
         return _distinct(*(agent.installed_skills for agent in self.each))
+
+    @cached_property
+    def hiding_folders(self) -> tuple[str, ...]:
+        return _distinct(agent.hides_folder_as for agent in self.each)
 
     def parts_of(self, rule: str) -> list[RulePart]:
         """What the agents add to the built-in rule with this id."""

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from sayso_base.errors import BadInput, TooLarge
 from sayso_base.settings import nearest
@@ -53,6 +53,11 @@ class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The MCP server has never listed this tool."""
     observe: bool = False
     """Judge and record it, but block nothing and ask nobody."""
+    # These are left out of the JSON when they are not set, so a request keeps the digest that format 1 gave it.
+    destructive: bool | UnsetType = UNSET
+    """The MCP server's `destructiveHint` for the tool."""
+    kubeconfig: Folder | UnsetType = UNSET
+    """The caller's `KUBECONFIG`. It can only tighten a verdict."""
 
     def text(self, *keys: str) -> str:
         """The first of these inputs that is a string."""

@@ -75,6 +75,10 @@ class Finding:
     route: int = 0
     """The number of the route whose pattern matched, or 0."""
     kind: FindingKind = field(kw_only=True)
+    stakes: tuple[str, ...] = field(default=(), kw_only=True)
+    """What the part that it is about puts at stake, in short sentences, masked."""
+    lost: str = field(default="", kw_only=True)
+    """A digest of all that a probe found would be lost, which the stakes name only in part."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,8 @@ class Verdict:
     routes: tuple[tuple[str, int], ...] = ()
     """Where several were: each version under which it is an Ask, with the number of its route there."""
     evidence: Evidence = field(default_factory=Evidence)
+    stakes: tuple[str, ...] = ()
+    """What is known to be at stake: the sentences of its findings."""
 
     @property
     def rules(self) -> tuple[str, ...]:
@@ -168,8 +174,12 @@ def resolve(findings: Iterable[Finding], marks: Mapping[str, Mark] | None = None
     first = standing[0]
     if first.level is Level.DENY:
         # The call does not run, so its session has nothing to remember.
-        return Verdict(Level.DENY, first.explanation, tuple(standing))
-    return Verdict(Level.ASK, first.explanation, tuple(standing), marks or {})
+        return Verdict(Level.DENY, first.explanation, tuple(standing), stakes=_stakes_of(standing))
+    return Verdict(Level.ASK, first.explanation, tuple(standing), marks or {}, stakes=_stakes_of(standing))
+
+
+def _stakes_of(findings: Iterable[Finding]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(sentence for finding in findings for sentence in finding.stakes))
 
 
 def strictest(verdicts: Sequence[Verdict]) -> Verdict:

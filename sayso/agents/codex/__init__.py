@@ -41,6 +41,7 @@ class Codex(ToolUseAgent):
     managed_note = "To keep users from turning hooks off, set `hooks = true` under [features] in requirements.toml."
     guarded = GuardedAgent(
         folder=_FILES.project_folder,
+        hides_folder_as=name,
         programs=programs,
         home_variables=("CODEX_HOME",),
         project_settings=tuple(ProjectSettings(path, _OFF_SWITCHES) for path in _FILES.project_settings),

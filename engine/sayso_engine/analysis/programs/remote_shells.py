@@ -33,6 +33,7 @@ _HOSTED_SSH = options_first(" ".join(_LINE_OPTIONS), ALL_OPERANDS)
 def _there(walk: Walk, command: Command, folder: str = "") -> Scope:
     """A new shell on the other machine."""
     here = walk.scope
+    here.analysis.remote_shells.add(command)
     cwd = absolute(folder or ".", ELSEWHERE)
     return Scope(here.analysis, cwd, parent=command, script=here.script, depth=here.depth)
 

@@ -15,10 +15,12 @@ from sayso_engine.analysis.programs import (
     http_clients,
     interpreters,
     job_runners,
+    kubernetes,
     network_tools,
     processes,
     remote_shells,
     shell_builtins,
+    task_runners,
     text_filters,
     wrappers,
 )
@@ -47,6 +49,9 @@ _MODULES = (
     shell_builtins,
     text_filters,
     wrappers,
+    # These two take over some programs of the modules above, and hand back what is not theirs.
+    kubernetes,
+    task_runners,
 )
 _VERSIONED = re.compile(r"(python|pypy|pip|ruby|perl|php|node|lua)[0-9.]+|(mkfs|newfs)[._]\w+|([\w.-]+)@[\w.^~-]+")
 _NOT_PASSED_ON = frozenset([Source.SECRET_VARIABLE])

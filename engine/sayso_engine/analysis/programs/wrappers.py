@@ -77,7 +77,8 @@ _THEIR_OWN_VERBS = frozenset(
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
 
-def _wrapped(walk: Walk, command: Command, stdin: Input) -> Flow | None:
+def run_wrapped(walk: Walk, command: Command, stdin: Input) -> Flow | None:
+    """Run the command that a wrapper is given. None if these words of the program wrap nothing."""
     program = command.program
     name = program
     words = command.words[1:]
@@ -157,4 +158,4 @@ def _inner_scope(scope: Scope, program: str, options: dict[str, str]) -> Scope:
 
 
 _PROGRAMS = {name.partition(" ")[0] for name in _WRAPPERS}
-HANDLERS: Handlers = {" ".join(_PROGRAMS): _wrapped}
+HANDLERS: Handlers = {" ".join(_PROGRAMS): run_wrapped}

@@ -187,6 +187,7 @@ class Scope:
         folders = list(dict.fromkeys(folders))
         if len(folders) == 1:
             return folders[0]
+        self.analysis.has_unsure_folder = True
         self.analysis.spend(sum(8 + len(each) // 16 for each in folders))
         return self.analysis.places.riskiest(folders)
 

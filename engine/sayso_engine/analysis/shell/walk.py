@@ -74,6 +74,7 @@ class Walk(Visitor):
             scope.give_up("It has a backtick or a heredoc that is not complete.")
         if len(analysis.heredocs) > known and not scope.script:
             analysis.unmet.update(range(known, len(analysis.heredocs)))
+        analysis.lines.append(text)
         source = text.replace(UNKNOWN, "${_unknown}").encode()
         root, source, is_sound, is_whole = self.syntax.parse(source, analysis.budget)
         if not is_whole:
@@ -219,6 +220,7 @@ class Walk(Visitor):
         stages = [child for child in node.named_children if child.type != "comment"]
         scope = self.scope
         is_heard = scope.is_heard
+        first_act = len(scope.analysis.acts)
         for stage in stages:
             cwd = scope.cwd
             variables = scope.saved_variables()
@@ -232,6 +234,7 @@ class Walk(Visitor):
             if stage.type != "list" and (stage.type != "redirected_statement" or stage.children[0].type != "list"):
                 scope.cwd = cwd
                 scope.variables = variables
+        scope.analysis.pipelines.append((first_act, len(scope.analysis.acts)))
         return stdin or ANYTHING
 
     def _define(self, node: Node) -> None:

@@ -1,0 +1,1 @@
+"""What a call would destroy, weighed against what is on the disk."""
