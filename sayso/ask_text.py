@@ -25,13 +25,14 @@ def describe(ask: Json) -> str:
     # Every command imports this module, and most show no Ask.
     from sayso_approvals.model.asks import Excerpt, Subject
     from sayso_channels import Block, Message, Style
-    from sayso_channels.cards.content import request_blocks
+    from sayso_channels.cards.content import request_blocks, stakes_blocks
     from sayso_channels.cards.terminal_text import as_terminal_text
 
     excerpts = tuple(Excerpt(label=each["label"], text=each["text"]) for each in _excerpts(ask))
     subject = Subject(title=ask["title"], body=ask["detail"], excerpts=excerpts, fields=tuple(_facts(ask)))
     blocks = (
         Block(Style.HEADING, f"{ask['code']}  {reveal_line(ask['title'])}"),
+        *stakes_blocks(ask.get("stakes", ())),
         *request_blocks(subject),
         Block(Style.TEXT, _status(ask)),
     )

@@ -82,6 +82,8 @@ class Answer:
     deadline: datetime
     detached: bool
     votes: tuple[Vote, ...]
+    stakes: tuple[str, ...] = ()
+    """What is known to be at stake, in short sentences."""
 
     @property
     def allowed(self) -> bool:
@@ -116,11 +118,12 @@ class Verified:
 
 
 class Denied(Exception):
-    """The call must not go ahead. `answer` is the Ask, if people were asked."""
+    """The call must not go ahead. `answer` is the Ask, if people were asked, and `stakes` what was at stake."""
 
-    def __init__(self, message: str = "", answer: Answer | None = None) -> None:
+    def __init__(self, message: str = "", answer: Answer | None = None, stakes: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.answer = answer
+        self.stakes = tuple(stakes)
 
 
 class Unreachable(Denied):
@@ -182,6 +185,13 @@ def is_disk_full(folder: Path) -> bool:
 def seconds_left(ask: Json) -> float:
     """Seconds until the Ask's deadline. Negative once that has passed."""
     return datetime.fromisoformat(ask["deadline"]).timestamp() - time.time()
+
+
+def with_stakes(reason: str, stakes: Sequence[str]) -> str:
+    """The reason that an agent is given for a refusal, and then what is at stake, if anything is known to be."""
+    if not stakes:
+        return reason
+    return f"{reason}\nAt stake: {'. '.join(stakes)}. A safer way, which puts none of that at stake, is fine to try."
 
 
 # The wire.
@@ -647,7 +657,7 @@ def _answer(ask: Any, wanted: str = "") -> Answer:
             for each in ask["votes"]
         )
         deadline = datetime.fromisoformat(ask["deadline"])
-        answer = Answer(**texts, deadline=deadline, detached=ask["detached"] is True, votes=votes)
+        answer = Answer(**texts, deadline=deadline, detached=ask["detached"] is True, votes=votes, stakes=_stakes(ask))
         sound = all(isinstance(each, str) for each in texts.values()) and isinstance(ask["revision"], int)
         if not sound or ask["allowed"] is not answer.allowed:
             raise _strange()
@@ -656,6 +666,14 @@ def _answer(ask: Any, wanted: str = "") -> Answer:
     if wanted and wanted != answer.id and wanted.upper() != answer.code:
         raise _strange()
     return answer
+
+
+def _stakes(reply: Json) -> tuple[str, ...]:
+    """The stakes of an Ask or a Verdict."""
+    stakes = reply.get("stakes", [])
+    if not (isinstance(stakes, list) and all(isinstance(each, str) for each in stakes)):
+        raise _strange()
+    return tuple(stakes)
 
 
 def _path(ask_id: str) -> str:
@@ -754,7 +772,8 @@ class _Errand:
             case {"verdict": "allow", "rules": list(), "explanation": dict(), **rest} if "ask" not in rest:
                 return verdict
             case {"verdict": "deny", "explanation": {"summary": summary, "what": what, "suggested_action": advice}}:
-                raise Denied(f"Sayso {refusal}: {summary}. {what} {advice}")
+                stakes = _stakes(verdict)
+                raise Denied(with_stakes(f"Sayso {refusal}: {summary}. {what} {advice}", stakes), stakes=stakes)
         raise _strange()
 
     def withdraw(self) -> _Steps[None]:
@@ -806,7 +825,8 @@ def _insist(answer: Answer) -> None:
     """Raises Denied unless the Ask was allowed."""
     if not answer:
         who = next((f" by {vote.person}" for vote in answer.votes if vote.choice == "deny"), "")
-        raise Denied(f'"{answer.title}" was not allowed ({answer.state}{who}). {answer.reason}'.strip(), answer)
+        reason = f'"{answer.title}" was not allowed ({answer.state}{who}). {answer.reason}'.strip()
+        raise Denied(with_stakes(reason, answer.stakes), answer, answer.stakes)
 
 
 # The clients.

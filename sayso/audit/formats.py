@@ -14,7 +14,7 @@ COLUMNS = (
     *("id", "at", "event", "verdict", "state", "code", "title", "tool", "detail", "requester"),
     *("approvers", "denied_by", "votes", "reason", "created", "closed", "person", "by", "rules", "topic"),
     *("caller", "agent", "host", "cwd", "session", "route", "quorum", "policy", "grant", "observed"),
-    *("ask", "digest", "other", "barred"),
+    *("ask", "digest", "other", "barred", "stakes"),
 )
 """Public: add to the end, and rename none."""
 
@@ -54,6 +54,7 @@ def row(record: Json) -> list[str]:
         "denied_by": [vote.get("person") for vote in votes if vote.get("choice") == "deny"],
         "votes": "\n".join(map(_vote, votes)),
         "other": other,
+        "stakes": _stakes(record, "\n"),
     }
     return [record["id"], record["at"], *(_cell(cells.get(column)) for column in COLUMNS[2:])]
 
@@ -88,7 +89,17 @@ def _notes(record: Json) -> str:
     notes = {"warned": [each["rule"] for each in record.get("warnings") or ()], "loosened": record.get("loosened")}
     if record.get("rules") == ["error.gateway"]:
         return f"  {record['reason']}"
-    return "".join(f"  ({name}: {' '.join(words)})" for name, words in notes.items() if words)
+    said = "".join(f"  ({name}: {' '.join(words)})" for name, words in notes.items() if words)
+    if stakes := _stakes(record, ". "):
+        said += f"  (at stake: {clip(stakes, 160)})"
+    return said
+
+
+def _stakes(record: Json, separator: str) -> str:
+    stakes = record.get("stakes")
+    if isinstance(stakes, list):
+        return separator.join(map(_text, stakes))
+    return _text(stakes)
 
 
 def _vote(vote: Json) -> str:

@@ -107,6 +107,15 @@ class Subject(Struct, frozen=True, kw_only=True):
     cwd: str = ""
     rules: tuple[str, ...] = ()
     explanation: Explanation | None = None
+    stakes: tuple[str, ...] = ()
+    """What is known to be at stake. If there are any, the first of `fields` repeats them for format 1."""
+
+    @property
+    def other_fields(self) -> tuple[tuple[str, str], ...]:
+        """The fields to show where the stakes have a place of their own."""
+        if self.stakes:
+            return self.fields[1:]
+        return self.fields
 
 
 class Route(Struct, frozen=True, kw_only=True):

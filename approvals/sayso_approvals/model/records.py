@@ -39,7 +39,7 @@ def ask_view(ask: Ask) -> dict[str, Any]:
     grant = None
     if ask.granted:
         grant = {"id": ask.code, "expires_at": iso(ask.closed + ask.granted)}
-    return {
+    view: dict[str, Any] = {
         "id": ask.id,
         "code": ask.code,
         "state": ask.state.value,
@@ -64,7 +64,7 @@ def ask_view(ask: Ask) -> dict[str, Any]:
         "detail": subject.body,
         "flagged": list(subject.flagged),
         "excerpts": msgspec.to_builtins([*flagged_excerpts(subject), *replaced_excerpts(subject, _REPLACED_ROOM)]),
-        "fields": distinct(subject.fields),
+        "fields": distinct(subject.other_fields),
         "link": subject.link,
         "topic": subject.topic,
         "rules": list(subject.rules),
@@ -77,6 +77,9 @@ def ask_view(ask: Ask) -> dict[str, Any]:
         "detached": ask.detached,
         "revision": ask.revision,
     }
+    if subject.stakes:
+        view["stakes"] = list(subject.stakes)
+    return view
 
 
 def _vote_view(vote: Vote) -> dict[str, str]:

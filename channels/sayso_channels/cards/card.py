@@ -14,6 +14,7 @@ from msgspec import structs
 
 from sayso_approvals.model.asks import Ask, State
 from sayso_approvals.model.records import ask_view
+from sayso_approvals.model.stakes import LONGEST_STAKE
 from sayso_approvals.stores.signins import ask_page
 from sayso_base.text.visible import clip
 from sayso_base.times import clock, spell_duration
@@ -21,7 +22,7 @@ from sayso_channels.api.adapter import Controls, Notifier, Site, Traits
 from sayso_channels.api.messages import Action, Block, Button, Message, Style
 from sayso_channels.cards import wording
 from sayso_channels.cards.clipping import clipped_blocks
-from sayso_channels.cards.content import audience, content, short_title
+from sayso_channels.cards.content import audience, content, short_title, stakes_blocks, summary_line
 
 CONTINUES = "⟨continues⟩"
 """Ends a part that stops in the middle of a line."""
@@ -30,6 +31,9 @@ _STATUS_ROOM = 220
 """The characters kept free in the last message, for the deadline or the outcome."""
 _KEPT_TOGETHER = 300
 """A block this short moves whole to the next part, and is not split."""
+_STAKES_SHARE = 4
+"""The stakes take one part in so many of a message at most, which leaves the call its place beneath them."""
+_SHORTEST_STAKE = 60
 
 
 @dataclass(frozen=True)
@@ -105,7 +109,7 @@ class Card:
         status = self._status(whole=False)
 
         def clipped(length: int) -> Message:
-            blocks = clipped_blocks(self._content, length)
+            blocks = clipped_blocks([*self._stakes, *self._content], length)
             blocks.append(Block(Style.TEXT, clip(status, max(length, _STATUS_ROOM))))
             if self._ask.pending:
                 blocks += self._way_to_page
@@ -157,12 +161,39 @@ class Card:
         return [Block(Style.NOTE, advice), Block(Style.LINK, self._console_page)]
 
     @cached_property
+    def _stakes(self) -> list[Block]:
+        """The stakes within their share of a message. Sentences are cut short first, and then the last are left out."""
+        stakes = self._ask.subject.stakes
+        for count in range(len(stakes), 0, -1):
+            shown = list(stakes[:count])
+            if count < len(stakes):
+                shown.append("And more")
+            for length in range(LONGEST_STAKE, _SHORTEST_STAKE - 1, -20):
+                blocks = stakes_blocks(shown, length)
+                if self._measure(Message(blocks=tuple(blocks))) <= self._traits.size // _STAKES_SHARE:
+                    return blocks
+        return self._least_stakes
+
+    @property
+    def _least_stakes(self) -> list[Block]:
+        return stakes_blocks(self._ask.subject.stakes[:1], _SHORTEST_STAKE)
+
+    @cached_property
     def _pages(self) -> list[list[Block]]:
-        """The content, split into as few messages as will do. Empty if that is more than the platform may take."""
+        """The stakes and the content, as messages. The stakes give way if the call cannot be shown whole with them."""
         if len(self._ask.subject.body) > self._longest:
             return []
+        if not self._stakes:
+            return self._paged(self._content)
+        for stakes in (self._stakes, self._least_stakes, []):
+            if pages := self._paged([*stakes, *self._content]):
+                return pages
+        return []
+
+    def _paged(self, blocks: list[Block]) -> list[list[Block]]:
+        """The blocks, split into as few messages as will do. Empty if that is more than the platform may take."""
         pages: list[list[Block]] = []
-        rest = self._content
+        rest = blocks
         while not self._fits(self._roomiest(rest)):
             page, rest = self._fill(rest)
             pages.append(page)
@@ -174,11 +205,12 @@ class Card:
         """The blocks in a message at least as large as any real one that will hold them."""
         heading = f"{self._heading(State.UNDELIVERABLE, 9)} {self._ask.code}"
         shown = [Block(Style.HEADING, heading), *blocks]
+        summary = summary_line(heading, self._ask.subject.stakes)
         if not last:
-            return Message(blocks=tuple(shown), summary=heading)
+            return Message(blocks=tuple(shown), summary=summary)
         shown.append(Block(Style.TEXT, "x" * _STATUS_ROOM))
         shown += self._terms
-        return Message(blocks=tuple(shown), buttons=self._offered(allow=True), summary=heading)
+        return Message(blocks=tuple(shown), buttons=self._offered(allow=True), summary=summary)
 
     def _fill(self, blocks: list[Block]) -> tuple[list[Block], list[Block]]:
         """As much as one leading part holds, and the rest."""
@@ -268,10 +300,14 @@ class Card:
         public_page = ""
         if self._site.is_public:
             public_page = self._console_page
+        summary = heading
+        # A closed card may be `bare`, which must have none of the caller's text.
+        if self._ask.pending:
+            summary = summary_line(heading, self._ask.subject.stakes)
         return Message(
             blocks=(Block(Style.HEADING, heading), *blocks),
             buttons=buttons,
-            summary=heading,
+            summary=summary,
             event=f"ask.{self._ask.state}",
             data=self._view,
             page=public_page,

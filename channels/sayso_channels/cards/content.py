@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from sayso_approvals.model.asks import Ask, Excerpt, Subject
 from sayso_approvals.model.excerpts import flagged_excerpts, replaced_excerpts
 from sayso_approvals.model.roster import LOCAL
+from sayso_approvals.model.stakes import AT_STAKE, LONGEST_STAKE
 from sayso_base.text.visible import clip, reveal, reveal_line
 from sayso_channels.api.messages import Block, Style
 
 _HEADING_TITLE = 100
 _REPLACED_ROOM = 500
+_SUMMARY_STAKE = 120
 
 
 def short_title(title: str) -> str:
@@ -17,8 +19,25 @@ def short_title(title: str) -> str:
     return clip(reveal_line(title), _HEADING_TITLE)
 
 
+def stakes_blocks(stakes: Sequence[str], length: int = LONGEST_STAKE) -> list[Block]:
+    """What is at stake, to go before all else, with each sentence cut to `length`."""
+    sentences = [clip(reveal_line(sentence), length) for sentence in stakes]
+    if not sentences:
+        return []
+    if len(sentences) == 1:
+        return [Block(Style.TEXT, f"{AT_STAKE}: {sentences[0]}")]
+    return [Block(Style.TEXT, "\n• ".join([f"{AT_STAKE}:", *sentences]))]
+
+
+def summary_line(heading: str, stakes: Sequence[str]) -> str:
+    """The line for a notification: the heading, and the first thing at stake."""
+    if not stakes:
+        return heading
+    return f"{heading} · {clip(reveal_line(stakes[0]), _SUMMARY_STAKE)}"
+
+
 def content(subject: Subject, caller: str, longest: int | None = None) -> list[Block]:
-    """Everything that a person must see before allowing, most telling first. The call is cut at `longest`."""
+    """All that a person must see before allowing, most telling first, but the stakes. The call is cut at `longest`."""
     title = reveal_line(subject.title)
     blocks = []
     if len(title) > _HEADING_TITLE:
@@ -33,7 +52,7 @@ def request_blocks(subject: Subject, longest: int | None = None) -> list[Block]:
     # A plain Ask's detail is set as code too: it is the caller's text, and must not pass for Sayso's.
     blocks = [Block(Style.CODE, reveal(subject.body[:longest]))]
     blocks += _excerpts(flagged_excerpts(subject))
-    fields = (f"{reveal_line(name)}: {reveal_line(value)}" for name, value in subject.fields)
+    fields = (f"{reveal_line(name)}: {reveal_line(value)}" for name, value in subject.other_fields)
     blocks.append(Block(Style.TEXT, "\n".join(fields)))
     blocks += _excerpts(replaced_excerpts(subject, _REPLACED_ROOM))
     blocks.append(_link(subject.link))

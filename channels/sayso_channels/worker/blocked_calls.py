@@ -10,7 +10,7 @@ from sayso_base.backoff import through_outages
 from sayso_channels.api.adapter import Notifier
 from sayso_channels.api.messages import Block, Message, Style
 from sayso_channels.cards.clipping import fitted
-from sayso_channels.cards.content import content, short_title
+from sayso_channels.cards.content import content, short_title, stakes_blocks, summary_line
 from sayso_channels.worker.outbox import Outbox
 from sayso_channels.worker.send_order import Urgency
 from sayso_channels.worker.watched_adapter import WatchedAdapter
@@ -44,5 +44,7 @@ def _message(record: Mapping[str, Any], adapter: Notifier) -> Message:
     subject = Subject(title="", body=record["detail"], agent=record["agent"], host=record["host"], cwd=record["cwd"])
     heading = f"⛔ Blocked: {short_title(record['title'])}"
     blocks = [*content(subject, record["caller"]), Block(Style.TEXT, f"Rule: {', '.join(record['rules'])}")]
-    shown = (Block(Style.HEADING, heading), *blocks)
-    return fitted(Message(blocks=shown, summary=heading, event="call.denied", data=record), adapter)
+    stakes = record.get("stakes", ())
+    shown = (Block(Style.HEADING, heading), *stakes_blocks(stakes), *blocks)
+    summary = summary_line(heading, stakes)
+    return fitted(Message(blocks=shown, summary=summary, event="call.denied", data=record), adapter)

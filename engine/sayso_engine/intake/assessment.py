@@ -85,7 +85,7 @@ def assess(judge: Judge, call: Parcel[Call], grounds: Grounds, budget: Budget) -
     firsts: dict[str, Finding] = {}
     for finding in verdict.findings:
         firsts.setdefault(finding.rule, finding)
-    findings = tuple(replace(finding, excerpt="") for finding in firsts.values())
+    findings = tuple(replace(finding, excerpt="", stakes=()) for finding in firsts.values())
     slim = replace(verdict, findings=findings, scripts=(), evidence=Evidence())
     return Assessment(slim, Parcel(verdict), wanted)
 

@@ -251,7 +251,7 @@ class Gate:
 
 def _too_large_to_ask(verdict: Verdict) -> Verdict:
     cause = f"It needs a person ({', '.join(verdict.rules)}), and is over the 1 MiB that one can be shown. Split it up."
-    return failure("error.too_large", cause)
+    return replace(failure("error.too_large", cause), stakes=verdict.stakes)
 
 
 def _may_grant(verdict: Verdict, rule: RouteRule | None) -> bool:

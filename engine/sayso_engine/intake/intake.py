@@ -111,7 +111,7 @@ class Intake:
         if ask is None or ask.subject.explanation is None:
             raise KeyReused("The Ask that was opened under this key is gone. Use a new key.")
         if verdict.level is Level.ALLOW:
-            return Verdict(Level.ASK, ask.subject.explanation), ask
+            return Verdict(Level.ASK, ask.subject.explanation, stakes=ask.subject.stakes), ask
         await self.store.cancel_ask(ask.id)
         await self.record(msgspec.structs.replace(request, key=""), verdict, event, about)
         return verdict, None

@@ -120,7 +120,7 @@ def _denied_again(verdict: Verdict, answer: Standing) -> Verdict:
         suggested_action="Do not repeat it, or try to get the same effect another way.",
     )
     refusal = Finding("ask.just_denied", Level.DENY, told, kind=FindingKind.REFUSAL)
-    return Verdict(Level.DENY, told, (refusal, *verdict.findings))
+    return Verdict(Level.DENY, told, (refusal, *verdict.findings), stakes=verdict.stakes)
 
 
 def _allowed_again(verdict: Verdict, answer: Standing) -> Verdict:
@@ -132,4 +132,4 @@ def _allowed_again(verdict: Verdict, answer: Standing) -> Verdict:
         summary = f"A person has just allowed this call ({answer.code})"
         what = "It was asked about at an earlier gate."
     told = msgspec.structs.replace(verdict.explanation, summary=summary, what=what, suggested_action="Go ahead.")
-    return Verdict(Level.ALLOW, told, (), verdict.marks, by_person=True, warnings=verdict.warnings)
+    return Verdict(Level.ALLOW, told, (), verdict.marks, by_person=True, warnings=verdict.warnings, stakes=verdict.stakes)

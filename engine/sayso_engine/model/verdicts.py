@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from sayso_approvals.model.asks import Explanation, Mark, Trust
+from sayso_approvals.model.stakes import bounded
 from sayso_engine.model.evidence import Evidence
 
 
@@ -108,7 +109,11 @@ class Verdict:
     """Where several were: each version under which it is an Ask, with the number of its route there."""
     evidence: Evidence = field(default_factory=Evidence)
     stakes: tuple[str, ...] = ()
-    """What is known to be at stake: the sentences of its findings."""
+    """What is known to be at stake. Unless given, it is the first few sentences of its findings."""
+
+    def __post_init__(self) -> None:
+        if self.findings and not self.stakes:
+            object.__setattr__(self, "stakes", _stakes_of(self.findings))
 
     @property
     def rules(self) -> tuple[str, ...]:
@@ -131,8 +136,10 @@ class Verdict:
         }
 
     def notes(self) -> dict[str, Any]:
-        """The `warnings` and `loosened` keys of a reply or a record. An empty one is left out."""
+        """The `stakes`, `warnings` and `loosened` keys of a reply or a record. An empty one is left out."""
         notes: dict[str, Any] = {}
+        if self.stakes:
+            notes["stakes"] = list(self.stakes)
         if self.warnings:
             notes["warnings"] = [
                 {"rule": each.rule, "summary": f"{each.explanation.summary}. {each.explanation.what}"}
@@ -174,12 +181,17 @@ def resolve(findings: Iterable[Finding], marks: Mapping[str, Mark] | None = None
     first = standing[0]
     if first.level is Level.DENY:
         # The call does not run, so its session has nothing to remember.
-        return Verdict(Level.DENY, first.explanation, tuple(standing), stakes=_stakes_of(standing))
-    return Verdict(Level.ASK, first.explanation, tuple(standing), marks or {}, stakes=_stakes_of(standing))
+        return Verdict(Level.DENY, first.explanation, tuple(standing))
+    return Verdict(Level.ASK, first.explanation, tuple(standing), marks or {})
 
 
 def _stakes_of(findings: Iterable[Finding]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(sentence for finding in findings for sentence in finding.stakes))
+    """What would be lost for good comes first, so that it is the last to be left out."""
+    staked = [finding for finding in findings if finding.stakes]
+    if not staked:
+        return ()
+    staked.sort(key=lambda finding: not finding.lost)
+    return bounded(sentence for finding in staked for sentence in finding.stakes)
 
 
 def strictest(verdicts: Sequence[Verdict]) -> Verdict:
@@ -189,9 +201,11 @@ def strictest(verdicts: Sequence[Verdict]) -> Verdict:
     # A question about trust must be put in its own words, since the answer decides more than the call.
     chosen = max(reversed(alike), key=lambda each: each.has_finding(FindingKind.TRUST))
     others = [each for each in alike if each is not chosen]
+    findings = _joined(chosen.findings, [finding for each in others for finding in each.findings])
     return replace(
         chosen,
-        findings=_joined(chosen.findings, [finding for each in others for finding in each.findings]),
+        findings=findings,
+        stakes=_stakes_of(findings),
         warnings=_joined(chosen.warnings, [warning for each in others for warning in each.warnings]),
         marks={name: mark for each in alike for name, mark in each.marks.items()},
         loosened=tuple(dict.fromkeys(flag for each in alike for flag in each.loosened)),

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from sayso_approvals.model.asks import Hunk, Subject
+from sayso_approvals.model.stakes import AT_STAKE, as_fields
 from sayso_base.text.masked_values import MaskedValue, changed_values, marked, masked_values
 from sayso_base.text.masking import mask
 from sayso_engine.analysis.edits import Edit, content_key, old_and_new_keys, overwrite_by
@@ -62,12 +63,13 @@ def subject_of(call: Call, verdict: Verdict, facts: Facts = _NO_FACTS, budget: B
         flagged=flagged.flagged,
         excerpts=flagged.excerpts,
         hunks=written.hunks,
-        fields=tuple(written.fields),
+        fields=(*as_fields(verdict.stakes), *written.fields),
         agent=mask(call.agent),
         host=mask(call.host),
         cwd=mask(call.cwd),
         rules=verdict.rules,
         explanation=verdict.explanation,
+        stakes=verdict.stakes,
     )
 
 
@@ -90,10 +92,17 @@ def excerpt_of(call: Call) -> tuple[str, bool]:
 def _command(call: Call) -> _Written:
     command = call.text("command")
     others = masked_input(call.tool, {key: value for key, value in call.input.items() if key not in _NOT_SHOWN})
-    written = _Written(mask_command(command), [(key, _as_text(value)) for key, value in others.items()])
+    written = _Written(mask_command(command), [_field(key, value) for key, value in others.items()])
     if is_patch(command):
         written.body, written.changed = with_patched_secrets_marked(command, written.body)
     return written
+
+
+def _field(key: str, value: object) -> tuple[str, str]:
+    """An input of a command. The caller names it, and so could make it pass for Sayso's word on the stakes."""
+    if AT_STAKE.casefold() in " ".join(key.casefold().split()):
+        key = f"The caller's input “{key}”"
+    return key, _as_text(value)
 
 
 def _whole_write(call: Call, overwrite: Edit, readable: frozenset[str], facts: Facts, budget: Budget) -> _Written:

@@ -1,6 +1,7 @@
 """What an agent is told about a verdict."""
 
 from sayso.agents.api.wiring import Stage
+from sayso.client import with_stakes
 from sayso_approvals.model.asks import Ask, Explanation, State
 from sayso_channels.cards.wording import outcome
 from sayso_engine.model.verdicts import Verdict, failure
@@ -16,7 +17,8 @@ _RAN = "The tool itself has run."
 def for_verdict(verdict: Verdict, stage: Stage = Stage.CALL) -> str:
     """Why a verdict denied a call, or withheld a result or a prompt."""
     verb = "denied" if stage is Stage.CALL else "withheld"
-    return f"Sayso {verb} {_SUBJECTS[stage]} ({', '.join(verdict.rules)}). {_explained(verdict.explanation)}"
+    told = f"Sayso {verb} {_SUBJECTS[stage]} ({', '.join(verdict.rules)}). {_explained(verdict.explanation)}"
+    return with_stakes(told, verdict.stakes)
 
 
 def for_failure(cause: str, stage: Stage) -> str:
@@ -45,7 +47,8 @@ def for_ask(ask: Ask, stage: Stage = Stage.CALL) -> str:
     told = f"Sayso asked about {_SUBJECTS[stage]} ({ask.code}). {outcome(ask)}"
     if ask.state is State.ALLOWED or ask.subject.explanation is None:
         return told
-    return f"{told}\n{_explained(ask.subject.explanation)}\nDo not try to get the same effect another way."
+    told += f"\n{_explained(ask.subject.explanation)}\nDo not try to get the same effect another way."
+    return with_stakes(told, ask.subject.stakes)
 
 
 def _explained(explanation: Explanation) -> str:

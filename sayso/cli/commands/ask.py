@@ -18,8 +18,9 @@ from sayso import ask_text
 from sayso.cli.commands import sandbox
 from sayso.cli.connection import as_caller, segment
 from sayso.cli.output import AsJson, Exit, Observe, print_result, tell
-from sayso.client import Connection, Denied, Json, Refused, Unreachable
+from sayso.client import Connection, Denied, Json, Refused, Unreachable, with_stakes
 from sayso.config.home import Home
+from sayso_approvals.model.stakes import AT_STAKE
 from sayso_base.errors import BadInput
 from sayso_base.text.visible import reveal_line
 
@@ -138,12 +139,15 @@ def _decide(call: Json, *, observe: bool) -> _Decision:
     if "ask" in verdict:
         ending = _await_outcome(connection, verdict["ask"])
         is_allowed = ending.ask["allowed"] is True and not ending.was_interrupted
-        return _Decision(is_allowed, ask_text.outcome(ending.ask))
+        said = ask_text.outcome(ending.ask)
+        if not is_allowed:
+            said = with_stakes(said, ending.ask.get("stakes", ()))
+        return _Decision(is_allowed, said)
     if verdict["verdict"] == "allow":
         return _Decision(is_allowed=True)
     explanation = verdict["explanation"]
     said = f"{verdict['verdict'].capitalize()}: {explanation['summary']}. {explanation['what']}"
-    return _Decision(is_allowed=False, said=said)
+    return _Decision(is_allowed=False, said=with_stakes(said, verdict.get("stakes", ())))
 
 
 def _quoted(word: str) -> str:
@@ -224,6 +228,8 @@ def _progress(opened: Json) -> Iterator[Callable[[Json, Unreachable | None], Non
 
     code = opened["code"]
     console.print(f"Ask {code} has {ask_text.time_left(opened)} left. Ctrl-C cancels it.")
+    for sentence in opened.get("stakes", ()):
+        console.print(f"  {AT_STAKE}: {reveal_line(sentence)}")
     console.print(f"  An approver can answer in chat, or with: sayso allow {code}")
     if not sys.stderr.isatty():
         yield on_news

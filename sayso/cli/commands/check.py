@@ -16,6 +16,7 @@ from sayso.cli.output import AsJson, Exit, print_json, print_result, tell
 from sayso.client import expand
 from sayso.config.home import Home
 from sayso_approvals.model.asks import Mark
+from sayso_approvals.model.stakes import AT_STAKE
 from sayso_base.errors import BadInput
 from sayso_base.text.visible import clip, reveal_line
 
@@ -85,7 +86,7 @@ def check(
 
 def _described(verdict: "Verdict") -> str:
     said = verdict.explanation
-    parts = []
+    parts = [(AT_STAKE, sentence) for sentence in verdict.stakes]
     if verdict.rules:
         parts.append(("Rule", ", ".join(verdict.rules)))
     if verdict.route:

@@ -49,7 +49,7 @@ class Grant(Struct):
     session: str
 
 
-class Ask(Struct):
+class Ask(Struct, kw_only=True):
     """Go ahead only if `allowed` is true. Text from the request comes back masked."""
 
     id: str
@@ -88,9 +88,10 @@ class Ask(Struct):
     session: str
     detached: bool
     revision: int
+    stakes: list[str] | UnsetType = UNSET
 
 
-class AnsweredAsk(Ask):
+class AnsweredAsk(Ask, kw_only=True):
     message: str
 
 
@@ -109,6 +110,7 @@ class Verdict(Struct):
     observed: bool | UnsetType = UNSET
     warnings: list[Warned] | UnsetType = UNSET
     loosened: list[str] | UnsetType = UNSET
+    stakes: list[str] | UnsetType = UNSET
 
 
 class Screened(Verdict, kw_only=True):

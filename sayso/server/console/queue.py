@@ -153,7 +153,7 @@ class QueueRoutes:
             refusal=_refusal(person, reading),
             has_voted=any(vote.person_id == person_id for vote in ask.votes),
         )
-        page.fields = ask.subject.fields
+        page.fields = ask.subject.other_fields
         if diff:
             # The diff has the lines that are replaced.
             page.excerpts = list(flagged_excerpts(ask.subject))
@@ -169,6 +169,7 @@ def _row(ask: Ask) -> replies.QueueRow:
         revision=ask.revision,
         deadline=iso(ask.deadline),
         title=subject.title,
+        stakes=subject.stakes[:1],
         glimpse=clip(subject.body[: 2 * _GLIMPSE].replace("\n", " "), _GLIMPSE),
         origin=clip(origin(subject, ask.caller), _GLIMPSE),
         votes=len(ask.votes),

@@ -35,6 +35,7 @@ class QueueRow(Struct):
     revision: int
     deadline: replies.Timestamp
     title: str
+    stakes: Sequence[str]
     glimpse: str
     origin: str
     votes: int
@@ -50,7 +51,7 @@ class QueueNews(Struct):
     """The ids of listed Asks that have vanished, or that the person may no longer read."""
 
 
-class AskPage(replies.Ask):
+class AskPage(replies.Ask, kw_only=True):
     """An Ask in full. `refusal` and `has_voted` only choose the buttons: each vote is checked when it is cast."""
 
     fields: Sequence[tuple[str, str]]  # type: ignore[assignment]

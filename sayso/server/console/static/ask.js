@@ -55,6 +55,7 @@ export function askView({ me, live, code: name, next, signal }) {
       h("div.card.request",
         h("div.spread.meta", h("span.soft", h("code", ask.code), ask.tool && ` · ${ask.tool}`), state),
         h("div", title, h("p.soft", ask.origin)),
+        stakes(ask),
         request(ask),
         ask.explanation && h("p", h("strong", "Why it is risky. "), ask.explanation.why_risky),
         needs && h("p.soft", needs),
@@ -101,6 +102,10 @@ export function askView({ me, live, code: name, next, signal }) {
   signal.addEventListener("abort", () => clearInterval(watch));
   load();
   return { element, aim: (choice) => controls?.aim(choice) };
+}
+
+function stakes(ask) {
+  return ask.stakes && h("div.notice.warn.stakes", h("strong", "At stake"), ask.stakes.map((sentence) => h("p", marked(sentence))));
 }
 
 function request(ask) {

@@ -16,7 +16,7 @@ export function notifications(live, signal) {
     if (!arrived.length || !isOn() || document.hasFocus()) return;
     const [row] = arrived;
     const title = arrived.length > 1 ? `${counted(arrived.length, "Ask")} need an answer` : `Approval needed: ${row.title}`;
-    const notification = new Notification(title, { body: row.origin, tag: row.id });
+    const notification = new Notification(title, { body: [...row.stakes, row.origin].join("\n"), tag: row.id });
     notification.onclick = () => {
       window.focus();
       location.hash = `#/asks/${row.code}`;

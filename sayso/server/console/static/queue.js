@@ -24,7 +24,7 @@ export function queuePage({ me, live, signal }) {
   let opened = { code: "", leaving: new AbortController() };
   let typedAt = -Infinity;
 
-  const matches = (row) => `${row.code} ${row.title} ${row.glimpse} ${row.origin}`.toLowerCase().includes(filter.value.trim().toLowerCase());
+  const matches = (row) => `${row.code} ${row.title} ${row.stakes} ${row.glimpse} ${row.origin}`.toLowerCase().includes(filter.value.trim().toLowerCase());
   const itemOf = (code) => items.get([...live.rows.values()].find((row) => row.code === code)?.id);
 
   function draw(changed) {
@@ -115,6 +115,7 @@ export function queuePage({ me, live, signal }) {
 function itemFor(row) {
   const lines = [
     h("span.spread", h("strong.cut", row.title), h("span.state")),
+    row.stakes.map((sentence) => h("span.cut", sentence)),
     row.glimpse && h("code.cut", row.glimpse),
     h("span.cut.soft", `${row.code} · ${row.origin}`),
   ];
