@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from sayso import ask_text
-from sayso.client import Connection, Denied, Json
+from sayso.client import Connection, Denied, Json, with_stakes
 from sayso.mcp import messages
 
 # The gateway checks the token, and we check for a cancelled call, only as a poll begins.
@@ -67,7 +67,7 @@ class Gatekeeper:
         refusal = f"Sayso denied this call ({', '.join(verdict['rules'])}). {_explained(verdict)}"
         if "mcp.unoffered_abort" in verdict["rules"]:
             raise Aborted(refusal)
-        raise Denied(refusal)
+        raise Denied(with_stakes(refusal, verdict.get("stakes", ())))
 
     async def screen(self, data: object, request: Json) -> Json:
         """Has the server's reply to `request` screened. The verdict has `ask` if people must answer first."""
@@ -111,10 +111,11 @@ class Gatekeeper:
             except Denied as error:
                 raise Denied(f"Sayso got no answer to Ask {code}, so {fate}. {error}") from None
         if ask["allowed"] is not True:
-            raise Denied(
+            refusal = (
                 f"Sayso asked about {subject} ({code}). {ask_text.outcome(ask)}\n{_explained(ask)}\n"
                 "Do not try to get the same effect another way."
             )
+            raise Denied(with_stakes(refusal, ask.get("stakes", ())))
 
     async def withdraw(self, ask: Json) -> None:
         """Cancels the Ask, if the gateway can be reached."""
