@@ -191,7 +191,7 @@ def with_stakes(reason: str, stakes: Sequence[str]) -> str:
     """The reason that an agent is given for a refusal, and then what is at stake, if anything is known to be."""
     if not stakes:
         return reason
-    return f"{reason}\nAt stake: {'. '.join(stakes)}. A safer way, which puts none of that at stake, is fine to try."
+    return f"{reason}\nAt stake: {'. '.join(stakes)}. Find a safer way that spares all of it, or ask the user."
 
 
 # The wire.

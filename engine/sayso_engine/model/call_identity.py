@@ -132,4 +132,6 @@ def _allowed_again(verdict: Verdict, answer: Standing) -> Verdict:
         summary = f"A person has just allowed this call ({answer.code})"
         what = "It was asked about at an earlier gate."
     told = msgspec.structs.replace(verdict.explanation, summary=summary, what=what, suggested_action="Go ahead.")
-    return Verdict(Level.ALLOW, told, (), verdict.marks, by_person=True, warnings=verdict.warnings, stakes=verdict.stakes)
+    return Verdict(
+        Level.ALLOW, told, (), verdict.marks, by_person=True, warnings=verdict.warnings, stakes=verdict.stakes
+    )
