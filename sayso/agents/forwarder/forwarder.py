@@ -2,8 +2,9 @@
 
     python -I -S hook.py HOME AGENT[?QUERY] SECONDS WRAPPER_PID
 
-It runs before every tool call, so on the way to a local gateway it imports only modules that are built in. It reads no
-environment, since a project can set that. Whatever goes wrong, it prints no reply and exits 2, which blocks the call.
+It runs before every tool call, so on the way to a local gateway it imports only modules that are built in. It takes no
+setting from the environment, since a project can set that. It passes on `KUBECONFIG`, which can only tighten a verdict.
+Whatever goes wrong, it prints no reply and exits 2, which blocks the call.
 Only Claude Code must be told in a reply to withhold a tool's result, even when no gateway answers.
 
 While the gateway is restarting, the request is repeated under one idempotency key. The code for that, for a fleet and
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 _FIRST_WORD = 10.0
 """Seconds in which a gateway must answer, or say that it is holding the call."""
 _LATE = 5.0
+_LONGEST_KUBECONFIG = 2000
+"""Escaped, this many bytes still fit in a header."""
 _DENIED_BY_EXIT_CODE: tuple[str, ...] = ()
 """The agents whose wrapper exits 2 on a denial, and which then read the reason on stderr. The copy has it filled in."""
 _CLAUDES_RESULT = "claude-code?on=result"
@@ -38,15 +41,25 @@ class _NoVerdict(Exception):
     """Its text is for the agent: the cause, and what to ask of the user."""
 
 
+def _kubeconfig_header() -> str:
+    """Only a local gateway is told, since no other can read the files. A NUL stands for a value that is too long."""
+    value = posix.environ.get(b"KUBECONFIG")
+    if not value:
+        return ""
+    if len(value) > _LONGEST_KUBECONFIG:
+        value = b"\0"
+    return f"Sayso-Kubeconfig: %{value.hex('%')}\r\n"
+
+
 class _Local:
     """The gateway on the socket in the home, which is the current folder."""
 
     path = ""
-    headers = ""
 
     def __init__(self, early: "_socket.socket | None") -> None:
         """`early` is a connection that is made already, for the first request."""
         self._early = early
+        self.headers = _kubeconfig_header()
 
     def connect(self, timeout: float) -> _socket.socket:
         if connection := self._early:

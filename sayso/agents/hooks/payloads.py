@@ -6,7 +6,7 @@ held as objects on the event loop.
 
 from contextlib import suppress
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from sayso.agents.api.descriptor import Agent, Cleared, Incoming, Json
@@ -56,6 +56,7 @@ class Payload(Struct, frozen=True):
     wiring: Wiring
     host: str = ""
     home: str = ""
+    kubeconfig: str | UnsetType = UNSET
 
     def read(self, reception: Reception, budget: Budget) -> ToJudge | ToScreen | Bytes:
         """What the engine is to do, or the reply if it has nothing to do."""
@@ -149,7 +150,7 @@ class Payload(Struct, frozen=True):
             if original is None:
                 raise BadInput(reasons.NOT_SANDBOXED)
             call = original
-        call = replace(call, observe=self.wiring.observe, host=self.host, home=self.home)
+        call = replace(call, observe=self.wiring.observe, host=self.host, home=self.home, kubeconfig=self.kubeconfig)
         door = Door.PROMPT if hooked.is_prompt else Door.HOOK
         return ToJudge(reception.call(call), door)
 

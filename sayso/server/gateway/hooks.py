@@ -22,6 +22,7 @@ from sayso.server.api.operations import IDEMPOTENCY_KEY, NUMBER, Operation, Para
 from sayso.server.api.routes import HttpRoute
 from sayso.server.gateway.callers import grace_for, home_of
 from sayso.server.gateway.denials import Attempt, Denials, cause_of
+from sayso.server.gateway.kubeconfig_header import KUBECONFIG, kubeconfig_of
 from sayso.server.http.wire import idempotency_key, number, read_bytes, send
 from sayso_approvals.jobs.waiters import Waiters
 from sayso_approvals.model.asks import LONGEST_TIMEOUT, Ask, State
@@ -59,6 +60,7 @@ _HOLD = Operation(
         Parameter(
             "header", "Sayso-Time-Limit", "Seconds within which the hook must answer. The Ask is cut to fit.", NUMBER
         ),
+        KUBECONFIG,
         Parameter("query", "observe", "Record the verdict, but block nothing.", one_of("1")),
         Parameter(
             "query",
@@ -95,7 +97,8 @@ class _Exchange:
         self._timer: asyncio.TimerHandle | asyncio.Task[None] | None = None
         wiring = Wiring.from_query(request.query)
         home = self._header("Sayso-Home") or home_of(request)
-        self.payload = Payload(_NO_BODY, _agent(request), wiring, self._header("Sayso-Host"), home)
+        host = self._header("Sayso-Host")
+        self.payload = Payload(_NO_BODY, _agent(request), wiring, host, home, kubeconfig_of(request))
 
     async def read_body(self) -> None:
         if self.payload.body is _NO_BODY:

@@ -1,0 +1,21 @@
+"""A caller's `KUBECONFIG` reaches the judge, over real processes."""
+
+from tests.support.kubeconfigs import kubeconfig, write_kubeconfig
+from tests.support.machine import payload
+
+DELETE = "kubectl delete pod web-0"
+
+
+async def test_the_hook_passes_on_any_kubeconfig_and_none_breaks_its_request(running):
+    usual = write_kubeconfig(running.folder, kubeconfig("kind-dev"))
+    other = write_kubeconfig(running.folder, kubeconfig("prod"), "100% é.yaml")
+
+    for value in ("", str(usual)):
+        hook = await running.hook(payload(DELETE), KUBECONFIG=value)
+        assert (await hook.done()).json == {}
+
+    hostile = ("a\r\nContent-Length: 0\r\n\r\n", "\udcff", "é" * 1000, f"{usual}{':' * 100_000}")
+    for value in (str(other), *hostile):
+        hook = await running.hook(payload(DELETE), KUBECONFIG=value)
+        await running.answer(await running.pending(), "allow")
+        assert (await hook.done()).decision[0] == "allow"
