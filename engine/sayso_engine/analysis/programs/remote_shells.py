@@ -1,4 +1,4 @@
-"""Programs that run a command on another machine, or in a container: `ssh`, `docker`, `kubectl`."""
+"""Programs that run a command on another machine, or in a container: `ssh`, `docker`, `vagrant`."""
 
 import re
 
@@ -30,7 +30,7 @@ _LINE_OPTIONS = ("-c", "-C", "--command")
 _HOSTED_SSH = options_first(" ".join(_LINE_OPTIONS), ALL_OPERANDS)
 
 
-def _there(walk: Walk, command: Command, folder: str = "") -> Scope:
+def shell_there(walk: Walk, command: Command, folder: str = "") -> Scope:
     """A new shell on the other machine."""
     here = walk.scope
     here.analysis.remote_shells.add(command)
@@ -49,10 +49,10 @@ def _ssh(walk: Walk, command: Command, stdin: Input) -> Flow:
         kind = Kind.UPLOAD
     walk.scope.analysis.reach(kind, host, command, stdin or ANYTHING)
     if after_host.rest:
-        return line_within(walk, command, " ".join(after_host.rest), stdin, _there(walk, command))
+        return line_within(walk, command, " ".join(after_host.rest), stdin, shell_there(walk, command))
     options = [*before_host.options, *after_host.options]
     if stdin or not any(map(_SSH_OPENS_NO_SHELL.match, options)):
-        return run_within(walk, command, ["sh"], stdin, scope=_there(walk, command))
+        return run_within(walk, command, ["sh"], stdin, scope=shell_there(walk, command))
     return ANYTHING
 
 
@@ -81,19 +81,7 @@ def _docker(walk: Walk, command: Command, stdin: Input) -> Flow | None:
     if not inner or inner[0][:1] == "-" or (is_detached and len(inner) == 1):
         return ANYTHING
     folder = options.get("-w") or options.get("--workdir", "")
-    return run_within(walk, command, inner, stdin, scope=_there(walk, command, folder))
-
-
-def _kubectl(walk: Walk, command: Command, stdin: Input) -> Flow | None:
-    verbs = [word for word in command.arguments.leading(3) if word in ("exec", "run", "debug", "rsh")]
-    if not verbs:
-        return None
-    if "--" in command.words:
-        inner = command.words[command.words.index("--") + 1 :]
-    else:
-        operands = command.arguments.operands
-        inner = operands[operands.index(verbs[0]) + 2 :]
-    return run_within(walk, command, inner, stdin, scope=_there(walk, command))
+    return run_within(walk, command, inner, stdin, scope=shell_there(walk, command, folder))
 
 
 def _hosted(walk: Walk, command: Command, stdin: Input) -> Flow | None:
@@ -117,13 +105,12 @@ def _hosted(walk: Walk, command: Command, stdin: Input) -> Flow | None:
         return None
     open_arguments(analysis, command)
     for line in lines:
-        line_within(walk, command, line, stdin, _there(walk, command))
+        line_within(walk, command, line, stdin, shell_there(walk, command))
     return Flow(UNKNOWN)
 
 
 HANDLERS: Handlers = {
     "ssh autossh mosh": _ssh,
     "docker podman nerdctl docker-compose podman-compose": _docker,
-    "kubectl oc": _kubectl,
     "vagrant gcloud fly flyctl adb heroku minikube": _hosted,
 }
