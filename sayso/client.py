@@ -33,6 +33,7 @@ HEARTBEAT_NAME = "lib/heartbeat"
 _OUTAGE_NAME = "outage"
 _LONGEST_SOCKET_PATH = 100
 _LONGEST_TITLE = 200
+_LONGEST_KUBECONFIG = 2000
 _PATIENCE = 15
 """Seconds that the gateway gets to answer."""
 _LARGE = 2048
@@ -505,6 +506,8 @@ class Connection:
         if request.key:
             key = quote(request.key, safe=string.punctuation.replace("%", ""), errors="backslashreplace")
             lines.append(f"Idempotency-Key: {key}")
+        if request.path == "/v1/calls" and not self._host:
+            lines += _kubeconfig_header()
         return "\r\n".join([*lines, "", ""]).encode() + payload
 
     def _host_header(self) -> str:
@@ -531,6 +534,16 @@ class Connection:
             cure = "Check that it runs, and the URL (from SAYSO_URL or `sayso connect`)."
             return kind(f"The gateway at {address} cannot be reached ({_cause(error)}). {cure}")
         return kind(_advice(self._socket, error))
+
+
+def _kubeconfig_header() -> list[str]:
+    """This process's `KUBECONFIG`, if it has one. A NUL stands for a value that is too long."""
+    value = os.fsencode(os.environ.get("KUBECONFIG", ""))
+    if not value:
+        return []
+    if len(value) > _LONGEST_KUBECONFIG:
+        value = b"\0"
+    return [f"Sayso-Kubeconfig: {quote(value)}"]
 
 
 def _tls_context(ca_file: str) -> ssl.SSLContext:

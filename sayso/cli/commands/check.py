@@ -3,6 +3,7 @@
 import codecs
 import difflib
 import io
+import os
 import shlex
 import sys
 from collections.abc import Callable, Iterator
@@ -69,6 +70,7 @@ def check(
         if call.session:
             marks = sessions.setdefault(call.session, {})
         call = replace(call, cwd=call.cwd or folder, home=call.home or user_home)
+        call = replace(call, kubeconfig=call.kubeconfig or os.environ.get("KUBECONFIG", ""))
         verdict = judge.judge(call, policy, marks, facts, Own(str(home.path)), caller=caller)
         marks.update(verdict.marks)
         return verdict

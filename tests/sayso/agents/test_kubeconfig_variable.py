@@ -19,3 +19,12 @@ async def test_the_hook_passes_on_any_kubeconfig_and_none_breaks_its_request(run
         hook = await running.hook(payload(DELETE), KUBECONFIG=value)
         await running.answer(await running.pending(), "allow")
         assert (await hook.done()).decision[0] == "allow"
+
+
+async def test_check_judges_by_its_own_kubeconfig(machine):
+    write_kubeconfig(machine.folder, kubeconfig("kind-dev"))
+    other = write_kubeconfig(machine.folder, kubeconfig("prod"), "prod.yaml")
+    assert (await machine.cli("check", DELETE)).code == 0
+    asked = await machine.cli("check", DELETE, KUBECONFIG=str(other))
+    assert asked.code == 3
+    assert "context prod at api.prod.example.org" in asked.out
