@@ -223,6 +223,10 @@ class Ask(Struct, frozen=True, kw_only=True):
     """The standing answers that it leaves, if it is allowed."""
     refusal: str = ""
     """The standing answer that it leaves, if it is denied."""
+    effect_refusals: tuple[str, ...] = ()
+    """The further ones that it then leaves, for calls that do the same in other words."""
+    covers: tuple[str, ...] | None = None
+    """Keyed digests of the stakes, beyond which its passes and its grant do not hold. None from format 1."""
     offer: Offer | None = None
     trusts: tuple[Trust, ...] = ()
     """The folders that its answer decides about, in the home that `trust_home` names."""

@@ -27,6 +27,8 @@ class Draft:
     channels: Sequence[str] = ()
     passes: tuple[str, ...] = ()
     refusal: str = ""
+    effect_refusals: tuple[str, ...] = ()
+    covers: tuple[str, ...] | None = None
     offer: Offer | None = None
     trusts: tuple[Trust, ...] = ()
     trust_home: str = ""
@@ -53,6 +55,8 @@ def new_ask(draft: Draft, now: int) -> Ask:
         key=draft.key,
         passes=draft.passes,
         refusal=draft.refusal,
+        effect_refusals=draft.effect_refusals,
+        covers=draft.covers,
         offer=draft.offer,
         trusts=draft.trusts,
         trust_home=draft.trust_home,

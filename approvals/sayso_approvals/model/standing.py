@@ -3,6 +3,7 @@
 A pass takes an Allow to the call's next gate. A grant repeats an Allow. A refusal repeats a Deny.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -38,6 +39,12 @@ class Standing(Struct, frozen=True, kw_only=True):
     uses: int = 1
     """How many are left. A Deny is never used up."""
     grant: Covered | None = None
+    covers: tuple[str, ...] | None = None
+    """Keyed digests of the stakes that an Allow was given for. None from format 1, which knew of no stakes."""
+
+    def has_weighed(self, stakes: Iterable[str]) -> bool:
+        """Whether nothing is at stake, by these digests, beyond what the answer was given for."""
+        return self.covers is None or set(stakes).issubset(self.covers)
 
     def has_lapsed(self, roster: Roster) -> bool:
         """Whether this is a grant whose caller is gone, or whose giver could no longer give it."""

@@ -25,9 +25,11 @@ class StandingAnswers:
         self._keys = store.keys
 
     def leave(self, plan: Plan, ask: Ask) -> None:
-        """Add the answers that a closed Ask leaves: a refusal, or its passes and any grant."""
+        """Add the answers that a closed Ask leaves: its refusals, or its passes and any grant."""
         if ask.state is State.DENIED and ask.refusal:
-            self._put(plan, ask.refusal, _answer(ask, Choice.DENY, REFUSAL_LIFE))
+            refusal = _answer(ask, Choice.DENY, REFUSAL_LIFE)
+            for name in (ask.refusal, *ask.effect_refusals):
+                self._put(plan, name, refusal)
         if ask.state is not State.ALLOWED:
             return
         self.pass_on(plan, _answer(ask, Choice.ALLOW, PASS_LIFE), ask.passes)
@@ -105,6 +107,7 @@ def _answer(ask: Ask, choice: Choice, life: int) -> Standing:
         reason=ask.reason,
         given=ask.closed,
         expires=ask.closed + life,
+        covers=ask.covers,
     )
 
 

@@ -16,6 +16,7 @@ from sayso_engine.model.call_identity import Door, Names
 from sayso_engine.model.calls import Call
 from sayso_engine.model.evidence import Evidence
 from sayso_engine.model.facts import Facts
+from sayso_engine.model.identities import Identity
 from sayso_engine.model.verdicts import Finding, Verdict
 from sayso_engine.policy.policy import Policy
 from sayso_engine.policy.projects import Projects
@@ -57,8 +58,13 @@ class Presentation:
     """What an Ask shows, and the names under which answers to it stand."""
 
     subject: Subject
+    stakes: tuple[str, ...]
+    """As keyed digests."""
     grant: str
+    grant_of_format_1: str
     refusal: str
+    effect_refusals_left: tuple[str, ...]
+    effect_refusals_met: tuple[str, ...]
     passes_left: tuple[str, ...]
     passes_taken: tuple[str, ...]
 
@@ -86,7 +92,7 @@ def assess(judge: Judge, call: Parcel[Call], grounds: Grounds, budget: Budget) -
     for finding in verdict.findings:
         firsts.setdefault(finding.rule, finding)
     findings = tuple(replace(finding, excerpt="", stakes=()) for finding in firsts.values())
-    slim = replace(verdict, findings=findings, scripts=(), evidence=Evidence())
+    slim = replace(verdict, findings=findings, scripts=(), evidence=Evidence(), identity=None)
     return Assessment(slim, Parcel(verdict), wanted)
 
 
@@ -104,10 +110,19 @@ def present(
         return None
     verdict = judged.open(budget)
     names = Names(call, door, reception.caller.id, reception.keyring)
+    identity = verdict.identity or Identity()
+    objectionable = identity.objectionable
+    if verdict.trusts:
+        # Declining to trust a directory is no answer about the call that raised the question.
+        objectionable = ()
     return Presentation(
         subject=subject_of(call, verdict, facts, budget),
+        stakes=names.stakes(verdict),
         grant=names.grant(verdict),
+        grant_of_format_1=names.grant_of_format_1(verdict),
         refusal=names.refusal(verdict),
+        effect_refusals_left=names.effect_refusals(objectionable),
+        effect_refusals_met=names.effect_refusals(identity.effects),
         passes_left=names.passes_left(),
         passes_taken=names.passes_taken(),
     )

@@ -187,7 +187,7 @@ class Gate:
     async def _put_to_people(
         self, call: Received[Call], request: Request, assessment: Assessment, door: Door, longest: int
     ) -> tuple[Verdict, Ask | None]:
-        """Open an Ask, unless people have answered this very call already."""
+        """Open an Ask, unless people have answered this call already, or have just denied what it does."""
         verdict = assessment.verdict
         terms = terms_for_call(request.policy, verdict)
         reception = self._intake.reception(request.caller)
@@ -210,6 +210,8 @@ class Gate:
                 loosened=verdict.loosened,
                 passes=shown.passes_left,
                 refusal=shown.refusal,
+                effect_refusals=shown.effect_refusals_left,
+                covers=shown.stakes,
                 offer=offer,
                 trusts=verdict.trusts,
                 trust_home=trust_home,
@@ -225,11 +227,22 @@ class Gate:
             return verdict, await self._store.open_ask(draft)
 
     async def _standing_answer(self, shown: Presentation, draft: Draft, roster: Roster) -> Found | None:
-        """The answer that stands in for this Ask: a refusal before a pass, and a pass before a grant."""
+        """The answer that stands in for this Ask: its refusal, a pass, a grant, or the refusal of one of its effects.
+
+        That is their order. So a Deny of another spelling never undoes an Allow of this one.
+        """
         names = [shown.refusal, *shown.passes_taken]
         if draft.offer:
             names.append(shown.grant)
+        former = ""
+        if draft.offer and shown.grant_of_format_1 not in ("", shown.grant):
+            former = shown.grant_of_format_1
+            names.append(former)
+        names += shown.effect_refusals_met
         for found in await self._store.standing_answers(names):
+            # This release too may have left a grant under that name, when less was found in the call.
+            if found.name == former and found.answer.covers is not None:
+                continue
             if _holds(found, draft, roster):
                 return found
         return None
@@ -261,10 +274,12 @@ def _may_grant(verdict: Verdict, rule: RouteRule | None) -> bool:
 
 
 def _holds(found: Found, draft: Draft, roster: Roster) -> bool:
-    """An Allow stands in for an Ask only if those who gave it could allow that Ask now."""
+    """An Allow stands in for an Ask only if those who gave it could allow that Ask now, and knew its stakes."""
     answer = found.answer
     if answer.choice is Choice.DENY:
         return True
+    if not answer.has_weighed(draft.covers or ()):
+        return False
     givers = set(answer.people)
     if answer.grant and not givers.issubset(roster.eligible(answer.grant.route)):
         return False

@@ -2,9 +2,11 @@
 
 One call can meet three gates in a row: the agent's hook, the agent's own prompt, and the MCP proxy. An Allow at one
 leaves a pass, good once, for each of the later ones. A grant and a refusal are for the call when it is made again.
+A pass and a grant hold only for the stakes that people were told of. A refusal also holds for a respelling.
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -18,6 +20,7 @@ from sayso_engine.model.verdicts import Finding, FindingKind, Level, Verdict
 
 _UNNAMED_SERVER = "cursor"
 """The server in the tool names of an agent whose hook does not say which MCP server a tool is from."""
+_MOST_STAKES_APART = 32
 
 
 class Door(Enum):
@@ -69,13 +72,42 @@ class Names:
         """The key of a Deny of this call. Declining to trust a directory is no such Deny, so its key differs."""
         return self._name("refusal", self._exactly(), bool(verdict.trusts))
 
+    def effect_refusals(self, effects: Iterable[str]) -> tuple[str, ...]:
+        """The keys of a Deny of each of these effects, whichever of the session's calls has it."""
+        return tuple(self._name("effect", self.call.session, self.call.host, effect) for effect in effects)
+
+    def stakes(self, verdict: Verdict) -> tuple[str, ...]:
+        """A digest of each thing at stake. A loss counts by what is lost, since its wording depends on the folder."""
+        stakes = set()
+        for finding in verdict.findings:
+            if finding.lost:
+                stakes.add(finding.lost)
+            else:
+                stakes.update(finding.stakes)
+        # A file's name need not be UTF-8.
+        texts = sorted(map(ascii, stakes))
+        if len(texts) > _MOST_STAKES_APART:
+            return (self._name("stakes", texts),)
+        return tuple(self._name("stakes", text) for text in texts)
+
     def grant(self, verdict: Verdict) -> str:
         """The key of a grant for this call.
 
         The same line may come to do something else, as when its script is edited. So what was found counts too.
         """
         found = sorted({(finding.rule, finding.excerpt) for finding in verdict.findings})
-        return self._name("grant", self._exactly(), found, verdict.scripts)
+        parts = [self._exactly(), found, verdict.scripts]
+        # With nothing at stake the key is as format 1 has it, so that a gateway of that release finds the grant.
+        if stakes := sorted({ascii((each.stakes, each.lost)) for each in verdict.findings if each.stakes or each.lost}):
+            parts.append(stakes)
+        return self._name("grant", *parts)
+
+    def grant_of_format_1(self, verdict: Verdict) -> str:
+        """The key that format 1 would have given a grant for this call, or "" if such a grant is not to cover it."""
+        if not (verdict.identity and verdict.identity.in_format_1):
+            return ""
+        grounding = verdict.identity.in_format_1
+        return self._name("grant", self._exactly(), grounding.found, grounding.scripts)
 
     def _exactly(self) -> object:
         call = self.call

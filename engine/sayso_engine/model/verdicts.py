@@ -10,6 +10,7 @@ import msgspec
 from sayso_approvals.model.asks import Explanation, Mark, Trust
 from sayso_approvals.model.stakes import bounded
 from sayso_engine.model.evidence import Evidence
+from sayso_engine.model.identities import Identity
 
 
 class Level(StrEnum):
@@ -108,6 +109,8 @@ class Verdict:
     routes: tuple[tuple[str, int], ...] = ()
     """Where several were: each version under which it is an Ask, with the number of its route there."""
     evidence: Evidence = field(default_factory=Evidence)
+    identity: Identity | None = None
+    """How earlier answers to an Ask are found."""
     stakes: tuple[str, ...] = ()
     """What is known to be at stake. Unless given, it is the first few sentences of its findings."""
 

@@ -258,8 +258,9 @@ async def test_the_same_call_just_after_a_deny_is_denied_with_the_same_reason(te
     assert asked(await team.call("rm -r ~/b"))
 
     store = team.approvals.store
-    assert 0 < await store.call("PTTL", store.keys.standing(ask.refusal)) <= MINUTE
-    await store.call("DEL", store.keys.standing(ask.refusal))
+    for name in (ask.refusal, *ask.effect_refusals):
+        assert 0 < await store.call("PTTL", store.keys.standing(name)) <= MINUTE
+        await store.call("DEL", store.keys.standing(name))
     assert asked(await team.call())
 
 

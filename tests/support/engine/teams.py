@@ -2,6 +2,7 @@
 
 from sayso.server.engine_store import RedisEngineStore
 from sayso_approvals.model.asks import Choice
+from sayso_approvals.redis.encoding import dump, stored_fields
 from sayso_base.times import HOUR
 from sayso_engine.intake.gate import Gate
 from sayso_engine.intake.intake import Intake
@@ -41,6 +42,12 @@ class Team:
         return await self.approvals.ledger.vote(
             ask.id, lambda roster: roster.holder(voter), Choice.ALLOW, channel="chat", grant=length
         )
+
+    async def store_as(self, ask):
+        """Replaces a pending Ask in Redis, as if another release had opened it so."""
+        store = self.approvals.store
+        fields = {name: value for name, value in stored_fields(ask).items() if name != "subject"}
+        await store.call("HSET", store.keys.ask(ask.id), "ask", dump(fields))
 
     async def allow(self, ask, name, channel="chat"):
         return (await vote(self.approvals, ask, name, Choice.ALLOW, channel)).vote_result

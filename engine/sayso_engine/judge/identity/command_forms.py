@@ -1,0 +1,146 @@
+"""A command with its spelling taken out: quotes, the order of options, short and long names, and idle options.
+
+Where it cannot be told whether a word changes the target, the word stays. The price of that is one more card.
+"""
+
+import re
+from collections.abc import Set
+from itertools import pairwise
+
+from sayso_engine.analysis.paths import absolute
+from sayso_engine.model.acts import Command
+from sayso_engine.model.arguments import Arguments, Grammar, option_set
+
+FORCE = "--force"
+
+_IDLE = option_set(
+    "-q --quiet --silent -v --verbose --debug --progress --no-progress --no-color -no-color --color --no-pager "
+    "-y --yes --assume-yes --confirm --no-confirm --no-input --non-interactive --no-interactive "
+    "-auto-approve --auto-approve -input=false --no-cli-pager --wait --no-wait --json"
+)
+_IDLE_VALUES = option_set("--timeout --request-timeout --log-level --loglevel --verbosity --color --wait --output")
+_IDLE_BY_PROGRAM = {
+    program: option_set(options)
+    for programs, options in {
+        "git": "-c -C -P --no-verify --set-upstream --porcelain --atomic --force-if-includes",
+        "kubectl oc": "--grace-period --now --ignore-not-found",
+        "curl": "-s -S --show-error --fail --fail-with-body -L --location -i --include -k --insecure -m --max-time "
+        "--connect-timeout --retry -w --write-out -o -H --header -A --user-agent",
+        "terraform tofu": "-compact-warnings",
+    }.items()
+    for program in programs.split()
+}
+_LONG_NAMES = {
+    program: dict(pair.split("=") for pair in pairs.split())
+    for programs, pairs in {
+        "git": "-u=--set-upstream --force-with-lease=--force",
+        "kubectl oc helm": "-n=--namespace -f=--filename -l=--selector -A=--all-namespaces -o=--output -k=--kustomize",
+        "docker podman docker-compose": "-a=--all -H=--host -v=--volumes",
+        "gh": "-R=--repo -X=--method",
+        "curl": "-f=--fail -X=--request -d=--data --data-raw=--data --data-binary=--data "
+        "-T=--upload-file -F=--form -u=--user",
+        "psql": "-h=--host -p=--port -U=--username -d=--dbname -c=--command -f=--file",
+        "mysql mariadb": "-h=--host -P=--port -u=--user -D=--database -e=--execute",
+        "az": "-n=--name -g=--resource-group",
+        "heroku fly flyctl": "-a=--app",
+        "npm pnpm yarn": "-g=--global",
+    }.items()
+    for program in programs.split()
+}
+_FOLDER_OPTIONS = {"git": ("-C",), "npm": ("--prefix", "-C"), "pnpm": ("-C",), "yarn": ("--cwd",), "bun": ("--cwd",)}
+_KUBERNETES_KINDS = {
+    "po": "pod",
+    "ns": "namespace",
+    "deploy": "deployment",
+    "svc": "service",
+    "cm": "configmap",
+    "no": "node",
+    "sts": "statefulset",
+    "ds": "daemonset",
+    "pv": "persistentvolume",
+    "pvc": "persistentvolumeclaim",
+}
+_CLUSTER = re.compile(r"-[A-Za-z]{2,5}")
+_CHDIR = "-chdir="
+_LONGEST_FOLDER_CHAIN = 8
+
+Form = tuple[object, ...]
+
+
+def folder_of(command: Command) -> str:
+    """The folder in which a command acts, once options such as `git -C` have moved it."""
+    moves = command.arguments.value_of(*_FOLDER_OPTIONS.get(command.program, ()))
+    moves += [word.removeprefix(_CHDIR) for word in command.words[1:2] if word.startswith(_CHDIR)]
+    folder = command.cwd
+    for move in moves[:_LONGEST_FOLDER_CHAIN]:
+        folder = absolute(move, folder)
+    return folder
+
+
+def forms_of(command: Command, implied: Set[str] = frozenset()) -> list[Form]:
+    """The command's forms. Two commands that share one do the same, if they run in the same place.
+
+    `implied` has the options that its rule stands for. An option that Sayso does not know may take the next word or
+    not, so there is a form for each reading.
+    """
+    idle = _IDLE | _IDLE_BY_PROGRAM.get(command.program, frozenset()) | {_long_name(command, each) for each in implied}
+    known = command.arguments
+    words = command.words[1:]
+    written = set(words)
+    valued = {option for option, value in known.values if f"{option}={value}" not in written}
+    unknown = set()
+    for word, after in pairwise(words):
+        is_option = word.startswith("-") and word.strip("-") and "=" not in word and not _CLUSTER.fullmatch(word)
+        if is_option and not after.startswith("-") and _long_name(command, word) not in idle:
+            unknown.add(word)
+    forms = [_form(command, known, idle)]
+    if unknown - valued:
+        forms.append(_form(command, Grammar(valued | unknown).parse(words), idle))
+    return forms
+
+
+def _form(command: Command, arguments: Arguments, idle: Set[str]) -> Form:
+    options = set()
+    for option, value in arguments.values:
+        name = _long_name(command, option)
+        # An option that is idle alone, as `-v`, is another option if it takes a value.
+        is_idle = name in _IDLE_VALUES or name in _IDLE_BY_PROGRAM.get(command.program, ())
+        if not is_idle and option not in _FOLDER_OPTIONS.get(command.program, ()):
+            options.add((name, _plain(value)))
+    with_values = {option for option, _ in arguments.values}
+    for word in arguments.options.keys() - with_values:
+        for flag in _flags_in(word, idle):
+            name = _long_name(command, flag)
+            if name not in idle:
+                options.add((name, ""))
+    return command.program, tuple(_operands(command, arguments)), tuple(sorted(options))
+
+
+def _flags_in(word: str, idle: Set[str]) -> list[str]:
+    if word.startswith(_CHDIR):
+        return []
+    if _CLUSTER.fullmatch(word) and word not in idle:
+        return [f"-{letter}" for letter in word[1:]]
+    return [word]
+
+
+def _long_name(command: Command, option: str) -> str:
+    if name := _LONG_NAMES.get(command.program, {}).get(option):
+        return name
+    if option == "-f":
+        return FORCE
+    return option
+
+
+def _operands(command: Command, arguments: Arguments) -> list[str]:
+    operands = [_plain(operand) for operand in arguments.operands]
+    if command.program in ("kubectl", "oc") and len(operands) > 1:
+        verb, resource, *names = operands
+        kind, *name = resource.lower().split("/", 1)
+        return [verb, _KUBERNETES_KINDS.get(kind, kind).removesuffix("s"), *sorted(name + names)]
+    return operands
+
+
+def _plain(word: str) -> str:
+    """The word without what a path or an address may have at its ends, to no effect."""
+    return word.removeprefix("./").removesuffix("/") or "."

@@ -1,0 +1,24 @@
+"""What judging learnt of an Ask by which an earlier answer can be found, beyond the call's own text."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Grounding:
+    """What was found in a call, as it counts in the name of a grant."""
+
+    found: tuple[tuple[str, str], ...]
+    """The rule and the excerpt of each finding, sorted."""
+    scripts: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Identity:
+    """An effect is a digest of one thing that a call does and of its target, however the call is spelt."""
+
+    effects: tuple[str, ...] = ()
+    """If a person has just denied any of these, the call is denied too."""
+    objectionable: tuple[str, ...] = ()
+    """Those of its effects that a Deny of this call is taken to be about."""
+    in_format_1: Grounding | None = None
+    """What format 1 would have found. None if a grant of that release is not to cover the call."""
