@@ -13,6 +13,7 @@ from sayso_engine.analysis.tools import LONGEST_COMMAND, Reader
 from sayso_engine.judge.call_gates import CallGates, still_found
 from sayso_engine.judge.catalog_findings import CatalogFindings
 from sayso_engine.judge.evidence_collector import with_evidence
+from sayso_engine.judge.identity.effects import with_identity
 from sayso_engine.judge.route_choice import routed
 from sayso_engine.judge.rule_findings import rule_findings
 from sayso_engine.judge.stakes.clusters import weigh_clusters
@@ -39,6 +40,7 @@ class Judge:
 
     def __init__(self, catalog: Catalog) -> None:
         self._agents = catalog.agents
+        self._rules = catalog
         self._reader = Reader()
         self._catalog = CatalogFindings(catalog, self._reader)
         self._gates = CallGates(catalog.agents, self._catalog.rule_denying)
@@ -93,6 +95,7 @@ class Judge:
             if left and verdict.level is not Level.DENY:
                 verdict = replace(verdict, marks={**verdict.marks, **left})
             judge_another = partial(self.judge, facts=facts, own=own, caller=caller, projects=projects)
+            verdict = with_identity(verdict, call, analysis, self._rules)
             return with_evidence(verdict, call, analysis, policy, judge_another)
         except UnicodeEncodeError:
             return failure("error.bad_call", "The call has bytes that are not UTF-8.")
