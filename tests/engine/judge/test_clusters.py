@@ -280,7 +280,7 @@ def test_default_options_that_may_pick_a_cluster_keep_the_ask(laptop):
         "az aks get-credentials -n prod -g shop",
         "aws eks update-kubeconfig --name prod --alias kind-dev",
         "doctl kubernetes cluster kubeconfig save prod",
-        "sed -i s/41234/8443/ ~/.kube/config",
+        "echo 'current-context: kind-dev' >> ~/.kube/config",
         "mv ~/prod.yaml ~/.kube/config",
         "export KUBECONFIG=~/prod.yaml",
         "KUBECONFIG=~/prod.yaml; kubectl get pods",
