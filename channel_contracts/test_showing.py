@@ -6,6 +6,7 @@ import pytest
 
 from sayso_approvals.model.asks import Choice, State
 from sayso_approvals.model.records import Record
+from sayso_approvals.model.stakes import as_fields, bounded
 from sayso_channels import Action
 
 HOSTILE = [
@@ -26,6 +27,18 @@ async def test_the_card_says_what_who_why_and_until_when(stage):
     for fact in ("Force-push", "git push --force", "claude-code", "devbox", "/home/dev/project", "Commits are lost."):
         assert fact in text
     assert re.search(r"Expires .*\d\d:\d\d:\d\d", text)
+
+
+async def test_the_stakes_come_before_the_command_and_stay_inert(stage):
+    await stage.start()
+    place = await stage.audience()
+    stakes = bounded(f"Loses {text} {'界' * 300}" for text in HOSTILE)
+    ask = await stage.ask(stakes=stakes, fields=tuple(as_fields(stakes)))
+    await stage.prompt(place, ask)
+    text = stage.read((await stage.about(place, ask))[:1])
+    assert text.index("Loses @here") < text.index("git push --force")
+    assert [each for shown in await stage.rig.shown(place) for each in shown.live] == []
+    assert stage.rig.rejected == []
 
 
 async def test_an_answer_given_elsewhere_is_shown_here(stage):

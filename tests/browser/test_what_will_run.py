@@ -6,6 +6,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.support.consoles import call, link_for
+from tests.support.kubeconfigs import kubeconfig, write_kubeconfig
 
 pytestmark = pytest.mark.browser
 
@@ -33,6 +34,17 @@ async def fits(page, name):
     if folder := os.environ.get("SCREENSHOTS"):
         await page.screenshot(path=f"{folder}/{name}.png", full_page=True)
     return await page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+async def test_the_stakes_are_in_the_queue_and_above_the_command(served, project, phone):
+    write_kubeconfig(served.folder, kubeconfig("prod"))
+    pending = await call(served, "kubectl delete pod web-0", cwd=str(project), home=str(served.folder))
+    [stake] = pending["stakes"]
+    await expect(phone.locator(".asks a")).to_contain_text(stake)
+    assert await fits(phone, "stakes-queue")
+    await opened(phone, pending)
+    await expect(phone.locator(".request")).to_contain_text(f"At stake{stake}kubectl delete pod web-0")
+    assert await fits(phone, "stakes")
 
 
 async def test_a_scripts_flagged_lines_are_on_its_page_and_in_a_trial(served, project, phone):

@@ -19,6 +19,6 @@ class Identity:
     effects: tuple[str, ...] = ()
     """If a person has just denied any of these, the call is denied too."""
     objectionable: tuple[str, ...] = ()
-    """Those of its effects that a Deny of this call is taken to be about."""
+    """The effects that a Deny of this call rules out."""
     in_format_1: Grounding | None = None
     """What format 1 would have found. None if a grant of that release is not to cover the call."""

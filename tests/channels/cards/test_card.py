@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from sayso_approvals.model.asks import Choice, State, Vote
+from sayso_approvals.model.stakes import as_fields
 from sayso_base.text.visible import reveal
 from sayso_channels import Action, Controls, Site, Style, Traits
 from sayso_channels.cards.card import CONTINUES, Card
@@ -83,3 +84,45 @@ def test_an_open_card_that_cannot_allow_links_to_the_asks_page(controls, lines):
     assert links == ([] if can_allow else ["http://127.0.0.1:7463/console/#/asks/K7M2Q"])
     assert measure(pending) <= 2048
     assert pending.page == ""
+
+
+STAKES = ("Loses uncommitted edits to 2 files: src/a.ts, README.md", "Deletes from api.example.com")
+
+
+def ask_with_stakes(stakes, body="git reset --hard"):
+    return ask_about(body=body, stakes=stakes, fields=(*as_fields(stakes), ("File", "It is new.")))
+
+
+def test_the_stakes_lead_the_card_once_and_are_in_its_notification():
+    message = card(ask_with_stakes(STAKES)).last()
+    assert message.blocks[1].text == f"At stake:\n• {STAKES[0]}\n• {STAKES[1]}"
+    assert message.blocks[2].text == "git reset --hard"
+    assert message.text.count("At stake") == 1
+    assert STAKES[0] in message.summary
+    assert message.data["stakes"] == list(STAKES)
+    assert message.data["fields"] == {"File": "It is new."}
+
+
+def test_a_card_with_nothing_at_stake_says_nothing_of_stakes():
+    message = card(ask_with_stakes(())).last()
+    assert "At stake" not in message.text
+    assert "stakes" not in message.data
+
+
+def test_long_stakes_leave_the_command_in_the_first_message():
+    stakes = tuple(f"Loses {number} " + "界" * 290 for number in range(5))
+    blocks = card(ask_with_stakes(stakes), size=1000).last().blocks
+    assert blocks[1].text.startswith("At stake:\n• Loses 0")
+    assert blocks[1].text.endswith("And more")
+    assert blocks[2].text == "git reset --hard"
+
+
+def test_stakes_never_keep_a_call_from_being_allowed():
+    stakes = ("Loses " + "a" * 290,) * 2
+    longest = max(length for length in range(2500, 4000, 10) if card(ask_with_stakes((), "x" * length), 1000).whole)
+    assert card(ask_with_stakes(stakes, "x" * longest), 1000).whole
+
+
+def test_a_card_that_is_too_long_still_leads_with_its_stakes():
+    message = card(ask_with_stakes(STAKES, "echo step\n" * 5000)).last()
+    assert STAKES[0] in message.blocks[1].text

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 import msgspec
 
@@ -43,11 +43,12 @@ def with_identity(verdict: Verdict, call: Call, analysis: Analysis, catalog: Cat
     if verdict.level is not Level.ASK:
         return verdict
     effects = _Effects(call, analysis, catalog)
-    objectionable = _digests(effects.objectionable(verdict.findings))
-    incidental = _digests(effects.incidental(verdict.findings))
+    alone, beside = effects.deletes(verdict.findings)
+    flagged = _digests(chain(effects.flagged(verdict.findings), alone))
+    # Two commands that each delete several paths may have only a harmless one in common. So one must delete no other.
     identity = Identity(
-        effects=tuple(dict.fromkeys(objectionable + incidental)),
-        objectionable=objectionable,
+        effects=flagged + _digests(beside) + _digests(("among others", each) for each in alone),
+        objectionable=flagged + _digests(("among others", each) for each in beside),
         in_format_1=found_by_format_1(verdict, analysis),
     )
     return replace(verdict, identity=identity)
@@ -67,7 +68,7 @@ class _Effects:
         self._catalog = catalog
         self._around = Surroundings(analysis)
 
-    def objectionable(self, findings: Sequence[Finding]) -> Iterator[Form]:
+    def flagged(self, findings: Sequence[Finding]) -> Iterator[Form]:
         """The effect of the call as a whole, and those of each flagged part.
 
         A Deny does not say which part it is about. So it holds for each, or splitting the line would get round it.
@@ -76,21 +77,23 @@ class _Effects:
         for finding in findings:
             if finding.lost:
                 yield "loses", finding.lost
-        for finding, command in self._flagged(findings):
-            rule = None
+        for finding, command in self._flagged_commands(findings):
             if finding.kind is FindingKind.CATALOG:
-                rule = self._catalog.rules.get(finding.rule)
-            if rule:
-                yield from self._under_rule(rule, command)
+                yield from self._under_rule(self._catalog.rules[finding.rule], command)
             elif command.words and not command.wraps:
                 yield from self._of_command(command)
-            if finding.lost and len(deletes := self._deletes(command)) == 1:
-                yield from deletes
 
-    def incidental(self, findings: Sequence[Finding]) -> Iterator[Form]:
-        """All that its flagged commands delete. Some may be harmless, so a Deny of the call says nothing of it."""
-        for _, command in self._flagged(findings):
-            yield from self._deletes(command)
+    def deletes(self, findings: Sequence[Finding]) -> tuple[list[Form], list[Form]]:
+        """What the commands with something at stake delete: alone, and beside other paths, which may be harmless."""
+        alone: list[Form] = []
+        beside: list[Form] = []
+        for command in dict.fromkeys(command for each, command in self._flagged_commands(findings) if each.stakes):
+            acts = [act for act in self._acts[command][:_MOST_ACTS] if act.kind in _DELETES]
+            if len({act.value for act in acts}) == 1:
+                alone.append(self._on_path(acts[0]))
+            else:
+                beside += map(self._on_path, acts[: MOST_EFFECTS - len(beside)])
+        return alone, beside
 
     @cached_property
     def _acts(self) -> dict[Command, list[Act]]:
@@ -99,7 +102,7 @@ class _Effects:
             acts.setdefault(act.command, []).append(act)
         return acts
 
-    def _flagged(self, findings: Sequence[Finding]) -> list[tuple[Finding, Command]]:
+    def _flagged_commands(self, findings: Sequence[Finding]) -> list[tuple[Finding, Command]]:
         """The first few findings that are about a command, each with every command that is spelt so."""
         by_text: dict[str, list[Command]] = {}
         for command in self._acts:
@@ -170,9 +173,6 @@ class _Effects:
             return folder
         repository, _ = self._analysis.facts.project(folder, self._analysis.places.home)
         return repository
-
-    def _deletes(self, command: Command) -> list[Form]:
-        return [self._on_path(act) for act in self._acts[command][:_MOST_ACTS] if act.kind in _DELETES]
 
     def _on_path(self, act: Act) -> Form:
         """The same for every program and tool that does this to the file."""
