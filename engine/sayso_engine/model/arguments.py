@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 ALL_OPERANDS = sys.maxsize
+SSH_VALUED = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w"
+"""The options of `ssh` that take a value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,6 @@ _GREP = (
     "--after-context --before-context"
 )
 _RIPGREP = f"{_GREP} -g -t -T -r -j -M --glob --iglob --type --type-not --replace --ignore --ignore-dir"
-_SSH = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
 _PIP = "-i -f -r -c -t --index-url --extra-index-url --find-links --proxy --index --default-index --trusted-host"
 _NPM = "-w -C --proxy --https-proxy --registry --prefix --workspace --filter --cwd --tag"
 _KUBECTL = "-n -c -f -l -o -k --namespace --context --kubeconfig --container --filename --selector --output --cluster"
@@ -85,7 +86,7 @@ _GRAMMARS = {
         "truncate shred": "-s -n -r --size",
         "tar": "-f -C -T -X --file --directory --exclude",
         "zip unzip": "-x -d -P",
-        "ssh autossh": _SSH,
+        "ssh autossh": SSH_VALUED,
         "scp sftp": "-c -F -i -J -l -o -P -S -b",
         "rsync": "-e -f --rsh --exclude --include --filter --exclude-from",
         "curl": "-d -F -H -o -T -X -u -A -e -b -c -m -w -x -K -E -D -r --data --data-raw --data-binary --data-ascii "
@@ -105,6 +106,37 @@ _GRAMMARS = {
         "pkill killall": "-u -U -g -P -t --signal",
         "crontab": "-u",
         "mount": "-t -o",
+        "aws": "--profile --region --output --query --endpoint-url --color --ca-bundle --cli-read-timeout "
+        "--cli-connect-timeout --cli-binary-format",
+        "gcloud": "--project --account --configuration --format --filter --verbosity --billing-project "
+        "--impersonate-service-account --region --zone",
+        "az": "-g -n -o --resource-group --name --subscription --output --query",
+        "rclone": "--config --include --exclude --filter --log-file --log-level --transfers --bwlimit",
+        "restic rustic": "-r -p -o -H --repo --repository-file --password-file --password-command --option --tag "
+        "--host --path --cache-dir",
+        "borg borgmatic": "-r -a -c --repo --repository --config --remote-path --glob-archives",
+        "heroku": "-a -r --app --remote",
+        "fly flyctl": "-a -c -t --app --config --access-token --target",
+        "wrangler": "-c -e --config --env --cwd",
+        "doctl hcloud": "-t -o --access-token --context --config --output --format",
+        "stripe": "-d -p --data --api-key --project-name --config --stripe-account --name --description",
+        "databricks": "-p -t -o --profile --target --output",
+        "op": "--account --vault --format --session --config",
+        "doppler": "-p -c -t --project --config --token",
+        "nats": "-s --server --context --creds --user --password",
+        "celery": "-A -b -Q --app --broker --workdir --queues",
+        "virsh": "-c --connect",
+    }.items()
+    for program in programs.split()
+}
+# These spell a long option with one dash, so `-path` does not hold `-h`.
+_GRAMMARS |= {
+    program: Grammar(option_set(options), has_clusters=False)
+    for programs, options in {
+        "terraform tofu terragrunt": "-var -var-file -target -state",
+        "vault bao consul nomad boundary": "-address -namespace -mount -region -token -http-addr -datacenter",
+        "migrate goose": "-path -database -source -dir -table",
+        "flyway liquibase splunk govc duplicacy hdfs hadoop solr vmrun haproxy jenkins-cli": "",
     }.items()
     for program in programs.split()
 }
