@@ -110,7 +110,8 @@ _GRAMMARS = {
         "--cli-connect-timeout --cli-binary-format",
         "gcloud": "--project --account --configuration --format --filter --verbosity --billing-project "
         "--impersonate-service-account --region --zone",
-        "az": "-g -n -o --resource-group --name --subscription --output --query",
+        "az": "-g -n -o -s --resource-group --name --subscription --output --query --source --pattern --account-name "
+        "--account-key",
         "rclone": "--config --include --exclude --filter --log-file --log-level --transfers --bwlimit",
         "restic rustic": "-r -p -o -H --repo --repository-file --password-file --password-command --option --tag "
         "--host --path --cache-dir",
