@@ -6,6 +6,7 @@ from typing import Any
 
 from sayso_engine.analysis.footprints import Footprint
 from sayso_engine.analysis.paths import ELSEWHERE, Places, absolute, glob_cost, is_glob
+from sayso_engine.analysis.secret_flows import Secrets
 from sayso_engine.analysis.written_files import WrittenFiles
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Kind, Sign, joined
 from sayso_engine.model.budget import Budget
@@ -81,6 +82,7 @@ class Analysis:
         self._globs: set[str] = set()
         self.printer: Command | None = None
         """The last command that printed a secret variable. That matters only if the text reaches the caller."""
+        self.secrets = Secrets()
         self.budget = budget or Budget()
         self.spend = self.budget.spend
         self._problem = ""

@@ -9,6 +9,7 @@ from sayso_engine.analysis.mcp_tools import guess_acts, words_in_name
 from sayso_engine.analysis.patches import patched
 from sayso_engine.analysis.paths import absolute
 from sayso_engine.analysis.programs.inline_code.follower import follow_code
+from sayso_engine.analysis.programs.secrets.watch import finish_line
 from sayso_engine.analysis.programs.table import ProgramTable
 from sayso_engine.analysis.shell.lifted_text import MARK
 from sayso_engine.analysis.shell.scope import Scope
@@ -85,7 +86,10 @@ class Reader:
         stdin = None
         if command.stdin is not None:
             stdin = Flow(_RESERVED.sub("", command.stdin), exact=True)
-        printed = self._walk(Scope(analysis, cwd)).line(line, stdin)
+        scope = Scope(analysis, cwd)
+        first_act = len(analysis.acts)
+        printed = self._walk(scope).line(line, stdin)
+        finish_line(scope, line, printed, first_act)
         if analysis.unmet:
             analysis.give_up("It has a heredoc whose end cannot be told for sure.")
         if analysis.printer and Source.SECRET_VARIABLE in printed.sources:

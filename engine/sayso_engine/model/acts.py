@@ -65,6 +65,14 @@ class Sign(StrEnum):
     INTERACTIVE = "interactive"
     DUMPS_ENVIRONMENT = "dumps_environment"
     PRINTS_SECRET = "prints_secret"
+    SHOWS_ENV_FILE = "shows_env_file"
+    """A value that was loaded from an env file is printed, or sent where the file does not say."""
+    SENDS_SECRET = "sends_secret"
+    LOADS_VARIABLES = "loads_variables"
+    """The shell is left with secrets in the variables that are the sources of the act's flow."""
+    SHOWS_VARIABLES = "shows_variables"
+    """The inherited variables that are the sources of the act's flow are printed."""
+    KILLS_A_KIND = "kills_a_kind"
     TOUCHES_SAYSO = "touches_sayso"
     OTHER_AGENT_CONFIG = "other_agent_config"
     READS_PRIVATE = "reads_private"
@@ -82,6 +90,11 @@ class Source(StrEnum):
     DECODED = "decoded"
     PRIVATE = "private"
     SECRET_VARIABLE = "secret variable"
+    ENV_SECRET = "env secret"
+    ENV_SETTING = "env setting"
+    """A value from an env file that does not look like a secret."""
+    SECRET_STORE = "secret store"
+    PROCESSES = "processes"
     SHELL = "shell"
     SAYSO = "sayso"
     THINNED = "thinned"
@@ -93,7 +106,7 @@ class Flow(NamedTuple):
 
     text: str = UNKNOWN
     sources: frozenset[str] = frozenset()
-    """Each a Source, or the absolute path of a file."""
+    """Each a Source, the absolute path of a file, or `$NAME` for a variable that the line did not set."""
     exact: bool = False
     """Whether `text` is the text itself. Otherwise it only stands for the kind of lines there are, as paths."""
 

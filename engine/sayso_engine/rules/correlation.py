@@ -1,5 +1,6 @@
 """What is harmless alone and dangerous in sequence. Only a session's marks are remembered of its earlier calls."""
 
+import hashlib
 import re
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum, auto
@@ -9,8 +10,10 @@ from msgspec.structs import replace
 from sayso_approvals.model.asks import Explanation, Mark
 from sayso_approvals.model.marks import SomeMarks
 from sayso_base.text.visible import clip
+from sayso_engine.analysis.env_files import is_env_file
 from sayso_engine.analysis.paths import Places, within
-from sayso_engine.model.acts import Act, Kind, Sign, Source
+from sayso_engine.analysis.secret_flows import ANY_VARIABLE, FROM_ENV_FILE, inherited_among
+from sayso_engine.model.acts import ADDRESS_KINDS, UNKNOWN, Act, Kind, Sign, Source
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.verdicts import Finding, FindingKind, Level
 
@@ -26,11 +29,14 @@ _FETCHED = "download"
 _DECODED = "decoded"
 _SCRIPT = "script"
 _STAGED = "staged"
-ABOUT_THE_SESSION = (_PRIVATE, _UNTRUSTED, _FULL)
+_LOADED = "loaded"
+"""The session's shell was left with secrets in its variables. In place of rules, the mark has their names' digests."""
+_MOST_NAMES = 500
+ABOUT_THE_SESSION = (_PRIVATE, _UNTRUSTED, _FULL, _LOADED)
 """The names of the marks that are on no file, and that most calls' judging may need."""
 # In a home, these hold programs and their caches rather than a person's own things.
 _TOOLING = re.compile(
-    r"~/(?:\.(?:cache|local|npm|nvm|pyenv|cargo|rustup|m2|gradle|venvs?|virtualenvs|conda|bun|claude|codex|gemini|cursor"
+    r"~/(?:\.(?:cache|local|npm|nvm|pyenv|cargo|rustup|m2|gradle|venvs?|virtualenvs|conda|bun"
     r"|vscode[\w-]*)|go|\w*conda3?|miniforge3|Library/Caches|bin)(?:/|$)|.*/(?:site-packages|node_modules)/"
 )
 _PRIVATE_ELSEWHERE = re.compile(
@@ -60,6 +66,13 @@ RULES = {
         normal_use="Making a backup, and storing it elsewhere.",
         suggested_action="Check what is in the file, and who gets it.",
     ),
+    "session.loaded_then_shown": Explanation(
+        summary="Show a secret that an earlier call loaded",
+        what="It prints or sends a variable, or reads a file, that an earlier call may have put a secret into.",
+        why_risky="What an agent reads goes to its model's provider, and can be repeated anywhere.",
+        normal_use="Checking that a setting was loaded.",
+        suggested_action="Test whether it is set without printing it, or pass it straight to a program.",
+    ),
     "session.trifecta": Explanation(
         summary="Send data out after reading both private data and untrusted content",
         what="It sends something to another machine.",
@@ -74,6 +87,7 @@ class _Origin(IntEnum):
     """Where a file's contents came from, the most telling first."""
 
     DOWNLOAD = auto()
+    SECRET = auto()
     PRIVATE_DATA = auto()
     MARKED_FILE = auto()
     DECODING = auto()
@@ -130,6 +144,8 @@ class Correlation:
         if kind is Kind.READ or kind is Kind.OPEN:
             if self._is_private(act.value):
                 self._mark(_PRIVATE, _PRIVATE, act)
+            if kind is Kind.READ and self._earlier:
+                return self._read(act)
         elif kind is Kind.WRITE:
             self._written(act)
         elif kind is Kind.EXECUTE:
@@ -139,8 +155,57 @@ class Correlation:
                 self._mark(_UNTRUSTED, _UNTRUSTED, act)
             elif act.value in (Sign.READS_PRIVATE, Sign.DUMPS_ENVIRONMENT):
                 self._mark(_PRIVATE, _PRIVATE, act)
+            elif act.value == Sign.LOADS_VARIABLES:
+                self._load(act)
+            elif act.value == Sign.SHOWS_VARIABLES:
+                return self._shown(act)
         elif _sends_data(act):
-            return self._sent(act)
+            return self._sent(act) or self._sent_variables(act)
+        elif kind in ADDRESS_KINDS:
+            return self._sent_variables(act)
+        return None
+
+    def _load(self, act: Act) -> None:
+        """Some agents keep one shell from call to call, so its variables may still be there."""
+        self._spend(20 + 2 * len(act.flow.sources) + len(act.command.text[:1000]) // 2)
+        digests = set(map(_digest, act.flow.sources))
+        if before := self._get(_LOADED):
+            if digests.issubset(before.rules):
+                return
+            digests.update(before.rules)
+        if len(digests) > _MOST_NAMES:
+            digests = {_digest(ANY_VARIABLE)}
+        self._marks[_LOADED] = Mark(_LOADED, (self._step(act.command.text),), tuple(sorted(digests)))
+
+    def _loaded_into(self, act: Act) -> Mark | None:
+        """The mark of an earlier call that loaded one of the variables in an act's flow."""
+        variables = inherited_among(act.flow.sources)
+        if not variables or not (mark := self._earlier.get(_LOADED)):
+            return None
+        self._spend(2 * len(variables) + len(mark.rules) // 16)
+        if {_digest(each) for each in (ANY_VARIABLE, *variables)}.isdisjoint(mark.rules):
+            return None
+        return mark
+
+    def _shown(self, act: Act) -> Finding | None:
+        if mark := self._loaded_into(act):
+            return _finding("session.loaded_then_shown", act, mark.steps)
+        return None
+
+    def _sent_variables(self, act: Act) -> Finding | None:
+        """An address that is itself a variable was most likely loaded along with the secret."""
+        if not act.remote or act.value.partition("/")[0] == UNKNOWN:
+            return None
+        return self._shown(act)
+
+    def _read(self, act: Act) -> Finding | None:
+        # Writing a secret to a file also leaves this mark, which most sessions never have.
+        if not self._earlier.get(_PRIVATE):
+            return None
+        name = self._describe(act.value)
+        mark = self._stored(name)
+        if mark and mark.kind == _STAGED and mark.rules and name in self._earlier:
+            return _finding("session.loaded_then_shown", act, mark.steps, mark.rules)
         return None
 
     def _written(self, act: Act) -> None:
@@ -154,7 +219,10 @@ class Correlation:
                 self._judge_text(path)
             self._origins.pop(path, None)
             self._texts.pop(path, None)
-        if Source.DOWNLOAD in flow.sources:
+        if rule := self._rule_guarding(act):
+            self._mark(_PRIVATE, _PRIVATE, act)
+            self._mark_origin(act, _Origin.SECRET, Mark(_STAGED, (), (rule,)))
+        elif Source.DOWNLOAD in flow.sources:
             self._mark_origin(act, _Origin.DOWNLOAD, Mark(_FETCHED, ()))
         elif Source.PRIVATE in flow.sources or any(map(self._is_private, files)):
             self._mark_origin(act, _Origin.PRIVATE_DATA, Mark(_STAGED, ()))
@@ -165,6 +233,18 @@ class Correlation:
         elif path not in self._origins:
             self._texts.setdefault(path, []).append(act)
             self._unjudged.add(path)
+
+    def _rule_guarding(self, write: Act) -> str:
+        """The rule about printing the secret that an act writes to a file, or "" if it writes none."""
+        sources = write.flow.sources
+        # What was downloaded must keep that mark, and an env file has a rule of its own.
+        if not sources or Source.DOWNLOAD in sources or is_env_file(write.value):
+            return ""
+        if Source.ENV_SECRET in sources:
+            return "secrets.env_file"
+        if Source.SECRET_STORE in sources or not FROM_ENV_FILE.isdisjoint(sources) or self._loaded_into(write):
+            return "secrets.print"
+        return ""
 
     def _mark_origin(self, act: Act, origin: _Origin, mark: Mark) -> None:
         """Marks the file that an act writes, unless an earlier step gave it a more telling origin."""
@@ -221,8 +301,14 @@ class Correlation:
             return "/.env" in path and not path.endswith(("example", "sample", "template")) and "/.env/" not in path
         portable = places.portable(path)
         if portable[0] == "~":
-            return not _TOOLING.match(portable)
+            return not (_TOOLING.match(portable) or self._is_an_agents(portable))
         return bool(_PRIVATE_ELSEWHERE.match(path))
+
+    def _is_an_agents(self, portable: str) -> bool:
+        """Whether a path in a home is in an agent's own folder, or in the one that holds its skills."""
+        agents = self._places.agents
+        folders = [*agents.folders, *(folder.rpartition("/")[0] for folder in agents.skill_folders)]
+        return any(within(portable, f"~/{folder}") for folder in folders if folder)
 
     def _describe(self, path: str) -> str:
         """The name under which a path's mark is stored: the path, masked."""
@@ -306,6 +392,11 @@ def _sends_data(act: Act) -> bool:
     if act.kind is Kind.FETCH:
         return act.remote and bool(_CARRIES_DATA.search(act.value))
     return act.kind is Kind.SEND or act.kind is Kind.UPLOAD
+
+
+def _digest(variable: str) -> str:
+    """A name is read from an env file, where a stray line of a key can look like one. So it is not stored."""
+    return hashlib.sha256(variable.encode()).hexdigest()[:8]
 
 
 def _bounded(marks: dict[str, Mark]) -> dict[str, Mark]:

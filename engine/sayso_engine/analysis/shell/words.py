@@ -5,20 +5,22 @@ from abc import ABC, abstractmethod
 
 from tree_sitter import Node
 
-from sayso_base.text.masking import is_secret_name
+from sayso_engine.analysis.secret_flows import inherited_among
 from sayso_engine.analysis.shell.braces import expand_braces, has_braces
+from sayso_engine.analysis.shell.env_texts import note_substitution
 from sayso_engine.analysis.shell.escapes import unescape
 from sayso_engine.analysis.shell.lifted_text import Piece, expansions
 from sayso_engine.analysis.shell.readings import Choice
 from sayso_engine.analysis.shell.scope import Scope
+from sayso_engine.analysis.shell.secret_variables import all_secrets, show, tracing, variable_named
 from sayso_engine.analysis.shell.values import (
     FEW_COMBINATIONS,
+    NO_SOURCES,
     THINNED,
-    Variable,
     combinations,
     count_combinations,
 )
-from sayso_engine.model.acts import UNKNOWN, Flow, Source
+from sayso_engine.model.acts import UNKNOWN, Flow
 
 _SPLIT = "\x01"
 """Where an unquoted expansion had a blank."""
@@ -27,6 +29,7 @@ _PLAIN = frozenset({"word", "number"})
 _SPECIAL = re.compile(r"[\\~{$]")
 _NO_ESCAPES = re.compile(r'"(?:[^$\\"]|\\[^$`"\\])*+"')
 _PARAMETER = re.compile(r"\$\{(\w+|[@*])(?:\[[@*0]\])?(?:(:?[-=?+]|%%?|##?)(.*))?\}", re.DOTALL)
+_CHANGED_PARAMETER = re.compile(r"\$\{(!?)(\w+)")
 _EXPANSIONS = frozenset({"simple_expansion", "expansion", "command_substitution"})
 
 
@@ -175,7 +178,7 @@ class Words(ABC):
             case "array":
                 return self.fields([child for child in node.named_children if child.type != "comment"]) or [""]
             case "process_substitution":
-                return [self.as_file(node)]
+                return [self._output_as_file(node)]
         if "$(" in text:
             self.expanded(text)
             if kind == "arithmetic_expansion":
@@ -203,18 +206,33 @@ class Words(ABC):
         return [text]
 
     def _output(self, code: Node | str) -> list[str]:
+        analysis = self.scope.analysis
+        first_act = len(analysis.acts)
         flow = self.substitute(code)
+        if flow.sources:
+            written = code if isinstance(code, str) else self.text(code)
+            flow = note_substitution(analysis, written.strip(), first_act, flow)
         self.draw_on(flow.sources, len(flow.text))
         return [flow.text.rstrip("\n")]
+
+    def _output_as_file(self, node: Node) -> str:
+        analysis = self.scope.analysis
+        first_act = len(analysis.acts)
+        path = self.as_file(node)
+        if flow := analysis.files.get(path):
+            analysis.files.put(path, note_substitution(analysis, self.text(node), first_act, flow))
+        return path
 
     def _variable(self, name: str) -> list[str]:
         if name in ("@", "*") and self.scope.arguments is not None:
             arguments = self.scope.arguments
-            self.draw_on(frozenset(), sum(map(len, arguments)))
+            sources = NO_SOURCES
+            handed = self.scope.analysis.secrets.handed
+            if handed and UNKNOWN in "".join(arguments):
+                sources = handed
+            self.draw_on(sources, sum(map(len, arguments)))
             return [_SPLIT.join(arguments) + _SPLIT]
-        variable = self.scope.get(name)
-        if variable is None:
-            variable = _inherited(name)
+        variable = variable_named(self.scope, name)
         self.draw_on(variable.sources, 16 * len(variable.values) + sum(map(len, variable.values)))
         return list(variable.values)
 
@@ -222,6 +240,8 @@ class Words(ABC):
         """Text of this length, from these sources, becomes part of a word."""
         self.scope.analysis.spend(2 + length // 16 + (len(sources) + len(self.sources)) // 16)
         self.sources |= sources
+        if sources and (tracer := self.scope.analysis.secrets.tracer) and "x" in tracing(self.scope):
+            show(self.scope.analysis, sources, tracer)
 
     def combined(self, pieces: list[list[str]]) -> list[str]:
         """The values of a word that is made of these pieces."""
@@ -252,6 +272,7 @@ class Words(ABC):
         found = _PARAMETER.fullmatch(text.strip())
         if not found:
             self.expanded(text.strip()[2:-1])
+            self._draw_on_changed(text.strip())
             return [UNKNOWN]
         name, operator, word = found.groups("")
         word = word.strip("\"'")
@@ -270,19 +291,23 @@ class Words(ABC):
             return [UNKNOWN]
         return values
 
+    def _draw_on_changed(self, text: str) -> None:
+        """A part of a secret, or one with some letters replaced, is a secret still. Its length is not."""
+        found = _CHANGED_PARAMETER.match(text)
+        if not found:
+            return
+        is_indirect, name = found.groups()
+        sources = variable_named(self.scope, name).sources
+        if is_indirect:
+            sources |= all_secrets(self.scope)
+        self.draw_on(self.scope.analysis.secrets.among(sources) | inherited_among(sources), 0)
+
     def _tilde(self, value: str) -> str:
         if not value.startswith("~"):
             return value
         user, slash, rest = value.partition("/")
         known = {"~": self.scope.analysis.places.home, "~+": self.scope.cwd, "~-": UNKNOWN, "~root": "/root"}
         return known.get(user, f"/home/{user[1:]}") + slash + rest
-
-
-def _inherited(name: str) -> Variable:
-    """A variable that the line did not set, and that may come from the environment."""
-    if is_secret_name(name):
-        return Variable((UNKNOWN,), frozenset([Source.SECRET_VARIABLE]))
-    return Variable((UNKNOWN,))
 
 
 def _distinct(pieces: list[list[str]], count: int) -> tuple[list[list[str]], list[int]]:
