@@ -59,7 +59,6 @@ chamber list shop
 vault kv list secret
 aws secretsmanager list-secrets
 kubectl get secrets -o name
-railway variables --set A=1
 vercel env ls
 netlify env:list
 fly secrets list
