@@ -103,6 +103,7 @@ _GRAMMARS = {
         "npm pnpm yarn bun": _NPM,
         "kubectl oc helm": _KUBECTL,
         "gh": "-X -R -f -F -b -t -H -q --method --repo --body --title --field --raw-field --jq --notes --search",
+        "glab": "-X -R -f -F -H -d -t -m --method --repo --field --raw-field --header --description --title --message",
         "pkill killall": "-u -U -g -P -t --signal",
         "crontab": "-u",
         "mount": "-t -o",
