@@ -1,10 +1,8 @@
 """The built-in rules. They are data, in the TOML beside it; this file loads them, and finds those that an act meets."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
 from itertools import groupby
 from operator import itemgetter
 
@@ -16,8 +14,10 @@ from sayso_engine.analysis.paths import Places, Zone, glob_matches, is_glob
 from sayso_engine.model.acts import PATH_KINDS, UNKNOWN, Act, Command, Kind
 from sayso_engine.model.agents import Agents
 from sayso_engine.model.conditions import Condition
+from sayso_engine.model.rule_files import rule_tables
+from sayso_engine.model.run_conditions import RunTest, any_last, has_subcommand
 from sayso_engine.model.verdicts import Level
-from sayso_engine.rules.matchers import RunTest, any_last, has_subcommand, path_pattern
+from sayso_engine.rules.matchers import path_pattern
 
 _STRING_OR_REMARK = re.compile(r"'(?:[^']|'')*+'(?!\s*+\))|--\s[^\n]*")
 _SQL_NOISE = re.compile(rf"{_STRING_OR_REMARK.pattern}|/\*.*?\*/|(?P<unclosed>/\*.*)", re.DOTALL)
@@ -154,10 +154,8 @@ class Catalog:
 
 
 def _built_in_rules() -> Iterator[Rule]:
-    toml_files = [file for file in files(__package__).iterdir() if file.name.endswith(".toml")]
-    for file in sorted(toml_files, key=lambda file: file.name):
-        tables = tomllib.loads(file.read_text("utf-8"))["rule"]
-        yield from shape(tables, tuple[Rule, ...], source=file.name)
+    for name, tables in rule_tables().items():
+        yield from shape(tables, tuple[Rule, ...], source=name)
 
 
 def _without_noise(sql: str) -> str:

@@ -1,8 +1,9 @@
 """What happens when one simple command runs: it is recorded, and handed to whatever knows its program."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 
+from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.languages import SHELLS
 from sayso_engine.analysis.paths import Zone, is_glob
 from sayso_engine.analysis.programs import (
@@ -28,6 +29,9 @@ from sayso_engine.analysis.programs.handlers import Handler
 from sayso_engine.analysis.programs.scripts import note_origin, run_executable
 from sayso_engine.analysis.programs.secrets import env_loaders
 from sayso_engine.analysis.programs.secrets.watch import MAY_BRING_SECRETS, run_watched
+from sayso_engine.analysis.programs.unknown.destructive_verbs import note_destructive_verb
+from sayso_engine.analysis.programs.unknown.guessed_commands import run_guessed
+from sayso_engine.analysis.programs.unknown.knowledge import Knowledge
 from sayso_engine.analysis.programs.unknown_programs import open_arguments
 from sayso_engine.analysis.secret_flows import used_up
 from sayso_engine.analysis.shell.readings import Choice
@@ -63,11 +67,12 @@ _VERSIONED = re.compile(r"(python|pypy|pip|ruby|perl|php|node|lua)[0-9.]+|(mkfs|
 class ProgramTable:
     """Every known program by its name. A `Walk` is handed this as its `Programs`."""
 
-    def __init__(self, agent_programs: Iterable[str]) -> None:
+    def __init__(self, agent_programs: Collection[str]) -> None:
         self._handlers: dict[str, Handler] = dict.fromkeys(agent_programs, coding_agents.start_agent)
         for module in _MODULES:
             for names, handler in module.HANDLERS.items():
                 self._handlers.update(dict.fromkeys(names.split(), handler))
+        self._knowledge = Knowledge(self._handlers, agent_programs)
 
     def run(self, walk: Walk, command: Command, stdin: Input) -> Flow:
         """Add the acts of a simple command, and return what it prints."""
@@ -131,12 +136,24 @@ class ProgramTable:
         if handler:
             printed = handler(walk, command, stdin)
             if printed is not None:
+                if program in self._knowledge.partly_handled and not command.wraps:
+                    self._guess(walk, command, stdin, sources)
                 return printed
         open_arguments(analysis, command)
         inputs = [act.value for act in analysis.acts[first:] if act.kind is Kind.OPEN]
         if stdin:
             inputs += stdin.sources
-        return Flow(UNKNOWN, used_up(sources.union(inputs)))
+        passed_on = used_up(sources.union(inputs))
+        if program not in self._knowledge.take_text and not _was_followed(analysis, command):
+            passed_on |= self._guess(walk, command, stdin, sources)
+        return Flow(UNKNOWN, passed_on)
+
+    def _guess(self, walk: Walk, command: Command, stdin: Input, sources: frozenset[str]) -> frozenset[str]:
+        """Add what the words alone give away. Returns the sources of what any command among them prints."""
+        walk.sources = sources
+        guessed = run_guessed(walk, command, stdin, self._knowledge)
+        note_destructive_verb(walk.scope.analysis, command, guessed.own_words, self._knowledge)
+        return guessed.sources
 
     def one_for_each_program(self, words: list[str], program: Choice, scope: Scope) -> Iterator[list[str]]:
         """Readings of a command whose program may be any of many, as `$CC` in a `configure`.
@@ -166,6 +183,11 @@ class ProgramTable:
                 yield [name, *dict.fromkeys(their_words + rest)]
             else:
                 yield [name]
+
+
+def _was_followed(analysis: Analysis, command: Command) -> bool:
+    """Whether the program is a script that has been read, so that what it does with its words need not be guessed."""
+    return "/" in command.words[0] and analysis.path(command.words[0], command) in analysis.followed
 
 
 def _run_undecided(scope: Scope, command: Command, sources: frozenset[str]) -> None:

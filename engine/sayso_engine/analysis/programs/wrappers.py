@@ -30,11 +30,13 @@ _UV = (
 )
 _NPX = "-p --package -w --workspace --filter --prefix --registry"
 _TIMING = "-n -o -e -f --adjustment --format --output"
-_TRACING = "-e -o -s -E -P --target"
 _WRAPPERS = {
     name: wrapper
     for names, wrapper in {
-        "sudo,doas,pkexec,run0": _wrapper("-u -g -h -p -C -D -R -T -U --user --group --host --chdir"),
+        "sudo,doas,pkexec,run0": _wrapper(
+            "-u -g -h -p -r -t -C -D -R -T -U --user --group --host --prompt --role --type --close-from --chdir "
+            "--chroot --command-timeout --other-user"
+        ),
         "su,runuser,sg": _wrapper("-s -u -g --shell", operands=1, line="-c --command"),
         "env": _wrapper("-u -C -P --unset --chdir", line="-S --split-string"),
         "timeout,gtimeout": _wrapper("-s -k --signal --kill-after", operands=1),
@@ -45,9 +47,14 @@ _WRAPPERS = {
         "ionice": _wrapper(f"{_TIMING} -a -c -i"),
         "nohup,command,builtin,setsid,unbuffer,busybox,toybox,coproc,noglob,nocorrect,chronic,eatmydata,fakeroot,"
         "proxychains,proxychains4,torsocks,cross-env,arch,valgrind,winpty,firejail,systemd-run,unshare": _wrapper(),
-        "ltrace,xvfb-run,sshpass,dotenv": _wrapper(f"{_TRACING} -f -t -n -p -u"),
-        "strace": _wrapper(f"{_TRACING} -n -p -u"),
-        "nsenter": _wrapper(f"{_TRACING} -f -t"),
+        "ltrace": _wrapper("-a -A -D -e -F -l -n -o -p -s -u -w -x --align --config --indent --library --output"),
+        "sshpass": _wrapper("-d -f -p -P"),
+        "xvfb-run": _wrapper(
+            "-e -f -n -p -s -w --error-file --auth-file --server-num --xauth-protocol --server-args --wait"
+        ),
+        "dotenv": _wrapper("-e -f -p -v --file"),
+        "strace": _wrapper("-a -b -e -E -I -o -O -p -P -s -S -u -U -X --output"),
+        "nsenter": _wrapper("-t -S -G --target --setuid --setgid"),
         "flock": _wrapper("-w -E --timeout", operands=1, line="-c --command"),
         "chroot,taskset,chrt,direnv exec,gosu,su-exec": _wrapper(operands=1),
         "script": _wrapper(operands=1, line="-c --command"),
@@ -68,6 +75,8 @@ _WRAPPERS = {
 _BEFORE_A_SUBCOMMAND = options_first(f"{_UV} {_NPX} -C --cwd")
 _STAY_IN_THIS_SHELL = frozenset({"command", "builtin", "time", "exec"})
 _FOLDER_OPTIONS = ("-C", "--chdir", "--directory", "--cwd")
+# Their `-C` takes a file descriptor, or a file of settings.
+_OWN_FOLDER_OPTIONS = dict.fromkeys(("sudo", "doas", "run0"), ("-D", "--chdir"))
 _RUN_THEIR_OWN_PACKAGES = frozenset({"pnpm", "yarn"})
 _THEIR_OWN_VERBS = frozenset(
     {"add", "install", "i", "remove", "rm", "uninstall", "un", "run", "test", "build", "publish", "link", "unlink"}
@@ -95,6 +104,8 @@ def run_wrapped(walk: Walk, command: Command, stdin: Input) -> Flow | None:
     arguments = wrapper.grammar.parse(words)
     options = arguments.options
     inner = arguments.rest
+    if program == "dotenv" and inner[:1] == ["run"]:
+        inner = wrapper.grammar.parse(inner[1:]).rest
     if program == "nix":
         inner = _nix_command(words, inner)
     if program == "command" and options.keys() & {"-v", "-V"}:
@@ -148,10 +159,7 @@ def _inner_scope(scope: Scope, program: str, options: dict[str, str]) -> Scope:
     """The shell, and the folder, in which a wrapper runs its command."""
     if program not in _STAY_IN_THIS_SHELL:
         scope = scope.subshell()
-    # sudo's `-C` takes a file descriptor.
-    if program == "sudo" and "-C" in options:
-        return scope
-    for option in _FOLDER_OPTIONS:
+    for option in _OWN_FOLDER_OPTIONS.get(program, _FOLDER_OPTIONS):
         if option in options:
             scope.cwd = absolute(options[option], scope.cwd)
     return scope
