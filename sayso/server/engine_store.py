@@ -37,6 +37,12 @@ class RedisEngineStore(EngineStore):
     async def read_more_marks(self, caller_id: str, session: str, marks: SomeMarks, wanted: Wanted) -> SomeMarks:
         return await self._approvals.sessions.more_marks(caller_id, session, marks, wanted)
 
+    async def keep_listing(self, caller_id: str, session: str, listing: bytes) -> None:
+        await self._approvals.sessions.keep_listing(caller_id, session, listing)
+
+    async def listing(self, caller_id: str, session: str) -> bytes:
+        return await self._approvals.sessions.listing(caller_id, session)
+
     async def standing_answers(self, names: Sequence[str]) -> list[Found]:
         return await self._approvals.standing.find(names)
 

@@ -43,6 +43,12 @@ def shop(catalog, engine, tmp_path):
 
 
 @pytest.fixture
+def busy(shop):
+    shop.make_busy()
+    return shop
+
+
+@pytest.fixture
 async def team(approvals, catalog, tmp_path):
     await approvals.people.ensure_owner()
     for name, group in (("ana", "sre"), ("bo", "sre"), ("cy", "SRE"), ("di", "leads")):

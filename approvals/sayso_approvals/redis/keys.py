@@ -120,6 +120,10 @@ class Keys:
         """Hash: name to Mark, for one session of one caller."""
         return self._key("session", caller_id, session)
 
+    def listing(self, caller_id: str, session: str) -> str:
+        """String: digests of what was in a session's workspace at its first call, in base64."""
+        return self._key("listing", caller_id, session)
+
     def sessions(self) -> str:
         """Sorted set: the key of each session that has marks, by the time of its last call."""
         return self._key("sessions")

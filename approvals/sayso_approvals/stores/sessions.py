@@ -1,6 +1,7 @@
 """A session's marks. They are written only for a call that is let through."""
 
 import re
+from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
 from os.path import commonprefix
 
@@ -9,11 +10,13 @@ from sayso_approvals.model.marks import SomeMarks, Wanted
 from sayso_approvals.redis.encoding import dump, load
 from sayso_approvals.redis.replies import pairs
 from sayso_approvals.redis.store import Plan, Store
+from sayso_base.times import DAY
 
 _FEW = 64
 """Up to this many marks, to read them all costs about as much as to ask for some."""
 _STEP = 256
 _MOST_SCANS = 8
+_LISTING_LIFE = DAY
 
 
 class Sessions:
@@ -56,6 +59,17 @@ class Sessions:
                 cursor, flat = await self._store.call("HSCAN", key, cursor or 0, "MATCH", pattern, "COUNT", _STEP)
                 found |= _loaded(flat)
         return SomeMarks(found, Wanted(marks.asked.names | wanted.names, marks.asked.folders | wanted.folders))
+
+    async def keep_listing(self, caller_id: str, session: str, listing: bytes) -> None:
+        """Keep a session's listing of its workspace, unless it has one already."""
+        key = self._store.keys.listing(caller_id, session)
+        await self._store.call("SET", key, b64encode(listing).decode(), "NX", "PX", _LISTING_LIFE)
+
+    async def listing(self, caller_id: str, session: str) -> bytes:
+        """A session's listing, which is then kept for another day. Empty if it has none."""
+        key = self._store.keys.listing(caller_id, session)
+        stored, _ = await self._store.batch(("GET", key), ("PEXPIRE", key, _LISTING_LIFE))
+        return b64decode(stored or "")
 
     async def add_ahead(self, caller_id: str, session: str, marks: Mapping[str, Mark]) -> Mapping[str, Mark]:
         """Of a great many marks, writes the new ones in steps. Returns those that the call's commit is to write.

@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from sayso_engine.analysis.footprints import Footprint
-from sayso_engine.analysis.paths import ELSEWHERE, Places, absolute, glob_cost, is_glob
+from sayso_engine.analysis.paths import ELSEWHERE, Places, absolute, as_given, glob_cost, is_glob
 from sayso_engine.analysis.secret_flows import Secrets
 from sayso_engine.analysis.written_files import WrittenFiles
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Kind, Sign, joined
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.cluster_uses import ClusterUse
 from sayso_engine.model.facts import Facts, as_text
+from sayso_engine.model.threats import FileSearch, Overwrite, Removal, Threat, Transfer
 
 _ADDRESS = re.compile(r"(?:[\w+.-]+://)?(?:[^/?#\s]*@)?(\[[^\]/]*\]|[^/:?#\s]*)(?::[^/?#]*)?(.*)", re.DOTALL)
 _THIS_MACHINE = re.compile(
@@ -74,6 +75,16 @@ class Analysis:
         self.remote_shells: set[Command] = set()
         """The commands that run others on another machine, or in a container."""
         self.clusters: list[ClusterUse] = []
+        self.threats: list[Threat] = []
+        """What the call would destroy, in order. It stays empty for a caller whose files are not seen."""
+        self.searches: dict[str, FileSearch] = {}
+        """Each run of `find`, by the paths that stand for its results."""
+        self.absent: list[str] = []
+        """The files that are known not to be there in the code that is being followed."""
+        self.loss_rules: dict[Command, dict[str, None]] = {}
+        """The rules that a command meets by what a probe found that it would lose."""
+        self.lost: dict[Command, str] = {}
+        """A digest of all that each such command would lose."""
         self.stakes: dict[Command, list[str]] = {}
         """What each command puts at stake, in short sentences. Its findings carry them."""
         self.harmless: set[tuple[str, Command]] = set()
@@ -148,6 +159,12 @@ class Analysis:
 
     def touch(self, kind: Kind, word: str, command: Command, flow: Flow = ANYTHING, appends: bool = False) -> str:
         """Add an act on the file that a word names, and on its target if it is a link. Returns the file's path."""
+        if kind is Kind.DELETE or kind is Kind.DELETE_TREE:
+            self.threaten_removal(word, command, is_recursive=kind is Kind.DELETE_TREE)
+        return self.touch_only(kind, word, command, flow, appends)
+
+    def touch_only(self, kind: Kind, word: str, command: Command, flow: Flow = ANYTHING, appends: bool = False) -> str:
+        """As `touch`, for a delete that loses nothing, or whose threat is added separately."""
         path = absolute(word, command.cwd)
         self.add(Act(kind, path, command, flow, False, appends))
         if kind is Kind.WRITE and self.footprint:
@@ -177,6 +194,61 @@ class Analysis:
     def overwrite(self, word: str, command: Command, flow: Flow = ANYTHING) -> None:
         """Add a write that replaces all that the file holds."""
         self.touch(Kind.WRITE, word, command, flow)
+        self.threaten_overwrite(word, command, flow)
+
+    def move(self, source: str, target: str, command: Command) -> None:
+        """Add the acts of moving a file or a folder."""
+        self.touch(Kind.MOVE, source, command)
+        self.touch(Kind.MOVE, target, command)
+        self.threaten(self.transfer(source, target, command, is_move=True))
+
+    def threaten(self, threat: Threat) -> None:
+        """Add something that the call would destroy."""
+        if self.facts.sees_files:
+            self.spend(10)
+            self.threats.append(threat)
+
+    def threaten_removal(self, word: str, command: Command, *, is_recursive: bool) -> None:
+        """Add the threat of deleting what a word names."""
+        if not self.facts.sees_files:
+            return
+        path = as_given(word, command.cwd)
+        removal = Removal(command=command, path=path, is_relative=word[:1] != "/", is_recursive=is_recursive)
+        removal.search = self._search_behind(word, command)
+        self.threaten(removal)
+
+    def threaten_overwrite(self, word: str, command: Command, flow: Flow) -> None:
+        """Add the threat of replacing all that a file holds."""
+        if not self.facts.sees_files or absolute(word, command.cwd) in self.absent:
+            return
+        overwrite = Overwrite(command=command, path=as_given(word, command.cwd), is_relative=word[:1] != "/")
+        if flow.exact:
+            overwrite.text = flow.text
+        self.threaten(overwrite)
+
+    def transfer(self, source: str, target: str, command: Command, *, is_move: bool) -> Transfer:
+        """The threat of a plain copy or move, for its program to adjust and add."""
+        transfer = Transfer(
+            command=command,
+            path=as_given(target, command.cwd),
+            is_relative=target[:1] != "/" or source[:1] != "/",
+            source=as_given(source, command.cwd),
+            is_move=is_move,
+        )
+        path = absolute(target, command.cwd)
+        made_from = self.files.get(absolute(source, command.cwd)) or ANYTHING
+        transfer.is_edit = path in made_from.sources
+        transfer.replaces = not transfer.is_edit and path not in self.absent
+        if self._search_behind(source, command):
+            transfer.source = f"/{UNKNOWN}"
+        return transfer
+
+    def _search_behind(self, word: str, command: Command) -> FileSearch | None:
+        """A word can stand for a search's results only if it was handed to the command."""
+        is_handed = command.parent or command.program == "find" or "$" in command.text or "`" in command.text
+        if not (self.searches and is_handed):
+            return None
+        return self.searches.get(absolute(word, command.cwd))
 
     def append(self, word: str, command: Command, flow: Flow) -> None:
         """Add a write to the end of the file that a word names."""

@@ -81,12 +81,15 @@ class Places:
             if whole == self.workspace:
                 return Zone.WORKSPACE
             return Zone.OUTSIDE
-        # A session that was started in a home or a system folder does not make all of that its own.
-        if within(path, self.workspace) and self.workspace != self.home and not _VITAL.fullmatch(self.workspace):
+        if self.is_in_project(path):
             return Zone.SCRATCH
         if _TEMP.match(path) and not within(path, self.home):
             return Zone.SCRATCH
         return Zone.OUTSIDE
+
+    def is_in_project(self, path: str) -> bool:
+        """Whether a path is in the workspace. A session in a home or a system folder does not make all that its own."""
+        return within(path, self.workspace) and self.workspace != self.home and not is_vital(self.workspace)
 
     def riskiest(self, folders: list[str]) -> str:
         """Of the folders that a shell may be in, the one in which a delete would be worst."""
@@ -112,6 +115,23 @@ def absolute(path: str, cwd: str) -> str:
 def within(path: str, folder: str) -> bool:
     """Whether the path is the folder, or lies in it."""
     return path.startswith(folder) and (len(path) == len(folder) or path[len(folder)] == "/" or folder == "/")
+
+
+def is_temp(path: str) -> bool:
+    """Whether the path lies in one of the system's temp folders."""
+    return bool(_TEMP.match(path))
+
+
+def is_vital(path: str) -> bool:
+    """Whether the path is `/`, a system folder or someone's home."""
+    return bool(_VITAL.fullmatch(path))
+
+
+def as_given(word: str, cwd: str) -> str:
+    """A word as a path from the root, with its `..` and its last slash left for the disk to resolve."""
+    if word[:1] == "/":
+        return word
+    return f"{cwd.rstrip('/')}/{word}"
 
 
 def is_glob(path: str) -> bool:

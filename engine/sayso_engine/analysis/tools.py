@@ -6,7 +6,7 @@ import re
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.languages import language_of
 from sayso_engine.analysis.mcp_tools import guess_acts, words_in_name
-from sayso_engine.analysis.patches import patched
+from sayso_engine.analysis.patches import added_files, patched
 from sayso_engine.analysis.paths import absolute
 from sayso_engine.analysis.programs.inline_code.follower import follow_code
 from sayso_engine.analysis.programs.secrets.watch import finish_line
@@ -99,7 +99,10 @@ class Reader:
         strings = strings_in(call.input, analysis.budget)
         if call.tool in WRITING_TOOLS:
             edits = (text for key, text in strings if key in ("content", "new_string", "new_source"))
-            touch_file(analysis, Kind.WRITE, call.path, Flow("\n".join(edits), exact=call.tool == "Write"))
+            flow = Flow("\n".join(edits), exact=call.tool == "Write")
+            touch_file(analysis, Kind.WRITE, call.path, flow)
+            if call.tool == "Write":
+                _threaten_last_write(analysis, flow)
         elif call.tool in ("Read", "NotebookRead", "view_image"):
             for key, name in strings:
                 if key.endswith(("path", "paths")):
@@ -117,8 +120,11 @@ class Reader:
         elif call.tool == "apply_patch":
             patch = "\n".join(text for _, text in strings)
             analysis.spend(len(patch) // 16)
+            whole = set(added_files(patch))
             for kind, name, added in patched(patch):
                 touch_file(analysis, kind, name, Flow(added))
+                if name in whole and kind is Kind.WRITE:
+                    _threaten_last_write(analysis, Flow(added, exact=True))
         else:
             self._other_tool(call, analysis)
 
@@ -130,6 +136,12 @@ class Reader:
             self._shell(command, analysis)
         if has_command or call.tool.startswith("mcp__") or call.input.keys() & {"command", "uri"}:
             guess_acts(call, analysis, has_command)
+
+
+def _threaten_last_write(analysis: Analysis, flow: Flow) -> None:
+    """The file that a tool has just been seen to write gets these contents in place of its own."""
+    act = analysis.acts[-1]
+    analysis.threaten_overwrite(act.value, act.command, flow)
 
 
 def _search(call: Call, analysis: Analysis) -> None:

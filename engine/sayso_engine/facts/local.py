@@ -55,6 +55,9 @@ class LocalFacts(Facts):
     def exists(self, path: str) -> bool:
         return os.path.exists(path)
 
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(path)
+
     def real(self, path: str, below: str = "") -> str:
         if "\0" in path or path.startswith(("/dev/", "/proc/")):
             return path

@@ -40,6 +40,7 @@ class Grounds:
     caller: str
     relayed: bool
     scored: Sequence[Finding] = ()
+    listing: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ def assess(judge: Judge, call: Parcel[Call], grounds: Grounds, budget: Budget) -
         scored=grounds.scored,
         budget=budget,
         projects=grounds.projects,
+        listing=grounds.listing,
     )
     wanted = None
     if isinstance(grounds.marks, SomeMarks):

@@ -16,6 +16,7 @@ from sayso_engine.classifier.stages import Classifier, ClassifierFailed
 from sayso_engine.facts.local import LocalFacts
 from sayso_engine.intake.assessment import Assessment, Grounds, Presentation, assess, for_decision_model, present
 from sayso_engine.intake.intake import Intake, Request
+from sayso_engine.intake.listings import Listings
 from sayso_engine.intake.requests import Received, ReceivedQuestion
 from sayso_engine.intake.store import AnswerUse, Recording
 from sayso_engine.intake.terms import terms_for_call, terms_for_topic
@@ -28,6 +29,7 @@ from sayso_engine.model.callers import Caller
 from sayso_engine.model.calls import Call
 from sayso_engine.model.facts import Facts
 from sayso_engine.model.guardrails import NO_ASK
+from sayso_engine.model.own_work import OWN_WORK
 from sayso_engine.model.plain_asks import Question
 from sayso_engine.model.verdicts import FindingKind, Level, Verdict, failure
 from sayso_engine.policy.project_files import ProjectFiles
@@ -54,6 +56,7 @@ class Gate:
         self._own = own or Own()
         self._trust = trust
         self._facts = LocalFacts()
+        self._listings = Listings(self._store)
         self._classifier = classifier
         self._projects = projects or ProjectFiles()
 
@@ -108,6 +111,10 @@ class Gate:
 
     async def _assess(self, call: Received[Call], request: Request, door: Door) -> Assessment:
         grounds = await self._first_grounds(call.head, request, door)
+        is_listed = request.caller.is_local and bool(request.session and call.head.cwd)
+        if is_listed:
+            await self._listings.note_call(request.caller.id, request.session, *folders_of(call.head))
+
         # Most calls look at no mark, and are spared a round trip to the store.
         try:
             assessment = assess(self._judge, call.whole, grounds, Budget(light=True))
@@ -115,6 +122,8 @@ class Gate:
             assessment = None
         if assessment is None or assessment.wanted:
             grounds.marks = await self._store.read_session(request.caller.id, request.session, ABOUT_THE_SESSION)
+            if is_listed and _may_need_the_listing(assessment):
+                grounds.listing = await self._listings.of(request.caller.id, request.session)
             assessment = await self._assess_on(grounds, call, request)
 
         if assessment.verdict.trusts and self._trust:
@@ -260,6 +269,11 @@ class Gate:
         about["reason"] = answer.reason
         use = AnswerUse(found=found, roster_stamp=roster.stamp, passes=passes)
         return await self._intake.record(request, verdict, "call", about, use)
+
+
+def _may_need_the_listing(first: Assessment | None) -> bool:
+    """`first` is None for a call that was too heavy to judge on the event loop."""
+    return first is None or (first.wanted is not None and OWN_WORK in first.wanted.folders)
 
 
 def _too_large_to_ask(verdict: Verdict) -> Verdict:

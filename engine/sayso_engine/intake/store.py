@@ -73,6 +73,12 @@ class EngineStore(Protocol):
     async def read_more_marks(self, caller_id: str, session: str, marks: SomeMarks, wanted: Wanted) -> SomeMarks:
         """The marks that were read before, together with those that are wanted."""
 
+    async def keep_listing(self, caller_id: str, session: str, listing: bytes) -> None:
+        """Keep a session's listing of its workspace, unless it has one already."""
+
+    async def listing(self, caller_id: str, session: str) -> bytes:
+        """A session's listing. Empty if it has none."""
+
     async def standing_answers(self, names: Sequence[str]) -> list[Found]:
         """The answers that stand under these names now, in the order of the names."""
 

@@ -88,6 +88,10 @@ class CatalogFindings:
                     continue
                 analysis.flagged.add(act.command)
                 met.setdefault((rule.id, act.command.text), {})[act.command] = None
+        for command, names in analysis.loss_rules.items():
+            analysis.flagged.add(command)
+            for name in names:
+                met.setdefault((name, command.text), {})[command] = None
 
         findings = []
         for (name, text), commands in met.items():
@@ -131,7 +135,8 @@ def _with_stakes(finding: Finding, commands: Iterable[Command], analysis: Analys
     if not analysis.stakes:
         return finding
     sentences = dict.fromkeys(each for command in commands for each in analysis.stakes.get(command, ()))
-    return replace(finding, stakes=tuple(map(mask, sentences)))
+    lost = " ".join(sorted({analysis.lost.get(command, "") for command in commands})).strip()
+    return replace(finding, stakes=tuple(map(mask, sentences)), lost=lost)
 
 
 def _unread(path: str) -> Finding:

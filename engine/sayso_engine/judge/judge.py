@@ -17,6 +17,7 @@ from sayso_engine.judge.identity.effects import with_identity
 from sayso_engine.judge.route_choice import routed
 from sayso_engine.judge.rule_findings import rule_findings
 from sayso_engine.judge.stakes.clusters import weigh_clusters
+from sayso_engine.judge.stakes.weighing import weigh
 from sayso_engine.model.agents import Agents
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.calls import Call
@@ -62,11 +63,13 @@ class Judge:
         scored: Sequence[Finding] = (),
         budget: Budget | None = None,
         projects: Projects | None = None,
+        listing: bytes = b"",
     ) -> Verdict:
         """The verdict on a call. Any error on the way becomes a Deny.
 
         `relayed` is for a call that the agent itself wants permission for, which is at least an Ask.
         `scored` is what a decision model made of it. Without `projects`, they are read as they are on the disk now.
+        `listing` is of the workspace at the session's first call.
         """
         try:
             if fault := call.fault:
@@ -84,8 +87,10 @@ class Judge:
             if projects.problem:
                 return failure("error.project_policy", projects.problem)
             left = _NO_MARKS
+            if facts.sees_files:
+                left = weigh(call, analysis, marks, listing)
             if analysis.clusters:
-                left = weigh_clusters(call, analysis, marks)
+                left = {**left, **weigh_clusters(call, analysis, marks)}
 
             under = partial(self._judge, Search(call, analysis), projects, marks, caller, given)
             if policy.versions:

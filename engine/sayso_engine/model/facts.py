@@ -32,6 +32,10 @@ class Facts:
         """Whether a file or a folder is known to be at the path."""
         return False
 
+    def is_folder(self, path: str) -> bool:
+        """Whether a folder is known to be at the path."""
+        return False
+
     def real(self, path: str, below: str = "") -> str:
         """The path with its symbolic links followed. It is left as it is if there are none under the folder `below`."""
         return path

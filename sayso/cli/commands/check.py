@@ -46,8 +46,9 @@ def check(
     from sayso.config.config import Config
     from sayso_engine.analysis.paths import Own
     from sayso_engine.facts.local import LocalFacts
+    from sayso_engine.facts.losses.listing import take_listing
     from sayso_engine.facts.trust_file import TrustFile
-    from sayso_engine.judge.judge import Judge
+    from sayso_engine.judge.judge import Judge, folders_of
     from sayso_engine.model.calls import Call
     from sayso_engine.model.guardrails import Guardrails
     from sayso_engine.policy.policy import read_policy
@@ -63,6 +64,7 @@ def check(
     user_home = str(Path.home())
     facts = LocalFacts(TrustFile(home.trusted))
     sessions: dict[str, dict[str, Mark]] = {}
+    listings: dict[str, bytes] = {}
 
     def verdict_of(call: Call) -> "Verdict":
         """A session goes on as if each call that is not denied had run."""
@@ -71,7 +73,10 @@ def check(
             marks = sessions.setdefault(call.session, {})
         call = replace(call, cwd=call.cwd or folder, home=call.home or user_home)
         call = replace(call, kubeconfig=call.kubeconfig or os.environ.get("KUBECONFIG", ""))
-        verdict = judge.judge(call, policy, marks, facts, Own(str(home.path)), caller=caller)
+        if call.session and call.session not in listings:
+            listings[call.session] = take_listing(*folders_of(call))
+        listing = listings.get(call.session, b"")
+        verdict = judge.judge(call, policy, marks, facts, Own(str(home.path)), caller=caller, listing=listing)
         marks.update(verdict.marks)
         return verdict
 

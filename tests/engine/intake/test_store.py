@@ -42,6 +42,7 @@ class MemoryStore:
         self.records = []
         self.sessions = {}
         self.asks = {}
+        self.listings = {}
         self.standing = {}
         self.trusts = {}
         self.is_backlogged = False
@@ -72,6 +73,12 @@ class MemoryStore:
         self.sessions.setdefault((ruling.caller_id, ruling.session), {}).update(ruling.marks)
         self.records.append(ruling.record)
         return Recording.RECORDED
+
+    async def keep_listing(self, caller_id, session, listing):
+        self.listings.setdefault((caller_id, session), listing)
+
+    async def listing(self, caller_id, session):
+        return self.listings.get((caller_id, session), b"")
 
     async def record_denial(self, record):
         self.records.append(record)

@@ -3,7 +3,8 @@
 from sayso.agents.registry import GUARDED
 from sayso_engine.rules.catalog import Catalog
 
-RULES = list(Catalog(GUARDED).rules.values())
+RULES = [rule for rule in Catalog(GUARDED).rules.values() if rule.when]
+"""The rules whose examples need no disk."""
 
 FORMS = [
     "ls && (cd . ; CMD) | cat",

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 from sayso_engine.facts.local import LocalFacts
+from sayso_engine.facts.losses.listing import take_listing
 from sayso_engine.model.calls import Call
 from sayso_engine.policy.policy import read_policy
 
@@ -41,6 +42,7 @@ class Shop:
         self.home = root / "home"
         self.folder = self.home / "code/shop"
         self.marks = {}
+        self.listings = {"": b""}
         self._engine = engine
         self._catalog = catalog
 
@@ -93,7 +95,23 @@ class Shop:
         file = self.root / "policy.toml"
         file.write_text(policy)
         marks = self.marks.setdefault(call.session, {})
-        verdict = self._engine.judge(call, read_policy(file, self._catalog), dict(marks), LocalFacts())
+        if call.session not in self.listings:
+            self.listings[call.session] = take_listing(call.cwd, call.home)
+        policy = read_policy(file, self._catalog)
+        verdict = self._engine.judge(call, policy, dict(marks), LocalFacts(), listing=self.listings[call.session])
         if call.session:
             marks.update(verdict.marks)
         return verdict
+
+    def run(self, command, session="s", cwd="."):
+        """Judge a harmless command, which must be allowed, and then really run it."""
+        verdict = self.judge(command, session=session, cwd=cwd)
+        assert verdict.level == "allow", (command, verdict.rules, verdict.stakes)
+        subprocess.run(
+            ["bash", "-c", command], cwd=self.folder / cwd, env=self.environment, check=True, capture_output=True
+        )
+
+    def misjudged(self, level, lines, **fields):
+        """Of some commands, one to a line, those that get another verdict than `level`, and why."""
+        verdicts = {line.strip(): self.judge(line.strip(), **fields) for line in lines.strip().split("\n")}
+        return {line: (each.rules, each.stakes) for line, each in verdicts.items() if each.level != level}

@@ -5,13 +5,17 @@ import re
 from typing import NamedTuple
 
 from sayso_engine.analysis.analysis import Analysis
-from sayso_engine.analysis.patches import patched
+from sayso_engine.analysis.env_files import stays_guarded
+from sayso_engine.analysis.patches import added_files, patched
 from sayso_engine.analysis.paths import within
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Kind, joined
+from sayso_engine.model.threats import Transfer
 
 _DOWNLOADED_FILE = re.compile(r"~/(?:Downloads|Desktop)/[^/]+\.\w+")
+_KEEP_IN_A_BIN = ("trash", "trash-put")
+_SPARE_THE_TARGET = ("-n", "--no-clobber", "--update=none", "-b", "--backup")
 _ARCHIVE_SUFFIX = re.compile(r"\.t(?:ar|gz|bz|xz)|\.zip")
 
 
@@ -31,14 +35,16 @@ def _look(walk: Walk, command: Command, _: Input) -> Flow:
 def _remove(walk: Walk, command: Command, _: Input) -> Flow:
     analysis = walk.scope.analysis
     arguments = command.arguments
-    is_recursive = command.program in ("rimraf", "trash", "trash-put") or arguments.has("-r", "-R")
+    is_recursive = command.program in ("rimraf", "del-cli", *_KEEP_IN_A_BIN) or arguments.has("-r", "-R")
     is_recursive |= any(len(flag) > 2 and "--recursive".startswith(flag) for flag in arguments.flags)
     for name in filter(None, arguments.operands):
         # `rm ~/*` takes no folder, but it is no less a wipe.
         if is_recursive or name == "*" or name.endswith("/*"):
-            analysis.touch(Kind.DELETE_TREE, name, command)
+            analysis.touch_only(Kind.DELETE_TREE, name, command)
         else:
-            analysis.touch(Kind.DELETE, name, command)
+            analysis.touch_only(Kind.DELETE, name, command)
+        if command.program not in _KEEP_IN_A_BIN:
+            analysis.threaten_removal(name, command, is_recursive=is_recursive)
         if command.program == "shred":
             analysis.touch(Kind.WRITE, name, command)
     return NOTHING
@@ -55,11 +61,41 @@ def _copy(walk: Walk, command: Command, _: Input) -> Flow:
     for source in sources:
         if is_move and not _is_brought_in(analysis, command, source, target):
             analysis.touch(Kind.MOVE, source, command)
-        flow = analysis.read(source, command)
-        write_copy(analysis, command, source, target, flow)
+        analysis.threaten(_transfer(analysis, command, source, target))
+        write_copy(analysis, command, source, target, read_for_copy(analysis, command, source, target))
     if is_move:
         analysis.touch(Kind.MOVE, posixpath.join(target, f"file{UNKNOWN}"), command)
     return NOTHING
+
+
+def _transfer(analysis: Analysis, command: Command, source: str, target: str) -> Transfer:
+    arguments = command.arguments
+    transfer = analysis.transfer(source, target, command, is_move=command.program == "mv")
+    transfer.goes_inside = not arguments.has("-T", "--no-target-directory") and command.program != "ditto"
+    if command.program == "ln":
+        transfer.replaces &= arguments.has("-f", "--force") and not arguments.has("-b", "--backup")
+        transfer.source = f"/{UNKNOWN}/{posixpath.basename(source.rstrip('/'))}"
+        transfer.is_link = True
+    elif arguments.has(*_SPARE_THE_TARGET) or (command.program == "install" and arguments.has("-d")):
+        transfer.replaces = False
+    return transfer
+
+
+def read_for_copy(analysis: Analysis, command: Command, source: str, target: str) -> Flow:
+    """What a copy takes from its source. One `.env` that is copied to another is not shown to anyone."""
+    old = analysis.path(source, command)
+    new = analysis.path(target, command)
+    is_folder = target.endswith(("/", "/.", "..")) or target == "." or analysis.facts.is_folder(new)
+    if is_folder:
+        new = posixpath.join(new, posixpath.basename(old))
+    if not stays_guarded(old, new) or not stays_guarded(old, analysis.facts.real(new)):
+        return analysis.read(source, command)
+    # The name may be a link to something else that is guarded.
+    real = analysis.facts.real(old, analysis.places.workspace)
+    if not stays_guarded(real, new):
+        return analysis.read(source, command)
+    analysis.touch(Kind.LOOK, source, command)
+    return Flow(UNKNOWN, frozenset([old]))
 
 
 def _is_brought_in(analysis: Analysis, command: Command, source: str, target: str) -> bool:
@@ -81,12 +117,20 @@ def write_copy(analysis: Analysis, command: Command, source: str, target: str, f
     if command.program == "mv" or command.arguments.has("-r", "-R", "-a", "-s", "--recursive", "--archive"):
         for folder in (inside, target):
             if posixpath.basename(folder) in analysis.places.agents.folders and not folder.startswith("/tmp/"):
-                analysis.touch(Kind.DELETE, folder, command)
+                analysis.touch_only(Kind.DELETE, folder, command)
 
 
 def _overwrite(walk: Walk, command: Command, stdin: Input) -> Flow:
-    for name in filter(None, command.arguments.operands):
-        walk.scope.analysis.touch(Kind.WRITE, name, command, stdin or ANYTHING)
+    analysis = walk.scope.analysis
+    arguments = command.arguments
+    flow = stdin or ANYTHING
+    only_adds = command.program == "touch" or arguments.has("-a")
+    only_adds |= arguments.first_value("-s", "--size").startswith(("+", ">", "%"))
+    for name in filter(None, arguments.operands):
+        if only_adds or analysis.path(name, command) in flow.sources:
+            analysis.touch(Kind.WRITE, name, command, flow)
+        else:
+            analysis.overwrite(name, command, flow)
     return ANYTHING
 
 
@@ -102,8 +146,11 @@ def _patch(walk: Walk, command: Command, stdin: Input) -> None:
     if command.program == "patch" and command.arguments.operands:
         analysis.touch(Kind.WRITE, command.arguments.operands[0] or ".", command)
     piped = stdin or NOTHING
-    for kind, name, added in patched("\n".join([*command.words[1:], piped.text])):
+    patch = "\n".join([*command.words[1:], piped.text])
+    for kind, name, added in patched(patch):
         analysis.touch(kind, name, command, Flow(added))
+    for name in added_files(patch):
+        analysis.threaten_overwrite(name, command, ANYTHING)
 
 
 def _dd(walk: Walk, command: Command, stdin: Input) -> Flow:
@@ -118,8 +165,10 @@ def _dd(walk: Walk, command: Command, stdin: Input) -> Flow:
     flow = stdin or ANYTHING
     if "if" in given:
         flow = analysis.read(given["if"], command)
-    if "of" in given:
+    if "of" in given and "append" in given.get("oflag", "") and "notrunc" in given.get("conv", ""):
         analysis.touch(Kind.WRITE, given["of"], command, flow)
+    elif "of" in given:
+        analysis.overwrite(given["of"], command, flow)
     return flow
 
 
@@ -169,7 +218,12 @@ def _archive(walk: Walk, command: Command, stdin: Input) -> Flow:
     contents = joined([analysis.read(path, command) for path in paths])
     flow = Flow(UNKNOWN, contents.sources)
     for name in archives:
-        if name != "-":
+        if name == "-":
+            continue
+        # The others add to an archive that is there.
+        if command.program == "tar" and not command.arguments.has("-r"):
+            analysis.overwrite(name, command, flow)
+        else:
             analysis.touch(Kind.WRITE, name, command, flow)
     if command.arguments.has("--remove-files"):
         for path in paths:
@@ -193,7 +247,7 @@ def _unpack(analysis: Analysis, command: Command, archives: list[str], folder: s
 HANDLERS: Handlers = {
     "ls stat test [ file du df tree mkdir mkfifo rmdir lsof md5sum sha1sum sha256sum shasum ssh-add ssh-keygen "
     "ssh-copy-id virtualenv venv": _look,
-    "rm unlink shred srm rimraf trash trash-put": _remove,
+    "rm unlink shred srm rimraf del-cli trash trash-put": _remove,
     "cp mv ln install ditto": _copy,
     "touch truncate sponge": _overwrite,
     "vi vim nvim nano emacs ed ex dos2unix": _edit,

@@ -4,10 +4,13 @@ import re
 from collections.abc import Container
 from itertools import takewhile
 
+from sayso_engine.analysis.analysis import Analysis
+from sayso_engine.analysis.paths import as_given
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.programs.nested_commands import filled_in, run_within
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import UNKNOWN, Command, Flow, Input, Kind, joined
+from sayso_engine.model.threats import FileSearch
 
 _FIND_FILTERS = re.compile(
     r"-(?:i?name|i?path|i?regex|i?wholename|[acm](?:time|min)|newer\w*|size|empty|user|perm|xtype|lname|inum)"
@@ -30,9 +33,11 @@ def _find(walk: Walk, command: Command, _: Input) -> Flow:
     printed = [Flow("".join(f"{path}\n" for path in found))]
     for start in starts:
         analysis.touch(Kind.LOOK, start, command)
+        _note_search(analysis, command, start, wanted, tests)
     if "-delete" in tests:
         for path in found:
-            analysis.touch(Kind.DELETE_TREE, path, command)
+            analysis.touch_only(Kind.DELETE_TREE, path, command)
+            analysis.threaten_removal(path, command, is_recursive=False)
     for at, test in enumerate(tests):
         if test not in _FIND_RUNS:
             continue
@@ -41,6 +46,16 @@ def _find(walk: Walk, command: Command, _: Input) -> Flow:
             inner = filled_in(analysis, template, "{}", path)
             printed.append(run_within(walk, command, inner, None, bulk=True))
     return joined(printed)
+
+
+def _note_search(analysis: Analysis, command: Command, start: str, wanted: list[str], tests: list[str]) -> None:
+    if not analysis.facts.sees_files:
+        return
+    if "-L" in command.words:
+        tests = ["-follow", *tests]
+    search = FileSearch(as_given(start, command.cwd), start, tuple(tests))
+    for name in wanted:
+        analysis.searches[analysis.path(f"{start}/{name}", command)] = search
 
 
 def _wanted_names(tests: list[str]) -> list[str]:

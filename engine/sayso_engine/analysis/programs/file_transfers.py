@@ -1,13 +1,15 @@
 """Programs that copy files between machines: `scp`, `rsync`, and the cloud stores' copy commands."""
 
+import posixpath
 import re
 
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.network_flows import DOWNLOADED
-from sayso_engine.analysis.programs.file_commands import write_copy
+from sayso_engine.analysis.programs.file_commands import read_for_copy, write_copy
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.shell.walk import Walk
-from sayso_engine.model.acts import ANYTHING, Command, Flow, Input, Kind, joined
+from sayso_engine.model.acts import ANYTHING, UNKNOWN, Command, Flow, Input, Kind, joined
+from sayso_engine.model.threats import Transfer
 
 _REMOTE_PATH = re.compile(r"(?:[\w.\0-]+@)?[\w.\0-]+:|\w+://")
 _COPY_VERBS = frozenset({"cp", "sync", "mv", "copy", "move", "rsync", "copyto"})
@@ -58,7 +60,7 @@ def _transfer(analysis: Analysis, command: Command, names: list[str], stdin: Inp
     is_upload = _REMOTE_PATH.match(target)
     flows = []
     for source in sources:
-        flow = _contents(analysis, command, source, stdin)
+        flow = _contents(analysis, command, source, target, stdin)
         flows.append(flow)
         if not is_upload and target != "-":
             write_copy(analysis, command, source, target, flow)
@@ -70,18 +72,38 @@ def _transfer(analysis: Analysis, command: Command, names: list[str], stdin: Inp
             analysis.touch(Kind.MOVE, source, command)
     if is_upload:
         _upload(analysis, command, target, flows)
-    elif any(flag.startswith("--del") for flag in arguments.flags):
-        analysis.touch(Kind.DELETE_TREE, target, command)
+        return joined(flows)
+    mirrors = any(flag.startswith("--del") for flag in arguments.flags)
+    if mirrors:
+        analysis.touch_only(Kind.DELETE_TREE, target, command)
+    if target != "-":
+        for source in sources:
+            analysis.threaten(_threat(analysis, command, source, target, mirrors=mirrors))
     return joined(flows)
 
 
-def _contents(analysis: Analysis, command: Command, source: str, stdin: Input) -> Flow:
+def _threat(analysis: Analysis, command: Command, source: str, target: str, *, mirrors: bool) -> Transfer:
+    arguments = command.arguments
+    transfer = analysis.transfer(source, target, command, is_move=False)
+    if _REMOTE_PATH.match(source):
+        transfer.source = f"/{UNKNOWN}/{posixpath.basename(source.rpartition(':')[2].rstrip('/'))}"
+    transfer.goes_inside = not source.endswith("/") and "sync" not in arguments.leading(3)
+    transfer.replaces &= not arguments.has("--ignore-existing", "--backup", "--append")
+    transfer.mirrors = mirrors
+    if not arguments.has("--delete-excluded"):
+        transfer.spared = tuple(arguments.value_of("--exclude"))
+    return transfer
+
+
+def _contents(analysis: Analysis, command: Command, source: str, target: str, stdin: Input) -> Flow:
     if _REMOTE_PATH.match(source):
         analysis.reach(Kind.FETCH, source, command)
         return DOWNLOADED
     if source == "-":
         return stdin or ANYTHING
-    return analysis.read(source, command)
+    if _REMOTE_PATH.match(target):
+        return analysis.read(source, command)
+    return read_for_copy(analysis, command, source, target)
 
 
 def _upload(analysis: Analysis, command: Command, target: str, flows: list[Flow]) -> None:

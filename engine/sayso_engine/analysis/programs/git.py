@@ -9,6 +9,7 @@ import re
 
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.patches import patched
+from sayso_engine.analysis.programs.git_threats import git_threats
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import UNKNOWN, Command, Flow, Input, Kind
@@ -33,6 +34,9 @@ def _git(walk: Walk, command: Command, stdin: Input) -> Flow:
     paths = [_path_in(folder, name) for name in names if name and "://" not in name]
     sources = frozenset(analysis.touch(Kind.OPEN, path, command) for path in _shown(command, verb, paths))
     _change_files(analysis, command, verb, paths, stdin)
+    if analysis.facts.sees_files:
+        for threat in git_threats(command, walk.scope):
+            analysis.threaten(threat)
     if verb == "push" and names and _URL.match(names[0]):
         analysis.reach(Kind.SEND, names[0], command)
 
@@ -102,7 +106,12 @@ def _change_files(analysis: Analysis, command: Command, verb: str, paths: list[s
             analysis.touch(kind, name, command, Flow(added))
     elif verb in ("rm", "mv") and "--cached" not in arguments.flags:
         for path in paths:
-            analysis.touch(Kind.DELETE, path, command)
+            analysis.touch_only(Kind.DELETE, path, command)
+    if verb == "mv" and not arguments.has("-n", "--dry-run"):
+        for path in paths[:-1]:
+            move = analysis.transfer(path, paths[-1], command, is_move=True)
+            move.replaces &= arguments.has("-f", "--force")
+            analysis.threaten(move)
 
 
 HANDLERS: Handlers = {"git": _git}

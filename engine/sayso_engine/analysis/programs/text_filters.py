@@ -58,7 +58,10 @@ def _filter(walk: Walk, command: Command, stdin: Input) -> Flow:
     if program in _COMPRESSORS and not arguments.has("-c", "--stdout", "-l", "-t"):
         _compress_in_place(analysis, command, flow)
     for name in arguments.value_of("-o", "--output"):
-        analysis.touch(Kind.WRITE, name, command, flow)
+        if analysis.path(name, command) in flow.sources:
+            analysis.touch(Kind.WRITE, name, command, flow)
+        else:
+            analysis.overwrite(name, command, flow)
 
     if program in _ALWAYS_DECODE or (program in _DECODING_OPTIONS and arguments.has(*_DECODING_OPTIONS[program])):
         return Flow(UNKNOWN, flow.sources | {Source.DECODED})
@@ -78,7 +81,11 @@ def _compress_in_place(analysis: Analysis, command: Command, flow: Flow) -> None
         else:
             result = f"{name}.{command.program[0]}z"
         analysis.touch(Kind.WRITE, result, command, Flow(UNKNOWN, flow.sources))
-        analysis.touch(Kind.DELETE, name, command)
+        analysis.touch_only(Kind.DELETE, name, command)
+        if not command.arguments.has("-k", "--keep"):
+            packing = analysis.transfer(name, result, command, is_move=True)
+            packing.replaces = command.arguments.has("-f", "--force")
+            analysis.threaten(packing)
 
 
 def _openssl(walk: Walk, command: Command, stdin: Input) -> Flow:
@@ -100,7 +107,7 @@ def _openssl(walk: Walk, command: Command, stdin: Input) -> Flow:
         sources |= {Source.DECODED}
     flow = Flow(UNKNOWN, sources)
     if "-out" in word_after:
-        analysis.touch(Kind.WRITE, word_after["-out"], command, flow)
+        analysis.overwrite(word_after["-out"], command, flow)
     return flow
 
 
@@ -209,7 +216,7 @@ def _tee(walk: Walk, command: Command, stdin: Input) -> Flow:
         if command.arguments.has("-a", "--append"):
             analysis.append(name, command, flow)
         else:
-            analysis.touch(Kind.WRITE, name, command, flow)
+            analysis.overwrite(name, command, flow)
     return flow
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from sayso_engine.analysis.paths import is_glob
+from sayso_engine.analysis.shell.absent_files import knowing_absent, note_absent
 from sayso_engine.analysis.shell.redirections import Redirects
 from sayso_engine.analysis.shell.scope import UNSET, Held, Scope
 from sayso_engine.analysis.shell.values import Variable
@@ -28,6 +29,7 @@ class _Arm(NamedTuple):
 def follow_list(walk: Visitor, node: Node, stdin: Input, redirects: Redirects) -> Flow:
     """Commands joined by `&&` and `||`. The redirections are the last one's."""
     steps: list[tuple[Node, bool]] = []
+    is_followed = b"||" in walk.source or bool(walk.source[node.end_byte : node.end_byte + 100].strip())
     while node.type == "list":
         children = node.children
         steps.append((children[-1], children[1].type == "||"))
@@ -35,19 +37,32 @@ def follow_list(walk: Visitor, node: Node, stdin: Input, redirects: Redirects) -
     flows = [walk.visit(node, stdin)]
     scope = walk.scope
     last = steps[0][0]
+    known = len(scope.analysis.absent)
+    before = node
+    has_fallen_back = False
     for step, is_fallback in reversed(steps):
         cwd = scope.cwd
         outer = scope.enter_branch()
+        if has_fallen_back or is_fallback:
+            del scope.analysis.absent[known:]
+        if before is node or not (has_fallen_back or is_fallback):
+            note_absent(walk, before, holds=not is_fallback)
+        has_fallen_back |= is_fallback
         if step is last:
             flows.append(walk.visit(step, stdin, redirects))
         else:
             flows.append(walk.visit(step, stdin))
         scope.leave_branch(outer)
+        before = step
+        # What comes after the list runs whether or not this step did.
+        if scope.cwd != cwd and is_followed:
+            scope.analysis.has_unsure_folder = True
         if is_fallback and scope.cwd != cwd:
             if _LEAVES.search(walk.text(step)):
                 scope.cwd = cwd
             else:
                 scope.cwd = scope.riskiest([scope.cwd, cwd])
+    del scope.analysis.absent[known:]
     return joined(flows)
 
 
@@ -79,16 +94,18 @@ def _maybe(walk: Visitor, node: Node, stdin: Input) -> Flow:
 def _if(walk: Visitor, node: Node, stdin: Input) -> Flow:
     first = [child for child in node.named_children if child.type not in _CLAUSES]
     clauses = [child for child in node.named_children if child.type in _CLAUSES]
-    arms = [_arm(walk, first, stdin, _shown_by_condition(walk, node))]
-    arms += [_arm(walk, clause.named_children, stdin) for clause in clauses]
+    conditions = [each for each in node.children_by_field_name("condition") if each.is_named]
+    with knowing_absent(walk, conditions, holds=True):
+        arms = [_arm(walk, first, stdin, _shown_by_condition(walk, conditions))]
+    with knowing_absent(walk, conditions, holds=False):
+        arms += [_arm(walk, clause.named_children, stdin) for clause in clauses]
     if clauses and clauses[-1].type == "else_clause":
         _one_has_run(walk.scope, arms)
     return joined([arm.printed for arm in arms])
 
 
-def _shown_by_condition(walk: Visitor, statement: Node) -> dict[str, Variable]:
+def _shown_by_condition(walk: Visitor, conditions: list[Node]) -> dict[str, Variable]:
     """After `if [ "$file" != /dev/null ]`, the variable has only its other values."""
-    conditions = [each for each in statement.children_by_field_name("condition") if each.is_named]
     if len(conditions) != 1:
         return {}
     test = _RULES_OUT.fullmatch(walk.text(conditions[0]))

@@ -22,6 +22,7 @@ class Output(NamedTuple):
 
     target: str
     takes_stdout: bool
+    truncates: bool = False
 
 
 def open_all(words: Words, redirects: Redirects, command: Command, stdin: Input, outputs: list[Output]) -> Input:
@@ -55,7 +56,7 @@ def open_all(words: Words, redirects: Redirects, command: Command, stdin: Input,
             elif b"<" in operator:
                 stdin = analysis.read(target, command)
             elif target == "/dev/null" or not _NOT_FILES.fullmatch(target):
-                outputs.append(Output(target, not operator.startswith(b"2")))
+                outputs.append(Output(target, not operator.startswith(b"2"), truncates=b">>" not in operator))
                 if b">>" not in operator:
                     analysis.files.empty(analysis.path(target, command))
     return stdin
@@ -81,7 +82,7 @@ def write_all(words: Words, outputs: list[Output], command: Command, flow: Flow)
     """Write what a command printed to its redirections, and return what is left for its caller."""
     analysis = words.scope.analysis
     printed = flow
-    for target, takes_stdout in outputs:
+    for target, takes_stdout, truncates in outputs:
         written = ANYTHING
         if takes_stdout:
             written = flow
@@ -90,4 +91,6 @@ def write_all(words: Words, outputs: list[Output], command: Command, flow: Flow)
             send_stream(analysis, socket[1], command, flow)
         elif target != "/dev/null":
             analysis.append(target, command, written)
+            if truncates:
+                analysis.threaten_overwrite(target, command, written)
     return printed

@@ -22,6 +22,9 @@ _ONLY_LOOK = option_set(
 )
 _GIT_ONLY_LOOKS = option_set("status log diff show rev-parse rev-list ls-files describe shortlog blame grep merge-base")
 _GIT_LISTS = re.compile(r"(?:branch|tag|remote)(?: (?:-[avrl]+|--(?:all|list|show-current)))*|(?:stash|worktree) list")
+_ENTER = ("cd", "pushd")
+_STARTS_SOMEWHERE = re.compile(r"""\s*cd ["']?[/~][^$`;&|\n]*&&[^;|\n]*\Z""")
+_WORKS_OUT_A_PATH = re.compile(r"`|\$(?!\{?HOME\b)|~[+-]|\b(?:xargs|HOME=)")
 _OUT_OF_ORDER = re.compile(r"(?<![&<>|])&(?![&>])|[<>]\(|\b(?:done|trap|alias|coproc|function)\b|\(\s*\)")
 """Background jobs, loops, and code that is kept for later."""
 
@@ -46,12 +49,27 @@ class Certainty:
             return False
         return all(outer.program in _TRANSPARENT or _is_a_script(outer) for outer in _around(command))
 
-    @property
+    @cached_property
     def knows_the_folder(self) -> bool:
         """Whether each command surely runs in the folder that the analysis has for it."""
-        if not self._call.cwd or self._analysis.has_unsure_folder:
+        analysis = self._analysis
+        if analysis.has_unsure_folder:
             return False
-        return self._call.agent not in self._analysis.places.agents.hiding_folders
+        entered = [act.value for act in analysis.acts if act.kind is Kind.LOOK and act.command.program in _ENTER]
+        analysis.spend(5 * len(entered))
+        if entered and (self._is_out_of_order or any("CDPATH" in line for line in analysis.lines)):
+            return False
+        if not all(map(analysis.facts.is_folder, entered)):
+            return False
+        if self._call.cwd and self._call.agent not in analysis.places.agents.hiding_folders:
+            return True
+        return len(analysis.lines) == 1 and bool(_STARTS_SOMEWHERE.match(analysis.lines[0]))
+
+    def knows_the_place(self, *, is_relative: bool) -> bool:
+        """Whether a path is surely the one that is meant. Even one from the root may come from `$PWD`."""
+        if not is_relative and not any(map(_WORKS_OUT_A_PATH.search, self._analysis.lines)):
+            return True
+        return self.knows_the_folder
 
     def rivals(self, command: Command) -> list[Command]:
         """The commands that may change something before this one runs, or while it does."""

@@ -1,0 +1,69 @@
+"""Looks up what each of a call's threats would lose. Importing this loads libgit2, so it is done only when needed."""
+
+import os
+from dataclasses import replace
+from functools import partial
+
+from sayso_engine.analysis.paths import Places
+from sayso_engine.facts.losses.file_threats import FileProbe
+from sayso_engine.facts.losses.git_threats import GitProbe
+from sayso_engine.facts.losses.isolation import NoAnswer, isolated
+from sayso_engine.facts.losses.repository import UNREADABLE, Repositories
+from sayso_engine.facts.losses.tally import Enough, Tally
+from sayso_engine.model.losses import Loss, Lost
+from sayso_engine.model.own_work import OwnWork
+from sayso_engine.model.threats import GitThreat, Overwrite, Removal, Threat, Transfer
+
+DEADLINE = 5.0
+"""Seconds for all of one call's threats."""
+
+
+def losses_of(threats: list[Threat], places: Places, own: OwnWork) -> list[Loss]:
+    """The loss of each threat. If they cannot all be looked up in time, each is `unchecked`."""
+    try:
+        return isolated(partial(_look, threats, places, own), DEADLINE)
+    except NoAnswer as error:
+        return [Loss(unchecked=str(error), is_sure=False) for _ in threats]
+
+
+def _look(threats: list[Threat], places: Places, own: OwnWork) -> list[Loss]:
+    places = replace(places, workspace=os.path.realpath(places.workspace), home=os.path.realpath(places.home))
+    repositories = Repositories()
+    files = FileProbe(places)
+    git = GitProbe()
+    losses = []
+    for threat in threats:
+        tally = Tally(places, own, repositories)
+        tally.counts = _what_counts(threat)
+        try:
+            _look_at(threat, tally, files, git)
+        except Enough:
+            tally.loss.is_sure = False
+        except (*UNREADABLE, RecursionError):
+            tally.loss.unchecked = "the files or their repository cannot be read"
+        # These marks hold only once the call has run, so they say nothing to its own later threats.
+        tally.loss.marks = own.marks
+        own.marks = {}
+        losses.append(tally.loss)
+    return losses
+
+
+def _what_counts(threat: Threat) -> set[Lost]:
+    """A project's script that replaces a file, or deletes an ignored one, is nearly always the script that made it."""
+    if not threat.command.script.startswith("/") or isinstance(threat, GitThreat):
+        return set(Lost)
+    if isinstance(threat, Removal):
+        return {Lost.EDITS, Lost.UNTRACKED, Lost.UNHELD}
+    return {Lost.EDITS}
+
+
+def _look_at(threat: Threat, tally: Tally, files: FileProbe, git: GitProbe) -> None:
+    match threat:
+        case Removal():
+            files.remove(threat, tally)
+        case Overwrite():
+            files.overwrite(threat, tally)
+        case Transfer():
+            files.transfer(threat, tally)
+        case GitThreat():
+            git.look(threat, tally)

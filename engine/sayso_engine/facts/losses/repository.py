@@ -1,0 +1,187 @@
+"""A git repository, read with libgit2. Unlike git itself, that runs no hook, filter or fsmonitor."""
+
+import os
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from functools import cached_property
+from itertools import islice
+
+import pygit2
+from pygit2.enums import FileStatus, ReferenceType, RepositoryOpenFlag
+
+_FEW_FILES = 200
+"""Up to this many files are compared with their commit one by one. Past that, a whole status is quicker."""
+_LARGEST_HASHED = 8 * 1024 * 1024
+_MOST_COMMITS = 10_000
+_IN_INDEX = FileStatus.INDEX_NEW | FileStatus.INDEX_MODIFIED | FileStatus.INDEX_TYPECHANGE
+_IN_FOLDER = FileStatus.WT_MODIFIED | FileStatus.WT_TYPECHANGE
+_DELETED = FileStatus.INDEX_DELETED | FileStatus.WT_DELETED
+_NOT_TRACKED = FileStatus.WT_NEW | FileStatus.IGNORED
+
+UNREADABLE = (pygit2.GitError, OSError, KeyError, ValueError)
+"""What libgit2 raises for a repository that is damaged, or in a format that it does not know."""
+
+
+class FileState(Enum):
+    """How a file in the working tree stands to the last commit."""
+
+    COMMITTED = auto()
+    EDITED = auto()
+    CONFLICTED = auto()
+    UNTRACKED = auto()
+    IGNORED = auto()
+
+
+class Repository:
+    """One working tree. Its methods take and give real, absolute paths."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.git = pygit2.Repository(root, RepositoryOpenFlag.NO_SEARCH)
+        if os.path.realpath(self.git.workdir or "/") != root:
+            raise ValueError("Its working tree is somewhere else.")
+        self._compared = 0
+
+    @cached_property
+    def tree(self) -> pygit2.Tree | None:
+        """The last commit's files, if there is a commit."""
+        if self.git.head_is_unborn:
+            return None
+        return self.git.head.peel(pygit2.Tree)
+
+    @cached_property
+    def status(self) -> dict[str, int]:
+        """The flags of each path that is not as committed. A folder with nothing tracked in it stands as a whole."""
+        found = self.git.status(untracked_files="normal", ignored=True)
+        return {f"{self.root}/{name.rstrip('/')}": flags for name, flags in found.items()}
+
+    def committed_id(self, path: str) -> str:
+        """The id of what the last commit has at a path, or ""."""
+        return self.id_in(self.tree, path)
+
+    def id_in(self, tree: pygit2.Tree | None, path: str) -> str:
+        """The id of what a tree has at a path, or ""."""
+        if tree is None:
+            return ""
+        if path == self.root:
+            return str(tree.id)
+        name = self._relative(path)
+        if name not in tree:
+            return ""
+        return str(tree[name].id)
+
+    def id_on_disk(self, path: str) -> str:
+        """The id that a file would get if it were added, or "" if it is no regular file of a fair size."""
+        if not os.path.isfile(path) or os.path.getsize(path) > _LARGEST_HASHED:
+            return ""
+        return str(self.git.hashfile(self._relative(path)))
+
+    def is_ignored(self, path: str) -> bool:
+        """Whether git's rules ignore this path."""
+        name = self._relative(path)
+        if os.path.isdir(path):
+            name += "/"
+        # pygit2 takes no name here that is not UTF-8. No rule is likely to turn on such a byte.
+        return self.git.path_is_ignored(os.fsencode(name).decode(errors="replace"))
+
+    def state_of(self, path: str) -> FileState:
+        """The state of a regular file."""
+        committed = self.committed_id(path)
+        if not committed:
+            if self.is_ignored(path):
+                return FileState.IGNORED
+            return FileState.UNTRACKED
+        on_disk = self.id_on_disk(path)
+        if on_disk == committed:
+            return FileState.COMMITTED
+        name = self._relative(path)
+        flags = self.git.status_file(name)
+        if flags & FileStatus.CONFLICTED:
+            return FileState.CONFLICTED
+        # The index's word will do for a large file, and for one that a filter such as LFS stores otherwise.
+        if not flags and (not on_disk or self.git.get_attr(name, "filter")):
+            return FileState.COMMITTED
+        return FileState.EDITED
+
+    def not_plainly_committed(self, folder: str, files: list[str]) -> list[str]:
+        """Of a folder's files, those that need a closer look."""
+        if not files or not self.committed_id(folder):
+            return files
+        self._compared += len(files)
+        if self._compared <= _FEW_FILES:
+            return files
+        status = self.status
+        return [path for path in files if path in status]
+
+    def changes(self, *, staged: bool) -> Iterator[tuple[str, bool]]:
+        """Each tracked file with contents of its own in the folder, or in the index too; and whether it conflicts."""
+        wanted = _IN_FOLDER | FileStatus.CONFLICTED
+        if staged:
+            wanted |= _IN_INDEX
+        for path, flags in self.status.items():
+            # A submodule is a folder, and its own work stays.
+            if flags & wanted and not os.path.isdir(path):
+                yield path, bool(flags & FileStatus.CONFLICTED)
+
+    def not_tracked(self) -> list[str]:
+        """The untracked and the ignored files and folders, without those inside such folders."""
+        return [path for path, flags in self.status.items() if flags & _NOT_TRACKED]
+
+    def is_renamed(self, path: str) -> bool:
+        """Whether a file is only a committed one under a new name."""
+        blob = self.id_on_disk(path)
+        return bool(blob) and blob in self.git and blob in self._deleted_ids
+
+    @cached_property
+    def _deleted_ids(self) -> set[str]:
+        return {self.committed_id(path) for path, flags in self.status.items() if flags & _DELETED}
+
+    def commit(self, revision: str) -> pygit2.Commit | None:
+        """The commit that a revision such as `origin/main` or `HEAD~2` names, if any."""
+        try:
+            return self.git.revparse_single(revision).peel(pygit2.Commit)
+        except (KeyError, ValueError):
+            return None
+
+    @cached_property
+    def refs(self) -> dict[str, str]:
+        """The commit of each branch, tag and remote branch, by its full name. A probe changes it as the line would."""
+        tips = {}
+        for ref in self.git.references.iterator():
+            is_lasting = ref.name.startswith(("refs/heads/", "refs/tags/", "refs/remotes/"))
+            if is_lasting and ref.type == ReferenceType.DIRECT and (commit := self.commit(ref.name)):
+                tips[ref.name] = str(commit.id)
+        if self.git.head_is_detached:
+            tips["HEAD"] = str(self.git.head.target)
+        return tips
+
+    def commits_only_in(self, tips: Iterable[str], others: Iterable[str]) -> list[str]:
+        """The ids of the commits that `tips` reach and `others` do not."""
+        kept = set(others)
+        starts = set(tips) - kept
+        if not starts:
+            return []
+        walker = self.git.walk(starts.pop())
+        for tip in starts:
+            walker.push(tip)
+        for tip in kept:
+            walker.hide(tip)
+        return [str(commit.id) for commit in islice(walker, _MOST_COMMITS)]
+
+    def _relative(self, path: str) -> str:
+        return path[len(self.root) + 1 :]
+
+
+class Repositories:
+    """The repositories that one probe has met, each opened once."""
+
+    def __init__(self) -> None:
+        self._opened: dict[str, Repository] = {}
+        # That check keeps git from running another user's code, and libgit2 runs none.
+        pygit2.option(pygit2.enums.Option.SET_OWNER_VALIDATION, False)
+
+    def at(self, root: str) -> Repository:
+        """The repository whose working tree is this folder. Raises one of `UNREADABLE`."""
+        if root not in self._opened:
+            self._opened[root] = Repository(root)
+        return self._opened[root]
