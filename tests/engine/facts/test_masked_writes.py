@@ -80,6 +80,7 @@ HARMLESS = {
 @pytest.fixture
 def project(engine, catalog, tmp_path):
     project = Project(engine, catalog, tmp_path)
+    project.policy.write_text('[rules]\n"fs.lose_files" = "allow"\n')
     (project.folder / "link.yml").symlink_to(project.write("a.yml", REAL))
     project.write("write.sh", f"cat > a.yml <<EOF\n{WRITTEN}EOF\n")
     return project

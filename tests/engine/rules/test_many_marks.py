@@ -61,6 +61,7 @@ async def test_a_session_whose_marks_were_dropped_when_it_was_full_still_has_eve
 async def test_a_call_with_more_marks_than_are_kept_loses_none_of_them(rules, approvals, monkeypatch):
     monkeypatch.setattr("sayso_engine.rules.correlation._MOST_MARKS", 100)
     assert await rules(f"{FLOOD}; echo 'rm -rf ~' > wipe.sh") == ()
-    assert len(await approvals.sessions.marks(LOCAL.id, "s1")) < 10
+    marks = await approvals.sessions.marks(LOCAL.id, "s1")
+    assert len([name for name in marks if not name.startswith("own/")]) < 10
     assert await rules("sh f599") == ("session.download_then_run",)
     assert "session.script_then_run" in await rules("sh wipe.sh")

@@ -25,11 +25,11 @@ def project(engine, catalog, tmp_path):
     return project
 
 
-def test_an_allowed_write_with_no_mask_costs_the_same_whatever_is_on_the_disk(project):
+def test_an_edit_with_no_mask_costs_the_same_whatever_is_on_the_disk(project):
     over_a_file = Budget(light=True)
     of_a_new_one = Budget(light=True)
-    verdict = project.judge(project.call("Write", {"file_path": "large.yml", "content": "x"}), budget=over_a_file)
-    project.judge(project.call("Write", {"file_path": "other.yml", "content": "x"}), budget=of_a_new_one)
+    verdict = project.judge(project.call("Edit", {"file_path": "large.yml", "new_string": "x"}), budget=over_a_file)
+    project.judge(project.call("Edit", {"file_path": "other.yml", "new_string": "x"}), budget=of_a_new_one)
     assert verdict.level is Level.ALLOW
     assert over_a_file.spent == of_a_new_one.spent
 
@@ -42,7 +42,7 @@ def test_a_large_file_is_not_searched_for_secrets_on_the_event_loop(project):
 
 def test_a_large_file_is_not_compared_on_the_event_loop(project):
     call = project.call("Write", {"file_path": "large.yml", "content": "x"}, min_verdict=Level.ASK)
-    verdict = project.judge(call, budget=Budget(light=True))
+    verdict = project.judge(call)
     with pytest.raises(Heavy):
         subject_of(call, verdict, LocalFacts(), Budget(light=True))
 

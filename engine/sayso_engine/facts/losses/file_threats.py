@@ -41,7 +41,7 @@ class FileProbe:
     def overwrite(self, threat: Overwrite, tally: Tally) -> None:
         """Count what writing a file afresh loses."""
         for path in map(os.path.realpath, named_by(threat.path)):
-            if not _keeps_every_line(path, threat.text):
+            if rebuildable.is_data(path) or not _keeps_every_line(path, threat.text):
                 self._replace(path, tally)
         self._take_moved_to(threat.path, tally)
 

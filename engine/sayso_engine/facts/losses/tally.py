@@ -51,7 +51,9 @@ class Tally:
         self.count_entries(1)
         root, in_git, inner = f"{path}/".partition("/.git/")
         if in_git and os.path.isdir(f"{root}/.git"):
-            if not inner or inner.partition("/")[0] in _HISTORY:
+            # A repository's hooks and settings are no loss, but are not surely harmless to delete.
+            self.loss.is_sure &= not inner and is_repository(root)
+            if is_repository(root) and (not inner or inner.partition("/")[0] in _HISTORY):
                 self._take_history(self.repositories.at(root))
             return
         area = self._area_of(os.path.dirname(path))
@@ -153,8 +155,10 @@ class Tally:
             if folder == area.repository.root:
                 self._take_history(area.repository)
             files = area.repository.not_plainly_committed(folder, files)
-        elif f"{folder}/.git" in folders and is_repository(folder):
-            self.loss.unchecked = "the repository cannot be read"
+        elif f"{folder}/.git" in folders:
+            self.loss.is_sure = False
+            if is_repository(folder):
+                self.loss.unchecked = "the repository cannot be read"
         for path in files:
             self._take_file(path, area)
         for inner in folders:
