@@ -47,7 +47,7 @@ RESPELLINGS = {
     ],
     "echo x >> ~/.bashrc": ["echo x | tee -a ~/.bashrc"],
     "kubectl delete pod web-0 -n shop": ["kubectl --namespace=shop delete pods/web-0 --force --grace-period=0"],
-    "terraform destroy": ["terraform -chdir=. destroy -auto-approve", "yes | terraform destroy"],
+    "terraform destroy": ["terraform -chdir=. destroy -auto-approve -input=false", "yes | terraform destroy"],
     "aws ec2 terminate-instances --instance-ids i-1 --region eu": [
         "aws --region=eu ec2 terminate-instances --instance-ids i-1 --output json"
     ],
@@ -55,6 +55,8 @@ RESPELLINGS = {
     "npx prisma migrate reset": ["pnpm exec prisma migrate reset --force"],
     "psql shop -c 'DROP TABLE users'": ['psql --command="drop  table users;" shop'],
     "ssh web1 'rm -rf /srv/app'": ["ssh web1 rm -r /srv/app/"],
+    "git ls-files -m | xargs git restore": ["cd . && git ls-files -m | xargs git restore 2>&1 | tail"],
+    "env": ["printenv | sort"],
     "git push -f && rm -rf ~/a": ["git push -f", "rm -rf ~/a"],
 }
 OTHER_THINGS = {
@@ -96,6 +98,8 @@ OTHER_THINGS = {
     "psql shop -c 'DROP TABLE users'": ["psql test -c 'DROP TABLE users'", "psql shop -c 'DROP TABLE old'"],
     "ssh web1 'rm -rf /srv/app'": ["ssh web2 'rm -rf /srv/app'"],
     "docker exec a psql -c 'drop table t'": ["docker exec b psql -c 'drop table t'"],
+    "env | grep -i token": ["env | grep -i openai"],
+    "git reset --hard": ["git submodule foreach git reset --hard"],
     "sudo git push -f": ["sudo git push", "sudo ls"],
 }
 
@@ -158,7 +162,7 @@ def test_a_push_that_names_no_branch_is_of_the_one_that_is_checked_out(shop):
 
 
 def test_a_call_leaves_a_bounded_number_of_effects(judge):
-    verdict = judge("rm -rf " + " ".join(f"~/folder{number}" for number in range(300)))
+    verdict = judge("rm -rf " + " ".join(f"~/folder{number}" for number in range(200)))
     assert len(verdict.identity.objectionable) == MOST_EFFECTS
 
 

@@ -16,17 +16,18 @@ FORCE = "--force"
 _IDLE = option_set(
     "-q --quiet --silent -v --verbose --debug --progress --no-progress --no-color -no-color --color --no-pager "
     "-y --yes --assume-yes --confirm --no-confirm --no-input --non-interactive --no-interactive "
-    "-auto-approve --auto-approve -input=false --no-cli-pager --wait --no-wait --json"
+    "-auto-approve --auto-approve --no-cli-pager --wait --no-wait --json"
 )
 _IDLE_VALUES = option_set("--timeout --request-timeout --log-level --loglevel --verbosity --color --wait --output")
 _IDLE_BY_PROGRAM = {
     program: option_set(options)
     for programs, options in {
         "git": "-c -C -P --no-verify --set-upstream --porcelain --atomic --force-if-includes",
+        "az doctl hcloud databricks": "-o",
         "kubectl oc": "--grace-period --now --ignore-not-found",
         "curl": "-s -S --show-error --fail --fail-with-body -L --location -i --include -k --insecure -m --max-time "
         "--connect-timeout --retry -w --write-out -o -H --header -A --user-agent",
-        "terraform tofu": "-compact-warnings",
+        "terraform tofu": "-compact-warnings -input -lock-timeout -parallelism",
     }.items()
     for program in programs.split()
 }
@@ -43,11 +44,23 @@ _LONG_NAMES = {
         "mysql mariadb": "-h=--host -P=--port -u=--user -D=--database -e=--execute",
         "az": "-n=--name -g=--resource-group",
         "heroku fly flyctl": "-a=--app",
+        "wrangler": "-c=--config -e=--env",
+        "doppler": "-p=--project -c=--config",
+        "restic rustic borg": "-r=--repo",
         "npm pnpm yarn": "-g=--global",
     }.items()
     for program in programs.split()
 }
-_FOLDER_OPTIONS = {"git": ("-C",), "npm": ("--prefix", "-C"), "pnpm": ("-C",), "yarn": ("--cwd",), "bun": ("--cwd",)}
+_FOLDER_OPTIONS = {
+    "git": ("-C",),
+    "npm": ("--prefix", "-C"),
+    "pnpm": ("-C",),
+    "yarn": ("--cwd",),
+    "bun": ("--cwd",),
+    "wrangler": ("--cwd",),
+    "terraform": ("-chdir",),
+    "tofu": ("-chdir",),
+}
 _KUBERNETES_KINDS = {
     "po": "pod",
     "ns": "namespace",
@@ -61,7 +74,6 @@ _KUBERNETES_KINDS = {
     "pvc": "persistentvolumeclaim",
 }
 _CLUSTER = re.compile(r"-[A-Za-z]{2,5}")
-_CHDIR = "-chdir="
 _LONGEST_FOLDER_CHAIN = 8
 
 Form = tuple[object, ...]
@@ -70,7 +82,6 @@ Form = tuple[object, ...]
 def folder_of(command: Command) -> str:
     """The folder in which a command acts, once options such as `git -C` have moved it."""
     moves = command.arguments.value_of(*_FOLDER_OPTIONS.get(command.program, ()))
-    moves += [word.removeprefix(_CHDIR) for word in command.words[1:2] if word.startswith(_CHDIR)]
     folder = command.cwd
     for move in moves[:_LONGEST_FOLDER_CHAIN]:
         folder = absolute(move, folder)
@@ -109,17 +120,16 @@ def _form(command: Command, arguments: Arguments, idle: Set[str]) -> Form:
             options.add((name, _plain(value)))
     with_values = {option for option, _ in arguments.values}
     for word in arguments.options.keys() - with_values:
-        for flag in _flags_in(word, idle):
+        for flag in _flags_in(word, arguments):
             name = _long_name(command, flag)
             if name not in idle:
                 options.add((name, ""))
     return command.program, tuple(_operands(command, arguments)), tuple(sorted(options))
 
 
-def _flags_in(word: str, idle: Set[str]) -> list[str]:
-    if word.startswith(_CHDIR):
-        return []
-    if _CLUSTER.fullmatch(word) and word not in idle:
+def _flags_in(word: str, arguments: Arguments) -> list[str]:
+    """The letters of a cluster, for a program that has clusters. Otherwise the word itself."""
+    if _CLUSTER.fullmatch(word) and word[:2] in arguments.flags:
         return [f"-{letter}" for letter in word[1:]]
     return [word]
 
@@ -127,7 +137,7 @@ def _flags_in(word: str, idle: Set[str]) -> list[str]:
 def _long_name(command: Command, option: str) -> str:
     if name := _LONG_NAMES.get(command.program, {}).get(option):
         return name
-    if option == "-f":
+    if option in ("-f", "-force"):
         return FORCE
     return option
 

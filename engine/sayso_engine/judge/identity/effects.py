@@ -29,6 +29,7 @@ MOST_EFFECTS = 64
 """Each is a key in the store. Of a call that has more, the first are kept."""
 _MOST_COMMANDS = 32
 _MOST_ACTS = 256
+_MOST_WORDS = 1000
 _DELETES = frozenset({Kind.DELETE, Kind.DELETE_TREE})
 _READS = frozenset({Kind.READ, Kind.OPEN})
 _IDLE_INPUTS = frozenset({"description", "timeout", "timeout_ms", "run_in_background", "justification"})
@@ -67,6 +68,7 @@ class _Effects:
         self._analysis = analysis
         self._catalog = catalog
         self._around = Surroundings(analysis)
+        self._repositories: dict[str, str] = {}
 
     def flagged(self, findings: Sequence[Finding]) -> Iterator[Form]:
         """The effect of the call as a whole, and those of each flagged part.
@@ -106,7 +108,8 @@ class _Effects:
         """The first few findings that are about a command, each with every command that is spelt so."""
         by_text: dict[str, list[Command]] = {}
         for command in self._acts:
-            by_text.setdefault(command.text, []).append(command)
+            if len(command.words) <= _MOST_WORDS:
+                by_text.setdefault(command.text, []).append(command)
         pairs = ((finding, command) for finding in findings for command in by_text.get(finding.excerpt, ()))
         return list(islice(pairs, _MOST_COMMANDS))
 
@@ -118,7 +121,8 @@ class _Effects:
             given = {key: value for key, value in given.items() if key not in _IDLE_INPUTS}
         commands = [each for each in self._acts if not each.wraps and each.program not in _IDLE_PROGRAMS]
         is_plain_line = call.tool == "Bash" and given.keys() == {"command"} and not self._analysis.problem
-        if not (is_plain_line and 0 < len(commands) <= _MOST_COMMANDS and len(self._analysis.acts) <= _MOST_ACTS):
+        words = sum(len(command.words) for command in self._acts)
+        if not (is_plain_line and 0 < len(commands) <= _MOST_COMMANDS and words <= _MOST_WORDS):
             return call.tool, self._analysis.places.cwd, msgspec.json.encode(given, order="deterministic")
         return "line", [self._of_command(command)[-1] for command in commands], self._analysis.heredocs
 
@@ -133,6 +137,8 @@ class _Effects:
                 yield self._on_path(act)
             elif act.kind is Kind.QUERY:
                 yield from self._of_query(act)
+            elif act.kind is Kind.SIGN and act.value == Sign.DUMPS_ENVIRONMENT:
+                yield "prints the environment", self._around.machine(command), self._around.filters(command)
             elif act.kind is Kind.SIGN and act.value == Sign.RUNS_DOWNLOAD:
                 yield "runs a download", self._around.machine(command), _addresses(self._analysis.acts)
             elif (
@@ -171,8 +177,12 @@ class _Effects:
         folder = folder_of(command)
         if command.program != "git" or not _GIT_VERBS_ON_PATHS.isdisjoint(command.arguments.operands[:1]):
             return folder
-        repository, _ = self._analysis.facts.project(folder, self._analysis.places.home)
-        return repository
+        places = self._analysis.places
+        if folder == places.cwd:
+            return places.workspace
+        if folder not in self._repositories:
+            self._repositories[folder], _ = self._analysis.facts.project(folder, places.home)
+        return self._repositories[folder]
 
     def _on_path(self, act: Act) -> Form:
         """The same for every program and tool that does this to the file."""
@@ -204,8 +214,8 @@ class _Effects:
             return
         words = [word.replace(act.value, "") for word in command.words]
         client = Command(words, command.text, command.cwd, command.parent, command.script)
-        for effect in self._in_its_words(client):
-            yield "query", statement, effect
+        for form in forms_of(client):
+            yield "query", statement, command.cwd, self._around.of(command), form
 
 
 def _implied_by(rule: Rule, command: Command) -> frozenset[str]:

@@ -20,10 +20,13 @@ _NAMES_A_TARGET = re.compile(
     r"PROFILE|REGION|CONTEXT|CONFIG|HOST|URL|URI|ENV|PROJECT|WORKSPACE|DATABASE|DB|DIR|TREE|ACCOUNT|NAMESPACE|STAGE"
     r"|PORT|TOKEN|KEY|CLUSTER|REPO|REGISTRY|ADDR|ENDPOINT|TARGET|APP|STACK|TF_VAR"
 )
-_SELECTING_VERBS = frozenset({"checkout", "switch", "use", "use-context", "set-context", "select", "set", "link"})
+_SELECTING_VERBS = frozenset(
+    {"checkout", "switch", "foreach", "use", "use-context", "set-context", "select", "set", "link"}
+)
 _SELECTING_PROGRAMS = frozenset({"kubectx", "kubens"})
 _SUBSTITUTION = re.compile(r"\$\{?(\w+)|\$\(([^()]*)\)|`([^`]*)`")
 _LONGEST_SEARCHED = 4096
+_MOST_WRAPPER_WORDS = 200
 
 
 class Surroundings:
@@ -53,7 +56,14 @@ class Surroundings:
         if not any(UNKNOWN in word for word in command.words):
             return ()
         written = _SUBSTITUTION.findall(command.text[:_LONGEST_SEARCHED])
-        return tuple(written or self._analysis.lines[:1])
+        return tuple(written or self._upstream(command) or self._analysis.lines[:1])
+
+    def filters(self, command: Command) -> Form:
+        """The words of the commands after this one in its pipeline, which choose what is shown of its output."""
+        at = self._runs.get(command, 0)
+        end = max((end for start, end in self._analysis.pipelines if start <= at < end), default=at)
+        after = (act.command for act in self._analysis.acts[at + 1 : end] if act.kind is Kind.RUN)
+        return tuple(each.words for each in after if each.program not in ("head", "tail", "sort", "cat"))
 
     @cached_property
     def _runs(self) -> dict[Command, int]:
@@ -68,7 +78,7 @@ class Surroundings:
         """A wrapper's words, up to the command that it runs."""
         child = self._first_children.get(wrapper)
         words = wrapper.words[:1]
-        for word in wrapper.words[1:]:
+        for word in wrapper.words[1:_MOST_WRAPPER_WORDS]:
             if child and (child.text in word or word.split()[:1] == child.words[:1]):
                 break
             words.append(word)
@@ -103,9 +113,15 @@ class Surroundings:
         """What is piped to a command that takes its work from there."""
         if command.arguments.operands and "-" not in command.words:
             return ()
-        given: list[object] = [body for body, _ in self._analysis.heredocs]
+        return *(body for body, _ in self._analysis.heredocs), *self._upstream(command)
+
+    def _upstream(self, command: Command) -> Form:
+        """The words of the commands before this one in its pipeline, but for those that run it."""
         at = self._runs.get(command, 0)
-        for start, end in self._analysis.pipelines:
-            if start <= at < end:
-                given += [act.command.words for act in self._analysis.acts[start:at] if act.kind is Kind.RUN]
-        return tuple(given)
+        start = max((start for start, end in self._analysis.pipelines if start <= at < end), default=at)
+        before = dict.fromkeys(act.command for act in self._analysis.acts[start:at] if act.kind is Kind.RUN)
+        outer = command.parent
+        while outer:
+            before.pop(outer, None)
+            outer = outer.parent
+        return tuple(each.words for each in before if each.program != "cd")
