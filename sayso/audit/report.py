@@ -12,6 +12,7 @@ from sayso_base.text.masking import MASK
 from sayso_engine.judge.judge import Judge
 from sayso_engine.model.calls import Call
 from sayso_engine.model.verdicts import Level
+from sayso_engine.policy.patterns.steps import steps_in
 from sayso_engine.policy.permissions import Permission
 from sayso_engine.policy.policy import Policy
 from sayso_engine.policy.rule_lists import RuleList, uncovered
@@ -123,6 +124,11 @@ def _narrowest(record: Json, judge: Judge, policy: Policy) -> tuple[str, ...]:
     lines = [" ".join(command.words) for command in commands if command.parent not in commands]
     if call.tool == "Bash" and not all(re.fullmatch(r"[^*\0\n]+", line) for line in lines):
         return ()
+    # Without its quotes, `ssh host 'a && b'` would be a rule about a line that runs `b` here.
+    if call.tool == "Bash" and any(len(steps_in(line)) > 1 for line in lines):
+        lines = [record["detail"].strip()]
+        if "*" in lines[0]:
+            return ()
     rules = tuple(dict.fromkeys(_allow_rule(call.tool, line) for line in lines))
     widened = RuleList([*allows, *map(Permission.parse, rules)])
     wider = replace(policy, permissions={**policy.permissions, Level.ALLOW: widened})

@@ -90,6 +90,11 @@ async def test_the_policy_is_tried_and_edited_until_it_is_read_only(served, page
     await remove.click()
     await page.get_by_role("dialog").get_by_role("button", name="Remove").click()
     await expect(page.get_by_text("You have no rules of your own")).to_be_visible()
+    await page.get_by_label("Verdict").select_option("allow")
+    for rule, said in (("make", "write Bash(make *)"), ("Bash(python *)", "'Bash(python *)' covers everything")):
+        await page.get_by_label("Rule", exact=True).fill(rule)
+        await page.get_by_role("button", name="Add rule").click()
+        await expect(page.get_by_text(said)).to_be_visible()
 
     await page.get_by_label("invalid_hooks").select_option("enforce")
     await expect(page.get_by_label("invalid_hooks").locator("option[disabled]")).to_have_text(["Warn", "Ignore"])

@@ -10,8 +10,10 @@ from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.judge.untried_readings import possible_objections
 from sayso_engine.model.acts import UNKNOWN, Command
 from sayso_engine.model.verdicts import Finding, FindingKind, Level, Verdict, resolve
+from sayso_engine.policy.patterns.commands import program_names
+from sayso_engine.policy.patterns.options import Role, with_roles
 from sayso_engine.policy.route_rules import RouteRule, Routes
-from sayso_engine.policy.rule_lists import Search
+from sayso_engine.policy.search import Search
 
 
 def route_findings(routes: Routes, caller: str, search: Search) -> Iterator[Finding]:
@@ -61,24 +63,38 @@ def _found(kind: FindingKind, routes: Routes, position: int, part: str, caller: 
 
 def _may_match(command: Command, routes: Routes, search: Search) -> Iterator[int]:
     """The tool patterns that the command could start with, once its variables have their values."""
-    if not command.words:
-        return
-    patterns = [routes.by_program.get(name, {}) for name in dict.fromkeys((command.words[0], command.program))]
-    if not any(patterns):
-        return
-    has_variables = "$" in command.text or any(UNKNOWN in word for word in command.words)
+    has_variables = "$" in command.text or UNKNOWN in "".join(command.words)
     if not has_variables:
         return
+    patterns = [routes.by_program[name] for name in sorted(program_names(command)) if name in routes.by_program]
+    if not patterns:
+        return
     written = set(re.split(r"[\s\"']+", command.text))
+    readings = [command.words[1:]]
+    if any(word.startswith(("-", "+")) for word in command.words):
+        search.spend(6 * len(command.words))
+        readings.append(_past_options(command))
     for some in patterns:
-        search.spend(len(some) * (1 + len(command.words) // 8) // 4)
-        yield from (position for position, wanted in some.items() if _may_go_on(command, wanted, written))
+        search.spend(len(some) * len(readings) * (1 + len(command.words) // 8) // 4)
+        yield from dict.fromkeys(
+            position
+            for words in readings
+            for position, wanted in some.items()
+            if _may_go_on(command, words, wanted, written)
+        )
 
 
-def _may_go_on(command: Command, wanted: list[str], written: set[str]) -> bool:
-    """Whether the words after the program could turn out to be `wanted`. `written` has those in its text."""
+def _past_options(command: Command) -> list[str]:
+    """The command's operands. A word that may be an option's value counts only if no sure operand is there."""
+    words = list(with_roles(command))
+    sure = [word for word, role in words if role is Role.OPERAND]
+    return sure or [word for word, role in words if role is Role.UNSURE][-1:]
+
+
+def _may_go_on(command: Command, words: list[str], wanted: list[str], written: set[str]) -> bool:
+    """Whether these words of the command could turn out to be `wanted`. `written` has those in its text."""
     has_choice = False
-    for word in command.words[1:]:
+    for word in words:
         known, unknown, _ = word.partition(UNKNOWN)
         if unknown and wanted[0].startswith(known):
             return True

@@ -10,7 +10,7 @@ from sayso_engine.model.verdicts import Finding, FindingKind, Level
 from sayso_engine.policy.permissions import Permission
 from sayso_engine.policy.policy import Policy
 from sayso_engine.policy.projects import Projects
-from sayso_engine.policy.rule_lists import Search
+from sayso_engine.policy.search import Search
 
 _UNTRIED = "It has a command that may meet one of your rules, in a way that was too much work for Sayso to try."
 _UNFINISHED = Explanation(

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 
 from sayso_engine.model.acts import Kind
-from sayso_engine.policy.permissions import Permission
-from sayso_engine.policy.rule_lists import RuleList, Search
+from sayso_engine.policy.patterns.commands import program_names
+from sayso_engine.policy.permissions import Form, Permission
+from sayso_engine.policy.rule_lists import RuleList
+from sayso_engine.policy.search import Search
 
 _WORD = re.compile(r"""[^\s\x01"']+""")
 
@@ -53,8 +55,9 @@ def possible_objections(rules: RuleList, search: Search) -> Iterator[tuple[int, 
         search.spend(len(analysis.untried_flags) // 8)
         texts.setdefault(text, set()).update(analysis.untried_flags)
     for command in thinned:
-        programs.setdefault(command.text, set()).update(command.words[:1], [command.program])
-        texts[command.text].update(command.words, [command.program])
+        names = program_names(command)
+        programs.setdefault(command.text, set()).update(names)
+        texts[command.text].update(command.words, names)
     search.spend(sum(10 + len(each) + sum(map(len, each)) // 16 for each in texts.values()))
     commands = {text: _Words(programs[text], each) for text, each in texts.items()}
     any_of_them = _Words(set().union(*programs.values()), set().union(*texts.values()))
@@ -66,6 +69,6 @@ def possible_objections(rules: RuleList, search: Search) -> Iterator[tuple[int, 
 
 
 def _words_of(rule: Permission) -> list[str]:
-    if rule.tool != "Bash":
+    if rule.form is not Form.COMMAND:
         return []
     return _WORD.findall(rule.pattern.removesuffix(":*"))

@@ -13,7 +13,7 @@ from sayso_approvals.model.roster import check_name
 from sayso_base.errors import BadInput
 from sayso_base.settings import Duration, nearest
 from sayso_engine.policy.packed import PackedOnce
-from sayso_engine.policy.permissions import Permission
+from sayso_engine.policy.permissions import Form, Permission
 from sayso_engine.policy.rule_lists import RuleList
 
 T = TypeVar("T")
@@ -124,7 +124,7 @@ class Routes(PackedOnce):
         found: dict[str, dict[int, list[str]]] = {}
         for position, tool in enumerate(self.tools):
             words = tool.pattern.removesuffix(":*").partition("*")[0].split()
-            if tool.tool == "Bash" and len(words) > 1:
+            if tool.form is Form.COMMAND and len(words) > 1:
                 found.setdefault(words[0], {})[position] = words[1:]
         return found
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.output import AsJson, print_json, print_result, print_table
+from sayso.cli.output import AsJson, print_json, print_result, print_table, tell
 from sayso.client import Json
 from sayso.config.home import Home
 from sayso_base.errors import BadInput
@@ -102,9 +102,16 @@ def list_permissions(as_json: AsJson = False) -> None:
 def add(verdict: Level, rule: Rule, as_json: AsJson = False) -> None:
     """Add a rule, or move it to another verdict."""
     from sayso.config.policy_edits import set_permission
+    from sayso_engine.policy.review.rule_warnings import check_new_rule
 
+    warning = check_new_rule(rule, verdict)
     set_permission(Home(), rule.strip(), verdict)
-    print_result({"verdict": verdict, "rule": rule.strip()}, f"Now {verdict}: {reveal_line(rule)}", as_json=as_json)
+    added: Json = {"verdict": verdict, "rule": rule.strip()}
+    if warning:
+        added["warning"] = f"{warning.text} {warning.cure}"
+    print_result(added, f"Now {verdict}: {reveal_line(rule)}", as_json=as_json)
+    if warning:
+        tell(f"Warning: {reveal_line(added['warning'])}")
 
 
 def remove(rule: Rule, as_json: AsJson = False) -> None:

@@ -11,11 +11,14 @@ from sayso.cli.output import AsJson, Exit, Observe, print_json, print_table, tel
 from sayso.client import Json, Refused, Unreachable
 from sayso.config.home import Home
 from sayso_base.errors import BadInput
+from sayso_base.text.visible import reveal_line
 from sayso_base.times import SECOND, parse_duration
 from sayso_engine.model.guardrails import Loosening
 
 if TYPE_CHECKING:
     from sayso.config.config import Config
+
+_MOST_WARNINGS = 10
 
 Verbose = Annotated[bool, typer.Option("--verbose", help="Log everything, the SDKs' own lines included.")]
 
@@ -111,21 +114,42 @@ def hook(
 
 def status(as_json: AsJson = False) -> None:
     """Show the roles, the channels and how many Asks are pending. Exits 0 only when the gateway is ready."""
+    from msgspec import to_builtins
+
+    from sayso.config.local_warnings import home_warnings, project_warnings
+
     try:
         report = _report()
     except Unreachable as error:
+        warnings = to_builtins([*home_warnings(Home()), *project_warnings()])
         if not as_json:
+            for line in _warning_lines(warnings):
+                tell(line)
             raise
-        print_json({"ready": False, "problem": str(error)})
+        down: Json = {"ready": False, "problem": str(error)}
+        if warnings:
+            down["policy_warnings"] = warnings
+        print_json(down)
         raise typer.Exit(Exit.UNREACHABLE) from None
+    if of_projects := project_warnings():
+        report["policy_warnings"] = [*report.get("policy_warnings", ()), *to_builtins(of_projects)]
     if as_json:
         print_json(report)
     elif "roles" in report:
         _print_status(report)
     else:
         print("The gateway is ready. To see more, set SAYSO_TOKEN to an approver, auditor or admin token.")
+    if not as_json and report.get("policy_warnings"):
+        print("", *_warning_lines(report["policy_warnings"]), sep="\n")
     if not report["ready"]:
         raise typer.Exit(Exit.FAILED)
+
+
+def _warning_lines(warnings: list[Json]) -> list[str]:
+    lines = [reveal_line(f"Warning: {each['text']} {each['cure']}") for each in warnings[:_MOST_WARNINGS]]
+    if len(warnings) > _MOST_WARNINGS:
+        lines.append(f"`sayso doctor` lists all {len(warnings):,} warnings.")
+    return lines
 
 
 def _print_status(report: Json) -> None:

@@ -16,6 +16,7 @@ _LOOKS = (
     files.policy,
     files.modes,
     gateway.gateway,
+    files.rules,
     store.redis,
     archive.archive,
     channels.channels,

@@ -11,12 +11,14 @@ from sayso.cli.doctor.checks import Check, failure, failure_from, ok, warning
 from sayso.cli.doctor.installation import Installation
 from sayso.client import CONNECTION_NAME, expand, is_disk_full
 from sayso.config.config import Config
+from sayso.config.local_warnings import project_warnings
 from sayso.config.secret_sources import secret_sources
 from sayso_base.errors import BadInput
 from sayso_base.settings import read_toml
 from sayso_engine.facts.trust_file import TrustFile
 from sayso_engine.policy.last_good import LastGood, why_blank
 from sayso_engine.policy.policy import read_policy
+from sayso_engine.policy.review.rule_warnings import policy_warnings
 from sayso_engine.rules.catalog import Catalog
 
 _GROUP_OR_OTHERS = stat.S_IRWXG | stat.S_IRWXO
@@ -45,6 +47,18 @@ def policy(found: Installation) -> Iterator[Check]:
         TrustFile(found.home.trusted).read()
     except BadInput as error:
         yield failure_from("policy", error, "Mend it, or delete it to trust nothing.")
+
+
+def rules(found: Installation) -> Iterator[Check]:
+    """Each rule that can match nothing or covers everything, in the policy and in the current folder's projects."""
+    if found.is_guest and found.status:
+        for each in found.status.get("policy_warnings", ()):
+            yield warning("policy", f"On the gateway, {each['text']}", each["cure"])
+    warnings = project_warnings()
+    if found.policy:
+        warnings = [*policy_warnings(found.policy), *warnings]
+    for each in warnings:
+        yield warning("policy", each.text, each.cure)
 
 
 def modes(found: Installation) -> Iterator[Check]:

@@ -9,6 +9,7 @@ from sayso_approvals.model.roster import Role
 from sayso_approvals.stores.audit_stream import Entry
 from sayso_approvals.stores.presence import Health
 from sayso_engine.model.verdicts import Level
+from sayso_engine.policy.review.rule_warnings import RuleWarning
 
 Timestamp = str
 """A moment as `sayso_base.times.iso` writes it."""
@@ -224,6 +225,7 @@ class Status(Struct):
     pending: int
     paired_people: int
     policy_problem: str
+    policy_warnings: list[RuleWarning]
     loosened: list[str]
     roles: list[Process]
     channels: list[Channel]

@@ -1,5 +1,6 @@
 """Reading, trying and editing the policy."""
 
+import asyncio
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from sayso.server.api.routes import HttpRoute
 from sayso.server.console import replies
 from sayso.server.console.file_edits import Editor
 from sayso.server.console.page_text import handle
+from sayso.server.policy_review import PolicyReview
 from sayso_base.errors import BadInput, Forbidden
 from sayso_base.settings import nearest
 from sayso_engine.analysis.paths import Own
@@ -28,8 +30,8 @@ from sayso_engine.model.calls import Call
 from sayso_engine.model.facts import Facts
 from sayso_engine.model.guardrails import GATES, WEB_OFF, Guardrails, Mismatch, Posture
 from sayso_engine.model.verdicts import Level
-from sayso_engine.policy.permissions import Permission
 from sayso_engine.policy.policy import Policy
+from sayso_engine.policy.review.rule_warnings import check_new_rule
 from sayso_engine.pool.jobs import Runner, Submitter
 from sayso_engine.pool.parcels import Bytes
 from sayso_engine.rules.catalog import Catalog
@@ -60,6 +62,7 @@ class PolicyRoutes:
         self._editor = editor
         self._home = editor.home
         self._policy = policy
+        self._review = PolicyReview()
         self._judge = judge
         self._own = own
 
@@ -96,6 +99,7 @@ class PolicyRoutes:
         return replies.PolicyPage(
             read_only=self._editor.why_read_only() or why_policy_is_read_only(self._home),
             problems=problems,
+            warnings=[f"{each.text} {each.cure}" for each in await self._review.warnings(policy)],
             rules=list_rules(self._catalog, policy),
             permissions=_permission_rows(policy),
             gates=_gate_rows(policy.guardrails),
@@ -124,7 +128,7 @@ class PolicyRoutes:
 
     async def _permit(self, _: web.Request, identity: Identity, new: _NewPermission) -> replies.Done:
         rule = new.rule.strip()
-        Permission.parse(rule)
+        await asyncio.to_thread(check_new_rule, rule, new.verdict)
         change = partial(set_permission, self._home, rule, new.verdict)
         await self._editor.edit(identity, "permission", rule, new.verdict, change)
         return replies.Done()

@@ -122,6 +122,8 @@ class PolicyPage(Struct):
     read_only: str
     """Why the policy cannot be edited here, if it cannot."""
     problems: list[str]
+    warnings: list[str]
+    """About rules that match nothing or cover everything."""
     rules: list[dict[str, Any]]
     permissions: list[PermissionRow]
     gates: list[GateRow]

@@ -9,6 +9,7 @@ from sayso.server.api import replies
 from sayso.server.api.access import ADMINS, READERS, Identity
 from sayso.server.api.operations import Operation
 from sayso.server.api.routes import HttpRoute
+from sayso.server.policy_review import PolicyReview
 from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.presence import Heartbeat, channel_problem
 from sayso_engine.intake.policy_file import PolicyFile
@@ -21,6 +22,7 @@ class StatusRoutes:
         self._approvals = approvals
         self._ledger = approvals.ledger
         self._policy = policy
+        self._review = PolicyReview()
         self._channels = channels
 
     def routes(self) -> list[HttpRoute]:
@@ -54,6 +56,7 @@ class StatusRoutes:
             pending=await self._ledger.pending_count(),
             paired_people=sum(1 for person in roster.people.values() if person.accounts),
             policy_problem=self._policy.problem,
+            policy_warnings=await self._review.warnings(policy),
             loosened=list(dict.fromkeys(flags)),
             roles=[replies.Process(**asdict(beat.health), host=beat.host, pid=beat.pid) for beat in beats],
             channels=[_channel(name, beats) for name in dict.fromkeys(channels)],

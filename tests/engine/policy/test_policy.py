@@ -1,13 +1,8 @@
-import json
-
 import pytest
 
 from sayso_base.errors import BadInput
+from tests.support.engine.policies import permissions
 from tests.support.engine.stillness import SettledPolicyFile
-
-
-def permissions(**lists):
-    return "[permissions]\n" + "".join(f"{level} = {json.dumps(rules)}\n" for level, rules in lists.items())
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,11 @@ from tests.support.engine.rule_mixes import as_permissions, as_routes, many_rule
 LINE = "npm run build && grep -rn TODO services/svc12/src | head && curl -s https://docs.example.org/a -o a.html"
 
 
+def as_lines(rules):
+    """As many rules, each for a whole line."""
+    return as_permissions([f"Bash(cd services/job-{n} && CI=1 npm run *)" for n in range(len(rules))])
+
+
 def steps_of(work):
     work()
     steps = 0
@@ -30,7 +35,12 @@ def steps_of(work):
 
 @pytest.mark.parametrize(
     ("name", "written"),
-    [("policy.toml", as_permissions), (".sayso.toml", as_permissions), ("policy.toml", as_routes)],
+    [
+        ("policy.toml", as_permissions),
+        (".sayso.toml", as_permissions),
+        ("policy.toml", as_routes),
+        ("policy.toml", as_lines),
+    ],
 )
 def test_five_thousand_rules_take_at_most_twice_the_steps_of_none(engine, catalog, tmp_path, name, written):
     call = Call(tool="Bash", input={"command": LINE}, cwd=str(tmp_path), home="/home/dev")

@@ -10,9 +10,11 @@ from sayso_engine.model.acts import ADDRESS_KINDS, PATH_KINDS, Kind
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.calls import Call
 from sayso_engine.model.verdicts import Level
-from sayso_engine.policy.permissions import Permission
+from sayso_engine.policy.patterns.lines import has_syntax
+from sayso_engine.policy.permissions import KINDS, Permission
 from sayso_engine.policy.policy import Policy, read_policy
-from sayso_engine.policy.rule_lists import RuleList, Search
+from sayso_engine.policy.rule_lists import RuleList, is_met_by, parts_matching
+from sayso_engine.policy.search import Search
 from tests.support.engine.rule_mixes import as_permissions, as_routes, many_rules
 
 PLACE = {"cwd": "/home/dev/project", "home": "/home/dev"}
@@ -24,7 +26,7 @@ def joined(separator, *pieces):
     return st.lists(st.sampled_from(pieces), min_size=1, max_size=4).map(separator.join)
 
 
-WORDS = ("make", "/usr/bin/make", "deploy", "de", "a", "'a b'", "--force", "[x]", "?", "é")
+WORDS = ("make", "/usr/bin/make", "deploy", "de", "a", "'a b'", "--force", "--to=a", "-C", "[x]", "?", "é")
 NAMES = ("a", "ab", "private", "key.pem", ".", "..", "..a", "[a]", "a*", "project")
 LABELS = ("a", "example", "org", "ex")
 TOOL_PARTS = ("github", "git", "merge_pr", "a")
@@ -81,12 +83,16 @@ def near_misses_and_hits(call, analysis, chance):
 
 
 def scanned(permissions, call, analysis):
+    search = Search(call, analysis)
     found = set()
     for position, rule in enumerate(permissions):
         if rule.pattern:
-            found |= {(position, act.command.text) for act in analysis.acts if rule.is_about(act, analysis.places)}
+            acts = [act for act in analysis.acts if act.kind in KINDS[rule.tool]]
+            found |= {(position, act.command.text) for act in acts if is_met_by(rule, act, search)}
         elif rule.names(call.tool):
             found.add((position, ""))
+        if rule.tool == "Bash" and has_syntax(rule.pattern):
+            found |= {(position, part) for line in analysis.lines for part in parts_matching(rule, line, search)}
     return found
 
 

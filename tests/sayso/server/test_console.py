@@ -186,6 +186,20 @@ async def test_a_channel_is_added_tested_and_removed_until_the_config_is_read_on
     assert not machine.home.policy.exists()
 
 
+async def test_a_dead_rule_is_refused_but_one_in_the_file_does_not_stop_an_edit(machine):
+    machine.home.policy.write_text('[permissions]\ndeny = ["make"]\n')
+    tab = await signed_in(await serve_console(machine))
+    refused = await tab.send("POST", "/console/api/permissions", {"rule": "terraform", "verdict": "deny"})
+    assert refused.status == 400
+    assert "Bash(terraform *)" in refused.text
+    assert await tab.status("POST", "/console/api/permissions", {"rule": "Bash(npx *)", "verdict": "allow"}) == 200
+    dead, broad = (await tab.send("GET", "/console/api/policy")).json["warnings"]
+    assert "Bash(make *)" in dead
+    assert "'Bash(npx *)' covers everything" in broad
+    assert await tab.status("DELETE", "/console/api/permissions?rule=make") == 200
+    assert (await tab.send("GET", "/console/api/policy")).json["warnings"] == [broad]
+
+
 async def test_a_gate_is_only_raised_and_an_open_page_does_not_hold_up_a_stop(machine):
     tab = await signed_in(await serve_console(machine))
     for posture, status in (("enforce", 200), ("warn", 403), ("of", 400)):

@@ -124,6 +124,14 @@ def test_the_report_suggests_no_rule_for_an_ask_that_none_would_spare():
     assert not suggestions("git.force_push", "model.unsure")
 
 
+def test_the_report_keeps_the_quotes_of_a_line_that_would_be_another_without_them():
+    line = "git push -f origin wip -o 'note=a; b'"
+    ask = {"event": "ask.closed", "at": "", "state": "allowed", "allowed": True, "rules": ["git.force_push"]}
+    ask |= {"tool": "Bash", "detail": line, "cut": False, "cwd": "/p"}
+    [suggestion] = summarise([ask] * 3, Catalog(GUARDED), Policy())["suggestions"]
+    assert suggestion["rules"] == [f"Bash({line})"]
+
+
 async def test_check_follows_the_postures_of_both_files(machine):
     machine.configure(table("guardrails", {"unpermitted_tools": "enforce", "untrusted_directory": "enforce"}))
     machine.home.policy.write_text(table("guardrails", {"untrusted_directory": "warn"}))

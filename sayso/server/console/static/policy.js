@@ -20,6 +20,7 @@ const choices = (words) => words.map((word) => [word, capital(word)]);
 
 export async function policyPage() {
   const [warnings, permissions, gates, trusted] = [h("div.stack.problem"), h("div"), h("div"), h("div")];
+  const flaws = h("div.stack.problem", { role: "status" });
   let policy = await own("GET", "policy");
   const parts = [
     redrawing(permissions, (rows) => permissionRows(rows, policy, change)),
@@ -28,6 +29,7 @@ export async function policyPage() {
 
   function draw() {
     fill(warnings, notice(policy.read_only), policy.problems.map((each) => notice(each, "bad")));
+    fill(flaws, policy.warnings.map((each) => notice(marked(each))));
     parts[0](policy.permissions);
     parts[1](policy.trusted);
     const focused = gates.contains(document.activeElement) && document.activeElement.name;
@@ -59,7 +61,7 @@ export async function policyPage() {
       h("h1", "Policy"),
       warnings,
       trial(),
-      card("Your rules", "An allow rule lifts only a built-in Ask, and never a Deny.", permissions,
+      card("Your rules", "An allow rule lifts only a built-in Ask, and never a Deny.", permissions, flaws,
         !policy.read_only && form("line", permit,
           field("Rule", input({ name: "rule", required: true, class: "mono", placeholder: "Bash(make deploy*)" })),
           field("Verdict", select({ name: "verdict" }, choices(["deny", "ask", "allow"]), "ask")),

@@ -1,0 +1,1 @@
+"""How each kind of pattern in a rule is compared with a call."""

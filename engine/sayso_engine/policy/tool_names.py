@@ -1,0 +1,46 @@
+"""The names of the tools that known agents have, as their calls reach the engine."""
+
+from sayso_engine.model.calls import READING_TOOLS, WRITING_TOOLS
+
+_SAME_TOOL = {
+    "Task": "Agent",
+    "spawn_agent": "Agent",
+    "SlashCommand": "Skill",
+    "skill": "Skill",
+    "activate_skill": "Skill",
+}
+_OTHERS = """
+    Bash BashOutput KillBash KillShell Monitor PowerShell LS LSP Delete WebFetch WebSearch Agent Skill Workflow
+    Artifact AskUserQuestion CronCreate CronDelete CronList EndConversation EnterPlanMode ExitPlanMode EnterWorktree
+    ExitWorktree ListMcpResourcesTool ReadMcpResourceTool MCPSearch ToolSearch WaitForMcpServers PushNotification
+    RemoteTrigger ReportFindings ScheduleWakeup SendMessage SendUserFile ShareOnboardingGuide TaskCreate TaskGet
+    TaskList TaskOutput TaskStop TaskUpdate TeamCreate TeamDelete TodoRead TodoWrite
+    apply_patch view_image update_plan write_stdin request_user_input send_input wait_agent close_agent resume_agent
+    list_mcp_resources list_mcp_resource_templates read_mcp_resource
+    write_todos save_memory ask_user enter_plan_mode exit_plan_mode get_internal_docs
+    todoread todowrite question codesearch lsp
+"""
+
+KNOWN_TOOLS = frozenset({*READING_TOOLS, *WRITING_TOOLS, *_SAME_TOOL, *_OTHERS.split()})
+
+TRANSLATED = {
+    name: tool
+    for tool, names in {
+        "Bash": "Shell shell run_shell_command exec_command",
+        "Read": "read_file read_many_files",
+        "Write": "write_file",
+        "Edit": "StrReplace replace",
+        "Grep": "grep_search search_file_content",
+        "LS": "list list_directory",
+        "WebFetch": "web_fetch",
+        "WebSearch": "websearch google_web_search",
+        "Agent": "task invoke_agent",
+    }.items()
+    for name in names.split()
+}
+"""Agents' own names for tools whose calls arrive under another name, with that name."""
+
+
+def usual_name(tool: str) -> str:
+    """One name for a tool that has had several, or that agents name differently."""
+    return _SAME_TOOL.get(tool, tool)
