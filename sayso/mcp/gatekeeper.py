@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from sayso import ask_text
-from sayso.client import Connection, Denied, Json, with_stakes
+from sayso.client import Connection, Denied, Json, Refused, with_stakes
 from sayso.mcp import messages
 
 # The gateway checks the token, and we check for a cancelled call, only as a poll begins.
@@ -20,6 +20,7 @@ _SIGN_EVERY = 5
 """Seconds between signs of life to the client."""
 _LONGEST_CALL_ID = 200
 _LONGEST_ORIGIN = 1000
+_UNKNOWN_HINT = "unknown field `destructive`"
 
 
 class Aborted(Denied):
@@ -40,7 +41,12 @@ class Gatekeeper:
         """Whether a request that finds the gateway restarting is repeated."""
 
     async def submit(
-        self, message: Json, *, unoffered: bool = False, is_wanted: Callable[[], bool] = lambda: True
+        self,
+        message: Json,
+        *,
+        unoffered: bool = False,
+        destructive: bool = False,
+        is_wanted: Callable[[], bool] = lambda: True,
     ) -> Json | None:
         """The Ask to wait for, or None if the call is allowed as it is. `is_wanted` can end the wait for a restart."""
         params = message["params"]
@@ -51,12 +57,14 @@ class Gatekeeper:
         }
         if unoffered:
             call["unoffered"] = True
+        if destructive:
+            call["destructive"] = True
         meta = messages.meta(message)
         call_id = meta.get("claudecode/toolUseId") or meta.get("callId")
         if isinstance(call_id, str) and len(call_id) <= _LONGEST_CALL_ID:
             call["call_id"] = call_id
         try:
-            verdict: Json = await self._post("/v1/calls", call, is_wanted)
+            verdict: Json = await self._judged(call, is_wanted)
         except Denied as error:
             raise Denied(f"Sayso could not judge this call, so it was not run. {error}") from None
         _show_warnings(verdict)
@@ -122,6 +130,19 @@ class Gatekeeper:
         # A gateway that misses this cancels the Ask by itself, once nobody has waited on it for a while.
         with suppress(Denied):
             await _in_thread(partial(self._connection.request, "DELETE", f"/v1/asks/{ask['id']}"))
+
+    async def _judged(self, call: Json, is_wanted: Callable[[], bool]) -> Any:
+        """The verdict on a call. A gateway that is too old to know the hint judges the call without it."""
+        try:
+            return await self._post("/v1/calls", call, is_wanted)
+        except Refused as error:
+            if "destructive" not in call or _UNKNOWN_HINT not in str(error):
+                raise
+        print(
+            f"sayso: warning: this gateway ignores the destructiveHint of {call['tool']}. Upgrade it.", file=sys.stderr
+        )
+        without_hint = {key: value for key, value in call.items() if key != "destructive"}
+        return await self._post("/v1/calls", without_hint, is_wanted)
 
     async def _closed(self, ask: Json, on_waiting: Callable[[str], None]) -> Json:
         """The Ask once it has closed, by the client's own loop."""

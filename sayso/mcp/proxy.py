@@ -318,7 +318,10 @@ class Proxy:
 
     async def _submit(self, request: _Request) -> Json | None:
         return await self._gatekeeper.submit(
-            request.message, unoffered=request.unoffered, is_wanted=lambda: not request.cancelled
+            request.message,
+            unoffered=request.unoffered,
+            destructive=self._offered.is_destructive(request.message),
+            is_wanted=lambda: not request.cancelled,
         )
 
     async def _hold(self, request: _Request, ask: Json, *, is_call: bool) -> bool:
@@ -351,7 +354,10 @@ class Proxy:
         if messages.part(message).get("method") != messages.PROGRESS:
             return False
         params = messages.part(message, "params")
-        request = next((each for each in self._open.values() if each.token == params.get("progressToken")), None)
+        token = params.get("progressToken")
+        if not messages.is_id(token):
+            return False
+        request = next((each for each in self._open.values() if each.token == token), None)
         if request is None:
             return False
         for key in ("total", "progress"):

@@ -31,9 +31,18 @@ def with_home(path: str, analysis: Analysis) -> str:
 
 def touch_file(analysis: Analysis, kind: Kind, name: str, flow: Flow = ANYTHING) -> None:
     """Add an act on a file that a tool is given, by path or as a `file://` URL."""
+    analysis.touch(kind, _path_given(analysis, name), Command([], name, analysis.places.cwd), flow)
+
+
+def overwrite_file(analysis: Analysis, name: str, flow: Flow = ANYTHING) -> None:
+    """Add a write that replaces all that is in a file which a tool is given."""
+    analysis.overwrite(_path_given(analysis, name), Command([], name, analysis.places.cwd), flow)
+
+
+def _path_given(analysis: Analysis, name: str) -> str:
     analysis.spend(10 + len(name) // 16)
     path = with_home(name.removeprefix("file://"), analysis)
-    analysis.touch(kind, path.partition(UNKNOWN)[0] or ".", Command([], name, analysis.places.cwd), flow)
+    return path.partition(UNKNOWN)[0] or "."
 
 
 def reach_url(analysis: Analysis, url: str, kind: Kind = Kind.FETCH) -> None:

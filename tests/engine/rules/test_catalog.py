@@ -7,8 +7,10 @@ from tests.support.engine.rule_examples import RULES
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
-def test_a_rule_matches_its_examples_and_passes_its_counterexamples(judge, rule):
+def test_a_rule_matches_its_examples_and_passes_its_counterexamples(judge, engine, rule):
     def rules(example):
+        if example.endswith(" (destructiveHint)"):
+            return engine.judge(Call(tool=example.split()[0], input={}, destructive=True), Policy()).rules
         return (judge(tool=example) if example.startswith("mcp__") else judge(example)).rules
 
     assert rule.matches

@@ -3,6 +3,8 @@
 import re
 
 from sayso_engine.analysis.programs.handlers import Handlers
+from sayso_engine.analysis.programs.remote_writes import migrations
+from sayso_engine.analysis.programs.remote_writes.clients import weigh_client, weigh_redis
 from sayso_engine.analysis.programs.unknown_programs import open_arguments
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Command, Flow, Input, Kind, Sign, Source
@@ -11,14 +13,38 @@ from sayso_engine.model.arguments import Arguments, words_after
 _PRIVATE = Flow(UNKNOWN, frozenset([Source.PRIVATE]))
 _LOOPBACK = re.compile(r"localhost|127\.0\.0\.1")
 _THROWAWAY = re.compile(r":memory:|/tmp/[\w./-]+\.(?:db|sqlite3?)")
+_TAKE_STATEMENTS_AFTER = {
+    "wrangler": "execute",
+    "prisma": "execute",
+    "bq": "query",
+    "turso": "shell",
+    "cockroach": "sql",
+    "snow": "sql",
+    "pscale": "shell",
+}
 
 
 def _client(walk: Walk, command: Command, stdin: Input) -> Flow:
+    open_arguments(walk.scope.analysis, command)
+    if any(map(_THROWAWAY.fullmatch, command.arguments.operands)):
+        return ANYTHING
+    _note_statements(walk, command, stdin)
+    weigh_client(walk.scope, command, stdin)
+    return ANYTHING
+
+
+def _service(walk: Walk, command: Command, stdin: Input) -> None:
+    """A program that takes statements, and has other subcommands of which nothing is known."""
+    subcommand = _TAKE_STATEMENTS_AFTER.get(command.program)
+    if subcommand is None or subcommand in command.words:
+        weigh_client(walk.scope, command, stdin)
+    _note_statements(walk, command, stdin)
+    migrations.weigh_migration(walk.scope, command, command.program, command.words[1:])
+
+
+def _note_statements(walk: Walk, command: Command, stdin: Input) -> None:
     analysis = walk.scope.analysis
     arguments = command.arguments
-    open_arguments(analysis, command)
-    if any(map(_THROWAWAY.fullmatch, arguments.operands)):
-        return ANYTHING
     texts = arguments.operands + [value for _, value in arguments.values]
     paths = [analysis.path(name or ".", command) for name in arguments.value_of("-f", "--file")]
     if stdin:
@@ -33,7 +59,6 @@ def _client(walk: Walk, command: Command, stdin: Input) -> Flow:
     for text in texts:
         if " " in text or "(" in text:
             analysis.query(text, command)
-    return ANYTHING
 
 
 def _redis(walk: Walk, command: Command, stdin: Input) -> Flow:
@@ -50,6 +75,7 @@ def _redis(walk: Walk, command: Command, stdin: Input) -> Flow:
         lines += stdin.text.splitlines()
     for line in lines:
         analysis.query(f"redis {line.strip()}", command)
+    weigh_redis(walk.scope, command, stdin)
     return ANYTHING
 
 
@@ -67,14 +93,16 @@ def _dump(walk: Walk, command: Command, _: Input) -> Flow:
     analysis = walk.scope.analysis
     for name in words_after(command.words, "-f", "--file", "-o", "--out", "-r"):
         if name:
-            analysis.touch(Kind.WRITE, name, command, _PRIVATE)
+            analysis.overwrite(name, command, _PRIVATE)
     analysis.sign(Sign.READS_PRIVATE, command)
     return _PRIVATE
 
 
 HANDLERS: Handlers = {
-    "psql pgcli mysql mariadb mycli sqlite3 duckdb sqlcmd sqlplus clickhouse clickhouse-client cockroach cqlsh snowsql "
-    "wrangler prisma usql bq mongo mongosh cypher-shell influx turso trino": _client,
+    **migrations.HANDLERS,
+    "psql pgcli mysql mariadb mycli sqlite3 duckdb sqlcmd sqlplus clickhouse clickhouse-client cqlsh snowsql usql "
+    "mongo mongosh cypher-shell trino": _client,
+    "wrangler prisma bq influx turso cockroach snow pscale": _service,
     "redis-cli valkey-cli keydb-cli": _redis,
     "pg_dump pg_dumpall mysqldump mongodump mongoexport": _dump,
 }

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sayso_engine.analysis.languages import SHELLS
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.programs.nested_commands import line_within, run_within
+from sayso_engine.analysis.programs.remote_writes.migrations import weigh_migration
 from sayso_engine.analysis.programs.scripts import (
     SETS_UP_A_SHELL,
     note_origin_of_argument,
@@ -133,6 +134,7 @@ def _other_language(walk: Walk, command: Command, stdin: Input) -> Flow | None:
     if operands and language != "python" and options.keys() & {"--check", "-c", "-l"}:
         return None
     if operands and "-" not in options and not (language == "php" and operands[0][:1] == "-"):
+        weigh_migration(walk.scope, command, operands[0].rpartition("/")[2], operands[1:])
         run_file(walk, command, language, operands, stdin)
         return None
     if options.keys() & {"--version", "--help"} or (stdin is None and options.keys() & _ONLY_INFORMS):

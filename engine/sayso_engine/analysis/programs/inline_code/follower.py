@@ -4,16 +4,20 @@ import re
 
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.programs.inline_code.any_language import loose_effects
-from sayso_engine.analysis.programs.inline_code.effects import DECODES, Runs
+from sayso_engine.analysis.programs.inline_code.databases import weigh_code
+from sayso_engine.analysis.programs.inline_code.effects import DECODES, Effect, Replaces, Runs
+from sayso_engine.analysis.programs.inline_code.loose_requests import loose_requests
 from sayso_engine.analysis.programs.inline_code.python import python_effects
 from sayso_engine.analysis.programs.nested_commands import line_within
+from sayso_engine.analysis.remote_effects.web_requests import Request, weigh_request
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import UNKNOWN, Command, Input, Kind, Sign, Source
 
 _WORTH_READING = re.compile(
-    r"system|[pP]open|subprocess|child_process|exec|spawn|rm|remove|unlink|open|read|write|[fF]ile|http|environ|"
-    r"\benv\b|socket|Socket|eval|passthru|copy|move|rename|query|flush|drop|ENV|getenv|dotenv|fork|`|%x|qx"
+    r"system|[pP]open|subprocess|child_process|exec|spawn|rm|remove|unlink|open|read|[fF]ile|http|environ|"
+    r"\benv\b|socket|Socket|eval|passthru|copy|move|rename|query|flush|drop|ENV|getenv|dotenv|fork|`|%x|qx|"
+    r"[rR]equest|fetch|axios|HTTP|[dD]elete|DELETE|mutation|curl_|[mM]ongo|[rR]edis|replace|truncate|[wW]rite|Method|cpSync"
 )
 _OPENS_A_SOCKET = re.compile(
     r"socket\.socket|(?<!Web)Socket|socket\(|fsockopen|create_connection|net\W+(?:connect|createConn)"
@@ -37,15 +41,20 @@ def follow_code(walk: Walk, command: Command, language: str, code: str, scope: S
         analysis.sign(Sign.FORK_BOMB, command)
     is_in_memory = ":memory:" in code
     if language == "python":
-        effects = python_effects(code, analysis)
+        found = list(python_effects(code, analysis))
     else:
-        effects = loose_effects(code, language)
-    for meaning, value in effects:
+        found = [*loose_effects(code, language), *loose_requests(code, language, analysis.budget)]
+    effects = [each for each in found if isinstance(each, Effect)]
+    read = {effect.value for effect in effects if effect.meaning is Kind.READ}
+    statements = []
+    for meaning, value, target in effects:
         analysis.spend(5 + len(value) // 8)
         if meaning is Runs.CODE:
             _note_evaluated(analysis, command, value, stdin)
         elif isinstance(meaning, Sign):
             analysis.sign(meaning, command)
+        elif target.strip(UNKNOWN):
+            _move_or_copy(analysis, command, Effect(meaning, value, target))
         elif not value.strip(UNKNOWN):
             continue
         elif meaning is Runs.SHELL_LINE:
@@ -54,10 +63,19 @@ def follow_code(walk: Walk, command: Command, language: str, code: str, scope: S
             inner.script = inner.script or language
             line_within(walk, command, value, None, inner)
             command.wraps = False
+        elif meaning is Replaces.COPY:
+            _use_path_or_url(analysis, command, Kind.READ, value)
+        elif meaning is Replaces.WRITE:
+            _write_whole(analysis, command, value, was_read=value in read)
         elif meaning is not Kind.QUERY:
             _use_path_or_url(analysis, command, meaning, value)
         elif not is_in_memory:
             analysis.query(value, command)
+            statements.append(value)
+    for request in found:
+        if isinstance(request, Request):
+            weigh_request(analysis, request, command)
+    weigh_code(scope, command, code, statements)
 
 
 def _note_evaluated(analysis: Analysis, command: Command, expression: str, stdin: Input) -> None:
@@ -79,6 +97,27 @@ def _use_path_or_url(analysis: Analysis, command: Command, kind: Kind, value: st
         return
     if kind in (Kind.FETCH, Kind.SEND) or (kind is Kind.DELETE_TREE and value[0] == UNKNOWN):
         return
-    if value[0] == "~":
-        value = analysis.places.home + value[1:]
-    analysis.touch(kind, value, command)
+    analysis.touch(kind, _with_home(analysis, value), command)
+
+
+def _write_whole(analysis: Analysis, command: Command, name: str, *, was_read: bool) -> None:
+    """Code that reads a file and writes it back is editing it."""
+    if was_read:
+        analysis.touch(Kind.WRITE, _with_home(analysis, name), command)
+    else:
+        analysis.overwrite(_with_home(analysis, name), command)
+
+
+def _move_or_copy(analysis: Analysis, command: Command, effect: Effect) -> None:
+    kind = Kind.READ
+    if effect.meaning is Kind.MOVE:
+        kind = Kind.MOVE
+    if effect.value.strip(UNKNOWN):
+        _use_path_or_url(analysis, command, kind, effect.value)
+    analysis.overwrite(_with_home(analysis, effect.target), command)
+
+
+def _with_home(analysis: Analysis, name: str) -> str:
+    if name.startswith("~"):
+        return analysis.places.home + name[1:]
+    return name

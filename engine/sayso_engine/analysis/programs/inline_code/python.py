@@ -5,11 +5,23 @@ import re
 import shlex
 import warnings
 from collections.abc import Iterator
+from typing import TypeGuard
 
 from sayso_base.text.masking import is_secret_name
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.programs.inline_code.any_language import loose_effects
-from sayso_engine.analysis.programs.inline_code.effects import CALLS, DECODES, Effect, Meaning, Runs, takes_a_target
+from sayso_engine.analysis.programs.inline_code.effects import (
+    CALLS,
+    DECODES,
+    Effect,
+    Meaning,
+    Replaces,
+    Runs,
+    meaning_of_mode,
+    takes_a_target,
+)
+from sayso_engine.analysis.programs.inline_code.python_requests import LIBRARIES, PythonRequests
+from sayso_engine.analysis.remote_effects.web_requests import Request
 from sayso_engine.model.acts import UNKNOWN, Kind, Sign
 
 _MODULES: dict[Meaning, tuple[str, ...]] = {
@@ -21,7 +33,6 @@ _MODULES: dict[Meaning, tuple[str, ...]] = {
 _PATH_METHODS = ("read_text", "read_bytes", "write_text", "write_bytes", "unlink")
 _NAMED_VARIABLE = re.compile(r"^os\.(?:getenv|environ)\S*?'(\w+)'\W*$", re.MULTILINE)
 _WHOLE_ENVIRONMENT = re.compile(r"(?:dict\()?os\.environ\W*")
-_WRITING_MODE = re.compile("[wax]|r.?[+]")
 
 
 class _Names:
@@ -63,7 +74,7 @@ class _Names:
         return "\n".join(map(self.source_of, [call, *given]))
 
 
-def python_effects(code: str, analysis: Analysis) -> Iterator[Effect]:
+def python_effects(code: str, analysis: Analysis) -> Iterator[Effect | Request]:
     """What the code plainly does. Code that does not parse is searched by pattern."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -82,6 +93,9 @@ def python_effects(code: str, analysis: Analysis) -> Iterator[Effect]:
     for node in nodes:
         if isinstance(node, ast.Call):
             yield from _effects_of(node, names, mentions_environment)
+    if any(library in code for library in LIBRARIES):
+        analysis.spend(2 * len(nodes))
+        yield from PythonRequests(nodes, lambda node: _literal(node, names), analysis.budget)
 
 
 def _effects_of(call: ast.Call, names: _Names, mentions_environment: bool) -> Iterator[Effect]:
@@ -112,19 +126,26 @@ def _effects_of(call: ast.Call, names: _Names, mentions_environment: bool) -> It
     elif name in _PATH_METHODS and owner and module != "os":
         yield Effect(CALLS[name], _literal(owner, names))
     elif name == "open":
-        if isinstance(owner, ast.Call):
-            first = _literal(owner, names)
-        yield Effect(_kind_of_open(call, names), first)
+        yield _opening(call, owner, first, names)
+    elif name in ("rename", "replace") and module != "os" and _is_a_path(owner, call):
+        yield Effect(Kind.MOVE, _literal(owner, names), first)
+    elif name == "replace" and module == "os":
+        yield Effect(Kind.MOVE, first, _second(call, names))
+    elif name == "truncate" and module == "os":
+        yield Effect(Replaces.WRITE, first)
     elif meaning and name not in ("read", "readlines", "rm"):
         if meaning in _MODULES and module not in _MODULES[meaning]:
             return
-        yield Effect(meaning, first)
+        target = ""
+        if takes_a_target(meaning):
+            target = _second(call, names)
+        yield Effect(meaning, first, target)
+        if name == "urlretrieve":
+            yield Effect(Replaces.WRITE, _second(call, names))
         if meaning is Runs.SHELL_LINE and call.args:
             expression = names.source_of(call.args[0])
             if DECODES.search(expression):
                 yield Effect(Runs.CODE, expression)
-        if takes_a_target(name, meaning) and len(call.args) > 1:
-            yield Effect(Kind.WRITE, _literal(call.args[1], names))
 
 
 def _module_name(owner: ast.expr | None, names: _Names) -> str | None:
@@ -145,11 +166,28 @@ def _names_a_secret(arguments: list[ast.expr], names: _Names) -> bool:
     return any(map(is_secret_name, _NAMED_VARIABLE.findall(source)))
 
 
-def _kind_of_open(call: ast.Call, names: _Names) -> Kind:
-    modes = call.args[1:2] + [each.value for each in call.keywords if each.arg == "mode"]
-    if any(_WRITING_MODE.match(_literal(mode, names)) for mode in modes):
-        return Kind.WRITE
-    return Kind.READ
+def _second(call: ast.Call, names: _Names) -> str:
+    if len(call.args) < 2:
+        return ""
+    return _literal(call.args[1], names)
+
+
+def _is_a_path(owner: ast.expr | None, call: ast.Call) -> TypeGuard[ast.expr]:
+    """Whether `rename` or `replace` is a path's. That of a string takes two arguments."""
+    return isinstance(owner, ast.Call | ast.Name | ast.BinOp) and len(call.args) == 1 and not call.keywords
+
+
+def _opening(call: ast.Call, owner: ast.expr | None, first: str, names: _Names) -> Effect:
+    """`open(path, mode)`, or a path's own `open(mode)`."""
+    path = first
+    mode = _second(call, names)
+    if owner and (isinstance(owner, ast.Call) or _literal(owner, names) != UNKNOWN):
+        path = _literal(owner, names)
+        mode = first
+    for keyword in call.keywords:
+        if keyword.arg == "mode":
+            mode = _literal(keyword.value, names)
+    return Effect(meaning_of_mode(mode), path)
 
 
 def _literal(node: ast.expr, names: _Names) -> str:
@@ -157,6 +195,8 @@ def _literal(node: ast.expr, names: _Names) -> str:
     match node:
         case ast.Constant(value=str(text)):
             return text.encode(errors="replace").decode().replace("_unknown_", UNKNOWN)
+        case ast.Constant(value=bytes(data)):
+            return data.decode(errors="replace").replace("_unknown_", UNKNOWN)
         case ast.Name(name):
             return names.text_of(name)
         case ast.List(items) | ast.Tuple(items):
