@@ -40,6 +40,7 @@ bench: $(READY)
 	@npm install --silent --no-package-lock --prefix .cache/peers cc-safety-net@2.4.5
 	PATH="$(CURDIR)/$(BIN):$(CURDIR)/.cache/peers/node_modules/.bin:$$PATH" $(BIN)/python benchmarks/hook.py
 	$(BIN)/python benchmarks/verdicts.py $(COMMANDS)
+	$(BIN)/python benchmarks/probes.py
 	$(BIN)/python benchmarks/growth.py
 	XDG_CACHE_HOME="$(CURDIR)/.cache" $(BIN)/python -m benchmarks.neighbours
 	XDG_CACHE_HOME="$(CURDIR)/.cache" $(BIN)/python -m benchmarks.rules

@@ -90,6 +90,7 @@ class Analysis:
         self.harmless: set[tuple[str, Command]] = set()
         """Each rule that a probe has found to have no cause to ask, with the command that meets it."""
         self._on_disk: dict[str, str] = {}
+        self._slow_mounts = facts.slow_mounts()
         self._globs: set[str] = set()
         self.printer: Command | None = None
         """The last command that printed a secret variable. That matters only if the text reaches the caller."""
@@ -166,6 +167,7 @@ class Analysis:
     def touch_only(self, kind: Kind, word: str, command: Command, flow: Flow = ANYTHING, appends: bool = False) -> str:
         """As `touch`, for a delete that loses nothing, or whose threat is added separately."""
         path = absolute(word, command.cwd)
+        self.mind_mounts(path)
         self.add(Act(kind, path, command, flow, False, appends))
         if kind is Kind.WRITE and self.footprint:
             self.footprint.written.add(path)
@@ -202,10 +204,16 @@ class Analysis:
         self.touch(Kind.MOVE, target, command)
         self.threaten(self.transfer(source, target, command, is_move=True))
 
+    def mind_mounts(self, path: str) -> None:
+        """Leave the event loop before a look at a path that may hang."""
+        if self._slow_mounts and f"{path}/".startswith(self._slow_mounts):
+            self.budget.leave_the_loop()
+
     def threaten(self, threat: Threat) -> None:
         """Add something that the call would destroy."""
         if self.facts.sees_files:
             self.spend(10)
+            self.mind_mounts(threat.path)
             self.threats.append(threat)
 
     def threaten_removal(self, word: str, command: Command, *, is_recursive: bool) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sayso_approvals.model.asks import Trust
+from sayso_engine.facts.mounts import SlowMounts
 from sayso_engine.facts.trust_file import TrustFile
 from sayso_engine.model.facts import Facts, as_text
 
@@ -17,8 +18,9 @@ class LocalFacts(Facts):
 
     sees_files = True
 
-    def __init__(self, trust: TrustFile | None = None) -> None:
+    def __init__(self, trust: TrustFile | None = None, mounts: SlowMounts | None = None) -> None:
         self._trust = trust
+        self._mounts = mounts or SlowMounts()
 
     def trusted(self) -> Mapping[str, Trust]:
         if not self._trust:
@@ -57,6 +59,9 @@ class LocalFacts(Facts):
 
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(path)
+
+    def slow_mounts(self) -> tuple[str, ...]:
+        return self._mounts.folders()
 
     def real(self, path: str, below: str = "") -> str:
         if "\0" in path or path.startswith(("/dev/", "/proc/")):

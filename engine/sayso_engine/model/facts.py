@@ -36,6 +36,10 @@ class Facts:
         """Whether a folder is known to be at the path."""
         return False
 
+    def slow_mounts(self) -> tuple[str, ...]:
+        """The folders, each with a slash at its end, in which any of these questions may hang."""
+        return ()
+
     def real(self, path: str, below: str = "") -> str:
         """The path with its symbolic links followed. It is left as it is if there are none under the folder `below`."""
         return path

@@ -7,6 +7,7 @@ import pytest
 
 from sayso_engine.facts.local import LocalFacts
 from sayso_engine.facts.losses import probe, tally
+from sayso_engine.facts.mounts import SlowMounts
 from sayso_engine.model.budget import Budget, Heavy
 from sayso_engine.policy.policy import Policy
 
@@ -80,3 +81,16 @@ def test_only_a_call_that_may_destroy_something_leaves_the_event_loop(shop, engi
         assert judge(line).level == "allow"
     with pytest.raises(Heavy):
         judge("rm src/a.ts")
+
+
+@pytest.mark.parametrize(
+    "line", ["rm -f /mnt/team\\ share/x", "ls > '/mnt/team share/x'", "git -C /mnt/box reset --hard"]
+)
+def test_a_path_on_a_network_mount_is_not_looked_at_on_the_event_loop(shop, engine, line):
+    table = shop.root / "mounts"
+    table.write_text("/dev/a / ext4 rw 0 0\nnas:/ /mnt/team\\040share nfs4 rw 0 0\nbox: /mnt/box fuse.sshfs rw 0 0\n")
+    facts = LocalFacts(mounts=SlowMounts(table))
+
+    assert engine.judge(shop.call("rm -f gone"), Policy(), {}, facts, budget=Budget(light=True)).level == "allow"
+    with pytest.raises(Heavy):
+        engine.judge(shop.call(line), Policy(), {}, facts, budget=Budget(light=True))
