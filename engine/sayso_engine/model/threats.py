@@ -121,6 +121,10 @@ class StashDrop(GitThreat):
 class Stashing(GitThreat):
     """`git stash`. It loses nothing, but makes files look clean whose edits may be someone else's."""
 
+    takes_everything: bool = False
+    """Whether no tracked file has edits after it."""
+    takes_untracked: bool = False
+
 
 @dataclass(kw_only=True, slots=True, eq=False)
 class WorktreeRemoval(GitThreat):

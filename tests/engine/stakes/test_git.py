@@ -22,6 +22,7 @@ def test_on_a_clean_tree_there_is_nothing_to_lose(shop):
         git rm -rf .
         git stash clear
         git branch -D merged
+        git branch -D never-there
         git tag -d v1
         git update-ref -d refs/heads/merged
         git worktree remove --force ../shop-fix
@@ -199,3 +200,16 @@ def test_a_force_push_says_what_it_takes_off_the_remote_and_is_never_quieted(sho
     shop.git("commit", "--amend", "-m", "Reworded")
 
     assert shop.judge("git push -f").stakes == ("Takes 1 commit off origin/main, as last fetched",)
+
+
+def test_an_edit_that_git_is_told_to_overlook_is_not_overlooked(busy):
+    busy.git("update-index", "--assume-unchanged", "src/a.ts")
+
+    assert busy.misjudged("ask", "git reset --hard\nrm -r src") == {}
+
+
+def test_what_the_line_stashes_first_is_not_lost(busy):
+    assert busy.misjudged("allow", "git stash && rm -r src\ngit stash push -u -m aside && rm -r notes") == {}
+    lines = "git stash && rm -r notes\ngit stash push k8s && rm -r src\ngit stash && git stash pop && rm -r src"
+    assert busy.misjudged("ask", lines) == {}
+    assert busy.judge("git stash && git reset --hard").stakes == ()

@@ -26,6 +26,7 @@ _RELOCATING = option_set(
 )
 _OTHER_SETTINGS = re.compile(r"GIT_(?!PAGER|EDITOR|TERMINAL_PROMPT).*|HOME|XDG_CONFIG_HOME|PATH")
 _STASH = re.compile(r"(?:(?:refs/)?stash@\{)?(\d{1,6})\}?")
+_STASHES_ALL = option_set("-u --include-untracked -q --quiet -m --message -um")
 _ALL_CHANGED = f"changed{UNKNOWN}"
 _DISCARDS = "git.discard_changes"
 _BRANCHES = "git.delete_branch"
@@ -144,7 +145,11 @@ def _stash(use: _Use) -> Iterator[GitThreat]:
     elif verb == "drop" and (position := _STASH.fullmatch(next(iter(names), "0"))):
         yield StashDrop(command=use.command, path=use.folder, rule=rule, position=int(position[1]))
     elif verb in ("push", "save") or use.arguments.rest:
-        yield Stashing(command=use.command, path=use.folder, rule=rule)
+        stashing = Stashing(command=use.command, path=use.folder, rule=rule)
+        is_partial = use.arguments.rest or (verb == "push" and names)
+        stashing.takes_everything = not is_partial and use.arguments.flags <= _STASHES_ALL
+        stashing.takes_untracked = use.arguments.has("-u", "--include-untracked")
+        yield stashing
 
 
 def _branch(use: _Use) -> Iterator[GitThreat]:

@@ -1,6 +1,7 @@
 """What git's own commands lose: uncommitted work, commits and stashes."""
 
 import os
+import re
 from fnmatch import fnmatchcase
 
 import pygit2
@@ -105,6 +106,10 @@ def _discard(threat: Discard, folder: str, repository: Repository, tally: Tally)
     elif revision:
         tally.loss.is_sure = False
 
+    config = repository.git.config
+    if repository.may_hide_edits or ("submodule.recurse" in config and config.get_bool("submodule.recurse")):
+        tally.loss.is_sure = False
+
     # Setting one file in conflict to either side is how a merge is finished.
     takes_conflicts = names == (":/",)
     for path, is_conflicted in _changes(pathspecs, repository, staged=resets_index or bool(revision)):
@@ -183,7 +188,7 @@ def _change_ref(threat: RefChange, repository: Repository, tally: Tally) -> None
     if threat.target and new is None:
         # `git checkout topic` may be about to make that branch from a remote's.
         tally.loss.is_sure = False
-    elif not threat.target and name not in refs:
+    elif name not in refs and not _is_surely_no_ref(name, refs):
         tally.loss.is_sure = False
 
     old = refs.pop(name, "")
@@ -191,6 +196,12 @@ def _change_ref(threat: RefChange, repository: Repository, tally: Tally) -> None
         refs[name] = str(new.id)
     if old and (commits := repository.commits_only_in([old], _lasting(refs, name))):
         tally.loss.commits[_short(name)] = commits
+
+
+def _is_surely_no_ref(name: str, refs: dict[str, str]) -> bool:
+    """`@{-1}` stands for another name, and some file systems ignore case."""
+    is_plain = re.fullmatch(r"refs/(?:heads|tags)/[\w./-]+", name)
+    return bool(is_plain) and name.lower() not in map(str.lower, refs)
 
 
 def _lasting(refs: dict[str, str], changed: str) -> list[str]:

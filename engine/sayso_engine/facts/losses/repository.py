@@ -1,10 +1,12 @@
 """A git repository, read with libgit2. Unlike git itself, that runs no hook, filter or fsmonitor."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 
 import pygit2
 from pygit2.enums import FileStatus, ReferenceType, RepositoryOpenFlag
@@ -17,6 +19,8 @@ _IN_INDEX = FileStatus.INDEX_NEW | FileStatus.INDEX_MODIFIED | FileStatus.INDEX_
 _IN_FOLDER = FileStatus.WT_MODIFIED | FileStatus.WT_TYPECHANGE
 _DELETED = FileStatus.INDEX_DELETED | FileStatus.WT_DELETED
 _NOT_TRACKED = FileStatus.WT_NEW | FileStatus.IGNORED
+_MARKED_ENTRY = re.compile(rb"\0\0\x81[\xa4\xed].{32}[\x40-\xff]", re.DOTALL)
+"""In the index: a file's mode, its owner, size and id, and then either of two flags that pygit2 does not show."""
 
 UNREADABLE = (pygit2.GitError, OSError, KeyError, ValueError)
 """What libgit2 raises for a repository that is damaged, or in a format that it does not know."""
@@ -54,6 +58,12 @@ class Repository:
         """The flags of each path that is not as committed. A folder with nothing tracked in it stands as a whole."""
         found = self.git.status(untracked_files="normal", ignored=True)
         return {f"{self.root}/{name.rstrip('/')}": flags for name, flags in found.items()}
+
+    @cached_property
+    def may_hide_edits(self) -> bool:
+        """Whether `status` may miss edits, as to a file that is marked `--assume-unchanged` or `--skip-worktree`."""
+        index = Path(self.git.path, "index")
+        return index.exists() and bool(_MARKED_ENTRY.search(index.read_bytes()))
 
     def committed_id(self, path: str) -> str:
         """The id of what the last commit has at a path, or ""."""
@@ -108,7 +118,7 @@ class Repository:
         if not files or not self.committed_id(folder):
             return files
         self._compared += len(files)
-        if self._compared <= _FEW_FILES:
+        if self._compared <= _FEW_FILES or self.may_hide_edits:
             return files
         status = self.status
         return [path for path in files if path in status]
@@ -128,9 +138,11 @@ class Repository:
         return [path for path, flags in self.status.items() if flags & _NOT_TRACKED]
 
     def is_renamed(self, path: str) -> bool:
-        """Whether a file is only a committed one under a new name."""
+        """Whether a file is only a committed one under a new name, or its backup, as `a.py.bak` is."""
         blob = self.id_on_disk(path)
-        return bool(blob) and blob in self.git and blob in self._deleted_ids
+        if not blob or blob not in self.git:
+            return False
+        return blob == self.committed_id(os.path.splitext(path)[0]) or blob in self._deleted_ids
 
     @cached_property
     def _deleted_ids(self) -> set[str]:

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from sayso_engine.analysis.analysis import Analysis
-from sayso_engine.analysis.paths import Zone, absolute, is_glob
+from sayso_engine.analysis.paths import Zone, absolute, is_glob, within
 from sayso_engine.facts.losses.glance import needs_a_probe
 from sayso_engine.judge.stakes import wording
 from sayso_engine.judge.stakes.certainty import Certainty
@@ -22,6 +22,7 @@ from sayso_engine.rules.correlation import Marks
 MOST_OWN_FILES = 10
 """A session may undo this many files of uncommitted work in one call, and no more, without asking."""
 _LOSES_FILES = "fs.lose_files"
+_MAY_BRING_BACK = re.compile(r"\b(?:pop|apply|drop|clear|if|case)\b|[;|\n]")
 _BY_ZONE = {Zone.WORKSPACE: "fs.delete_workspace", Zone.OUTSIDE: "fs.delete_outside"}
 
 
@@ -67,6 +68,7 @@ def _probe(
         if loss.unchecked and (threat not in doubtful or _only_informs(threat)):
             loss.unchecked = ""
             loss.is_sure = False
+    _allow_for_stashing(threats, losses, analysis)
     _count_own_work(losses)
     _record(threats, losses, analysis)
     analysis.harmless |= harmless(threats, losses, analysis, certainty)
@@ -74,7 +76,7 @@ def _probe(
 
 
 def _is_worth_a_look(threat: Threat, call: Call, analysis: Analysis, certainty: Certainty) -> bool:
-    if isinstance(threat, Stashing) and not call.session:
+    if isinstance(threat, Stashing) and not call.session and threat is analysis.threats[-1]:
         return False
     # That is a Deny whatever is there.
     if isinstance(threat, Removal) and threat.is_recursive and _zone(threat, analysis) is Zone.VITAL:
@@ -112,6 +114,20 @@ def _doubtful(threats: list[Threat], moves: list[Transfer], analysis: Analysis, 
     if real:
         doubtful.update(each for each in threats[threats.index(real[0]) :] if each.command is not real[0].command)
     return doubtful
+
+
+def _allow_for_stashing(threats: list[Threat], losses: list[Loss], analysis: Analysis) -> None:
+    """In `git stash && rm -r src`, the edits are safe by then. That quiets nothing, since the line changes the facts."""
+    if any(_MAY_BRING_BACK.search(line) for line in analysis.lines):
+        return
+    workspace = analysis.facts.real(analysis.places.workspace)
+    safe: set[Lost] = set()
+    for threat, loss in zip(threats, losses, strict=True):
+        loss.files = {path: lost for path, lost in loss.files.items() if not (lost in safe and within(path, workspace))}
+        if isinstance(threat, Stashing) and threat.takes_everything and threat.path == analysis.places.cwd:
+            safe.add(Lost.EDITS)
+            if threat.takes_untracked:
+                safe.add(Lost.UNTRACKED)
 
 
 def _count_own_work(losses: list[Loss]) -> None:
