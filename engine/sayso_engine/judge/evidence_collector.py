@@ -11,6 +11,7 @@ from sayso_engine.analysis.paths import within
 from sayso_engine.model.acts import UNKNOWN, Command, Kind
 from sayso_engine.model.calls import Call
 from sayso_engine.model.evidence import Evidence, FlaggedPart
+from sayso_engine.model.tasks import files_behind
 from sayso_engine.model.verdicts import FindingKind, Level, Verdict
 from sayso_engine.policy.policy import Policy
 
@@ -36,7 +37,9 @@ def with_evidence(verdict: Verdict, call: Call, analysis: Analysis, policy: Poli
     scripts = {part.script for part in parts if part.script}
     if parts:
         scripts.update(analysis.followed)
-    readable = {script for script in scripts if may_read(script, Policy(), _NOT_PRIVATE_IN_A_SCRIPT)}
+    files = {file for script in scripts for file in files_behind(script)}
+    open_files = {file for file in files if may_read(file, Policy(), _NOT_PRIVATE_IN_A_SCRIPT)}
+    readable = {script for script in scripts if open_files.issuperset(files_behind(script))}
     if verdict.level is Level.ASK and (path := _overwritten_path(call, analysis)):
         real = os.path.realpath(path)
         own = analysis.places.own.home

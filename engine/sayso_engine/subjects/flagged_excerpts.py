@@ -13,6 +13,7 @@ from sayso_engine.facts.disk_files import pay_to_scan
 from sayso_engine.model.budget import Budget, TooIntricate
 from sayso_engine.model.calls import Call
 from sayso_engine.model.evidence import FlaggedPart
+from sayso_engine.model.tasks import UNKNOWN_IN_TEXT, is_task
 from sayso_engine.model.verdicts import Verdict
 from sayso_engine.subjects.command_masking import hide_within, mask_command, shell_secrets
 
@@ -95,7 +96,7 @@ class _Texts:
         if part.script and part.script not in self._readable:
             return _UNSHOWN
         try:
-            return self._masked_in_place(part)
+            return self._masked_in_place(part).replace(UNKNOWN_IN_TEXT, "…")
         except TooIntricate:
             return mask_command(part.text)
 
@@ -195,8 +196,14 @@ def _bounded(line: str) -> str:
 
 def _label(part: FlaggedPart, call: Call) -> str:
     if part.script:
-        return f"Flagged in the script {_name(part.script, call)}:"
+        return f"Flagged in {_place(part.script, call)}:"
     return "Flagged in what it runs:"
+
+
+def _place(script: str, call: Call) -> str:
+    if is_task(script):
+        return _name(script, call)
+    return f"the script {_name(script, call)}"
 
 
 def _name(script: str, call: Call) -> str:
@@ -210,7 +217,7 @@ def _more(rest: Sequence[FlaggedPart], call: Call) -> str:
     scripts = list(dict.fromkeys(part.script for part in rest))
     where = ""
     if len(scripts) == 1 and scripts[0]:
-        where = f" in the script {_name(scripts[0], call)}"
+        where = f" in {_place(scripts[0], call)}"
     rules = ", ".join(dict.fromkeys(rule for part in rest for rule in part.rules))
     noun = "part" if len(rest) == 1 else "parts"
     return f"And {len(rest)} more flagged {noun}{where} ({clip(rules, 200)})."

@@ -87,7 +87,7 @@ def _at(walk: Walk, command: Command, stdin: Input) -> Flow:
 
 HANDLERS: Handlers = {
     "watch": _watch,
-    "concurrently hyperfine": _several,
+    "concurrently conc hyperfine": _several,
     "tmux": _tmux,
     "xargs parallel": _xargs,
     "at batch": _at,
