@@ -92,6 +92,7 @@ _LIFECYCLES = {
     "rebuild": f"{_INSTALLING} prepare",
 }
 _IGNORES_SCRIPTS = re.compile(r"^ignore-scripts[ \t]*=[ \t]*true", re.MULTILINE)
+_PROGRAM = re.compile(r"[\w-]+")
 _MODERN_YARN = re.compile(r"yarn@(?![01]\.)")
 _SIMPLE_EXPRESSION = re.compile(r"(?:[\w:-]|\.[*+]?+)*+")
 
@@ -107,6 +108,8 @@ class _Request:
     """The tool's own options, which may stand before and after each verb."""
     selectors: list[str] = field(default_factory=list)
     is_for_every_package: bool = False
+    in_each_package: list[str] = field(default_factory=list)
+    """The words with which yarn starts itself again in each package that is chosen."""
 
     def has(self, *options: str) -> bool:
         return any(level.has(*options) for level in self.levels)
@@ -141,12 +144,14 @@ def _request(program: str, words: list[str]) -> _Request:
     words = request.take(grammar, words)
     if program == "yarn" and words[:1] == ["workspace"]:
         request.selectors = words[1:2]
-        words = request.take(grammar, words[2:])
-    elif program == "yarn" and words[:2] in (["workspaces", "run"], ["workspaces", "foreach"]):
+        request.in_each_package = words[2:]
+        return request
+    if program == "yarn" and words[:2] in (["workspaces", "run"], ["workspaces", "foreach"]):
         request.is_for_every_package = True
-        words = request.take(grammar, words[2:])
+        request.in_each_package = request.take(grammar, words[2:])
         request.selectors = request.values("--include") + [f"!{each}" for each in request.values("--exclude")]
-    elif program == "pnpm" and words[:1] in (["recursive"], ["multi"], ["m"]):
+        return request
+    if program == "pnpm" and words[:1] in (["recursive"], ["multi"], ["m"]):
         request.is_for_every_package = True
         words = request.take(grammar, words[1:])
     if words:
@@ -186,10 +191,13 @@ class _Invocation:
         self._runner.environment.set("INIT_CWD", (self._runner.command.cwd,))
         self._runner.environment.set("npm_execpath", (self._program,))
         is_bare_name = self._program != "npm" and verb not in self._manager.own_verbs
-        if verb in _RUN:
+        if request.in_each_package:
+            for package in self._chosen_packages():
+                self._runner.run_words([self._program, *request.in_each_package], package.folder)
+        elif verb in _RUN:
             if request.rest:
                 self._run(request.rest[0], request.rest[1:])
-        elif verb in _EXEC:
+        elif verb in _EXEC and not is_bare_name:
             self._execute([verb, *request.rest])
         elif verb in _SHORTHANDS and self._program in ("npm", "pnpm"):
             self._run(_SHORTHANDS[verb], request.rest)
@@ -204,8 +212,6 @@ class _Invocation:
                 self._run(verb, request.rest)
         elif verb in _LIFECYCLES:
             self._lifecycle(verb)
-        else:
-            self._execute([verb, *request.rest])
 
     def _run(self, name: str, arguments: list[str]) -> None:
         found = False
@@ -219,7 +225,7 @@ class _Invocation:
         is_bare_name = self._request.verb == name
         if is_bare_name and (arguments or not found):
             self._as_a_program([name, *arguments], beside_a_script=found)
-        elif not found and not name.endswith((".js", ".ts", ".mjs")):
+        elif not found and _PROGRAM.fullmatch(name):
             for folder in self._folders():
                 self._runner.run_words([name, *arguments], folder)
 
@@ -227,10 +233,10 @@ class _Invocation:
         runner = self._runner
         if self._program == "bun":
             return
-        if not beside_a_script:
-            self._execute(words)
-        elif len(words) > 1:
+        if beside_a_script:
             wrappers.run_wrapped(runner.walk, runner.command, runner.stdin)
+        else:
+            self._execute(words)
 
     def _scripts_named(self, package: Package, name: str) -> list[str]:
         scripts = package.scripts
