@@ -11,7 +11,7 @@ from sayso_engine.analysis.paths import within
 from sayso_engine.model.acts import UNKNOWN, Command, Kind
 from sayso_engine.model.calls import Call
 from sayso_engine.model.evidence import Evidence, FlaggedPart
-from sayso_engine.model.tasks import files_behind
+from sayso_engine.model.tasks import files_of
 from sayso_engine.model.verdicts import FindingKind, Level, Verdict
 from sayso_engine.policy.policy import Policy
 
@@ -37,9 +37,9 @@ def with_evidence(verdict: Verdict, call: Call, analysis: Analysis, policy: Poli
     scripts = {part.script for part in parts if part.script}
     if parts:
         scripts.update(analysis.followed)
-    files = {file for script in scripts for file in files_behind(script)}
+    files = {file for script in scripts for file in _files_behind(script, analysis)}
     open_files = {file for file in files if may_read(file, Policy(), _NOT_PRIVATE_IN_A_SCRIPT)}
-    readable = {script for script in scripts if open_files.issuperset(files_behind(script))}
+    readable = {script for script in scripts if open_files.issuperset(_files_behind(script, analysis))}
     if verdict.level is Level.ASK and (path := _overwritten_path(call, analysis)):
         real = os.path.realpath(path)
         own = analysis.places.own.home
@@ -47,6 +47,14 @@ def with_evidence(verdict: Verdict, call: Call, analysis: Analysis, policy: Poli
         if not is_ours and all(may_read(each, under) for each in {path, real} for under in (Policy(), policy)):
             readable.add(real)
     return replace(verdict, evidence=Evidence(parts, frozenset(readable)))
+
+
+def _files_behind(script: str, analysis: Analysis) -> list[str]:
+    """The files that a script's text may come from. A real file may be named as a task would be."""
+    files = files_of(script)
+    if not files or script in analysis.files or analysis.facts.exists(script):
+        files.append(script)
+    return files
 
 
 def _overwritten_path(call: Call, analysis: Analysis) -> str:

@@ -18,8 +18,6 @@ def is_task(script: str) -> bool:
     return _TASK.search(script) is not None
 
 
-def files_behind(script: str) -> list[str]:
-    """Each file that a script's name may stand for. A path or a task may itself be spelt like the join of the two."""
-    files = [script[: found.start()] for found in _TASK.finditer(script)]
-    # A task's name says nothing of what it holds, as in `target .env`.
-    return files or [script]
+def files_of(script: str) -> list[str]:
+    """The file that a task is in. It may be any of several, if its path or its name is spelt like the join."""
+    return [script[: found.start()] for found in _TASK.finditer(script)]

@@ -141,9 +141,30 @@ def test_a_secret_in_a_variable_is_not_shown(project, line, files):
     [
         "-include .env\nexport\n",
         "include .env\nexport $(shell sed 's/=.*//' .env)\n",
+        "export $(shell grep -v '^\\#' .env | xargs)\n",
         "PORT := $(shell grep ^PORT .env | cut -d= -f2)\n",
     ],
 )
 def test_a_makefile_may_load_its_settings(project, start):
     project.add({"Makefile": start + "test:\n\tpytest --port $(PORT)\n", ".env": "PORT=1\n"})
     assert project.rules("make test") == set()
+
+
+@pytest.mark.parametrize(
+    ("line", "files"),
+    [
+        ("make", {"Makefile": "include .env\na:\n\t@echo $(WORD)\n"}),
+        ("make", {"Makefile": "A := $(shell grep ^WORD .env | cut -d= -f2)\na:\n\t@echo $(A)\n"}),
+        ("make", {"Makefile": "a:\n\t@echo $(shell cat .env)\n"}),
+        ("just", {"justfile": "set dotenv-load\na:\n  echo $WORD\n"}),
+        ("npm start", {"package.json": '{"scripts": {"start": "cat .env"}}'}),
+    ],
+)
+def test_a_task_may_not_print_a_secret(project, line, files):
+    project.add({**files, ".env": "WORD=Zq81-hunter2-hunter2\n"})
+    assert project.verdict(command=line).level == "deny"
+
+
+def test_a_target_that_is_named_as_a_secret_file_is_still_shown(project):
+    project.write("Makefile", ".env:\n\tnpm publish --tag $(shell ./tag)\n")
+    assert "npm publish --tag …" in project.shown(command="make .env").chat

@@ -82,6 +82,8 @@ class _Module:
         self._values = Values(runner, self._justfile, self._folder, overrides)
         self._done: set[tuple[str, ...]] = set()
         self._modules: dict[str, _Module] = {}
+        if self._justfile.is_set("dotenv-load") and (env_file := nearest(runner.analysis, self._folder, ".env")):
+            runner.load_settings(env_file)
 
     def follow(self, words: list[str]) -> None:
         """Follow the recipes that the words name, or else the default one."""

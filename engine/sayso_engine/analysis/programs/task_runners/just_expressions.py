@@ -10,7 +10,7 @@ from sayso_engine.analysis.paths import absolute
 from sayso_engine.analysis.programs.task_runners.justfiles import Justfile, Tokens, is_string, literal, tokens_in
 from sayso_engine.analysis.programs.task_runners.task_files import folder_of
 from sayso_engine.analysis.programs.task_runners.tasks import Runner, with_arguments
-from sayso_engine.model.acts import UNKNOWN, Source
+from sayso_engine.model.acts import UNKNOWN
 from sayso_engine.model.tasks import task_name
 
 _INTERPOLATION = re.compile(r"\{\{\{\{|\{\{(.*?)(?:\}\}|$)", re.MULTILINE)
@@ -195,7 +195,7 @@ class Values:
         if not self.runs_commands:
             return UNKNOWN
         printed = self._runner.output_of(self._task, line, self._folder)
-        if printed.exact and Source.SECRET_VARIABLE not in printed.sources:
+        if printed.exact and not self._runner.is_guarded(printed):
             return printed.text.rstrip("\n") or UNKNOWN
         return UNKNOWN
 

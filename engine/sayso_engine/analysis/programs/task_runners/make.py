@@ -269,10 +269,11 @@ class _Run:
         if is_one_shell:
             recipe = ["\n".join(recipe)]
         language = self._language()
+        expanded = [self._variables.readings(written) for written in recipe]
         environment = self._environment(recipe)
-        for written in recipe:
+        for written, readings in zip(recipe, expanded, strict=True):
             starts_make = "$(MAKE)" in written or "${MAKE}" in written
-            for reading in self._variables.readings(written):
+            for reading in readings:
                 lines = _LINE_END.split(for_the_shell(reading))
                 commands = [_without_prefix(line) for line in lines]
                 if is_one_shell:

@@ -16,7 +16,7 @@ from sayso_engine.analysis.paths import absolute
 from sayso_engine.analysis.programs.task_runners.make_functions import KEEP_THE_UNKNOWN, TEXT_FUNCTIONS, patsubst
 from sayso_engine.analysis.programs.task_runners.task_files import paths_matching
 from sayso_engine.analysis.programs.task_runners.tasks import Runner
-from sayso_engine.model.acts import UNKNOWN, Source
+from sayso_engine.model.acts import UNKNOWN
 from sayso_engine.model.tasks import task_name
 
 _MOST_VALUES = 8
@@ -27,6 +27,11 @@ _SHELL_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _BRACKETS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]")}
 _COMMAS = re.compile(r"[(){},]")
 _CALL = re.compile(r"([a-z-]++)[ \t]++(.*)", re.DOTALL)
+_LISTS_NAMES = re.compile(
+    r"(?:(?:test -[ef] [\w./-]++|\[ -[ef] [\w./-]++ \]) && )?"
+    r"""(?:sed (?:-e )?(["'])s/=\.\*//\1|cut -d ?(["']?)=\2 -f ?1) [\w./-]++(?: 2>/dev/null)?"""
+)
+"""The usual way to export all that an included `.env` sets. It gives the names alone."""
 _ALWAYS_SET = frozenset({"HOME", "PWD", "USER"})
 _ONLY_SAY = frozenset({"info", "warning", "error"})
 
@@ -127,6 +132,19 @@ class Variables:
         self._reading = outer_reading
         self._readings = outer_readings
         return list(dict.fromkeys(found))
+
+    def exported_by(self, text: str) -> list[str]:
+        """The names in an `export` line. What it takes from an env file is only loaded."""
+        if (
+            text.startswith("$(shell ")
+            and end_of_reference(text, 0, self._spend) == len(text)
+            and "env" in text.lower()
+        ):
+            line = for_the_shell(self.expand(text[len("$(shell ") : -1])).strip()
+            if not _LISTS_NAMES.fullmatch(line):
+                self._runner.run(task_name(self.file, "variable", "$(shell)"), f"export $({line})", self._folder)
+            return []
+        return self.words(text)
 
     def words(self, text: str) -> list[str]:
         """The known words in any reading of a text."""
@@ -289,13 +307,20 @@ class Variables:
     def _output(self, line: str) -> str:
         """What a `$(shell …)` prints. It is followed as a command, since it runs even in a dry run."""
         if line not in self._outputs:
-            name = self._assigning or "".join(self._expanding[-1:]) or "$(shell)"
-            task = task_name(self.file, "variable", for_the_shell(name))
-            printed = self._runner.output_of(task, for_the_shell(line), self._folder)
-            self._outputs[line] = UNKNOWN
-            if printed.exact and Source.SECRET_VARIABLE not in printed.sources:
-                self._outputs[line] = " ".join(printed.text.split()) or UNKNOWN
+            self._outputs[line] = self._run(for_the_shell(line))
         return self._outputs[line]
+
+    def _run(self, line: str) -> str:
+        name = self._assigning or "".join(self._expanding[-1:]) or "$(shell)"
+        printed = self._runner.output_of(task_name(self.file, "variable", for_the_shell(name)), line, self._folder)
+        if self._runner.is_guarded(printed):
+            # A shell's variable carries where its text came from.
+            holder = f"_output{len(self._outputs)}"
+            self._runner.environment.set(holder, (UNKNOWN,), printed.sources)
+            return f"{UNKNOWN}{holder}{_END}"
+        if printed.exact:
+            return " ".join(printed.text.split()) or UNKNOWN
+        return UNKNOWN
 
 
 def for_the_shell(text: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sayso_engine.analysis.paths import absolute, is_glob, within
+from sayso_engine.analysis.programs.env_loading import names_an_env_file
 from sayso_engine.analysis.programs.task_runners.make_variables import (
     Definition,
     Variables,
@@ -156,7 +157,7 @@ class Makefile:
         elif statement.strip() == "export":
             self.exports_all = True
         elif "export" in modifiers:
-            self.exported.update(dict.fromkeys(self.variables.words(statement)))
+            self.exported.update(dict.fromkeys(self.variables.exported_by(statement.strip())))
         else:
             # A line that is only a function call has no effect but the call's.
             self.variables.expand(statement)
@@ -239,11 +240,13 @@ class Makefile:
                 places = (absolute(name, folder) for folder in self.include_folders)
                 paths = [path for path in places if is_there(analysis, path)][:1]
             for path in paths:
-                if self._may_be_shown(path):
+                if names_an_env_file(analysis, path):
+                    self._runner.load_settings(path)
+                elif self._may_be_shown(path):
                     self.read_file(path.removeprefix(f"{self._folder}/"))
 
     def _may_be_shown(self, path: str) -> bool:
-        """The values in a file such as `.env` stay unknown. Otherwise they would show in the lines that use them."""
+        """A file that may hold secrets is left unread. Its values would show in the lines that use them."""
         analysis = self._runner.analysis
         real = analysis.facts.real(path)
         name = real.rpartition("/")[2]

@@ -6,16 +6,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
+from sayso_engine.analysis.programs.env_loading import load_file
 from sayso_engine.analysis.programs.handlers import Handler
 from sayso_engine.analysis.programs.inline_code.follower import follow_code
 from sayso_engine.analysis.programs.nested_commands import line_within, run_within
 from sayso_engine.analysis.programs.task_runners.task_files import usable
 from sayso_engine.analysis.programs.unknown_programs import open_arguments
+from sayso_engine.analysis.secret_flows import used_up
+from sayso_engine.analysis.shell.env_texts import note_substitution
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import NOTHING, UNKNOWN, Command, Flow, Input, Kind, Source
 from sayso_engine.model.tasks import UNKNOWN_IN_TEXT
 
+_GUARDED = frozenset([Source.SECRET_VARIABLE, Source.DOWNLOAD, Source.DECODED])
 _PLAIN_WORD = re.compile(r"[\w@%+=:,./*?\0-]+")
 
 
@@ -45,7 +49,16 @@ class Runner:
         scope = self._shell_for(task, line, folder)
         scope.captured = True
         scope.is_heard = True
-        return self._follow(line, NOTHING, scope)
+        first_act = len(self.analysis.acts)
+        return note_substitution(self.analysis, line, first_act, self._follow(line, NOTHING, scope))
+
+    def load_settings(self, path: str) -> None:
+        """Put an env file's variables into the tasks' environment. Their values stay unknown."""
+        load_file(self.environment, self.command, path)
+
+    def is_guarded(self, printed: Flow) -> bool:
+        """Whether it matters where some output goes: it is a secret, or was downloaded or decoded."""
+        return bool(self.analysis.secrets.among(printed.sources) or printed.sources & _GUARDED)
 
     def run_code(self, task: str, language: str, code: str, folder: str, environment: Scope) -> None:
         """Follow a task that is written in the given language, if that is one that we know."""
@@ -83,7 +96,7 @@ class Runner:
         first = len(acts)
         open_arguments(self.analysis, self.command)
         opened = [act.value for act in acts[first:] if act.kind is Kind.OPEN]
-        given = self._given.union(opened, (self.stdin or NOTHING).sources) - {Source.SECRET_VARIABLE}
+        given = used_up(self._given.union(opened, (self.stdin or NOTHING).sources))
         return Flow(UNKNOWN, given.union(self._printed))
 
     def _shell_for(self, task: str, text: str, folder: str, environment: Scope | None = None) -> Scope:
