@@ -15,8 +15,6 @@ _LONGEST_NAMED = 60
 _SUBCOMMAND = re.compile(r"[A-Za-z][A-Za-z0-9_:.-]{0,79}")
 _PART = re.compile(r"[A-Z]?[a-z0-9]++|[A-Z]++(?![a-z])|[A-Z]")
 _NO = frozenset({"false", "no", "none", "off", "0", "$false"})
-_HELP_OR_DRY_RUN_IF_BARE = frozenset({"-h", "-n"})
-"""With a value, they name a host, or a namespace."""
 _RUN_SCRIPTS_BY_NAME = frozenset({"pnpm", "yarn"})
 
 
@@ -192,10 +190,11 @@ def _only_rehearses(words: list[str], vocabulary: Vocabulary) -> bool:
     """Whether it asks for help, or for a dry run."""
     if words[-1] == "help" and words[-2][:1] != "-":
         return True
+    is_insistent = not vocabulary.insisting.isdisjoint(words)
     for word, following in pairwise([*words[1:], "-"]):
         if word == "--":
             break
-        if word in _HELP_OR_DRY_RUN_IF_BARE and following[:1] == "-":
+        if word in vocabulary.bare_rehearsals and following[:1] == "-" and not is_insistent:
             return True
         option, equals, value = word.lower().replace(":", "=").partition("=")
         if not equals:

@@ -41,6 +41,8 @@ class Vocabulary:
         self.action_options = option_set(options["action"])
         self.switch = _pattern(options["switch"])
         self.rehearsal = _pattern(options["rehearse"])
+        self.bare_rehearsals = option_set(options["rehearse_if_bare"])
+        self.insisting = option_set(options["insist"])
         self.text_option = _pattern(options["text"])
         self.filter_options = option_set(options["filter"])
         self.naming_option = _pattern(options["name"])
@@ -82,7 +84,10 @@ class Knowledge:
         for condition in (*self._everyday.get(command.program, ()), *self._everyday["*"]):
             if self._compiled(condition).holds(command):
                 return True
-        tests = map(self._compiled, self._catalog.get(command.program, ()))
+        tests = [self._compiled(condition) for condition in self._catalog.get(command.program, ())]
+        # The verb is in the name of a program that has a rule, as in `wipefs`.
+        if tests and verb == command.words[0]:
+            return True
         return any(test.holds(command) or test.is_about(command, verb) for test in tests)
 
 
