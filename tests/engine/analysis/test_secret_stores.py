@@ -114,6 +114,9 @@ def test_handing_a_secret_to_a_program_is_allowed(judge, line, fetch):
         "export $(GET); echo $ANY",
         "op run -- printenv",
         "op run -- printenv DB",
+        "railway run printenv DB",
+        "sops exec-env config.yaml 'echo $DB'",
+        "doppler run --command 'echo $DB'",
         "doppler run -- sh -c 'echo $DB'",
     ],
 )

@@ -13,6 +13,7 @@ from sayso_engine.analysis.programs.nested_commands import line_within
 from sayso_engine.analysis.shell.scope import Scope, gist_of
 from sayso_engine.analysis.shell.secret_variables import all_secrets, set_tracing, show, shown, traced_after, tracing
 from sayso_engine.analysis.shell.shortcuts import once
+from sayso_engine.analysis.shell.values import NO_SOURCES
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, NOTHING, UNKNOWN, Act, Command, Flow, Input, Kind, Sign, Source
 from sayso_engine.model.facts import as_text
@@ -192,10 +193,23 @@ def run_text(walk: Walk, command: Command, language: str, text: str, arguments: 
     scope = _new_shell(walk, command, len(arguments))
     stdin = stdin or NOTHING
     if language != "sh":
+        first_act = len(scope.analysis.acts)
         follow_code(walk, command, language, text, scope, stdin)
-        printed = Flow(UNKNOWN, stdin.sources | printed_by_code(scope, command, text))
+        sources = stdin.sources | _secrets_read(scope.analysis, first_act)
+        printed = Flow(UNKNOWN, sources | printed_by_code(scope, command, text))
         if scope.is_heard:
             return printed
         return shown(scope.analysis, printed, command)
     scope.arguments = arguments
     return line_within(walk, command, text, stdin, scope)
+
+
+def _secrets_read(analysis: Analysis, first_act: int) -> frozenset[str]:
+    """The secrets that the call wrote to files which the acts from here on read."""
+    sources = NO_SOURCES
+    if not analysis.secrets.in_play:
+        return sources
+    for act in analysis.acts[first_act:]:
+        if act.kind is Kind.READ and (written := analysis.written(act.value)):
+            sources |= analysis.secrets.among(written.sources)
+    return sources

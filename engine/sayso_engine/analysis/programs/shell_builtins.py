@@ -10,7 +10,7 @@ from sayso_engine.analysis.env_files import is_env_file
 from sayso_engine.analysis.paths import ELSEWHERE, absolute
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.secret_flows import inherited_among
-from sayso_engine.analysis.shell.env_texts import take_as_loading
+from sayso_engine.analysis.shell.env_texts import EXPORTS_IN_A_LOOP, take_as_loading
 from sayso_engine.analysis.shell.escapes import unescape
 from sayso_engine.analysis.shell.secret_variables import (
     all_secrets,
@@ -24,7 +24,6 @@ from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Kind, Sign, Source
 
 _FORMAT = re.compile(r"%[-+ #0-9.]*[a-zA-Z]")
-_EXPORTS_IN_A_LOOP = re.compile(r"while\b.*?\b(?:export|declare)\b", re.DOTALL)
 _ECHO_OPTION = re.compile("-[neE]+")
 """`echo` prints any other word, even one that starts with a dash."""
 
@@ -144,7 +143,7 @@ def _load_in_loop(walk: Walk, given: Flow) -> None:
     # The loop's redirection was opened just before this command, whose own act is the last.
     for act in analysis.acts[-3:-1]:
         is_opened = act.kind is Kind.READ and act.value in given.sources and not act.command.words
-        if is_opened and is_env_file(act.value) and _EXPORTS_IN_A_LOOP.match(act.command.text):
+        if is_opened and is_env_file(act.value) and EXPORTS_IN_A_LOOP.match(act.command.text):
             take_as_loading(analysis, [act])
 
 

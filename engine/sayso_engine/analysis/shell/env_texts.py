@@ -14,15 +14,25 @@ _TIDIES = re.compile(
     r"(?:\s*+(?:/(?:[^/\\]|\\.)*+/(?:!?d|p)|s/(?:[^/\\]|\\.)*+/(?:export |\\\d|[&='\"\\])*+/[gp]?)\s*+;?)++"
 )
 """A sed script that drops lines, comments or quotes, or puts `export` first. It makes no command out of a value."""
+_OTHER_DELIMITER = re.compile(r"s([|#@,:])")
+_PRINTS_LINES = re.compile(r"(?:!?/[^/]*+/|NF)? ?(?:\{ ?print(?: \$[01])?;? ?\})?")
+_LISTS_KEYS = re.compile(r"(?:[\w.\[\]]*+ ?\| ?)?(?:keys(?:_unsorted)?(?:\[\])?|length)")
+EXPORTS_IN_A_LOOP = re.compile(r"(?:while|for)\b.*?\b(?:export|declare)\b", re.DOTALL)
 _NAMES_A_VARIABLE = re.compile(r"[A-Z][A-Z0-9_]+")
 
 
-def note_substitution(analysis: Analysis, written: str, first_act: int, flow: Flow) -> Flow:
+def reads_an_env_file(flow: Flow) -> bool:
+    """Whether some of the data came straight from an env file."""
+    return any(source[0] == "/" and is_env_file(source) for source in flow.sources)
+
+
+def note_substitution(analysis: Analysis, written: str, first_act: int, flow: Flow, loop: str = "") -> Flow:
     """Look at a substitution whose acts start at `first_act`, and return what it prints.
 
-    One value that is picked out is a secret like any other. The whole text waits for its command to claim it.
+    One value that is picked out is a secret like any other. The whole text waits for its command to claim it,
+    unless it feeds a loop, written as `loop`, that exports it.
     """
-    if not any(source[0] == "/" and is_env_file(source) for source in flow.sources):
+    if not reads_an_env_file(flow):
         return flow
     acts = analysis.acts[first_act:]
     analysis.spend(10 + len(acts) + len(written) // 16)
@@ -32,12 +42,27 @@ def note_substitution(analysis: Analysis, written: str, first_act: int, flow: Fl
     if not (reads and only_reads) or _GOES_ELSEWHERE.search(written):
         return flow
     analysis.secrets.in_play = True
-    if _picks_a_value(commands):
+    is_plain = all(command.program in _CUT_LINES or _keeps_assignments(command) for command in commands)
+    if is_plain and commands and shows_only_names(commands[-1]):
+        return Flow(UNKNOWN, flow.sources - take_as_loading(analysis, reads))
+    if is_plain and _picks_a_value(commands):
         paths = take_as_loading(analysis, reads)
         return Flow(UNKNOWN, (flow.sources - paths) | {Source.ENV_SECRET})
-    if all(map(_keeps_assignments, commands)):
+    if not all(map(_keeps_assignments, commands)):
+        return flow
+    if EXPORTS_IN_A_LOOP.match(loop):
+        take_as_loading(analysis, reads)
+    else:
         analysis.secrets.waiting.append(EnvText(written, reads))
     return flow
+
+
+def shows_only_names(command: Command) -> bool:
+    """Whether a filter leaves only the names of the variables or secrets that it is given."""
+    arguments = command.arguments
+    if command.program == "cut" and not arguments.has("--complement"):
+        return arguments.value_of("-d") == ["="] and arguments.value_of("-f") == ["1"]
+    return command.program in ("jq", "yq") and any(map(_LISTS_KEYS.fullmatch, arguments.operands[:1]))
 
 
 def take_as_loading(analysis: Analysis, reads: list[Act]) -> set[str]:
@@ -53,8 +78,6 @@ def take_as_loading(analysis: Analysis, reads: list[Act]) -> set[str]:
 
 def _picks_a_value(commands: list[Command]) -> bool:
     """As `grep ^API_KEY= .env | cut -d= -f2` does."""
-    if not all(command.program in _CUT_LINES or _keeps_assignments(command) for command in commands):
-        return False
     if any(command.arguments.has("-v", "--invert-match") and "grep" in command.program for command in commands):
         return False
     cuts = any(command.program in ("cut", "awk", "sed") or command.arguments.has("-o") for command in commands)
@@ -68,9 +91,17 @@ def _keeps_assignments(command: Command) -> bool:
     match command.program:
         case "sed":
             scripts = arguments.value_of("-e", "--expression") or arguments.operands[:1]
-            return not arguments.has("-f", "--file") and all(map(_TIDIES.fullmatch, scripts))
+            return not arguments.has("-f", "--file") and all(map(_only_tidies, scripts))
+        case "awk":
+            return not arguments.flags and any(map(_PRINTS_LINES.fullmatch, arguments.operands[:1]))
         case "tr":
             return all(re.fullmatch(r"(?:\\+[nr0]|[\s'\"])+", word) for word in arguments.operands)
         case "echo":
             return command.parent is not None and command.parent.program == "xargs"
     return command.program in _KEEP_LINES and not arguments.has("-o", "--only-matching", "-r", "--replace")
+
+
+def _only_tidies(script: str) -> bool:
+    if "/" not in script and (found := _OTHER_DELIMITER.match(script)):
+        script = script.replace(found[1], "/")
+    return bool(_TIDIES.fullmatch(script))

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from sayso_engine.analysis.secret_flows import inherited_among
 from sayso_engine.analysis.shell.braces import expand_braces, has_braces
-from sayso_engine.analysis.shell.env_texts import note_substitution
+from sayso_engine.analysis.shell.env_texts import note_substitution, reads_an_env_file
 from sayso_engine.analysis.shell.escapes import unescape
 from sayso_engine.analysis.shell.lifted_text import Piece, expansions
 from sayso_engine.analysis.shell.readings import Choice
@@ -20,7 +20,7 @@ from sayso_engine.analysis.shell.values import (
     combinations,
     count_combinations,
 )
-from sayso_engine.model.acts import UNKNOWN, Flow
+from sayso_engine.model.acts import UNKNOWN, Command, Flow
 
 _SPLIT = "\x01"
 """Where an unquoted expansion had a blank."""
@@ -210,8 +210,7 @@ class Words(ABC):
         first_act = len(analysis.acts)
         flow = self.substitute(code)
         if flow.sources:
-            written = code if isinstance(code, str) else self.text(code)
-            flow = note_substitution(analysis, written.strip(), first_act, flow)
+            flow = self._substituted(code, first_act, flow)
         self.draw_on(flow.sources, len(flow.text))
         return [flow.text.rstrip("\n")]
 
@@ -220,8 +219,33 @@ class Words(ABC):
         first_act = len(analysis.acts)
         path = self.as_file(node)
         if flow := analysis.files.get(path):
-            analysis.files.put(path, note_substitution(analysis, self.text(node), first_act, flow))
+            analysis.files.put(path, self._substituted(node, first_act, flow))
         return path
+
+    def _substituted(self, code: Node | str, first_act: int, flow: Flow) -> Flow:
+        """What a substitution gives, once it is known whether it loads an env file or shows a secret on the way."""
+        analysis = self.scope.analysis
+        if not (analysis.secrets.in_play or reads_an_env_file(flow)):
+            return flow
+        loop = ""
+        if isinstance(code, str):
+            written = code.strip()
+        else:
+            written = self.text(code).strip()
+            loop = self._loop_fed_by(code)
+        analysis.spend((len(written) + len(loop)) // 32)
+        if ">&2" in written and analysis.secrets.among(flow.sources):
+            show(analysis, flow.sources, Command([], written, self.scope.cwd, None, self.scope.script))
+        return note_substitution(analysis, written, first_act, flow, loop)
+
+    def _loop_fed_by(self, substitution: Node) -> str:
+        """The text of the statement that takes a substitution as its list or as its input, or ""."""
+        outer = substitution.parent
+        if outer and outer.type == "file_redirect":
+            outer = outer.parent
+        if outer and outer.type in ("for_statement", "redirected_statement"):
+            return self.text(outer)
+        return ""
 
     def _variable(self, name: str) -> list[str]:
         if name in ("@", "*") and self.scope.arguments is not None:

@@ -16,7 +16,7 @@ _MENTIONS_VARIABLES = re.compile(r"env|ENV|\0")
 _LOADS = re.compile(r"load_dotenv|dotenv[\w/-]*['\"]|[dD]otenv(?:\.|::)|loadEnvFile|read_env\(")
 _NAMED_FILE = re.compile(r"""['"]([\w./-]{0,200}\.env[\w.-]{0,40})['"]""")
 _VARIABLE = (
-    r"(?:\b(?:process|Bun|Deno|meta)\.env\b|\benviron\b|\bgetenv\b|\bget_key\b|[$%]?\b_?ENV\b|\.parsed\b|\$env:)"
+    r"(?:\b(?:os\.)?(?:environ|getenv)\b|\b(?:process|Bun|Deno|meta)\.env\b|\bget_key\b|[$%]?\b_?ENV\b|\.parsed\b|\$env:)"
     r"(?:(?:\.get|\.fetch)?\s?[(\[{]\s?\\?['\"](?P<quoted>\w++)\\?['\"]|\{(?P<braced>\w++)|(?:\.|(?<=:))(?P<dotted>\w++)\b(?!\())?"
 )
 _TOKEN = re.compile(
@@ -28,14 +28,15 @@ _PRINTS = re.compile(
     r"print\w*|pprint|pp?|puts|say|echo|log|info|warn(?:ing)?|error|debug|dir|table|write|dump|exit|die|var_dump|raise"
 )
 _PRINT_STATEMENTS = frozenset({"print", "puts", "p", "pp", "say", "echo", "printf", "die"})
-_DECLARES = frozenset({"const", "let", "var", "my", "os"})
+_DECLARES = frozenset({"const", "let", "var", "my"})
 _LOOPS = frozenset({"for", "foreach", "forEach", "each", "entries", "values", "items"})
-_SEARCHES = re.compile(r"(?:['\"] (?:not )?in (?:os\.)?|import )\Z")
+_SEARCHES = re.compile(r"(?:['\"] (?:not )?in |import )\Z")
 _SENDS = frozenset({"fetch", "post", "put", "patch", "get", "urlopen", "Request", "request"})
 _KEEPS_THE_TEXT = re.compile(
     r"|str|String|repr|dict|list|tuple|sorted|reversed|format|join|dumps|stringify|inspect|entries|values|items|from"
     r"|json_encode|\w*encode\w*|btoa|pformat|sprintf|replace|URLSearchParams|for|in|map"
 )
+_TESTS_WHAT_FOLLOWS = frozenset({"!!", "if", "not", "typeof"})
 _ONLY_TESTS = frozenset({"==", "===", "!=", "!==", "?", "is"})
 _REMOTE_URL = re.compile(r"https?://(?!localhost\b|127\.|0\.0\.0\.0|\[::1\])[\w-]")
 
@@ -127,6 +128,8 @@ def _read(reading: _Reading, token: re.Match[str], before: str, after: list[str]
     if token["variable"]:
         _read_variable(reading, token, before, after)
     elif token["word"]:
+        if text in reading.aliases and token.string.endswith(".", 0, token.start()):
+            return  # An attribute that happens to have the same name.
         _read_word(reading, text, before, after)
     elif text == UNKNOWN:
         reading.meet(reading.scope.analysis.secrets.handed)
@@ -151,7 +154,7 @@ def _read_variable(reading: _Reading, token: re.Match[str], before: str, after: 
     if token["quoted"] or token["braced"]:
         # The token has taken in an opening bracket.
         after = after[1:]
-    is_tested = before == "!!" or not _ONLY_TESTS.isdisjoint(after[:1])
+    is_tested = before in _TESTS_WHAT_FOLLOWS or not _ONLY_TESTS.isdisjoint(after[:1])
     if name and not is_tested:
         reading.meet(variable_named(reading.scope, name).sources)
     elif not name and after[:1] != ["keys"] and not _is_searched(token):
@@ -178,7 +181,7 @@ def _read_word(reading: _Reading, word: str, before: str, after: list[str]) -> N
         reading.printed |= reading.looped
         if word in _PRINT_STATEMENTS and after[:1] != ["("]:
             reading.uses[-1] = _Use.PRINTED
-    elif word in reading.aliases and before != "!!" and _ONLY_TESTS.isdisjoint(after[:1]):
+    elif word in reading.aliases and before not in _TESTS_WHAT_FOLLOWS and _ONLY_TESTS.isdisjoint(after[:1]):
         reading.meet(reading.aliases[word])
     elif not reading.is_assigning and word not in _DECLARES:
         reading.names.append(word)

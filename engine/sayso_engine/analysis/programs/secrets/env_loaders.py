@@ -14,7 +14,8 @@ from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, NOTHING, UNKNOWN, Act, Command, Flow, Input, Kind, Source
 from sayso_engine.model.arguments import options_first, words_after
 
-TAKE_AN_ENV_FILE = frozenset({"node", "nodejs", "tsx", "bun", "deno", "uv", "uvx"})
+CONTAINERS = frozenset({"docker", "podman", "nerdctl", "docker-compose"})
+TAKE_AN_ENV_FILE = CONTAINERS | {"node", "nodejs", "tsx", "bun", "deno", "uv", "uvx"}
 """These load a file for the code or the command that they run."""
 _DECLARE = frozenset({"export", "declare", "typeset", "local", "readonly"})
 _SET_FOR_A_COMMAND = frozenset({"env", "sudo", "cross-env"})
@@ -98,7 +99,12 @@ def load_from_words(walk: Walk, command: Command) -> bool:
         for path in paths:
             analysis.touch(Kind.EXECUTE, path, command)
             run_env_file(walk, command, path, walk.scope)
-        return True
+        if program != "eval":
+            return True
+        # What is left to evaluate is the command, if any, that the assignments come before.
+        del command.words[1 : command.words.index(UNKNOWN) + 1]
+        analysis.has_unsure_folder = True
+        return False
     kinds = analysis.secrets.among(walk.sources)
     if not (paths or kinds) or not (program in _DECLARE or program in _SET_FOR_A_COMMAND):
         return False
@@ -116,7 +122,7 @@ def load_from_words(walk: Walk, command: Command) -> bool:
         # Any of them may be `GIT_DIR`, or the like.
         analysis.has_unsure_folder = True
         for at in places:
-            command.words[at] = f"_={UNKNOWN}"
+            command.words[at] = f"LOADED={UNKNOWN}"
     if program in _DECLARE:
         assign_from_words(walk, command.words, kinds)
     return False
@@ -140,7 +146,7 @@ def _claim_texts(analysis: Analysis, command: Command) -> list[Act]:
     words = command.words
     match command.program:
         case "eval":
-            room = int(" ".join(words[1:]).strip() == UNKNOWN)
+            room = int(words[1:2] == [UNKNOWN] or words[1:3] == ["export", UNKNOWN])
         case "source" | ".":
             room = int(len(words) == 2 and words[1].startswith("/dev/fd/"))
         case program if program in _DECLARE or program in _SET_FOR_A_COMMAND:

@@ -5,13 +5,15 @@ from itertools import pairwise
 
 from sayso_engine.analysis.secret_flows import FROM_ENV_FILE
 from sayso_engine.analysis.shell.scope import Scope
-from sayso_engine.analysis.shell.secret_variables import is_from_the_system, variable_named
+from sayso_engine.analysis.shell.secret_variables import is_from_the_system, show, variable_named
 from sayso_engine.model.acts import ADDRESS_KINDS, UNKNOWN, Act, Command, Sign, Source
 
 _CREDENTIAL_OPTIONS = frozenset(
     {"-H", "--header", "-u", "--user", "--password", "--oauth2-bearer", "-a", "--auth", "-b", "--cookie"}
 )
 _CREDENTIAL = re.compile(r"-[Hu].|--(?:header|user|password|auth)=|[\w-]+:(?!//|=)|https?://[^/@]*@[^\0]*\Z")
+_OPEN_URLS = frozenset({"git", "open", "xdg-open", "pip", "npm", "lynx", "aria2c"})
+_REMOTE_URL = re.compile(r"https?://(?:[^/@]*+@)?+(?!localhost\b|127\.)([\w.-]+)")
 _STARTS_A_WORD = re.compile(r"""(?:\s"?|://|@)\$(?:\{?(\w+)|\()|`""")
 _PUBLISHES = re.compile(
     r"gh (?:issue|pr|gist|release|api) |glab (?:issue|mr|snippet) |git (?:commit|tag|notes) |mailx? "
@@ -30,9 +32,22 @@ def note_requests(scope: Scope, command: Command, in_words: frozenset[str], acts
             kinds |= in_words
         if not FROM_ENV_FILE.isdisjoint(kinds):
             _note_request(scope, act, kinds)
+    if in_words and command.program == "curl" and _shows_its_login(command):
+        show(analysis, in_words - {Source.ENV_SETTING}, command)
+    if Source.ENV_SECRET in in_words and command.program in _OPEN_URLS:
+        for word in command.words:
+            if UNKNOWN in word and (url := _REMOTE_URL.match(word)):
+                analysis.sign(Sign.SENDS_SECRET, command)
+                analysis.stake(f"Sends a value from {analysis.secrets.file} to {url[1]}", command)
     if not FROM_ENV_FILE.isdisjoint(in_words) and _PUBLISHES.match(" ".join([command.program, *command.words[1:3]])):
         analysis.sign(Sign.SENDS_SECRET, command)
         analysis.stake(f"Puts a value from {analysis.secrets.file} where others can read it", command)
+
+
+def _shows_its_login(curl: Command) -> bool:
+    """Verbose output has the request's headers in it."""
+    is_verbose = curl.arguments.has("-v", "--verbose", "--trace", "--trace-ascii")
+    return is_verbose and any(UNKNOWN in value for value in curl.arguments.value_of(*_CREDENTIAL_OPTIONS))
 
 
 def _note_request(scope: Scope, act: Act, kinds: frozenset[str]) -> None:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from sayso_engine.model.acts import Command
+from sayso_engine.model.arguments import options_first
 
 _CLIPBOARD = "!-c !--clip"
 _PASS_VERBS = (
@@ -133,6 +134,7 @@ _FILLING = {
     "netlify": "dev:exec",
 }
 """The subcommand with which each of these puts secrets into a command's environment."""
+_RUNNER = options_first("--command -c --config -p --project -e --env --environment -s --service")
 _ROWS = {program: rows for programs, rows in _PRINTING.items() for program in programs.split()}
 STORES = frozenset(_ROWS)
 
@@ -155,7 +157,18 @@ def prints_a_secret(command: Command) -> bool:
 
 def fills_the_environment(command: Command) -> bool:
     """Whether a store runs a command with secrets among its variables."""
-    return _FILLING.get(command.program) in command.words
+    return command.program in _FILLING and _FILLING[command.program] in command.arguments.leading(2)
+
+
+def given_command(command: Command) -> list[str]:
+    """The words of the command that such a store runs. A single word is a shell line."""
+    words = command.words
+    if "--" in words:
+        return words[words.index("--") + 1 :]
+    arguments = _RUNNER.parse(words[words.index(_FILLING[command.program]) + 1 :])
+    if command.program == "sops":
+        return arguments.rest[1:][-1:]
+    return arguments.value_of("--command") or arguments.rest
 
 
 @cache

@@ -4,15 +4,18 @@ import re
 from collections.abc import Callable
 
 from sayso_engine.analysis.env_files import is_env_file
+from sayso_engine.analysis.programs.nested_commands import line_within, run_within
 from sayso_engine.analysis.programs.secrets.env_loaders import (
+    CONTAINERS,
     TAKE_AN_ENV_FILE,
     assign_from_words,
     load_for_program,
     load_from_words,
 )
 from sayso_engine.analysis.programs.secrets.requests import note_requests
-from sayso_engine.analysis.programs.secrets.stores import STORES, fills_the_environment, prints_a_secret
-from sayso_engine.analysis.secret_flows import ANY_VARIABLE, FROM_ENV_FILE, SECRETS
+from sayso_engine.analysis.programs.secrets.stores import STORES, fills_the_environment, given_command, prints_a_secret
+from sayso_engine.analysis.secret_flows import ANY_VARIABLE, FROM_ENV_FILE, SECRETS, inherited_among
+from sayso_engine.analysis.shell.env_texts import shows_only_names
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.secret_variables import (
     ANY_NAME,
@@ -31,7 +34,7 @@ from sayso_engine.model.arguments import option_set
 
 Run = Callable[[Walk, Command, Input], Flow]
 
-MAY_BRING_SECRETS = STORES | TAKE_AN_ENV_FILE
+MAY_BRING_SECRETS = STORES | TAKE_AN_ENV_FILE | {"ssh"}
 """The programs that are watched even in a call that has had no secret so far."""
 _STORED = frozenset([Source.SECRET_STORE])
 _PRINT_THEIR_INPUT = option_set(
@@ -43,7 +46,6 @@ _READS_THE_ENVIRONMENT = re.compile(r"""(?:\bENVIRON|\$ENV|(?<![.\w])(?:str)?env
 _COPY = option_set("pbcopy xclip xsel wl-copy clip clip.exe")
 _PASTE = option_set("pbpaste wl-paste")
 _GREPS = option_set("grep egrep fgrep rg")
-_LISTS_KEYS = re.compile(r"(?:[\w.\[\]]*+ ?\| ?)?(?:keys(?:_unsorted)?(?:\[\])?|length)")
 _TERMINAL = re.compile(r"/dev/(?:std(?:out|err)|tty|fd/|pts/)|/proc/[^/]+/fd/")
 
 
@@ -55,6 +57,10 @@ def run_watched(walk: Walk, command: Command, stdin: Input, run: Run) -> Flow:
     analysis.spend(4 + len(command.words))
     is_fetching = prints_a_secret(command)
     handed = secrets.handed
+    lasting = secrets.lasting
+    if command.program == "ssh" and stdin and not stdin.exact:
+        # To ssh, input with any source is an upload. A variable alone does not make it one.
+        stdin = stdin._replace(sources=stdin.sources - inherited_among(stdin.sources))
     try:
         _fill_environment(walk, command)
         if not (secrets.in_play or is_fetching):
@@ -69,9 +75,16 @@ def run_watched(walk: Walk, command: Command, stdin: Input, run: Run) -> Flow:
         if command.parent and command.parent.text == command.text:
             # A wrapper such as `env` has set its variables without knowing where their values came from.
             assign_from_words(walk, command.parent.words[: -len(command.words)], secrets.handed)
+        if command.program in CONTAINERS and command.arguments.has("-e", "--env", "--env-file"):
+            # A container's shell starts afresh, but for these.
+            secrets.lasting = holding_secrets(walk.scope)
         flow = run(walk, command, stdin)
+        if fills_the_environment(command) and not command.wraps:
+            flow = _run_given(walk, command, stdin)
     finally:
         walk.scope = scope
+        if command.program in CONTAINERS:
+            secrets.lasting = lasting
         # `set --` keeps its words as the shell's arguments.
         if command.program != "set":
             secrets.handed = handed
@@ -96,6 +109,18 @@ def _fill_environment(walk: Walk, command: Command) -> None:
         load_any(walk.scope, _STORED)
 
 
+def _run_given(walk: Walk, command: Command, stdin: Input) -> Flow:
+    """Follow the command that a store is given, where its program is not known as a wrapper."""
+    words = given_command(command)
+    if len(words) == 1:
+        flow = line_within(walk, command, words[0], stdin)
+    else:
+        flow = run_within(walk, command, words, stdin)
+    # The store is a command in its own right, which an allow rule must cover.
+    command.wraps = False
+    return flow
+
+
 def _as_printed(scope: Scope, command: Command, stdin: Input, in_words: frozenset[str], flow: Flow) -> Flow:
     """A command's output, with the secrets that it has in it and no others."""
     secrets = scope.analysis.secrets
@@ -103,7 +128,7 @@ def _as_printed(scope: Scope, command: Command, stdin: Input, in_words: frozense
     piped = NO_SOURCES
     if stdin:
         piped = secrets.among(stdin.sources)
-    if _shows_only_names(command):
+    if shows_only_names(command):
         return flow._replace(sources=flow.sources - SECRETS)
     added = NO_SOURCES
     if program in _PASTE or (program in _COPY and command.arguments.has("-o", "-out", "--output")):
@@ -115,22 +140,13 @@ def _as_printed(scope: Scope, command: Command, stdin: Input, in_words: frozense
         added = piped | in_words
     elif program in _PRINT_THEIR_WORDS and not command.arguments.has("-i", "--in-place"):
         added = in_words | _read_by_script(scope, command)
+    elif program == "find" and "-printf" in command.words:
+        added = in_words
     elif program == "envsubst":
         added = all_secrets(scope)
     elif program in _GREPS and stdin and Source.PRIVATE in stdin.sources and _may_find_a_secret(scope, command):
         added = piped
     return flow._replace(sources=flow.sources | added)
-
-
-def _shows_only_names(command: Command) -> bool:
-    arguments = command.arguments
-    if command.program == "cut":
-        return (
-            arguments.value_of("-d") == ["="]
-            and arguments.value_of("-f") == ["1"]
-            and not arguments.has("--complement")
-        )
-    return command.program in ("jq", "yq") and any(map(_LISTS_KEYS.fullmatch, arguments.operands[:1]))
 
 
 def _read_by_script(scope: Scope, command: Command) -> frozenset[str]:
