@@ -12,7 +12,7 @@ from sayso_engine.analysis.shell.secret_variables import all_secrets, load_any, 
 from sayso_engine.analysis.shell.values import NO_SOURCES
 from sayso_engine.model.acts import UNKNOWN, Command, Sign, Source
 
-_MENTIONS_VARIABLES = re.compile(r"env|ENV|\0")
+_MENTIONS_VARIABLES = re.compile(r"[.$]env\b|environ|getenv|dotenv|ENV|\0")
 _LOADS = re.compile(r"load_dotenv|dotenv[\w/-]*['\"]|[dD]otenv(?:\.|::)|loadEnvFile|read_env\(")
 _NAMED_FILE = re.compile(r"""['"]([\w./-]{0,200}\.env[\w.-]{0,40})['"]""")
 _VARIABLE = (
