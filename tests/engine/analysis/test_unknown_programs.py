@@ -1,6 +1,7 @@
 import pytest
 
 from sayso_engine.analysis.programs.unknown.knowledge import Knowledge
+from tests.support.engine.rule_examples import RULES
 
 VERB = "cli.destructive_verb"
 
@@ -87,6 +88,7 @@ def test_a_command_behind_an_unknown_wrapper_is_judged_as_itself(judge, line, ru
         "acme note git push --force",
         "acme-todo terraform destroy",
         "acme /usr/bin/sudo /usr/bin/su",
+        "wrangler d1 execute shop --command 'delete from carts where id = 3'",
         "npm run reboot",
         "cargo run -- env",
         "railway run npm test",
@@ -229,6 +231,11 @@ def test_help_dry_runs_arguments_and_everyday_removals_are_allowed(judge, line):
 @pytest.mark.parametrize("line", ["terraform destroy", "acme 3 terraform destroy", "acme run -- pulumi destroy"])
 def test_the_general_rule_does_not_ask_in_place_of_one_that_the_policy_allows(judge, line):
     assert judge(line, policy='[rules]\n"infra.terraform" = "allow"').level == "allow"
+
+
+def test_the_general_rule_is_silent_on_every_example_that_another_rule_stops(judge):
+    examples = [line for rule in RULES if rule.id != VERB for line in rule.matches]
+    assert [line for line in examples if VERB in judge(line).rules] == []
 
 
 def test_a_program_with_a_rule_for_one_verb_meets_the_general_rule_for_another(judge):

@@ -84,11 +84,18 @@ class Knowledge:
         for condition in (*self._everyday.get(command.program, ()), *self._everyday["*"]):
             if self._compiled(condition).holds(command):
                 return True
-        tests = [self._compiled(condition) for condition in self._catalog.get(command.program, ())]
+        # A rule may name the verb under the program that runs this one, as with `php bin/console`.
+        outer = command.parent
+        if outer and any(test.is_about(outer, verb) and test.holds(outer) for test in self._tests_of(outer)):
+            return True
+        tests = self._tests_of(command)
         # The verb is in the name of a program that has a rule, as in `wipefs`.
         if tests and verb == command.words[0]:
             return True
         return any(test.holds(command) or test.is_about(command, verb) for test in tests)
+
+    def _tests_of(self, command: Command) -> list[RunTest]:
+        return [self._compiled(condition) for condition in self._catalog.get(command.program, ())]
 
 
 @cache
