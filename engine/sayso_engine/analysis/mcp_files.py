@@ -7,7 +7,7 @@ from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.edits import overwrite_by
 from sayso_engine.analysis.remote_effects.verbs import words_of
 from sayso_engine.analysis.tool_commands import names_a_folder
-from sayso_engine.analysis.tool_inputs import overwrite_file, touch_file
+from sayso_engine.analysis.tool_inputs import overwrite_file, touch_file, transfer_file
 from sayso_engine.model.acts import Flow, Kind
 from sayso_engine.model.arguments import option_set
 from sayso_engine.model.calls import Call
@@ -56,6 +56,8 @@ def touch_paths(call: Call, analysis: Analysis, strings: list[tuple[str, str]], 
     words = words_of(name)
     kind = _kind_of(words)
     given = [(key, path) for key, path in strings if _PATH_KEY.search(key[-20:]) and path and "\n" not in path]
+    if kind is Kind.MOVE or "copy" in words:
+        given += [(key, path) for key, path in strings if key == "from" and path]
     paths = [(key, path) for key, path in given if "://" not in path or path.startswith("file://")]
     if not paths:
         return Paths(kind, is_all_it_does=False)
@@ -69,13 +71,12 @@ def touch_paths(call: Call, analysis: Analysis, strings: list[tuple[str, str]], 
     content = Flow("\n".join(text for key, text in strings if key in ("content", "newText", "text")))
     whole = overwrite_by(call)
     ends = _source_and_target(paths)
-    if is_here and ends and "copy" in words and kind is Kind.WRITE:
-        touch_file(analysis, Kind.READ, ends[0])
-        overwrite_file(analysis, ends[1])
+    if is_here and ends and (kind is Kind.MOVE or (kind is Kind.WRITE and "copy" in words)):
+        transfer_file(analysis, *ends, is_move=kind is Kind.MOVE)
     else:
         for key, path in paths:
             if is_here and whole and path == whole.name:
-                overwrite_file(analysis, path, Flow(whole.new))
+                overwrite_file(analysis, path, Flow(whole.new, exact=True))
             elif has_command and kind is Kind.READ and names_a_folder(key):
                 touch_file(analysis, Kind.LOOK, path)
             else:

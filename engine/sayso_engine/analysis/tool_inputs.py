@@ -39,6 +39,21 @@ def overwrite_file(analysis: Analysis, name: str, flow: Flow = ANYTHING) -> None
     analysis.overwrite(_path_given(analysis, name), Command([], name, analysis.places.cwd), flow)
 
 
+def transfer_file(analysis: Analysis, source: str, target: str, *, is_move: bool) -> None:
+    """Add the acts of a tool's move or copy."""
+    command = Command([], f"{source} → {target}", analysis.places.cwd)
+    if is_move:
+        analysis.move(_path_given(analysis, source), _path_given(analysis, target), command)
+    else:
+        copy(analysis, _path_given(analysis, source), _path_given(analysis, target), command)
+
+
+def copy(analysis: Analysis, source: str, target: str, command: Command) -> None:
+    """Add the acts of copying a file over another, or into a folder."""
+    analysis.touch(Kind.WRITE, target, command, analysis.read(source, command))
+    analysis.threaten(analysis.transfer(source, target, command, is_move=False))
+
+
 def _path_given(analysis: Analysis, name: str) -> str:
     analysis.spend(10 + len(name) // 16)
     path = with_home(name.removeprefix("file://"), analysis)

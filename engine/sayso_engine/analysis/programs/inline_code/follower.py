@@ -12,6 +12,7 @@ from sayso_engine.analysis.programs.nested_commands import line_within
 from sayso_engine.analysis.remote_effects.web_requests import Request, weigh_request
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.walk import Walk
+from sayso_engine.analysis.tool_inputs import copy
 from sayso_engine.model.acts import UNKNOWN, Command, Input, Kind, Sign, Source
 
 _WORTH_READING = re.compile(
@@ -109,12 +110,14 @@ def _write_whole(analysis: Analysis, command: Command, name: str, *, was_read: b
 
 
 def _move_or_copy(analysis: Analysis, command: Command, effect: Effect) -> None:
-    kind = Kind.READ
-    if effect.meaning is Kind.MOVE:
-        kind = Kind.MOVE
-    if effect.value.strip(UNKNOWN):
-        _use_path_or_url(analysis, command, kind, effect.value)
-    analysis.overwrite(_with_home(analysis, effect.target), command)
+    source = _with_home(analysis, effect.value)
+    target = _with_home(analysis, effect.target)
+    if not source.strip(UNKNOWN):
+        analysis.overwrite(target, command)
+    elif effect.meaning is Kind.MOVE:
+        analysis.move(source, target, command)
+    else:
+        copy(analysis, source, target, command)
 
 
 def _with_home(analysis: Analysis, name: str) -> str:

@@ -127,7 +127,7 @@ def _effects_of(call: ast.Call, names: _Names, mentions_environment: bool) -> It
         yield Effect(CALLS[name], _literal(owner, names))
     elif name == "open":
         yield _opening(call, owner, first, names)
-    elif name in ("rename", "replace") and module != "os" and _is_a_path(owner, call):
+    elif name in ("rename", "replace") and module != "os" and _is_a_path(owner, call, names):
         yield Effect(Kind.MOVE, _literal(owner, names), first)
     elif name == "replace" and module == "os":
         yield Effect(Kind.MOVE, first, _second(call, names))
@@ -172,9 +172,9 @@ def _second(call: ast.Call, names: _Names) -> str:
     return _literal(call.args[1], names)
 
 
-def _is_a_path(owner: ast.expr | None, call: ast.Call) -> TypeGuard[ast.expr]:
+def _is_a_path(owner: ast.expr | None, call: ast.Call, names: _Names) -> TypeGuard[ast.expr]:
     """Whether `rename` or `replace` is a path's. That of a string takes two arguments."""
-    return isinstance(owner, ast.Call | ast.Name | ast.BinOp) and len(call.args) == 1 and not call.keywords
+    return owner is not None and len(call.args) == 1 and _literal(owner, names) != UNKNOWN
 
 
 def _opening(call: ast.Call, owner: ast.expr | None, first: str, names: _Names) -> Effect:
