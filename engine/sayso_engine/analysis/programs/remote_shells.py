@@ -9,9 +9,9 @@ from sayso_engine.analysis.programs.unknown_programs import open_arguments
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Command, Flow, Input, Kind, Sign
-from sayso_engine.model.arguments import ALL_OPERANDS, Grammar, OptionPattern, options_first
+from sayso_engine.model.arguments import ALL_OPERANDS, SSH_VALUED, Grammar, OptionPattern, options_first
 
-_SSH = options_first("-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -P -p -Q -R -S -W -w")
+_SSH = options_first(SSH_VALUED)
 _SSH_OPENS_NO_SHELL = re.compile("-[a-z]*[NTGOW]")
 # Nearly all of docker's options take a value, so it is those that do not which are listed.
 _DOCKER_FLAGS = (
