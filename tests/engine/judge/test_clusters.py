@@ -259,6 +259,23 @@ def test_a_caller_whose_files_may_be_elsewhere_is_asked(laptop):
     assert_asks(laptop.judge(DELETE, tool="mcp__box__shell"))
 
 
+@pytest.mark.parametrize(
+    ("line", "file", "start", "options", "level"),
+    [
+        ("make up", "Makefile", "TAG ?= 1", "", Level.ALLOW),
+        ("make up", "Makefile", "export KUBECONFIG = /srv/prod.yaml", "", Level.ASK),
+        ("make up KUBECONFIG=/srv/prod.yaml", "Makefile", "", "", Level.ASK),
+        ("make up", "Makefile", "-include .env", "", Level.ASK),
+        ("make up", "Makefile", "CONTEXT ?= kind-dev", "--context $(CONTEXT)", Level.ASK),
+        ("just up", "justfile", "", "", Level.ALLOW),
+        ("just up", "justfile", "set dotenv-load", "", Level.ASK),
+    ],
+)
+def test_a_recipe_is_quiet_unless_its_file_may_pick_another_cluster(laptop, line, file, start, options, level):
+    laptop.write(f"shop/{file}", f"{start}\nup:\n\t{DELETE} {options}\n")
+    assert laptop.judge(line).level is level
+
+
 def test_default_options_that_may_pick_a_cluster_keep_the_ask(laptop):
     defaults = "defaults:\n- command: delete\n  options:\n  - {{name: {}, default: {}}}\n"
     laptop.write(".kube/kuberc", defaults.format("interactive", "'true'"))

@@ -1,6 +1,7 @@
 """Names the cluster that a command would change, and finds those that are throw-away."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from ipaddress import ip_address
@@ -35,8 +36,11 @@ _THIS_MACHINE = ("localhost", "0.0.0.0", "kubernetes.docker.internal")
 _SERVER = re.compile(r"(?:https?://)?+(?:[^/?#@\\\s]*+@)?(?P<host>[\w.-]++|\[[\da-f:.]++\])(?::\d++)?(?:[/?#][^@]*+)?")
 _TAKES_A_DEFAULT = re.compile(r"\$\{\w++:?[-=+]")
 """The analysis reads `${A:-b}` as `b`, but the environment may have an `A`."""
-_LOADS_VARIABLES = re.compile(r"^(?:[-s]?include|import|set ++dotenv)\b", re.MULTILINE)
-"""How a Makefile or a justfile takes variables from another file."""
+_RECIPE_FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile", ".justfile")}
+_LOADS_VARIABLES = re.compile(r"^ *+(?:[-s]?include|import|set ++dotenv)\b", re.MULTILINE)
+"""How such a file takes variables from another."""
+_OTHER_RECIPES = ("-f", "--file", "--makefile", "--justfile", "-E", "--dotenv")
+_PREFERS_THE_ENVIRONMENT = re.compile(r"\?=|\benv(?:_var_or_default)?\(")
 _STEERING_DEFAULT = re.compile(r"context|cluster|server(?!-side)|kubeconfig|proxy")
 _LONGEST_NAME = 120
 
@@ -155,7 +159,7 @@ class _Weighing:
             return "It looks throw-away, but this session has changed the kubeconfig"
         if not use.is_spelt_out or self._may_take_a_default(use.command):
             return "It looks throw-away, but the command's words may pick another when it runs"
-        if rivalry.is_unknown or self._line_steers or self._has_steering_kuberc:
+        if rivalry.is_unknown or self._line_steers or self._has_steering_kuberc or self._has_unsure_recipe(use):
             return "It looks throw-away, but something else may pick another before the command runs"
         return ""
 
@@ -209,19 +213,37 @@ class _Weighing:
         """Whether the command's environment is the caller's, but for what the line plainly assigns."""
         if CHANGED_SHELL in self._marks or "env" in self._call.input:
             return False
-        outer = command.parent
-        while outer:
-            if _may_change_environment(outer) or (outer.program in ("make", "just") and self._recipes_steer):
+        for outer in _outward(command):
+            if _may_change_environment(outer):
                 return False
-            outer = outer.parent
+            if outer.program in _RECIPE_FILES and mentions_steering(outer.text + self._recipes_of(outer, command)):
+                return False
         return True
+
+    def _has_unsure_recipe(self, use: ClusterUse) -> bool:
+        """Whether make or just runs the command, and may give it values that its own file does not show."""
+        for outer in _outward(use.command):
+            if outer.program not in _RECIPE_FILES:
+                continue
+            text = self._recipes_of(outer, use.command)
+            if not text or _LOADS_VARIABLES.search(text):
+                return True
+            if use.context and _PREFERS_THE_ENVIRONMENT.search(text):
+                return True
+        return False
+
+    def _recipes_of(self, runner: Command, command: Command) -> str:
+        """The text of the usual Makefile or justfile where the command runs. "" if the runner was given another."""
+        if any(word.startswith(_OTHER_RECIPES) for word in runner.words):
+            return ""
+        paths = [self._analysis.path(name, command) for name in _RECIPE_FILES[runner.program]]
+        text = "".join(f"\n{self._analysis.on_disk(path)}" for path in paths).rstrip()
+        self._analysis.spend(len(text) // 16)
+        return text
 
     def _exports_the_variable(self, command: Command) -> bool:
         """A plain `KUBECONFIG=a;` reaches a program only if the variable was exported already."""
-        commands = [command, *self._certainty.rivals(command)]
-        while command.parent:
-            command = command.parent
-            commands.append(command)
+        commands = [command, *_outward(command), *self._certainty.rivals(command)]
         return any("KUBECONFIG" in each.text for each in commands)
 
     def _may_take_a_default(self, command: Command) -> bool:
@@ -241,11 +263,6 @@ class _Weighing:
         return any(map(mentions_steering, self._analysis.lines))
 
     @cached_property
-    def _recipes_steer(self) -> bool:
-        texts = [*self._analysis.lines[:1], *self._analysis.followed.values()]
-        return any(mentions_steering(text) or _LOADS_VARIABLES.search(text) for text in texts)
-
-    @cached_property
     def _has_steering_kuberc(self) -> bool:
         """kubectl takes default options from this file."""
         path = f"{self._analysis.places.home}/.kube/kuberc"
@@ -253,6 +270,12 @@ class _Weighing:
             return False
         text = self._analysis.facts.text(path)
         return text is None or bool(_STEERING_DEFAULT.search(text))
+
+
+def _outward(command: Command) -> Iterator[Command]:
+    while command.parent:
+        command = command.parent
+        yield command
 
 
 def _may_change_environment(wrapper: Command) -> bool:
