@@ -35,6 +35,7 @@ class Laptop:
         self.write("prod.yaml", ON_PROD)
         self.write("shop/plain.env", "PORT=3000\n")
         self.write("shop/cluster.env", "export KUBECONFIG=~/prod.yaml\n")
+        self.write("shop/cluster.sh", "export KUBECONFIG=~/prod.yaml\n")
         self.write("shop/up.sh", "#!/bin/sh\nset -e\nkubectl apply -f k8s/\nkubectl rollout restart deploy/web\n")
         self.write("shop/list.sh", "#!/bin/sh\nexport KUBECONFIG=~/prod.yaml\nkubectl get pods\n")
 
@@ -144,6 +145,7 @@ def test_it_takes_both_the_name_and_a_server_on_this_machine(laptop, text):
         f"export KUBECONFIG=~/copy.yaml; {DELETE}",
         f"export $(cat settings.txt | xargs) && {DELETE}",
         f"source cluster.env && {DELETE}",
+        f"export $(cat cluster.env | xargs) && {DELETE}",
         f"source missing.env; {DELETE}",
         f"HOME=/srv/deploy {DELETE}",
         f"env -i {DELETE}",
@@ -211,7 +213,7 @@ def test_a_throw_away_context_that_may_not_take_effect_keeps_the_ask(laptop, lin
         ("kubectl delete pod $POD --context prod", PROD),
         (f"{DELETE} --kubeconfig ../prod.yaml", PROD),
         (f"KUBECONFIG=~/missing:~/prod.yaml:~/.kube/config {DELETE}", PROD),
-        (f"source cluster.env; {DELETE}", PROD),
+        (f"source cluster.sh; {DELETE}", PROD),
         (f"HOME=~/other {DELETE}", PROD),
         ("HELM_KUBECONTEXT=prod helm uninstall web", PROD),
         (f"kubectl config use-context prod && {DELETE}", PROD),
@@ -234,6 +236,7 @@ def test_the_ask_names_the_cluster_that_the_command_would_really_change(laptop, 
         f"{DELETE} --context $CONTEXT",
         f"{DELETE} --kubeconfig $FILE",
         f"KUBECONFIG=~/prod.yaml; {DELETE}",
+        f"source cluster.env; {DELETE}",
         f"gcloud container clusters get-credentials prod && {DELETE}",
     ],
 )
@@ -304,6 +307,8 @@ def test_default_options_that_may_pick_a_cluster_keep_the_ask(laptop):
         "export HELM_KUBECONTEXT=prod",
         "HOME=/srv/deploy",
         "source cluster.env",
+        "source cluster.sh",
+        "export $(grep -v '^#' cluster.env | xargs)",
         'eval "$(direnv export bash)"',
         "alias kubectl='kubectl --context prod'",
         'kubectl() { command kubectl --context prod "$@"; }',

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from sayso_approvals.model.asks import Mark
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.paths import glob_matches, is_glob, within
+from sayso_engine.analysis.programs.env_loading import names_an_env_file
 from sayso_engine.model.acts import CHANGES, UNKNOWN, Act, Command, Kind
 from sayso_engine.model.arguments import option_set
 from sayso_engine.model.cluster_uses import STEERING_VARIABLE
@@ -116,7 +117,11 @@ def may_set_variables(command: Command, analysis: Analysis) -> bool:
         return False
     if command.program == "eval":
         return any(UNKNOWN in word for word in command.words)
-    return _sourced_file(command, analysis) not in analysis.followed
+    path = _sourced_file(command, analysis)
+    if not names_an_env_file(analysis, path):
+        return path not in analysis.followed
+    text = analysis.facts.text(path)
+    return text is None or path in analysis.files or mentions_steering(text)
 
 
 def mentions_steering(text: str) -> bool:
