@@ -27,6 +27,7 @@ PLAIN = [
     ("make", ".RECIPEPREFIX = >\na:\n> step a\n"),
     ("make", "a: b\n\tstep a\nb: a\n\tstep b\n"),
     ("make", "include mk/*.mk\n-include missing.mk\nb:\n\tstep b\n"),
+    ("make -n", "-include made.mk\na:\n\tstep no\nmade.mk:\n\tstep made; touch $@\n"),
     ("make -C mk -f more.mk", ""),
     ("make", "a: mk/more.mk\n\tstep $(wildcard mk/*.mk none)\nmk/more.mk:\n\tstep there already\n"),
     ("make -B mk/more.mk", "mk/more.mk:\n\tstep again\n"),

@@ -117,11 +117,21 @@ class _Run:
         self._take_overrides()
         self._read(files)
         self._phony = {name for rule in self._makefile.rules.get(".PHONY", ()) for name in rule.prerequisites}
+        self._remake([*files, *self._makefile.included])
         if not goals and ".DEFAULT_GOAL" in self._variables.defined:
             goals = self._variables.words("$(.DEFAULT_GOAL)")
         for goal in goals:
             if UNKNOWN not in goal:
                 self._make(goal)
+
+    def _remake(self, makefiles: list[str]) -> None:
+        """make first brings its own files up to date, and does so even in a dry run."""
+        is_dry = self._is_dry
+        self._is_dry = False
+        for name in map(plain_name, makefiles):
+            if name in self._makefile.rules and name not in self._phony:
+                self._make(name)
+        self._is_dry = is_dry
 
     def _take_overrides(self) -> None:
         handed_down = []

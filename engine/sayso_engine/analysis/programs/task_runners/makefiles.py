@@ -80,6 +80,8 @@ class Makefile:
         self.exported: dict[str, None] = {}
         self.exports_all = False
         self.include_folders = [folder]
+        self.included: list[str] = []
+        """The names in its `include` lines, whether or not there are such files."""
         self._runner = runner
         self._spend = runner.analysis.spend
         self._folder = folder
@@ -234,6 +236,7 @@ class Makefile:
         for name in self.variables.words(text):
             if name.endswith(_COMPILERS_LISTS):
                 continue
+            self.included.append(name)
             if is_glob(name):
                 paths = paths_matching(analysis, name, self._folder)
             else:

@@ -21,6 +21,7 @@ _UNUSABLE = re.compile(f"[\x01\x02{MARK}\ud800-\udfff]")
 def is_there(analysis: Analysis, path: str) -> bool:
     """Whether something is at the path, or the call has written it."""
     analysis.spend(6 + len(path) // 64)
+    analysis.mind_mounts(path)
     return path in analysis.files or (UNKNOWN not in path and analysis.facts.exists(path))
 
 
@@ -58,6 +59,7 @@ def folder_of(path: str) -> str:
 
 def text_of(analysis: Analysis, path: str, command: Command) -> str:
     """A file's text, with what the call has written to it."""
+    analysis.mind_mounts(path)
     written = analysis.written(path)
     if written is None:
         return usable(analysis.on_disk(path))
@@ -130,6 +132,7 @@ def paths_matching(analysis: Analysis, glob: str, folder: str) -> list[str]:
 
 def _children(analysis: Analysis, folder: str, pattern: str) -> list[str]:
     analysis.spend(20)
+    analysis.mind_mounts(folder)
     found = []
     for name in names_in(analysis.facts, folder or "/"):
         is_hidden = name.startswith(".") and not pattern.startswith(".")
