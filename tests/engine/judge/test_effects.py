@@ -56,6 +56,13 @@ RESPELLINGS = {
     "psql shop -c 'DROP TABLE users'": ['psql --command="drop  table users;" shop'],
     "ssh web1 'rm -rf /srv/app'": ["ssh web1 rm -r /srv/app/"],
     "git ls-files -m | xargs git restore": ["cd . && git ls-files -m | xargs git restore 2>&1 | tail"],
+    "curl -X DELETE https://api.example.com/v1/db/7": [
+        "curl -sS --request DELETE -H 'Accept: */*' 'https://api.example.com/v1/db/7/'",
+        "wget --method=DELETE https://api.example.com/v1/db/7",
+        "http DELETE https://api.example.com/v1/db/7",
+    ],
+    "stripe customers delete cus_1": ["stripe customers delete 'cus_1' --confirm"],
+    "psql \"$PROD_DATABASE_URL\" -c 'update t set a=0'": ['psql -c "UPDATE t SET a=0;" $PROD_DATABASE_URL'],
     "env": ["printenv | sort"],
     "git push -f && rm -rf ~/a": ["git push -f", "rm -rf ~/a"],
 }
@@ -98,6 +105,17 @@ OTHER_THINGS = {
     "psql shop -c 'DROP TABLE users'": ["psql test -c 'DROP TABLE users'", "psql shop -c 'DROP TABLE old'"],
     "ssh web1 'rm -rf /srv/app'": ["ssh web2 'rm -rf /srv/app'"],
     "docker exec a psql -c 'drop table t'": ["docker exec b psql -c 'drop table t'"],
+    "curl -X DELETE https://api.example.com/v1/db/7": [
+        "curl -X DELETE https://api.example.com/v1/db/8",
+        "curl -X DELETE https://api.example.com:8443/v1/db/7",
+        "curl -X DELETE https://test.example.com/v1/db/7",
+    ],
+    'curl https://api.example.com/graphql -d \'{"query": "mutation{volumeDelete(id:3)}"}\'': [
+        'curl https://api.example.com/graphql -d \'{"query": "mutation{volumeDelete(id:4)}"}\''
+    ],
+    "stripe customers delete cus_1": ["stripe customers delete cus_2"],
+    "doppler run -c prd -- prisma migrate reset": ["doppler run -c dev -- prisma migrate reset"],
+    "psql $PROD_URL <<E\nupdate t set a=1 where id=1\nE": ["psql $PROD_URL <<E\nupdate t set a=1 where id=2\nE"],
     "env | grep -i token": ["env | grep -i openai"],
     "git reset --hard": ["git submodule foreach git reset --hard"],
     "sudo git push -f": ["sudo git push", "sudo ls"],

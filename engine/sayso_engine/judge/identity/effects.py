@@ -36,6 +36,7 @@ _IDLE_INPUTS = frozenset({"description", "timeout", "timeout_ms", "run_in_backgr
 _IDLE_PROGRAMS = frozenset({"cd", "pushd", "popd", "pwd", "true", ":", "set", "sleep"})
 _GIT_VERBS_ON_PATHS = frozenset({"clean", "checkout", "restore", "rm", "mv"})
 _PORT = re.compile(r"(?<=[\w\]]):(\d{2,5})(?=/|$)")
+_URL_TAIL = re.compile(r"""://[^\s'"]*""")
 _BODY = re.compile(r"[{=@]|^--?(?:d|data|json|body)")
 
 
@@ -90,7 +91,7 @@ class _Effects:
         alone: list[Form] = []
         beside: list[Form] = []
         for command in dict.fromkeys(command for each, command in self._flagged_commands(findings) if each.stakes):
-            acts = [act for act in self._acts[command][:_MOST_ACTS] if act.kind in _DELETES]
+            acts = [act for act in self._acts[command][:_MOST_ACTS] if _destroys(act)]
             if len({act.value for act in acts}) == 1:
                 alone.append(self._on_path(acts[0]))
             else:
@@ -136,7 +137,7 @@ class _Effects:
             if act.kind in PATH_KINDS:
                 yield self._on_path(act)
             elif act.kind is Kind.QUERY:
-                yield from self._of_query(act)
+                yield from self._of_query(act, rule)
             elif act.kind is Kind.SIGN and act.value == Sign.DUMPS_ENVIRONMENT:
                 yield "prints the environment", self._around.machine(command), self._around.filters(command)
             elif act.kind is Kind.SIGN and act.value == Sign.RUNS_DOWNLOAD:
@@ -156,6 +157,9 @@ class _Effects:
             if refs := changed_refs(command, repository, self._analysis.facts):
                 around = self._around.of(command)
                 return [(rule.id, repository, around, ref) for ref in refs]
+        if queries := [act for act in self._acts[command] if act.kind is Kind.QUERY]:
+            # Which of several statements the rule is about is not known, so they count only together.
+            return [tuple(list(self._of_query(act, rule))[-1] for act in queries[:MOST_EFFECTS])]
         read = self._files(command, Kind.READ)
         return [(rule.id, effect, read) for effect in self._in_its_words(command, _implied_by(rule, command))]
 
@@ -189,7 +193,7 @@ class _Effects:
         where: Form = (self._around.machine(act.command), act.value.removesuffix("/*"))
         if UNKNOWN in act.value:
             where += (self._around.unknowns(act.command), act.command.text, act.command.cwd)
-        if act.kind in _DELETES:
+        if _destroys(act):
             return "deletes", where
         if act.kind in _READS:
             return "reads", where
@@ -200,7 +204,7 @@ class _Effects:
             return act.kind.value, where, forms_of(act.command, frozenset([FORCE]))[-1]
         return self._of_whole_call()
 
-    def _of_query(self, act: Act) -> Iterator[Form]:
+    def _of_query(self, act: Act, rule: Rule) -> Iterator[Form]:
         """A statement, with the words that say which database gets it."""
         command = act.command
         statement = " ".join(act.value.replace(";", " ; ").split()).rstrip("; ")
@@ -210,12 +214,20 @@ class _Effects:
         if not command.words:
             others = {key: value for key, value in self._call.input.items() if value != act.value}
             others = {key: value for key, value in others.items() if key not in _IDLE_INPUTS}
-            yield "query", statement, self._call.tool, msgspec.json.encode(others, order="deterministic")
+            yield rule.id, statement, self._call.tool, msgspec.json.encode(others, order="deterministic")
             return
         words = [word.replace(act.value, "") for word in command.words]
         client = Command(words, command.text, command.cwd, command.parent, command.script)
         for form in forms_of(client):
-            yield "query", statement, command.cwd, self._around.of(command), form
+            yield rule.id, statement, command.cwd, self._around.of(command), form
+
+
+def _destroys(act: Act) -> bool:
+    """Whether the act deletes a path, or has git throw away its edits."""
+    command = act.command
+    if act.kind is Kind.WRITE and command.program == "git":
+        return command.arguments.operands[:1] in (["checkout"], ["restore"]) and not act.value.startswith("/dev/")
+    return act.kind in _DELETES
 
 
 def _implied_by(rule: Rule, command: Command) -> frozenset[str]:
@@ -232,12 +244,13 @@ def _implied_by(rule: Rule, command: Command) -> frozenset[str]:
 
 
 def _is_bare_request(acts: Sequence[Act]) -> bool:
-    """Whether the address alone says what a command's request is about: it is known, and there is no sign of a body."""
-    addresses = [act.value for act in acts if act.kind in ADDRESS_KINDS]
-    if len(addresses) != 1 or UNKNOWN in addresses[0]:
+    """Whether a command's words are a DELETE of one known address, with no sign of a body."""
+    addresses = {act.value for act in acts if act.kind in ADDRESS_KINDS}
+    if len(addresses) != 1 or UNKNOWN in addresses.pop() or any(act.kind is Kind.READ for act in acts):
         return False
-    others = (word for word in acts[0].command.words if "://" not in word and not word.lower().endswith("=delete"))
-    return not any(map(_BODY.search, others)) and not any(act.kind is Kind.READ for act in acts)
+    words = [_URL_TAIL.sub("", word).lower() for word in acts[0].command.words]
+    has_method = any("delete" in word for word in words)
+    return has_method and not any(_BODY.search(word.removesuffix("=delete")) for word in words)
 
 
 def _addresses(acts: Iterable[Act]) -> Form:

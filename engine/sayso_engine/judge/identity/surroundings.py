@@ -24,6 +24,7 @@ _SELECTING_VERBS = frozenset(
     {"checkout", "switch", "foreach", "use", "use-context", "set-context", "select", "set", "link"}
 )
 _SELECTING_PROGRAMS = frozenset({"kubectx", "kubens"})
+_STANDARD_INPUT = frozenset({"-", "@-", "/dev/stdin"})
 _SUBSTITUTION = re.compile(r"\$\{?(\w+)|\$\(([^()]*)\)|`([^`]*)`")
 _LONGEST_SEARCHED = 4096
 _MOST_WRAPPER_WORDS = 200
@@ -111,7 +112,7 @@ class Surroundings:
 
     def _input(self, command: Command) -> Form:
         """What is piped to a command that takes its work from there."""
-        if command.arguments.operands and "-" not in command.words:
+        if command.arguments.operands and _STANDARD_INPUT.isdisjoint(command.words):
             return ()
         return *(body for body, _ in self._analysis.heredocs), *self._upstream(command)
 
