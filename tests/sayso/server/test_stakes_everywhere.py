@@ -7,6 +7,7 @@ import io
 import pytest
 
 from sayso import Client, Denied
+from tests.support.agents.mcp_wire import request, text
 from tests.support.kubeconfigs import kubeconfig, write_kubeconfig
 from tests.support.machine import payload
 
@@ -53,3 +54,13 @@ async def test_run_and_the_client_tell_the_stakes_of_what_is_refused(running, mo
         await asyncio.to_thread(Client().require, "Bash", {"command": DELETE}, **place)
     assert list(by_a_person.value.answer.stakes) == ask["stakes"]
     assert list(at_once.value.stakes) == ask["stakes"]
+
+
+async def test_an_agent_behind_the_proxy_is_told_the_stakes(running, proxy):
+    wire = await proxy()
+    delete = request(1, "tools/call", name="risky", arguments={"command": "curl -X DELETE https://api.example.com/7"})
+    wire.send(delete)
+    ask = await running.pending()
+    await running.answer(ask, "deny")
+    assert f"At stake: {ask['stakes'][0]}. Find a safer way" in text(await wire.next())
+    assert f"At stake: {ask['stakes'][0]}. Find a safer way" in text(await wire.ask(delete | {"id": 2}))
