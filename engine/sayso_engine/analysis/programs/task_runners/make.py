@@ -129,7 +129,8 @@ class _Run:
         is_dry = self._is_dry
         self._is_dry = False
         for name in map(plain_name, makefiles):
-            if name in self._makefile.rules and name not in self._phony:
+            has_a_rule = any(rule.is_sure for rule in self._makefile.rules.get(name, ()))
+            if has_a_rule and name not in self._phony:
                 self._make(name)
         self._is_dry = is_dry
 
