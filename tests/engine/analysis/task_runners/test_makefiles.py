@@ -79,6 +79,13 @@ def test_a_condition_on_the_environment_may_go_either_way(project):
     assert project.steps("make") == ["live", "test", "b", "b --dry", "local"]
 
 
+def test_a_prerequisite_that_a_setting_adds_counts_once_the_line_sets_it(project):
+    conditions = "ifeq ($(MODE),slow)\nall: slow\nendif\nifndef SKIP\nall: usual\nendif\n"
+    project.write("Makefile", f"all:\n{conditions}slow usual:\n\tstep $@\n")
+    assert project.steps("make") == ["usual"]
+    assert project.steps("MODE=slow make") == ["slow", "usual"]
+
+
 def test_a_file_is_made_again_only_if_its_source_is_newer(project):
     project.add({"Makefile": "out: in\n\tstep copy\n", "in": "1", "out": "2"})
     os.utime(project.folder / "in", (1, 1))

@@ -192,6 +192,9 @@ class _Run:
 
     def _plan(self, target: str) -> _Plan:
         rules = self._makefile.rules.get(target, [])
+        # A prerequisite that only a setting adds, as `all: profile` under `ifdef PROFILE`, is not plain.
+        if any(rule.is_sure for rule in rules):
+            rules = [rule for rule in rules if rule.recipe or not rule.is_opt_in]
         recipes: list[Rule] = []
         stem = ""
         for rule in rules:

@@ -328,6 +328,11 @@ def for_the_shell(text: str) -> str:
     return _LEFT_TO_THE_SHELL.sub(r"${\1}", text).replace(_END, "")
 
 
+def without_the_environment(text: str) -> str:
+    """Expanded text as it would be if none of the variables that are left to the shell were set."""
+    return _LEFT_TO_THE_SHELL.sub("", text)
+
+
 def end_of_reference(text: str, start: int, spend: Callable[[int], None]) -> int:
     """Where the reference ends that starts with the `$` at `start`. One that is never closed takes all the rest."""
     opener = text[start + 1 : start + 2]
@@ -367,7 +372,7 @@ def _arguments(text: str, count: int = 0) -> list[str]:
 
 
 def _has_known_text(value: str) -> bool:
-    return bool(_LEFT_TO_THE_SHELL.sub("", value).replace(UNKNOWN, "").strip())
+    return bool(without_the_environment(value).replace(UNKNOWN, "").strip())
 
 
 def _pick(values: Sequence[str], at: int) -> str:

@@ -12,6 +12,7 @@ from sayso_engine.analysis.programs.task_runners.make_variables import (
     Variables,
     end_of_reference,
     split_at_commas,
+    without_the_environment,
 )
 from sayso_engine.analysis.programs.task_runners.task_files import is_there, paths_matching, text_of
 from sayso_engine.analysis.programs.task_runners.tasks import Runner
@@ -55,6 +56,8 @@ class Rule:
     """Whether it has a double colon, so that its recipe runs besides those of the target's other rules."""
     pattern: str = ""
     """The pattern that gives the stem, in a rule such as `a.o b.o: %.o: %.c`."""
+    is_opt_in: bool = False
+    """Whether it holds only if the caller's environment has a setting that the line does not give."""
     recipe: list[str] = field(default_factory=list)
 
 
@@ -64,6 +67,7 @@ class _Conditional:
     """Whether the present branch is taken. None if that cannot be told."""
     was_taken: bool | None
     """The same for this branch or any before it."""
+    is_opt_in: bool = False
 
 
 class Makefile:
@@ -202,6 +206,7 @@ class Makefile:
         normal, _, order_only = head.partition("|")
         rule = Rule(self.variables.file, self._names(normal), self._names(order_only), self._is_sure, colons == "::")
         rule.pattern = pattern
+        rule.is_opt_in = any(each.is_opt_in for each in self._conditionals)
         # A `#` after the semicolon is the shell's.
         if semicolon and (in_line := self._outside_references(_SEMICOLON, line)):
             rule.recipe.append(line[in_line.end() :])
@@ -264,7 +269,8 @@ class Makefile:
             holds: bool | None = False
             if not self._is_skipped:
                 holds = self._holds(word, text)
-            self._conditionals.append(_Conditional(holds, holds))
+            is_opt_in = holds is None and self._holds(word, text, with_nothing_set=True) is False
+            self._conditionals.append(_Conditional(holds, holds, is_opt_in))
         elif self._conditionals and word == "endif":
             self._conditionals.pop()
         elif self._conditionals:
@@ -282,7 +288,7 @@ class Makefile:
             return _Conditional(holds=False, was_taken=None)
         return _Conditional(holds=None, was_taken=holds)
 
-    def _holds(self, word: str, text: str) -> bool | None:
+    def _holds(self, word: str, text: str, *, with_nothing_set: bool = False) -> bool | None:
         """Whether a condition holds. None if it depends on what is not known, such as the caller's environment."""
         if word.endswith("def"):
             sides = [f"$({text})", ""]
@@ -293,6 +299,9 @@ class Makefile:
         if len(sides) != 2:
             return None
         left, right = (self.variables.readings(side.strip()) for side in sides)
+        if with_nothing_set:
+            left = [without_the_environment(each) for each in left]
+            right = [without_the_environment(each) for each in right]
         if word.endswith("def") and all(each and UNKNOWN not in each[:1] for each in left):
             return not wants_equal
         if any(UNKNOWN in each for each in left + right):
