@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Generic, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from sayso_approvals.model.asks import Subject
@@ -51,7 +51,8 @@ class Reception(Struct, frozen=True):
 
     def call(self, call: Call) -> Received[Call]:
         """Digest a call as it was sent, and work out what its record will say."""
-        digest = self._digest(call)
+        # A gateway of format 1 never saw the `KUBECONFIG`, and a repeat must find the Ask that it opened.
+        digest = self._digest(replace(call, kubeconfig=UNSET))
         call = replace(call, host=call.host or self.caller.host)
         detail, cut = excerpt_of(call)
         about = {"observed": call.observe, "tool": call.tool, "detail": detail, "cut": cut, **_place(call)}

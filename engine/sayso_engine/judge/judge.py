@@ -89,8 +89,8 @@ class Judge:
             left = _NO_MARKS
             if facts.sees_files:
                 left = weigh(call, analysis, marks, listing)
-            if analysis.clusters:
-                left = {**left, **weigh_clusters(call, analysis, marks)}
+            if about_clusters := weigh_clusters(call, analysis, marks):
+                left = {**left, **about_clusters}
 
             under = partial(self._judge, Search(call, analysis), projects, marks, caller, given)
             if policy.versions:

@@ -50,7 +50,7 @@ class RunTest:
             if flags.isdisjoint(group) and not any(f"{each}=" in flags for each in group):
                 return False
         is_exempt = not self._unless.isdisjoint(flags) or not self._unless.isdisjoint(operands[:3])
-        if is_exempt or _only_asks_for_help(command):
+        if is_exempt or _only_asks_for_help(command, has_subcommands=self.last is not None):
             return False
         rests = self._past_subcommands(command)
         if self._alone:
@@ -106,7 +106,9 @@ def any_last(tests: list[RunTest]) -> re.Pattern[str] | None:
     return re.compile("|".join(patterns))
 
 
-def _only_asks_for_help(command: Command) -> bool:
+def _only_asks_for_help(command: Command, *, has_subcommands: bool) -> bool:
     words = command.words
-    is_asked = words[-1] in ("--help", "--version", "-help") and words[-1] in command.arguments.flags
-    return is_asked and not any(word[:1] == "-" for word in words[1:-1])
+    last = words[-1]
+    # With no subcommand, `-h` may mean something else, as in `shutdown -h`.
+    is_asked = last in ("--help", "--version", "-help") or (last == "-h" and has_subcommands)
+    return is_asked and last in command.arguments.flags and not any(word[:1] == "-" for word in words[1:-1])

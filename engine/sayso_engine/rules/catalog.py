@@ -57,13 +57,15 @@ class Catalog:
     def __init__(self, agents: Agents) -> None:
         self.agents = agents
         self.rules: dict[str, Rule] = {}
-        self._runs: dict[str, list[tuple[Rule, RunTest]]] = {}
+        self._runs: dict[str, list[tuple[Rule, Condition]]] = {}
         self._zones: dict[tuple[Kind, Zone], list[Rule]] = {}
         self._patterns: dict[Kind, list[_PatternTest]] = {kind: [] for kind in Kind}
         for rule in _built_in_rules():
             self._add(rule)
         self._check_rule_parts()
-        self._subcommands = cache(lambda program: any_last([test for _, test in self._runs[program]]))
+        # Few of the programs ever come up, so each one's conditions are compiled when it first does.
+        self._tests = cache(lambda program: [(rule, RunTest(condition)) for rule, condition in self._runs[program]])
+        self._subcommands = cache(lambda program: any_last([test for _, test in self._tests(program)]))
         self._zoned = {kind for kind, _ in self._zones}
         self._samples = [sample for rule in self.rules.values() for sample in rule.samples]
         # Most paths meet no rule, and a look at their names alone shows that.
@@ -92,9 +94,8 @@ class Catalog:
 
     def _index(self, rule: Rule, condition: Condition) -> None:
         if condition.run:
-            test = RunTest(condition)
-            for program in test.programs:
-                self._runs.setdefault(program, []).append((rule, test))
+            for program in condition.run.split()[0].split("|"):
+                self._runs.setdefault(program, []).append((rule, condition))
         for kind in condition.kinds:
             for zone in condition.zone.split():
                 self._zones.setdefault((kind, Zone(zone)), []).append(rule)
@@ -108,19 +109,19 @@ class Catalog:
 
     def reads_words_of(self, command: Command) -> bool:
         """Whether some rule is about this program, and about subcommands that are among its words if it has any."""
-        tests = [test for _, test in self._runs.get(command.program, ())]
+        if command.program not in self._runs:
+            return False
         if not command.arguments.operands:
-            return bool(tests)
-        return any(test.has_its_subcommands(command) for test in tests)
+            return True
+        return any(test.has_its_subcommands(command) for _, test in self._tests(command.program))
 
     def met_by(self, act: Act, places: Places) -> list[Rule]:
         """The rules that an act meets. A rule that it meets in several ways is there several times."""
         kind = act.kind
         if kind is Kind.RUN:
-            tests = self._runs.get(act.value)
-            if not (tests and has_subcommand(act.command, self._subcommands(act.value))):
+            if not (act.value in self._runs and has_subcommand(act.command, self._subcommands(act.value))):
                 return []
-            return [rule for rule, test in tests if test.holds(act.command)]
+            return [rule for rule, test in self._tests(act.value) if test.holds(act.command)]
         met = []
         # In a script, a path that starts with a variable of its own says nothing either way.
         if kind in self._zoned and not (act.command.script and act.value[1:2] == UNKNOWN):

@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, UnsetType
 from msgspec.structs import replace
 
 from sayso.server.api import replies
@@ -32,10 +32,12 @@ class Prompt(Struct, frozen=True, forbid_unknown_fields=True):
     session: Label = ""
 
 
-def read_call(body: Bytes, reception: Reception, home: str, budget: Budget) -> Received[Call]:
-    """Parses a call. `home` is the caller's home folder, unless the call says."""
+def read_call(
+    body: Bytes, reception: Reception, home: str, kubeconfig: str | UnsetType, budget: Budget
+) -> Received[Call]:
+    """Parses a call. `home` and `kubeconfig` are the caller's, unless the call says."""
     call = _shaped(body, Call, budget)
-    return reception.call(replace(call, home=call.home or home))
+    return reception.call(replace(call, home=call.home or home, kubeconfig=call.kubeconfig or kubeconfig))
 
 
 def read_question(body: Bytes, reception: Reception, budget: Budget) -> ReceivedQuestion:

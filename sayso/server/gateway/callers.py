@@ -11,6 +11,7 @@ from sayso.server.api.operations import IDEMPOTENCY_KEY, NUMBER, Operation, Para
 from sayso.server.api.routes import HttpRoute
 from sayso.server.gateway.bodies import read_call, read_question
 from sayso.server.gateway.denials import Attempt, Denials
+from sayso.server.gateway.kubeconfig_header import KUBECONFIG, kubeconfig_of
 from sayso.server.gateway.views import ask_reply, verdict_reply
 from sayso.server.http.wire import idempotency_key, number, read_bytes
 from sayso_approvals.jobs.waiters import Waiters
@@ -54,7 +55,7 @@ class CallerRoutes:
                 gives=replies.Verdict,
                 handler_admits=True,
                 operation=Operation(
-                    "judgeCall", "Judge a call, at once", parameters=[IDEMPOTENCY_KEY], errors=[422, 429]
+                    "judgeCall", "Judge a call, at once", parameters=[IDEMPOTENCY_KEY, KUBECONFIG], errors=[422, 429]
                 ),
             ),
             HttpRoute(
@@ -92,7 +93,8 @@ class CallerRoutes:
         async with self._denials.recorded(request, Attempt("call")) as attempt:
             caller = (await admission.admit(request)).caller
             attempt.caller = caller
-            read = partial(read_call, await read_bytes(request), self._intake.reception(caller), home_of(request))
+            body = await read_bytes(request)
+            read = partial(read_call, body, self._intake.reception(caller), home_of(request), kubeconfig_of(request))
             call = await self._intake.runner.run(read, Submitter(caller.id))
             attempt.learn(call)
             verdict, ask = await self._gate.submit(call, caller, key=idempotency_key(request))

@@ -7,7 +7,6 @@ import pytest
 import yaml
 
 from sayso_engine.facts.local import LocalFacts
-from sayso_engine.judge.stakes.clusters import weigh_clusters
 from sayso_engine.model.budget import Budget, Heavy
 from sayso_engine.model.calls import Call
 from sayso_engine.model.facts import Facts
@@ -54,8 +53,7 @@ class Laptop:
 
     def ran(self, line=None, **fields):
         """An earlier call of the session."""
-        call = self.call(line, **fields)
-        self.marks |= weigh_clusters(call, self._engine.analyse(call, LocalFacts()), self.marks)
+        self.marks |= self.judge(line, **fields).marks
 
 
 @pytest.fixture
@@ -328,11 +326,6 @@ def test_a_file_tool_changes_the_kubeconfig_too_even_behind_its_link(laptop):
     assert_asks(laptop.judge(f"cp ~/prod.yaml {target}; {DELETE}"))
     laptop.ran(tool="Write", input={"file_path": str(target), "content": ON_KIND})
     assert laptop.judge(DELETE).stakes == (KIND, "It looks throw-away, but this session has changed the kubeconfig")
-
-
-def test_a_verdict_carries_the_mark(laptop):
-    laptop.marks |= laptop.judge("kubectl config use-context kind-dev").marks
-    assert_asks(laptop.judge(DELETE))
 
 
 @pytest.mark.parametrize(

@@ -28,3 +28,14 @@ async def test_check_judges_by_its_own_kubeconfig(machine):
     asked = await machine.cli("check", DELETE, KUBECONFIG=str(other))
     assert asked.code == 3
     assert "context prod at api.prod.example.org" in asked.out
+
+
+async def test_run_tells_the_gateway_of_its_kubeconfig(running):
+    write_kubeconfig(running.folder, kubeconfig("kind-dev"))
+    other = write_kubeconfig(running.folder, kubeconfig("prod"), "prod.yaml")
+    # With this PATH there is no kubectl to run.
+    run = await running.start("run", "--", *DELETE.split(), KUBECONFIG=str(other), PATH=str(running.folder))
+    ask = await running.pending()
+    assert "context prod" in ask["stakes"][0]
+    await running.answer(ask, "deny")
+    assert "was not run" in (await run.done()).err

@@ -7,6 +7,7 @@ from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.network_flows import DOWNLOADED
 from sayso_engine.analysis.programs.file_commands import read_for_copy, write_copy
 from sayso_engine.analysis.programs.handlers import Handlers
+from sayso_engine.analysis.programs.remote_writes.clients import weigh_hosted
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Command, Flow, Input, Kind, joined
 from sayso_engine.model.threats import Transfer
@@ -22,6 +23,7 @@ def _copy(walk: Walk, command: Command, stdin: Input) -> Flow:
 
 def _cloud_store(walk: Walk, command: Command, stdin: Input) -> Flow | None:
     arguments = command.arguments
+    weigh_hosted(walk.scope, command, stdin)
     verbs = [name for name in arguments.leading(6) if name in _COPY_VERBS]
     if not verbs:
         return None

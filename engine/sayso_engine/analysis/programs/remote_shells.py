@@ -5,6 +5,7 @@ import re
 from sayso_engine.analysis.paths import ELSEWHERE, absolute
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.programs.nested_commands import line_within, run_within
+from sayso_engine.analysis.programs.remote_writes.clients import weigh_hosted
 from sayso_engine.analysis.programs.unknown_programs import open_arguments
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.walk import Walk
@@ -88,6 +89,7 @@ def _hosted(walk: Walk, command: Command, stdin: Input) -> Flow | None:
     """`vagrant ssh -c`, `fly ssh console -C`, `adb shell` and their kind."""
     analysis = walk.scope.analysis
     words = command.words
+    weigh_hosted(walk.scope, command, stdin)
     if command.program == "adb" and "shell" in words:
         lines = [" ".join(words[words.index("shell") + 1 :]) or "sh"]
     elif command.program == "heroku" and words[1:2] == ["run"]:

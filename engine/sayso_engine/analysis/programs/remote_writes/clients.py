@@ -37,11 +37,15 @@ _CLIENTS = {
         "mongo mongosh": _client("--eval", "-f --file", has_clusters=False),
         "cypher-shell": _client("", "-f --file", has_clusters=False),
         "wrangler prisma": _client("--command", "--file", has_clusters=False),
+        "gcloud aws": _client("--sql --statement", has_clusters=False),
+        "heroku fly flyctl": _client("-c --command", "-f --file", has_clusters=False),
         "influx": _client("-execute", has_clusters=False),
     }.items()
     for name in names.split()
 }
 _ANY_CLIENT = _client("-c --command --execute --query --sql", "--file", has_clusters=False)
+_HOSTED_CLIENTS = re.compile(r"\b(?:pg:psql|(?:pg|postgres|mpg|sql) connect|execute-sql|execute-statement)\b")
+_HOSTED_WRITES = re.compile(r"\bdynamodb (?:put-item|update-item|batch-write-item|transact-write-items)\b")
 _A_SCRIPT = re.compile(r"@?(\S+\.(?:js|sql))")
 _REDIS = Grammar(
     option_set(
@@ -75,6 +79,15 @@ def weigh_client(scope: Scope, command: Command, stdin: Input) -> None:
         does_write = does_write or _may_write(analysis, command, _file(analysis, command, name))
     if does_write or (stdin and _may_write(analysis, command, stdin)):
         note_write(scope, command, statements + files)
+
+
+def weigh_hosted(scope: Scope, command: Command, stdin: Input) -> None:
+    """The same, for the subcommands of a cloud's or a host's own program that are database clients."""
+    operands = " ".join(command.arguments.operands[:8])
+    if _HOSTED_CLIENTS.search(operands):
+        weigh_client(scope, command, stdin)
+    elif _HOSTED_WRITES.search(operands) and is_in_question(scope, command):
+        note_write(scope, command, [word for word in command.words if word.startswith(("{", "["))])
 
 
 def weigh_redis(scope: Scope, command: Command, stdin: Input) -> None:
