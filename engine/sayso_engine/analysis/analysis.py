@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from sayso_engine.analysis.env_files import is_env_file
 from sayso_engine.analysis.footprints import Footprint
 from sayso_engine.analysis.paths import ELSEWHERE, Places, absolute, as_given, glob_cost, is_glob
 from sayso_engine.analysis.secret_flows import Secrets
@@ -112,6 +113,13 @@ class Analysis:
         """Why some of the call could not be followed. With any, the call is at least an Ask."""
         return self.limit_met or self._problem
 
+    def acts_by_command(self) -> dict[Command, list[Act]]:
+        """The acts so far, by the command that does them."""
+        acts: dict[Command, list[Act]] = {}
+        for act in self.acts:
+            acts.setdefault(act.command, []).append(act)
+        return acts
+
     def give_up(self, why: str) -> None:
         """Note that some of the call cannot be known beforehand. The first reason is kept."""
         self._problem = self._problem or why
@@ -128,7 +136,9 @@ class Analysis:
     def stake(self, sentence: str, command: Command) -> None:
         """Say what a command puts at stake. It is shown, masked, only if the command meets a rule."""
         self.spend(5 + len(sentence) // 4)
-        self.stakes.setdefault(command, []).append(sentence)
+        # The words of a command in such a file are its contents.
+        if not is_env_file(command.script):
+            self.stakes.setdefault(command, []).append(sentence)
 
     def query(self, text: str, command: Command) -> None:
         """Add an act for a statement, or a file of them, that is given to a database."""

@@ -2,7 +2,8 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from sayso_approvals.model.asks import Trust
@@ -59,6 +60,17 @@ class LocalFacts(Facts):
 
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(path)
+
+    def names_in(self, folder: str) -> Iterator[str]:
+        with suppress(OSError, ValueError), os.scandir(folder) as entries:
+            for entry in entries:
+                yield entry.name
+
+    def changed_at(self, path: str) -> int:
+        try:
+            return os.stat(path).st_mtime_ns
+        except (OSError, ValueError):
+            return 0
 
     def slow_mounts(self) -> tuple[str, ...]:
         return self._mounts.folders()

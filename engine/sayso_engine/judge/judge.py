@@ -26,7 +26,8 @@ from sayso_engine.model.guardrails import Outcome
 from sayso_engine.model.verdicts import Finding, FindingKind, Level, Verdict, failure, resolve, strictest
 from sayso_engine.policy.policy import Policy
 from sayso_engine.policy.projects import Projects, with_trust
-from sayso_engine.policy.rule_lists import Allows, Search, uncovered
+from sayso_engine.policy.rule_lists import Allows, uncovered
+from sayso_engine.policy.search import Search
 from sayso_engine.rules.catalog import Catalog
 from sayso_engine.rules.correlation import Marks
 
@@ -86,11 +87,7 @@ class Judge:
                 projects = Projects.read(analysis.project_policies, facts)
             if projects.problem:
                 return failure("error.project_policy", projects.problem)
-            left = _NO_MARKS
-            if facts.sees_files:
-                left = weigh(call, analysis, marks, listing)
-            if about_clusters := weigh_clusters(call, analysis, marks):
-                left = {**left, **about_clusters}
+            left = self._weigh(call, analysis, marks, listing)
 
             under = partial(self._judge, Search(call, analysis), projects, marks, caller, given)
             if policy.versions:
@@ -117,6 +114,13 @@ class Judge:
         analysis = Analysis(Places(cwd, workspace, home, own, self._agents), facts, policies, budget)
         self._reader.read(call, analysis)
         return analysis
+
+    def _weigh(self, call: Call, analysis: Analysis, marks: Marks, listing: bytes) -> Marks:
+        """Look up what the call puts at stake. Returns what its session is to remember of that."""
+        of_files = _NO_MARKS
+        if analysis.facts.sees_files:
+            of_files = weigh(call, analysis, marks, listing)
+        return {**of_files, **weigh_clusters(call, analysis, marks, self._rules)}
 
     def _judge(
         self, search: Search, projects: Projects, marks: Marks, caller: str, given: list[Finding], policy: Policy

@@ -1,6 +1,6 @@
 """What judging may know of the caller's files. It is the only way that a verdict can depend on a disk."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from sayso_approvals.model.asks import Trust
@@ -35,6 +35,14 @@ class Facts:
     def is_folder(self, path: str) -> bool:
         """Whether a folder is known to be at the path."""
         return False
+
+    def names_in(self, folder: str) -> Iterator[str]:
+        """The names in a folder, one at a time, so that a huge one can be paid for as it is read."""
+        return iter(())
+
+    def changed_at(self, path: str) -> int:
+        """When a file was last written, in nanoseconds. 0 if that is not known."""
+        return 0
 
     def slow_mounts(self) -> tuple[str, ...]:
         """The folders, each with a slash at its end, in which any of these questions may hang."""

@@ -21,8 +21,6 @@ from sayso_engine.policy.permissions import KINDS, Form, Permission, spellings
 from sayso_engine.policy.search import Search
 from sayso_engine.policy.tool_names import usual_name
 
-__all__ = ["Allows", "RuleList", "Search", "is_met_by", "is_permitted", "parts_matching", "uncovered"]
-
 _LISTING_TOOLS = ("Glob", "LS")
 _LIFTED = re.compile(r"<<|`|\\\n")
 """What is taken out of shell code before the analysis keeps it: heredocs, backticks and escaped line breaks."""

@@ -2,10 +2,6 @@
 
 import re
 
-from sayso_engine.model.run_conditions import RunTest
-
-__all__ = ["RunTest", "path_pattern"]
-
 
 def path_pattern(globs: str) -> re.Pattern[str]:
     """A regular expression for a lower-case path that any of a condition's globs matches. With none, no path does."""

@@ -235,10 +235,10 @@ def test_a_large_tracked_folder_is_checked_as_a_small_one_is(shop):
 
 def test_a_projects_script_may_replace_its_own_output_but_not_data(shop):
     shop.write({".gitignore": "data/\n.env\nconfig.h\n", "config.h": "1", "tidy.sh": "rm -f config.h; echo > config.h"})
-    shop.write({"setup.sh": "cp .env.sample .env"})
+    shop.write({"setup.sh": "cp .env.sample .env", "Makefile": "wipe:\n\trm -rf data\n"})
 
     assert shop.judge("sh tidy.sh").level == "allow"
-    assert shop.judge("sh setup.sh").level == "ask"
+    assert shop.misjudged("ask", "sh setup.sh\nmake wipe") == {}
 
 
 @pytest.mark.parametrize(

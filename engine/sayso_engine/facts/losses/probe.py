@@ -34,7 +34,7 @@ def _look(threats: list[Threat], places: Places, own: OwnWork) -> list[Loss]:
     losses = []
     for threat in threats:
         tally = Tally(places, own, repositories)
-        tally.counts = _what_counts(threat)
+        _allow_for_output(threat, tally)
         try:
             _look_at(threat, tally, files, git)
         except Enough:
@@ -48,13 +48,14 @@ def _look(threats: list[Threat], places: Places, own: OwnWork) -> list[Loss]:
     return losses
 
 
-def _what_counts(threat: Threat) -> set[Lost]:
+def _allow_for_output(threat: Threat, tally: Tally) -> None:
     """A project's script that replaces a file, or deletes an ignored one, is nearly always the script that made it."""
     if not threat.command.script.startswith("/") or isinstance(threat, GitThreat):
-        return set(Lost)
-    if isinstance(threat, Removal):
-        return {Lost.EDITS, Lost.UNTRACKED, Lost.UNHELD}
-    return {Lost.EDITS}
+        return
+    tally.counts_only_as_data = {Lost.IGNORED, Lost.UNHELD}
+    if not isinstance(threat, Removal):
+        tally.counts_only_as_data.add(Lost.UNTRACKED)
+        tally.takes_likely_data = False
 
 
 def _look_at(threat: Threat, tally: Tally, files: FileProbe, git: GitProbe) -> None:

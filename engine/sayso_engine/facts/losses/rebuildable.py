@@ -55,6 +55,11 @@ _PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _DATA = re.compile(
     r".*/(?:\.env(?:\.[^/]*)?|\.dev\.vars|[^/]*\.(?:sqlite3?|db|duckdb|rdb|tfstate|kdbx)|uploads/.*)", re.DOTALL
 )
+_LIKELY_DATA = re.compile(
+    r"(?:.*/)?(?:data|datasets?|db|pgdata|storage|media|backups?|dumps?|notes|secrets|certs|checkpoints)/.*"
+    r"|.*\.(?:csv|tsv|parquet|jsonl|dump|sql|xlsx?|docx?|ipynb|pem|key|ckpt|safetensors)",
+    re.DOTALL,
+)
 
 
 def is_tools_name(name: str) -> bool:
@@ -109,6 +114,11 @@ def is_made_file(path: str, *, is_ignored: bool, is_in_project: bool) -> bool:
 def is_data(path: str) -> bool:
     """Whether a file is plainly no output, even among build output: a database, an upload or a `.env`."""
     return bool(_DATA.fullmatch(path))
+
+
+def is_likely_data(name: str) -> bool:
+    """Whether a path within a project looks more like someone's data than like a script's output."""
+    return bool(_LIKELY_DATA.fullmatch(name))
 
 
 def is_scrap(path: str, places: Places) -> bool:

@@ -41,7 +41,10 @@ class Tally:
         self.own = own
         self.repositories = repositories
         self.counts: set[Lost] = set(Lost)
-        """A file that is lost in another way is passed over, unless it is plainly data."""
+        """A file that would be lost in another way is passed over."""
+        self.counts_only_as_data: set[Lost] = set()
+        """A file of the workspace that would be lost in one of these ways counts only if it looks like data."""
+        self.takes_likely_data = True
         self._entries = 0
         self._glanced = 0
         self._areas: dict[str, _Area | None] = {}
@@ -221,11 +224,17 @@ class Tally:
         return self.own.has_path(path)
 
     def _lose(self, path: str, lost: Lost) -> None:
-        if lost not in self.counts and not rebuildable.is_data(path):
+        if lost not in self.counts:
+            return
+        if lost in self.counts_only_as_data and self.places.is_in_project(path) and not self._is_data(path):
             return
         self.loss.files[path] = lost
         if len(self.loss.files) > MOST_FILES:
             raise Enough
+
+    def _is_data(self, path: str) -> bool:
+        name = path[len(self.places.workspace) + 1 :]
+        return rebuildable.is_data(path) or (self.takes_likely_data and rebuildable.is_likely_data(name))
 
     def _take_history(self, repository: Repository) -> None:
         """A repository's own commits and stashes go. A worktree has none, but for those of a detached HEAD."""

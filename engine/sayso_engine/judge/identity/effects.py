@@ -21,9 +21,9 @@ from sayso_engine.judge.identity.surroundings import Surroundings
 from sayso_engine.model.acts import ADDRESS_KINDS, PATH_KINDS, UNKNOWN, Act, Command, Kind, Sign
 from sayso_engine.model.calls import Call
 from sayso_engine.model.identities import Identity
+from sayso_engine.model.run_conditions import RunTest
 from sayso_engine.model.verdicts import Finding, FindingKind, Level, Verdict
 from sayso_engine.rules.catalog import Catalog, Rule
-from sayso_engine.rules.matchers import RunTest
 
 MOST_EFFECTS = 64
 """Each is a key in the store. Of a call that has more, the first are kept."""
@@ -100,10 +100,7 @@ class _Effects:
 
     @cached_property
     def _acts(self) -> dict[Command, list[Act]]:
-        acts: dict[Command, list[Act]] = {}
-        for act in self._analysis.acts:
-            acts.setdefault(act.command, []).append(act)
-        return acts
+        return self._analysis.acts_by_command()
 
     def _flagged_commands(self, findings: Sequence[Finding]) -> list[tuple[Finding, Command]]:
         """The first few findings that are about a command, each with every command that is spelt so."""

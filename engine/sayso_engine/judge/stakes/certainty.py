@@ -13,7 +13,8 @@ from sayso_engine.model.arguments import option_set
 from sayso_engine.model.calls import Call
 
 _TRANSPARENT = option_set(
-    "env time nice timeout command builtin exec stdbuf eval find xargs sayso npx bunx npm pnpm yarn bun make just"
+    "env time nice timeout command builtin exec stdbuf eval find xargs sayso npx bunx npm pnpm yarn bun make just "
+    "gmake run-s npm-run-all npm-run-all2 corepack composer"
 ).union(SHELLS)
 """These run a command on this machine, as this user, and on the files that the gateway sees."""
 _ONLY_LOOK = option_set(

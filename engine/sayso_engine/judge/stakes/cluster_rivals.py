@@ -85,10 +85,7 @@ class Rivals:
 
     @cached_property
     def _acts(self) -> dict[Command, list[Act]]:
-        acts: dict[Command, list[Act]] = {}
-        for act in self._analysis.acts:
-            acts.setdefault(act.command, []).append(act)
-        return acts
+        return self._analysis.acts_by_command()
 
 
 def _makes_a_cluster(command: Command) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from ipaddress import ip_address
 
 from msgspec import UNSET
@@ -22,7 +22,6 @@ from sayso_engine.judge.stakes.kubeconfig_changes import (
     mentions_steering,
 )
 from sayso_engine.model.acts import UNKNOWN, Act, Command, Kind
-from sayso_engine.model.agents import Agents
 from sayso_engine.model.budget import TooIntricate
 from sayso_engine.model.calls import Call
 from sayso_engine.model.cluster_uses import ClusterUse
@@ -45,21 +44,21 @@ _STEERING_DEFAULT = re.compile(r"context|cluster|server(?!-side)|kubeconfig|prox
 _LONGEST_NAME = 120
 
 
-def weigh_clusters(call: Call, analysis: Analysis, marks: Marks) -> Marks:
+def weigh_clusters(call: Call, analysis: Analysis, marks: Marks, catalog: Catalog) -> Marks:
     """Fills in `analysis.stakes` and `analysis.harmless`. Returns the marks that the call leaves."""
     if analysis.clusters:
-        _weigh_each(call, analysis, marks)
+        _weigh_each(call, analysis, marks, catalog)
     if not call.session:
         return {}
     return marks_left(analysis)
 
 
-def _weigh_each(call: Call, analysis: Analysis, marks: Marks) -> None:
+def _weigh_each(call: Call, analysis: Analysis, marks: Marks, catalog: Catalog) -> None:
     weighing = _Weighing(call, analysis, marks)
     throw_away = []
     try:
         for use in analysis.clusters:
-            if _meets_the_rule(use.command, analysis) and weighing.weigh(use):
+            if _meets_the_rule(use.command, analysis, catalog) and weighing.weigh(use):
                 throw_away.append((_RULE, use.command))
     except TooIntricate:
         analysis.cut_short()
@@ -67,14 +66,9 @@ def _weigh_each(call: Call, analysis: Analysis, marks: Marks) -> None:
         analysis.harmless.update(throw_away)
 
 
-def _meets_the_rule(command: Command, analysis: Analysis) -> bool:
+def _meets_the_rule(command: Command, analysis: Analysis, catalog: Catalog) -> bool:
     act = Act(Kind.RUN, command.program, command)
-    return any(rule.id == _RULE for rule in _catalog(analysis.places.agents).met_by(act, analysis.places))
-
-
-@cache
-def _catalog(agents: Agents) -> Catalog:
-    return Catalog(agents)
+    return any(rule.id == _RULE for rule in catalog.met_by(act, analysis.places))
 
 
 @dataclass(frozen=True)

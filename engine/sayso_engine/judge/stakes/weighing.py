@@ -117,7 +117,7 @@ def _doubtful(threats: list[Threat], moves: list[Transfer], analysis: Analysis, 
 
 
 def _allow_for_stashing(threats: list[Threat], losses: list[Loss], analysis: Analysis) -> None:
-    """In `git stash && rm -r src`, the edits are safe by then. That quiets nothing, since the line changes the facts."""
+    """In `git stash && rm -r src`, the edits are safe by then. That quiets nothing, as the line changes the facts."""
     if any(_MAY_BRING_BACK.search(line) for line in analysis.lines):
         return
     workspace = analysis.facts.real(analysis.places.workspace)

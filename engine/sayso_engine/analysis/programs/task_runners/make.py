@@ -8,7 +8,6 @@ from sayso_engine.analysis.languages import language_of
 from sayso_engine.analysis.paths import absolute, is_glob, within
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.programs.scripts import note_origin
-from sayso_engine.analysis.programs.task_runners.folder_facts import changed_at
 from sayso_engine.analysis.programs.task_runners.make_functions import stem_of
 from sayso_engine.analysis.programs.task_runners.make_variables import Definition, for_the_shell
 from sayso_engine.analysis.programs.task_runners.makefiles import Makefile, Rule, plain_name
@@ -249,9 +248,9 @@ class _Run:
         if any(rule.adds and not rule.prerequisites for rule in plan.recipes):
             return True
         self._analysis.spend(6 * len(plan.prerequisites))
-        made_at = changed_at(self._analysis.facts, path)
+        made_at = self._analysis.facts.changed_at(path)
         paths = (absolute(each, self._folder) for each in plan.prerequisites)
-        return any(changed_at(self._analysis.facts, each) > made_at for each in paths)
+        return any(self._analysis.facts.changed_at(each) > made_at for each in paths)
 
     def _may_have_changed(self, path: str) -> bool:
         """Whether the call may have written or removed a file by now."""

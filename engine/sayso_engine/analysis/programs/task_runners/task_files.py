@@ -9,7 +9,6 @@ from typing import Any
 from sayso_base import jsonc
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.paths import absolute, is_glob
-from sayso_engine.analysis.programs.task_runners.folder_facts import names_in
 from sayso_engine.analysis.shell.lifted_text import MARK
 from sayso_engine.model.acts import UNKNOWN, Command, Kind, Source
 
@@ -134,7 +133,7 @@ def _children(analysis: Analysis, folder: str, pattern: str) -> list[str]:
     analysis.spend(20)
     analysis.mind_mounts(folder)
     found = []
-    for name in names_in(analysis.facts, folder or "/"):
+    for name in analysis.facts.names_in(folder or "/"):
         is_hidden = name.startswith(".") and not pattern.startswith(".")
         if matches(analysis, name, pattern) and not is_hidden:
             found.append(usable(f"{folder}/{name}"))
