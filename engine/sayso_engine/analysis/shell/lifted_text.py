@@ -147,6 +147,12 @@ def _body(text: str, start: int, heredoc: _OpenHeredoc, *, nested: bool) -> tupl
     delimiter = heredoc.delimiter
     at = start
     while at < len(text):
+        # Unless lines can be joined, only one that holds the delimiter can end the body.
+        if not heredoc.expands:
+            found = text.find(delimiter, at)
+            if found < 0:
+                break
+            at = max(at, text.rfind("\n", at, found) + 1)
         end = _line_end(text, at)
         while heredoc.expands and text[end - 1 : end] == "\\" and end < len(text) and _is_continued(text, at, end):
             end = _line_end(text, end + 1)

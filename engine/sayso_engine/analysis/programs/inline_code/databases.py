@@ -16,13 +16,13 @@ _CONNECTS_WITH = re.compile(
     r"""|(?:environ(?:\.get)?|getenv|\benv|ENV)[\[({.]["']?(?P<variable>\w++)"""
 )
 _OF_A_DATABASE = re.compile(r"DATABASE|DB|PG|SQL|POSTGRES|MONGO|REDIS|DSN|UR[LI]|HOST|CONN")
-_USES_OBJECTS = re.compile(r"[mM]ongo|[pP]risma|\.objects\.")
+_OF_OBJECTS = ("mongo", "Mongo", "prisma", "Prisma", ".objects.")
 _REDIS_WRITES = re.compile(r"\.(?:h?set(?:ex|nx)?|mset|h?del(?:ete)?|unlink|[lr]push|[szx]add|[lsz]rem|incr|expire)\(")
 
 
 def weigh_code(scope: Scope, command: Command, code: str, statements: list[str]) -> None:
     """Add the act of a write to production. `statements` are those that the code was seen to run."""
-    has_objects = _USES_OBJECTS.search(code) is not None
+    has_objects = any(word in code for word in _OF_OBJECTS)
     has_redis = "redis" in code or "Redis" in code
     if not (statements or has_objects or has_redis):
         return

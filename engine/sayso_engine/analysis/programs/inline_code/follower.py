@@ -36,9 +36,9 @@ def follow_code(walk: Walk, command: Command, language: str, code: str, scope: S
     if not _WORTH_READING.search(code):
         return
     analysis.spend(20 + len(code))
-    if _OPENS_A_SOCKET.search(code) and _GIVES_A_SHELL.search(code):
+    if ("ock" in code or "onn" in code) and _OPENS_A_SOCKET.search(code) and _GIVES_A_SHELL.search(code):
         analysis.sign(Sign.REVERSE_SHELL, command)
-    if _FORKS_FOR_EVER.search(code):
+    if "fork" in code and _FORKS_FOR_EVER.search(code):
         analysis.sign(Sign.FORK_BOMB, command)
     is_in_memory = ":memory:" in code
     if language == "python":

@@ -31,6 +31,11 @@ _MODULES: dict[Meaning, tuple[str, ...]] = {
 }
 """Functions with these meanings have common names, which count only in these modules. "" is a bare name."""
 _PATH_METHODS = ("read_text", "read_bytes", "write_text", "write_bytes", "unlink")
+_PRINTERS = ("print", "pprint", "dumps")
+_FLUSHES = ("flushall", "flushdb", "drop_database")
+_TELLING = frozenset([*CALLS, *_PRINTERS, *_FLUSHES, "eval", "replace", "truncate"])
+"""The names of all the functions that may have an effect."""
+_LEAVES = frozenset({ast.Name, ast.Constant, ast.Load, ast.Store, str, int, bool, type(None)})
 _NAMED_VARIABLE = re.compile(r"^os\.(?:getenv|environ)\S*?'(\w+)'\W*$", re.MULTILINE)
 _WHOLE_ENVIRONMENT = re.compile(r"(?:dict\()?os\.environ\W*")
 
@@ -84,28 +89,51 @@ def python_effects(code: str, analysis: Analysis) -> Iterator[Effect | Request]:
             analysis.cut_short()
         yield from loose_effects(code, "python")
         return
-    nodes = []
-    for node in ast.walk(tree):
-        analysis.spend(7)
-        nodes.append(node)
+    nodes = _branches(tree)
+    # The commas count the leaves in lists.
+    analysis.spend(14 * len(nodes) + 7 * code.count(","))
     names = _Names(nodes, analysis)
-    mentions_environment = "env" in code or not code.isascii()
+    mentions_environment = "environ" in code or "getenv" in code or not code.isascii()
     for node in nodes:
-        if isinstance(node, ast.Call):
+        if isinstance(node, ast.Call) and _name_of(node) in _TELLING:
             yield from _effects_of(node, names, mentions_environment)
     if any(library in code for library in LIBRARIES):
-        analysis.spend(2 * len(nodes))
+        analysis.spend(4 * len(nodes))
         yield from PythonRequests(nodes, lambda node: _literal(node, names), analysis.budget)
 
 
+def _branches(tree: ast.AST) -> list[ast.AST]:
+    """The nodes in the order of `ast.walk`, but for the leaves. Those are most of them, and this is far quicker."""
+    nodes = [tree]
+    for node in nodes:
+        for field in node._fields:
+            value = getattr(node, field)
+            if type(value) is list:
+                for item in value:
+                    if type(item) not in _LEAVES:
+                        nodes.append(item)
+            elif type(value) not in _LEAVES:
+                nodes.append(value)
+    return nodes
+
+
+def _name_of(call: ast.Call) -> str:
+    if isinstance(call.func, ast.Attribute):
+        return call.func.attr
+    if isinstance(call.func, ast.Name):
+        return call.func.id
+    return ""
+
+
 def _effects_of(call: ast.Call, names: _Names, mentions_environment: bool) -> Iterator[Effect]:
-    name = ""
+    name = _name_of(call)
+    if name in _PRINTERS:
+        if mentions_environment:
+            yield from _printed(call, name, names)
+        return
     owner = None
     if isinstance(call.func, ast.Attribute):
-        name = call.func.attr
         owner = call.func.value
-    elif isinstance(call.func, ast.Name):
-        name = call.func.id
     first = ""
     if call.args:
         first = _literal(call.args[0], names)
@@ -114,15 +142,10 @@ def _effects_of(call: ast.Call, names: _Names, mentions_environment: bool) -> It
 
     if name in ("exec", "eval") and owner is None:
         yield Effect(Runs.CODE, names.with_its_inputs(call))
-    elif name in ("flushall", "flushdb", "drop_database"):
+    elif name in _FLUSHES:
         yield Effect(Kind.QUERY, "redis flushall")
     elif name == "dotenv_values" and not call.args:
         yield Effect(Kind.READ, ".env")
-    elif name == "print" and mentions_environment and _names_a_secret(call.args, names):
-        yield Effect(Sign.PRINTS_SECRET)
-    elif name in ("print", "pprint", "dumps"):
-        if mentions_environment and call.args and _WHOLE_ENVIRONMENT.fullmatch(names.source_of(call.args[0])):
-            yield Effect(Sign.DUMPS_ENVIRONMENT)
     elif name in _PATH_METHODS and owner and module != "os":
         yield Effect(CALLS[name], _literal(owner, names))
     elif name == "open":
@@ -146,6 +169,20 @@ def _effects_of(call: ast.Call, names: _Names, mentions_environment: bool) -> It
             expression = names.source_of(call.args[0])
             if DECODES.search(expression):
                 yield Effect(Runs.CODE, expression)
+
+
+def _printed(call: ast.Call, name: str, names: _Names) -> Iterator[Effect]:
+    if not any(map(_may_start_with_os, call.args)):
+        return
+    if name == "print" and _names_a_secret(call.args, names):
+        yield Effect(Sign.PRINTS_SECRET)
+    elif call.args and _WHOLE_ENVIRONMENT.fullmatch(names.source_of(call.args[0])):
+        yield Effect(Sign.DUMPS_ENVIRONMENT)
+
+
+def _may_start_with_os(argument: ast.expr) -> bool:
+    """Most of what is printed is a string, which need not be written out to see that it is no variable."""
+    return not isinstance(argument, ast.Constant | ast.JoinedStr)
 
 
 def _module_name(owner: ast.expr | None, names: _Names) -> str | None:
