@@ -271,3 +271,7 @@ def test_a_wrappers_switches_do_not_hide_its_command(judge, wrapper):
 @pytest.mark.parametrize("options", ["-C 3 --chdir /etc", "-D /etc"])
 def test_sudo_runs_its_command_in_the_folder_that_it_is_given(judge, options):
     assert "fs.wipe" in judge(f"sudo {options} rm -rf .").rules
+
+
+def test_a_word_that_ends_in_a_colon_is_no_verb(judge):
+    assert judge("acme remote: deleted.txt").level == "allow"

@@ -177,6 +177,8 @@ def _destroys(parts: _Parts, vocabulary: Vocabulary) -> str:
 
 def _empties(parts: _Parts, before: list[_Parts], after: list[str], vocabulary: Vocabulary) -> str:
     """`reset` and `clear` destroy only beside something that holds data, as in `db reset` and `clear-queue`."""
+    if not parts:
+        return ""
     noun = [each[-1] for each in before[-1:]]
     for one, other in pairwise([*noun, *parts, *after]):
         if one in parts and one in vocabulary.emptying and other in vocabulary.stores:
