@@ -10,6 +10,7 @@ from tree_sitter import Node
 from sayso_engine.analysis.shell import control
 from sayso_engine.analysis.shell.assignments import assign
 from sayso_engine.analysis.shell.lifted_text import Unliftable, lift
+from sayso_engine.analysis.shell.plain_lines import plain_stages
 from sayso_engine.analysis.shell.readings import Choice, readings
 from sayso_engine.analysis.shell.redirections import Output, Redirects, open_all, write_all
 from sayso_engine.analysis.shell.scope import Function, Scope, gist_of
@@ -76,16 +77,14 @@ class Walk(Visitor):
             analysis.unmet.update(range(known, len(analysis.heredocs)))
         analysis.lines.append(text)
         source = text.replace(UNKNOWN, "${_unknown}").encode()
-        root, source, is_sound, is_whole = self.syntax.parse(source, analysis.budget)
-        if not is_whole:
-            analysis.cut_short()
-        elif not is_sound:
-            scope.give_up("It does not parse as a shell command.")
         walk = Walk(self.syntax, self.programs, scope, source)
         defined = len(scope.functions)
         scope.depth += 1
         try:
-            flow = walk.visit(root, stdin)
+            if not scope.script and (stages := plain_stages(text)):
+                flow = walk._plain_line(stages, stdin)
+            else:
+                flow = walk._parsed_line(stdin)
             if len(scope.functions) > defined:
                 walk._call_the_uncalled(scope)
             return flow
@@ -94,6 +93,41 @@ class Walk(Visitor):
             return ANYTHING
         finally:
             scope.depth -= 1
+
+    def _parsed_line(self, stdin: Input) -> Flow:
+        analysis = self.scope.analysis
+        root, self.source, is_sound, is_whole = self.syntax.parse(self.source, analysis.budget)
+        if not is_whole:
+            analysis.cut_short()
+        elif not is_sound:
+            self.scope.give_up("It does not parse as a shell command.")
+        return self.visit(root, stdin)
+
+    def _plain_line(self, stages: list[tuple[str, list[str]]], stdin: Input) -> Flow:
+        """As `_command` or `_pipeline`, for a line that has no tree."""
+        scope = self.scope
+        scope.analysis.spend(10 + 12 * len(stages) + len(self.source) // 4)
+        if len(stages) == 1:
+            return self._plain_command(*stages[0], stdin)
+        is_heard = scope.is_heard
+        first_act = len(scope.analysis.acts)
+        for stage in stages:
+            cwd = scope.cwd
+            variables = scope.saved_variables()
+            scope.is_heard = is_heard or stage is not stages[-1]
+            stdin = self._plain_command(*stage, stdin)
+            scope.cwd = cwd
+            scope.variables = variables
+        scope.analysis.pipelines.append((first_act, len(scope.analysis.acts)))
+        return stdin or ANYTHING
+
+    def _plain_command(self, text: str, words: list[str], stdin: Input) -> Flow:
+        scope = self.scope
+        command = Command(words, text, scope.cwd, scope.parent, scope.script)
+        command.captured = scope.captured
+        self.sources = NO_SOURCES
+        self.stdin = stdin
+        return self.programs.run(self, command, stdin)
 
     def _call_the_uncalled(self, scope: Scope) -> None:
         """A function that nothing here calls may yet be called by a later line in the same shell."""
@@ -273,9 +307,9 @@ class Walk(Visitor):
 
     def _command(self, node: Node, stdin: Input, redirects: Redirects) -> Flow:
         if not redirects and (plain := _PLAIN_COMMAND.fullmatch(self.source, node.start_byte, node.end_byte)):
-            self.sources = NO_SOURCES
-            self.stdin = stdin
-            return self.programs.run(self, self._new_command(plain[0].decode().split(), node), stdin)
+            text = plain[0].decode()
+            self.scope.analysis.spend(8 + len(text) // 32)
+            return self._plain_command(text, text.split(), stdin)
         nodes = []
         assignments = []
         own = []
