@@ -12,7 +12,11 @@ _OTHER = re.compile(r".*\.env|secrets\.(?:json|ya?ml|toml)|\.secrets", re.DOTALL
 _OTHER_BUT_OPEN = re.compile(r"example|sample|template|\Adefault|\Aprocess\.env\Z")
 _TEST_FOLDERS = frozenset({"fixtures", "testdata"})
 _OPEN_FOLDERS = frozenset({"templates", "workflows", "locales"})
-_SERVED_FOLDERS = frozenset({"public", "static", "public_html", "htdocs", "wwwroot"})
+_PUBLISHED_FOLDERS = frozenset(
+    {"public", "static", "public_html", "htdocs", "wwwroot", "www", "html", "_site"}
+    | {"dropbox", "onedrive", "google drive", "cloudstorage", "mobile documents"}
+)
+"""What is put into one of these is served, or synced to another machine."""
 _DATE = f"0{UNKNOWN}"
 """What `date` is taken to print."""
 _BLANK_LINE = re.compile(r"\s++|#[^\n]*+")
@@ -42,7 +46,11 @@ def stays_guarded(source: str, target: str) -> bool:
     """Whether a copy of an env file is an env file too, so that making it shows nothing. Both paths are absolute."""
     source_folder, _, source_name = source.rpartition("/")
     target_folder, _, name = target.rpartition("/")
-    if target_folder != source_folder and target_folder.rpartition("/")[2].lower() in _SERVED_FOLDERS:
+    entered = set(target_folder.lower().split("/")) - set(source_folder.lower().split("/"))
+    if not _PUBLISHED_FOLDERS.isdisjoint(entered) or target.startswith(("/dev/tcp/", "/dev/udp/")):
+        return False
+    # `cat *` and most searches pass over a hidden file, and would show one that is hidden no more.
+    if source_name.startswith(".") and not name.startswith("."):
         return False
     if name == source_name:
         # In `cp .env* ../other/`, each file keeps its name.

@@ -175,3 +175,5 @@ class Act:
     """Whether an address is another machine's."""
     appends: bool = False
     """Whether `flow` is added to what an earlier act of the call wrote to the file."""
+    is_unseen_read: bool = False
+    """An env file is loaded or copied. That shows nothing, but to a user's `Read` rule it is a read."""

@@ -94,7 +94,7 @@ class Permission:
         if self.form is Form.DOMAIN:
             host = re.split("[/?#]", act.value)[0]
             return fnmatchcase(host, self._domain) or host.endswith(f".{self._domain}")
-        if self.tool == "LS" and act.kind is not Kind.LOOK:
+        if self.tool == "LS" and (act.kind is not Kind.LOOK or act.is_unseen_read):
             return False
         return self._is_path(act.value, places)
 

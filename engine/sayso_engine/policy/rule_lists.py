@@ -144,7 +144,7 @@ class RuleList(PackedOnce):
     def about(self, act: Act, search: Search) -> Iterator[int]:
         """The rules whose pattern matches the act. A command is seen past its options, which no `allow` may rely on."""
         kind = act.kind
-        if kind is Kind.LOOK and search.call.tool in _LISTING_TOOLS:
+        if kind is Kind.LOOK and (act.is_unseen_read or search.call.tool in _LISTING_TOOLS):
             kind = Kind.READ
         index = self._index.patterns.get(kind)
         if index is None:

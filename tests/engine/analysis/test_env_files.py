@@ -305,3 +305,29 @@ def test_env_files_are_those_that_the_rule_guards(judge):
 )
 def test_a_copy_stays_guarded_only_under_a_guarded_name(target, is_guarded):
     assert stays_guarded("/p/.env", target) == is_guarded
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["source .env", "bash .env", "export $(cat .env)", 'eval "$(cat .env)"', "cp .env .env.bak", "source settings"],
+)
+def test_a_users_read_rule_holds_for_loading_and_copying(shop, line):
+    (shop.folder / "settings").symlink_to(".env")
+    assert shop.judge(line).level == "allow"
+    assert shop.judge(line, policy='[permissions]\ndeny = ["Read(.env)"]').level == "deny"
+    assert shop.judge(line, policy='[[route]]\nmatch = ["Read(./.env)"]').route == 1
+
+
+def test_a_copy_that_is_easier_to_get_at_counts_as_a_read(shop):
+    lines = """
+        cp .env src/a.env
+        cp .env secrets.json
+        cp .env public/assets/.env
+        cp .env /var/www/shop/.env
+        cp .env ~/Dropbox/
+        cp -b -S .md .env .env.bak
+        rsync --backup --suffix=.md .env .env.bak
+        ln -s /dev/stdout .env.out; cp .env .env.out
+        touch a.txt; ln a.txt .env.bak; cp .env .env.bak
+    """
+    assert shop.misjudged("deny", lines) == {}

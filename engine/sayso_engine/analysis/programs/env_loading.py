@@ -7,6 +7,7 @@ from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.env_files import contents_of, is_env_file
 from sayso_engine.analysis.paths import ELSEWHERE, is_glob
 from sayso_engine.analysis.programs.nested_commands import line_within
+from sayso_engine.analysis.shell.env_texts import note_unseen_read
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.secret_variables import ANY_NAME, load_any, load_names, make_lasting, show, tracing
 from sayso_engine.analysis.shell.walk import Walk
@@ -43,6 +44,7 @@ def load_file(scope: Scope, command: Command, path: str) -> str:
 def run_env_file(walk: Walk, command: Command, path: str, scope: Scope) -> None:
     """Load an env file as a shell does, by running it."""
     analysis = scope.analysis
+    note_unseen_read(analysis, path, command)
     if tracing(scope):
         show(analysis, _SECRET, command)
     code = load_file(scope, command, path)

@@ -9,12 +9,14 @@ from sayso_engine.analysis.env_files import stays_guarded
 from sayso_engine.analysis.patches import added_files, patched
 from sayso_engine.analysis.paths import within
 from sayso_engine.analysis.programs.handlers import Handlers
+from sayso_engine.analysis.shell.env_texts import note_unseen_read
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Kind, joined
 from sayso_engine.model.threats import Transfer
 
 _DOWNLOADED_FILE = re.compile(r"~/(?:Downloads|Desktop)/[^/]+\.\w+")
 _KEEP_IN_A_BIN = ("trash", "trash-put")
+_KEEP_A_BACKUP = ("-b", "--backup", "-S", "--suffix", "--backup-dir")
 _SPARE_THE_TARGET = ("-n", "--no-clobber", "--update=none", "-b", "--backup")
 _ARCHIVE_SUFFIX = re.compile(r"\.t(?:ar|gz|bz|xz)|\.zip")
 
@@ -94,8 +96,19 @@ def read_for_copy(analysis: Analysis, command: Command, source: str, target: str
     real = analysis.facts.real(old, analysis.places.workspace)
     if not stays_guarded(real, new):
         return analysis.read(source, command)
-    analysis.touch(Kind.LOOK, source, command)
+    # A backup gets a name of its own, and a link leads to one.
+    if command.arguments.has(*_KEEP_A_BACKUP) or _was_linked(analysis, new):
+        return analysis.read(source, command)
+    note_unseen_read(analysis, old, command)
     return Flow(UNKNOWN, frozenset([old]))
+
+
+def _was_linked(analysis: Analysis, path: str) -> bool:
+    """Whether the call has made a link at this path, which the disk does not show yet."""
+    if not analysis.written(path):
+        return False
+    analysis.spend(len(analysis.acts) // 8)
+    return any(act.value == path and act.command.program == "ln" for act in analysis.acts)
 
 
 def _is_brought_in(analysis: Analysis, command: Command, source: str, target: str) -> bool:

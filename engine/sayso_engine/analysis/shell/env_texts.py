@@ -65,10 +65,17 @@ def shows_only_names(command: Command) -> bool:
     return command.program in ("jq", "yq") and any(map(_LISTS_KEYS.fullmatch, arguments.operands[:1]))
 
 
+def note_unseen_read(analysis: Analysis, path: str, command: Command) -> None:
+    """A command takes the contents of the env file at this absolute path, and shows none of them."""
+    for each in dict.fromkeys((path, analysis.facts.real(path, analysis.places.workspace))):
+        analysis.add(Act(Kind.LOOK, each, command, is_unseen_read=True))
+
+
 def take_as_loading(analysis: Analysis, reads: list[Act]) -> set[str]:
     """These acts turn out to show nothing by themselves. Returns their paths."""
     for act in reads:
         act.kind = Kind.LOOK
+        act.is_unseen_read = True
     paths = {act.value for act in reads}
     analysis.secrets.in_play = True
     analysis.secrets.loaded_texts |= paths
