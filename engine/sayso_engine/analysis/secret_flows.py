@@ -32,8 +32,8 @@ class Secrets:
     """The last command that made a shell print what it runs."""
     handed: frozenset[str] = frozenset()
     """The secrets in the words of the commands under way. They may come back as `$1`, or in a nested line."""
-    lasting: dict[str, frozenset[str]] = field(default_factory=dict)
-    """The secrets in variables that a command such as `IFS= read x` has set. Its shell forgets all that it assigned."""
+    in_container: dict[str, frozenset[str]] = field(default_factory=dict)
+    """The secrets in the variables that are handed to the container under way, whose shell starts afresh."""
     copied: frozenset[str] = frozenset()
     """The secrets on the clipboard."""
     waiting: list[EnvText] = field(default_factory=list)

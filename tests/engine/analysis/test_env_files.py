@@ -331,3 +331,10 @@ def test_a_copy_that_is_easier_to_get_at_counts_as_a_read(shop):
         touch a.txt; ln a.txt .env.bak; cp .env .env.bak
     """
     assert shop.misjudged("deny", lines) == {}
+
+
+def test_only_a_commands_own_assignments_end_with_it(judge):
+    assert judge("IFS= read -r to <<< ~; rm -rf $to").level == "deny"
+    assert judge("echo to=$HOME > f.sh; A=1 source f.sh; rm -rf $to").level == "deny"
+    assert judge("to=build; to=$HOME true; rm -rf $to").level == "allow"
+    assert judge("to=$HOME; to=build true; rm -rf $to").level == "deny"

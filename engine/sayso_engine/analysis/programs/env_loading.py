@@ -9,7 +9,7 @@ from sayso_engine.analysis.paths import ELSEWHERE, is_glob
 from sayso_engine.analysis.programs.nested_commands import line_within
 from sayso_engine.analysis.shell.env_texts import note_unseen_read
 from sayso_engine.analysis.shell.scope import Scope
-from sayso_engine.analysis.shell.secret_variables import ANY_NAME, load_any, load_names, make_lasting, show, tracing
+from sayso_engine.analysis.shell.secret_variables import ANY_NAME, load_any, load_names, show, tracing
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import UNKNOWN, Command, Source
 
@@ -48,8 +48,6 @@ def run_env_file(walk: Walk, command: Command, path: str, scope: Scope) -> None:
     if tracing(scope):
         show(analysis, _SECRET, command)
     code = load_file(scope, command, path)
-    if scope is walk.scope:
-        make_lasting(scope, command)
     if not code or (path, code) in analysis.running:
         return
     # A grant covers the text that was judged. The digest stands for it, as a verdict must not hold it.

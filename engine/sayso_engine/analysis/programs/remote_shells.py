@@ -7,6 +7,7 @@ from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.programs.nested_commands import line_within, run_within
 from sayso_engine.analysis.programs.remote_writes.clients import weigh_hosted
 from sayso_engine.analysis.programs.unknown_programs import open_arguments
+from sayso_engine.analysis.secret_flows import inherited_among
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Command, Flow, Input, Kind, Sign
@@ -46,7 +47,8 @@ def _ssh(walk: Walk, command: Command, stdin: Input) -> Flow:
     host, *words = before_host.rest
     after_host = _SSH.parse(words)
     kind = Kind.FETCH
-    if stdin and not stdin.exact and stdin.sources:
+    # A variable from outside the call does not make the input an upload.
+    if stdin and not stdin.exact and stdin.sources - inherited_among(stdin.sources):
         kind = Kind.UPLOAD
     walk.scope.analysis.reach(kind, host, command, stdin or ANYTHING)
     if after_host.rest:

@@ -14,7 +14,6 @@ from sayso_engine.analysis.shell.env_texts import EXPORTS_IN_A_LOOP, take_as_loa
 from sayso_engine.analysis.shell.escapes import unescape
 from sayso_engine.analysis.shell.secret_variables import (
     all_secrets,
-    make_lasting,
     set_tracing,
     traced_after,
     tracing,
@@ -133,7 +132,6 @@ def _read(walk: Walk, command: Command, stdin: Input) -> Flow:
         lines = tuple(given.text.splitlines())
     for name in names or ["REPLY"]:
         walk.scope.set(name, lines or (UNKNOWN,), given.sources)
-    make_lasting(walk.scope, command)
     return NOTHING
 
 

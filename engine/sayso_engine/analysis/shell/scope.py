@@ -81,6 +81,14 @@ class Scope:
         self.analysis.spend(2 + len(self.variables) // 64)
         return self.variables.copy()
 
+    def restore(self, names: list[str], saved: dict[str, Variable]) -> None:
+        """Give these variables what they held when `saved` was taken."""
+        for name in names:
+            if name in saved:
+                self.variables[name] = saved[name]
+            else:
+                self.variables.pop(name, None)
+
     def get(self, name: str) -> Variable | None:
         """What a variable may hold, or None if nothing is known of it."""
         self.note_use(name)

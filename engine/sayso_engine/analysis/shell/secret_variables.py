@@ -24,7 +24,6 @@ _FROM_THE_SYSTEM = re.compile(
     r"|DISPLAY|XDG_\w+|VIRTUAL_ENV|CONDA_(?:PREFIX|DEFAULT_ENV)|(?:PYTHON|GO|MAN|LD_LIBRARY_)PATH|JAVA_HOME|_|_unknown"
     r"|\d+|\W"
 )
-_STARTS_WITH_AN_ASSIGNMENT = re.compile(r"\w+=")
 _SECRET = frozenset([Source.ENV_SECRET])
 _SETTING = frozenset([Source.ENV_SETTING])
 
@@ -55,12 +54,6 @@ def load_any(scope: Scope, sources: frozenset[str]) -> None:
     scope.set(ANY_NAME, (UNKNOWN,), sources)
 
 
-def make_lasting(scope: Scope, command: Command) -> None:
-    """Keep the secrets that a built-in has just put into variables, if it was run with assignments of its own."""
-    if _STARTS_WITH_AN_ASSIGNMENT.match(command.text):
-        scope.analysis.secrets.lasting.update(holding_secrets(scope))
-
-
 def variable_named(scope: Scope, name: str) -> Variable:
     """What a variable may hold, with the secrets that may be in it."""
     variable = scope.get(name)
@@ -74,7 +67,7 @@ def variable_named(scope: Scope, name: str) -> Variable:
         return variable
     sources = variable.sources
     if UNKNOWN in variable.values:
-        sources |= secrets.lasting.get(name, NO_SOURCES)
+        sources |= secrets.in_container.get(name, NO_SOURCES)
     if (name == "_unknown" or not name.isidentifier()) and UNKNOWN in "".join(variable.values):
         sources |= secrets.handed
     if scope.script.startswith("/"):
@@ -96,7 +89,7 @@ def _inherited(scope: Scope, name: str) -> Variable:
 
 
 def _loaded_as_any(scope: Scope, name: str) -> frozenset[str]:
-    sources = scope.analysis.secrets.lasting.get(ANY_NAME, NO_SOURCES)
+    sources = scope.analysis.secrets.in_container.get(ANY_NAME, NO_SOURCES)
     if loaded := scope.get(ANY_NAME):
         sources |= loaded.sources
     if not sources or is_from_the_system(name):
@@ -115,9 +108,9 @@ def holding_secrets(scope: Scope) -> dict[str, frozenset[str]]:
     secrets = scope.analysis.secrets
     if not secrets.in_play:
         return {}
-    scope.analysis.spend(2 + (len(scope.variables) + len(secrets.lasting)) // 2)
+    scope.analysis.spend(2 + (len(scope.variables) + len(secrets.in_container)) // 2)
     held = {name: secrets.among(variable.sources) for name, variable in scope.variables.items()}
-    return secrets.lasting | {name: kinds for name, kinds in held.items() if kinds}
+    return secrets.in_container | {name: kinds for name, kinds in held.items() if kinds}
 
 
 def all_secrets(scope: Scope) -> frozenset[str]:

@@ -360,7 +360,8 @@ class Walk(Visitor):
             flow = stdin or NOTHING
         self.scope.is_heard = is_heard
         if before is not None and command.words:
-            self.scope.variables = before
+            # What the command itself assigns stays, as `x` does after `IFS= read x`.
+            self.scope.restore([self.text(each.children[0]).partition("[")[0] for each in assignments], before)
         if outputs:
             return write_all(self, outputs, command, flow)
         return flow

@@ -14,7 +14,7 @@ from sayso_engine.analysis.programs.secrets.env_loaders import (
 )
 from sayso_engine.analysis.programs.secrets.requests import note_requests
 from sayso_engine.analysis.programs.secrets.stores import STORES, fills_the_environment, given_command, prints_a_secret
-from sayso_engine.analysis.secret_flows import ANY_VARIABLE, FROM_ENV_FILE, SECRETS, inherited_among
+from sayso_engine.analysis.secret_flows import ANY_VARIABLE, FROM_ENV_FILE, SECRETS
 from sayso_engine.analysis.shell.env_texts import shows_only_names
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.secret_variables import (
@@ -34,7 +34,7 @@ from sayso_engine.model.arguments import option_set
 
 Run = Callable[[Walk, Command, Input], Flow]
 
-MAY_BRING_SECRETS = STORES | TAKE_AN_ENV_FILE | {"ssh"}
+MAY_BRING_SECRETS = STORES | TAKE_AN_ENV_FILE
 """The programs that are watched even in a call that has had no secret so far."""
 _STORED = frozenset([Source.SECRET_STORE])
 _PRINT_THEIR_INPUT = option_set(
@@ -57,10 +57,7 @@ def run_watched(walk: Walk, command: Command, stdin: Input, run: Run) -> Flow:
     analysis.spend(4 + len(command.words))
     is_fetching = prints_a_secret(command)
     handed = secrets.handed
-    lasting = secrets.lasting
-    if command.program == "ssh" and stdin and not stdin.exact:
-        # To ssh, input with any source is an upload. A variable alone does not make it one.
-        stdin = stdin._replace(sources=stdin.sources - inherited_among(stdin.sources))
+    in_container = secrets.in_container
     try:
         _fill_environment(walk, command)
         if not (secrets.in_play or is_fetching):
@@ -77,14 +74,14 @@ def run_watched(walk: Walk, command: Command, stdin: Input, run: Run) -> Flow:
             assign_from_words(walk, command.parent.words[: -len(command.words)], secrets.handed)
         if command.program in CONTAINERS and command.arguments.has("-e", "--env", "--env-file"):
             # A container's shell starts afresh, but for these.
-            secrets.lasting = holding_secrets(walk.scope)
+            secrets.in_container = holding_secrets(walk.scope)
         flow = run(walk, command, stdin)
         if fills_the_environment(command) and not command.wraps:
             flow = _run_given(walk, command, stdin)
     finally:
         walk.scope = scope
         if command.program in CONTAINERS:
-            secrets.lasting = lasting
+            secrets.in_container = in_container
         # `set --` keeps its words as the shell's arguments.
         if command.program != "set":
             secrets.handed = handed
