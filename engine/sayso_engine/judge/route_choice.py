@@ -9,6 +9,7 @@ from sayso_approvals.model.asks import Explanation
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.judge.untried_readings import possible_objections
 from sayso_engine.model.acts import UNKNOWN, Command
+from sayso_engine.model.tasks import is_task
 from sayso_engine.model.verdicts import Finding, FindingKind, Level, Verdict, resolve
 from sayso_engine.policy.patterns.commands import program_names
 from sayso_engine.policy.patterns.options import Role, with_roles
@@ -164,12 +165,30 @@ def _needed(findings: Sequence[Finding], routes: Sequence[RouteRule], analysis: 
     if analysis.problem:
         needed = matching_whole_call | _least(of_whole_call)
     innermost = commands.keys() - {command.parent for command in commands}
+    with_a_route = {finding.excerpt for finding in imposed if finding.route}
+    by_runner: dict[Command, set[int]] = {}
     for command in innermost:
         candidates = {number for each in _chain(command) for number in by_text.get(each.text, ())}
         if (candidates or matching_whole_call) and not analysis.problem:
             candidates |= of_whole_call
+        if runner := _routed_runner(command, with_a_route):
+            by_runner.setdefault(runner, set()).update(candidates)
+        else:
+            needed |= _least(candidates)
+    # A task that a route names is meant to be run whole, so it takes the first route of all that it does.
+    for candidates in by_runner.values():
         needed |= _least(candidates)
     return needed or _least(of_whole_call) or first_route(findings)
+
+
+def _routed_runner(command: Command, with_a_route: set[str]) -> Command | None:
+    """The outermost command around this one that runs a task, and whose text is one of these."""
+    runner = None
+    for inner in _chain(command):
+        outer = inner.parent
+        if outer and outer.text in with_a_route and outer.script != inner.script and is_task(inner.script):
+            runner = outer
+    return runner
 
 
 def _least(numbers: Iterable[int]) -> set[int]:

@@ -168,3 +168,16 @@ def test_a_task_may_not_print_a_secret(project, line, files):
 def test_a_target_that_is_named_as_a_secret_file_is_still_shown(project):
     project.write("Makefile", ".env:\n\tnpm publish --tag $(shell ./tag)\n")
     assert "npm publish --tag …" in project.shown(command="make .env").chat
+
+
+@each_runner
+def test_a_task_that_a_route_names_takes_one_route(shop, line):
+    name, text, _ = RUNNERS[line]
+    shop.write({name: text % "echo go && terraform apply"})
+    of_the_task = f'[[route]]\nmatch = ["Bash({line})"]\n'
+    of_its_command = '[[route]]\nmatch = ["rule:infra.*"]\n'
+    for policy in (of_the_task + of_its_command, of_its_command + of_the_task):
+        verdict = shop.judge(line, policy=policy)
+        assert verdict.level == "ask"
+        assert verdict.route == 1
+    assert "route.conflict" in shop.judge(f"{line}; terraform apply", policy=of_the_task + of_its_command).rules
