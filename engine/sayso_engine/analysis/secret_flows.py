@@ -34,6 +34,8 @@ class Secrets:
     """The secrets in the words of the commands under way. They may come back as `$1`, or in a nested line."""
     in_container: dict[str, frozenset[str]] = field(default_factory=dict)
     """The secrets in the variables that are handed to the container under way, whose shell starts afresh."""
+    shown_at_exit: frozenset[str] = frozenset()
+    """The variables that a trap prints, as sources. They may be loaded after it is set."""
     copied: frozenset[str] = frozenset()
     """The secrets on the clipboard."""
     waiting: list[EnvText] = field(default_factory=list)

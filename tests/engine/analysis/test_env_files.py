@@ -338,3 +338,24 @@ def test_only_a_commands_own_assignments_end_with_it(judge):
     assert judge("echo to=$HOME > f.sh; A=1 source f.sh; rm -rf $to").level == "deny"
     assert judge("to=build; to=$HOME true; rm -rf $to").level == "allow"
     assert judge("to=$HOME; to=build true; rm -rf $to").level == "deny"
+
+
+def test_roundabout_ways_to_print_what_was_loaded_are_denied(shop):
+    printing = """
+        trap 'echo $API_KEY' EXIT; source .env
+        set -T; trap 'echo $BASH_COMMAND' DEBUG; source .env
+        env SHELLOPTS=errexit:xtrace bash -c '. ./.env'
+        zsh -c 'setopt XTRACE; source .env'
+        shopt -so xtrace; source .env
+        source .env; ps eww
+        source .env; npm run env
+        source .env; make -p
+    """
+    assert shop.misjudged("deny", printing) == {}
+    quiet = """
+        trap 'echo $HOME; kill $PID' EXIT; source .env
+        shopt -s nullglob; source .env
+        source .env; ps -ef; ps aux
+        source .env; make -j2 lint
+    """
+    assert shop.misjudged("allow", quiet) == {}

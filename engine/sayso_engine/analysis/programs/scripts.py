@@ -118,9 +118,17 @@ def _new_shell(walk: Walk, command: Command, operands: int) -> Scope:
     scope = walk.scope.subshell()
     letters = ""
     if command.program in SHELLS:
-        letters = traced_after(command.words[1 : len(command.words) - operands])
+        letters = traced_after([*_inherited_options(scope), *command.words[1 : len(command.words) - operands]])
     set_tracing(scope, command, letters)
     return scope
+
+
+def _inherited_options(scope: Scope) -> list[str]:
+    """The options that `SHELLOPTS` gives a new shell."""
+    variable = scope.get("SHELLOPTS")
+    if variable is None:
+        return []
+    return ":".join(variable.values).split(":")
 
 
 def _language_and_text(

@@ -158,14 +158,27 @@ def _shift(walk: Walk, *_: object) -> Flow:
 def _keep_for_later(walk: Walk, command: Command, _: Input) -> Flow:
     """The text of a trap or an alias will be run."""
     operands = command.arguments.operands
+    scope = walk.scope
     if command.program == "trap":
         lines = operands[:1]
+        if "DEBUG" in operands[1:] and "BASH_COMMAND" in command.text:
+            set_tracing(scope, command, "x")
     else:
         lines = [each.partition("=")[2] for each in operands]
     for line in lines:
         if line == "-":
             line = ""
-        walk.line(line, None, walk.scope.subshell())
+        printed = walk.line(line, None, scope.subshell())
+        if command.program == "trap":
+            scope.analysis.secrets.shown_at_exit |= inherited_among(printed.sources)
+    return NOTHING
+
+
+def _set_options(walk: Walk, command: Command, _: Input) -> Flow:
+    """`setopt xtrace` in zsh, and `shopt -so xtrace` in bash, are `set -x`."""
+    if command.program == "setopt" or command.arguments.has("-s"):
+        words = [word.lower().replace("_", "") for word in command.arguments.operands]
+        set_tracing(walk.scope, command, traced_after(words, tracing(walk.scope)))
     return NOTHING
 
 
@@ -205,10 +218,11 @@ HANDLERS: Handlers = {
     "printenv": _printenv,
     "set unset export declare typeset readonly local": _declare,
     "read mapfile readarray": _read,
+    "setopt shopt": _set_options,
     "shift": _shift,
     "trap alias": _keep_for_later,
     "pwd mktemp dirname basename realpath readlink whoami which": _print_path,
     "date seq nproc uuidgen": lambda *_: Flow(f"0{UNKNOWN}\n"),
-    ": true false exit return break continue sleep wait shopt": lambda *_: NOTHING,
+    ": true false exit return break continue sleep wait": lambda *_: NOTHING,
     "man help type whatis apropos tldr yes expr let history": lambda *_: ANYTHING,
 }

@@ -46,6 +46,7 @@ _READS_THE_ENVIRONMENT = re.compile(r"""(?:\bENVIRON|\$ENV|(?<![.\w])(?:str)?env
 _COPY = option_set("pbcopy xclip xsel wl-copy clip clip.exe")
 _PASTE = option_set("pbpaste wl-paste")
 _GREPS = option_set("grep egrep fgrep rg")
+_PS_WITH_ENVIRONMENT = re.compile(r"[auxwfl]*e[auxwfl]*")
 _TERMINAL = re.compile(r"/dev/(?:std(?:out|err)|tty|fd/|pts/)|/proc/[^/]+/fd/")
 
 
@@ -139,11 +140,24 @@ def _as_printed(scope: Scope, command: Command, stdin: Input, in_words: frozense
         added = in_words | _read_by_script(scope, command)
     elif program == "find" and "-printf" in command.words:
         added = in_words
-    elif program == "envsubst":
+    elif _lists_the_environment(command):
         added = all_secrets(scope)
     elif program in _GREPS and stdin and Source.PRIVATE in stdin.sources and _may_find_a_secret(scope, command):
         added = piped
     return flow._replace(sources=flow.sources | added)
+
+
+def _lists_the_environment(command: Command) -> bool:
+    """Whether a program that is mostly used for something else may print any of its variables."""
+    arguments = command.arguments
+    match command.program:
+        case "make" | "gmake":
+            return arguments.has("-p", "--print-data-base")
+        case "npm" | "pnpm" | "yarn":
+            return arguments.operands in (["run", "env"], ["run-script", "env"])
+        case "ps":
+            return arguments.has("-E") or any(map(_PS_WITH_ENVIRONMENT.fullmatch, command.words[1:2]))
+    return command.program == "envsubst"
 
 
 def _read_by_script(scope: Scope, command: Command) -> frozenset[str]:
@@ -188,6 +202,8 @@ def finish_line(scope: Scope, line: str, printed: Flow, first_act: int) -> None:
     show(analysis, printed.sources, analysis.printer or whole)
     if not analysis.secrets.in_play:
         return
+    for variable in analysis.secrets.shown_at_exit:
+        show(analysis, variable_named(scope, variable.removeprefix("$")).sources & SECRETS, whole)
     for act in analysis.acts[first_act:]:
         if act.kind is Kind.WRITE or (act.kind in ADDRESS_KINDS and "/dev/" in line):
             _note_output(scope, act)
