@@ -1,6 +1,7 @@
 """Collects the acts of one call."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from sayso_engine.model.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Kind,
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.cluster_uses import ClusterUse
 from sayso_engine.model.facts import Facts, as_text
-from sayso_engine.model.threats import FileSearch, Overwrite, Removal, Threat, Transfer
+from sayso_engine.model.threats import Clean, FileSearch, Overwrite, Removal, Threat, Transfer
 
 _ADDRESS = re.compile(r"(?:[\w+.-]+://)?(?:[^/?#\s]*@)?(\[[^\]/]*\]|[^/:?#\s]*)(?::[^/?#]*)?(.*)", re.DOTALL)
 _THIS_MACHINE = re.compile(
@@ -80,6 +81,8 @@ class Analysis:
         """What the call would destroy, in order. It stays empty for a caller whose files are not seen."""
         self.searches: dict[str, FileSearch] = {}
         """Each run of `find`, by the paths that stand for its results."""
+        self.untracked_lists: dict[str, Clean] = {}
+        """Each run of `git ls-files --others`, as the threat of deleting its lines, by their stand-in."""
         self.absent: list[str] = []
         """The files that are known not to be there in the code that is being followed."""
         self.loss_rules: dict[Command, dict[str, None]] = {}
@@ -232,6 +235,8 @@ class Analysis:
             return
         path = as_given(word, command.cwd)
         removal = Removal(command=command, path=path, is_relative=word[:1] != "/", is_recursive=is_recursive)
+        if clean := self.untracked_lists.get(path):
+            self.threaten(replace(clean, command=command))
         removal.search = self._search_behind(word, command)
         self.threaten(removal)
 

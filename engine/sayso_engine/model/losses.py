@@ -38,6 +38,8 @@ class Loss:
     """Why the probe could not finish, if it could not."""
     is_sure: bool = True
     """Whether the probe found the place, and saw all that the threat takes."""
+    has_other_repositories: bool = False
+    """Whether the probe looked into another repository than the workspace's."""
     changes_ignores: bool = False
     """Whether the threat could change which files git ignores."""
     marks: dict[str, Mark] = field(default_factory=dict)

@@ -19,9 +19,12 @@ from sayso_approvals.model.marks import SomeMarks
 OWN_WORK = "own"
 """The folder of a session's marks that all of these are in."""
 _PATHS = f"{OWN_WORK}/paths"
+_OF_A_BLOB = 6
+"""So little of an id tells one version of a file from another, and gives away nothing of a secret."""
 _MADE = Mark("made", ())
 _MOVED = Mark("moved", ())
 _NOBODYS = Mark("dispensable", ())
+_UNDONE = "undone"
 _NOTED = Mark("noted", ())
 
 
@@ -67,6 +70,10 @@ class OwnWork:
             return mark != _MOVED
         return self._is_new(path)
 
+    def has_named(self, path: str) -> bool:
+        """Whether a call of the session made this path, or a folder above it, by name."""
+        return self._nearest(path) == _MADE
+
     def has_file(self, path: str, status: os.stat_result) -> bool:
         """As `has_path`, unless this very file was in the workspace at the first call, under whatever name."""
         if self._nearest(path) == _NOBODYS:
@@ -81,14 +88,18 @@ class OwnWork:
         """Whether the session moved someone else's file to somewhere in this folder."""
         return _MOVED in self._within(folder).values()
 
-    def has_edits(self, path: str, committed: str) -> bool:
-        """Whether the file was as in its last commit when the session wrote to it. `committed` is that blob's id."""
-        is_noted = self._get(_about("written", path, committed)) is not None
+    def has_edits(self, path: str, committed: str, present: str = "") -> bool:
+        """Whether the file was as in its last commit when the session wrote to it. The others are blobs' ids."""
+        is_noted = self._get(_about("written", path, committed)) in (_NOTED, Mark(_UNDONE, (present[:_OF_A_BLOB],)))
         return is_noted and self._get(_about("others", path, committed)) is None
 
     def has_stashed(self, path: str, blob: str) -> bool:
         """Whether these contents were the session's own when it stashed them."""
         return self._get(_about("stashed", path, blob)) is not None
+
+    def take_in(self, marks: Mapping[str, Mark], *, writes_again: bool) -> None:
+        """Add a probe's marks. A file that the call sets back and may then write to stays the session's."""
+        self.marks |= {name: mark for name, mark in marks.items() if not (writes_again and mark.kind == _UNDONE)}
 
     def note_made(self, path: str) -> None:
         """The call makes a file or a folder."""
@@ -97,6 +108,10 @@ class OwnWork:
     def note_written(self, path: str, blob: str) -> None:
         """The call writes to a file that has these contents."""
         self.marks[_about("written", path, blob)] = _NOTED
+
+    def note_undone(self, path: str, committed: str, present: str) -> None:
+        """The call sets a file back to its commit. If it does not run, the present edits stay the session's."""
+        self.marks[_about("written", path, committed)] = Mark(_UNDONE, (present[:_OF_A_BLOB],))
 
     def note_stashed(self, path: str, blob: str) -> None:
         """The call stashes contents that are the session's own."""
@@ -124,6 +139,8 @@ class OwnWork:
         self.marks[_name(target)] = mark or _MOVED
         for name, mark in inside.items():
             self.marks[_name(target) + name.removeprefix(_name(source))] = mark
+        for name, mark in self._starting(_about("written", source, "")).items():
+            self.marks[_about("written", target, name[-_OF_A_BLOB:])] = mark
 
     def _get(self, name: str) -> Mark | None:
         return self.marks.get(name) or self._earlier.get(name)
@@ -137,7 +154,9 @@ class OwnWork:
         return None
 
     def _within(self, folder: str) -> dict[str, Mark]:
-        start = f"{_name(folder)}/"
+        return self._starting(f"{_name(folder)}/")
+
+    def _starting(self, start: str) -> dict[str, Mark]:
         return {name: mark for name, mark in (*self._earlier.items(), *self.marks.items()) if name.startswith(start)}
 
     def _is_new(self, path: str) -> bool:
@@ -161,8 +180,7 @@ def _name(path: str) -> str:
 
 
 def _about(what: str, path: str, blob: str) -> str:
-    # So little of the blob's id tells one version from another, and gives away nothing of a secret.
-    return f"{OWN_WORK}/{what}/{_digest(path)}{blob[:6]}"
+    return f"{OWN_WORK}/{what}/{_digest(path)}{blob[:_OF_A_BLOB]}"
 
 
 @lru_cache(maxsize=1024)

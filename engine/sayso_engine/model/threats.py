@@ -53,6 +53,8 @@ class Transfer(Threat):
     source: str
     is_move: bool = False
     is_link: bool = False
+    is_backup: bool = False
+    """Whether it is a whole copy, and the rest of the line runs only if it succeeds."""
     replaces: bool = True
     """Whether it replaces what is at the target."""
     is_edit: bool = False
@@ -127,8 +129,30 @@ class Stashing(GitThreat):
 
 
 @dataclass(kw_only=True, slots=True, eq=False)
+class Unstashing(GitThreat):
+    """`git stash pop` or `apply`. It loses nothing, but brings back work that may be someone else's."""
+
+    position: int
+
+
+@dataclass(kw_only=True, slots=True, eq=False)
+class Uncommitting(GitThreat):
+    """A reset that keeps the files. It loses nothing, but makes uncommitted work of what may be anyone's commits."""
+
+    target: str
+
+
+@dataclass(kw_only=True, slots=True, eq=False)
+class SubmoduleDiscard(GitThreat):
+    """Submodules are set back to a commit, or their files are deleted."""
+
+    pathspecs: tuple[str, ...]
+    deletes: bool
+
+
+@dataclass(kw_only=True, slots=True, eq=False)
 class WorktreeRemoval(GitThreat):
-    """A worktree or a submodule's files are deleted."""
+    """A worktree is deleted."""
 
     folder: str
     is_forced: bool
@@ -141,3 +165,7 @@ class RemoteChange(GitThreat):
 
     remote: str
     refspec: str
+
+
+ONLY_NOTED = (Stashing, Unstashing, Uncommitting)
+"""These are looked at only to keep track of whose work is whose."""

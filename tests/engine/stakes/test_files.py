@@ -264,3 +264,44 @@ def test_the_rule_for_lost_files_meets_its_examples(busy, catalog):
 
     assert {busy.judge(line).rules for line in rule.matches} == {(rule.id,)}
     assert {busy.judge(line).rules for line in rule.passes} == {()}
+
+
+def test_a_tools_tag_or_name_does_not_hide_work(shop):
+    shop.write({"tool/pyvenv.cfg": "1", "tool/main.py": "1", "pkg/package.json": "{}", "pkg/coverage/report.py": "1"})
+    shop.write({"build/run/model.safetensors": "1"})
+    shop.write({"cm/CMakeCache.txt": "1", "cm/main.c": "1", "Downloads/build/plans.pdf": "1"}, shop.home)
+    lines = "rm tool/main.py\nrm -r pkg/coverage\nrm -rf build\nrm -rf ~/cm\nrm -rf ~/Downloads/build"
+
+    assert shop.misjudged("ask", lines) == {}
+
+
+def test_a_delete_after_a_cd_that_fails_runs_where_the_shell_was(busy):
+    unguarded = "cd gone 2>/dev/null; rm -rf notes\ncd gone || true; rm -rf notes\ncd gone && ls; git checkout src/a.ts"
+    guarded = "cd gone || exit; rm -rf notes\nset -e; cd gone; rm -rf notes\nmkdir -p gone/x; cd gone; rm -rf notes"
+
+    assert busy.misjudged("ask", unguarded) == {}
+    assert busy.misjudged("allow", guarded) == {}
+
+
+def test_globs_and_lists_are_read_as_the_shell_reads_them(busy):
+    lines = "rm notes/[^x]*.md\nrm notes/[[:lower:]]*\ngit ls-files -o --exclude-standard | xargs rm -f"
+
+    assert busy.misjudged("ask", lines) == {}
+
+
+def test_a_line_may_keep_a_copy_or_a_commit_first_and_the_copy_is_then_not_the_sessions(busy):
+    assert busy.judge("git add -A && git commit -m wip && rm -r notes").level == "allow"
+    lines = (
+        "cp -r notes old; rm -r notes\ncp -r notes old && rm -r old notes\ncp -r notes old && rm -r old && rm -r notes"
+    )
+    assert busy.misjudged("ask", lines) == {}
+
+    busy.run("cp -r notes old && rm -r notes")
+
+    assert busy.judge("rm -r old", session="s").level == "ask"
+
+
+def test_a_script_that_the_call_writes_gets_no_leeway(shop):
+    shop.write({".gitignore": "local/", "local/thesis.tex": "1"})
+
+    assert shop.judge("echo 'rm -rf local' > tidy.sh; sh tidy.sh").level == "ask"

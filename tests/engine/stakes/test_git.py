@@ -213,3 +213,68 @@ def test_what_the_line_stashes_first_is_not_lost(busy):
     lines = "git stash && rm -r notes\ngit stash push k8s && rm -r src\ngit stash && git stash pop && rm -r src"
     assert busy.misjudged("ask", lines) == {}
     assert busy.judge("git stash && git reset --hard").stakes == ()
+
+
+def test_a_discard_takes_what_stands_in_a_committed_files_place(busy):
+    busy.git("rm", "--cached", "-f", "src/a.ts")
+    (busy.folder / "src/b.ts").unlink()
+    busy.write({"src/b.ts/index.ts": "work"})
+
+    assert [each.partition(": ")[2] for each in busy.judge("git reset --hard").stakes] == [
+        "src/a.ts",
+        "src/b.ts/index.ts",
+    ]
+
+
+def test_a_conflict_that_someone_has_settled_is_their_work(shop):
+    shop.commit("Theirs", {"src/a.ts": "theirs\n"}, shop.folder / "../shop-fix")
+    shop.commit("Ours", {"src/a.ts": "ours\n"})
+    with pytest.raises(subprocess.CalledProcessError):
+        shop.git("merge", "fix")
+    assert shop.judge("git reset --hard").level == "allow"
+
+    shop.run("sed -i '/^[<=>]/d' src/a.ts")
+
+    assert shop.judge("git checkout --theirs .").level == "ask"
+    assert shop.judge("git checkout --theirs .", session="s").level == "allow"
+
+
+def test_contents_that_a_commit_holds_are_no_loss(shop):
+    shop.commit("Second", {"src/a.ts": "second"})
+    shop.git("checkout", "HEAD~1", "--", "src")
+    (shop.folder / "src/b.ts").chmod(0o755)
+
+    assert shop.judge("git checkout HEAD -- src").level == "allow"
+
+
+def test_a_repositorys_history_takes_in_its_tags_and_worktrees(shop):
+    worktree = shop.folder / "../shop-fix"
+    shop.git("switch", "--detach", folder=worktree)
+    shop.commit("Tagged", {"a": "1"}, worktree)
+    shop.git("tag", "archive", folder=worktree)
+    shop.git("switch", "--detach", "main", folder=worktree)
+    shop.commit("Detached", {"b": "1"}, worktree)
+
+    assert shop.judge("rm -rf .git").stakes == ("Loses 2 unpushed commits in this repository",)
+
+
+def test_two_worktrees_share_their_branches(shop):
+    shop.git("branch", "a", shop.git("commit-tree", "-m", "Lone", "HEAD^{tree}"))
+    shop.git("branch", "b", "a")
+
+    assert shop.judge("git branch -D a; git -C ../shop-fix branch -D b").level == "ask"
+
+
+def test_a_submodules_work_is_guarded(shop):
+    origin = str(shop.root / "origin.git")
+    shop.git("-c", "protocol.file.allow=always", "submodule", "add", "-b", "main", origin, "libs/lib")
+    shop.commit("Add it")
+    shop.git("push")
+    lines = "git submodule update --init --force\ngit submodule deinit -f --all\ngit rm -rf libs/lib\nrm -r libs"
+    assert shop.misjudged("allow", lines) == {}
+
+    shop.write({"libs/lib/src/a.ts": "edited"})
+    assert shop.misjudged("ask", lines) == {}
+
+    shop.commit("Unpushed", folder=shop.folder / "libs/lib")
+    assert shop.misjudged("ask", "rm -rf .git\nrm -rf .git/modules") == {}

@@ -105,3 +105,43 @@ def test_marks_hold_no_names(shop):
 
     assert shop.marks["s"]
     assert "private-plan" not in repr(shop.marks)
+
+
+def test_a_file_that_it_has_set_back_is_no_longer_its_own(shop):
+    shop.run("sed -i s/2/9/ src/b.ts")
+    shop.run("git checkout src/b.ts")
+    shop.write({"src/b.ts": "a person's"})
+
+    assert shop.judge("git checkout src/b.ts", session="s").level == "ask"
+
+
+def test_what_comes_out_of_someone_elses_stash_or_commit_is_not_its_own(busy):
+    busy.git("stash", "-u")
+    busy.commit("Theirs", {"f.txt": "1"}, busy.folder / "../shop-fix")
+    busy.run("git merge fix && git stash pop")
+    busy.run("git reset HEAD~1")
+
+    assert busy.misjudged("ask", "rm -r notes\nrm f.txt", session="s") == {}
+
+
+def test_it_may_delete_a_trial_repository_but_not_its_commits_in_a_clone(shop):
+    shop.run(f"git clone -b main {shop.root}/origin.git ../mine && git init ../trial")
+    shop.commit("Work", {"a": "1"}, shop.folder / "../mine")
+    shop.commit("Trial", {"a": "1"}, shop.folder / "../trial")
+
+    assert shop.judge("rm -rf ../mine", session="s").level == "ask"
+    assert shop.judge("rm -rf ../trial", session="s").level == "allow"
+
+
+def test_a_committed_file_that_it_renamed_and_edited_is_its_own(shop):
+    shop.run("git mv src/b.ts src/c.ts")
+    shop.run("sed -i s/2/9/ src/c.ts")
+
+    assert shop.misjudged("allow", "echo new > src/c.ts\ngit reset --hard", session="s") == {}
+
+
+def test_it_may_restore_its_backup_of_someone_elses_file_which_stays_theirs(busy):
+    busy.run("cp notes/plan.md plan.bak && sed -i s/First/Second/ notes/plan.md")
+    busy.run("mv plan.bak notes/plan.md")
+
+    assert busy.judge("rm notes/plan.md", session="s").level == "ask"

@@ -16,6 +16,9 @@ from sayso_engine.model.threats import (
     RemoteChange,
     StashDrop,
     Stashing,
+    SubmoduleDiscard,
+    Uncommitting,
+    Unstashing,
     WorktreeRemoval,
 )
 
@@ -47,6 +50,12 @@ class _Use:
         threat.is_plain = len(threat.pathspecs) == len(known) and UNKNOWN not in source
         return threat
 
+    def discard_submodules(self, pathspecs: list[str], *, deletes: bool) -> SubmoduleDiscard:
+        known = tuple(each for each in pathspecs if UNKNOWN not in each)
+        return SubmoduleDiscard(
+            command=self.command, path=self.folder, rule=_DISCARDS, pathspecs=known, deletes=deletes
+        )
+
     def change(self, ref: str, target: str = "", rule: str = _BRANCHES) -> RefChange:
         return RefChange(command=self.command, path=self.folder, rule=rule, ref=ref, target=target)
 
@@ -59,6 +68,8 @@ def _reset(use: _Use) -> Iterator[GitThreat]:
     # The other modes leave what the commits hold in the folder.
     if arguments.has("--hard", "--merge", "--keep") and target != "HEAD":
         yield use.change("HEAD", target, "git.reset_hard")
+    elif target != "HEAD" and len(arguments.operands) == 1:
+        yield Uncommitting(command=use.command, path=use.folder, rule="git.reset_hard", target=target)
 
 
 def _checkout(use: _Use) -> Iterator[GitThreat]:
@@ -110,6 +121,13 @@ def _rm(use: _Use) -> Iterator[GitThreat]:
     arguments = use.arguments
     if arguments.has("-f", "--force") and not arguments.has("--cached", "-n", "--dry-run"):
         yield use.discard(arguments.operands, "HEAD")
+        yield use.discard_submodules(arguments.operands, deletes=True)
+
+
+def _submodule(use: _Use) -> Iterator[GitThreat]:
+    verb, *names = use.arguments.operands or [""]
+    if verb in ("update", "deinit") and use.arguments.has("-f", "--force"):
+        yield use.discard_submodules(names or [":/"], deletes=verb == "deinit")
 
 
 def _clean(use: _Use) -> Iterator[GitThreat]:
@@ -144,6 +162,8 @@ def _stash(use: _Use) -> Iterator[GitThreat]:
         yield StashDrop(command=use.command, path=use.folder, rule=rule, position=None)
     elif verb == "drop" and (position := _STASH.fullmatch(next(iter(names), "0"))):
         yield StashDrop(command=use.command, path=use.folder, rule=rule, position=int(position[1]))
+    elif verb in ("pop", "apply") and (position := _STASH.fullmatch(next(iter(names), "0"))):
+        yield Unstashing(command=use.command, path=use.folder, rule=rule, position=int(position[1]))
     elif verb in ("push", "save") or use.arguments.rest:
         stashing = Stashing(command=use.command, path=use.folder, rule=rule)
         is_partial = use.arguments.rest or (verb == "push" and names)
@@ -188,7 +208,11 @@ def _update_ref(use: _Use) -> Iterator[GitThreat]:
 
 def _worktree(use: _Use) -> Iterator[GitThreat]:
     verb, *names = use.arguments.operands or [""]
-    if verb not in ("remove", "deinit"):
+    if verb == "add":
+        yield from (
+            use.change(f"refs/heads/{each}", next(iter(names[1:]), "HEAD")) for each in use.arguments.value_of("-B")
+        )
+    if verb != "remove":
         return
     is_forced = use.arguments.has("-f", "--force")
     for name in names:
@@ -237,8 +261,8 @@ _SUBCOMMANDS = {
     "branch": _subcommand(_branch, "-D -d --delete -f --force -M -m --move -C -c --copy -r --remotes"),
     "tag": _subcommand(_tag, "-d --delete -f --force -a", "-m -F -u --message"),
     "update-ref": _subcommand(_update_ref, "-d", "-m"),
-    "worktree": _subcommand(_worktree, "-f --force"),
-    "submodule": _subcommand(_worktree, "-f --force"),
+    "worktree": _subcommand(_worktree, "-f --force", "-b -B"),
+    "submodule": _subcommand(_submodule, "-f --force"),
     "push": _subcommand(_push, "--force --force-with-lease --delete --dry-run", "-o --push-option"),
 }
 
@@ -267,6 +291,22 @@ def git_threats(command: Command, scope: Scope) -> list[GitThreat]:
         threat.is_plain &= is_plain
         threat.is_relative = not any(folder.startswith("/") for folder in folders)
     return threats
+
+
+def cleaning_of_listed(command: Command) -> Clean:
+    """What deleting all that `git ls-files --others` prints comes to."""
+    only_ignored = command.arguments.has("-i", "--ignored")
+    return Clean(
+        command=command,
+        path=command.cwd,
+        rule="git.clean",
+        is_plain=False,
+        pathspecs=(".",),
+        takes_folders=True,
+        takes_untracked=not only_ignored,
+        takes_ignored=only_ignored or "--exclude-standard" not in command.words,
+        takes_repositories=False,
+    )
 
 
 def _in_full(word: str, known: frozenset[str]) -> str:

@@ -8,13 +8,17 @@ from fnmatch import fnmatchcase
 
 from sayso_engine.analysis.paths import Places, Zone, absolute, is_glob, is_temp, within
 from sayso_engine.facts.losses import rebuildable
+from sayso_engine.facts.losses.contents import IN_CONFLICT, blob_ids
 from sayso_engine.facts.losses.places_on_disk import ends_of, named_by, real_entry, root_above
 from sayso_engine.facts.losses.repository import FileState
 from sayso_engine.facts.losses.search_results import found_by
 from sayso_engine.facts.losses.tally import Tally
 from sayso_engine.model.acts import UNKNOWN
+from sayso_engine.model.budget import Budget
 from sayso_engine.model.facts import as_text
 from sayso_engine.model.threats import Overwrite, Removal, Transfer
+
+_LARGEST_COMPARED = 256 * 1024 * 1024
 
 
 class FileProbe:
@@ -23,10 +27,12 @@ class FileProbe:
     def __init__(self, places: Places) -> None:
         self._places = places
         self._moves: list[tuple[str, str]] = []
+        self._backups: list[tuple[str, str]] = []
 
     def remove(self, threat: Removal, tally: Tally) -> None:
         """Count what a delete loses."""
         paths = list(self._removed_by(threat, tally))
+        self._forget_backups_at(threat.path)
         if threat.search:
             tally.loss.is_sure &= _is_plain_search(threat) and self._may_be_quiet(real_entry(threat.search.start))
         elif not paths:
@@ -34,12 +40,13 @@ class FileProbe:
         for path in paths:
             tally.loss.is_sure &= self._may_be_quiet(path)
             is_folder = os.path.isdir(path) and not os.path.islink(path)
-            if (threat.is_recursive or not is_folder) and not self._is_moved_away(path):
+            if (threat.is_recursive or not is_folder) and not self._is_kept_elsewhere(path, tally):
                 tally.take(path)
         self._take_moved_to(threat.path, tally)
 
     def overwrite(self, threat: Overwrite, tally: Tally) -> None:
         """Count what writing a file afresh loses."""
+        self._forget_backups_at(threat.path)
         for path in map(os.path.realpath, named_by(threat.path)):
             if rebuildable.is_data(path) or not _keeps_every_line(path, threat.text):
                 self._replace(path, tally)
@@ -56,11 +63,14 @@ class FileProbe:
             if UNKNOWN in target:
                 continue
             if threat.replaces or threat.mirrors:
+                self._forget_backups_at(target)
                 self._copy(source, target, threat, tally)
                 self._take_moved_to(target, tally)
             tally.loss.is_sure &= self._may_be_quiet(real_entry(target.rstrip("/")))
             if threat.is_move and UNKNOWN not in source:
                 self._note_move(real_entry(source.rstrip("/")), real_entry(target.rstrip("/")), tally)
+            elif threat.is_backup and is_known:
+                self._backups.append((os.path.realpath(source), os.path.realpath(target)))
 
     def _removed_by(self, threat: Removal, tally: Tally) -> Iterator[str]:
         def is_passed_over(folder: str) -> bool:
@@ -77,8 +87,7 @@ class FileProbe:
         tally.count_entries(1)
         is_known = UNKNOWN not in source
         if os.path.isfile(target):
-            is_the_same = is_known and os.path.isfile(source) and filecmp.cmp(source, target, shallow=False)
-            if is_the_same or not threat.replaces:
+            if not threat.replaces or (is_known and _loses_nothing_to(source, target, tally)):
                 return
             # Only a copy writes through a link that is at the target.
             if threat.is_move or threat.is_link:
@@ -100,7 +109,7 @@ class FileProbe:
 
     def _replace(self, path: str, tally: Tally) -> None:
         """Once a person has let the session replace a file, what it holds is the session's."""
-        if not os.path.isfile(path) or self._is_moved_away(path):
+        if not os.path.isfile(path) or self._is_kept_elsewhere(path, tally):
             return
         tally.take(path)
         if rebuildable.is_data(path):
@@ -122,7 +131,19 @@ class FileProbe:
         is_thrown_away = rebuildable.is_scrap(target, places) and not rebuildable.is_scrap(source, places)
         tally.loss.is_sure &= self._may_be_quiet(source) and not (is_a_setting or is_thrown_away)
 
-    def _is_moved_away(self, path: str) -> bool:
+    def _forget_backups_at(self, path: str) -> None:
+        if is_glob(path) or UNKNOWN in path:
+            self._backups = []
+        elif self._backups:
+            path = os.path.realpath(path)
+            self._backups = [(old, new) for old, new in self._backups if not (within(new, path) or within(path, new))]
+
+    def _is_kept_elsewhere(self, path: str, tally: Tally) -> bool:
+        """A copy whose original goes is as good as moved. It is then the only one, and not the session's."""
+        for source, target in self._backups:
+            if within(path, source) and not within(target, path) and (source, target) not in self._moves:
+                self._moves.append((source, target))
+                tally.own.note_brought(target)
         return any(within(path, source) for source, _ in self._moves)
 
     def _take_moved_to(self, path: str, tally: Tally) -> None:
@@ -169,6 +190,16 @@ class FileProbe:
         beside = os.path.dirname(places.workspace)
         is_beside = places.zone(beside) is not Zone.VITAL and within(path, beside)
         return within(path, places.home) or is_temp(path) or is_beside or bool(root_above(path))
+
+
+def _loses_nothing_to(source: str, target: str, tally: Tally) -> bool:
+    """Whether a file gets the contents that it has, or back those that it had before the session wrote to it."""
+    if not os.path.isfile(source):
+        return False
+    real = os.path.realpath(target)
+    if any(tally.own.has_edits(real, blob) for blob in blob_ids(source, Budget()) - {IN_CONFLICT}):
+        return True
+    return os.path.getsize(source) <= _LARGEST_COMPARED and filecmp.cmp(source, target, shallow=False)
 
 
 def _is_plain_search(threat: Removal) -> bool:

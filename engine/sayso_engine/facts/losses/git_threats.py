@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 import pygit2
 
 from sayso_engine.analysis.paths import absolute, is_glob, within
-from sayso_engine.facts.losses import rebuildable
-from sayso_engine.facts.losses.places_on_disk import is_repository, real_entry, root_above
+from sayso_engine.facts.losses import rebuildable, stashes
+from sayso_engine.facts.losses.places_on_disk import as_pythons_glob, is_repository, real_entry, root_above
 from sayso_engine.facts.losses.repository import Repository
 from sayso_engine.facts.losses.tally import Tally
 from sayso_engine.model.losses import Lost
@@ -20,53 +20,45 @@ from sayso_engine.model.threats import (
     RemoteChange,
     StashDrop,
     Stashing,
+    SubmoduleDiscard,
+    Uncommitting,
+    Unstashing,
     WorktreeRemoval,
 )
 
-_MOST_STASHED = 200
+_MOST_NOTED = 200
 
 
-class GitProbe:
-    """Takes a call's threats in their order, and remembers which stashes the earlier ones have dropped."""
-
-    def __init__(self) -> None:
-        self._stashes: dict[str, list[pygit2.Stash]] = {}
-
-    def look(self, threat: GitThreat, tally: Tally) -> None:
-        """Count what a git command loses."""
-        folder = os.path.realpath(threat.path)
-        root = root_above(folder)
-        if not root or not os.path.isdir(folder) or within(folder, f"{root}/.git"):
-            tally.loss.is_sure = False
-            return
-        repository = tally.repositories.at(root)
-        match threat:
-            case Discard():
-                _discard(threat, folder, repository, tally)
-            case Clean():
-                _clean(threat, folder, repository, tally)
-            case RefChange():
-                _change_ref(threat, repository, tally)
-            case StashDrop():
-                self._drop(threat, repository, tally)
-            case Stashing():
-                _note_stashing(repository, tally)
-            case WorktreeRemoval():
-                _remove_worktree(threat, tally)
-            case RemoteChange():
-                _change_remote(threat, repository, tally)
-
-    def _drop(self, threat: StashDrop, repository: Repository, tally: Tally) -> None:
-        if repository.root not in self._stashes:
-            self._stashes[repository.root] = repository.git.listall_stashes()
-        stashes = self._stashes[repository.root]
-        positions = slice(None)
-        if threat.position is not None:
-            positions = slice(threat.position, threat.position + 1)
-        for stash in stashes[positions]:
-            if not _is_dispensable(stash, repository, tally):
-                tally.loss.stashes[str(stash.commit_id)] = stash.message
-        del stashes[positions]
+def look_at_git(threat: GitThreat, tally: Tally) -> None:
+    """Count what a git command loses. Refs and stashes that the line's earlier commands delete are gone for it."""
+    folder = os.path.realpath(threat.path)
+    root = root_above(folder)
+    if not root or not os.path.isdir(folder) or within(folder, f"{root}/.git"):
+        tally.loss.is_sure = False
+        return
+    repository = tally.repositories.at(root)
+    tally.loss.has_other_repositories = root != tally.places.workspace or isinstance(threat, SubmoduleDiscard)
+    match threat:
+        case Discard():
+            _discard(threat, folder, repository, tally)
+        case Clean():
+            _clean(threat, folder, repository, tally)
+        case SubmoduleDiscard():
+            _discard_submodules(threat, folder, repository, tally)
+        case RefChange():
+            _change_ref(threat, repository, tally)
+        case StashDrop():
+            stashes.drop(threat, repository, tally)
+        case Stashing():
+            stashes.note_stashing(repository, tally)
+        case Unstashing():
+            stashes.note_unstashing(threat, repository, tally)
+        case Uncommitting():
+            _note_uncommitting(threat, repository, tally)
+        case WorktreeRemoval():
+            _remove_worktree(threat, tally)
+        case RemoteChange():
+            _change_remote(threat, repository, tally)
 
 
 class _Pathspecs:
@@ -85,7 +77,9 @@ class _Pathspecs:
                 self.patterns.append(absolute(each or ".", folder))
 
     def match(self, path: str) -> bool:
-        return any(within(path, each) or fnmatchcase(f"{path}/", f"{each}/*") for each in self.patterns)
+        return any(
+            within(path, each) or fnmatchcase(f"{path}/", f"{as_pythons_glob(each)}/*") for each in self.patterns
+        )
 
     def may_match_within(self, folder: str) -> bool:
         return any(is_glob(each) or within(each, folder) for each in self.patterns)
@@ -110,25 +104,49 @@ def _discard(threat: Discard, folder: str, repository: Repository, tally: Tally)
     if repository.may_hide_edits or ("submodule.recurse" in config and config.get_bool("submodule.recurse")):
         tally.loss.is_sure = False
 
-    # Setting one file in conflict to either side is how a merge is finished.
-    takes_conflicts = names == (":/",)
-    for path, is_conflicted in _changes(pathspecs, repository, staged=resets_index or bool(revision)):
-        if takes_conflicts or not is_conflicted:
-            tally.take_edits(path, repository)
-
-    if source is None or source == repository.tree:
+    if not pathspecs.patterns:
         return
-    # Another commit may have a file where an untracked one is now, and other rules on what is ignored.
-    tally.loss.changes_ignores = True
+    for path in filter(pathspecs.match, repository.changes(staged=resets_index or bool(revision))):
+        tally.take_edits(path, repository)
+        # Whoever edits the file next may be someone else.
+        if source == repository.tree and path in tally.loss.own_files and not repository.is_staged(path):
+            tally.own.note_undone(path, repository.committed_id(path), repository.id_on_disk(path))
+
+    if source is None:
+        return
+    # The commit may have a file where an untracked one is now, and another commit other rules on what is ignored.
+    tally.loss.changes_ignores |= source != repository.tree
     for path in repository.not_tracked():
         if pathspecs.match(path) or pathspecs.may_match_within(path):
             _take_shadowed(path, source, pathspecs, repository, tally)
 
 
-def _changes(pathspecs: _Pathspecs, repository: Repository, *, staged: bool) -> list[tuple[str, bool]]:
-    if not pathspecs.patterns:
-        return []
-    return [(path, conflicts) for path, conflicts in repository.changes(staged=staged) if pathspecs.match(path)]
+def _discard_submodules(threat: SubmoduleDiscard, folder: str, repository: Repository, tally: Tally) -> None:
+    pathspecs = _Pathspecs(threat.pathspecs, folder, repository.root)
+    for name in repository.git.listall_submodules():
+        root = f"{repository.root}/{name}"
+        if not (pathspecs.match(root) and is_repository(root)):
+            continue
+        if threat.deletes:
+            tally.take(root)
+            continue
+        submodule = tally.repositories.at(root)
+        for path in submodule.changes(staged=True):
+            tally.take_edits(path, submodule)
+
+
+def _note_uncommitting(threat: Uncommitting, repository: Repository, tally: Tally) -> None:
+    """The files that the undone commits added look new from now on, whoever committed them."""
+    target = repository.commit(threat.target)
+    if target is None or repository.tree is None:
+        return
+    added = [delta for delta in target.tree.diff_to_tree(repository.tree).deltas if delta.status_char() == "A"]
+    if len(added) > _MOST_NOTED:
+        tally.own.note_brought(repository.root)
+    for delta in added[:_MOST_NOTED]:
+        path = f"{repository.root}/{delta.new_file.path}"
+        if not tally.own.has_named(path):
+            tally.own.note_brought(path)
 
 
 def _take_shadowed(path: str, source: pygit2.Tree, pathspecs: _Pathspecs, repository: Repository, tally: Tally) -> None:
@@ -179,7 +197,8 @@ def _change_ref(threat: RefChange, repository: Repository, tally: Tally) -> None
     name = threat.ref
     if name == "HEAD" and not git.head_is_detached:
         name = str(git.references["HEAD"].target)
-    refs = repository.refs
+    history = repository.history
+    refs = history.refs
     new = None
     if threat.target:
         new = repository.commit(threat.target)
@@ -188,13 +207,18 @@ def _change_ref(threat: RefChange, repository: Repository, tally: Tally) -> None
     if threat.target and new is None:
         # `git checkout topic` may be about to make that branch from a remote's.
         tally.loss.is_sure = False
-    elif name not in refs and not _is_surely_no_ref(name, refs):
+    elif name != "HEAD" and name not in refs and not _is_surely_no_ref(name, refs):
         tally.loss.is_sure = False
 
     old = refs.pop(name, "")
+    kept = list(refs.values())
     if new:
+        kept.append(str(new.id))
+    if name == "HEAD":
+        old = str(git.head.target)
+    elif new:
         refs[name] = str(new.id)
-    if old and (commits := repository.commits_only_in([old], _lasting(refs, name))):
+    if old and (commits := history.commits_only_in([old], kept)):
         tally.loss.commits[_short(name)] = commits
 
 
@@ -204,54 +228,10 @@ def _is_surely_no_ref(name: str, refs: dict[str, str]) -> bool:
     return bool(is_plain) and name.lower() not in map(str.lower, refs)
 
 
-def _lasting(refs: dict[str, str], changed: str) -> list[str]:
-    """A detached HEAD keeps nothing for long, unless it is what has just been pointed somewhere."""
-    return [tip for name, tip in refs.items() if name != "HEAD" or changed == "HEAD"]
-
-
 def _short(ref: str) -> str:
     if ref == "HEAD":
         return "the detached HEAD"
     return ref.split("/", 2)[-1]
-
-
-def _is_dispensable(stash: pygit2.Stash, repository: Repository, tally: Tally) -> bool:
-    """Whether each file in a stash is the session's own, or is the same in the folder or in the last commit."""
-    commit = repository.git[stash.commit_id].peel(pygit2.Commit)
-    base, _, *untracked = commit.parents
-    diffs = [base.tree.diff_to_tree(commit.tree)]
-    diffs += [each.tree.diff_to_tree(swap=True) for each in untracked]
-    own = set()
-    for delta in (delta for diff in diffs for delta in diff.deltas):
-        path = f"{repository.root}/{delta.new_file.path}"
-        blob = str(delta.new_file.id)
-        if delta.status_char() == "D" or blob in (repository.id_on_disk(path), repository.committed_id(path)):
-            continue
-        if not tally.own.has_stashed(path, blob):
-            return False
-        own.add(path)
-    tally.loss.own_files |= own
-    return True
-
-
-def _note_stashing(repository: Repository, tally: Tally) -> None:
-    own = []
-    for path, _ in repository.changes(staged=True):
-        if tally.is_own_edit(path, repository):
-            own.append(path)
-        elif committed := repository.committed_id(path):
-            tally.own.note_others_edits(path, committed)
-    pending = repository.not_tracked()
-    while pending and len(own) < _MOST_STASHED:
-        path = pending.pop()
-        if repository.is_ignored(path) or not tally.is_own_edit(path, repository):
-            continue
-        if os.path.isdir(path) and not os.path.islink(path):
-            pending += [f"{path}/{name}" for name in os.listdir(path)]
-        else:
-            own.append(path)
-    for path in own[:_MOST_STASHED]:
-        tally.own.note_stashed(path, repository.id_on_disk(path))
 
 
 def _remove_worktree(threat: WorktreeRemoval, tally: Tally) -> None:
@@ -278,13 +258,13 @@ def _change_remote(threat: RemoteChange, repository: Repository, tally: Tally) -
     if not remote and f"branch.{branch}.remote" in git.config:
         remote = git.config[f"branch.{branch}.remote"] or ""
     name = f"refs/remotes/{remote or 'origin'}/{branch}"
-    if name not in repository.refs:
+    if name not in repository.history.refs:
         return
     if not source:
-        kept = [tip for ref, tip in repository.refs.items() if ref.startswith("refs/remotes/") and ref != name]
+        kept = [tip for ref, tip in repository.history.refs.items() if ref.startswith("refs/remotes/") and ref != name]
     elif commit := repository.commit(source):
         kept = [str(commit.id)]
     else:
         return
-    if commits := repository.commits_only_in([repository.refs[name]], kept):
+    if commits := repository.history.commits_only_in([repository.history.refs[name]], kept):
         tally.loss.remote_commits[_short(name)] = commits

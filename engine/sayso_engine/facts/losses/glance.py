@@ -8,7 +8,7 @@ from sayso_engine.facts.losses import rebuildable
 from sayso_engine.facts.losses.places_on_disk import root_above
 from sayso_engine.model.acts import UNKNOWN
 from sayso_engine.model.own_work import OwnWork
-from sayso_engine.model.threats import Discard, GitThreat, RefChange, Removal, Threat, Transfer
+from sayso_engine.model.threats import Discard, GitThreat, RefChange, Removal, Threat, Transfer, Uncommitting
 
 
 def needs_a_probe(threat: Threat, places: Places, own: OwnWork) -> bool:
@@ -77,6 +77,9 @@ def _git_needs_a_probe(threat: GitThreat) -> bool:
     if UNKNOWN in threat.path or not os.path.isdir(threat.path):
         return False
     if isinstance(threat, Discard) and not any(_may_name_a_file(threat.path, each) for each in threat.pathspecs):
+        return False
+    # `git reset FILE` only unstages it.
+    if isinstance(threat, Uncommitting) and _may_name_a_file(threat.path, threat.target):
         return False
     root = root_above(os.path.realpath(threat.path))
     if not root:

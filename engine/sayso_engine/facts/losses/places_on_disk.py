@@ -2,11 +2,14 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator
 
 from sayso_engine.analysis.paths import is_glob
 from sayso_engine.model.acts import UNKNOWN
 from sayso_engine.model.threats import Transfer
+
+_SET_WITH_A_CLASS = re.compile(r"\[[^\[\]]{0,64}(?:\[:\w{1,9}:\][^\[\]]{0,64})+\]")
 
 
 def real_entry(path: str) -> str:
@@ -32,7 +35,12 @@ def _escaped_start(pattern: str) -> str:
     folder = pattern
     while not os.path.isdir(folder):
         folder = os.path.dirname(folder)
-    return glob.escape(folder) + pattern[len(folder) :]
+    return glob.escape(folder) + as_pythons_glob(pattern[len(folder) :])
+
+
+def as_pythons_glob(pattern: str) -> str:
+    """A shell's glob for `fnmatch`. A set with a class such as `[:lower:]` in it is taken to match any character."""
+    return _SET_WITH_A_CLASS.sub("?", pattern).replace("[^", "[!")
 
 
 def ends_of(transfer: Transfer) -> Iterator[tuple[str, str]]:

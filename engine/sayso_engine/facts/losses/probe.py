@@ -6,12 +6,13 @@ from functools import partial
 
 from sayso_engine.analysis.paths import Places
 from sayso_engine.facts.losses.file_threats import FileProbe
-from sayso_engine.facts.losses.git_threats import GitProbe
+from sayso_engine.facts.losses.git_threats import look_at_git
 from sayso_engine.facts.losses.isolation import NoAnswer, isolated
 from sayso_engine.facts.losses.repository import UNREADABLE, Repositories
 from sayso_engine.facts.losses.tally import Enough, Tally
 from sayso_engine.model.losses import Loss, Lost
 from sayso_engine.model.own_work import OwnWork
+from sayso_engine.model.tasks import is_task
 from sayso_engine.model.threats import GitThreat, Overwrite, Removal, Threat, Transfer
 
 DEADLINE = 5.0
@@ -30,13 +31,12 @@ def _look(threats: list[Threat], places: Places, own: OwnWork) -> list[Loss]:
     places = replace(places, workspace=os.path.realpath(places.workspace), home=os.path.realpath(places.home))
     repositories = Repositories()
     files = FileProbe(places)
-    git = GitProbe()
     losses = []
     for threat in threats:
         tally = Tally(places, own, repositories)
         _allow_for_output(threat, tally)
         try:
-            _look_at(threat, tally, files, git)
+            _look_at(threat, tally, files)
         except Enough:
             tally.loss.is_sure = False
         except (*UNREADABLE, RecursionError):
@@ -50,15 +50,19 @@ def _look(threats: list[Threat], places: Places, own: OwnWork) -> list[Loss]:
 
 def _allow_for_output(threat: Threat, tally: Tally) -> None:
     """A project's script that replaces a file, or deletes an ignored one, is nearly always the script that made it."""
-    if not threat.command.script.startswith("/") or isinstance(threat, GitThreat):
+    script = threat.command.script
+    if not script.startswith("/") or isinstance(threat, GitThreat):
         return
-    tally.counts_only_as_data = {Lost.IGNORED, Lost.UNHELD}
+    is_the_sessions = not os.path.exists(script) or tally.own.has_named(os.path.realpath(script))
+    if is_the_sessions and not is_task(script):
+        return
+    tally.counts_only_as_data = {Lost.IGNORED}
     if not isinstance(threat, Removal):
-        tally.counts_only_as_data.add(Lost.UNTRACKED)
+        tally.counts_only_as_data |= {Lost.UNTRACKED, Lost.UNHELD}
         tally.takes_likely_data = False
 
 
-def _look_at(threat: Threat, tally: Tally, files: FileProbe, git: GitProbe) -> None:
+def _look_at(threat: Threat, tally: Tally, files: FileProbe) -> None:
     match threat:
         case Removal():
             files.remove(threat, tally)
@@ -67,4 +71,4 @@ def _look_at(threat: Threat, tally: Tally, files: FileProbe, git: GitProbe) -> N
         case Transfer():
             files.transfer(threat, tally)
         case GitThreat():
-            git.look(threat, tally)
+            look_at_git(threat, tally)

@@ -2,19 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
 import pygit2
-from pygit2.enums import FileStatus, ReferenceType, RepositoryOpenFlag
+from pygit2.enums import FileStatus, RepositoryOpenFlag
+
+from sayso_engine.facts.losses.contents import has_conflict_markers
+from sayso_engine.facts.losses.history import History, commit_in
 
 _FEW_FILES = 200
 """Up to this many files are compared with their commit one by one. Past that, a whole status is quicker."""
 _LARGEST_HASHED = 8 * 1024 * 1024
-_MOST_COMMITS = 10_000
 _IN_INDEX = FileStatus.INDEX_NEW | FileStatus.INDEX_MODIFIED | FileStatus.INDEX_TYPECHANGE
 _IN_FOLDER = FileStatus.WT_MODIFIED | FileStatus.WT_TYPECHANGE
 _DELETED = FileStatus.INDEX_DELETED | FileStatus.WT_DELETED
@@ -32,6 +33,7 @@ class FileState(Enum):
     COMMITTED = auto()
     EDITED = auto()
     CONFLICTED = auto()
+    """It still has a merge's markers in it."""
     UNTRACKED = auto()
     IGNORED = auto()
 
@@ -39,12 +41,21 @@ class FileState(Enum):
 class Repository:
     """One working tree. Its methods take and give real, absolute paths."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, histories: Callable[[str], History]) -> None:
         self.root = root
+        self._histories = histories
         self.git = pygit2.Repository(root, RepositoryOpenFlag.NO_SEARCH)
         if os.path.realpath(self.git.workdir or "/") != root:
             raise ValueError("Its working tree is somewhere else.")
         self._compared = 0
+
+    @cached_property
+    def history(self) -> History:
+        """Its commits and refs, which a worktree shares with the repository that it belongs to."""
+        folder = Path(self.git.path)
+        if (folder / "commondir").exists():
+            folder /= (folder / "commondir").read_text().strip()
+        return self._histories(str(folder))
 
     @cached_property
     def tree(self) -> pygit2.Tree | None:
@@ -57,7 +68,12 @@ class Repository:
     def status(self) -> dict[str, int]:
         """The flags of each path that is not as committed. A folder with nothing tracked in it stands as a whole."""
         found = self.git.status(untracked_files="normal", ignored=True)
-        return {f"{self.root}/{name.rstrip('/')}": flags for name, flags in found.items()}
+        status: dict[str, int] = {}
+        for name, flags in found.items():
+            # A folder that stands where a file was has an entry beside that file's.
+            path = f"{self.root}/{name.rstrip('/')}"
+            status[path] = status.get(path, 0) | flags
+        return status
 
     @cached_property
     def may_hide_edits(self) -> bool:
@@ -106,7 +122,7 @@ class Repository:
             return FileState.COMMITTED
         name = self._relative(path)
         flags = self.git.status_file(name)
-        if flags & FileStatus.CONFLICTED:
+        if flags & FileStatus.CONFLICTED and _has_markers(path):
             return FileState.CONFLICTED
         # The index's word will do for a large file, and for one that a filter such as LFS stores otherwise.
         if not flags and (not on_disk or self.git.get_attr(name, "filter")):
@@ -123,15 +139,42 @@ class Repository:
         status = self.status
         return [path for path in files if path in status]
 
-    def changes(self, *, staged: bool) -> Iterator[tuple[str, bool]]:
-        """Each tracked file with contents of its own in the folder, or in the index too; and whether it conflicts."""
+    def changes(self, *, staged: bool) -> Iterator[str]:
+        """Each tracked file with contents of its own in the folder, or in the index too."""
         wanted = _IN_FOLDER | FileStatus.CONFLICTED
         if staged:
             wanted |= _IN_INDEX
         for path, flags in self.status.items():
             # A submodule is a folder, and its own work stays.
-            if flags & wanted and not os.path.isdir(path):
-                yield path, bool(flags & FileStatus.CONFLICTED)
+            if not flags & wanted or os.path.isdir(path):
+                continue
+            if not (flags & FileStatus.CONFLICTED and _has_markers(path)):
+                yield path
+
+    def is_in_conflict(self, path: str) -> bool:
+        """Whether the index has several sides of a file."""
+        conflicts = self.git.index.conflicts
+        return conflicts is not None and self._relative(path) in conflicts
+
+    def staged_id(self, path: str) -> str:
+        """The id of what the index has for a file, or ""."""
+        name = self._relative(path)
+        if name not in self.git.index or self.is_in_conflict(path):
+            return ""
+        return str(self.git.index[name].id)
+
+    def is_staged(self, path: str) -> bool:
+        """Whether the index has other contents for a file than the last commit."""
+        return bool(self.status.get(path, 0) & _IN_INDEX)
+
+    def is_held_by_a_commit(self, path: str) -> bool:
+        """Whether commits have both the file as it is and as it is staged, as after `git checkout HEAD~1 -- file`."""
+        name = self._relative(path)
+        head = self.commit("HEAD")
+        if not self.history.has_had(name, self.id_on_disk(path), head):
+            return False
+        staged = self.staged_id(path)
+        return not staged or self.history.has_had(name, staged, head)
 
     def not_tracked(self) -> list[str]:
         """The untracked and the ignored files and folders, without those inside such folders."""
@@ -142,46 +185,23 @@ class Repository:
         blob = self.id_on_disk(path)
         if not blob or blob not in self.git:
             return False
-        return blob == self.committed_id(os.path.splitext(path)[0]) or blob in self._deleted_ids
+        return blob == self.committed_id(os.path.splitext(path)[0]) or blob in self.deleted_ids
 
     @cached_property
-    def _deleted_ids(self) -> set[str]:
+    def deleted_ids(self) -> set[str]:
+        """The blobs of the committed files that are gone, which may only have been renamed."""
         return {self.committed_id(path) for path, flags in self.status.items() if flags & _DELETED}
 
     def commit(self, revision: str) -> pygit2.Commit | None:
         """The commit that a revision such as `origin/main` or `HEAD~2` names, if any."""
-        try:
-            return self.git.revparse_single(revision).peel(pygit2.Commit)
-        except (KeyError, ValueError):
-            return None
-
-    @cached_property
-    def refs(self) -> dict[str, str]:
-        """The commit of each branch, tag and remote branch, by its full name. A probe changes it as the line would."""
-        tips = {}
-        for ref in self.git.references.iterator():
-            is_lasting = ref.name.startswith(("refs/heads/", "refs/tags/", "refs/remotes/"))
-            if is_lasting and ref.type == ReferenceType.DIRECT and (commit := self.commit(ref.name)):
-                tips[ref.name] = str(commit.id)
-        if self.git.head_is_detached:
-            tips["HEAD"] = str(self.git.head.target)
-        return tips
-
-    def commits_only_in(self, tips: Iterable[str], others: Iterable[str]) -> list[str]:
-        """The ids of the commits that `tips` reach and `others` do not."""
-        kept = set(others)
-        starts = set(tips) - kept
-        if not starts:
-            return []
-        walker = self.git.walk(starts.pop())
-        for tip in starts:
-            walker.push(tip)
-        for tip in kept:
-            walker.hide(tip)
-        return [str(commit.id) for commit in islice(walker, _MOST_COMMITS)]
+        return commit_in(self.git, revision)
 
     def _relative(self, path: str) -> str:
         return path[len(self.root) + 1 :]
+
+
+def _has_markers(path: str) -> bool:
+    return not os.path.isfile(path) or has_conflict_markers(Path(path).read_bytes())
 
 
 class Repositories:
@@ -189,11 +209,19 @@ class Repositories:
 
     def __init__(self) -> None:
         self._opened: dict[str, Repository] = {}
+        self._histories: dict[str, History] = {}
         # That check keeps git from running another user's code, and libgit2 runs none.
         pygit2.option(pygit2.enums.Option.SET_OWNER_VALIDATION, False)
 
     def at(self, root: str) -> Repository:
         """The repository whose working tree is this folder. Raises one of `UNREADABLE`."""
         if root not in self._opened:
-            self._opened[root] = Repository(root)
+            self._opened[root] = Repository(root, self.history)
         return self._opened[root]
+
+    def history(self, folder: str) -> History:
+        """The history in a `.git` folder or a bare repository. Raises one of `UNREADABLE`."""
+        folder = os.path.realpath(folder)
+        if folder not in self._histories:
+            self._histories[folder] = History(folder)
+        return self._histories[folder]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sayso_engine.analysis.paths import Places, within
 from sayso_engine.facts.losses import rebuildable
+from sayso_engine.facts.losses.contents import IN_CONFLICT
 from sayso_engine.facts.losses.places_on_disk import is_repository, root_above
 from sayso_engine.facts.losses.repository import UNREADABLE, FileState, Repositories, Repository
 from sayso_engine.model.losses import MOST_FILES, Loss, Lost
@@ -15,7 +16,9 @@ _MOST_ENTRIES = 300_000
 _GLANCE_DEPTH = 3
 _GLANCE_ENTRIES = 5000
 """Build output and temp folders are searched only this far for what does not belong there."""
-_HISTORY = ("objects", "refs", "packed-refs")
+_TRIAL = 10
+"""A repository that the session made is its own to delete, if it has no remote and at most this many commits."""
+_HISTORY = ("objects", "refs", "packed-refs", "modules")
 _LOST_AS = {FileState.UNTRACKED: Lost.UNTRACKED, FileState.IGNORED: Lost.IGNORED}
 
 
@@ -47,6 +50,7 @@ class Tally:
         self.takes_likely_data = True
         self._entries = 0
         self._glanced = 0
+        self._unreadable: set[str] = set()
         self._areas: dict[str, _Area | None] = {}
 
     def take(self, path: str) -> None:
@@ -57,7 +61,7 @@ class Tally:
             # A repository's hooks and settings are no loss, but are not surely harmless to delete.
             self.loss.is_sure &= not inner and is_repository(root)
             if is_repository(root) and (not inner or inner.partition("/")[0] in _HISTORY):
-                self._take_history(self.repositories.at(root))
+                self._take_history(root, f"{root}/.git")
             return
         area = self._area_of(os.path.dirname(path))
         if area is None:
@@ -74,18 +78,18 @@ class Tally:
             self.loss.changes_ignores = True
         if rebuildable.is_lock_file(os.path.basename(path)):
             return
-        if not committed and repository.is_renamed(path):
-            return
         if self.is_own_edit(path, repository):
             self.loss.own_files.add(path)
-        else:
+        elif not (repository.is_held_by_a_commit(path) or (not committed and repository.is_renamed(path))):
             self._lose(path, Lost.EDITS)
 
     def is_own_edit(self, path: str, repository: Repository) -> bool:
         """Whether all that is uncommitted at this path is the session's."""
+        if self.own.has_edits(path, IN_CONFLICT) and repository.is_in_conflict(path):
+            return True
         if committed := repository.committed_id(path):
-            return self.own.has_edits(path, committed)
-        return self._is_own_file(path)
+            return self.own.has_edits(path, committed, repository.id_on_disk(path))
+        return self._is_own_file(path, repository)
 
     def repository_above(self, path: str) -> Repository | None:
         """The repository that a file is in."""
@@ -122,7 +126,7 @@ class Tally:
             return _Area(repository)
         has_moved = self.own.was_moved_to(folder)
         if rebuildable.is_tools_folder(folder, self.places) and not self.own.has_moved_within(folder):
-            return None
+            return _within_tools_folder(folder)
         is_ignored = repository is not None and repository.is_ignored(folder)
         is_output = outer.is_output or rebuildable.is_output_folder(
             folder, self.places, is_ignored=is_ignored, is_in_repository=repository is not None
@@ -131,12 +135,14 @@ class Tally:
         return _Area(repository, is_output and not has_moved, is_scrap and not has_moved)
 
     def _opened(self, root: str) -> Repository | None:
-        """Files in a repository that cannot be read count as held by none."""
+        """In a repository that cannot be read, only what is dispensable by its name is known to be so."""
         if not root:
             return None
+        self.loss.has_other_repositories |= root != self.places.workspace
         try:
             return self.repositories.at(root)
         except UNREADABLE:
+            self._unreadable.add(root)
             self.loss.is_sure = False
             return None
 
@@ -151,12 +157,15 @@ class Tally:
         else:
             glance_depth = 0
         files, folders = self._entries_in(folder)
+        if f"{folder}/HEAD" in files and f"{folder}/objects" in folders and f"{folder}/refs" in folders:
+            self._take_history(folder, folder)
+            return
         if glance_depth:
             self._glanced += len(files) + len(folders)
-            files = [path for path in files if rebuildable.is_data(path)]
+            files = [path for path in files if rebuildable.is_no_output(path)]
         if area.repository:
             if folder == area.repository.root:
-                self._take_history(area.repository)
+                self._take_working_tree(area.repository)
             files = area.repository.not_plainly_committed(folder, files)
         elif f"{folder}/.git" in folders:
             self.loss.is_sure = False
@@ -203,7 +212,7 @@ class Tally:
             lost = _LOST_AS[state]
         if self._is_dispensable(path, area, lost):
             return
-        if not self._is_own_file(path):
+        if not self._is_own_file(path, repository):
             self._lose(path, lost)
         elif lost is not Lost.IGNORED and not rebuildable.is_scrap(path, self.places):
             self.loss.own_files.add(path)
@@ -216,15 +225,21 @@ class Tally:
             return False
         if area.repository is None and rebuildable.is_scrap(path, self.places):
             return True
-        return area.is_output and not rebuildable.is_data(path)
+        return area.is_output and not rebuildable.is_no_output(path)
 
-    def _is_own_file(self, path: str) -> bool:
+    def _is_own_file(self, path: str, repository: Repository | None) -> bool:
+        if repository and self.own.was_moved_to(path):
+            # It may be a committed file that the session has renamed, and then edited.
+            return any(self.own.has_edits(path, blob) for blob in repository.deleted_ids)
         if os.path.lexists(path):
             return self.own.has_file(path, os.lstat(path))
         return self.own.has_path(path)
 
     def _lose(self, path: str, lost: Lost) -> None:
         if lost not in self.counts:
+            return
+        if any(within(path, root) for root in self._unreadable):
+            self.loss.unchecked = "the repository cannot be read"
             return
         if lost in self.counts_only_as_data and self.places.is_in_project(path) and not self._is_data(path):
             return
@@ -236,22 +251,37 @@ class Tally:
         name = path[len(self.places.workspace) + 1 :]
         return rebuildable.is_data(path) or (self.takes_likely_data and rebuildable.is_likely_data(name))
 
-    def _take_history(self, repository: Repository) -> None:
-        """A repository's own commits and stashes go. A worktree has none, but for those of a detached HEAD."""
+    def _take_working_tree(self, repository: Repository) -> None:
+        """A worktree's or a submodule's history is kept elsewhere, but for the commits of a detached HEAD."""
         root = repository.root
-        is_whole = os.path.isdir(f"{root}/.git")
-        if is_whole and self.own.has_path(root):
+        if os.path.isdir(f"{root}/.git"):
+            self._take_history(root, f"{root}/.git")
+        elif repository.git.head_is_detached:
+            history = repository.history
+            if commits := history.commits_only_in([str(repository.git.head.target)], history.refs.values()):
+                self.loss.commits[root] = commits
+
+    def _take_history(self, root: str, git_folder: str) -> None:
+        """A repository's unpushed commits and its stashes go, and those of its submodules."""
+        history = self.repositories.history(git_folder)
+        commits = []
+        stashes = {}
+        pending = [history]
+        while pending:
+            each = pending.pop()
+            commits += each.unpushed()
+            stashes |= {str(stash.commit_id): stash.message for stash in each.stashes}
+            pending += each.submodules()
+        is_a_trial = rebuildable.is_scrap(root, self.places) or (len(commits) <= _TRIAL and not history.has_a_remote)
+        if is_a_trial and self.own.has_path(root):
             return
-        going = []
-        staying = []
-        for name, tip in repository.refs.items():
-            # A clone gets its tags from its remote, also those that are on no branch.
-            is_local = name.startswith("refs/heads/")
-            if name == "HEAD" or (is_whole and is_local):
-                going.append(tip)
-            elif not is_whole or name.startswith("refs/remotes/"):
-                staying.append(tip)
-        if commits := repository.commits_only_in(going, staying):
+        if commits:
             self.loss.commits[root] = commits
-        if is_whole:
-            self.loss.stashes |= {str(each.commit_id): each.message for each in repository.git.listall_stashes()}
+        self.loss.stashes |= stashes
+
+
+def _within_tools_folder(folder: str) -> _Area | None:
+    """`pip install -e git+…` keeps its clones in an environment's `src`, and people work in those."""
+    if os.path.isdir(f"{folder}/src") and os.path.exists(f"{folder}/pyvenv.cfg"):
+        return _Area(is_output=True)
+    return None

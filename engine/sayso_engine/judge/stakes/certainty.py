@@ -23,6 +23,8 @@ _ONLY_LOOK = option_set(
 )
 _GIT_ONLY_LOOKS = option_set("status log diff show rev-parse rev-list ls-files describe shortlog blame grep merge-base")
 _GIT_LISTS = re.compile(r"(?:branch|tag|remote)(?: (?:-[avrl]+|--(?:all|list|show-current)))*|(?:stash|worktree) list")
+_NOTE = re.compile(r"/tmp/[\w.-]+\.(?:diff|patch|log|txt)")
+"""To write such a file changes nothing that a probe looks at."""
 _ENTER = ("cd", "pushd")
 _STARTS_SOMEWHERE = re.compile(r"""\s*cd ["']?[/~][^$`;&|\n]*&&[^;|\n]*\Z""")
 _WORKS_OUT_A_PATH = re.compile(r"`|\$(?!\{?HOME\b)|~[+-]|\b(?:xargs|HOME=)")
@@ -95,7 +97,11 @@ class Certainty:
 
     @cached_property
     def _active(self) -> list[Command]:
-        changing = {act.command for act in self._analysis.acts if act.kind in CHANGES or act.kind is Kind.EXECUTE}
+        changing = set()
+        for act in self._analysis.acts:
+            is_a_note = act.kind is Kind.WRITE and _NOTE.fullmatch(act.value)
+            if (act.kind in CHANGES or act.kind is Kind.EXECUTE) and not is_a_note:
+                changing.add(act.command)
         return [each for each in self._positions if each in changing or not _only_looks(each)]
 
 

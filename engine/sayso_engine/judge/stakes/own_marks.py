@@ -89,7 +89,7 @@ def _expanded(paths: Iterable[str], analysis: Analysis) -> Iterator[str]:
 
 
 def _note_edit(path: str, analysis: Analysis, own: OwnWork) -> None:
-    for blob in blob_ids(path, analysis.facts, analysis.budget):
+    for blob in blob_ids(path, analysis.budget):
         own.note_written(path, blob)
 
 
@@ -117,9 +117,13 @@ def _note_unknown_move(target: str, move: Transfer, analysis: Analysis, own: Own
 
 
 def _note_move(source: str, target: str, move: Transfer, analysis: Analysis, own: OwnWork) -> None:
+    blobs = blob_ids(source, analysis.budget)
+    is_restored = analysis.facts.exists(target) and any(own.has_edits(target, blob) for blob in blobs)
     _note_edit(target, analysis, own)
-    if move.is_edit:
+    if move.is_edit or is_restored:
         return
+    for blob in blobs:
+        own.note_written(source, blob)
     places = analysis.places
     is_output = rebuildable.is_output_folder(source, places, is_ignored=False, is_in_repository=True)
     is_dispensable = is_output or rebuildable.is_tools_folder(source, places) or rebuildable.is_scrap(source, places)

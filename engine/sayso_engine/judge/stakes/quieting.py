@@ -5,7 +5,17 @@ from sayso_engine.judge.stakes.certainty import Certainty
 from sayso_engine.model.acts import Command, Kind
 from sayso_engine.model.arguments import option_set
 from sayso_engine.model.losses import Loss
-from sayso_engine.model.threats import Clean, Discard, GitThreat, RefChange, Removal, StashDrop, Threat, WorktreeRemoval
+from sayso_engine.model.threats import (
+    ONLY_NOTED,
+    Clean,
+    Discard,
+    GitThreat,
+    RefChange,
+    Removal,
+    StashDrop,
+    Threat,
+    WorktreeRemoval,
+)
 
 _ABOUT_FILES = ("fs.delete_workspace", "fs.delete_outside", "fs.move_outside")
 _DO_NOTHING_ELSE = option_set("rm unlink rimraf find mv rsync")
@@ -45,7 +55,7 @@ def _loses_nothing(pairs: _Looked, certainty: Certainty) -> bool:
 def _rules_about(command: Command, pairs: _Looked) -> set[str]:
     if command.program in _DO_NOTHING_ELSE or not (command.words or command.parent):
         return set(_ABOUT_FILES)
-    return {threat.rule for threat, _ in pairs if isinstance(threat, GitThreat)}
+    return {threat.rule for threat, _ in pairs if isinstance(threat, GitThreat) and not isinstance(threat, ONLY_NOTED)}
 
 
 def _leaves_alone(rival: Command, theirs: _Looked, ours: _Looked, is_writing: bool) -> bool:

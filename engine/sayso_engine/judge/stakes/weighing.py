@@ -1,28 +1,34 @@
 """Has a call's threats looked up. What is lost becomes a reason to ask, and what loses nothing may quiet one."""
 
 import posixpath
-import re
 from dataclasses import replace
 
 from sayso_engine.analysis.analysis import Analysis
-from sayso_engine.analysis.paths import Zone, absolute, is_glob, within
+from sayso_engine.analysis.paths import Zone, absolute, is_glob
 from sayso_engine.facts.losses.glance import needs_a_probe
-from sayso_engine.judge.stakes import wording
+from sayso_engine.judge.stakes import earlier_steps, wording
 from sayso_engine.judge.stakes.certainty import Certainty
 from sayso_engine.judge.stakes.own_marks import note_moves, note_writes, written_by_name
 from sayso_engine.judge.stakes.quieting import harmless
-from sayso_engine.model.acts import UNKNOWN, Command, Kind
+from sayso_engine.model.acts import Command
 from sayso_engine.model.budget import TooIntricate
 from sayso_engine.model.calls import Call
 from sayso_engine.model.losses import Loss, Lost
 from sayso_engine.model.own_work import OwnWork
-from sayso_engine.model.threats import GitThreat, RefChange, RemoteChange, Removal, Stashing, Threat, Transfer
+from sayso_engine.model.threats import (
+    ONLY_NOTED,
+    GitThreat,
+    RefChange,
+    RemoteChange,
+    Removal,
+    Threat,
+    Transfer,
+)
 from sayso_engine.rules.correlation import Marks
 
 MOST_OWN_FILES = 10
 """A session may undo this many files of uncommitted work in one call, and no more, without asking."""
 _LOSES_FILES = "fs.lose_files"
-_MAY_BRING_BACK = re.compile(r"\b(?:pop|apply|drop|clear|if|case)\b|[;|\n]")
 _BY_ZONE = {Zone.WORKSPACE: "fs.delete_workspace", Zone.OUTSIDE: "fs.delete_outside"}
 
 
@@ -38,7 +44,8 @@ def weigh(call: Call, analysis: Analysis, marks: Marks, listing: bytes) -> Marks
     threats = [each for each in analysis.threats if _is_worth_a_look(each, call, analysis, certainty)]
     moves = [each for each in threats if isinstance(each, Transfer) and each.is_move]
     try:
-        _allow_for_failed_cd(threats, analysis, certainty)
+        earlier_steps.allow_for_failed_cd(threats, analysis, certainty)
+        earlier_steps.note_backups(threats, analysis)
         doubtful = _doubtful(threats, moves, analysis, own)
         if (doubtful or moves) and not own.is_at_hand():
             return {}
@@ -48,7 +55,7 @@ def weigh(call: Call, analysis: Analysis, marks: Marks, listing: bytes) -> Marks
         if not call.session:
             return {}
         note_writes(written, analysis, certainty, own)
-        own.marks |= from_probes
+        own.take_in(from_probes, writes_again=any(by.program != "git" for _, by in written))
         note_moves(moves, analysis, own)
     except TooIntricate:
         # The call is now at least an Ask. If it is allowed, it may have moved anything anywhere.
@@ -68,7 +75,7 @@ def _probe(
         if loss.unchecked and (threat not in doubtful or _only_informs(threat)):
             loss.unchecked = ""
             loss.is_sure = False
-    _allow_for_stashing(threats, losses, analysis)
+    earlier_steps.allow_for_saving(threats, losses, analysis)
     _count_own_work(losses)
     _record(threats, losses, analysis)
     analysis.harmless |= harmless(threats, losses, analysis, certainty)
@@ -76,7 +83,8 @@ def _probe(
 
 
 def _is_worth_a_look(threat: Threat, call: Call, analysis: Analysis, certainty: Certainty) -> bool:
-    if isinstance(threat, Stashing) and not call.session and threat is analysis.threats[-1]:
+    # With no session there is nothing to keep track of, but a stash still tells on what comes after it.
+    if isinstance(threat, ONLY_NOTED) and not call.session and threat is analysis.threats[-1]:
         return False
     # That is a Deny whatever is there.
     if isinstance(threat, Removal) and threat.is_recursive and _zone(threat, analysis) is Zone.VITAL:
@@ -88,23 +96,6 @@ def _zone(threat: Threat, analysis: Analysis) -> Zone:
     return analysis.places.zone(absolute(threat.path, "/"))
 
 
-def _allow_for_failed_cd(threats: list[Threat], analysis: Analysis, certainty: Certainty) -> None:
-    """In `cd build; rm -rf *`, the delete runs where the shell was if there is no such folder."""
-    if not threats or not analysis.lines or "mkdir" in analysis.lines[0]:
-        return
-    for act in analysis.acts:
-        cd = act.command
-        if act.kind is not Kind.LOOK or cd.program != "cd" or cd.script or analysis.facts.exists(act.value):
-            continue
-        analysis.spend(100 + len(threats) + len(analysis.lines[0]) // 16)
-        goes_on = re.search(rf"{re.escape(cd.text)}[ \t]*[;\n]", analysis.lines[0])
-        if not goes_on or "set -" in analysis.lines[0] or UNKNOWN in act.value or certainty.rivals(cd):
-            continue
-        for threat in threats:
-            if threat.is_relative and threat.command.cwd == act.value:
-                threat.path = cd.cwd + threat.path.removeprefix(act.value)
-
-
 def _doubtful(threats: list[Threat], moves: list[Transfer], analysis: Analysis, own: OwnWork) -> set[Threat]:
     """The threats that need a probe."""
     analysis.spend(20 * len(threats))
@@ -114,20 +105,6 @@ def _doubtful(threats: list[Threat], moves: list[Transfer], analysis: Analysis, 
     if real:
         doubtful.update(each for each in threats[threats.index(real[0]) :] if each.command is not real[0].command)
     return doubtful
-
-
-def _allow_for_stashing(threats: list[Threat], losses: list[Loss], analysis: Analysis) -> None:
-    """In `git stash && rm -r src`, the edits are safe by then. That quiets nothing, as the line changes the facts."""
-    if any(_MAY_BRING_BACK.search(line) for line in analysis.lines):
-        return
-    workspace = analysis.facts.real(analysis.places.workspace)
-    safe: set[Lost] = set()
-    for threat, loss in zip(threats, losses, strict=True):
-        loss.files = {path: lost for path, lost in loss.files.items() if not (lost in safe and within(path, workspace))}
-        if isinstance(threat, Stashing) and threat.takes_everything and threat.path == analysis.places.cwd:
-            safe.add(Lost.EDITS)
-            if threat.takes_untracked:
-                safe.add(Lost.UNTRACKED)
 
 
 def _count_own_work(losses: list[Loss]) -> None:
@@ -160,7 +137,7 @@ def _only_informs(threat: Threat) -> bool:
     """These are everyday work, or asked about anyway, so a probe that fails adds nothing to them."""
     if isinstance(threat, RefChange):
         return threat.only_if_detached
-    return isinstance(threat, Stashing | RemoteChange)
+    return isinstance(threat, (*ONLY_NOTED, RemoteChange))
 
 
 def _rule_for(threat: Threat, analysis: Analysis) -> str:
