@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import pygit2
@@ -82,8 +82,8 @@ class History:
         """Whether a ref's commit, or a recent one before `head`, has these contents under this name."""
         if not blob or blob not in self._git:
             return False
-        commits: Iterable[pygit2.Object] = (self._git[tip] for tip in islice(self.refs.values(), _MOST_SEARCHED))
+        tips = list(islice(self.refs.values(), _MOST_SEARCHED))
         if head is not None:
-            commits = chain(islice(self._git.walk(head.id), _MOST_SEARCHED), commits)
-        trees = (commit.peel(pygit2.Tree) for commit in commits)
+            tips += [str(commit.id) for commit in islice(self._git.walk(head.id), _MOST_SEARCHED)]
+        trees = (self._git[tip].peel(pygit2.Tree) for tip in tips)
         return any(name in tree and str(tree[name].id) == blob for tree in trees)

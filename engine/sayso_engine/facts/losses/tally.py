@@ -265,7 +265,7 @@ class Tally:
         """A repository's unpushed commits and its stashes go, and those of its submodules."""
         history = self.repositories.history(git_folder)
         commits = []
-        stashes = {}
+        stashes: dict[str, str] = {}
         pending = [history]
         while pending:
             each = pending.pop()
