@@ -1,5 +1,6 @@
 """The facts about a caller on this machine, read from its disk."""
 
+import errno
 import os
 import stat
 from collections.abc import Iterator, Mapping
@@ -85,9 +86,13 @@ class LocalFacts(Facts):
             end = path.find("/", end + 1)
             if end < 0:
                 end = len(path)
-            if not os.access(path[:end], os.F_OK, follow_symlinks=False):
-                break
-            if os.path.islink(path[:end]):
+            # One system call tells a link from a missing file and from any other.
+            try:
+                os.readlink(path[:end])
+            except OSError as error:
+                if error.errno != errno.EINVAL:
+                    break
+            else:
                 return os.path.realpath(path)
         return path
 

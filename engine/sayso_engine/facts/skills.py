@@ -73,6 +73,14 @@ def skill_problem(text: str) -> str:
     return ""
 
 
+def may_load_a_skill(call: Call, analysis: Analysis) -> bool:
+    """A quick look, which most calls fail."""
+    for act in analysis.acts:
+        if act.value[-9:].lower() == "/skill.md":
+            return True
+    return call.tool in analysis.places.agents.skill_tools
+
+
 def skill_files(call: Call, analysis: Analysis) -> list[str]:
     """The skills that a call loads. Checking each is paid for here, and a call that cannot pay is an Ask."""
     paths: dict[str, None] = {}

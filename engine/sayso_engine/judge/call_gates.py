@@ -8,7 +8,7 @@ from sayso_base.text.masking import mask
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.facts.masked_writes import masked_writes
 from sayso_engine.facts.project_hooks import ProjectHooks
-from sayso_engine.facts.skills import skill_files, skill_problem
+from sayso_engine.facts.skills import may_load_a_skill, skill_files, skill_problem
 from sayso_engine.model.acts import ADDRESS_KINDS, PATH_KINDS, UNKNOWN
 from sayso_engine.model.agents import Agents
 from sayso_engine.model.calls import Call
@@ -30,10 +30,8 @@ class CallGates:
     ) -> Outcome:
         """What the gates find. `is_ruled` says that an `ask` rule, a `deny` rule or a route is about this call."""
         outcome = Outcome()
-        for cause in _objections(call, analysis):
-            if cause:
-                outcome.findings.append(_hidden(cause))
-                break
+        if cause := _objection(call, analysis):
+            outcome.findings.append(_hidden(cause))
         if call.unoffered:
             mismatch, flag = guardrails.mismatch()
             if mismatch is not Mismatch.IGNORE:
@@ -44,9 +42,9 @@ class CallGates:
             guardrails.apply("unpermitted_tools", [_unpermitted(call.tool)], outcome)
         if not analysis.facts.sees_files:
             return outcome
-        if guardrails.watches("invalid_skills"):
+        if may_load_a_skill(call, analysis) and guardrails.watches("invalid_skills"):
             guardrails.apply("invalid_skills", _invalid_skills(call, analysis), outcome)
-        if guardrails.watches("invalid_hooks") and call.agent:
+        if call.agent and guardrails.watches("invalid_hooks"):
             places = analysis.places
             problems = self._hooks.problems(
                 places.workspace, places.home, lambda line: self._is_denied(line, analysis), analysis.budget
@@ -54,7 +52,8 @@ class CallGates:
             if problems:
                 guardrails.apply("invalid_hooks", [_invalid_hooks(problems[0])], outcome)
         # This gate has no posture. It comes last, since large files can use up the call's budget.
-        guardrails.apply("masked_write", masked_writes(call, analysis, self._is_denied), outcome, enforce=True)
+        if analysis.files:
+            guardrails.apply("masked_write", masked_writes(call, analysis, self._is_denied), outcome, enforce=True)
         return outcome
 
 
@@ -68,11 +67,15 @@ def still_found(outcome: Outcome, call: Call, analysis: Analysis, allows: Allows
     return findings
 
 
-def _objections(call: Call, analysis: Analysis) -> Iterator[str]:
-    """For each command, path and address of the call: what is hidden in it, or ""."""
+def _objection(call: Call, analysis: Analysis) -> str:
+    """The first thing that is hidden in the call, or ""."""
     if call.tool == "Bash":
-        yield objection(call.text("command"), Destination.COMMAND)
-        return
+        return objection(call.input["command"], Destination.COMMAND)
+    return next(filter(None, _objections(call, analysis)), "")
+
+
+def _objections(call: Call, analysis: Analysis) -> Iterator[str]:
+    """For each command, path and address of a call to another tool: what is hidden in it, or ""."""
     yield objection(call.path, Destination.PATH)
     if call.tool == "WebFetch":
         yield objection(call.text("url"), Destination.URL)

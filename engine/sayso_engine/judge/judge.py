@@ -89,13 +89,13 @@ class Judge:
                 return failure("error.project_policy", projects.problem)
             left = self._weigh(call, analysis, marks, listing)
 
-            under = partial(self._judge, Search(call, analysis), projects, marks, caller, given)
+            under = partial(self._judge, Search(call, analysis), projects, marks, left, caller, given)
             if policy.versions:
                 verdict = strictest([replace(under(each), policy=each.version) for each in policy.versions])
             else:
                 verdict = under(policy)
-            if left and verdict.level is not Level.DENY:
-                verdict = replace(verdict, marks={**verdict.marks, **left})
+            if verdict.level is Level.ALLOW:
+                return verdict
             judge_another = partial(self.judge, facts=facts, own=own, caller=caller, projects=projects)
             verdict = with_identity(verdict, call, analysis, self._rules)
             return with_evidence(verdict, call, analysis, policy, judge_another)
@@ -123,21 +123,27 @@ class Judge:
         return {**of_files, **weigh_clusters(call, analysis, marks, self._rules)}
 
     def _judge(
-        self, search: Search, projects: Projects, marks: Marks, caller: str, given: list[Finding], policy: Policy
+        self, search: Search, projects: Projects, marks: Marks, left: Marks, caller: str, given: list[Finding], policy: Policy
     ) -> Verdict:
-        """The verdict under one version of the policy. `given` has the findings that no policy changes."""
+        """The verdict under one version of the policy. No policy changes the marks `left` or the findings `given`."""
         call = search.call
         analysis = search.analysis
         allows = projects.allows(policy)
 
         from_catalog = _held_by_routes(self._catalog.in_acts(analysis, policy, caller), policy, caller)
         correlated, new_marks = self._catalog.in_session(call, policy, marks, analysis)
+        new_marks = {**new_marks, **left}
         ruled = rule_findings(search, policy, projects, caller)
         outcome = self._gates.check(call, analysis, policy.guardrails, allows, is_ruled=bool(ruled))
         rest = [*ruled, *correlated]
         if analysis.problem:
             rest.append(_unreadable(analysis.problem))
         rest += given
+        # Most calls meet nothing, and leave nothing to decide.
+        may_need_trust = projects.files or policy.guardrails.postures.untrusted_directory
+        has_notes = outcome.warnings or outcome.loosened or analysis.followed
+        if not (from_catalog or rest or outcome.findings or may_need_trust or has_notes):
+            return resolve((), new_marks)
 
         def verdict_under(allows: Allows) -> Verdict:
             findings = from_catalog
@@ -146,7 +152,7 @@ class Judge:
             return resolve([*findings, *still_found(outcome, call, analysis, allows), *rest], new_marks)
 
         verdict = verdict_under(allows)
-        if verdict.level is not Level.DENY and (projects.files or policy.guardrails.postures.untrusted_directory):
+        if verdict.level is not Level.DENY and may_need_trust:
             verdict = with_trust(verdict, verdict_under, policy, projects, analysis, marks, outcome)
         verdict = routed(verdict, policy.routes, caller, analysis)
         if outcome.warnings or outcome.loosened or analysis.followed:

@@ -27,7 +27,9 @@ def rule_findings(search: Search, policy: Policy, projects: Projects, caller: st
 
     A call that cannot be compared with every rule is denied, since nobody could tell who may allow it.
     """
-    findings = []
+    findings: list[Finding] = []
+    if not (projects.files or policy.has_patterns):
+        return findings
     try:
         for finding in _each_finding(search, policy, projects, caller):
             findings.append(finding)

@@ -59,6 +59,9 @@ class FindingKind(Enum):
     """A verdict that could not be reached or recorded."""
 
 
+_NO_EVIDENCE = Evidence()
+
+
 @dataclass(frozen=True)
 class Finding:
     """One objection to a call or to content."""
@@ -108,7 +111,7 @@ class Verdict:
     """The version of the policy that gave it, where several were in force."""
     routes: tuple[tuple[str, int], ...] = ()
     """Where several were: each version under which it is an Ask, with the number of its route there."""
-    evidence: Evidence = field(default_factory=Evidence)
+    evidence: Evidence = _NO_EVIDENCE
     identity: Identity | None = None
     """How earlier answers to an Ask are found."""
     stakes: tuple[str, ...] = ()
@@ -175,9 +178,9 @@ def resolve(findings: Iterable[Finding], marks: Mapping[str, Mark] | None = None
     found = [each for each in findings if each.level is not Level.ALLOW]
     if not (found or marks):
         return _UNREMARKABLE
-    standing = [each for each in found if not (each.level is Level.ASK and each.clearable and each.covered)]
     if not found:
         return Verdict(Level.ALLOW, _NOTHING_FOUND, (), marks or {})
+    standing = [each for each in found if not (each.level is Level.ASK and each.clearable and each.covered)]
     if not standing:
         return Verdict(Level.ALLOW, _CLEARED, (), marks or {})
     standing.sort(key=lambda finding: (-_STRICTNESS[finding.level], finding.kind is not FindingKind.SEQUENCE))

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,9 @@ _OTHER_ASKS = (
     *(f"guardrail.{gate}" for gate in GATES),
 )
 """The findings outside the catalog that a route may name."""
+
+
+_NO_RULES = RuleList()
 
 
 class PermissionLists(Struct, frozen=True):
@@ -87,10 +91,15 @@ class Policy:
 
     def rules(self, level: Level) -> RuleList:
         """The user's own rules for one verdict."""
-        listed = self.permissions.get(level, ())
+        listed = self.permissions.get(level, _NO_RULES)
         if isinstance(listed, RuleList):
             return listed
         return RuleList(listed)
+
+    @cached_property
+    def has_patterns(self) -> bool:
+        """Whether it has an `ask` rule, a `deny` rule or a route's pattern to compare a call with."""
+        return bool(self.rules(Level.DENY) or self.rules(Level.ASK) or self.routes.tools)
 
     def on_host(self, host: Guardrails) -> "Policy":
         """This policy, with the postures of `config.toml` beneath its own and the flags of this run above them."""

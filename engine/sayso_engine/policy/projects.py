@@ -97,19 +97,23 @@ class Projects:
     @property
     def problem(self) -> str:
         """Why one of the files does not load, if so."""
-        return next((each.problem for each in self._versions() if each.problem), "")
+        for file in self.files:
+            for version in (file, *file.earlier):
+                if version.problem:
+                    return version.problem
+        return ""
 
     def tightening(self, level: Level) -> list[RuleList]:
         """Their `ask` or their `deny` rules, which need no trust."""
-        return [each.permissions[level] for each in self._versions()]
+        return [version.permissions[level] for file in self.files for version in (file, *file.earlier)]
 
     def allows(self, policy: Policy) -> Allows:
         """The user's `allow` rules and those of the trusted projects. It is empty if there are none."""
-        theirs = (each.permissions[Level.ALLOW] for each in self.files if each.decided(self.trusts))
-        return [rules for rules in (policy.rules(Level.ALLOW), *theirs) if rules]
-
-    def _versions(self) -> list[Project]:
-        return [version for each in self.files for version in (each, *each.earlier)]
+        lists = [policy.rules(Level.ALLOW)]
+        for file in self.files:
+            if file.decided(self.trusts):
+                lists.append(file.permissions[Level.ALLOW])
+        return list(filter(None, lists))
 
 
 def with_trust(

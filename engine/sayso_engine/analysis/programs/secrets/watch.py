@@ -196,7 +196,7 @@ def _may_find_a_secret(scope: Scope, command: Command) -> bool:
 def finish_line(scope: Scope, line: str, printed: Flow, first_act: int) -> None:
     """Note what a whole line shows its caller, writes or sends by redirection, and leaves in its shell."""
     analysis = scope.analysis
-    if not (printed.sources or analysis.secrets.in_play):
+    if not analysis.secrets.in_play and _are_files(printed.sources):
         return
     whole = Command([], line, scope.cwd)
     show(analysis, printed.sources, analysis.printer or whole)
@@ -212,6 +212,10 @@ def finish_line(scope: Scope, line: str, printed: Flow, first_act: int) -> None:
         names = {ANY_VARIABLE}
     if names:
         analysis.add(Act(Kind.SIGN, Sign.LOADS_VARIABLES, whole, Flow(UNKNOWN, frozenset(names))))
+
+
+def _are_files(sources: frozenset[str]) -> bool:
+    return all(source[0] == "/" for source in sources)
 
 
 def _note_output(scope: Scope, act: Act) -> None:
