@@ -1,5 +1,6 @@
 """Collects the acts of one call."""
 
+import ast
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,7 @@ _THIS_MACHINE = re.compile(
 )
 _TOO_INTRICATE = "It is too long or too intricate for Sayso to read all of it."
 _UNLINKS = (Kind.DELETE, Kind.DELETE_TREE, Kind.MOVE)
+_DELETES = (Kind.DELETE, Kind.DELETE_TREE)
 _ALREADY_THERE = Flow(f"{UNKNOWN}\n")
 
 
@@ -52,6 +54,8 @@ class Analysis:
         """The scripts and functions that are being followed just now, each with what it was given."""
         self.outcomes: dict[object, list[Any]] = {}
         """The cache of `shell/shortcuts.py`: the results of code in a long script, by the code and its inputs."""
+        self.python_nodes: dict[str, list[ast.AST]] = {}
+        """The last Python that was parsed. A script that one call writes and runs is read twice."""
         self.footprint: Footprint | None = None
         """The footprint of the innermost code that is being followed for that cache."""
         self.definitions = 0
@@ -173,7 +177,7 @@ class Analysis:
 
     def touch(self, kind: Kind, word: str, command: Command, flow: Flow = ANYTHING, appends: bool = False) -> str:
         """Add an act on the file that a word names, and on its target if it is a link. Returns the file's path."""
-        if kind is Kind.DELETE or kind is Kind.DELETE_TREE:
+        if kind in _DELETES:
             self.threaten_removal(word, command, is_recursive=kind is Kind.DELETE_TREE)
         return self.touch_only(kind, word, command, flow, appends)
 
@@ -182,7 +186,7 @@ class Analysis:
         path = absolute(word, command.cwd)
         self.mind_mounts(path)
         self.add(Act(kind, path, command, flow, False, appends))
-        if kind is Kind.WRITE and self.footprint:
+        if self.footprint and kind is Kind.WRITE:
             self.footprint.written.add(path)
         if appends:
             self.files.append(path, flow)

@@ -77,7 +77,7 @@ class Reader:
         if len(line) > LONGEST_COMMAND:
             analysis.cut_short()
         analysis.spend(len(line) // 16)
-        if _RESERVED.search(line):
+        if "\0" in line or "\x01" in line or MARK in line:
             analysis.give_up("It has a control character in it.")
             line = _RESERVED.sub("", line)
         cwd = analysis.places.cwd

@@ -39,6 +39,7 @@ class CatalogFindings:
                 return []
             analysis.spend(15)
             script = Analysis(analysis.places, _NO_FACTS, [], analysis.budget)
+            script.python_nodes = analysis.python_nodes
             self._reader.read_script(path, text, script)
             findings = self.in_acts(script, policy)
             if script.limit_met:

@@ -93,13 +93,13 @@ class ProgramTable:
             command.program = program
             handler = self._handlers.get(program)
 
-        if Source.THINNED in sources:
+        if sources and Source.THINNED in sources:
             command.is_thinned = True
         # A wrapper, a shell or `eval` hands its words on to the commands that it runs.
         parent = command.parent
         if parent and parent.is_thinned and parent.script == command.script:
             command.is_thinned = True
-        if stdin and Source.THINNED in stdin.sources and program in SHELLS:
+        if stdin and program in SHELLS and Source.THINNED in stdin.sources:
             command.is_thinned = True
         analysis.has_thinned |= command.is_thinned
 

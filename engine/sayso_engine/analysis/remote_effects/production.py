@@ -8,7 +8,6 @@ from sayso_engine.analysis.remote_effects.verbs import words_of
 from sayso_engine.model.acts import UNKNOWN, Command, Sign
 from sayso_engine.model.arguments import option_set
 
-_CLUE = re.compile("pro?d|live", re.IGNORECASE)
 _PRODUCTION = re.compile(r"(?!non|pre|not|re(?:prod)|post(?:prod))[a-z]*?prod(?:uction)?(?:db|sql|pg|\d\w*)?\d*|prd\d*")
 _LIVE = re.compile(r"(?:.* )?live(?: (?:db|database)\b.*)?")
 _NEGATIONS = option_set("non pre not no")
@@ -20,7 +19,8 @@ _LONGEST_NAME = 120
 
 def may_name_production(text: str) -> bool:
     """A quick look, which most texts fail."""
-    return _CLUE.search(text) is not None
+    text = text.lower()
+    return "prod" in text or "prd" in text or "live" in text
 
 
 def production_in(texts: Iterable[str]) -> str:

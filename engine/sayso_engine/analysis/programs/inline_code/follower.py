@@ -15,11 +15,16 @@ from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.analysis.tool_inputs import copy
 from sayso_engine.model.acts import UNKNOWN, Command, Input, Kind, Sign, Source
 
-_WORTH_READING = re.compile(
-    r"system|[pP]open|subprocess|child_process|exec|spawn|rm|remove|unlink|open|read|[fF]ile|http|environ|"
-    r"\benv\b|socket|Socket|eval|passthru|copy|move|rename|query|flush|drop|ENV|getenv|dotenv|fork|`|%x|qx|"
-    r"[rR]equest|fetch|axios|HTTP|[dD]elete|DELETE|mutation|curl_|[mM]ongo|[rR]edis|replace|truncate|[wW]rite|Method|cpSync"
+_WORTH_READING = (
+    *("rm", "read", "open", "file", "File", "exec", "write", "Write", "environ", "query", "delete", "Delete", "`"),
+    *("request", "Request", "replace", "move", "copy", "http", "HTTP", "system", "subprocess", "child_process"),
+    *("spawn", "unlink", "socket", "Socket", "eval", "passthru", "rename", "flush", "drop", "ENV", "getenv", "dotenv"),
+    *("fork", "%x", "qx", "fetch", "axios", "DELETE", "mutation", "curl_", "mongo", "Mongo", "redis", "Redis"),
+    *("truncate", "Method", "cpSync"),
 )
+"""The commonest come first. Looking for each in turn is quicker than one pattern."""
+_ENV = re.compile(r"env\b(?<!\wenv)")
+_OF_SOCKETS = ("ocket", "fsockopen", "create_connection", "net")
 _OPENS_A_SOCKET = re.compile(
     r"socket\.socket|(?<!Web)Socket|socket\(|fsockopen|create_connection|net\W+(?:connect|createConn)"
 )
@@ -33,10 +38,10 @@ def follow_code(walk: Walk, command: Command, language: str, code: str, scope: S
     """Add the acts of code that is not a shell's."""
     analysis = scope.analysis
     analysis.spend(len(code) // 16)
-    if not _WORTH_READING.search(code):
+    if not (any(word in code for word in _WORTH_READING) or _ENV.search(code)):
         return
     analysis.spend(20 + len(code))
-    if ("ock" in code or "onn" in code) and _OPENS_A_SOCKET.search(code) and _GIVES_A_SHELL.search(code):
+    if any(word in code for word in _OF_SOCKETS) and _OPENS_A_SOCKET.search(code) and _GIVES_A_SHELL.search(code):
         analysis.sign(Sign.REVERSE_SHELL, command)
     if "fork" in code and _FORKS_FOR_EVER.search(code):
         analysis.sign(Sign.FORK_BOMB, command)

@@ -5,6 +5,7 @@ import re
 import shlex
 import warnings
 from collections.abc import Iterator
+from functools import cache
 from typing import TypeGuard
 
 from sayso_base.text.masking import is_secret_name
@@ -31,11 +32,13 @@ _MODULES: dict[Meaning, tuple[str, ...]] = {
 }
 """Functions with these meanings have common names, which count only in these modules. "" is a bare name."""
 _PATH_METHODS = ("read_text", "read_bytes", "write_text", "write_bytes", "unlink")
+_MAKE_A_TEXT = ("home", "cwd", "getcwd", "expanduser", "resolve", "Path", "str", "text", "join")
 _PRINTERS = ("print", "pprint", "dumps")
 _FLUSHES = ("flushall", "flushdb", "drop_database")
-_TELLING = frozenset([*CALLS, *_PRINTERS, *_FLUSHES, "eval", "replace", "truncate"])
-"""The names of all the functions that may have an effect."""
-_LEAVES = frozenset({ast.Name, ast.Constant, ast.Load, ast.Store, str, int, bool, type(None)})
+_TELLING = frozenset([*CALLS, *_FLUSHES, "eval", "replace", "truncate"])
+"""The names of all the functions that may have an effect, besides those that print."""
+_LEAVES = frozenset({ast.Name, ast.Constant, str, int, bool, type(None)})
+_LEAF_FIELDS = ("ctx", "attr", "arg", "op", "ops", "asname", "type_comment", "conversion")
 _NAMED_VARIABLE = re.compile(r"^os\.(?:getenv|environ)\S*?'(\w+)'\W*$", re.MULTILINE)
 _WHOLE_ENVIRONMENT = re.compile(r"(?:dict\()?os\.environ\W*")
 
@@ -48,7 +51,7 @@ class _Names:
         self._texts: dict[str, str] = {}
         self._assignments: dict[str, list[ast.Assign]] = {}
         for node in nodes:
-            if isinstance(node, ast.Assign):
+            if type(node) is ast.Assign:
                 self._note(node)
 
     def _note(self, assignment: ast.Assign) -> None:
@@ -82,31 +85,43 @@ class _Names:
 def python_effects(code: str, analysis: Analysis) -> Iterator[Effect | Request]:
     """What the code plainly does. Code that does not parse is searched by pattern."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(code.replace(UNKNOWN, "_unknown_"))
+        nodes = _parsed(code, analysis)
     except (SyntaxError, ValueError, MemoryError, RecursionError) as error:
         if isinstance(error, MemoryError | RecursionError):
             analysis.cut_short()
         yield from loose_effects(code, "python")
         return
-    nodes = _branches(tree)
     # The commas count the leaves in lists.
-    analysis.spend(14 * len(nodes) + 7 * code.count(","))
+    analysis.spend(15 * len(nodes) + 7 * code.count(","))
+    telling = _TELLING
+    if "environ" in code or "getenv" in code or not code.isascii():
+        telling = _TELLING.union(_PRINTERS)
+    calls = [node for node in nodes if type(node) is ast.Call and _name_of(node) in telling]
+    may_request = any(library in code for library in LIBRARIES)
+    if not (calls or may_request):
+        return
     names = _Names(nodes, analysis)
-    mentions_environment = "environ" in code or "getenv" in code or not code.isascii()
-    for node in nodes:
-        if isinstance(node, ast.Call) and _name_of(node) in _TELLING:
-            yield from _effects_of(node, names, mentions_environment)
-    if any(library in code for library in LIBRARIES):
+    for call in calls:
+        yield from _effects_of(call, names)
+    if may_request:
         analysis.spend(4 * len(nodes))
         yield from PythonRequests(nodes, lambda node: _literal(node, names), analysis.budget)
+
+
+def _parsed(code: str, analysis: Analysis) -> list[ast.AST]:
+    if code not in analysis.python_nodes:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(code.replace(UNKNOWN, "_unknown_"))
+        analysis.python_nodes.clear()
+        analysis.python_nodes[code] = _branches(tree)
+    return analysis.python_nodes[code]
 
 
 def _branches(tree: ast.AST) -> list[ast.AST]:
     """The nodes in the order of `ast.walk`, but for the leaves. Those are most of them, and this is far quicker."""
     nodes = [tree]
     for node in nodes:
-        for field in node._fields:
+        for field in _fields_with_nodes(type(node)):
             value = getattr(node, field)
             if type(value) is list:
                 for item in value:
@@ -117,6 +132,11 @@ def _branches(tree: ast.AST) -> list[ast.AST]:
     return nodes
 
 
+@cache
+def _fields_with_nodes(kind: type[ast.AST]) -> tuple[str, ...]:
+    return tuple(field for field in kind._fields if field not in _LEAF_FIELDS)
+
+
 def _name_of(call: ast.Call) -> str:
     if isinstance(call.func, ast.Attribute):
         return call.func.attr
@@ -125,11 +145,10 @@ def _name_of(call: ast.Call) -> str:
     return ""
 
 
-def _effects_of(call: ast.Call, names: _Names, mentions_environment: bool) -> Iterator[Effect]:
+def _effects_of(call: ast.Call, names: _Names) -> Iterator[Effect]:
     name = _name_of(call)
     if name in _PRINTERS:
-        if mentions_environment:
-            yield from _printed(call, name, names)
+        yield from _printed(call, name, names)
         return
     owner = None
     if isinstance(call.func, ast.Attribute):
@@ -236,6 +255,8 @@ def _literal(node: ast.expr, names: _Names) -> str:
             return data.decode(errors="replace").replace("_unknown_", UNKNOWN)
         case ast.Name(name):
             return names.text_of(name)
+        case ast.Call():
+            return _literal_of_call(node, names)
         case ast.List(items) | ast.Tuple(items):
             return shlex.join(_literal(item, names) for item in items)
         case ast.JoinedStr(parts):
@@ -246,8 +267,18 @@ def _literal(node: ast.expr, names: _Names) -> str:
             return _literal(left, names) + _literal(right, names)
         case ast.BinOp(left, ast.Div(), right):
             return f"{_literal(left, names)}/{_literal(right, names)}"
-        case ast.Subscript(slice=ast.Constant("HOME")) | ast.Call(args=[ast.Constant("HOME")]):
+        case ast.Subscript(slice=ast.Constant("HOME")):
             return "~"
+    return UNKNOWN
+
+
+def _literal_of_call(call: ast.Call, names: _Names) -> str:
+    match call.args:
+        case [ast.Constant("HOME")]:
+            return "~"
+    if _name_of(call) not in _MAKE_A_TEXT:
+        return UNKNOWN
+    match call:
         case ast.Call(ast.Attribute(attr="home")):
             return "~"
         case ast.Call(ast.Attribute(attr="cwd" | "getcwd")):

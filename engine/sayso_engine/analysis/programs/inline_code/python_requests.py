@@ -13,6 +13,7 @@ LIBRARIES = option_set("requests httpx aiohttp urllib urllib3 http httplib2 niqu
 _CONNECTIONS = ("HTTPConnection", "HTTPSConnection")
 _OPENS_A_CLIENT = option_set("Session session Client AsyncClient ClientSession PoolManager Http").union(_CONNECTIONS)
 _TAKE_THE_METHOD_FIRST = option_set("request stream putrequest build_request")
+_BINDINGS = frozenset({ast.Import, ast.ImportFrom, ast.Assign, ast.withitem})
 _IN_PROCESS = ("app", "transport")
 """With one of these a client calls an application directly, as in a test."""
 
@@ -30,7 +31,8 @@ class PythonRequests:
         self._methods: dict[str, ast.expr] = {}
         """The method that is set on a request of urllib's after it was made."""
         for node in nodes:
-            self._note(node)
+            if type(node) in _BINDINGS:
+                self._note(node)
 
     def __iter__(self) -> Iterator[Request]:
         for node in self._nodes:
