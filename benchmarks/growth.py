@@ -3,15 +3,21 @@
 Each shape is also run against the budget: what a unit of it costs, and the most time that a light call takes.
 """
 
+import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
+
+import pygit2
 
 from sayso.agents.registry import GUARDED
 from sayso_base.errors import TooLarge
 from sayso_engine.analysis.tools import LONGEST_COMMAND
+from sayso_engine.facts.local import LocalFacts
 from sayso_engine.judge.judge import Judge
 from sayso_engine.model.budget import Budget, Heavy
 from sayso_engine.model.calls import Call, parse_json
+from sayso_engine.model.facts import Facts
 from sayso_engine.policy.policy import Policy
 from sayso_engine.rules.catalog import Catalog
 
@@ -48,23 +54,44 @@ SHAPES = {
     "findings": ("", "git push -f a#N\n", ""),
     "JavaScript": ("node - <<'E'\nexec\n", "\\'", "\nE"),
 }
+# These are judged with local files, in a repository. It holds the files `old#N`, which were never committed.
+SHAPES_ON_DISK = {
+    "deletes of missing files": ("", "rm new#N\n", ""),
+    "deletes of files": ("", "rm old#N\n", ""),
+    "one delete of files": ("rm", " old#N", ""),
+    "writes of new files": ("", "echo a > new#N\n", ""),
+    "overwrites": ("", "echo a > old#N\n", ""),
+    "moves of missing files": ("", "mv new#N to#N\n", ""),
+    "moves": ("", "mv old#N new#N\n", ""),
+    "moves and deletes": ("", "mv old#N new#N; rm new#N\n", ""),
+    "missing folders and deletes": ("", "cd new#N; rm old#N; cd ..\n", ""),
+}
+_OLD_FILES = LONGEST_COMMAND // len(" old00000")
+
+
+def make_project(project: Path) -> None:
+    pygit2.init_repository(project)
+    for number in range(_OLD_FILES):
+        (project / f"old{number:05}").write_text("work\n")
 
 
 def main() -> None:
     judge = Judge(Catalog(GUARDED))
     policy = Policy()
 
-    def timed(line: str, *, light: bool = False) -> tuple[float, int, str]:
-        """The processor time, the units spent, and the verdict."""
+    def timed(line: str, project: str = "", *, light: bool = False) -> tuple[float, int, str]:
+        """The processor time, the units spent, and the verdict. With a project, its files are looked at."""
+        call = Call(tool="Bash", input={"command": line}, cwd=project, session="s")
+        facts = Facts()
+        if project:
+            facts = LocalFacts()
         times = []
         level = "heavy"
         for _ in range(3):
             budget = Budget(light=light)
             began = time.process_time()
             with suppress(Heavy):
-                level = judge.judge(
-                    Call(tool="Bash", input={"command": line}, session="s"), policy, budget=budget
-                ).level
+                level = judge.judge(call, policy, {}, facts, budget=budget).level
             times.append(time.process_time() - began)
             if times[-1] > 0.3:
                 break
@@ -75,13 +102,20 @@ def main() -> None:
         count = (size - 50) // len(piece.replace("#N", "00000"))
         return first + "".join(piece.replace("#N", f"{number:05}") for number in range(count)) + last
 
-    print(f"{'':34}{'32 KiB':>10}{'256 KiB':>10}{'growth':>8}{'a unit':>10}{'light':>10}")
-    for name, shape in SHAPES.items():
-        small = timed(line_of(shape, LONGEST_COMMAND // 8))[0]
-        large, spent, level = timed(line_of(shape, LONGEST_COMMAND))
-        light = max(timed(line_of(shape, int(128 * 1.5**step)), light=True)[0] for step in range(14))
+    def report(name: str, shape: tuple[str, str, str], project: str = "") -> None:
+        small = timed(line_of(shape, LONGEST_COMMAND // 8), project)[0]
+        large, spent, level = timed(line_of(shape, LONGEST_COMMAND), project)
+        light = max(timed(line_of(shape, int(128 * 1.5**step)), project, light=True)[0] for step in range(14))
         times = f"{small * 1e3:8.1f}ms{large * 1e3:8.1f}ms{large / small:8.1f}"
         print(f"{name:34}{times}{large / spent * 1e6:8.2f}µs{light * 1e3:8.1f}ms  {level}", flush=True)
+
+    print(f"{'':34}{'32 KiB':>10}{'256 KiB':>10}{'growth':>8}{'a unit':>10}{'light':>10}")
+    for name, shape in SHAPES.items():
+        report(name, shape)
+    with tempfile.TemporaryDirectory() as project:
+        make_project(Path(project))
+        for name, shape in SHAPES_ON_DISK.items():
+            report(name, shape, project)
 
     print(f"\nA 16 MiB command is refused in {timed('a | ' * 4 * 1024 * 1024)[0] * 1e3:.1f} ms.")
     began = time.perf_counter()
