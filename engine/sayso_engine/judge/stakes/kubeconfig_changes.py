@@ -57,12 +57,12 @@ def marks_left(analysis: Analysis) -> dict[str, Mark]:
     """The marks for a call that changes either. It spends nothing, so that it holds for a call that was cut short."""
     marks = {}
     for act in analysis.acts:
-        if act.kind is Kind.RUN and act.value in _WATCHED:
+        if act.value in _WATCHED and act.kind is Kind.RUN:
             if rewrites_kubeconfig(act.command):
                 marks[CHANGED_FILE] = Mark(CHANGED_FILE, ())
             if _is_in_the_calls_shell(act.command) and may_set_variables(act.command, analysis):
                 marks[CHANGED_SHELL] = Mark(CHANGED_SHELL, ())
-        elif act.kind in _MAY_WRITE and "kube" in act.value and _is_the_kubeconfig(act.value, analysis):
+        elif "kube" in act.value and act.kind in _MAY_WRITE and _is_the_kubeconfig(act.value, analysis):
             marks[CHANGED_FILE] = Mark(CHANGED_FILE, ())
     if any(map(_CLUE.search, analysis.lines)) and _steers_its_shell(analysis):
         marks[CHANGED_SHELL] = Mark(CHANGED_SHELL, ())

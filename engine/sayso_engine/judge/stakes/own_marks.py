@@ -33,8 +33,9 @@ _NAME_THEIR_WORK = _FORMATTERS.union(_MANIFESTS, ("git", "mkdir"))
 def written_by_name(analysis: Analysis) -> list[tuple[str, Command]]:
     """Each path that the call makes or changes, with the command that does. Most calls have none."""
     written = []
+    write = Kind.WRITE
     for act in analysis.acts:
-        if act.kind is Kind.WRITE:
+        if act.kind is write:
             written.append((act.value, act.command))
         elif act.value in _NAME_THEIR_WORK and act.kind is Kind.RUN:
             written += [(absolute(name, act.command.cwd), act.command) for name in _named_by(act.command) if name]
