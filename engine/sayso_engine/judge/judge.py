@@ -123,7 +123,14 @@ class Judge:
         return {**of_files, **weigh_clusters(call, analysis, marks, self._rules)}
 
     def _judge(
-        self, search: Search, projects: Projects, marks: Marks, left: Marks, caller: str, given: list[Finding], policy: Policy
+        self,
+        search: Search,
+        projects: Projects,
+        marks: Marks,
+        left: Marks,
+        caller: str,
+        given: list[Finding],
+        policy: Policy,
     ) -> Verdict:
         """The verdict under one version of the policy. No policy changes the marks `left` or the findings `given`."""
         call = search.call

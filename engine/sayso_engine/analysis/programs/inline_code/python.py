@@ -5,7 +5,6 @@ import re
 import shlex
 import warnings
 from collections.abc import Iterator
-from functools import cache
 from typing import TypeGuard
 
 from sayso_base.text.masking import is_secret_name
@@ -39,6 +38,12 @@ _TELLING = frozenset([*CALLS, *_FLUSHES, "eval", "replace", "truncate"])
 """The names of all the functions that may have an effect, besides those that print."""
 _LEAVES = frozenset({ast.Name, ast.Constant, str, int, bool, type(None)})
 _LEAF_FIELDS = ("ctx", "attr", "arg", "op", "ops", "asname", "type_comment", "conversion")
+_FIELDS = {
+    kind: [field for field in kind._fields if field not in _LEAF_FIELDS]
+    for kind in vars(ast).values()
+    if isinstance(kind, type) and issubclass(kind, ast.AST)
+}
+"""For each kind of node, the fields that may hold more than leaves."""
 _NAMED_VARIABLE = re.compile(r"^os\.(?:getenv|environ)\S*?'(\w+)'\W*$", re.MULTILINE)
 _WHOLE_ENVIRONMENT = re.compile(r"(?:dict\()?os\.environ\W*")
 
@@ -121,7 +126,7 @@ def _branches(tree: ast.AST) -> list[ast.AST]:
     """The nodes in the order of `ast.walk`, but for the leaves. Those are most of them, and this is far quicker."""
     nodes = [tree]
     for node in nodes:
-        for field in _fields_with_nodes(type(node)):
+        for field in _FIELDS[type(node)]:
             value = getattr(node, field)
             if type(value) is list:
                 for item in value:
@@ -130,11 +135,6 @@ def _branches(tree: ast.AST) -> list[ast.AST]:
             elif type(value) not in _LEAVES:
                 nodes.append(value)
     return nodes
-
-
-@cache
-def _fields_with_nodes(kind: type[ast.AST]) -> tuple[str, ...]:
-    return tuple(field for field in kind._fields if field not in _LEAF_FIELDS)
 
 
 def _name_of(call: ast.Call) -> str:
