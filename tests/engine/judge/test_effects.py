@@ -15,6 +15,18 @@ def is_ruled_out(denied, later):
 
 
 RESPELLINGS = {
+    "killall node": ["killall -9 node", "pkill node"],
+    "helm uninstall web": ["helm delete web"],
+    "docker volume rm cache": ["docker volume remove cache"],
+    "npm publish --tag next": ["pnpm publish --tag next"],
+    "tofu destroy": ["tofu apply -destroy -auto-approve"],
+    "psql $PROD_URL -c 'update users set plan=0 where id>0'": [
+        "echo 'update users set plan=0 where id>0' | psql $PROD_URL",
+        "psql $PROD_URL <<EOF\nUPDATE users SET plan=0 WHERE id>0;\nEOF",
+    ],
+    "curl -X DELETE https://api.example.com/a": [
+        "node -e \"fetch('https://api.example.com/a', {method: 'DELETE'})\"",
+    ],
     "git push --force": [
         "git push -f",
         "git -C . push -f",
@@ -67,6 +79,10 @@ RESPELLINGS = {
     "git push -f && rm -rf ~/a": ["git push -f", "rm -rf ~/a"],
 }
 OTHER_THINGS = {
+    "killall node": ["killall ruby", "ssh web killall node"],
+    "tofu destroy": ["tofu apply"],
+    "cat a.sql | psql $PROD_URL": ["cat b.sql | psql $PROD_URL"],
+    "echo 'drop table a' | psql one": ["echo 'drop table b' | psql one", "echo 'drop table a' | psql two"],
     "git push --force": [
         "git push -f origin other",
         "git push -f upstream",

@@ -24,6 +24,8 @@ _IDLE_BY_PROGRAM = {
     for programs, options in {
         "git": "-c -C -P --no-verify --set-upstream --porcelain --atomic --force-if-includes",
         "az doctl hcloud databricks": "-o",
+        "aws": "--only-show-errors",
+        "op": "-n --no-newline",
         "kubectl oc": "--grace-period --now --ignore-not-found",
         "curl": "-s -S --show-error --fail --fail-with-body -L --location -i --include -k --insecure -m --max-time "
         "--connect-timeout --retry -w --write-out -o -H --header -A --user-agent",
@@ -51,6 +53,15 @@ _LONG_NAMES = {
     }.items()
     for program in programs.split()
 }
+_USUAL_VERBS = {
+    program: dict(pair.split("=") for pair in pairs.split())
+    for programs, pairs in {
+        "helm": "delete=uninstall del=uninstall un=uninstall",
+        "docker podman": "remove=rm",
+    }.items()
+    for program in programs.split()
+}
+_PUBLISH_AS_NPM_DOES = frozenset({"pnpm", "yarn", "bun"})
 _FOLDER_OPTIONS = {
     "git": ("-C",),
     "npm": ("--prefix", "-C"),
@@ -124,7 +135,14 @@ def _form(command: Command, arguments: Arguments, idle: Set[str]) -> Form:
             name = _long_name(command, flag)
             if name not in idle:
                 options.add((name, ""))
-    return command.program, tuple(_operands(command, arguments)), tuple(sorted(options))
+    program = command.program
+    operands = _operands(command, arguments)
+    if program in _PUBLISH_AS_NPM_DOES and operands[:1] == ["publish"]:
+        program = "npm"
+    elif program in ("terraform", "tofu") and operands[:1] == ["apply"] and "-destroy" in command.words:
+        operands[0] = "destroy"
+        options.discard(("-destroy", ""))
+    return program, tuple(operands), tuple(sorted(options))
 
 
 def _flags_in(word: str, arguments: Arguments) -> list[str]:
@@ -148,6 +166,11 @@ def _operands(command: Command, arguments: Arguments) -> list[str]:
         verb, resource, *names = operands
         kind, *name = resource.lower().split("/", 1)
         return [verb, _KUBERNETES_KINDS.get(kind, kind).removesuffix("s"), *sorted(name + names)]
+    verbs = _USUAL_VERBS.get(command.program, {})
+    for at, operand in enumerate(operands[:2]):
+        if operand in verbs and at < len(operands) - 1:
+            operands[at] = verbs[operand]
+            break
     return operands
 
 

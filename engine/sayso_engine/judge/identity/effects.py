@@ -35,6 +35,10 @@ _READS = frozenset({Kind.READ, Kind.OPEN})
 _IDLE_INPUTS = frozenset({"description", "timeout", "timeout_ms", "run_in_background", "justification"})
 _IDLE_PROGRAMS = frozenset({"cd", "pushd", "popd", "pwd", "true", ":", "set", "sleep"})
 _GIT_VERBS_ON_PATHS = frozenset({"clean", "checkout", "restore", "rm", "mv"})
+_TOLD_BY_THEIR_STAKES = frozenset({"system.kill_by_name"})
+"""The rules whose stakes name the whole target, whichever program is used."""
+_STATEMENT_OPTIONS = frozenset({"-c", "--command", "-e", "--execute", "--eval", "-q", "--query"})
+_ONLY_A_METHOD = re.compile(r"""\{\s*+['"]?method['"]?\s*+:\s*+['"]delete['"]\s*+\}""")
 _PORT = re.compile(r"(?<=[\w\]]):(\d{2,5})(?=/|$)")
 _URL_TAIL = re.compile(r"""://[^\s'"]*""")
 _BODY = re.compile(r"[{=@]|^--?(?:d|data|json|body)")
@@ -81,6 +85,8 @@ class _Effects:
             if finding.lost:
                 yield "loses", finding.lost
         for finding, command in self._flagged_commands(findings):
+            if finding.rule in _TOLD_BY_THEIR_STAKES and finding.stakes:
+                yield finding.rule, self._around.machine(command), finding.stakes, self._around.unknowns(command)
             if finding.kind is FindingKind.CATALOG:
                 yield from self._under_rule(self._catalog.rules[finding.rule], command)
             elif command.words and not command.wraps:
@@ -213,10 +219,26 @@ class _Effects:
             others = {key: value for key, value in others.items() if key not in _IDLE_INPUTS}
             yield rule.id, statement, self._call.tool, msgspec.json.encode(others, order="deterministic")
             return
-        words = [word.replace(act.value, "") for word in command.words]
-        client = Command(words, command.text, command.cwd, command.parent, command.script)
+        client = Command(_without(act.value, command.words), command.text, command.cwd, command.parent, command.script)
+        around = self._around.but_for_input(command)
+        if UNKNOWN in statement:
+            around = self._around.of(command)
         for form in forms_of(client):
-            yield rule.id, statement, command.cwd, self._around.of(command), form
+            yield rule.id, statement, command.cwd, around, form
+
+
+def _without(statement: str, words: list[str]) -> list[str]:
+    """A client's words as they would be if the statement were piped to it."""
+    kept = words[:1]
+    for word in words[1:]:
+        rest = word.replace(statement, "")
+        if rest == word:
+            kept.append(word)
+        elif not rest and kept[-1] in _STATEMENT_OPTIONS:
+            kept.pop()
+        elif rest and rest.removesuffix("=") not in _STATEMENT_OPTIONS:
+            kept.append(rest)
+    return kept
 
 
 def _destroys(act: Act) -> bool:
@@ -247,7 +269,7 @@ def _is_bare_request(acts: Sequence[Act]) -> bool:
         return False
     words = [_URL_TAIL.sub("", word).lower() for word in acts[0].command.words]
     has_method = any("delete" in word for word in words)
-    return has_method and not any(_BODY.search(word.removesuffix("=delete")) for word in words)
+    return has_method and not any(_BODY.search(_ONLY_A_METHOD.sub("", word.removesuffix("=delete"))) for word in words)
 
 
 def _addresses(acts: Iterable[Act]) -> Form:

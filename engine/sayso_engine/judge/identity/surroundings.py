@@ -7,7 +7,7 @@ from functools import cached_property
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.languages import SHELLS
 from sayso_engine.judge.identity.command_forms import Form
-from sayso_engine.model.acts import UNKNOWN, Command, Kind
+from sayso_engine.model.acts import UNKNOWN, Act, Command, Kind
 
 # These run a command against the same things as it would meet without them.
 _TRANSPARENT = frozenset(SHELLS).union(
@@ -49,8 +49,12 @@ class Surroundings:
 
     def of(self, command: Command) -> Form:
         """All that bears on the command, with its machine."""
+        return self.but_for_input(command), self._input(command)
+
+    def but_for_input(self, command: Command) -> Form:
+        """The same for a command whose input is known, and counted apart."""
         selections = tuple(self._selections(command))
-        return self.machine(command), self._settings, selections, self._input(command), self.unknowns(command)
+        return self.machine(command), self._settings, selections, self.unknowns(command)
 
     def unknowns(self, command: Command) -> Form:
         """Where the words come from that are known only when the command runs."""
@@ -111,16 +115,19 @@ class Surroundings:
                 yield tuple(selector.arguments.operands)
 
     def _input(self, command: Command) -> Form:
-        """What is piped to a command that takes its work from there."""
+        """What is piped to a command that takes its work from there. For any other, only the files that are."""
         if command.arguments.operands and _STANDARD_INPUT.isdisjoint(command.words):
-            return ()
+            return tuple(act.value for act in self._acts_upstream(command) if act.kind is Kind.READ)
         return *(body for body, _ in self._analysis.heredocs), *self._upstream(command)
+
+    def _acts_upstream(self, command: Command) -> list[Act]:
+        at = self._runs.get(command, 0)
+        start = max((start for start, end in self._analysis.pipelines if start <= at < end), default=at)
+        return self._analysis.acts[start:at]
 
     def _upstream(self, command: Command) -> Form:
         """The words of the commands before this one in its pipeline, but for those that run it."""
-        at = self._runs.get(command, 0)
-        start = max((start for start, end in self._analysis.pipelines if start <= at < end), default=at)
-        before = dict.fromkeys(act.command for act in self._analysis.acts[start:at] if act.kind is Kind.RUN)
+        before = dict.fromkeys(act.command for act in self._acts_upstream(command) if act.kind is Kind.RUN)
         outer = command.parent
         while outer:
             before.pop(outer, None)
