@@ -350,6 +350,12 @@ def test_roundabout_ways_to_print_what_was_loaded_are_denied(shop):
         source .env; ps eww
         source .env; npm run env
         source .env; make -p
+        source .env; echo $API_KEY | cut -d= -f1
+        source .env; cut -d= -f1 <<< $API_KEY
+        source .env; node -e 'console.log(process.argv)' $API_KEY
+        source .env; python3 -c 'import sys; print(sys.argv[1])' $API_KEY
+        echo $(cut -d= -f1 secrets.json)
+        export $(cat secrets.yaml)
     """
     assert shop.misjudged("deny", printing) == {}
     quiet = """
@@ -357,5 +363,6 @@ def test_roundabout_ways_to_print_what_was_loaded_are_denied(shop):
         shopt -s nullglob; source .env
         source .env; ps -ef; ps aux
         source .env; make -j2 lint
+        source .env; python3 -c 'import sys, db; print(db.count(sys.argv[1]))' $API_KEY
     """
     assert shop.misjudged("allow", quiet) == {}

@@ -8,6 +8,7 @@ from sayso_engine.analysis.secret_flows import EnvText
 from sayso_engine.model.acts import UNKNOWN, Act, Command, Flow, Kind, Source
 
 _KEEP_LINES = frozenset({"cat", "grep", "egrep", "rg", "sort", "uniq", "head", "tail", "xargs", "envsubst"})
+_STRUCTURED = (".json", ".yaml", ".yml", ".toml")
 _CUT_LINES = frozenset({"cut", "awk", "sed", "tr"})
 _GOES_ELSEWHERE = re.compile(r">(?!\s*/dev/null)|/dev/(?!null)|/proc/|\bxargs\s+(?:-\w*[tp]|--verbose)|\bsystem\b")
 _TIDIES = re.compile(
@@ -40,6 +41,9 @@ def note_substitution(analysis: Analysis, written: str, first_act: int, flow: Fl
     commands = [act.command for act in acts if act.kind is Kind.RUN]
     only_reads = all(act.kind in (Kind.RUN, Kind.READ) for act in acts)
     if not (reads and only_reads) or _GOES_ELSEWHERE.search(written):
+        return flow
+    # These have no assignments to load, and a shell quotes what it cannot make sense of.
+    if any(act.value.lower().endswith(_STRUCTURED) for act in reads):
         return flow
     analysis.secrets.in_play = True
     is_plain = all(command.program in _CUT_LINES or _keeps_assignments(command) for command in commands)

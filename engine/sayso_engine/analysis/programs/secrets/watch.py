@@ -47,6 +47,7 @@ _COPY = option_set("pbcopy xclip xsel wl-copy clip clip.exe")
 _PASTE = option_set("pbpaste wl-paste")
 _GREPS = option_set("grep egrep fgrep rg")
 _PS_WITH_ENVIRONMENT = re.compile(r"[auxwfl]*e[auxwfl]*")
+_PRINTS_ARGV = re.compile(r"\b(?:print|console\.log|puts|echo)[ (*]{0,3}(?:sys\.|process\.|[$@])?argv", re.IGNORECASE)
 _TERMINAL = re.compile(r"/dev/(?:std(?:out|err)|tty|fd/|pts/)|/proc/[^/]+/fd/")
 
 
@@ -126,7 +127,8 @@ def _as_printed(scope: Scope, command: Command, stdin: Input, in_words: frozense
     piped = NO_SOURCES
     if stdin:
         piped = secrets.among(stdin.sources)
-    if shows_only_names(command):
+    # What `echo` gives is a bare value, with no name before it.
+    if shows_only_names(command) and not (stdin and stdin.exact):
         return flow._replace(sources=flow.sources - SECRETS)
     added = NO_SOURCES
     if program in _PASTE or (program in _COPY and command.arguments.has("-o", "-out", "--output")):
@@ -138,13 +140,19 @@ def _as_printed(scope: Scope, command: Command, stdin: Input, in_words: frozense
         added = piped | in_words
     elif program in _PRINT_THEIR_WORDS and not command.arguments.has("-i", "--in-place"):
         added = in_words | _read_by_script(scope, command)
-    elif program == "find" and "-printf" in command.words:
+    elif in_words and _prints_its_arguments(command):
         added = in_words
     elif _lists_the_environment(command):
         added = all_secrets(scope)
     elif program in _GREPS and stdin and Source.PRIVATE in stdin.sources and _may_find_a_secret(scope, command):
         added = piped
     return flow._replace(sources=flow.sources | added)
+
+
+def _prints_its_arguments(command: Command) -> bool:
+    if command.program == "find":
+        return "-printf" in command.words
+    return any(_PRINTS_ARGV.search(word) for word in command.words if "argv" in word.lower())
 
 
 def _lists_the_environment(command: Command) -> bool:
