@@ -183,8 +183,10 @@ def test_a_nested_repository_is_lost_with_its_unpushed_work_even_among_build_out
     assert shop.judge("rm -rf build").stakes == ("Loses 1 unpushed commit in build/deps/lib",)
 
 
-def test_a_repositorys_history_is_lost_only_if_it_is_not_all_pushed(shop):
-    assert shop.judge("rm -rf .git").level == "allow"
+def test_deleting_a_git_folder_is_never_quiet_and_says_what_is_not_pushed(shop):
+    pushed = shop.judge("rm -rf .git")
+    assert pushed.level == "ask"
+    assert pushed.stakes == ()
 
     shop.commit("A fix", {"fix.txt": "1"})
 

@@ -58,8 +58,8 @@ class Tally:
         self.count_entries(1)
         root, in_git, inner = f"{path}/".partition("/.git/")
         if in_git and os.path.isdir(f"{root}/.git"):
-            # A repository's hooks and settings are no loss, but are not surely harmless to delete.
-            self.loss.is_sure &= not inner and is_repository(root)
+            # Files that stay behind without their repository are no longer held by anything.
+            self.loss.is_sure = False
             if is_repository(root) and (not inner or inner.partition("/")[0] in _HISTORY):
                 self._take_history(root, f"{root}/.git")
             return
