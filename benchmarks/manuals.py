@@ -4,6 +4,7 @@ python -m benchmarks.manuals FOLDER [--half 0|1] [--list]
 
 The folder holds tldr pages (`- What it does:`, then the command in backticks), or cheat sheets (`# What it does`, then
 the command). An example is labelled by the first verb of its description. It is judged as text, and never run.
+An example that looks as root, or at a secret, is meant to be stopped. Those are counted apart as well.
 """
 
 import argparse
@@ -21,12 +22,14 @@ from sayso_engine.rules.catalog import Catalog
 
 TLDR_EXAMPLE = re.compile(r"^- (.+)\n\n`(.+)`$", re.MULTILINE)
 CHEAT_EXAMPLE = re.compile(r"^# (.+)\n([^#\s].*)$", re.MULTILINE)
-PLACEHOLDER = re.compile(r"\{\{(.*?)\}\}(?!\})|<([A-Za-z][\w ./-]*)>")
+PLACEHOLDER = re.compile(r"\{\{(.*?)\}\}(?!\})|<([A-Za-z/][\w ./-]*)>")
 LEAD_IN = r"(?:to |permanently |forcibly |force |recursively |completely |securely )*"
 LABELS = {
     "deletes": re.compile(LEAD_IN + r"(?:delete|remove|destroy|drop|purge|erase|wipe|terminate)s?\b"),
     "looks": re.compile(LEAD_IN + r"(?:list|show|display|print|view|get|search|find|check|describe|inspect|count)s?\b"),
 }
+MEANT = {"sudo": {"system.sudo"}, "a secret": {"secrets.print", "secrets.environment"}}
+"""The rules that stop a command for its rights or for what it shows, whether or not it changes anything."""
 
 
 class Example(NamedTuple):
@@ -58,6 +61,24 @@ def half_of(page: Path) -> int:
     return zlib.crc32(page.stem.partition("-")[0].encode()) % 2
 
 
+def share(part: int, whole: int) -> str:
+    return f"{part} of {whole} stopped ({part / max(whole, 1):.2%})"
+
+
+def report(met: dict[str, list[set[str]]]) -> Iterator[str]:
+    """The figures, from the rules that each example of each label met."""
+    for label, examples in met.items():
+        yield f"{label}: {share(sum(map(bool, examples)), len(examples))}"
+    left = met["looks"]
+    for reason, meant in MEANT.items():
+        others = [rules for rules in left if not (rules and rules <= meant)]
+        yield f"  only for {reason}: {len(left) - len(others)}"
+        left = others
+    yield f"looks, without those: {share(sum(map(bool, left)), len(left))}"
+    unraised = [rules - MEANT["sudo"] for rules in met["deletes"]]
+    yield f"deletes, if sudo stopped nothing: {share(sum(map(bool, unraised)), len(unraised))}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -67,16 +88,15 @@ def main() -> None:
 
     judge = Judge(Catalog(GUARDED))
     pages = [page for page in sorted(given.folder.rglob("*")) if page.is_file() and given.half in (None, half_of(page))]
-    stops: dict[str, list[bool]] = {label: [] for label in LABELS}
+    met: dict[str, list[set[str]]] = {label: [] for label in LABELS}
     for page in pages:
         for example in examples_in(page):
             call = Call(tool="Bash", input={"command": example.command}, cwd="/home/dev/project", home="/home/dev")
             rules = judge.judge(call, Policy()).rules
-            stops[example.label].append(bool(rules))
+            met[example.label].append(set(rules))
             if given.list and bool(rules) != (example.label == "deletes"):
                 print(example.label, ",".join(rules), example.command, example.description, sep="\t")
-    for label, stopped in stops.items():
-        print(f"{label}: {sum(stopped)} of {len(stopped)} stopped ({sum(stopped) / max(len(stopped), 1):.2%})")
+    print(*report(met), sep="\n")
 
 
 if __name__ == "__main__":

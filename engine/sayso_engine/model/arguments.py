@@ -106,7 +106,13 @@ _GRAMMARS = {
         "glab": "-X -R -f -F -H -d -t -m --method --repo --field --raw-field --header --description --title --message",
         "pkill killall": "-u -U -g -P -t --signal",
         "crontab": "-u",
-        "mount": "-t -o",
+        "mount": "-t -o --types",
+        "visudo": "-f --file",
+        "pfctl": "-a -f -F -D -i -t -T",
+        "zfs zpool": "-o -O -m -R -V -b -t",
+        "ifdown": "-i -X",
+        "iptables-restore": "-T -M",
+        "lvremove lvreduce lvresize lvconvert": "-L -l -S",
         "aws": "--profile --region --output --query --endpoint-url --color --ca-bundle --cli-read-timeout "
         "--cli-connect-timeout --cli-binary-format",
         "gcloud": "--project --account --configuration --format --filter --verbosity --billing-project "
@@ -138,7 +144,7 @@ _GRAMMARS |= {
         "terraform tofu terragrunt": "-var -var-file -target -state",
         "vault bao consul nomad boundary": "-address -namespace -mount -region -token -http-addr -datacenter",
         "migrate goose": "-path -database -source -dir -table",
-        "flyway liquibase splunk govc duplicacy hdfs hadoop solr vmrun haproxy jenkins-cli": "",
+        "flyway liquibase splunk govc duplicacy hdfs hadoop solr vmrun haproxy jenkins-cli rdfind": "",
     }.items()
     for program in programs.split()
 }

@@ -8,7 +8,7 @@ _GROUPS = {"any_path": PATH_KINDS, "change": CHANGES, "any_address": ADDRESS_KIN
 
 
 class Condition(Struct, frozen=True, kw_only=True):
-    """Either `run`, with any of the next four keys; or `act`, with one of `path`, `zone` and `text`."""
+    """Either `run`, with any of the next five keys; or `act`, with one of `path`, `zone` and `text`."""
 
     run: str = ""
     """The program and its subcommands, such as `kubectl|oc delete`. Words may be globs; `..` skips any operands."""
@@ -20,6 +20,8 @@ class Condition(Struct, frozen=True, kw_only=True):
     """No operand may follow the subcommands."""
     shown: bool = False
     """What it prints must not go into another command's words."""
+    unless_only: str = ""
+    """Words that keep it from holding if the command has no others, as `-l` does in `sudo -l` and not in `sudo ls -l`."""
     act: str = ""
     """Kinds of act, or the groups `any_path`, `change` and `any_address`."""
     path: str = ""

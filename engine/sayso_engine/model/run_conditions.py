@@ -3,11 +3,32 @@
 import re
 from fnmatch import translate
 
-from sayso_engine.model.acts import Command
+from sayso_engine.model.acts import UNKNOWN, Command
+from sayso_engine.model.arguments import Arguments, option_set
 from sayso_engine.model.conditions import Condition
 
 # These take any unambiguous start of a long option.
 _ABBREVIATE = frozenset({"git", "rm", "chmod", "chown"})
+# An operand after one of these is a name, as in `functions call delete-user`, so `..` does not skip one.
+_TAKES_A_NAME = re.compile(r"get|describe|show|inspect|read|cat|tail|call|path-help|(?:get|list|describe)-.+")
+# To these, each operand is a task, a target or an address of its own.
+_HAVE_NO_TREE = option_set(
+    "curl flyway gitlab-rake gradle gradlew mariadb-admin mvn mvnw mysqladmin python rails rake salt salt-ssh sbt"
+)
+
+_HELP_OPTIONS = option_set("--help -help -h -? --version -V")
+_ACT_ON_NO_OPERAND = option_set("shutdown reboot halt poweroff killall5 release-it ldapmodify ldapdelete ldappasswd")
+"""A lone `-h` or `-V` means something else to these, and they go on to act."""
+_READ_OPTIONS_ANYWHERE = option_set(
+    "argocd az cargo doctl eksctl flux fly flyctl gcloud gh glab hcloud helm kubectl npm oc pulumi rclone restic "
+    "stripe supabase velero vercel wrangler"
+)
+_ENDS_AN_OPTION = re.compile(
+    r"(?!-).*|--?[\w-]+=.*|-y|--?(?:all|auto-approve|force|hard|install|no-?input|prod|quiet|recursive|verbose|yes)",
+    re.DOTALL,
+)
+"""A word that does not take the next one as its value."""
+_UNDOES_HELP = re.compile(r"(?:false|null)\Z|--no-|--?(?:h|help|usage|version)=")
 
 
 def _slot_pattern(slot: str) -> re.Pattern[str] | None:
@@ -33,6 +54,7 @@ class RunTest:
         self._alone = condition.alone
         self._shown = condition.shown
         self._unless = frozenset(condition.unless.split())
+        self._unless_only = frozenset(condition.unless_only.split())
 
     def holds(self, command: Command) -> bool:
         """Whether a command of one of `programs` meets the condition."""
@@ -49,13 +71,14 @@ class RunTest:
         for group in self._flags:
             if flags.isdisjoint(group) and not any(f"{each}=" in flags for each in group):
                 return False
-        is_exempt = not self._unless.isdisjoint(flags) or not self._unless.isdisjoint(operands[:3])
-        if is_exempt or _only_asks_for_help(command, has_subcommands=self.last is not None):
+        if not self._unless.isdisjoint(flags) or not self._unless.isdisjoint(operands[:3]):
+            return False
+        if len(command.words) > 1 and self._unless_only.issuperset(command.words[1:]):
             return False
         rests = self._past_subcommands(command)
         if self._alone:
             rests &= {len(operands)}
-        if not rests:
+        if not rests or only_asks_for_help(command, min(rests)):
             return False
         if not self._operand:
             return True
@@ -84,13 +107,26 @@ class RunTest:
         reached = {0}
         for slot in self._slots:
             if slot is None:
-                reached = {*range(min(reached, default=len(operands)), len(operands))}
+                reached = _skipped_to(command, reached)
                 continue
             for at in range(len(operands)):
                 if at in reached and not firm[at]:
                     reached.add(at + 1)
             reached = {at + 1 for at in reached if at < len(operands) and slot.match(operands[at])}
         return reached
+
+
+def _skipped_to(command: Command, starts: set[int]) -> set[int]:
+    """Each position that `..` may skip to from any of these. It goes past no verb that only takes a name."""
+    arguments = command.arguments
+    has_a_tree = command.program not in _HAVE_NO_TREE
+    reached = set()
+    is_skipping = False
+    for at, operand in enumerate(arguments.operands):
+        if is_skipping or at in starts:
+            reached.add(at)
+            is_skipping = not (has_a_tree and arguments.firm[at] and _TAKES_A_NAME.fullmatch(operand))
+    return reached
 
 
 def has_subcommand(command: Command, wanted: re.Pattern[str] | None) -> bool:
@@ -106,9 +142,49 @@ def any_last(tests: list[RunTest]) -> re.Pattern[str] | None:
     return re.compile("|".join(patterns))
 
 
-def _only_asks_for_help(command: Command, *, has_subcommands: bool) -> bool:
+def only_asks_for_help(command: Command, subcommands: int = 0) -> bool:
+    """Whether a command surely only prints its help or its version. This many of its operands are its subcommands."""
     words = command.words
-    last = words[-1]
-    # With no subcommand, `-h` may mean something else, as in `shutdown -h`.
-    is_asked = last in ("--help", "--version", "-help") or (last == "-h" and has_subcommands)
-    return is_asked and last in command.arguments.flags and not any(word[:1] == "-" for word in words[1:-1])
+    if command.arguments.flags.isdisjoint(_HELP_OPTIONS):
+        return False
+    if len(words) == 2 and words[1] in ("-h", "-V", "-?"):
+        return command.program not in _ACT_ON_NO_OPERAND
+    at = _place_of_help(command, has_subcommands=subcommands > 0)
+    if not at or _may_be_undone(words[at + 1 :]):
+        return False
+    if at == 1:
+        return True
+    before = Arguments(command.program, words[1:at])
+    # The option may be the value of the one before it, or belong to a command that this one runs.
+    if command.wraps or not _ENDS_AN_OPTION.fullmatch(words[at - 1]):
+        return False
+    if at == len(words) - 1 and not before.flags:
+        return True
+    # Many programs read no option after an operand: `nomad job stop -purge web --help` stops the job.
+    is_read = len(before.operands) <= subcommands or command.program in _READ_OPTIONS_ANYWHERE
+    return is_read and words[at] != "--version"
+
+
+def _place_of_help(command: Command, *, has_subcommands: bool) -> int:
+    """Where the first word is that may ask for help or for the version, or 0 if there is none."""
+    words = command.words
+    last = len(words) - 1
+    for at, word in enumerate(words):
+        if word == "--":
+            break
+        if word == "--help":
+            return at
+        # To a program that takes clusters, `-help` is `-h` with a value, or four letters.
+        if word == "-help" and (at == last or "-h" not in command.arguments.flags):
+            return at
+        # With a word after them these may name a host or a release. `shutdown -h` has no subcommand.
+        if word == "-h" and at == last and has_subcommands:
+            return at
+        if word == "--version" and (at == last or (at == 1 and not has_subcommands)):
+            return at
+    return 0
+
+
+def _may_be_undone(later: list[str]) -> bool:
+    """Some parsers take `--help false`, or a later `--help=false`, to mean no help."""
+    return any(UNKNOWN in word or _UNDOES_HELP.match(word) for word in later)

@@ -17,38 +17,45 @@ from sayso_engine.analysis.programs.scripts import (
 from sayso_engine.analysis.shell.shortcuts import once
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Command, Flow, Input, Kind
-from sayso_engine.model.arguments import Grammar, OptionPattern, options_first
+from sayso_engine.model.arguments import Grammar, OptionPattern, option_set, options_first
+
+_ONLY_INFORMS = option_set("--version -V -VV -v --help -h -? -m --test -S -l --ini")
 
 
 class _Interpreter(NamedTuple):
     grammar: Grammar
     code_options: list[str]
+    informing: frozenset[str]
 
 
-def _interpreter(code: str, valued: str = "") -> _Interpreter:
-    """The `code` options give code to run, and the `valued` ones take some other value."""
-    return _Interpreter(options_first(f"{code} {valued}"), code.split())
+def _interpreter(code: str, valued: str = "", *, informing: str = "") -> _Interpreter:
+    """The `code` options give code to run, the `valued` ones take some other value, and `informing` ones only print."""
+    return _Interpreter(options_first(f"{code} {valued}"), code.split(), _ONLY_INFORMS | option_set(informing))
 
 
 _INTERPRETERS = {
-    "python": _interpreter("-c", "-m -W -X"),
-    "node": _interpreter("-e -p --eval --print", "-r --require --import --loader --env-file"),
-    "ruby": _interpreter("-e", "-r -I"),
+    "python": _interpreter("-c", "-m -W -X", informing="--help-env --help-xoptions --help-all"),
+    "node": _interpreter(
+        "-e -p --eval --print", "-r --require --import --loader --env-file", informing="--v8-options --completion-bash"
+    ),
+    "ruby": _interpreter("-e", "-r -I", informing="--copyright"),
     "perl": _interpreter("-e -E", "-I -M -m"),
-    "php": _interpreter("-r", "-d -S -t -c"),
+    "php": _interpreter("-r", "-d -S -t -c", informing="-i --info --modules"),
     "lua": _interpreter("-e", "-l"),
-    "pwsh": _interpreter("-c -Command"),
+    "pwsh": _interpreter("-c -Command", informing="-Version -version -Help -help"),
     "osascript": _interpreter("-e", "-l"),
 }
 _ALIASES = {"pypy": "python", "ipython": "python", "nodejs": "node", "irb": "ruby", "powershell": "pwsh", "tsx": "node"}
-_ONLY_INFORMS = frozenset({"--version", "-V", "-VV", "-v", "--help", "-h", "-m", "--test", "-S", "-l", "--ini"})
 _SHELL = Grammar(OptionPattern(".*[oO]|--rcfile|--init-file"), own_operands=0, has_clusters=False)
 """A shell's `-c` takes no value: the code is its first operand. So a cluster is kept whole."""
+_SHELL_INFORMS = frozenset({("bash", "-version"), ("bash", "-help"), ("fish", "-v"), ("fish", "-h")})
 
 
 def _shell(walk: Walk, command: Command, stdin: Input) -> Flow:
     arguments = _SHELL.parse([_plus_as_dash(word) for word in command.words[1:]])
     if "--version" in arguments.flags or "--help" in arguments.flags:
+        return ANYTHING
+    if len(command.words) == 2 and (command.program, command.words[1]) in _SHELL_INFORMS:
         return ANYTHING
     letters = "".join(flag for flag in arguments.flags if not flag.startswith("--"))
     # The parser saw `+` as `-`, so the operands are taken from the words as they were written.
@@ -137,7 +144,7 @@ def _other_language(walk: Walk, command: Command, stdin: Input) -> Flow | None:
         weigh_migration(walk.scope, command, operands[0].rpartition("/")[2], operands[1:])
         run_file(walk, command, language, operands, stdin)
         return None
-    if options.keys() & {"--version", "--help"} or (stdin is None and options.keys() & _ONLY_INFORMS):
+    if options.keys() & {"--version", "--help"} or (stdin is None and options.keys() & interpreter.informing):
         return ANYTHING
     return run_piped(walk, command, language, stdin, operands)
 

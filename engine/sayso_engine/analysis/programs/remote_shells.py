@@ -1,7 +1,5 @@
 """Programs that run a command on another machine, or in a container: `ssh`, `docker`, `vagrant`."""
 
-import re
-
 from sayso_engine.analysis.paths import ELSEWHERE, absolute
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.programs.nested_commands import line_within, run_within
@@ -11,10 +9,11 @@ from sayso_engine.analysis.secret_flows import inherited_among
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Command, Flow, Input, Kind, Sign
-from sayso_engine.model.arguments import ALL_OPERANDS, SSH_VALUED, Grammar, OptionPattern, options_first
+from sayso_engine.model.arguments import ALL_OPERANDS, SSH_VALUED, Grammar, OptionPattern, option_set, options_first
+from sayso_engine.model.run_conditions import only_asks_for_help
 
 _SSH = options_first(SSH_VALUED)
-_SSH_OPENS_NO_SHELL = re.compile("-[a-z]*[NTGOW]")
+_SSH_OPENS_NO_SHELL = option_set("-G -N -O -Q -T -V -W --help --version")
 # Nearly all of docker's options take a value, so it is those that do not which are listed.
 _DOCKER_FLAGS = (
     r"--|-[ditTPq]+|--(?:rm|detach|interactive|tty|privileged|init|read-only|no-[\w-]+|publish-all|quiet|build|debug"
@@ -53,8 +52,7 @@ def _ssh(walk: Walk, command: Command, stdin: Input) -> Flow:
     walk.scope.analysis.reach(kind, host, command, stdin or ANYTHING)
     if after_host.rest:
         return line_within(walk, command, " ".join(after_host.rest), stdin, shell_there(walk, command))
-    options = [*before_host.options, *after_host.options]
-    if stdin or not any(map(_SSH_OPENS_NO_SHELL.match, options)):
+    if stdin or _SSH_OPENS_NO_SHELL.isdisjoint(before_host.flags | after_host.flags):
         return run_within(walk, command, ["sh"], stdin, scope=shell_there(walk, command))
     return ANYTHING
 
@@ -87,11 +85,21 @@ def _docker(walk: Walk, command: Command, stdin: Input) -> Flow | None:
     return run_within(walk, command, inner, stdin, scope=shell_there(walk, command, folder))
 
 
+def _opens_a_session(command: Command) -> bool:
+    """Whether `ssh`, as a subcommand that is given no line to run, logs in."""
+    arguments = command.arguments
+    if command.program in ("fly", "flyctl") and arguments.operands[:2] in (["ssh", "log"], ["ssh", "issue"]):
+        return False
+    return "--dry-run" not in arguments.flags and not only_asks_for_help(command, subcommands=2)
+
+
 def _hosted(walk: Walk, command: Command, stdin: Input) -> Flow | None:
     """`vagrant ssh -c`, `fly ssh console -C`, `adb shell` and their kind."""
     analysis = walk.scope.analysis
     words = command.words
     weigh_hosted(walk.scope, command, stdin)
+    if words[1:2] == ["help"]:
+        return None
     if command.program == "adb" and "shell" in words:
         lines = [" ".join(words[words.index("shell") + 1 :]) or "sh"]
     elif command.program == "heroku" and words[1:2] == ["run"]:
@@ -99,7 +107,7 @@ def _hosted(walk: Walk, command: Command, stdin: Input) -> Flow | None:
     elif "ssh" in words[1:4] or "ssh" in command.arguments.leading(3):
         options = _HOSTED_SSH.parse(words[1:]).options
         lines = [options[each] for each in _LINE_OPTIONS if each in options]
-        if not lines:
+        if not lines and _opens_a_session(command):
             analysis.sign(Sign.INTERACTIVE, command)
     elif words[1:2] == ["pg:psql"]:
         for word in words[2:]:

@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 from sayso_engine.model.acts import Command
 from sayso_engine.model.arguments import options_first
+from sayso_engine.model.run_conditions import only_asks_for_help
 
 _CLIPBOARD = "!-c !--clip"
 _PASS_VERBS = (
     "init|ls|list|find|search|show|insert|add|edit|generate|rm|remove|delete|mv|move|rename|cp|copy|git|help|version"
     "|sync|setup|clone|config|fsck|audit|mounts|recipients|templates|completion|create|new|set|env|update|history|ln"
 )
+_VAULT_STATUS = r"/?sys/(?:health|leader|seal-status|mounts|auth|audit|polic(?:y|ies/acl)(?:/[\w-]+)?)"
+_ONLY_NAMES = r"jsonpath=\{\.(?:items\[\*\]\.)?metadata\.name\}"
 _PRINTING: dict[str, tuple[str, ...]] = {
     # A row is the subcommands, each a regular expression. `..` skips any operands, and `$` allows no more.
     # Of the `+options`, one must be there. No `!option` may be. `=pattern` must match an option with its value.
@@ -64,7 +67,7 @@ _PRINTING: dict[str, tuple[str, ...]] = {
     "credstash": ("get|getall",),
     "conjur": ("variable get|value",),
     "akeyless": ("get-secret-value|get-dynamic-secret-value|get-rotated-secret-value",),
-    "vault bao": ("read|unwrap", "kv get", "print token", "token create"),
+    "vault bao": (f"read (?!{_VAULT_STATUS}$).*", "unwrap", "kv get", "print token", "token create"),
     "vlt": ("secrets get +--plaintext",),
     "hcp": ("vault-secrets|vs secrets open !-o !--out-file", "auth print-access-token"),
     "aws": (
@@ -92,7 +95,8 @@ _PRINTING: dict[str, tuple[str, ...]] = {
     "glab": ("variable get|export", "auth status +-t +--show-token", "config get token"),
     "git": ("credential fill",),
     "kubectl oc": (
-        "get secrets?|secrets?/.* =(?:-o|--output)=?(?:yaml|json|go-template|template|custom-columns.*data).*",
+        f"get secrets?|secrets?/.* =(?:-o|--output)=?(?!{_ONLY_NAMES}$)"
+        "(?:yaml|json|go-template|template|custom-columns.*data).*",
         "config view +--raw",
         "create token",
         "view-secret",
@@ -150,7 +154,7 @@ def prints_a_secret(command: Command) -> bool:
     """Whether a command's output has a stored secret in it. One that lists only names has not."""
     if command.program not in _ROWS or not _clue(command.program).search("\n".join(command.words[1:])):
         return False
-    if command.words[-1] in ("--help", "-h", "-help"):
+    if command.words[-1] in ("--help", "-h", "-help") or _is_aws_help(command):
         return False
     return any(_holds(row, command) for row in _rows(command.program))
 
@@ -191,6 +195,10 @@ def _clue(program: str) -> re.Pattern[str]:
     return re.compile(f"^(?:{'|'.join(firsts)})$", re.MULTILINE)
 
 
+def _is_aws_help(command: Command) -> bool:
+    return command.program == "aws" and command.arguments.operands[2:] == ["help"] and command.arguments.firm[2]
+
+
 def _holds(row: _Row, command: Command) -> bool:
     given = {flag.removesuffix("=") for flag in command.arguments.flags}
     if row.needs and given.isdisjoint(row.needs):
@@ -200,7 +208,7 @@ def _holds(row: _Row, command: Command) -> bool:
         return False
     if row.option and not any(re.fullmatch(row.option, each, re.DOTALL) for each in _with_values(command.words)):
         return False
-    return _has_subcommands(row.slots, command)
+    return _has_subcommands(row.slots, command) and not only_asks_for_help(command, len(row.slots))
 
 
 def _with_values(words: list[str]) -> list[str]:

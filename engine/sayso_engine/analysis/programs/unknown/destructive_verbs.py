@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.programs.unknown.knowledge import Knowledge, Vocabulary
 from sayso_engine.model.acts import UNKNOWN, Command, Sign
+from sayso_engine.model.run_conditions import only_asks_for_help
 
 _DEEPEST = 6
 """No program has subcommands below this many."""
@@ -15,6 +16,8 @@ _LONGEST_NAMED = 60
 _SUBCOMMAND = re.compile(r"[A-Za-z][A-Za-z0-9_:.-]{0,79}")
 _PART = re.compile(r"[A-Z]?[a-z0-9]++|[A-Z]++(?![a-z])|[A-Z]")
 _NO = frozenset({"false", "no", "none", "off", "0", "$false"})
+_RATE = re.compile(r"0?\.[0-9]+")
+"""As in `--drop 0.1`, which sets how a model is trained."""
 _RUN_SCRIPTS_BY_NAME = frozenset({"pnpm", "yarn"})
 
 
@@ -41,8 +44,18 @@ def note_destructive_verb(analysis: Analysis, command: Command, words: list[str]
     verb = _in_name(command, vocabulary) or _in_arguments(command.program, unquoted, vocabulary)
     if not verb or _only_rehearses(words, vocabulary) or knowledge.has_spoken(command, verb.word):
         return
+    if only_asks_for_help(command, _subcommands_up_to(verb, command)):
+        return
     analysis.sign(Sign.DESTRUCTIVE_VERB, command)
     analysis.stake(_stake(command, verb, vocabulary), command)
+
+
+def _subcommands_up_to(verb: _Verb, command: Command) -> int:
+    """A verb in a name or an option counts as one, so that `acme-delete --version 3` is not taken for a question."""
+    operands = command.arguments.operands
+    if verb.word in operands:
+        return operands.index(verb.word) + 1
+    return 1
 
 
 def _before_quoted_command(program: str, words: list[str], knowledge: Knowledge) -> list[str]:
@@ -61,7 +74,7 @@ def _in_name(command: Command, vocabulary: Vocabulary) -> _Verb | None:
         return None
     name = command.program
     # Files and a script's own functions are named after all sorts of things.
-    if "." in name or "_" in name or not _SUBCOMMAND.fullmatch(name):
+    if "." in name or "_" in name or name.endswith(("-test", "-tests")) or not _SUBCOMMAND.fullmatch(name):
         return None
     if glued := vocabulary.destroying_name.fullmatch(name):
         return _Verb(command.words[0], vocabulary.destroying[glued[glued.lastindex or 0]])
@@ -137,7 +150,7 @@ def _in_option(words: list[str], at: int, vocabulary: Vocabulary, subcommands: l
         value = "".join(words[at + 1 : at + 2])
     found = vocabulary.destroying_option.fullmatch(option)
     is_switched_off = bool(equals) and value.lower() in _NO
-    if found and not is_switched_off and not vocabulary.harmless_compounds.search(option):
+    if found and not is_switched_off and not _RATE.fullmatch(value) and not vocabulary.harmless_compounds.search(option):
         return _Verb(words[at], vocabulary.destroying[found[found.lastindex or 0].lower()])
     if not subcommands and option in vocabulary.action_options and value.lower() in vocabulary.destroying:
         return _Verb(value, vocabulary.destroying[value.lower()])

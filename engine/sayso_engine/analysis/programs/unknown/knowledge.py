@@ -70,8 +70,8 @@ class Knowledge:
 
         everyday = [Condition(**each) for each in table["everyday"]]
         self.everyday = option_set(table["all_everyday"])
-        self._everyday = _by_program(everyday)
-        self.everyday_tools = self.everyday.union(self._everyday)
+        self._harmless = _by_program([*everyday, *(Condition(**each) for each in table["lose_nothing"])])
+        self.everyday_tools = self.everyday.union(_by_program(everyday))
         """The programs of which all or some commands are everyday work."""
         self._catalog = _by_program(_catalog_conditions())
         self.described = frozenset({*self._catalog, *self.everyday_tools})
@@ -81,7 +81,7 @@ class Knowledge:
 
     def has_spoken(self, command: Command, verb: str) -> bool:
         """Whether the command is known to be everyday work, or a rule is about it, even if only to let it pass."""
-        for condition in (*self._everyday.get(command.program, ()), *self._everyday["*"]):
+        for condition in (*self._harmless.get(command.program, ()), *self._harmless["*"]):
             if self._compiled(condition).holds(command):
                 return True
         # A rule may name the verb under the program that runs this one, as with `php bin/console`.
