@@ -21,7 +21,7 @@ class Condition(Struct, frozen=True, kw_only=True):
     shown: bool = False
     """What it prints must not go into another command's words."""
     unless_only: str = ""
-    """Words that keep it from holding if the command has no others, as `-l` does in `sudo -l` and not in `sudo ls -l`."""
+    """Words that keep it from holding if the command has no others, as `-l` in `sudo -l` but not in `sudo ls -l`."""
     act: str = ""
     """Kinds of act, or the groups `any_path`, `change` and `any_address`."""
     path: str = ""

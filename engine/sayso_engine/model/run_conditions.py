@@ -24,7 +24,8 @@ _READ_OPTIONS_ANYWHERE = option_set(
     "stripe supabase velero vercel wrangler"
 )
 _ENDS_AN_OPTION = re.compile(
-    r"(?!-).*|--?[\w-]+=.*|-y|--?(?:all|auto-approve|force|hard|install|no-?input|prod|quiet|recursive|verbose|yes)",
+    r"(?!-).*|--?[\w-]+=.*|-y|-auto-approve"
+    r"|--(?:all|auto-approve|delete|force|hard|install|no-?input|prod|purge|quiet|recursive|remove|verbose|yes)",
     re.DOTALL,
 )
 """A word that does not take the next one as its value."""

@@ -16,6 +16,7 @@ import pytest
         "az vm delete -n web --yes -h",
         "docker volume rm --help data",
         "sudo --help ls",
+        "pacman --remove --help",
         "umount -V",
         "crontab -h",
         "dropdb -?",

@@ -150,7 +150,12 @@ def _in_option(words: list[str], at: int, vocabulary: Vocabulary, subcommands: l
         value = "".join(words[at + 1 : at + 2])
     found = vocabulary.destroying_option.fullmatch(option)
     is_switched_off = bool(equals) and value.lower() in _NO
-    if found and not is_switched_off and not _RATE.fullmatch(value) and not vocabulary.harmless_compounds.search(option):
+    if (
+        found
+        and not is_switched_off
+        and not _RATE.fullmatch(value)
+        and not vocabulary.harmless_compounds.search(option)
+    ):
         return _Verb(words[at], vocabulary.destroying[found[found.lastindex or 0].lower()])
     if not subcommands and option in vocabulary.action_options and value.lower() in vocabulary.destroying:
         return _Verb(value, vocabulary.destroying[value.lower()])
