@@ -91,7 +91,9 @@ class RunTest:
         return all(has_subcommand(command, slot) for slot in self._slots)
 
     def is_about(self, command: Command, subcommand: str) -> bool:
-        """Whether the condition names this subcommand of the command, whatever it goes on to make of the options."""
+        """Whether the condition names this subcommand or option of the command, whatever it makes of the rest."""
+        if any(subcommand in group for group in self._flags):
+            return bool(self._past_subcommands(command))
         # One that wants an option or an operand wherever the word stands says nothing of any one subcommand.
         if None in self._slots and (self._flags or self._operand):
             return False
