@@ -68,6 +68,17 @@ class Transfer(Threat):
 
 
 @dataclass(kw_only=True, slots=True, eq=False)
+class Unpacking(Threat):
+    """An archive is unpacked into `path`, over what is there."""
+
+    archive: str
+    members: tuple[str, ...] = ()
+    """Globs for the only members that are taken, if any."""
+    stripped: int = 0
+    """How many leading folders are cut from each name."""
+
+
+@dataclass(kw_only=True, slots=True, eq=False)
 class GitThreat(Threat):
     """Something that git would destroy."""
 

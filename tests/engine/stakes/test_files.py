@@ -307,3 +307,13 @@ def test_a_script_that_the_call_writes_gets_no_leeway(shop):
     shop.write({".gitignore": "local/", "local/thesis.tex": "1"})
 
     assert shop.judge("echo 'rm -rf local' > tidy.sh; sh tidy.sh").level == "ask"
+
+
+def test_unpacking_an_archive_loses_the_files_that_it_replaces_with_others(busy):
+    busy.git("archive", "-o", "../old.tar.gz", "--prefix=shop/", "HEAD")
+    busy.git("archive", "-o", "../old.zip", "HEAD")
+    over = "tar xzf ../old.tar.gz -C ..\ntar -xf ../old.tar.gz --strip-components=1\nunzip -o ../old.zip"
+    beside = "tar xzf ../old.tar.gz\ntar tzf ../old.tar.gz -C ..\nunzip -o ../old.zip 'k8s/*'\nunzip -n ../old.zip"
+
+    assert busy.misjudged("ask", over) == {}
+    assert busy.misjudged("allow", beside) == {}

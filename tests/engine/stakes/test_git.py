@@ -50,6 +50,8 @@ def test_uncommitted_work_is_asked_about(busy):
         git clean -fd
         cd notes && git clean -f
         git clean -fdX
+        git diff | git apply -R
+        git diff | patch -R -p1
         git ls-files -m | xargs git checkout --
     """
     assert busy.misjudged("ask", lines) == {}

@@ -7,17 +7,19 @@ from typing import NamedTuple
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.env_files import stays_guarded
 from sayso_engine.analysis.patches import added_files, patched
-from sayso_engine.analysis.paths import within
+from sayso_engine.analysis.paths import as_given, within
+from sayso_engine.analysis.programs.git_threats import threaten_reversal
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.shell.env_texts import note_unseen_read
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Kind, joined
-from sayso_engine.model.threats import Transfer
+from sayso_engine.model.threats import Transfer, Unpacking
 
 _DOWNLOADED_FILE = re.compile(r"~/(?:Downloads|Desktop)/[^/]+\.\w+")
 _KEEP_IN_A_BIN = ("trash", "trash-put")
 _KEEP_A_BACKUP = ("-b", "--backup", "-S", "--suffix", "--backup-dir")
 _SPARE_THE_TARGET = ("-n", "--no-clobber", "--update=none", "-b", "--backup")
+_EXTRACTS = re.compile(r"[vzjJpf]*x[vzjJpf]*")
 _ARCHIVE_SUFFIX = re.compile(r"\.t(?:ar|gz|bz|xz)|\.zip")
 
 
@@ -159,6 +161,8 @@ def _patch(walk: Walk, command: Command, stdin: Input) -> None:
     if command.program == "patch" and command.arguments.operands:
         analysis.touch(Kind.WRITE, command.arguments.operands[0] or ".", command)
     piped = stdin or NOTHING
+    if command.arguments.has("-R", "--reverse") and not command.arguments.has("--dry-run"):
+        threaten_reversal(analysis, command, piped)
     patch = "\n".join([*command.words[1:], piped.text])
     for kind, name, added in patched(patch):
         analysis.touch(kind, name, command, Flow(added))
@@ -226,6 +230,8 @@ def _archive(walk: Walk, command: Command, stdin: Input) -> Flow:
     archives, members, packs = _archiving(command)
     folder = command.arguments.first_value("-C", "--directory", "-d")
     if not packs:
+        if _unpacks_over_files(command):
+            _threaten_unpacking(analysis, command, archives, members, folder)
         return _unpack(analysis, command, archives, folder, stdin)
     paths = [posixpath.join(folder, name) for name in members]
     contents = joined([analysis.read(path, command) for path in paths])
@@ -242,6 +248,27 @@ def _archive(walk: Walk, command: Command, stdin: Input) -> Flow:
         for path in paths:
             analysis.touch(Kind.DELETE_TREE, path, command)
     return flow
+
+
+def _unpacks_over_files(command: Command) -> bool:
+    arguments = command.arguments
+    if command.program == "unzip":
+        return arguments.has("-o") and not arguments.has("-l", "-t", "-p", "-c")
+    if command.program != "tar" or arguments.has("-k", "-O", "--keep-old-files", "--skip-old-files", "--to-stdout"):
+        return False
+    return arguments.has("-x", "--extract") or bool(_EXTRACTS.fullmatch("".join(command.words[1:2])))
+
+
+def _threaten_unpacking(
+    analysis: Analysis, command: Command, archives: list[str], members: list[str], folder: str
+) -> None:
+    stripped = command.arguments.first_value("--strip-components")
+    for archive in archives:
+        path = as_given(folder or ".", command.cwd)
+        threat = Unpacking(command=command, path=path, archive=as_given(archive, command.cwd), members=tuple(members))
+        if re.fullmatch("[0-9]{1,3}", stripped):
+            threat.stripped = int(stripped)
+        analysis.threaten(threat)
 
 
 def _unpack(analysis: Analysis, command: Command, archives: list[str], folder: str, stdin: Input) -> Flow:

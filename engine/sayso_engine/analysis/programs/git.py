@@ -9,7 +9,7 @@ import re
 
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.patches import patched
-from sayso_engine.analysis.programs.git_threats import cleaning_of_listed, git_threats
+from sayso_engine.analysis.programs.git_threats import cleaning_of_listed, git_threats, threaten_reversal
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import UNKNOWN, Command, Flow, Input, Kind
@@ -104,6 +104,8 @@ def _change_files(analysis: Analysis, command: Command, verb: str, paths: list[s
         for path in paths:
             analysis.touch(Kind.WRITE, path, command)
     elif verb in ("apply", "am") and stdin:
+        if arguments.has("-R", "--reverse") and not arguments.has("--cached", "--check"):
+            threaten_reversal(analysis, command, stdin)
         for kind, name, added in patched(stdin.text):
             analysis.touch(kind, name, command, Flow(added))
     elif verb in ("rm", "mv") and "--cached" not in arguments.flags:

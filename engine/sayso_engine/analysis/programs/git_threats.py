@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.shell.scope import Scope
-from sayso_engine.model.acts import UNKNOWN, Command
+from sayso_engine.model.acts import UNKNOWN, Command, Flow
 from sayso_engine.model.arguments import Arguments, Grammar, option_set, options_first
 from sayso_engine.model.threats import (
     Clean,
@@ -307,6 +308,12 @@ def cleaning_of_listed(command: Command) -> Clean:
         takes_ignored=only_ignored or "--exclude-standard" not in command.words,
         takes_repositories=False,
     )
+
+
+def threaten_reversal(analysis: Analysis, command: Command, patch: Flow) -> None:
+    """`git diff | git apply -R` discards every edit."""
+    if patch.text.startswith(_ALL_CHANGED):
+        analysis.threaten(Discard(command=command, path=command.cwd, rule=_DISCARDS, is_plain=False))
 
 
 def _in_full(word: str, known: frozenset[str]) -> str:

@@ -12,6 +12,7 @@ from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import NOTHING, Command, Flow, Input
 from sayso_engine.model.arguments import ALL_OPERANDS, Grammar, options_first
+from sayso_engine.model.run_conditions import only_asks_for_help
 
 
 class _Wrapper(NamedTuple):
@@ -125,6 +126,8 @@ def run_wrapped(walk: Walk, command: Command, stdin: Input) -> Flow | None:
         return run_within(walk, command, inner, stdin, scope=scope)
     if program == "env" and not options.keys() & {"-i", "--help", "--version"}:
         return dump_environment(walk, command)
+    if only_asks_for_help(command):
+        return NOTHING
     if program in ("su", "script", "chroot") or (program == "sudo" and options.keys() & {"-i", "-s"}):
         return run_within(walk, command, ["sh"], stdin, scope=scope)
     return NOTHING

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 
 from sayso_engine.analysis.paths import Places, Zone, absolute, is_glob, is_temp, within
 from sayso_engine.facts.losses import rebuildable
+from sayso_engine.facts.losses.archives import replaced_by
 from sayso_engine.facts.losses.contents import IN_CONFLICT, blob_ids
 from sayso_engine.facts.losses.places_on_disk import ends_of, named_by, real_entry, root_above
 from sayso_engine.facts.losses.repository import FileState
@@ -16,7 +17,7 @@ from sayso_engine.facts.losses.tally import Tally
 from sayso_engine.model.acts import UNKNOWN
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.facts import as_text
-from sayso_engine.model.threats import Overwrite, Removal, Transfer
+from sayso_engine.model.threats import Overwrite, Removal, Transfer, Unpacking
 
 _LARGEST_COMPARED = 256 * 1024 * 1024
 
@@ -71,6 +72,12 @@ class FileProbe:
                 self._note_move(real_entry(source.rstrip("/")), real_entry(target.rstrip("/")), tally)
             elif threat.is_backup and is_known:
                 self._backups.append((os.path.realpath(source), os.path.realpath(target)))
+
+    def unpack(self, threat: Unpacking, tally: Tally) -> None:
+        """Count what unpacking an archive loses."""
+        tally.loss.is_sure = False
+        for path in replaced_by(threat):
+            self._replace(path, tally)
 
     def _removed_by(self, threat: Removal, tally: Tally) -> Iterator[str]:
         def is_passed_over(folder: str) -> bool:

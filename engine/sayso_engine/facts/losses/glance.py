@@ -8,13 +8,15 @@ from sayso_engine.facts.losses import rebuildable
 from sayso_engine.facts.losses.places_on_disk import root_above
 from sayso_engine.model.acts import UNKNOWN
 from sayso_engine.model.own_work import OwnWork
-from sayso_engine.model.threats import Discard, GitThreat, RefChange, Removal, Threat, Transfer, Uncommitting
+from sayso_engine.model.threats import Discard, GitThreat, RefChange, Removal, Threat, Transfer, Uncommitting, Unpacking
 
 
 def needs_a_probe(threat: Threat, places: Places, own: OwnWork) -> bool:
     """Whether a probe could find a loss, or quiet an Ask."""
     if isinstance(threat, GitThreat):
         return _git_needs_a_probe(threat)
+    if isinstance(threat, Unpacking):
+        return UNKNOWN not in threat.path and os.path.isfile(threat.archive) and os.path.isdir(threat.path)
     if isinstance(threat, Removal):
         return _removal_needs_a_probe(threat, places, own)
     if isinstance(threat, Transfer):

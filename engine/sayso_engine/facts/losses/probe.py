@@ -13,7 +13,7 @@ from sayso_engine.facts.losses.tally import Enough, Tally
 from sayso_engine.model.losses import Loss, Lost
 from sayso_engine.model.own_work import OwnWork
 from sayso_engine.model.tasks import is_task
-from sayso_engine.model.threats import GitThreat, Overwrite, Removal, Threat, Transfer
+from sayso_engine.model.threats import GitThreat, Overwrite, Removal, Threat, Transfer, Unpacking
 
 DEADLINE = 5.0
 """Seconds for all of one call's threats."""
@@ -70,5 +70,7 @@ def _look_at(threat: Threat, tally: Tally, files: FileProbe) -> None:
             files.overwrite(threat, tally)
         case Transfer():
             files.transfer(threat, tally)
+        case Unpacking():
+            files.unpack(threat, tally)
         case GitThreat():
             look_at_git(threat, tally)

@@ -23,6 +23,7 @@ from sayso_engine.model.threats import (
     Removal,
     Threat,
     Transfer,
+    Unpacking,
 )
 from sayso_engine.rules.correlation import Marks
 
@@ -137,7 +138,7 @@ def _only_informs(threat: Threat) -> bool:
     """These are everyday work, or asked about anyway, so a probe that fails adds nothing to them."""
     if isinstance(threat, RefChange):
         return threat.only_if_detached
-    return isinstance(threat, (*ONLY_NOTED, RemoteChange))
+    return isinstance(threat, (*ONLY_NOTED, RemoteChange, Unpacking))
 
 
 def _rule_for(threat: Threat, analysis: Analysis) -> str:
