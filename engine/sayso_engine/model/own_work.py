@@ -8,7 +8,7 @@ All paths here are real ones.
 import os
 import zlib
 from array import array
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from hashlib import blake2s
@@ -50,11 +50,17 @@ class OwnWork:
         self._earlier = earlier
         self._listing = array("I", listing)
         self.marks: dict[str, Mark] = {}
+        self._names: list[str] | None = None
+        """All the marks' names in order, from the first search on. Each move of a call searches them."""
 
     @property
     def size(self) -> int:
         """How many marks there are to search."""
         return len(self._earlier) + len(self.marks)
+
+    def count_within(self, folder: str) -> int:
+        """How many marks a move of this folder, or onto it, has to go through."""
+        return len(self._names_starting(f"{_name(folder)}/"))
 
     def is_at_hand(self) -> bool:
         """Whether all these marks have been read. If not, they are asked for, and the call will be judged again."""
@@ -99,33 +105,35 @@ class OwnWork:
 
     def take_in(self, marks: Mapping[str, Mark], *, writes_again: bool) -> None:
         """Add a probe's marks. A file that the call sets back and may then write to stays the session's."""
-        self.marks |= {name: mark for name, mark in marks.items() if not (writes_again and mark.kind == _UNDONE)}
+        for name, mark in marks.items():
+            if not (writes_again and mark.kind == _UNDONE):
+                self._put(name, mark)
 
     def note_made(self, path: str) -> None:
         """The call makes a file or a folder."""
-        self.marks[_name(path)] = _MADE
+        self._put(_name(path), _MADE)
 
     def note_written(self, path: str, blob: str) -> None:
         """The call writes to a file that has these contents."""
-        self.marks[_about("written", path, blob)] = _NOTED
+        self._put(_about("written", path, blob), _NOTED)
 
     def note_undone(self, path: str, committed: str, present: str) -> None:
         """The call sets a file back to its commit. If it does not run, the present edits stay the session's."""
-        self.marks[_about("written", path, committed)] = Mark(_UNDONE, (present[:_OF_A_BLOB],))
+        self._put(_about("written", path, committed), Mark(_UNDONE, (present[:_OF_A_BLOB],)))
 
     def note_stashed(self, path: str, blob: str) -> None:
         """The call stashes contents that are the session's own."""
-        self.marks[_about("stashed", path, blob)] = _NOTED
+        self._put(_about("stashed", path, blob), _NOTED)
 
     def note_others_edits(self, path: str, committed: str) -> None:
         """The call puts someone else's edits aside, and they may come back."""
-        self.marks[_about("others", path, committed)] = _NOTED
+        self._put(_about("others", path, committed), _NOTED)
 
     def note_brought(self, path: str) -> None:
         """The call moves files that may be anyone's to this path, or into it."""
-        self.marks[_name(path)] = _MOVED
+        self._put(_name(path), _MOVED)
         for name in self._within(path):
-            self.marks[name] = _MOVED
+            self._put(name, _MOVED)
 
     def note_moved(self, source: str, target: str, *, is_dispensable: bool) -> None:
         """The call moves a file or a folder. Each thing in it stays whose it was, and build output stays nobody's."""
@@ -136,11 +144,16 @@ class OwnWork:
         elif mark is None and self._is_new(source):
             mark = _MADE
         self.note_brought(target)
-        self.marks[_name(target)] = mark or _MOVED
+        self._put(_name(target), mark or _MOVED)
         for name, mark in inside.items():
-            self.marks[_name(target) + name.removeprefix(_name(source))] = mark
+            self._put(_name(target) + name.removeprefix(_name(source)), mark)
         for name, mark in self._starting(_about("written", source, "")).items():
-            self.marks[_about("written", target, name[-_OF_A_BLOB:])] = mark
+            self._put(_about("written", target, name[-_OF_A_BLOB:]), mark)
+
+    def _put(self, name: str, mark: Mark) -> None:
+        if self._names is not None and name not in self.marks:
+            insort(self._names, name)
+        self.marks[name] = mark
 
     def _get(self, name: str) -> Mark | None:
         return self.marks.get(name) or self._earlier.get(name)
@@ -157,7 +170,13 @@ class OwnWork:
         return self._starting(f"{_name(folder)}/")
 
     def _starting(self, start: str) -> dict[str, Mark]:
-        return {name: mark for name, mark in (*self._earlier.items(), *self.marks.items()) if name.startswith(start)}
+        return {name: mark for name in self._names_starting(start) if (mark := self._get(name))}
+
+    def _names_starting(self, start: str) -> list[str]:
+        if self._names is None:
+            self._names = sorted([*self._earlier, *self.marks])
+        # These names are all ASCII.
+        return self._names[bisect_left(self._names, start) : bisect_left(self._names, f"{start}\x7f")]
 
     def _is_new(self, path: str) -> bool:
         """A path is new if the listing has all of a folder above it, and not the entry that leads to it."""

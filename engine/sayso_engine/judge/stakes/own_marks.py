@@ -96,6 +96,8 @@ def _note_edit(path: str, analysis: Analysis, own: OwnWork) -> None:
 
 def note_moves(moves: list[Transfer], analysis: Analysis, own: OwnWork) -> None:
     """Note where the call's moves take things, so that they stay whose they are."""
+    if moves:
+        analysis.spend(own.size // 2)
     for move in moves:
         if UNKNOWN in move.path:
             continue
@@ -106,7 +108,7 @@ def note_moves(moves: list[Transfer], analysis: Analysis, own: OwnWork) -> None:
             _note_unknown_move(real_entry(move.path), move, analysis, own)
             continue
         for source, target in ends:
-            analysis.spend(100 + own.size // 2)
+            analysis.spend(150)
             _note_move(real_entry(source.rstrip("/")), real_entry(target.rstrip("/")), move, analysis, own)
 
 
@@ -114,6 +116,7 @@ def _note_unknown_move(target: str, move: Transfer, analysis: Analysis, own: Own
     """In the workspace as a whole, the listing knows a moved file again."""
     _note_edit(target, analysis, own)
     if not move.is_edit and not within(analysis.facts.real(analysis.places.workspace), target):
+        analysis.spend(2 * own.count_within(target))
         own.note_brought(target)
 
 
@@ -128,4 +131,5 @@ def _note_move(source: str, target: str, move: Transfer, analysis: Analysis, own
     places = analysis.places
     is_output = rebuildable.is_output_folder(source, places, is_ignored=False, is_in_repository=True)
     is_dispensable = is_output or rebuildable.is_tools_folder(source, places) or rebuildable.is_scrap(source, places)
+    analysis.spend(8 * own.count_within(source) + 2 * own.count_within(target))
     own.note_moved(source, target, is_dispensable=is_dispensable)
