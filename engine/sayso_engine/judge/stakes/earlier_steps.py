@@ -23,18 +23,23 @@ def allow_for_failed_cd(threats: list[Threat], analysis: Analysis, certainty: Ce
     """In `cd build; rm -rf *`, the delete runs where the shell was if there is no such folder."""
     if not threats or not analysis.lines:
         return
+    by_folder: dict[str, list[Threat]] = {}
+    for threat in threats:
+        if threat.is_relative:
+            by_folder.setdefault(threat.command.cwd, []).append(threat)
     for act in analysis.acts:
         cd = act.command
-        if act.kind is not Kind.LOOK or cd.program != "cd" or cd.script or UNKNOWN in act.value:
+        if cd.program != "cd" or act.kind is not Kind.LOOK or cd.script or UNKNOWN in act.value:
+            continue
+        if act.value not in by_folder:
             continue
         if analysis.facts.exists(act.value) or not _surely_fails(cd, act.value, analysis, certainty):
             continue
         after = analysis.lines[0].partition(cd.text)[2]
-        for threat in threats:
+        for threat in by_folder[act.value]:
             analysis.spend(5 + len(after) // 16)
             between = after.partition(threat.command.text)[0]
-            goes_on = _GOES_ON_REGARDLESS.search(between) and not _STOPS.search(between)
-            if goes_on and threat.is_relative and threat.command.cwd == act.value:
+            if _GOES_ON_REGARDLESS.search(between) and not _STOPS.search(between):
                 threat.path = cd.cwd + threat.path.removeprefix(act.value)
 
 
