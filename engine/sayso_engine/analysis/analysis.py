@@ -98,6 +98,7 @@ class Analysis:
         self.harmless: set[tuple[str, Command]] = set()
         """Each rule that a probe has found to have no cause to ask, with the command that meets it."""
         self._on_disk: dict[str, str] = {}
+        self._real: dict[str, str] = {}
         self._slow_mounts = facts.slow_mounts()
         self._globs: set[str] = set()
         self.printer: Command | None = None
@@ -203,7 +204,10 @@ class Analysis:
             kept = ""
         if not resolved or command.cwd.startswith(ELSEWHERE):
             return path
-        real = self.facts.real(resolved, self.places.workspace)
+        real = self._real.get(resolved)
+        if real is None:
+            real = self.facts.real(resolved, self.places.workspace)
+            self._real[resolved] = real
         if real != resolved:
             target = self._respelt(real + kept)
             if target != path:

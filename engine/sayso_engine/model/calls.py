@@ -70,11 +70,11 @@ class Call(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @property
     def fault(self) -> str:
         """Why the call cannot be judged as the tool that it names, or ""."""
-        known = _SPELLINGS.get(self.tool.strip().lower(), self.tool)
-        if known != self.tool:
+        if needed := _NEEDS.get(self.tool):
+            if not isinstance(self.input.get(needed), str):
+                return f"A {self.tool} call needs `input.{needed}`, a string."
+        elif known := _SPELLINGS.get(self.tool.strip().lower()):
             return f"There is no tool {self.tool!r}. Write it as {known}."
-        if known in _NEEDS and not isinstance(self.input.get(_NEEDS[known]), str):
-            return f"A {known} call needs `input.{_NEEDS[known]}`, a string."
         return ""
 
     @property

@@ -15,7 +15,7 @@ from sayso_engine.model.acts import PATH_KINDS, UNKNOWN, Act, Command, Kind
 from sayso_engine.model.agents import Agents
 from sayso_engine.model.conditions import Condition
 from sayso_engine.model.rule_files import rule_tables
-from sayso_engine.model.run_conditions import RunTest, any_last, has_subcommand
+from sayso_engine.model.run_conditions import RunTest, any_last
 from sayso_engine.model.verdicts import Level
 from sayso_engine.rules.matchers import path_pattern
 
@@ -119,9 +119,9 @@ class Catalog:
         """The rules that an act meets. A rule that it meets in several ways is there several times."""
         kind = act.kind
         if kind is Kind.RUN:
-            if not (act.value in self._runs and has_subcommand(act.command, self._subcommands(act.value))):
+            if act.value not in self._runs:
                 return []
-            return [rule for rule, test in self._tests(act.value) if test.holds(act.command)]
+            return self._met_by_running(act.value, act.command)
         met = []
         # In a script, a path that starts with a variable of its own says nothing either way.
         if kind in self._zoned and not (act.command.script and act.value[1:2] == UNKNOWN):
@@ -142,6 +142,12 @@ class Catalog:
                 if pattern.search(value) and not (unless and unless.search(value)):
                     met.append(rule)
         return met
+
+    def _met_by_running(self, program: str, command: Command) -> list[Rule]:
+        subcommand = self._subcommands(program)
+        if subcommand and not any(map(subcommand.match, command.words)):
+            return []
+        return [rule for rule, test in self._tests(program) if test.holds(command)]
 
     def _globbed(self, glob: str) -> Iterator[str]:
         """The rules' sample paths that a glob would match."""

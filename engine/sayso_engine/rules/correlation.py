@@ -32,6 +32,7 @@ _STAGED = "staged"
 _LOADED = "loaded"
 """The session's shell was left with secrets in its variables. In place of rules, the mark has their names' digests."""
 _MOST_NAMES = 500
+_READS = (Kind.READ, Kind.OPEN)
 ABOUT_THE_SESSION = (_PRIVATE, _UNTRUSTED, _FULL, _LOADED)
 """The names of the marks that are on no file, and that most calls' judging may need."""
 # In a home, these hold programs and their caches rather than a person's own things.
@@ -123,6 +124,8 @@ class Correlation:
 
     def finish(self) -> dict[str, Mark]:
         """The marks that the call adds to its session, should it run."""
+        if not (self._unjudged or self._marks):
+            return {}
         for path in sorted(self._unjudged):
             self._judge_text(path)
         return _bounded(self._marks)
@@ -141,10 +144,10 @@ class Correlation:
     def follow(self, act: Act) -> Finding | None:
         """Takes in the call's next act. Gives a finding if the act completes a dangerous sequence."""
         kind = act.kind
-        if kind is Kind.READ or kind is Kind.OPEN:
+        if kind in _READS:
             if self._is_private(act.value):
                 self._mark(_PRIVATE, _PRIVATE, act)
-            if kind is Kind.READ and self._earlier:
+            if self._earlier and kind is Kind.READ:
                 return self._read(act)
         elif kind is Kind.WRITE:
             self._written(act)

@@ -58,6 +58,9 @@ def _may_run_others(command: Command, knowledge: Knowledge) -> bool:
     vocabulary = knowledge.words
     if len(command.words) < 2 or program in knowledge.run_nothing:
         return False
+    # A lone argument holds a command only as a line, or as an option's value.
+    if len(command.words) == 2 and " " not in command.words[1] and "=" not in command.words[1]:
+        return False
     if program in knowledge.everyday_tools:
         return not vocabulary.running.isdisjoint(command.words)
     if vocabulary.text_name.search(program) or vocabulary.prose_name.search(program):
