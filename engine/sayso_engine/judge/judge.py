@@ -89,11 +89,12 @@ class Judge:
                 return failure("error.project_policy", projects.problem)
             left = self._weigh(call, analysis, marks, listing)
 
-            under = partial(self._judge, Search(call, analysis), projects, marks, left, caller, given)
+            search = Search(call, analysis)
             if policy.versions:
+                under = partial(self._judge, search, projects, marks, left, caller, given)
                 verdict = strictest([replace(under(each), policy=each.version) for each in policy.versions])
             else:
-                verdict = under(policy)
+                verdict = self._judge(search, projects, marks, left, caller, given, policy)
             if verdict.level is Level.ALLOW:
                 return verdict
             judge_another = partial(self.judge, facts=facts, own=own, caller=caller, projects=projects)

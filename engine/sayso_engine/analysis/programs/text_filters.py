@@ -31,8 +31,10 @@ _GREP_SHOWS_NO_LINES = ("-l", "-L", "--files-with-matches", "--files", "-q", "--
 
 def _input(analysis: Analysis, command: Command, names: list[str], stdin: Input) -> Flow:
     """What a filter reads: the named files, where `-` or no name at all is its standard input."""
+    if not names:
+        return stdin or ANYTHING
     flows = []
-    for name in names or ["-"]:
+    for name in names:
         if name == "-":
             flows.append(stdin or ANYTHING)
         else:

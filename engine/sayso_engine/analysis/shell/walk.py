@@ -108,14 +108,15 @@ class Walk(Visitor):
         scope = self.scope
         scope.analysis.spend(10 + 12 * len(stages) + len(self.source) // 4)
         if len(stages) == 1:
-            return self._plain_command(*stages[0], stdin)
+            text, words = stages[0]
+            return self._plain_command(text, words, stdin)
         is_heard = scope.is_heard
         first_act = len(scope.analysis.acts)
-        for stage in stages:
+        for number, (text, words) in enumerate(stages, 1):
             cwd = scope.cwd
             variables = scope.saved_variables()
-            scope.is_heard = is_heard or stage is not stages[-1]
-            stdin = self._plain_command(*stage, stdin)
+            scope.is_heard = is_heard or number < len(stages)
+            stdin = self._plain_command(text, words, stdin)
             scope.cwd = cwd
             scope.variables = variables
         scope.analysis.pipelines.append((first_act, len(scope.analysis.acts)))

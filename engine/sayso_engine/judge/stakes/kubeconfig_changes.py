@@ -47,8 +47,6 @@ _STEERS = re.compile(
     r"(?<![\w$])(?<!\$\{)(?:KUBECONFIG\b|KUBERC\b|HELM_KUBE|HOME\+?=)"
     r"|\b(?:alias|function) ++(?:kubectl|oc|helm)\b|\b(?:kubectl|oc|helm) *+\(\)"
 )
-_CLUE = re.compile(r"KUBE|HOME\+?=|alias |function |\(\)")
-"""Far quicker than `_STEERS`, and found wherever that is."""
 _MOST_LET_OFF = 32
 _SETS_UP_ONE_TOOL = re.compile(r"\b(?:activate|docker-env|ssh-agent|completions?|shellenv|dircolors|init|fnm)\b")
 
@@ -64,9 +62,14 @@ def marks_left(analysis: Analysis) -> dict[str, Mark]:
                 marks[CHANGED_SHELL] = Mark(CHANGED_SHELL, ())
         elif "kube" in act.value and act.kind in _MAY_WRITE and _is_the_kubeconfig(act.value, analysis):
             marks[CHANGED_FILE] = Mark(CHANGED_FILE, ())
-    if any(map(_CLUE.search, analysis.lines)) and _steers_its_shell(analysis):
+    if _may_steer("\n".join(analysis.lines)) and _steers_its_shell(analysis):
         marks[CHANGED_SHELL] = Mark(CHANGED_SHELL, ())
     return marks
+
+
+def _may_steer(text: str) -> bool:
+    """Far quicker than `_STEERS`, and true wherever that is found."""
+    return "KUBE" in text or "HOME" in text or "alias " in text or "function " in text or "()" in text
 
 
 def rewrites_kubeconfig(command: Command) -> bool:
@@ -126,7 +129,7 @@ def may_set_variables(command: Command, analysis: Analysis) -> bool:
 
 def mentions_steering(text: str) -> bool:
     """Whether code names a variable that steers kubectl, other than to read it, or gives kubectl a new meaning."""
-    return bool(_CLUE.search(text) and _STEERS.search(text))
+    return _may_steer(text) and bool(_STEERS.search(text))
 
 
 def default_kubeconfig(home: str) -> str:

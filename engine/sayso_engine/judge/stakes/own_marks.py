@@ -15,6 +15,7 @@ from sayso_engine.model.arguments import option_set
 from sayso_engine.model.own_work import OwnWork
 from sayso_engine.model.threats import Transfer
 
+_WRITES = frozenset({Kind.WRITE})
 _MOST_NOTED = 300
 """What a call writes past this many files is not the session's own by name."""
 _MANIFESTS = {
@@ -33,9 +34,8 @@ _NAME_THEIR_WORK = _FORMATTERS.union(_MANIFESTS, ("git", "mkdir"))
 def written_by_name(analysis: Analysis) -> list[tuple[str, Command]]:
     """Each path that the call makes or changes, with the command that does. Most calls have none."""
     written = []
-    write = Kind.WRITE
     for act in analysis.acts:
-        if act.kind is write:
+        if act.kind in _WRITES:
             written.append((act.value, act.command))
         elif act.value in _NAME_THEIR_WORK and act.kind is Kind.RUN:
             written += [(absolute(name, act.command.cwd), act.command) for name in _named_by(act.command) if name]
