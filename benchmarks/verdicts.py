@@ -21,6 +21,7 @@ from sayso.agents.registry import GUARDED
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.facts.local import LocalFacts
 from sayso_engine.judge.judge import Judge
+from sayso_engine.judge.stakes.own_marks import written_by_name
 from sayso_engine.model.calls import Call
 from sayso_engine.policy.policy import Policy
 from sayso_engine.rules.catalog import Catalog
@@ -47,6 +48,14 @@ def make_repository(project: Path) -> None:
     environment = {"PATH": os.environ["PATH"], "HOME": str(project.parent), "GIT_CONFIG_NOSYSTEM": "1"}
     for words in (["init"], ["add", "."], ["commit", "-m", "Start"]):
         subprocess.run([*git, *words], env=environment, check=True, capture_output=True)
+
+
+def kind_of(analysis: Analysis) -> str:
+    if analysis.threats:
+        return "may delete, overwrite or move"
+    if written_by_name(analysis):
+        return "edit or make files"
+    return "change no file"
 
 
 def p99(times: list[float]) -> float:
@@ -85,7 +94,7 @@ def main() -> None:
                     began = time.perf_counter()
                     decide(line)
                     times[name].append(time.perf_counter() - began)
-        is_harmless = [not judge.analyse(call(line), facts).threats for line in lines]
+        kinds = [kind_of(judge.analyse(call(line), facts)) for line in lines] * ROUNDS
 
     print(f"{len(lines)} commands, {ROUNDS} rounds")
     print(f"{'':34}{'median':>10}{'times faster':>14}{'p99':>10}{'times faster':>14}")
@@ -94,10 +103,12 @@ def main() -> None:
         at_median = f"{median * 1e6:8.0f}µs{statistics.median(times[THEIRS]) / median:14.2f}"
         print(f"{name:34}{at_median}{p99(each) * 1e6:8.0f}µs{p99(times[THEIRS]) / p99(each):14.2f}")
 
-    weighed = statistics.median(compress(times[LOCAL], is_harmless * ROUNDS))
-    unweighed = statistics.median(compress(times[UNWEIGHED], is_harmless * ROUNDS))
-    print(f"The {sum(is_harmless)} that delete, overwrite and move nothing take {weighed * 1e6:.1f}µs,", end=" ")
-    print(f"or {unweighed * 1e6:.1f}µs with no stakes weighed.")
+    print(f"\n{'Calls that':34}{'count':>10}{'median':>10}{'with no stakes weighed':>24}")
+    for kind in sorted(set(kinds)):
+        chosen = [each == kind for each in kinds]
+        weighed = statistics.median(compress(times[LOCAL], chosen))
+        unweighed = statistics.median(compress(times[UNWEIGHED], chosen))
+        print(f"{kind:34}{sum(chosen) // ROUNDS:10}{weighed * 1e6:8.0f}µs{unweighed * 1e6:22.0f}µs")
 
 
 if __name__ == "__main__":

@@ -114,3 +114,13 @@ def test_light_calls_get_through_a_projects_hooks_between_them_and_miss_none(eng
             assert verdicts == []
     assert 0 < len(verdicts) < 20
     assert set(verdicts) == {("guardrail.invalid_hooks",)}
+
+
+def test_twice_as_many_moves_cost_twice_as_much(engine, tmp_path):
+    def spent_on(count):
+        line = "".join(f"mv a{number:04} b{number:04}\n" for number in range(count))
+        paid = budget.Budget()
+        assert engine.judge(bash(line, tmp_path), Policy(), {}, LocalFacts(), budget=paid).level == "allow"
+        return paid.spent
+
+    assert spent_on(600) < 2.1 * spent_on(300)
