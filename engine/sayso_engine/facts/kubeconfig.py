@@ -1,11 +1,10 @@
 """Reads the contexts and clusters of kubeconfig files. Their users, who have the credentials, are never kept."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 import msgspec
-import yaml
 from msgspec import Struct
 
 from sayso_engine.model.budget import Budget
@@ -18,8 +17,6 @@ _LARGEST = 2 * 1024 * 1024
 _MOST_FILES = 64
 _MOST_NESTED = 20
 _MOST_EVENTS = 50_000
-# It builds nothing but strings, lists and mappings. PyYAML may have been installed without libyaml.
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class Context(Struct, frozen=True):
@@ -88,15 +85,20 @@ def read_kubeconfig(paths: Sequence[str], facts: Facts, budget: Budget) -> Kubec
 
 
 def _read_file(path: str, facts: Facts, budget: Budget) -> Kubeconfig | None:
+    # Few calls need YAML, which is slow to import.
+    import yaml
+
+    # It builds nothing but strings, lists and mappings. PyYAML may have been installed without libyaml.
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     if facts.size(path) > _LARGEST:
         return None
     data = facts.start(path, _LARGEST)
     budget.spend(100 + len(data) // 16)
     # No error is logged or passed on, since YAML's errors quote the file.
     try:
-        if not _is_plain(data, budget):
+        if not _is_plain(yaml.parse(data, loader), budget):
             return None
-        file = msgspec.convert(yaml.load(data, _LOADER), _File)
+        file = msgspec.convert(yaml.load(data, loader), _File)
     except (yaml.YAMLError, ValueError, OverflowError, msgspec.ValidationError):
         return None
 
@@ -119,10 +121,12 @@ def _listed(entries: list[_Entry] | str) -> list[_Entry]:
     return entries
 
 
-def _is_plain(data: bytes, budget: Budget) -> bool:
+def _is_plain(events: Iterable[object], budget: Budget) -> bool:
     """Whether the YAML is of modest shape, and has no alias, merge key or tag to make it mean more than it shows."""
+    import yaml
+
     depth = 0
-    for count, event in enumerate(yaml.parse(data, _LOADER)):
+    for count, event in enumerate(events):
         budget.spend(15)
         if isinstance(event, yaml.CollectionStartEvent):
             depth += 1

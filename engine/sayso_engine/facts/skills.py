@@ -12,7 +12,6 @@ from sayso_base.text.cleaning import for_model
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.paths import glob_cost, is_glob, within
 from sayso_engine.classifier.patterns import find_injection
-from sayso_engine.facts.front_matter import front_matter
 from sayso_engine.model.acts import UNKNOWN, Kind
 from sayso_engine.model.budget import TooIntricate
 from sayso_engine.model.calls import Call
@@ -59,6 +58,9 @@ def skill_problem(text: str) -> str:
     """What is wrong with a whole skill, or "". It repeats nothing of the skill, since a model will read it."""
     if cause := hidden_in_skill(text, for_model(text).suspicious):
         return cause
+    # Few calls need YAML, which is slow to import.
+    from sayso_engine.facts.front_matter import front_matter
+
     try:
         fields, strings = front_matter(text)
     except BadInput as error:

@@ -1,6 +1,8 @@
 """What judging costs, counted and not timed, and what happens when a call cannot pay."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -124,3 +126,20 @@ def test_twice_as_many_moves_cost_twice_as_much(engine, tmp_path):
         return paid.spent
 
     assert spent_on(600) < 2.1 * spent_on(300)
+
+
+def test_an_ordinary_call_loads_neither_libgit2_nor_yaml(tmp_path):
+    program = """
+import sys
+from sayso.agents.registry import GUARDED
+from sayso_engine.facts.local import LocalFacts
+from sayso_engine.judge.judge import Judge
+from sayso_engine.model.calls import Call
+from sayso_engine.policy.policy import Policy
+from sayso_engine.rules.catalog import Catalog
+
+call = Call(tool="Bash", input={"command": "ls > new.txt"}, cwd=sys.argv[1], session="s")
+print(Judge(Catalog(GUARDED)).judge(call, Policy(), {}, LocalFacts()).level, *{"pygit2", "yaml"} & sys.modules.keys())
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True)
+    assert printed.split() == ["allow"]
