@@ -233,6 +233,9 @@ def test_a_large_tracked_folder_is_checked_as_a_small_one_is(shop):
         " many/8/new.txt, many/9/new.txt",
         " many/8/x.sqlite3",
     ]
+    shop.git("init", "many/3")
+    shop.commit("Nested", folder=shop.folder / "many/3")
+    assert "Loses 1 unpushed commit in many/3" in shop.judge("rm -r many").stakes
 
 
 def test_a_projects_script_may_replace_its_own_output_but_not_data(shop):

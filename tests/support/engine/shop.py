@@ -69,7 +69,12 @@ class Shop:
 
     def git(self, *words, folder=None):
         done = subprocess.run(
-            ["git", *words], cwd=folder or self.folder, env=self.environment, capture_output=True, text=True, check=True
+            ["git", *words],
+            cwd=folder or self.folder,
+            env=self.environment,
+            capture_output=True,
+            errors="surrogateescape",
+            check=True,
         )
         return done.stdout.strip()
 

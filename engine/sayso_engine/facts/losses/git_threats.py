@@ -101,7 +101,7 @@ def _discard(threat: Discard, folder: str, repository: Repository, tally: Tally)
         tally.loss.is_sure = False
 
     config = repository.git.config
-    if repository.may_hide_edits or ("submodule.recurse" in config and config.get_bool("submodule.recurse")):
+    if repository.scanner.may_miss_edits or ("submodule.recurse" in config and config.get_bool("submodule.recurse")):
         tally.loss.is_sure = False
 
     if not pathspecs.patterns:

@@ -9,6 +9,7 @@ import os
 import pickle
 import select
 import signal
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -73,11 +74,12 @@ def _read(reading: int, deadline: float) -> bytes:
 
 
 def _end(child: int) -> None:
-    """A child that is stuck on a dead mount may not even die, so the wait for it is short."""
-    with suppress(ChildProcessError, ProcessLookupError):
+    """Nothing waits for the child's memory to be freed, or for one that is stuck on a dead mount to die."""
+    with suppress(ProcessLookupError):
         os.kill(child, signal.SIGKILL)
-        for _ in range(200):
-            ended, _ = os.waitpid(child, os.WNOHANG)
-            if ended:
-                return
-            time.sleep(0.0005)
+    threading.Thread(target=_reap, args=(child,), name="reaper", daemon=True).start()
+
+
+def _reap(child: int) -> None:
+    with suppress(ChildProcessError):
+        os.waitpid(child, 0)

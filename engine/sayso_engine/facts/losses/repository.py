@@ -1,7 +1,6 @@
 """A git repository, read with libgit2. Unlike git itself, that runs no hook, filter or fsmonitor."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from functools import cached_property
@@ -12,16 +11,11 @@ from pygit2.enums import FileStatus, RepositoryOpenFlag
 
 from sayso_engine.facts.losses.contents import has_conflict_markers
 from sayso_engine.facts.losses.history import History, commit_in
+from sayso_engine.facts.losses.status import Scanner
 
-_FEW_FILES = 200
-"""Up to this many files are compared with their commit one by one. Past that, a whole status is quicker."""
 _LARGEST_HASHED = 8 * 1024 * 1024
-_IN_INDEX = FileStatus.INDEX_NEW | FileStatus.INDEX_MODIFIED | FileStatus.INDEX_TYPECHANGE
-_IN_FOLDER = FileStatus.WT_MODIFIED | FileStatus.WT_TYPECHANGE
 _DELETED = FileStatus.INDEX_DELETED | FileStatus.WT_DELETED
 _NOT_TRACKED = FileStatus.WT_NEW | FileStatus.IGNORED
-_MARKED_ENTRY = re.compile(rb"\0\0\x81[\xa4\xed].{32}[\x40-\xff]", re.DOTALL)
-"""In the index: a file's mode, its owner, size and id, and then either of two flags that pygit2 does not show."""
 
 UNREADABLE = (pygit2.GitError, OSError, KeyError, ValueError)
 """What libgit2 raises for a repository that is damaged, or in a format that it does not know."""
@@ -44,10 +38,11 @@ class Repository:
     def __init__(self, root: str, histories: Callable[[str], History]) -> None:
         self.root = root
         self._histories = histories
+        self.files_met = 0
+        """How many files the probe has come across in its tracked folders."""
         self.git = pygit2.Repository(root, RepositoryOpenFlag.NO_SEARCH)
         if os.path.realpath(self.git.workdir or "/") != root:
             raise ValueError("Its working tree is somewhere else.")
-        self._compared = 0
 
     @cached_property
     def history(self) -> History:
@@ -65,25 +60,24 @@ class Repository:
         return self.git.head.peel(pygit2.Tree)
 
     @cached_property
-    def status(self) -> dict[str, int]:
-        """The flags of each path that is not as committed. A folder with nothing tracked in it stands as a whole."""
-        found = self.git.status(untracked_files="normal", ignored=True)
-        status: dict[str, int] = {}
-        for name, flags in found.items():
-            # A folder that stands where a file was has an entry beside that file's.
-            path = f"{self.root}/{name.rstrip('/')}"
-            status[path] = status.get(path, 0) | flags
-        return status
+    def scanner(self) -> Scanner:
+        """What works out its status, from the moment that it is first asked for."""
+        return Scanner(self.root, self.git, self.tree)
 
-    @cached_property
-    def may_hide_edits(self) -> bool:
-        """Whether `status` may miss edits, as to a file that is marked `--assume-unchanged` or `--skip-worktree`."""
-        index = Path(self.git.path, "index")
-        return index.exists() and bool(_MARKED_ENTRY.search(index.read_bytes()))
+    @property
+    def status(self) -> dict[str, int]:
+        """The flags of each path that is not as committed."""
+        return self.scanner.status
 
     def committed_id(self, path: str) -> str:
         """The id of what the last commit has at a path, or ""."""
         return self.id_in(self.tree, path)
+
+    def folder_at(self, path: str) -> pygit2.Tree | None:
+        """The folder that the last commit has at this path, if any."""
+        if path == self.root:
+            return self.tree
+        return folder_in(self.tree, self._relative(path))
 
     def id_in(self, tree: pygit2.Tree | None, path: str) -> str:
         """The id of what a tree has at a path, or ""."""
@@ -129,21 +123,11 @@ class Repository:
             return FileState.COMMITTED
         return FileState.EDITED
 
-    def not_plainly_committed(self, folder: str, files: list[str]) -> list[str]:
-        """Of a folder's files, those that need a closer look."""
-        if not files or not self.committed_id(folder):
-            return files
-        self._compared += len(files)
-        if self._compared <= _FEW_FILES or self.may_hide_edits:
-            return files
-        status = self.status
-        return [path for path in files if path in status]
-
     def changes(self, *, staged: bool) -> Iterator[str]:
         """Each tracked file with contents of its own in the folder, or in the index too."""
-        wanted = _IN_FOLDER | FileStatus.CONFLICTED
+        wanted = FileStatus.WT_MODIFIED | FileStatus.CONFLICTED
         if staged:
-            wanted |= _IN_INDEX
+            wanted |= FileStatus.INDEX_MODIFIED
         for path, flags in self.status.items():
             # A submodule is a folder, and its own work stays.
             if not flags & wanted or os.path.isdir(path):
@@ -165,7 +149,7 @@ class Repository:
 
     def is_staged(self, path: str) -> bool:
         """Whether the index has other contents for a file than the last commit."""
-        return bool(self.status.get(path, 0) & _IN_INDEX)
+        return bool(self.status.get(path, 0) & FileStatus.INDEX_MODIFIED)
 
     def is_held_by_a_commit(self, path: str) -> bool:
         """Whether commits have both the file as it is and as it is staged, as after `git checkout HEAD~1 -- file`."""
@@ -198,6 +182,16 @@ class Repository:
 
     def _relative(self, path: str) -> str:
         return path[len(self.root) + 1 :]
+
+
+def folder_in(tree: pygit2.Tree | None, name: str) -> pygit2.Tree | None:
+    """The folder of this name in a commit's folder, if it has one."""
+    if tree is None or name not in tree:
+        return None
+    entry = tree[name]
+    if isinstance(entry, pygit2.Tree):
+        return entry
+    return None
 
 
 def _has_markers(path: str) -> bool:

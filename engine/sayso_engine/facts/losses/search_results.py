@@ -7,7 +7,8 @@ import stat
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
+from itertools import takewhile
 
 from sayso_engine.model.arguments import option_set
 from sayso_engine.model.threats import FileSearch
@@ -16,6 +17,7 @@ _RUNS = option_set("-exec -execdir -ok -okdir")
 _PRINTS = option_set("-print -print0 -ls")
 _ALWAYS = option_set("-true -follow -depth -xdev -mount -daystart -noleaf -ignore_readdir_race")
 _TAKE_NOTHING = option_set("-empty -false -prune -delete -readable -writable -executable -nouser -nogroup -quit")
+_BRANCH = option_set("-o -or , ! -not")
 _TYPES = {"f": stat.S_ISREG, "d": stat.S_ISDIR, "l": stat.S_ISLNK, "p": stat.S_ISFIFO, "s": stat.S_ISSOCK}
 _AMOUNT = re.compile(r"([+-]?)(\d{1,12})([ckMG]?)")
 _BYTES = {"c": 1, "": 512, "k": 1024, "M": 1024**2, "G": 1024**3}
@@ -50,7 +52,9 @@ def found_by(search: FileSearch, start: str, is_passed_over: Callable[[str], boo
             yield path
         may_enter = depth < expression.most_depth and "-prune" not in entry.actions
         if may_enter and stat.S_ISDIR(entry.status.st_mode) and not is_passed_over(path):
-            pending += [(f"{path}/{name}", os.path.join(spelt, name), depth + 1) for name in os.listdir(path)]
+            with os.scandir(path) as entries:
+                names = [each.name for each in entries if expression.may_take(each.name) or each.is_dir()]
+            pending += [(f"{path}/{name}", os.path.join(spelt, name), depth + 1) for name in names]
 
 
 class _Expression:
@@ -61,6 +65,7 @@ class _Expression:
         self.most_depth = math.inf
         self._acts = not (_RUNS | {"-delete"}).isdisjoint(words)
         self._prints = not _PRINTS.isdisjoint(words)
+        self.may_take = _name_test(words)
         self._words = list(reversed(words))
         self._test = self._any()
 
@@ -112,6 +117,14 @@ class _Expression:
         if word == "-mindepth" and value.isdecimal():
             self.least_depth = int(value)
         return lambda entry: _outcomes(word, value, entry)
+
+
+def _name_test(words: tuple[str, ...]) -> Callable[[str], object]:
+    """Most searches take only files of one name, and the others need not be tried."""
+    tests = list(takewhile(lambda word: word not in _RUNS | _PRINTS | {"-delete"}, words))
+    if "-name" not in tests[:-1] or not _BRANCH.isdisjoint(words):
+        return bool
+    return re.compile(translate(tests[tests.index("-name") + 1])).match
 
 
 def _until(decisive: bool, tests: list[_Test], entry: _Entry) -> frozenset[bool]:

@@ -9,6 +9,7 @@ from sayso_engine.facts.losses import rebuildable
 from sayso_engine.facts.losses.contents import IN_CONFLICT
 from sayso_engine.facts.losses.places_on_disk import is_repository, root_above
 from sayso_engine.facts.losses.repository import UNREADABLE, FileState, Repositories, Repository
+from sayso_engine.facts.losses.tracked_folders import doubtful_in
 from sayso_engine.model.losses import MOST_FILES, Loss, Lost
 from sayso_engine.model.own_work import OwnWork
 
@@ -147,6 +148,21 @@ class Tally:
             return None
 
     def _take_folder(self, folder: str, outer: _Area, glance_depth: int) -> None:
+        repository = outer.repository
+        if repository and folder != repository.root and _is_tracked_folder(folder, repository):
+            self._take_tracked_folder(folder, repository)
+        else:
+            self._take_other_folder(folder, outer, glance_depth)
+
+    def _take_tracked_folder(self, top: str, repository: Repository) -> None:
+        area = _Area(repository)
+        for path in sorted(doubtful_in(top, repository, self._entries_in)):
+            if os.path.isdir(path) and not os.path.islink(path):
+                self._take_other_folder(path, area, 0)
+            else:
+                self._take_file(path, area)
+
+    def _take_other_folder(self, folder: str, outer: _Area, glance_depth: int) -> None:
         area = self._entered(folder, outer)
         if area is None:
             return
@@ -163,22 +179,23 @@ class Tally:
         if glance_depth:
             self._glanced += len(files) + len(folders)
             files = [path for path in files if rebuildable.is_no_output(path)]
-        if area.repository:
-            if folder == area.repository.root:
-                self._take_working_tree(area.repository)
-            files = area.repository.not_plainly_committed(folder, files)
-        elif f"{folder}/.git" in folders:
+        if area.repository and folder == area.repository.root:
+            self._take_working_tree(area.repository)
+            self._take_tracked_folder(folder, area.repository)
+            return
+        if not area.repository and f"{folder}/.git" in folders:
             self.loss.is_sure = False
             if is_repository(folder):
                 self.loss.unchecked = "the repository cannot be read"
-        for path in files:
+        # In this order, a count that is cut short comes out the same each time.
+        for path in sorted(files):
             self._take_file(path, area)
-        for inner in folders:
+        for inner in sorted(folders):
             if not inner.endswith("/.git"):
                 self._take_folder(inner, area, glance_depth)
 
     def _entries_in(self, folder: str) -> tuple[list[str], list[str]]:
-        """A folder's files and its folders, in an order that makes a count which is cut short repeatable."""
+        """A folder's files, and its folders."""
         files = []
         folders = []
         try:
@@ -191,7 +208,7 @@ class Tally:
         except PermissionError:
             self.loss.is_sure = False
         self.count_entries(len(files) + len(folders))
-        return sorted(files), sorted(folders)
+        return files, folders
 
     def _take_file(self, path: str, area: _Area) -> None:
         name = os.path.basename(path)
@@ -278,6 +295,11 @@ class Tally:
         if commits:
             self.loss.commits[root] = commits
         self.loss.stashes |= stashes
+
+
+def _is_tracked_folder(folder: str, repository: Repository) -> bool:
+    """Whether the last commit has the folder, and it is no repository of its own."""
+    return repository.folder_at(folder) is not None and not os.access(f"{folder}/.git", os.F_OK)
 
 
 def _within_tools_folder(folder: str) -> _Area | None:
