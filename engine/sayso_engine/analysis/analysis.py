@@ -13,9 +13,9 @@ from sayso_engine.analysis.secret_flows import Secrets
 from sayso_engine.analysis.written_files import WrittenFiles
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Act, Command, Flow, Kind, Sign, joined
 from sayso_engine.model.budget import Budget
-from sayso_engine.model.cluster_uses import ClusterUse
 from sayso_engine.model.facts import Facts, as_text
-from sayso_engine.model.threats import Clean, FileSearch, Overwrite, Removal, Threat, Transfer
+from sayso_engine.model.stakes.cluster_uses import ClusterUse
+from sayso_engine.model.stakes.threats import Clean, FileSearch, Overwrite, Removal, Threat, Transfer
 
 _ADDRESS = re.compile(r"(?:[\w+.-]+://)?(?:[^/?#\s]*@)?(\[[^\]/]*\]|[^/:?#\s]*)(?::[^/?#]*)?(.*)", re.DOTALL)
 _THIS_MACHINE = re.compile(

@@ -29,8 +29,8 @@ from sayso_engine.model.callers import Caller
 from sayso_engine.model.calls import Call
 from sayso_engine.model.facts import Facts
 from sayso_engine.model.guardrails import NO_ASK
-from sayso_engine.model.own_work import OWN_WORK
 from sayso_engine.model.plain_asks import Question
+from sayso_engine.model.stakes.own_work import OWN_WORK
 from sayso_engine.model.verdicts import FindingKind, Level, Verdict, failure
 from sayso_engine.policy.project_files import ProjectFiles
 from sayso_engine.policy.projects import Projects

@@ -5,7 +5,7 @@ import re
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.programs.remote_writes import migrations
 from sayso_engine.analysis.programs.remote_writes.clients import weigh_client, weigh_redis
-from sayso_engine.analysis.programs.unknown_programs import open_arguments
+from sayso_engine.analysis.programs.unknown.opened_files import open_arguments
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Command, Flow, Input, Kind, Sign, Source
 from sayso_engine.model.arguments import Arguments, words_after

@@ -9,7 +9,7 @@ from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.model.acts import UNKNOWN, Command, Flow
 from sayso_engine.model.arguments import Arguments, Grammar, option_set, options_first
-from sayso_engine.model.threats import (
+from sayso_engine.model.stakes.threats import (
     Clean,
     Discard,
     GitThreat,

@@ -10,7 +10,7 @@ from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import UNKNOWN, Command, Flow, Input
 from sayso_engine.model.arguments import Grammar, option_set
-from sayso_engine.model.cluster_uses import STEERING_VARIABLE, ClusterUse
+from sayso_engine.model.stakes.cluster_uses import STEERING_VARIABLE, ClusterUse
 
 _ONLY_LOOK = option_set("get describe logs top events explain version list ls status history template lint")
 """The commonest subcommands that change nothing. They are spared the rest."""

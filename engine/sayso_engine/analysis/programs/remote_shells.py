@@ -4,7 +4,7 @@ from sayso_engine.analysis.paths import ELSEWHERE, absolute
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.programs.nested_commands import line_within, run_within
 from sayso_engine.analysis.programs.remote_writes.clients import weigh_hosted
-from sayso_engine.analysis.programs.unknown_programs import open_arguments
+from sayso_engine.analysis.programs.unknown.opened_files import open_arguments
 from sayso_engine.analysis.secret_flows import inherited_among
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.analysis.shell.walk import Walk

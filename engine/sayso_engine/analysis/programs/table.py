@@ -9,9 +9,6 @@ from sayso_engine.analysis.paths import Zone, is_glob
 from sayso_engine.analysis.programs import (
     coding_agents,
     databases,
-    file_commands,
-    file_search,
-    file_transfers,
     git,
     http_clients,
     interpreters,
@@ -22,9 +19,9 @@ from sayso_engine.analysis.programs import (
     remote_shells,
     shell_builtins,
     task_runners,
-    text_filters,
     wrappers,
 )
+from sayso_engine.analysis.programs.files import file_commands, file_search, file_transfers, text_filters
 from sayso_engine.analysis.programs.handlers import Handler
 from sayso_engine.analysis.programs.scripts import note_origin, run_executable
 from sayso_engine.analysis.programs.secrets import env_loaders
@@ -32,7 +29,7 @@ from sayso_engine.analysis.programs.secrets.watch import MAY_BRING_SECRETS, run_
 from sayso_engine.analysis.programs.unknown.destructive_verbs import note_destructive_verb
 from sayso_engine.analysis.programs.unknown.guessed_commands import run_guessed
 from sayso_engine.analysis.programs.unknown.knowledge import Knowledge
-from sayso_engine.analysis.programs.unknown_programs import open_arguments
+from sayso_engine.analysis.programs.unknown.opened_files import open_arguments
 from sayso_engine.analysis.secret_flows import used_up
 from sayso_engine.analysis.shell.readings import Choice
 from sayso_engine.analysis.shell.scope import Scope

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from sayso_engine.model.threats import Unpacking
+from sayso_engine.model.stakes.threats import Unpacking
 
 _LARGEST = 64 * 1024 * 1024
 """A larger archive could not be read in a probe's time, and is passed over."""

@@ -17,7 +17,7 @@ from sayso_engine.facts.losses.tally import Tally
 from sayso_engine.model.acts import UNKNOWN
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.facts import as_text
-from sayso_engine.model.threats import Overwrite, Removal, Transfer, Unpacking
+from sayso_engine.model.stakes.threats import Overwrite, Removal, Transfer, Unpacking
 
 _LARGEST_COMPARED = 256 * 1024 * 1024
 

@@ -11,8 +11,8 @@ from sayso_engine.facts.losses import rebuildable, stashes
 from sayso_engine.facts.losses.places_on_disk import as_pythons_glob, is_repository, real_entry, root_above
 from sayso_engine.facts.losses.repository import Repository
 from sayso_engine.facts.losses.tally import Tally
-from sayso_engine.model.losses import Lost
-from sayso_engine.model.threats import (
+from sayso_engine.model.stakes.losses import Lost
+from sayso_engine.model.stakes.threats import (
     Clean,
     Discard,
     GitThreat,

@@ -7,8 +7,17 @@ from sayso_engine.analysis.paths import Places, Zone, absolute, is_glob
 from sayso_engine.facts.losses import rebuildable
 from sayso_engine.facts.losses.places_on_disk import root_above
 from sayso_engine.model.acts import UNKNOWN
-from sayso_engine.model.own_work import OwnWork
-from sayso_engine.model.threats import Discard, GitThreat, RefChange, Removal, Threat, Transfer, Uncommitting, Unpacking
+from sayso_engine.model.stakes.own_work import OwnWork
+from sayso_engine.model.stakes.threats import (
+    Discard,
+    GitThreat,
+    RefChange,
+    Removal,
+    Threat,
+    Transfer,
+    Uncommitting,
+    Unpacking,
+)
 
 
 def needs_a_probe(threat: Threat, places: Places, own: OwnWork) -> bool:

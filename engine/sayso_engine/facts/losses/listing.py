@@ -6,7 +6,7 @@ from collections import deque
 from sayso_engine.analysis.paths import is_temp, is_vital, within
 from sayso_engine.facts.local import LocalFacts
 from sayso_engine.facts.losses.rebuildable import is_tools_name
-from sayso_engine.model.own_work import listed_file, listed_path, pack_listing
+from sayso_engine.model.stakes.own_work import listed_file, listed_path, pack_listing
 
 MOST_LISTED = 20_000
 

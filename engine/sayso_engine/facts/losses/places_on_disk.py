@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from sayso_engine.analysis.paths import is_glob
 from sayso_engine.model.acts import UNKNOWN
-from sayso_engine.model.threats import Transfer
+from sayso_engine.model.stakes.threats import Transfer
 
 _SET_WITH_A_CLASS = re.compile(r"\[[^\[\]]{0,64}(?:\[:\w{1,9}:\][^\[\]]{0,64})+\]")
 

@@ -10,10 +10,10 @@ from sayso_engine.facts.losses.git_threats import look_at_git
 from sayso_engine.facts.losses.isolation import NoAnswer, isolated
 from sayso_engine.facts.losses.repository import UNREADABLE, Repositories
 from sayso_engine.facts.losses.tally import Enough, Tally
-from sayso_engine.model.losses import Loss, Lost
-from sayso_engine.model.own_work import OwnWork
+from sayso_engine.model.stakes.losses import Loss, Lost
+from sayso_engine.model.stakes.own_work import OwnWork
+from sayso_engine.model.stakes.threats import GitThreat, Overwrite, Removal, Threat, Transfer, Unpacking
 from sayso_engine.model.tasks import is_task
-from sayso_engine.model.threats import GitThreat, Overwrite, Removal, Threat, Transfer, Unpacking
 
 DEADLINE = 5.0
 """Seconds for all of one call's threats."""

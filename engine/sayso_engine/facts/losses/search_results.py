@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase, translate
 from itertools import takewhile
 
 from sayso_engine.model.arguments import option_set
-from sayso_engine.model.threats import FileSearch
+from sayso_engine.model.stakes.threats import FileSearch
 
 _RUNS = option_set("-exec -execdir -ok -okdir")
 _PRINTS = option_set("-print -print0 -ls")

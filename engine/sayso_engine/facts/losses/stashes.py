@@ -6,7 +6,7 @@ import pygit2
 
 from sayso_engine.facts.losses.repository import Repository
 from sayso_engine.facts.losses.tally import Tally
-from sayso_engine.model.threats import StashDrop, Unstashing
+from sayso_engine.model.stakes.threats import StashDrop, Unstashing
 
 _MOST_NOTED = 200
 

@@ -10,8 +10,8 @@ from sayso_engine.facts.losses.contents import IN_CONFLICT
 from sayso_engine.facts.losses.places_on_disk import is_repository, root_above
 from sayso_engine.facts.losses.repository import UNREADABLE, FileState, Repositories, Repository
 from sayso_engine.facts.losses.tracked_folders import doubtful_in
-from sayso_engine.model.losses import MOST_FILES, Loss, Lost
-from sayso_engine.model.own_work import OwnWork
+from sayso_engine.model.stakes.losses import MOST_FILES, Loss, Lost
+from sayso_engine.model.stakes.own_work import OwnWork
 
 _MOST_ENTRIES = 300_000
 _GLANCE_DEPTH = 3

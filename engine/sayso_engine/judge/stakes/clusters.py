@@ -24,7 +24,7 @@ from sayso_engine.judge.stakes.kubeconfig_changes import (
 from sayso_engine.model.acts import UNKNOWN, Act, Command, Kind
 from sayso_engine.model.budget import TooIntricate
 from sayso_engine.model.calls import Call
-from sayso_engine.model.cluster_uses import ClusterUse
+from sayso_engine.model.stakes.cluster_uses import ClusterUse
 from sayso_engine.rules.catalog import Catalog
 from sayso_engine.rules.correlation import Marks
 

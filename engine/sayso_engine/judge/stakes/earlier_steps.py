@@ -6,8 +6,8 @@ from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.paths import within
 from sayso_engine.judge.stakes.certainty import Certainty
 from sayso_engine.model.acts import UNKNOWN, Command, Kind
-from sayso_engine.model.losses import Loss, Lost
-from sayso_engine.model.threats import Stashing, Threat, Transfer
+from sayso_engine.model.stakes.losses import Loss, Lost
+from sayso_engine.model.stakes.threats import Stashing, Threat, Transfer
 
 _GOES_ON_REGARDLESS = re.compile(r"[;\n]|\|\|")
 _STOPS = re.compile(r"\b(?:exit|return)\b")

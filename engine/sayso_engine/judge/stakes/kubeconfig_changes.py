@@ -9,7 +9,7 @@ from sayso_engine.analysis.paths import glob_matches, is_glob, within
 from sayso_engine.analysis.programs.env_loading import names_an_env_file
 from sayso_engine.model.acts import CHANGES, UNKNOWN, Act, Command, Kind
 from sayso_engine.model.arguments import option_set
-from sayso_engine.model.cluster_uses import STEERING_VARIABLE
+from sayso_engine.model.stakes.cluster_uses import STEERING_VARIABLE
 
 CHANGED_FILE = "kubeconfig changed"
 CHANGED_SHELL = "kubeconfig variables changed"

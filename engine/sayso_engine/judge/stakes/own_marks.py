@@ -12,8 +12,8 @@ from sayso_engine.facts.losses.places_on_disk import ends_of, named_by, real_ent
 from sayso_engine.judge.stakes.certainty import Certainty
 from sayso_engine.model.acts import UNKNOWN, Command, Kind
 from sayso_engine.model.arguments import option_set
-from sayso_engine.model.own_work import OwnWork
-from sayso_engine.model.threats import Transfer
+from sayso_engine.model.stakes.own_work import OwnWork
+from sayso_engine.model.stakes.threats import Transfer
 
 _WRITES = frozenset({Kind.WRITE})
 _MOST_NOTED = 300

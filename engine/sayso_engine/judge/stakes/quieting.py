@@ -4,8 +4,8 @@ from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.judge.stakes.certainty import Certainty
 from sayso_engine.model.acts import Command, Kind
 from sayso_engine.model.arguments import option_set
-from sayso_engine.model.losses import Loss
-from sayso_engine.model.threats import (
+from sayso_engine.model.stakes.losses import Loss
+from sayso_engine.model.stakes.threats import (
     ONLY_NOTED,
     Clean,
     Discard,

@@ -13,9 +13,9 @@ from sayso_engine.judge.stakes.quieting import harmless
 from sayso_engine.model.acts import Command
 from sayso_engine.model.budget import TooIntricate
 from sayso_engine.model.calls import Call
-from sayso_engine.model.losses import Loss, Lost
-from sayso_engine.model.own_work import OwnWork
-from sayso_engine.model.threats import (
+from sayso_engine.model.stakes.losses import Loss, Lost
+from sayso_engine.model.stakes.own_work import OwnWork
+from sayso_engine.model.stakes.threats import (
     ONLY_NOTED,
     GitThreat,
     RefChange,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from sayso_base.text.visible import clip
 from sayso_engine.analysis.paths import Places, within
-from sayso_engine.model.losses import MOST_FILES, Loss, Lost
+from sayso_engine.model.stakes.losses import MOST_FILES, Loss, Lost
 
 _MOST_NAMED = 3
 _LONGEST_NAME = 60

@@ -11,7 +11,7 @@ from sayso_engine.analysis.programs.handlers import Handler
 from sayso_engine.analysis.programs.inline_code.follower import follow_code
 from sayso_engine.analysis.programs.nested_commands import line_within, run_within
 from sayso_engine.analysis.programs.task_runners.task_files import usable
-from sayso_engine.analysis.programs.unknown_programs import open_arguments
+from sayso_engine.analysis.programs.unknown.opened_files import open_arguments
 from sayso_engine.analysis.secret_flows import used_up
 from sayso_engine.analysis.shell.env_texts import note_substitution
 from sayso_engine.analysis.shell.scope import Scope

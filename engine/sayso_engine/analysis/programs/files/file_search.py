@@ -10,7 +10,7 @@ from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.programs.nested_commands import filled_in, run_within
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import UNKNOWN, Command, Flow, Input, Kind, joined
-from sayso_engine.model.threats import FileSearch
+from sayso_engine.model.stakes.threats import FileSearch
 
 _FIND_FILTERS = re.compile(
     r"-(?:i?name|i?path|i?regex|i?wholename|[acm](?:time|min)|newer\w*|size|empty|user|perm|xtype|lname|inum)"

@@ -13,7 +13,7 @@ from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.shell.env_texts import note_unseen_read
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Kind, joined
-from sayso_engine.model.threats import Transfer, Unpacking
+from sayso_engine.model.stakes.threats import Transfer, Unpacking
 
 _DOWNLOADED_FILE = re.compile(r"~/(?:Downloads|Desktop)/[^/]+\.\w+")
 _KEEP_IN_A_BIN = ("trash", "trash-put")

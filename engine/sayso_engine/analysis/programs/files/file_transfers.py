@@ -5,12 +5,12 @@ import re
 
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.network_flows import DOWNLOADED
-from sayso_engine.analysis.programs.file_commands import read_for_copy, write_copy
+from sayso_engine.analysis.programs.files.file_commands import read_for_copy, write_copy
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.programs.remote_writes.clients import weigh_hosted
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import ANYTHING, UNKNOWN, Command, Flow, Input, Kind, joined
-from sayso_engine.model.threats import Transfer
+from sayso_engine.model.stakes.threats import Transfer
 
 _REMOTE_PATH = re.compile(r"(?:[\w.\0-]+@)?[\w.\0-]+:|\w+://")
 _COPY_VERBS = frozenset({"cp", "sync", "mv", "copy", "move", "rsync", "copyto"})

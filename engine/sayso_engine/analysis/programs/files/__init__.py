@@ -1,0 +1,1 @@
+"""Programs that work on files and on their text."""
