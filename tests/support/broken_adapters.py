@@ -212,6 +212,7 @@ class SendsOnlyAFew(Webhook):
 
 
 BROKEN = {
+    "test_the_stakes_come_before_the_command_and_stay_inert": sends(lambda m: replace(m, blocks=m.blocks[::-1])),
     "test_a_flood_is_summarised_and_can_be_listed_seen_and_denied": rewrites(lambda b: b.text.replace("more Ask", "")),
     "test_a_notifier_gets_a_summary_of_a_flood_or_else_every_card": SendsOnlyAFew,
     "test_a_grant_is_explained_then_given_listed_and_revoked": sends(lambda m: replace(m, buttons=m.buttons[:1])),

@@ -14,6 +14,7 @@ from sayso_engine.intake.policy_file import PolicyFile
 from sayso_engine.judge.judge import Judge
 from sayso_engine.model.callers import Caller
 from sayso_engine.model.calls import Call
+from sayso_engine.rules import correlation
 from sayso_engine.rules.catalog import Catalog
 from tests.support.engine.rule_examples import RULES
 from tests.support.enrolled import dump
@@ -145,8 +146,9 @@ async def test_permissions_are_edited_with_comments_kept_and_bad_input_changes_n
 
 
 async def test_rules_are_listed_and_explained_under_the_users_policy(machine):
+    catalog = Catalog(GUARDED)
     machine.home.policy.write_text('[rules]\n"git.clean" = "deny"')
-    assert len((await machine.cli("rules", "--json")).json) == len(RULES) + 4
+    assert len((await machine.cli("rules", "--json")).json) == len(catalog.rules) + len(correlation.RULES)
     explained = (await machine.cli("rules", "git.clean")).out
     assert "deny (was ask)" in explained
     assert "git clean -fdx" in explained
