@@ -172,6 +172,10 @@ class Analysis:
         self.spend(size // 8)
         return as_text(self.facts.start(path, size).replace(b"\0", b""))
 
+    def is_elsewhere(self, command: Command) -> bool:
+        """Whether a command is known to run on another machine, or in a container."""
+        return not self.remote_shells.isdisjoint(command.outward())
+
     def path(self, word: str, command: Command) -> str:
         """The absolute path that one of a command's words names."""
         return absolute(word, command.cwd)

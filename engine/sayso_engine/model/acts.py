@@ -1,5 +1,6 @@
 """What a call would do, in the terms that rules are written in. Shell lines and file tools give the same acts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -160,6 +161,13 @@ class Command:
         if self._arguments is None:
             self._arguments = Arguments(self.program, self.words[1:])
         return self._arguments
+
+    def outward(self) -> Iterator["Command"]:
+        """The wrappers, shells and scripts that run it, the nearest first."""
+        outer = self.parent
+        while outer:
+            yield outer
+            outer = outer.parent
 
 
 @dataclass(slots=True)

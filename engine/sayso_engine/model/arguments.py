@@ -48,6 +48,11 @@ def option_set(options: str) -> frozenset[str]:
     return frozenset(options.split())
 
 
+def option_sets(table: dict[str, str]) -> dict[str, frozenset[str]]:
+    """Each name's options, from a table whose keys may hold several names with blanks between them."""
+    return {name: option_set(options) for names, options in table.items() for name in names.split()}
+
+
 def options_first(valued: str = "", own_operands: int = 0) -> Grammar:
     """The grammar of a program whose own options come first, and whose other words are a command or a script's."""
     return Grammar(option_set(valued), own_operands, dash_is_option=True)

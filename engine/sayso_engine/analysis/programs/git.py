@@ -9,7 +9,7 @@ import re
 
 from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.patches import patched
-from sayso_engine.analysis.programs.git_threats import cleaning_of_listed, git_threats, threaten_reversal
+from sayso_engine.analysis.programs.git_threats import ALL_CHANGED, cleaning_of_listed, git_threats, threaten_reversal
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.shell.walk import Walk
 from sayso_engine.model.acts import UNKNOWN, Command, Flow, Input, Kind
@@ -47,9 +47,9 @@ def _git(walk: Walk, command: Command, stdin: Input) -> Flow:
     if names or arguments.has("--diff-filter", "-d", "--deleted"):
         return Flow(f"file{UNKNOWN}\n", sources)
     if arguments.has("--others") or "-o" in command.words:
-        analysis.untracked_lists[analysis.path(f"changed{UNKNOWN}", command)] = cleaning_of_listed(command)
+        analysis.untracked_lists[analysis.path(ALL_CHANGED, command)] = cleaning_of_listed(command)
     # With nothing to narrow it, a list of changed files is all of the uncommitted work.
-    return Flow(f"changed{UNKNOWN}\n", sources)
+    return Flow(f"{ALL_CHANGED}\n", sources)
 
 
 def _shell_lines(command: Command, verb: str, names: list[str]) -> list[str]:

@@ -31,7 +31,7 @@ _RELOCATING = option_set(
 _OTHER_SETTINGS = re.compile(r"GIT_(?!PAGER|EDITOR|TERMINAL_PROMPT).*|HOME|XDG_CONFIG_HOME|PATH")
 _STASH = re.compile(r"(?:(?:refs/)?stash@\{)?(\d{1,6})\}?")
 _STASHES_ALL = option_set("-u --include-untracked -q --quiet -m --message -um")
-_ALL_CHANGED = f"changed{UNKNOWN}"
+ALL_CHANGED = f"changed{UNKNOWN}"
 _DISCARDS = "git.discard_changes"
 _BRANCHES = "git.delete_branch"
 
@@ -46,7 +46,7 @@ class _Use:
 
     def discard(self, pathspecs: list[str], source: str = "", rule: str = _DISCARDS) -> Discard:
         threat = Discard(command=self.command, path=self.folder, rule=rule, source=source)
-        known = [each.replace(_ALL_CHANGED, ":/") for each in pathspecs]
+        known = [each.replace(ALL_CHANGED, ":/") for each in pathspecs]
         threat.pathspecs = tuple(each for each in known if UNKNOWN not in each)
         threat.is_plain = len(threat.pathspecs) == len(known) and UNKNOWN not in source
         return threat
@@ -287,7 +287,7 @@ def git_threats(command: Command, scope: Scope) -> list[GitThreat]:
 
     is_plain = _PLAIN_GLOBALS.issuperset(settings.options) and not any(map(_OTHER_SETTINGS.fullmatch, scope.variables))
     options = {flag.partition("=")[0] for flag in arguments.flags if len(flag) == 2 or flag.startswith("--")}
-    is_plain &= options <= subcommand.known and UNKNOWN not in "".join(words).replace(_ALL_CHANGED, "")
+    is_plain &= options <= subcommand.known and UNKNOWN not in "".join(words).replace(ALL_CHANGED, "")
     for threat in threats:
         threat.is_plain &= is_plain
         threat.is_relative = not any(folder.startswith("/") for folder in folders)
@@ -312,7 +312,7 @@ def cleaning_of_listed(command: Command) -> Clean:
 
 def threaten_reversal(analysis: Analysis, command: Command, patch: Flow) -> None:
     """`git diff | git apply -R` discards every edit."""
-    if patch.text.startswith(_ALL_CHANGED):
+    if patch.text.startswith(ALL_CHANGED):
         analysis.threaten(Discard(command=command, path=command.cwd, rule=_DISCARDS, is_plain=False))
 
 

@@ -94,7 +94,7 @@ def _only_checks(command: Command) -> bool:
 
 def _note_reach(analysis: Analysis, command: Command, reach: _Reach) -> None:
     where = "on this machine"
-    if _is_elsewhere(analysis, command):
+    if analysis.is_elsewhere(command):
         where = "where it runs"
     elif reach.has_sayso:
         analysis.sign(Sign.TOUCHES_SAYSO, command)
@@ -103,13 +103,6 @@ def _note_reach(analysis: Analysis, command: Command, reach: _Reach) -> None:
         analysis.sign(Sign.KILLS_A_KIND, command)
         kinds = " and ".join(filter(None, reach.kinds[:3]))
         analysis.stake(" ".join(f"Ends every {kinds} process {where}, whoever started it".split()), command)
-
-
-def _is_elsewhere(analysis: Analysis, command: Command) -> bool:
-    outer = command.parent
-    while outer and outer not in analysis.remote_shells:
-        outer = outer.parent
-    return outer is not None
 
 
 def _reach_of_finder(analysis: Analysis, command: Command) -> _Reach:

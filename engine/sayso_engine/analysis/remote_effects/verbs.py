@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from sayso_engine.model.arguments import option_set
+from sayso_engine.model.arguments import option_set, option_sets
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z0-9]*")
 
@@ -17,9 +17,8 @@ _STORES = (
 )
 _MACHINES = "instance instances droplet droplets vm machine cluster node database db"
 _PEOPLE = "user users account accounts member members"
-_DESTROYS_THESE = {
-    verb: option_set(things)
-    for verbs, things in {
+_DESTROYS_THESE = option_sets(
+    {
         "reset": f"{_STORES} branch parent hard factory project environment migrate migrations repository supabase",
         "clear empty": f"{_STORES} all values sheet calendar memory memories",
         "flush": "all db database queue redis",
@@ -36,16 +35,14 @@ _DESTROYS_THESE = {
         "rotate regenerate": "key keys secret secrets credentials password token",
         "force": "push",
         "tear": "down",
-    }.items()
-    for verb in verbs.split()
-}
+    }
+)
 """Verbs that are harmless in most names, with the things of which they are not."""
 
 _ACTS = option_set("pay charge transfer withdraw purchase buy sell liquidate send deploy redeploy publish")
 _CLUSTERS = "kubectl kubernetes k8s helm"
-_ACTS_ON_THESE = {
-    verb: option_set(things)
-    for verbs, things in {
+_ACTS_ON_THESE = option_sets(
+    {
         "apply": f"{_CLUSTERS} terraform tofu pulumi migration migrations manifest schema",
         "run execute complete revert": "migration migrations",
         "push": "db schema",
@@ -57,9 +54,8 @@ _ACTS_ON_THESE = {
         "upload": "file",
         "create make submit place execute capture": "payment payout order trade deployment",
         "post reply forward": "message tweet email thread",
-    }.items()
-    for verb in verbs.split()
-}
+    }
+)
 """The same, for what pays, sends or deploys."""
 
 _PRODUCTS = option_set(f"{_CLUSTERS} terraform tofu pulumi supabase neon planetscale redis heroku argocd")
@@ -70,9 +66,8 @@ _SLIGHT_THINGS = option_set(
     "assignees cookie cookies localstorage sessionstorage cell cells"
 )
 """Deleting one of these is an edit."""
-_HARMLESS_WITH = {
-    verb: option_set(things)
-    for verbs, things in {
+_HARMLESS_WITH = option_sets(
+    {
         "remove": "star upvote reviewer reviewers watcher watchers follower followers favorite bookmark pin cart "
         "background listener highlight filter formatting whitespace sub tags",
         "drop": "drag browser mouse down shadow zone element pin off create",
@@ -86,9 +81,8 @@ _HARMLESS_WITH = {
         "create": "link draft",
         "run execute": "status test query",
         "stop pause": "dev preview local debug",
-    }.items()
-    for verb in verbs.split()
-}
+    }
+)
 """What a verb does no lasting harm to, or is no verb beside."""
 _WEIGHTY_THINGS = option_set(f"{_STORES} {_PEOPLE} repository project")
 _NOT_THE_VERB_AFTER = option_set("cancel undo abort set")

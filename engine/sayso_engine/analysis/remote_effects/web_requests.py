@@ -83,11 +83,9 @@ def _other_machine(analysis: Analysis, request: Request, command: Command) -> st
         if host.strip(UNKNOWN):
             return host[:200].replace(UNKNOWN, "…")
         return request.service or "a host that is known only when it runs"
-    outer = command.parent
-    while outer:
+    for outer in command.outward():
         if outer in analysis.remote_shells and outer.program not in _ON_THIS_MACHINE:
             return f"the machine that {outer.program} reaches"
-        outer = outer.parent
     return ""
 
 

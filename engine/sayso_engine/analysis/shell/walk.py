@@ -19,6 +19,7 @@ from sayso_engine.analysis.shell.syntax import Syntax
 from sayso_engine.analysis.shell.values import NO_SOURCES, THINNED, count_combinations
 from sayso_engine.analysis.shell.visitor import Visitor
 from sayso_engine.model.acts import ANYTHING, NOTHING, UNKNOWN, Command, Flow, Input, Sign, joined
+from sayso_engine.model.tasks import UNKNOWN_IN_TEXT
 
 _DEEPEST = 12
 _SEQUENCES = frozenset(
@@ -76,7 +77,7 @@ class Walk(Visitor):
         if len(analysis.heredocs) > known and not scope.script:
             analysis.unmet.update(range(known, len(analysis.heredocs)))
         analysis.lines.append(text)
-        source = text.replace(UNKNOWN, "${_unknown}").encode()
+        source = text.replace(UNKNOWN, UNKNOWN_IN_TEXT).encode()
         walk = Walk(self.syntax, self.programs, scope, source)
         defined = len(scope.functions)
         scope.depth += 1

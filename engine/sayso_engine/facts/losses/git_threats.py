@@ -88,11 +88,9 @@ class _Pathspecs:
 def _discard(threat: Discard, folder: str, repository: Repository, tally: Tally) -> None:
     names = threat.pathspecs
     revision = threat.source
-    resets_index = threat.resets_index
     if threat.may_name_source and repository.commit(names[0]):
         revision = names[0]
         names = names[1:]
-        resets_index = True
     pathspecs = _Pathspecs(names, folder, repository.root)
     source = repository.tree
     if revision and (commit := repository.commit(revision)):
@@ -106,7 +104,7 @@ def _discard(threat: Discard, folder: str, repository: Repository, tally: Tally)
 
     if not pathspecs.patterns:
         return
-    for path in filter(pathspecs.match, repository.changes(staged=resets_index or bool(revision))):
+    for path in filter(pathspecs.match, repository.changes(staged=bool(revision))):
         tally.take_edits(path, repository)
         # Whoever edits the file next may be someone else.
         if source == repository.tree and path in tally.loss.own_files and not repository.is_staged(path):

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from sayso_engine.analysis.paths import absolute
 from sayso_engine.model.acts import Command
-from sayso_engine.model.arguments import Arguments, Grammar, option_set
+from sayso_engine.model.arguments import Arguments, Grammar, option_set, option_sets
 
 FORCE = "--force"
 
@@ -19,9 +19,8 @@ _IDLE = option_set(
     "-auto-approve --auto-approve --no-cli-pager --wait --no-wait --json"
 )
 _IDLE_VALUES = option_set("--timeout --request-timeout --log-level --loglevel --verbosity --color --wait --output")
-_IDLE_BY_PROGRAM = {
-    program: option_set(options)
-    for programs, options in {
+_IDLE_BY_PROGRAM = option_sets(
+    {
         "git": "-c -C -P --no-verify --set-upstream --porcelain --atomic --force-if-includes",
         "az doctl hcloud databricks": "-o",
         "aws": "--only-show-errors",
@@ -30,9 +29,8 @@ _IDLE_BY_PROGRAM = {
         "curl": "-s -S --show-error --fail --fail-with-body -L --location -i --include -k --insecure -m --max-time "
         "--connect-timeout --retry -w --write-out -o -H --header -A --user-agent",
         "terraform tofu": "-compact-warnings -input -lock-timeout -parallelism",
-    }.items()
-    for program in programs.split()
-}
+    }
+)
 _LONG_NAMES = {
     program: dict(pair.split("=") for pair in pairs.split())
     for programs, pairs in {

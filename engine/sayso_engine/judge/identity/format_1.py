@@ -49,10 +49,8 @@ def found_by_format_1(verdict: Verdict, analysis: Analysis) -> Grounding | None:
 
 def _was_read(command: Command, scripts: set[str]) -> bool:
     """Whether the command is in the line or in one of these scripts, as is everything around it."""
-    each: Command | None = command
-    while each:
+    for each in (command, *command.outward()):
         # For inline code, `script` is the name of its language.
         if each.script.startswith("/") and each.script not in scripts:
             return False
-        each = each.parent
     return True

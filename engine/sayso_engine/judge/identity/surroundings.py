@@ -128,8 +128,6 @@ class Surroundings:
     def _upstream(self, command: Command) -> Form:
         """The words of the commands before this one in its pipeline, but for those that run it."""
         before = dict.fromkeys(act.command for act in self._acts_upstream(command) if act.kind is Kind.RUN)
-        outer = command.parent
-        while outer:
+        for outer in command.outward():
             before.pop(outer, None)
-            outer = outer.parent
         return tuple(each.words for each in before if each.program != "cd")

@@ -41,7 +41,7 @@ class Certainty:
 
     def runs_here(self, command: Command) -> bool:
         """Whether the command is not known to run on another machine, or in a container."""
-        return self._analysis.remote_shells.isdisjoint(_around(command))
+        return not self._analysis.is_elsewhere(command)
 
     def is_plainly_run(self, command: Command) -> bool:
         """Whether all of the call was read, and nothing around the command could change where or as whom it runs."""
@@ -50,7 +50,7 @@ class Certainty:
         # An MCP server may have its files anywhere.
         if self._call.tool.startswith("mcp__"):
             return False
-        return all(outer.program in _TRANSPARENT or _is_a_script(outer) for outer in _around(command))
+        return all(outer.program in _TRANSPARENT or _is_a_script(outer) for outer in command.outward())
 
     @cached_property
     def knows_the_folder(self) -> bool:
@@ -83,7 +83,7 @@ class Certainty:
         for first, last in self._analysis.pipelines:
             if first <= self._positions[command] < last:
                 end = max(end, last)
-        own = {command, *_around(command)}
+        own = {command, *command.outward()}
         return [each for each in self._active if self._positions[each] < end and each not in own]
 
     @cached_property
@@ -103,15 +103,6 @@ class Certainty:
             if (act.kind in CHANGES or act.kind is Kind.EXECUTE) and not is_a_note:
                 changing.add(act.command)
         return [each for each in self._positions if each in changing or not _only_looks(each)]
-
-
-def _around(command: Command) -> list[Command]:
-    """The wrappers, shells and scripts that run a command."""
-    outer = []
-    while command.parent:
-        command = command.parent
-        outer.append(command)
-    return outer
 
 
 def _is_a_script(command: Command) -> bool:

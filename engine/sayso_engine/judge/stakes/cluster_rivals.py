@@ -12,7 +12,7 @@ from sayso_engine.judge.stakes.kubeconfig_changes import (
     rewrites_kubeconfig,
 )
 from sayso_engine.model.acts import Act, Command
-from sayso_engine.model.arguments import option_set
+from sayso_engine.model.arguments import option_set, option_sets
 
 _FULLY_READ = option_set(
     "cd pushd popd pwd ls cat head tail grep egrep rg wc echo printf test [ true false : sleep wait set shift exit "
@@ -20,9 +20,8 @@ _FULLY_READ = option_set(
     "seq tee base64 envsubst kustomize mkdir mktemp touch cp mv rm curl diff kubectx kubens"
 )
 """All that these programs write is among their acts."""
-_LEAVE_IT_ALONE = {
-    program: option_set(subcommands)
-    for programs, subcommands in {
+_LEAVE_IT_ALONE = option_sets(
+    {
         "kubectl oc": "get describe logs top events explain version cluster-info api-resources api-versions auth diff "
         "wait kustomize config apply create delete replace patch edit set scale autoscale rollout label annotate "
         "expose run exec cp port-forward drain cordon uncordon taint delete-project process",
@@ -33,9 +32,8 @@ _LEAVE_IT_ALONE = {
         "kind": "load get version",
         "k3d": "image version",
         "minikube": "image status addons version ip",
-    }.items()
-    for program in programs.split()
-}
+    }
+)
 """The subcommands that write no kubeconfig. Any other may be a plug-in, or run a project's code."""
 _MAKE_A_CLUSTER = {"kind": ["create", "cluster"], "k3d": ["cluster", "create"], "minikube": ["start"]}
 

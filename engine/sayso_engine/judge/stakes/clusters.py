@@ -1,7 +1,6 @@
 """Names the cluster that a command would change, and finds those that are throw-away."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from ipaddress import ip_address
@@ -207,7 +206,7 @@ class _Weighing:
         """Whether the command's environment is the caller's, but for what the line plainly assigns."""
         if CHANGED_SHELL in self._marks or "env" in self._call.input:
             return False
-        for outer in _outward(command):
+        for outer in command.outward():
             if _may_change_environment(outer):
                 return False
             if outer.program in _RECIPE_FILES and mentions_steering(outer.text + self._recipes_of(outer, command)):
@@ -216,7 +215,7 @@ class _Weighing:
 
     def _has_unsure_recipe(self, use: ClusterUse) -> bool:
         """Whether make or just runs the command, and may give it values that its own file does not show."""
-        for outer in _outward(use.command):
+        for outer in use.command.outward():
             if outer.program not in _RECIPE_FILES:
                 continue
             text = self._recipes_of(outer, use.command)
@@ -237,7 +236,7 @@ class _Weighing:
 
     def _exports_the_variable(self, command: Command) -> bool:
         """A plain `KUBECONFIG=a;` reaches a program only if the variable was exported already."""
-        commands = [command, *_outward(command), *self._certainty.rivals(command)]
+        commands = [command, *command.outward(), *self._certainty.rivals(command)]
         return any("KUBECONFIG" in each.text for each in commands)
 
     def _may_take_a_default(self, command: Command) -> bool:
@@ -264,12 +263,6 @@ class _Weighing:
             return False
         text = self._analysis.facts.text(path)
         return text is None or bool(_STEERING_DEFAULT.search(text))
-
-
-def _outward(command: Command) -> Iterator[Command]:
-    while command.parent:
-        command = command.parent
-        yield command
 
 
 def _may_change_environment(wrapper: Command) -> bool:

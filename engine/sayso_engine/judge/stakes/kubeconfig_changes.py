@@ -8,16 +8,15 @@ from sayso_engine.analysis.analysis import Analysis
 from sayso_engine.analysis.paths import glob_matches, is_glob, within
 from sayso_engine.analysis.programs.env_loading import names_an_env_file
 from sayso_engine.model.acts import CHANGES, UNKNOWN, Act, Command, Kind
-from sayso_engine.model.arguments import option_set
+from sayso_engine.model.arguments import option_set, option_sets
 from sayso_engine.model.stakes.cluster_uses import STEERING_VARIABLE
 
 CHANGED_FILE = "kubeconfig changed"
 CHANGED_SHELL = "kubeconfig variables changed"
 """The names of the two marks. They quote no command, since `kubectl config set-credentials` has a secret in it."""
 
-_REWRITE = {
-    program: option_set(subcommands)
-    for programs, subcommands in {
+_REWRITE = option_sets(
+    {
         "kubectl oc": "ctx ns switch konfig",
         "gcloud az": "get-credentials",
         "aws": "update-kubeconfig",
@@ -27,9 +26,8 @@ _REWRITE = {
         "tsh": "kube",
         "vcluster": "connect disconnect create",
         "kubecm": "add switch merge rename delete namespace",
-    }.items()
-    for program in programs.split()
-}
+    }
+)
 """Programs that write the kubeconfig when they are given one of these words.
 
 kind, k3d and minikube are not here. What they write is the very thing that makes a context throw-away.

@@ -34,7 +34,7 @@ _BY_ZONE = {Zone.WORKSPACE: "fs.delete_workspace", Zone.OUTSIDE: "fs.delete_outs
 
 
 def weigh(call: Call, analysis: Analysis, marks: Marks, listing: bytes) -> Marks:
-    """Fills in the analysis's `losses`, `stakes` and `harmless`. Returns the marks that the call leaves."""
+    """Fills in the analysis's `loss_rules`, `stakes` and `harmless`. Returns the marks that the call leaves."""
     written = []
     if call.session:
         written = written_by_name(analysis)

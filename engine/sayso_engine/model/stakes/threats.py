@@ -97,7 +97,6 @@ class Discard(GitThreat):
     """The commit that they are set to, or "" for the index."""
     may_name_source: bool = False
     """Whether the first pathspec is the source, if there is such a commit."""
-    resets_index: bool = False
 
 
 @dataclass(kw_only=True, slots=True, eq=False)

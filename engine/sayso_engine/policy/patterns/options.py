@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from sayso_engine.model.acts import Command
-from sayso_engine.model.arguments import Arguments, option_set
+from sayso_engine.model.arguments import Arguments, option_set, option_sets
 from sayso_engine.policy.patterns.steps import ASSIGNMENT
 
 
@@ -18,13 +18,9 @@ class Role(Enum):
     """It follows an option that we do not know, so it is a value or an operand."""
 
 
-def _by_program(table: dict[str, str]) -> dict[str, frozenset[str]]:
-    return {program: option_set(options) for programs, options in table.items() for program in programs.split()}
-
-
 # Options that take no value. Without these, `git -P stash push` could be `git push` with a value for `-P`.
 _USUAL_SWITCHES = option_set("--verbose --quiet --silent --debug --yes --force --global --offline --recursive --json")
-_SWITCHES = _by_program(
+_SWITCHES = option_sets(
     {
         "git": "-p -P --paginate --bare --literal-pathspecs --glob-pathspecs --noglob-pathspecs --icase-pathspecs",
         "docker podman": "-D --tls --tlsverify --rm -d -i -it",
@@ -41,7 +37,7 @@ _SWITCHES = _by_program(
 )
 # Options that make it another command, so that `python -m black app.py` is not `python app.py`.
 _USUAL_MODES = option_set("--help --version")
-_MODES = _by_program({"python python3": "-c -m", "node": "-c -e -p --check --eval", "bash sh zsh": "-c -n"})
+_MODES = option_sets({"python python3": "-c -m", "node": "-c -e -p --check --eval", "bash sh zsh": "-c -n"})
 _CLUSTER = option_set("rm cp mv ln chmod chown git grep sed rsync curl docker podman")
 _TAKE_SETTINGS = frozenset({"make", "gmake", "just", "task", "rake"})
 

@@ -13,6 +13,7 @@ from sayso_engine.analysis.remote_effects.production import may_name_production,
 from sayso_engine.analysis.shell.scope import Scope
 from sayso_engine.model.acts import UNKNOWN, Command, Kind
 from sayso_engine.model.arguments import option_set
+from sayso_engine.model.tasks import UNKNOWN_IN_TEXT
 
 _WRITTEN_WORD = re.compile(r"""(?:\$\([^()]*+\)|'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^\s'"\\])++""", re.DOTALL)
 _SUBSTITUTION = re.compile(r"\$\(([^()]*+)\)|`([^`]*+)`")
@@ -85,7 +86,7 @@ class _Marks:
             is_from_outside = False
             for word in self._naming(_WRITTEN_WORD.findall(command.text), self._command.program):
                 # An outer shell has put a value that is not known into the text of this one.
-                is_from_outside |= "${_unknown}" in word
+                is_from_outside |= UNKNOWN_IN_TEXT in word
                 yield from self._behind(word)
             command = command.parent
         yield from self._environment()

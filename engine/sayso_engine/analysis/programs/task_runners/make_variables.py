@@ -368,7 +368,8 @@ def split_at_commas(text: str, most: int = 0) -> list[str]:
 
 def _arguments(text: str, count: int = 0) -> list[str]:
     parts = split_at_commas(text, count)
-    return parts + [""] * (count - len(parts))
+    missing = count - len(parts)
+    return parts + [""] * missing
 
 
 def _has_known_text(value: str) -> bool:

@@ -144,12 +144,7 @@ def task_handler(follow: Callable[[Runner], None], *otherwise: ModuleType) -> Ha
 def _can_look(walk: Walk, command: Command) -> bool:
     """Whether the command runs on the files that the gateway sees."""
     analysis = walk.scope.analysis
-    if not analysis.facts.sees_files:
-        return False
-    outer = command.parent
-    while outer and outer not in analysis.remote_shells:
-        outer = outer.parent
-    return outer is None
+    return analysis.facts.sees_files and not analysis.is_elsewhere(command)
 
 
 def with_arguments(line: str, arguments: list[str]) -> str:
