@@ -67,6 +67,19 @@ def test_a_probe_that_dies_is_an_ask(shop, monkeypatch):
     assert shop.judge("git reset --hard").level == "ask"
 
 
+@pytest.mark.parametrize("line", ["tar xf ../src.tar", "git checkout main"])
+def test_a_failed_look_at_an_archive_or_a_detached_head_is_an_ask(shop, monkeypatch, line):
+    shop.git("archive", "--output", "../src.tar", "HEAD")
+    shop.git("checkout", "--detach")
+    assert shop.judge(line).level == "allow"
+
+    monkeypatch.setattr(probe, "_look", lambda *_: os._exit(1))
+    verdict = shop.judge(line)
+
+    assert verdict.level == "ask"
+    assert verdict.stakes == ("What it would lose could not be checked: looking failed",)
+
+
 def test_a_delete_that_is_too_large_to_check_is_an_ask(shop, monkeypatch):
     monkeypatch.setattr(tally, "_MOST_ENTRIES", 2)
 

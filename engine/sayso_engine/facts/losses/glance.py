@@ -96,7 +96,7 @@ def _git_needs_a_probe(threat: GitThreat) -> bool:
     if not root:
         return False
     if isinstance(threat, RefChange) and threat.only_if_detached:
-        return not _is_on_a_branch(root)
+        return _may_be_detached(root)
     return True
 
 
@@ -104,11 +104,11 @@ def _may_name_a_file(folder: str, pathspec: str) -> bool:
     return pathspec.startswith(":") or is_glob(pathspec) or os.path.lexists(os.path.join(folder, pathspec))
 
 
-def _is_on_a_branch(root: str) -> bool:
-    """A worktree keeps its HEAD elsewhere, and is left to the probe."""
+def _may_be_detached(root: str) -> bool:
+    """A worktree keeps its HEAD elsewhere, and is left to the probe. An empty HEAD names no commit."""
     head = f"{root}/.git/HEAD"
     try:
         with open(os.open(head, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as file:
-            return file.read(4) == b"ref:"
+            return file.read(4) not in (b"ref:", b"")
     except OSError:
-        return False
+        return True

@@ -18,12 +18,10 @@ from sayso_engine.model.stakes.own_work import OwnWork
 from sayso_engine.model.stakes.threats import (
     ONLY_NOTED,
     GitThreat,
-    RefChange,
     RemoteChange,
     Removal,
     Threat,
     Transfer,
-    Unpacking,
 )
 from sayso_engine.rules.correlation import Marks
 
@@ -135,10 +133,8 @@ def _record(threats: list[Threat], losses: list[Loss], analysis: Analysis) -> No
 
 
 def _only_informs(threat: Threat) -> bool:
-    """These are everyday work, or asked about anyway, so a probe that fails adds nothing to them."""
-    if isinstance(threat, RefChange):
-        return threat.only_if_detached
-    return isinstance(threat, (*ONLY_NOTED, RemoteChange, Unpacking))
+    """These lose nothing, or are asked about anyway, so a probe that fails adds nothing to them."""
+    return isinstance(threat, (*ONLY_NOTED, RemoteChange))
 
 
 def _rule_for(threat: Threat, analysis: Analysis) -> str:
