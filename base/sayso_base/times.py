@@ -60,6 +60,11 @@ def iso(moment: int) -> str:
     return datetime.fromtimestamp(moment / SECOND, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def minute(moment: int) -> str:
+    """The moment in UTC for people to read anywhere, such as `2026-12-25 10:00 UTC`."""
+    return datetime.fromtimestamp(moment // SECOND, UTC).strftime("%Y-%m-%d %H:%M UTC")
+
+
 def from_iso(text: str) -> int:
     """The moment that `iso` wrote. Raises ValueError for any other text."""
     return round(datetime.fromisoformat(text).timestamp() * SECOND)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from sayso_approvals.model.artifacts import EarlierDenial
 from sayso_approvals.model.asks import Ask, Mark, Trust
 from sayso_approvals.model.drafts import Draft
 from sayso_approvals.model.holds import Holds
@@ -56,6 +57,9 @@ class RedisEngineStore(EngineStore):
 
     async def standing_answers(self, names: Sequence[str]) -> list[Found]:
         return await self._approvals.standing.find(names)
+
+    async def earlier_denials(self, artifact: str, topic: str) -> tuple[EarlierDenial, ...]:
+        return await self._approvals.earlier_denials.of(artifact, topic)
 
     async def record_verdict(self, ruling: Ruling) -> Recording:
         plan = Plan(intake=True)

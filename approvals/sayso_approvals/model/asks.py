@@ -5,6 +5,8 @@ from enum import StrEnum
 from msgspec import Struct, field
 
 from sayso_approvals.model.answers import Answer, AnswerForm, Ticks
+from sayso_approvals.model.artifacts import Artifact
+from sayso_approvals.model.places import Places, Requirement
 from sayso_approvals.model.retries import Retry
 from sayso_base.times import DAY, HOUR
 
@@ -18,6 +20,8 @@ CLI = "cli"
 """The channel of a vote that came with a token."""
 CONSOLE = "console"
 """The channel of a vote from the web console."""
+
+Metadata = dict[str, str | int | float | bool | None]
 
 
 class State(StrEnum):
@@ -58,6 +62,8 @@ class Cause(StrEnum):
     """Its session was stopped. The Ask is `denied`."""
     RESUME = "resume"
     """It waited only for a pause, which was lifted. The Ask is `cancelled`, and its call is to be judged afresh."""
+    FREEZE = "freeze"
+    """Its topic is frozen. The Ask is `denied`."""
 
 
 class Explanation(Struct, frozen=True, kw_only=True):
@@ -114,7 +120,7 @@ class Subject(Struct, frozen=True, kw_only=True):
 
     title: str
     body: str = ""
-    """The whole call, or a plain Ask's detail."""
+    """The whole call, a plain Ask's detail, or the text of its file."""
     tool: str = ""
     """Empty for a plain Ask."""
     flagged: tuple[str, ...] = ()
@@ -142,13 +148,21 @@ class Subject(Struct, frozen=True, kw_only=True):
     """What the session's person told the agent to do."""
     claim: str = ""
     """The agent's own description of the call, which nothing has checked."""
+    artifact: Artifact | None = None
+    """What its receipt is to vouch for. If there is one, the last `artifact_fields` of `fields` repeat it."""
+    artifact_fields: int = 0
+    metadata: Metadata = {}
+    """For the caller's own programs. No card shows it."""
+    proven: tuple[tuple[str, str], ...] = ()
+    """What the issuer of the caller's identity token says of it, by claim."""
 
     @property
     def other_fields(self) -> tuple[tuple[str, str], ...]:
-        """The fields to show where the stakes have a place of their own."""
+        """The fields to show where the stakes and the artifact have places of their own."""
+        fields = self.fields[: len(self.fields) - self.artifact_fields]
         if self.stakes:
-            return self.fields[1:]
-        return self.fields
+            return fields[1:]
+        return fields
 
 
 class Route(Struct, frozen=True, kw_only=True):
@@ -159,7 +173,9 @@ class Route(Struct, frozen=True, kw_only=True):
     quorum: int = 1
     group: str = ""
     people: tuple[str, ...] = ()
-    """With no group and no people, everyone enrolled may answer."""
+    """With no group, no people and no `require`, everyone enrolled may answer."""
+    require: Requirement = ()
+    """In place of a group. The quorum is then the sum of its places."""
     barred: tuple[str, ...] = ()
     channels: tuple[str, ...] = ()
     """Empty for every channel."""
@@ -262,7 +278,9 @@ class Ask(Struct, frozen=True, kw_only=True):
     caller_id: str
     """Unlike the name, never reused."""
     requester: str = ""
-    """The name of the person on the caller's token."""
+    """The name of the person on the caller's token, or whom its identity token names."""
+    requester_ids: tuple[str, ...] = ()
+    """The ids of that person, and of one whom the caller names as the requester. If either is removed, it ends."""
     barred: tuple[str, ...] = ()
     """The names behind `route.barred`."""
     policy: str = ""
@@ -303,6 +321,8 @@ class Ask(Struct, frozen=True, kw_only=True):
     reason: str = ""
     cause: Cause | None = None
     votes: tuple[Vote, ...] = ()
+    places: Places | None = None
+    """How far the Allows meet its route's `require`, once there are any."""
     ticks: tuple[Ticks, ...] = ()
     deliveries: tuple[Delivery, ...] = ()
     reminders: int = 0
@@ -317,6 +337,13 @@ class Ask(Struct, frozen=True, kw_only=True):
     def pending(self) -> bool:
         """Whether it is still open, as of its last step."""
         return self.state is State.PENDING
+
+    @property
+    def counted(self) -> int:
+        """How many Allows count towards the quorum. One too many from a group does not."""
+        if self.places:
+            return self.places.filled
+        return sum(vote.choice is Choice.ALLOW for vote in self.votes)
 
     @property
     def ends(self) -> int:

@@ -30,6 +30,7 @@ class Draft:
     caller: str
     caller_id: str
     requester: str = ""
+    requester_ids: tuple[str, ...] = ()
     barred: tuple[str, ...] = ()
     policy: str = ""
     loosened: tuple[str, ...] = ()
@@ -69,6 +70,7 @@ def new_ask(draft: Draft, now: int) -> Ask:
         caller=draft.caller,
         caller_id=draft.caller_id,
         requester=draft.requester,
+        requester_ids=draft.requester_ids,
         barred=draft.barred,
         policy=draft.policy,
         loosened=draft.loosened,

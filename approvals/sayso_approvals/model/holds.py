@@ -1,11 +1,13 @@
-"""Holds: a pause or a stop, and the calls that it covers. These shapes are stored, as an Ask's are."""
+"""Holds: a pause, a stop or a freeze, and what it covers. These shapes are stored, as an Ask's are."""
 
 from collections.abc import Iterable
 from enum import StrEnum
+from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
 from sayso_approvals.model.roster import Roster
+from sayso_base.times import minute
 
 
 class HoldKind(StrEnum):
@@ -15,21 +17,32 @@ class HoldKind(StrEnum):
     """Each call is at least an Ask."""
     STOP = "stop"
     """Each call is a Deny, and so is each open Ask."""
+    FREEZE = "freeze"
+    """Each Ask on its topics is denied, and no receipt for them can be spent."""
 
     @property
     def done(self) -> str:
-        """The word for a session that it covers."""
+        """The word for a session or a topic that it covers."""
         if self is HoldKind.PAUSE:
             return "paused"
+        if self is HoldKind.FREEZE:
+            return "frozen"
         return "stopped"
 
 
 class Scope(Struct, frozen=True, kw_only=True):
-    """One session of one caller, all of one person's callers, or with nothing set, all callers."""
+    """One session of one caller, all of one person's callers, some topics, or with nothing set, all callers."""
 
     caller_id: str = ""
     session: str = ""
     person_id: str = ""
+    topics: str = ""
+    """A glob, in lower case."""
+
+    def covers_topic(self, topic: str) -> bool:
+        """Whether an Ask on this topic is within it. As in a route, letter case and outer blanks do not count."""
+        topic = topic.strip().casefold()
+        return bool(topic and self.topics) and fnmatchcase(topic, self.topics)
 
     def covers(self, caller_id: str, session: str, roster: Roster) -> bool:
         """Whether a call of this caller and session is within it."""
@@ -42,7 +55,7 @@ class Scope(Struct, frozen=True, kw_only=True):
 
 
 class Hold(Struct, frozen=True, kw_only=True):
-    """A pause or a stop. It stands until someone lifts it."""
+    """A pause, a stop or a freeze. It stands until someone lifts it, or until its time is over."""
 
     kind: HoldKind
     scope: Scope
@@ -53,26 +66,41 @@ class Hold(Struct, frozen=True, kw_only=True):
     by_admin: bool = False
     reason: str = ""
     at: int = 0
+    until: int = 0
+    """When a freeze ends by itself, or 0."""
 
     @property
     def name(self) -> str:
         """What it is stored under. An admin's hold has a place of its own, so that no other can replace it."""
         scope = self.scope
+        if scope.topics:
+            return f"topics:{scope.topics}"
         rank = "admin" if self.by_admin else "own"
         return f"{rank}:{scope.person_id}:{scope.caller_id}:{scope.session}"
 
     @property
     def sentence(self) -> str:
         """Who did what, and why."""
-        what = "this session"
-        if self.scope.person_id:
-            what = "all their sessions"
-        elif not self.scope.session:
-            what = "all sessions"
-        told = f"{self.by} {self.kind.done} {what}"
+        told = f"{self.by} {self._deed}"
+        if self.until:
+            told += f" until {minute(self.until)}"
         if self.reason:
             told += f": {self.reason.rstrip('.')}"
         return f"{told}."
+
+    @property
+    def _deed(self) -> str:
+        if self.scope.topics:
+            return f"froze {self.scope.topics}"
+        if self.scope.person_id:
+            return f"{self.kind.done} all their sessions"
+        if self.scope.session:
+            return f"{self.kind.done} this session"
+        return f"{self.kind.done} all sessions"
+
+    def stands_at(self, now: int) -> bool:
+        """Whether its time is not yet over."""
+        return not self.until or now < self.until
 
 
 class Holds:
@@ -82,8 +110,16 @@ class Holds:
         self.stamp = stamp
         """Changes with every change to the holds, so that a commit can tell that these are stale."""
         self.all = tuple(holds)
+        self.on_sessions = tuple(hold for hold in self.all if hold.kind is not HoldKind.FREEZE)
+        self.freezes = tuple(hold for hold in self.all if hold.kind is HoldKind.FREEZE)
+        """With any whose time is over, and which the sweeper has not yet lifted."""
+
+    def freeze_on(self, topic: str, now: int) -> Hold | None:
+        """The freeze that decides for this topic: the one that ends last."""
+        covering = [hold for hold in self.freezes if hold.stands_at(now) and hold.scope.covers_topic(topic)]
+        return max(covering, key=lambda hold: (not hold.until, hold.until), default=None)
 
     def over(self, caller_id: str, session: str, roster: Roster) -> Hold | None:
         """The hold that decides for this caller and session: a stop before a pause, and then the newest."""
-        covering = [hold for hold in self.all if hold.scope.covers(caller_id, session, roster)]
+        covering = [hold for hold in self.on_sessions if hold.scope.covers(caller_id, session, roster)]
         return max(covering, key=lambda hold: (hold.kind is HoldKind.STOP, hold.at), default=None)

@@ -8,8 +8,9 @@
             ── the deadline, and no channel got through ─────► undeliverable
             ── opened with too few people for the quorum ────► undeliverable
             ── the caller cancels, or stays away ────────────► cancelled
+            ── its token is revoked, or its requester gone ──► cancelled
             ── a relayed prompt is answered at the desk ─────► cancelled
-            ── its session is stopped ───────────────────────► denied
+            ── its session is stopped, or its topic frozen ──► denied
             ── the pause that it waited for is lifted ───────► cancelled
 
 An Ask whose agent cannot wait long is not cancelled when the agent leaves. It only notes whether the agent is there.
@@ -20,7 +21,7 @@ Time is applied before every event. So an overdue Ask closes whatever happens to
 a closed Ask. Nothing changes a closed Ask. Time also brings reminders and escalation, which never move the deadline.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import assert_never
 
@@ -29,6 +30,8 @@ from msgspec.structs import replace
 from sayso_approvals.model.answers import Answer, Ticks
 from sayso_approvals.model.asks import CLI, MOST_REMINDERS, Ask, Cause, Choice, Delivery, Reach, State, Vote
 from sayso_approvals.model.holds import Hold, HoldKind
+from sayso_approvals.model.places import Memberships, places_of
+from sayso_approvals.model.quorums import too_few
 from sayso_approvals.model.records import Record, ask_record, whole_record
 from sayso_approvals.model.roster import Person
 from sayso_base.times import spell_duration, went_back
@@ -42,6 +45,7 @@ class Opened:
     """Ids of those who may answer, counting those whom escalation adds."""
     unaskable: str = ""
     """Why nobody may be asked, if that is so."""
+    memberships: Memberships = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ class Reviewed:
 
     eligible: frozenset[str]
     """Ids of those who may answer now. Earlier votes by anyone else no longer count."""
+    memberships: Memberships = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,7 @@ class Voted:
     like: bool = False
     """The grant is wanted for calls like this one."""
     answer: Answer | None = None
+    memberships: Memberships = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,7 @@ class Held:
     """The holds were looked at. This comes before every other event."""
 
     hold: Hold | None
-    """The one over the Ask's session, if there is any."""
+    """The one over the Ask's topic or session, if there is any."""
 
 
 @dataclass(frozen=True)
@@ -178,7 +184,7 @@ def step(ask: Ask, event: Event, now: int) -> _Step:
 
 def _seen(ask: Ask) -> object:
     """The parts of an Ask that can change, and that people or the caller can see."""
-    return ask.state, ask.votes, ask.ticks, ask.deliveries, ask.route.escalated, ask.reminders, ask.retry
+    return ask.state, ask.votes, ask.places, ask.ticks, ask.deliveries, ask.route.escalated, ask.reminders, ask.retry
 
 
 def _age(ask: Ask, now: int) -> _Step:
@@ -213,7 +219,7 @@ def _run_out(ask: Ask, now: int) -> _Step:
         return _close(ask, State.UNDELIVERABLE, f"No channel could show the prompt ({causes}).", now)
     waited = spell_duration(ask.deadline - ask.created)
     if ask.votes:
-        return _close(ask, State.EXPIRED, f"Only {len(ask.votes)} of {ask.route.quorum} allowed within {waited}.", now)
+        return _close(ask, State.EXPIRED, f"Only {ask.counted} of {ask.route.quorum} allowed within {waited}.", now)
     return _close(ask, State.EXPIRED, f"Nobody answered within {waited}.", now)
 
 
@@ -221,17 +227,11 @@ def _apply(ask: Ask, event: _Happening, now: int) -> _Step:
     if not ask.pending:
         return ask, []
     match event:
-        case Opened(eligible, unaskable):
-            opened = whole_record("ask.opened", ask)
-            if unaskable:
-                closed, effects = _close(ask, State.DENIED, unaskable, now)
-                return closed, [opened, *effects]
-            if len(eligible) >= ask.route.quorum:
-                return ask, [opened]
-            closed, effects = _close(ask, State.UNDELIVERABLE, _too_few(ask, len(eligible)), now)
-            return closed, [opened, *effects]
-        case Reviewed(eligible):
-            return _review(ask, eligible)
+        case Opened():
+            after, effects = _open(ask, event, now)
+            return after, [whole_record("ask.opened", ask), *effects]
+        case Reviewed():
+            return _review(ask, event)
         case Delivered(delivery) if delivery != ask.delivery(delivery.channel):
             by_channel = {each.channel: each for each in (*ask.deliveries, delivery)}
             ask = replace(ask, deliveries=tuple(by_channel.values()))
@@ -255,7 +255,17 @@ def _apply(ask: Ask, event: _Happening, now: int) -> _Step:
     assert_never(event)
 
 
+def _open(ask: Ask, event: Opened, now: int) -> _Step:
+    if event.unaskable:
+        return _close(ask, State.DENIED, event.unaskable, now)
+    if reason := too_few(ask.route, ask.barred, event.eligible, event.memberships):
+        return _close(ask, State.UNDELIVERABLE, reason, now)
+    return ask, []
+
+
 def _hold(ask: Ask, hold: Hold | None, now: int) -> _Step:
+    if hold and hold.kind is HoldKind.FREEZE:
+        return _close(replace(ask, cause=Cause.FREEZE), State.DENIED, hold.sentence, now)
     if hold and hold.kind is HoldKind.STOP:
         return _close(replace(ask, cause=Cause.STOP), State.DENIED, hold.sentence, now)
     if hold is None and ask.for_pause:
@@ -264,17 +274,8 @@ def _hold(ask: Ask, hold: Hold | None, now: int) -> _Step:
     return ask, []
 
 
-def _too_few(ask: Ask, count: int) -> str:
-    groups = " or ".join(group for group in (ask.route.group, ask.route.escalation) if group)
-    among = ""
-    if groups:
-        among += f" in {groups}"
-    if ask.barred:
-        among += f", not counting {', '.join(ask.barred)}"
-    return f"It needs {ask.route.quorum} to allow, and {count} can{among}. Enrol people with `sayso pair`."
-
-
-def _review(ask: Ask, eligible: frozenset[str]) -> _Step:
+def _review(ask: Ask, event: Reviewed) -> _Step:
+    eligible = event.eligible
     effects: list[Effect] = [
         ask_record("vote.dropped", ask, person=vote.person, person_id=vote.person_id)
         for vote in ask.votes
@@ -282,10 +283,22 @@ def _review(ask: Ask, eligible: frozenset[str]) -> _Step:
     ]
     if effects:
         ask = replace(ask, votes=tuple(vote for vote in ask.votes if vote.person_id in eligible))
+    ask = _placed(ask, event.memberships)
     if ask.route.escalation and not ask.route.escalated and len(eligible) < ask.route.quorum:
         ask, more = _escalate(ask, "too_few")
         effects += more
     return ask, effects
+
+
+def _placed(ask: Ask, memberships: Memberships) -> Ask:
+    """The Ask with its Allows assigned to its route's places, by the groups that their givers are in now."""
+    if not ask.route.require:
+        return ask
+    givers = [vote.person_id for vote in ask.votes if vote.choice is Choice.ALLOW]
+    places = places_of(ask.route.require, givers, memberships)
+    if places == ask.places:
+        return ask
+    return replace(ask, places=places)
 
 
 def _shut_out(ask: Ask, person: Person, eligible: frozenset[str]) -> VoteResult | None:
@@ -305,7 +318,9 @@ def _flaw(ask: Ask, event: Voted, person: Person) -> VoteResult | None:
         return VoteResult.NO_GRANT
     if event.choice is Choice.DENY:
         return None
-    if any(vote.person_id == person.id for vote in ask.votes):
+    # A change of groups can complete the places. That closes nothing by itself, so one of the voters says it again.
+    awaits_a_repeat = ask.places is not None and not ask.places.wanted
+    if any(vote.person_id == person.id for vote in ask.votes) and not awaits_a_repeat:
         return VoteResult.REPEATED
     channel = event.via or event.channel
     if channel != CLI and not ask.route.uses(channel):
@@ -368,9 +383,9 @@ def _vote(ask: Ask, event: Voted, now: int) -> _Step:
         answer=event.answer,
     )
     others = [each for each in standing if each.person_id != person.id]
-    voted = replace(ask, votes=(*others, vote))
+    voted = _placed(replace(ask, votes=(*others, vote)), event.memberships)
     record = ask_record("vote", voted, **who, person_id=person.id, choice=event.choice, reason=event.reason)
-    if event.choice is Choice.ALLOW and len(voted.votes) < ask.route.quorum:
+    if event.choice is Choice.ALLOW and voted.counted < ask.route.quorum:
         return voted, [record, VoteResult.COUNTED]
     if event.choice is Choice.ALLOW:
         closed, effects = _close(voted, State.ALLOWED, event.reason, now)

@@ -6,16 +6,17 @@ from typing import Any
 
 import msgspec
 
+from sayso_approvals.model.artifacts import Artifact
 from sayso_approvals.model.asks import Ask, Cause, Kind, State, Vote
 from sayso_approvals.model.excerpts import flagged_excerpts, replaced_excerpts
 from sayso_approvals.model.sessions import session_name
-from sayso_base.text.masking import distinct
+from sayso_base.text.masking import distinct, mask_data
 from sayso_base.times import SECOND, iso
 
 _RECORDED_DETAIL = 16 * 1024
 _UNRECORDED = frozenset({"id", "revision", "explanation", "flagged", "excerpts"})
 _REPLACED_ROOM = 4000
-_CAUSES = {Cause.DESK: "answered_at_desk", Cause.STOP: "stopped", Cause.RESUME: "resumed"}
+_CAUSES = {Cause.DESK: "answered_at_desk", Cause.STOP: "stopped", Cause.RESUME: "resumed", Cause.FREEZE: "frozen"}
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def ask_view(ask: Ask) -> dict[str, Any]:
         "detached": ask.detached,
         "revision": ask.revision,
     }
-    return view | _where_present(ask) | _question_view(ask)
+    return view | _where_present(ask) | _question_view(ask) | _artifact_view(subject.artifact) | _places_view(ask)
 
 
 def _where_present(ask: Ask) -> dict[str, object]:
@@ -97,6 +98,8 @@ def _where_present(ask: Ask) -> dict[str, object]:
         "task": subject.task,
         "claim": subject.claim,
         "note": ask.note,
+        "metadata": subject.metadata,
+        "proven": dict(subject.proven),
     }
     if ask.retry:
         keys["retry"] = {"agent_waiting": ask.retry.is_waiting, "text": ask.about_agent}
@@ -126,6 +129,26 @@ def _question_view(ask: Ask) -> dict[str, object]:
     return view
 
 
+def _artifact_view(artifact: Artifact | None) -> dict[str, object]:
+    if artifact is None:
+        return {}
+    view: dict[str, object] = {"subject": artifact.name}
+    if file := artifact.file:
+        view["file"] = {"name": file.name, "size": file.size, "shown": file.is_shown}
+    if artifact.denials:
+        view["denied_before"] = [msgspec.structs.asdict(each) | {"at": iso(each.at)} for each in artifact.denials]
+    return view
+
+
+def _places_view(ask: Ask) -> dict[str, object]:
+    if not ask.route.require:
+        return {}
+    wanted = [group for group, _ in ask.route.require]
+    if ask.places:
+        wanted = list(ask.places.wanted)
+    return {"require": dict(ask.route.require), "counted": ask.counted, "wanted": wanted}
+
+
 def _vote_view(vote: Vote) -> dict[str, str]:
     return {
         "person": vote.person,
@@ -147,6 +170,11 @@ def whole_record(event: str, ask: Ask) -> Record:
     view |= {"detail": ask.subject.body[:_RECORDED_DETAIL], "cut": len(ask.subject.body) > _RECORDED_DETAIL}
     for shown, vote in zip(view["votes"], ask.votes, strict=True):
         shown |= {"person_id": vote.person_id, "account": vote.account}
+    if "file" in view:
+        # The file has taken the place of the caller's detail, which is an excerpt then.
+        view["excerpts"] = msgspec.to_builtins(ask.subject.excerpts)
+    if "metadata" in view:
+        view["metadata"] = mask_data(view["metadata"])
     if ask.loosened:
         view["loosened"] = ask.loosened
     return ask_record(event, ask, **view, digest=ask.digest)

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_approvals.model.asks import Route
+from sayso_approvals.model.places import Memberships, places_of
 from sayso_base.errors import BadInput
 
 OWNER = "owner"
@@ -15,6 +17,12 @@ LOCAL = "local"
 """The caller that every process on a gateway's unix socket is."""
 
 _NAME = re.compile(r"\w[\w.@+'-]*(?: [\w.@+'-]+)*")
+_TOKEN_ID = re.compile("[0-9a-f]{64}")
+
+
+def handle_of(name: str) -> str:
+    """What a route bars a name or an alias by, whoever has it now or later."""
+    return f"name:{name.casefold()}"
 
 
 def check_name(kind: str, name: str) -> str:
@@ -58,7 +66,7 @@ class Person(Struct, frozen=True, kw_only=True):
     @property
     def handles(self) -> tuple[str, ...]:
         """What a route bars them by. Their names outlast their id if they are removed and enrolled again."""
-        return self.id, *(f"name:{each.casefold()}" for each in (self.name, *self.aliases))
+        return self.id, *map(handle_of, (self.name, *self.aliases))
 
     def is_barred(self, route: Route) -> bool:
         """Whether the route bars this person from answering, by id, name or alias."""
@@ -134,11 +142,27 @@ class Roster:
             return None
         return self.people.get(token.person_id)
 
+    def has_revoked(self, caller_id: str) -> bool:
+        """Whether this caller was a token that is gone. The socket, the owner and workloads have no such id."""
+        return caller_id not in self.tokens and _TOKEN_ID.fullmatch(caller_id) is not None
+
+    @cached_property
+    def memberships(self) -> Memberships:
+        """Each person's groups, as a route's `require` is compared with them."""
+        return {person.id: [group.casefold() for group in person.groups] for person in self.people.values()}
+
+    def suffice(self, people: Iterable[str], route: Route) -> bool:
+        """Whether Allows by these people, by id, would close an Ask on the route, counting escalation."""
+        able = set(people).intersection(self.ever_eligible(route))
+        if route.require:
+            return places_of(route.require, able, self.memberships).filled >= route.quorum
+        return len(able) >= route.quorum
+
     def eligible(self, route: Route) -> dict[str, Person]:
         """The people whom the route admits and who have some way to answer, by id."""
-        admits_everyone = not route.group and not route.people
+        admits_everyone = not (route.group or route.people or route.require)
         escalation = route.escalation if route.escalated else ""
-        groups = {route.group.casefold(), escalation.casefold()}
+        groups = {route.group.casefold(), escalation.casefold(), *(group.casefold() for group, _ in route.require)}
         eligible = {}
         for person in self._able_to_answer:
             if person.is_barred(route):

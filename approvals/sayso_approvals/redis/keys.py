@@ -102,6 +102,10 @@ class Keys:
         """Sorted set: the pending Asks of one caller or session, by deadline."""
         return self._key("pending", scope)
 
+    def asks_of(self, caller_id: str) -> str:
+        """Sorted set: the ids of one caller's Asks, by when they were opened."""
+        return self._key("asks", caller_id)
+
     def unfinished(self, channel: str) -> str:
         """Sorted set: Asks whose messages on this channel may still need work, by deadline."""
         return self._key("channel", channel, "unfinished")
@@ -155,6 +159,14 @@ class Keys:
     def standing(self, digest: str) -> str:
         """String: a Standing answer."""
         return self._key("standing", digest)
+
+    def denials(self, digest: str) -> str:
+        """Hash: topic to the last EarlierDenial of one artifact there."""
+        return self._key("denials", digest)
+
+    def spent(self, receipt_id: str) -> str:
+        """String: the Use of a receipt that is good for one."""
+        return self._key("spent", receipt_id)
 
     def trusts(self, home: str) -> str:
         """Hash: folder to the Trust that people decided on, until that home's gateway has it in its file."""

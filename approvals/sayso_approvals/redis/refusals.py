@@ -30,6 +30,8 @@ class Refusal(StrEnum):
     """A session that was quiet has made a call."""
     STANDING = "standing"
     """The standing answer has been used or has ended."""
+    SPENT = "spent"
+    """The receipt has been used."""
     TRUST = "trust"
     """The answer about a folder has been collected or replaced."""
     LINK = "link"

@@ -3,6 +3,7 @@
 from sayso_approvals.redis.store import Store
 from sayso_approvals.stores.absences import Absences
 from sayso_approvals.stores.audit_stream import Audit
+from sayso_approvals.stores.earlier_denials import EarlierDenials
 from sayso_approvals.stores.grants import Grants
 from sayso_approvals.stores.holds import HoldStore
 from sayso_approvals.stores.ledger import Ledger, PendingLimits
@@ -34,6 +35,7 @@ class Approvals:
         self.absences = Absences(store, self.ledger)
         self.sessions = Sessions(store)
         self.standing = StandingAnswers(store)
+        self.earlier_denials = EarlierDenials(store)
         self.grants = Grants(store, self.people, self.standing)
         self.notices = Notices(store)
         self.audit = Audit(store)

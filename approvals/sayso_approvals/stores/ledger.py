@@ -14,9 +14,7 @@ from sayso_approvals.model.holds import Holds
 from sayso_approvals.model.lifecycle import (
     Effect,
     Event,
-    Held,
     Opened,
-    Reviewed,
     Ticked,
     Toggled,
     Voted,
@@ -24,11 +22,13 @@ from sayso_approvals.model.lifecycle import (
     step,
 )
 from sayso_approvals.model.records import Record
+from sayso_approvals.model.reviews import reviewed
 from sayso_approvals.model.roster import Person, Roster
 from sayso_approvals.model.sessions import SessionState, Whereabouts
 from sayso_approvals.redis.encoding import dump
 from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Command, Plan, Store, moment
+from sayso_approvals.stores.earlier_denials import EarlierDenials
 from sayso_approvals.stores.holds import HoldStore
 from sayso_approvals.stores.notices import Notice, Notices
 from sayso_approvals.stores.people import People
@@ -93,9 +93,9 @@ class Ledger:
             now = moment(time)
             roster = await self._people.roster_at(stamp)
             holds = await self._holds.holds_at(holds_stamp)
-            opened = Opened(frozenset(roster.ever_eligible(draft.route)), draft.unaskable)
+            opened = Opened(frozenset(roster.ever_eligible(draft.route)), draft.unaskable, roster.memberships)
             ask, opening = step(new_ask(draft, now), opened, now)
-            ask, effects = _reviewed(ask, roster, holds, now)
+            ask, effects = reviewed(ask, roster, holds, now)
 
             plan = self._plan(ask, 0, roster, holds, opening + effects)
             self._publish(plan, ask, draft.channels, now)
@@ -253,7 +253,8 @@ class Ledger:
             eligible = frozenset(roster.eligible(ask.route))
             length = _grant_length(ask, grant, like=like)
             person = voter(roster)
-            return Voted(person, eligible, choice, channel, account, reason, shown_whole, length, via, like, answer)
+            given = (choice, channel, account, reason, shown_whole, length, via, like, answer)
+            return Voted(person, eligible, *given, roster.memberships)
 
         return await self._transact(ask_id, voted)
 
@@ -279,7 +280,7 @@ class Ledger:
             now = moment(time)
             roster = await self._people.roster_at(stamp)
             holds = await self._holds.holds_at(holds_stamp)
-            ask, first = _reviewed(before, roster, holds, now)
+            ask, first = reviewed(before, roster, holds, now)
             ask, then = step(ask, event_for(ask, roster), now)
             effects = first + then
             vote_result = next((each for each in effects if isinstance(each, VoteResult)), None)
@@ -320,12 +321,13 @@ class Ledger:
         if ask.state is State.ALLOWED:
             Sessions(self._store).add(plan, ask.caller_id, ask.session, ask.marks)
         StandingAnswers(self._store).leave(plan, ask)
+        EarlierDenials(self._store).leave(plan, ask)
         leave_trusts(self._store, plan, ask)
         # An Ask gets an expiry only once it is closed and on record, or a jump of the clock could drop it unseen.
         if not ask.pending:
             for key in (*self._names(ask), self._keys.ask(ask.id)):
                 plan.write("PEXPIREAT", key, ask.closed + KEPT)
-        if ask.cause is Cause.RESUME and ask.key:
+        if ask.cause in (Cause.RESUME, Cause.FREEZE) and ask.key:
             # The same request is to come again, and be judged afresh.
             plan.write("DEL", self._keys.idempotency(ask.key))
 
@@ -357,15 +359,6 @@ class Ledger:
             Notices(self._store).post(plan, _flood_notice(ask, scope, limit))
         await self._store.commit(plan)
         raise OverLimit(cause)
-
-
-def _reviewed(ask: Ask, roster: Roster, holds: Holds, now: int) -> tuple[Ask, list[Effect]]:
-    """The Ask under the present holds and roster. Enrolment bears on it only through its votes or an escalation."""
-    ask, effects = step(ask, Held(holds.over(ask.caller_id, ask.session, roster)), now)
-    if ask.votes or ask.route.escalation:
-        ask, more = step(ask, Reviewed(frozenset(roster.eligible(ask.route))), now)
-        effects += more
-    return ask, effects
 
 
 def _grant_length(ask: Ask, wanted: int | None, *, like: bool) -> int:

@@ -79,13 +79,13 @@ class Steering:
     async def holds_on_all(self, actor: Actor) -> list[Hold]:
         """The holds that cover even the sessions of the actor's that have not been seen yet."""
         holds = await self._holds.holds()
-        return [hold for hold in holds.all if _is_on_all_of(actor, hold)]
+        return [hold for hold in holds.on_sessions if _is_on_all_of(actor, hold)]
 
     async def holds_to_resume(self, actor: Actor, session: Session | None) -> list[Hold]:
         """The holds that an order to resume is about, whether or not the actor may lift them."""
         roster = await self._people.roster()
         holds = await self._holds.holds()
-        return [hold for hold in holds.all if _is_about(hold, actor, session, roster)]
+        return [hold for hold in holds.on_sessions if _is_about(hold, actor, session, roster)]
 
     async def find(self, actor: Actor, name: str) -> Session:
         """The actor's session with this id, short name, or start of an id. Raises `NotFound` or `Conflict`.
@@ -121,7 +121,7 @@ class Steering:
                 reason=mask_prose(reason.strip()),
                 at=now,
             )
-            replaced = [each for each in holds.all if each.scope == hold.scope and actor.may_lift(each)]
+            replaced = [each for each in holds.on_sessions if each.scope == hold.scope and actor.may_lift(each)]
             stop = next((each for each in replaced if each.kind is HoldKind.STOP), None)
             if stop and kind is HoldKind.PAUSE:
                 raise Conflict(f"Nothing changed: {stop.sentence} Only `resume` lifts a stop.")
@@ -137,7 +137,7 @@ class Steering:
         """Lift the pauses and stops that the actor may. Raises `Forbidden` if they may lift none of them."""
         while True:
             roster, holds, _ = await self._present(actor, session)
-            standing = [hold for hold in holds.all if _is_about(hold, actor, session, roster)]
+            standing = [hold for hold in holds.on_sessions if _is_about(hold, actor, session, roster)]
             lifted = [hold for hold in standing if actor.may_lift(hold)]
             if standing and not lifted:
                 raise Forbidden(f"{standing[0].sentence} Only an admin can lift that.")

@@ -1,8 +1,8 @@
 """An Ask as Redis holds it.
 
-A role of format 1 knows of no questions and no private routes. It would close a question on a bare Allow, and post a
-private Ask in a room. So such an Ask's `route` is stored as one that leads nowhere and admits nobody, with the real
-route beside it. That role can still read the Ask, keep its time, and cancel it.
+A role of format 1 knows of no questions, no private routes and no `require`. It would close a question on a bare Allow,
+post a private Ask in a room, and let anyone fill a group's place. So such an Ask's `route` is stored as one that leads
+nowhere and admits nobody, with the real route beside it. That role can still read it, keep its time, and cancel it.
 """
 
 from msgspec import Struct
@@ -38,7 +38,7 @@ def redump_ask(ask: Ask, before: Ask, body: str) -> str:
 def _fields(ask: Ask) -> dict[str, object]:
     fields = stored_fields(ask)
     del fields["subject"]
-    if ask.subject.form or ask.route.private:
+    if ask.subject.form or ask.route.private or ask.route.require:
         fields["route"] = _decoy(ask.route)
         fields["real_route"] = ask.route
     return fields

@@ -16,7 +16,12 @@ HEADINGS = {
     State.CANCELLED: "🚫 Cancelled",
 }
 """Of a request. `heading` gives any Ask's."""
-_CAUSE_HEADINGS = {Cause.DESK: "Answered at the desk", Cause.STOP: "⛔ Stopped", Cause.RESUME: "Resumed"}
+_CAUSE_HEADINGS = {
+    Cause.DESK: "Answered at the desk",
+    Cause.STOP: "⛔ Stopped",
+    Cause.RESUME: "Resumed",
+    Cause.FREEZE: "🧊 Frozen",
+}
 ROOMIEST_HEADING = "📭" + "x" * 20
 """No platform measures a real heading as larger."""
 

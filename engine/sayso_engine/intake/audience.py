@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from sayso_approvals.model.asks import Route
-from sayso_approvals.model.roster import LOCAL, OWNER, Person, Roster
+from sayso_approvals.model.roster import LOCAL, OWNER, Person, Roster, handle_of
 from sayso_base.errors import BadInput, Forbidden
 from sayso_engine.model.callers import Caller
 from sayso_engine.policy.route_rules import REQUESTER, RouteRule
@@ -17,15 +17,19 @@ class Audience:
 
     route: Route
     requester: str
-    """The name of the person on the caller's token, or empty."""
+    """The name of the person on the caller's token, whom its identity token names, or empty."""
     barred: tuple[str, ...]
     """The names that the Ask shows as barred."""
+    requester_ids: tuple[str, ...] = ()
+    """The ids of the requester and of whoever the caller names as one, as far as they are enrolled."""
 
 
 def requester_of(caller: Caller, roster: Roster) -> Person | None:
-    """The person on the caller's token. The home's admin token is the owner's."""
+    """The person on the caller's token, or whom its identity token names. The home's admin token is the owner's."""
     if caller.id == OWNER:
         return roster.named(OWNER)
+    if caller.requester:
+        return roster.known_as(caller.requester)
     return roster.people.get(caller.person_id)
 
 
@@ -47,35 +51,53 @@ def audience_of(
         # The socket has no token, and is the owner's own.
         behind_caller = owner
 
-    barred: dict[str, Person] = {}
-    if rule and rule.table.bars_requester:
+    barred: dict[str, tuple[str, ...]] = {}
+    if _bars_requester(rule, caller):
         own = requester
-        if rule.table.self_approval is False:
+        if rule and rule.table.self_approval is False:
             own = behind_caller
         if own:
-            barred[own.name] = own
+            barred[own.name] = own.handles
+        elif caller.requester:
+            barred[caller.requester] = (handle_of(caller.requester),)
     if also_barred:
-        barred[also_barred.name] = also_barred
-    handles = tuple(handle for person in barred.values() for handle in person.handles)
+        barred[also_barred.name] = also_barred.handles
+    handles = tuple(handle for each in barred.values() for handle in each)
     if rule and rule.table.group and owner and not owner.groups and owner not in (requester, also_barred):
         # It would only puzzle people to read that the owner may not answer for a group.
         barred.pop(owner.name, None)
 
     people: tuple[str, ...] = ()
     if rule and rule.table.group == REQUESTER:
-        if behind_caller is None:
-            raise Forbidden(
-                f"In policy.toml, {rule.name} asks the requester, and the caller {caller.name} has no person. "
-                "Use a token that was made with --person."
-            )
-        people = (behind_caller.id,)
+        people = (_own_person(rule, caller, behind_caller).id,)
     elif (is_personal or rule is None) and caller.person_id:
         people = (caller.person_id,)
         if owner:
             people += (owner.id,)
 
-    requester_name = requester.name if requester else ""
-    return Audience(_route(rule, people, handles), requester_name, tuple(barred))
+    requester_name = requester.name if requester else caller.requester
+    requester_ids = tuple(person.id for person in (requester, also_barred) if person)
+    return Audience(_route(rule, people, handles), requester_name, tuple(barred), requester_ids)
+
+
+def _bars_requester(rule: RouteRule | None, caller: Caller) -> bool:
+    """Whoever set off a workload is barred at any quorum, unless the route says in so many words that they are not."""
+    if rule is None:
+        return bool(caller.requester)
+    table = rule.table
+    if caller.requester and table.self_approval is None:
+        return table.group != REQUESTER
+    return table.bars_requester
+
+
+def _own_person(rule: RouteRule, caller: Caller, person: Person | None) -> Person:
+    """The person behind the caller, for a route that asks them. Raises `Forbidden` if there is none."""
+    if person:
+        return person
+    asks = f"In policy.toml, {rule.name} asks the requester"
+    if caller.requester:
+        raise Forbidden(f"{asks}, and nobody is enrolled as {caller.requester}. Give someone that alias.")
+    raise Forbidden(f"{asks}, and the caller {caller.name} has no person. Use a token that was made with --person.")
 
 
 def _route(rule: RouteRule | None, people: tuple[str, ...], barred: tuple[str, ...]) -> Route:

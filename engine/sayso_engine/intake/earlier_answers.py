@@ -68,8 +68,7 @@ def _holds(found: Found, draft: Draft, roster: Roster) -> bool:
     givers = set(answer.people)
     if answer.grant and not givers.issubset(roster.eligible(answer.grant.route)):
         return False
-    still_eligible = givers.intersection(roster.ever_eligible(draft.route))
-    return len(still_eligible) >= draft.route.quorum
+    return roster.suffice(givers, draft.route)
 
 
 def _is_alike(found: Found, like: Likeness | None, draft: Draft) -> bool:

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from sayso_approvals.model.asks import LONGEST_TIMEOUT, Ask, Mark
+from msgspec import structs
+
+from sayso_approvals.model.asks import LONGEST_TIMEOUT, Ask, Mark, Subject
 from sayso_approvals.model.marks import SomeMarks, Wanted
 from sayso_base.errors import Backlogged
 from sayso_base.text.masking import mask
@@ -15,7 +17,7 @@ from sayso_engine.intake.intake import Intake, Request
 from sayso_engine.intake.listings import Listings
 from sayso_engine.intake.outcomes import Arrival, Outcomes
 from sayso_engine.intake.requests import Received, ReceivedQuestion
-from sayso_engine.intake.terms import terms_for_topic
+from sayso_engine.intake.terms import Terms, terms_for_topic
 from sayso_engine.intake.trust_keeper import TrustKeeper
 from sayso_engine.judge.judge import Judge, folders_of
 from sayso_engine.judge.scores import NOBODY_IS_ASKED, score_findings, unasked, unscored_finding
@@ -24,7 +26,7 @@ from sayso_engine.model.call_identity import Door, Retried
 from sayso_engine.model.callers import Caller
 from sayso_engine.model.calls import Call
 from sayso_engine.model.guardrails import NO_ASK
-from sayso_engine.model.plain_asks import Question, check_answerable
+from sayso_engine.model.plain_asks import Question, check_answerable, with_artifact
 from sayso_engine.model.stakes.own_work import OWN_WORK
 from sayso_engine.model.verdicts import Level, Verdict, failure
 from sayso_engine.policy.project_files import ProjectFiles
@@ -111,11 +113,20 @@ class Gate:
         question = received.head
         request = await self._intake.request(received.digest, caller, key, question.timeout, question.requester)
         terms = terms_for_topic(request.policy, caller.name, question.topic)
-        draft = self._intake.draft(received.subject, request, terms, await self._store.roster())
+        subject = await self._with_terms_and_past(received.subject, terms)
+        draft = self._intake.draft(subject, request, terms, await self._store.roster())
         check_answerable(draft.subject, draft.route)
         if NO_ASK in request.policy.guardrails.loosening.flags:
             draft = replace(draft, unaskable=NOBODY_IS_ASKED, channels=(), loosened=(NO_ASK,))
         return await self._store.open_ask(replace(draft, detached=question.detached))
+
+    async def _with_terms_and_past(self, subject: Subject, terms: Terms) -> Subject:
+        """If the subject names an artifact, that gets its receipt's life, and its earlier denials."""
+        if subject.artifact is None:
+            return subject
+        denials = await self._store.earlier_denials(subject.artifact.name, subject.topic)
+        artifact = structs.replace(subject.artifact, receipt_life=terms.receipt_life, denials=denials)
+        return with_artifact(subject, artifact)
 
     async def withdraw(self, caller: Caller, key: str) -> None:
         """Cancel the Ask that the caller opened under this key, if there is one."""

@@ -98,11 +98,12 @@ class Intake:
         # Heavy judging may have used up some of the caller's time.
         longest = max(1, longest - int(time.monotonic() - request.began) * SECOND)
         return Draft(
-            subject=subject,
+            subject=msgspec.structs.replace(subject, proven=request.caller.proven),
             route=audience.route,
             caller=request.caller.name,
             caller_id=request.caller.id,
             requester=audience.requester,
+            requester_ids=audience.requester_ids,
             barred=audience.barred,
             policy=terms.policy,
             session=request.session,
@@ -161,6 +162,7 @@ def _whereabouts(request: Request, about: Mapping[str, object]) -> Whereabouts:
 
 def _record(request: Request, verdict: Verdict, event: str, about: Mapping[str, object]) -> Record:
     said = {"verdict": verdict.level, "rules": verdict.rules, "title": verdict.explanation.summary}
-    who = {"caller": request.caller.name, "requester": request.caller.person, "session": request.session}
+    requester = request.caller.person or request.caller.requester
+    who = {"caller": request.caller.name, "requester": requester, "session": request.session}
     under = {"digest": request.digest, "policy": verdict.policy or request.policy.version}
     return Record(event, {**said, **about, **who, **under, **verdict.notes()})

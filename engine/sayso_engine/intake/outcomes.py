@@ -90,7 +90,7 @@ class Outcomes:
         self, holds: Holds, call: Received[Call], request: Request, assessment: Assessment, arrival: Arrival
     ) -> Outcome:
         hold = None
-        if holds.all:
+        if holds.on_sessions:
             holds, roster = await asyncio.gather(self._store.holds(), self._store.roster())
             hold = holds.over(request.caller.id, request.session, roster)
         request = structs.replace(request, holds_stamp=holds.stamp)

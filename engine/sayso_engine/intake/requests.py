@@ -38,7 +38,7 @@ class ReceivedQuestion(Struct, frozen=True):
     """A plain Ask, with its bulk already turned into what people are shown."""
 
     head: Question
-    """Without its `detail` and `fields`."""
+    """Without its `detail`, `fields` and `file`."""
     subject: Subject
     digest: str
 
@@ -76,8 +76,8 @@ class Reception(Struct, frozen=True):
         asked = replace(
             asked, options=asked.options or UNSET, multiple=asked.multiple or UNSET, text=asked.text or UNSET
         )
-        digest = self._digest(asked)
-        return ReceivedQuestion(replace(question, detail="", fields={}), subject, digest)
+        digest = self._digest(replace(asked, metadata=asked.metadata or UNSET))
+        return ReceivedQuestion(replace(question, detail="", fields={}, file=UNSET), subject, digest)
 
     def _digest(self, sent: msgspec.Struct) -> str:
         return self.keyring.digest("request", msgspec.json.encode(sent, order="deterministic"))

@@ -10,6 +10,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from sayso_approvals.model.artifacts import EarlierDenial
 from sayso_approvals.model.asks import Ask, Mark, Trust
 from sayso_approvals.model.drafts import Draft
 from sayso_approvals.model.holds import Holds
@@ -100,6 +101,9 @@ class EngineStore(Protocol):
 
     async def standing_answers(self, names: Sequence[str]) -> list[Found]:
         """The answers that stand under these names now, in the order of the names."""
+
+    async def earlier_denials(self, artifact: str, topic: str) -> tuple[EarlierDenial, ...]:
+        """People's denials of the artifact with this name, for a new Ask on this topic to show."""
 
     async def record_verdict(self, ruling: Ruling) -> Recording:
         """Take in a request that needs no Ask. A prompt retry with the same key, digest and level is recorded once.

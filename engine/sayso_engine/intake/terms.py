@@ -6,6 +6,7 @@ from functools import reduce
 
 from msgspec import structs
 
+from sayso_approvals.model.artifacts import RECEIPT_LIFE
 from sayso_engine.model.verdicts import Verdict
 from sayso_engine.policy.policy import Policy
 from sayso_engine.policy.route_rules import Escalation, RouteRule, RouteTable
@@ -22,6 +23,7 @@ class Terms:
     """The version that the route is from."""
     is_personal: bool
     """Whether only the caller's own person and the owner are asked, as where no route takes the Ask."""
+    receipt_life: int = RECEIPT_LIFE
 
     @property
     def route(self) -> int:

@@ -8,7 +8,7 @@ from sayso_base.errors import Forbidden
 
 
 class Caller(Struct, frozen=True):
-    """The holder of a token, or a process on the gateway's own socket."""
+    """The holder of a token, a workload with an identity token, or a process on the gateway's own socket."""
 
     id: str
     name: str
@@ -20,6 +20,10 @@ class Caller(Struct, frozen=True):
     """It is on the gateway's own socket, so its files are the gateway's too."""
     person: str = ""
     """The name behind `person_id`."""
+    requester: str = ""
+    """Whom a workload's identity token says that it runs for, as a name or an alias. They need not be enrolled."""
+    proven: tuple[tuple[str, str], ...] = ()
+    """What that token says of the workload, by claim and masked."""
 
     def reaches(self, topic: str) -> bool:
         """Whether its token is good for this topic. A token with no topics is good for all."""

@@ -5,12 +5,18 @@ from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec.structs import replace
 
 from sayso_approvals.model.answers import LONGEST_LABEL, MOST_OPTIONS, AnswerForm, Option
-from sayso_approvals.model.asks import LONGEST_TITLE, Route, Subject
+from sayso_approvals.model.artifacts import Artifact
+from sayso_approvals.model.asks import LONGEST_TITLE, Excerpt, Metadata, Route, Subject
 from sayso_base.errors import BadInput, TooLarge
 from sayso_base.text.masking import mask, mask_data
 from sayso_engine.model.calls import Folder, Label, Timeout
+from sayso_engine.model.sent_artifacts import File, named_artifact, sent_artifact
+
+_LARGEST_METADATA = 4096
+_LONGEST_DETAIL_BESIDE_FILE = 4000
 
 
 # The OpenAPI document publishes this name.
@@ -18,6 +24,7 @@ class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A plain Ask, which is put to people without being judged.
 
     It is a question if it has `options`, of which one is chosen, or with `multiple` several, or if it takes `text`.
+    Otherwise it may name what it is for, as a `subject` or a `file`, and is then allowed with a receipt.
     """
 
     title: str
@@ -33,6 +40,9 @@ class Question(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     options: list[str] | UnsetType = UNSET
     multiple: bool | UnsetType = UNSET
     text: bool | UnsetType = UNSET
+    subject: str | UnsetType = UNSET
+    file: File | UnsetType = UNSET
+    metadata: Metadata | UnsetType = UNSET
 
 
 def subject_of_question(question: Question, host: str) -> Subject:
@@ -44,7 +54,7 @@ def subject_of_question(question: Question, host: str) -> Subject:
     if question.link and not _is_web_link(question.link):
         raise BadInput("The link must be an http:// or https:// address.")
     fields = [(mask(name), _masked_field(name, value)) for name, value in question.fields.items()]
-    return Subject(
+    shown = Subject(
         title=mask(question.title),
         body=mask(question.detail),
         fields=tuple(fields),
@@ -53,7 +63,43 @@ def subject_of_question(question: Question, host: str) -> Subject:
         host=mask(question.host or host),
         cwd=mask(question.cwd),
         form=_form(question),
+        metadata=_metadata(question.metadata or {}),
     )
+    return _naming_its_artifact(shown, question)
+
+
+def with_artifact(shown: Subject, artifact: Artifact) -> Subject:
+    """What people are shown, with this artifact in place of any that it had."""
+    fields = (*shown.other_fields, *artifact.as_fields)
+    return replace(shown, artifact=artifact, fields=fields, artifact_fields=len(artifact.as_fields))
+
+
+def _naming_its_artifact(shown: Subject, question: Question) -> Subject:
+    if question.subject is UNSET and question.file is UNSET:
+        return shown
+    if shown.form:
+        raise BadInput("A question takes no subject or file: its answer may be a no, and must give no receipt.")
+    if question.file is UNSET:
+        return with_artifact(shown, named_artifact(question.subject or ""))
+    if len(shown.body) > _LONGEST_DETAIL_BESIDE_FILE:
+        raise TooLarge(f"Beside a file, the detail may have {_LONGEST_DETAIL_BESIDE_FILE:,} characters. Shorten it.")
+    artifact, text = sent_artifact(question.file, question.subject or "")
+    # The body is the file alone, so that nothing else of the caller's can pass for a part of it.
+    if shown.body.strip():
+        shown = replace(shown, excerpts=(Excerpt(label="The caller adds, beside the file:", text=shown.body),))
+    return with_artifact(replace(shown, body=text), artifact)
+
+
+def _metadata(sent: Metadata) -> Metadata:
+    """A value is masked for its looks alone, since an app needs back even one that it calls `resume_token`."""
+    if len(msgspec.json.encode(sent)) > _LARGEST_METADATA:
+        raise TooLarge("The metadata is over the limit of 4 KiB. Keep the data in your app, and send its id.")
+    metadata: Metadata = {}
+    for key, value in sent.items():
+        if isinstance(value, str):
+            value = mask(value)
+        metadata[mask(key)] = value
+    return metadata
 
 
 def check_answerable(subject: Subject, route: Route) -> None:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
-from sayso_approvals.model.asks import Choice, Delivery, Excerpt, Explanation, State
+from sayso_approvals.model.asks import Choice, Delivery, Excerpt, Explanation, Metadata, State
 from sayso_approvals.model.holds import HoldKind
 from sayso_approvals.model.roster import Role
 from sayso_approvals.model.sessions import SessionState
@@ -70,6 +70,24 @@ class Retry(Struct):
     text: str
 
 
+class HashedFile(Struct):
+    """The file whose hash is the Ask's `subject`. If it is `shown`, the Ask's `detail` is its text."""
+
+    name: str
+    size: int
+    shown: bool
+
+
+class DeniedBefore(Struct):
+    """A person's Deny of another Ask with the same `subject`."""
+
+    code: str
+    person: str
+    reason: str
+    topic: str
+    at: Timestamp
+
+
 class Ask(Struct, kw_only=True):
     """Go ahead only if `allowed` is true. Text from the request comes back masked."""
 
@@ -127,6 +145,16 @@ class Ask(Struct, kw_only=True):
     answered_at_desk: bool | UnsetType = UNSET
     stopped: bool | UnsetType = UNSET
     resumed: bool | UnsetType = UNSET
+    frozen: bool | UnsetType = UNSET
+    subject: str | UnsetType = UNSET
+    file: HashedFile | UnsetType = UNSET
+    denied_before: list[DeniedBefore] | UnsetType = UNSET
+    receipt: str | UnsetType = UNSET
+    metadata: Metadata | UnsetType = UNSET
+    proven: dict[str, str] | UnsetType = UNSET
+    require: dict[str, int] | UnsetType = UNSET
+    counted: int | UnsetType = UNSET
+    wanted: list[str] | UnsetType = UNSET
 
 
 class AnsweredAsk(Ask, kw_only=True):

@@ -1,0 +1,30 @@
+"""What the present roster and holds mean for an Ask, as the events that `lifecycle.step` takes."""
+
+from sayso_approvals.model.asks import Ask
+from sayso_approvals.model.holds import Holds
+from sayso_approvals.model.lifecycle import Cancelled, Effect, Event, Held, Reviewed, step
+from sayso_approvals.model.roster import Roster
+
+
+def reviewed(ask: Ask, roster: Roster, holds: Holds, now: int) -> tuple[Ask, list[Effect]]:
+    """The Ask under the present holds and roster. This comes before every other event."""
+    hold = holds.freeze_on(ask.subject.topic, now) or holds.over(ask.caller_id, ask.session, roster)
+    events: list[Event] = [Held(hold)]
+    if reason := _why_orphaned(ask, roster):
+        events.append(Cancelled(reason))
+    if ask.votes or ask.route.escalation:
+        events.append(Reviewed(frozenset(roster.eligible(ask.route)), roster.memberships))
+    effects: list[Effect] = []
+    for event in events:
+        ask, more = step(ask, event, now)
+        effects += more
+    return ask, effects
+
+
+def _why_orphaned(ask: Ask, roster: Roster) -> str:
+    """Why whoever asked no longer has the standing to, if that is so."""
+    if any(person_id not in roster.people for person_id in ask.requester_ids):
+        return "Its requester was removed."
+    if roster.has_revoked(ask.caller_id):
+        return f"The token {ask.caller} was revoked."
+    return ""
