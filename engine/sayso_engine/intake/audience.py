@@ -63,7 +63,8 @@ def audience_of(
     if also_barred:
         barred[also_barred.name] = also_barred.handles
     handles = tuple(handle for each in barred.values() for handle in each)
-    if rule and rule.table.group and owner and not owner.groups and owner not in (requester, also_barred):
+    names_groups = rule is not None and bool(rule.table.group or rule.table.require)
+    if names_groups and owner and not owner.groups and owner not in (requester, also_barred):
         # It would only puzzle people to read that the owner may not answer for a group.
         barred.pop(owner.name, None)
 
@@ -81,13 +82,9 @@ def audience_of(
 
 
 def _bars_requester(rule: RouteRule | None, caller: Caller) -> bool:
-    """Whoever set off a workload is barred at any quorum, unless the route says in so many words that they are not."""
-    if rule is None:
-        return bool(caller.requester)
-    table = rule.table
-    if caller.requester and table.self_approval is None:
-        return table.group != REQUESTER
-    return table.bars_requester
+    if caller.requester:
+        return rule is None or rule.table.bars_workload
+    return rule is not None and rule.table.bars_requester
 
 
 def _own_person(rule: RouteRule, caller: Caller, person: Person | None) -> Person:
@@ -110,7 +107,8 @@ def _route(rule: RouteRule | None, people: tuple[str, ...], barred: tuple[str, .
         group = table.group
     route = Route(
         name=rule.name,
-        quorum=table.quorum,
+        quorum=table.needed,
+        require=tuple((table.require or {}).items()),
         group=group,
         people=people,
         barred=barred,

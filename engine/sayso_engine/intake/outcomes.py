@@ -201,7 +201,7 @@ def _offer(shown: Presentation, request: Request) -> Offer:
 def _may_grant(verdict: Verdict, rule: RouteRule | None) -> bool:
     if verdict.has_finding(FindingKind.SEQUENCE) or verdict.has_finding(FindingKind.TRUST):
         return False
-    return rule is None or (rule.table.grants and rule.table.quorum == 1)
+    return rule is None or rule.table.offers_grants
 
 
 def _too_large_to_ask(verdict: Verdict) -> Verdict:

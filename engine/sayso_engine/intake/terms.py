@@ -9,7 +9,7 @@ from msgspec import structs
 from sayso_approvals.model.artifacts import RECEIPT_LIFE
 from sayso_engine.model.verdicts import Verdict
 from sayso_engine.policy.policy import Policy
-from sayso_engine.policy.route_rules import Escalation, RouteRule, RouteTable
+from sayso_engine.policy.route_rules import REQUESTER, Escalation, RouteRule, RouteTable
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,10 @@ def _of_first_route(policy: Policy, caller: str, takes: Callable[[RouteRule], bo
 
 def _terms(policy: Policy, rule: RouteRule | None) -> Terms:
     if rule is None:
-        return Terms(None, policy.timeout, policy.version, is_personal=True)
-    return Terms(rule, rule.table.timeout or policy.timeout, policy.version, is_personal=False)
+        return Terms(None, policy.timeout, policy.version, is_personal=True, receipt_life=policy.receipt_life)
+    timeout = rule.table.timeout or policy.timeout
+    receipt_life = int(rule.table.receipt_ttl or policy.receipt_life)
+    return Terms(rule, timeout, policy.version, is_personal=False, receipt_life=receipt_life)
 
 
 def _stricter(old: Terms, new: Terms) -> Terms:
@@ -88,17 +90,26 @@ def _stricter(old: Terms, new: Terms) -> Terms:
     if rule and other.rule:
         rule = replace(rule, table=_tightened(rule.table, other.rule.table))
     # A route that only says where or how long to ask is open to everyone, which is wider than no route.
-    names_people = rule is not None and (rule.table.group or rule.table.quorum > 1 or rule.table.bars_requester)
-    is_personal = (old.is_personal or new.is_personal) and not names_people
-    return Terms(rule, min(old.usual_timeout, new.usual_timeout), lead.policy, is_personal)
+    names_people = rule is not None and _names_people(rule.table)
+    return Terms(
+        rule=rule,
+        usual_timeout=min(old.usual_timeout, new.usual_timeout),
+        policy=lead.policy,
+        is_personal=(old.is_personal or new.is_personal) and not names_people,
+        receipt_life=min(old.receipt_life, new.receipt_life),
+    )
+
+
+def _names_people(table: RouteTable) -> bool:
+    return bool(table.group or table.require) or table.needed > 1 or table.bars_requester
 
 
 def _outranks(old: RouteRule | None, new: RouteRule | None) -> bool:
     """Whether the old route leads. An Ask has one group: that of the larger quorum, or else the old one."""
     if old is None or new is None:
         return old is not None
-    if old.table.quorum != new.table.quorum:
-        return old.table.quorum > new.table.quorum
+    if old.table.needed != new.table.needed:
+        return old.table.needed > new.table.needed
     return old.table.group is not None and old.table.group != new.table.group
 
 
@@ -108,7 +119,7 @@ def _tightened(lead: RouteTable, other: RouteTable) -> RouteTable:
         self_approval = other.self_approval
     shared = tuple(each for each in lead.channels or () if each in (other.channels or ()))
     timeouts = [table.timeout for table in (lead, other) if table.timeout]
-    return structs.replace(
+    table = structs.replace(
         lead,
         group=lead.group or other.group,
         self_approval=self_approval,
@@ -118,6 +129,30 @@ def _tightened(lead: RouteTable, other: RouteTable) -> RouteTable:
         dm=lead.dm and other.dm,
         grants=lead.grants and other.grants,
     )
+    if lead.require or other.require:
+        return structs.replace(table, require=_places_of_both(lead, other), group=None, quorum=None, escalate=None)
+    return table
+
+
+def _places_of_both(lead: RouteTable, other: RouteTable) -> dict[str, int]:
+    """A `require` such that the people who meet it are enough for each of the two routes."""
+    places: dict[str, int] = {}
+    spellings: dict[str, str] = {}
+    for table in (lead, other):
+        for group, count in _places(table).items():
+            name = spellings.setdefault(group.casefold(), group)
+            places[name] = max(count, places.get(name, 0))
+    # A quorum of anyone may be larger still. Every place has a group, so the first group makes up the number.
+    missing = max(lead.needed, other.needed) - sum(places.values())
+    if missing > 0:
+        places[next(iter(places))] += missing
+    return places
+
+
+def _places(table: RouteTable) -> dict[str, int]:
+    if table.group and table.group != REQUESTER:
+        return {table.group: table.needed}
+    return table.require or {}
 
 
 def _escalation(lead: RouteTable, other: RouteTable) -> Escalation | None:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from functools import cached_property, partial, reduce
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from sayso_approvals.model.artifacts import RECEIPT_LIFE
 from sayso_approvals.model.asks import LONGEST_TIMEOUT
 from sayso_base.errors import BadInput
 from sayso_base.settings import Duration, nearest, read_toml, shape
@@ -18,13 +20,14 @@ from sayso_engine.model.guardrails import GATES, Guardrails, Postures
 from sayso_engine.model.verdicts import Level
 from sayso_engine.policy.last_good import LastGood
 from sayso_engine.policy.permissions import Permission
-from sayso_engine.policy.route_rules import Routes, RouteTable, parse_routes
+from sayso_engine.policy.route_rules import Routes, RouteTable, check_receipt_ttl, parse_routes
 from sayso_engine.policy.rule_lists import RuleList
 from sayso_engine.rules.catalog import Catalog
 from sayso_engine.rules.correlation import RULES as SESSION_RULES
 
 _DEFAULT_TIMEOUT = Duration(5 * MINUTE)
 _LONGEST_GRANT = Duration(8 * HOUR)
+_DEFAULT_RECEIPT_TTL = Duration(RECEIPT_LIFE)
 _OTHER_ASKS = (
     "permissions.ask",
     "shell.unreadable",
@@ -64,8 +67,17 @@ class GrantBounds(Struct, frozen=True):
             raise ValueError("longest may be 7 days at most")
 
 
+class Unrouted(StrEnum):
+    """What becomes of a plain Ask that no route takes."""
+
+    ASK = "ask"
+    DENY = "deny"
+
+
 class _File(Struct, frozen=True):
     timeout: Duration = _DEFAULT_TIMEOUT
+    unrouted: Unrouted = Unrouted.ASK
+    receipt_ttl: Duration = _DEFAULT_RECEIPT_TTL
     permissions: PermissionLists = PermissionLists()
     rules: dict[str, Level] = {}
     grants: GrantBounds = GrantBounds()
@@ -88,6 +100,9 @@ class Policy:
     """Names the file's keys and values, so comments and layout do not change it."""
     versions: tuple["Policy", ...] = ()
     """While the file is changing, each version that counts, the oldest first. See `all_of`."""
+    unrouted: Unrouted = Unrouted.ASK
+    receipt_life: int = RECEIPT_LIFE
+    """How long a receipt lasts, unless its route says."""
 
     def rules(self, level: Level) -> RuleList:
         """The user's own rules for one verdict."""
@@ -156,12 +171,23 @@ def policy_from(data: dict[str, Any], path: Path, catalog: Catalog, channels: Se
         if rule.verdict is Level.DENY and level is Level.ALLOW:
             raise BadInput(f"{path}: rules: '{name}' is a Deny, which goes no lower than \"ask\".")
     try:
+        check_receipt_ttl(file.receipt_ttl)
         rule_ids = [*catalog.rules, *_OTHER_ASKS]
         routes = parse_routes(file.route, timeout=file.timeout, rule_ids=rule_ids, channels=channels)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from error
     version = hashlib.sha256(msgspec.json.encode(data, order="deterministic")).hexdigest()[:12]
-    return Policy(int(file.timeout), permissions, file.rules, routes, file.grants, Guardrails(file.guardrails), version)
+    return Policy(
+        timeout=int(file.timeout),
+        permissions=permissions,
+        levels=file.rules,
+        routes=routes,
+        grants=file.grants,
+        guardrails=Guardrails(file.guardrails),
+        version=version,
+        unrouted=file.unrouted,
+        receipt_life=int(file.receipt_ttl),
+    )
 
 
 def parse_permissions(lists: PermissionLists, path: Path, folders: tuple[str, ...] = ()) -> dict[Level, RuleList]:

@@ -12,6 +12,7 @@ from sayso_approvals.model.asks import LONGEST_TIMEOUT
 from sayso_approvals.model.roster import check_name
 from sayso_base.errors import BadInput
 from sayso_base.settings import Duration, nearest
+from sayso_base.times import DAY
 from sayso_engine.policy.packed import PackedOnce
 from sayso_engine.policy.permissions import Form, Permission
 from sayso_engine.policy.rule_lists import RuleList
@@ -19,6 +20,7 @@ from sayso_engine.policy.rule_lists import RuleList
 T = TypeVar("T")
 
 REQUESTER = "@requester"
+_LONGEST_RECEIPT_LIFE = 7 * DAY
 
 
 class Escalation(Struct, frozen=True):
@@ -34,7 +36,8 @@ class RouteTable(Struct, frozen=True, kw_only=True):
     match: tuple[str, ...] | None = None
     callers: tuple[str, ...] | None = None
     group: str | None = None
-    quorum: int = 1
+    quorum: int | None = None
+    require: dict[str, int] | None = None
     self_approval: bool | None = None
     timeout: Duration | None = None
     remind: Duration | None = None
@@ -42,13 +45,33 @@ class RouteTable(Struct, frozen=True, kw_only=True):
     channels: tuple[str, ...] | None = None
     dm: bool = True
     grants: bool = True
+    receipt_ttl: Duration | None = None
+
+    @property
+    def needed(self) -> int:
+        """How many people must allow."""
+        if self.require:
+            return sum(self.require.values())
+        return self.quorum or 1
 
     @property
     def bars_requester(self) -> bool:
-        """Whether people may not allow their own Asks. By default that is so when the quorum is over one."""
+        """Whether people may not allow their own Asks. By default that is so when it takes more than one."""
         if self.self_approval is None:
-            return self.quorum > 1
+            return self.needed > 1
         return not self.self_approval
+
+    @property
+    def bars_workload(self) -> bool:
+        """Whether whoever set off a workload may not allow its Asks. By default that is so at any quorum."""
+        if self.self_approval is None:
+            return self.group != REQUESTER
+        return not self.self_approval
+
+    @property
+    def offers_grants(self) -> bool:
+        """Whether one person's Allow may stand for later calls too."""
+        return self.grants and self.needed == 1 and not self.require
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,9 +201,12 @@ def _check(table: RouteTable, usual_timeout: int, channels: Sequence[str]) -> No
     for key in ("match", "callers", "channels"):
         if getattr(table, key) == ():
             raise BadInput(f"{key} is empty. Fill it in, or leave the key out to mean all.")
-    if table.quorum < 1:
+    if table.require is not None:
+        _check_require(table, table.require)
+    if table.quorum is not None and table.quorum < 1:
         raise BadInput("quorum must be at least 1.")
-    if table.group == REQUESTER and (table.quorum > 1 or table.bars_requester):
+    check_receipt_ttl(table.receipt_ttl)
+    if table.group == REQUESTER and (table.needed > 1 or table.bars_requester):
         raise BadInput(f'group "{REQUESTER}" is one person, who must be able to answer. Name a group instead.')
     if table.group not in (None, REQUESTER):
         _keyed("group", lambda name: check_name("group", name), table.group or "")
@@ -200,6 +226,31 @@ def _check(table: RouteTable, usual_timeout: int, channels: Sequence[str]) -> No
     for name in table.channels or ():
         if channels and name not in channels:
             raise BadInput(f"channels: config.toml has no channel {name!r:.80}. {nearest(name, channels)}")
+
+
+def _check_require(table: RouteTable, require: dict[str, int]) -> None:
+    if table.group is not None or table.quorum is not None:
+        raise BadInput("require takes the place of `group` and `quorum`. Remove those, or remove `require`.")
+    if table.escalate:
+        raise BadInput("require cannot go with `escalate`, whose people would have no place to fill. Remove one.")
+    if not require:
+        raise BadInput("require is empty. Name its groups, as in { sre = 1, security = 1 }.")
+    spellings: dict[str, str] = {}
+    for group, count in require.items():
+        if group.casefold() == REQUESTER:
+            raise BadInput(f'require: "{REQUESTER}" is one person, and no group. Name groups only.')
+        _keyed("require", lambda name: check_name("group", name), group)
+        if count < 1:
+            raise BadInput(f"require: {group} must be at least 1. To need nobody from it, leave it out.")
+        first = spellings.setdefault(group.casefold(), group)
+        if first != group:
+            raise BadInput(f"require: {first} and {group} are one group, since letter case does not count. Keep one.")
+
+
+def check_receipt_ttl(life: int | None) -> None:
+    """Raises `BadInput` if a policy or a route gives its receipts too long a life."""
+    if life and life > _LONGEST_RECEIPT_LIFE:
+        raise BadInput("receipt_ttl: the longest is 7 days, since a receipt cannot be taken back.")
 
 
 def _keyed(key: str, parse: Callable[[str], T], text: str) -> T:

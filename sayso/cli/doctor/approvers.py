@@ -51,7 +51,7 @@ def routes(found: Installation) -> Iterator[Check]:
                 checks += _requesters(found, found.roster, rule, tokens)
             else:
                 checks += _quorum(found, found.roster, rule, tokens)
-        yield from checks or [ok(rule.name, f"Its quorum of {rule.table.quorum} can be met.")]
+        yield from checks or [ok(rule.name, f"Its quorum of {rule.table.needed} can be met.")]
 
 
 def _places(found: Installation, rule: RouteRule, route: Route) -> Iterator[Check]:
