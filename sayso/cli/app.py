@@ -24,11 +24,13 @@ from sayso.cli.commands import (
     policy,
     protect,
     report,
+    run,
     sandbox,
     server,
     service,
     sessions,
     setup,
+    verify,
 )
 from sayso.cli.flag_help import show_flags_bare
 from sayso.cli.output import Exit
@@ -43,6 +45,8 @@ _COMMANDS = (
     mcp,
     connect,
     ask,
+    run,
+    verify,
     sandbox,
     check,
     answers,

@@ -23,6 +23,8 @@ from sayso.server.gateway.enrolment import EnrolmentRoutes
 from sayso.server.gateway.guardrails import GuardRoutes
 from sayso.server.gateway.hooks.routes import HookRoutes
 from sayso.server.gateway.log import LogRoutes
+from sayso.server.gateway.own_asks import OwnAsks
+from sayso.server.gateway.receipts import ReceiptRoutes
 from sayso.server.gateway.sessions import SessionRoutes
 from sayso.server.gateway.sign_in_links import SignInRoutes
 from sayso.server.gateway.status import StatusRoutes
@@ -31,6 +33,7 @@ from sayso.server.http.tls import tls_context
 from sayso.server.http.wire import problems
 from sayso.server.monitor import Monitor
 from sayso_approvals.jobs.waiters import Waiters
+from sayso_approvals.model.receipt_keys import ReceiptSigner
 from sayso_approvals.stores.all_stores import Approvals
 from sayso_engine.model.calls import LARGEST_REQUEST
 
@@ -63,8 +66,12 @@ class Gateway:
             self._access, browsers, approvals, editor, policy, engine.judge, engine.own, monitor, engine.pool
         )
         self._links = SignInRoutes(self._access, approvals, config.gateway.site.url)
+        signer = ReceiptSigner(approvals.store.keyring, approvals.store.keys.namespace)
+        own_asks = OwnAsks(signer, approvals.ledger.by_caller)
         public = [
-            *CallerRoutes(denials, intake, gate, approvals.ledger, self.waiters).routes(),
+            *CallerRoutes(denials, intake, gate, approvals.ledger, self.waiters, own_asks).routes(),
+            *own_asks.routes(),
+            *ReceiptRoutes(signer, approvals.receipt_uses, intake).routes(),
             *HookRoutes(denials, engine, approvals, self.waiters).routes(),
             *GuardRoutes(denials, intake, screen, policy, approvals.audit).routes(),
             *StatusRoutes(approvals, policy, config.channel_names).routes(),

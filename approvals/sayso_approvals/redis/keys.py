@@ -103,7 +103,7 @@ class Keys:
         return self._key("pending", scope)
 
     def asks_of(self, caller_id: str) -> str:
-        """Sorted set: the ids of one caller's Asks, by when they were opened."""
+        """Sorted set: when each of one caller's Asks was opened, and its id."""
         return self._key("asks", caller_id)
 
     def unfinished(self, channel: str) -> str:

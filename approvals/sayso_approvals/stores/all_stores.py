@@ -11,6 +11,7 @@ from sayso_approvals.stores.notices import Notices
 from sayso_approvals.stores.pairing_codes import Pairing
 from sayso_approvals.stores.people import People
 from sayso_approvals.stores.presence import Presence
+from sayso_approvals.stores.receipt_uses import ReceiptUses
 from sayso_approvals.stores.session_directory import CardSettings, SessionDirectory
 from sayso_approvals.stores.sessions import Sessions
 from sayso_approvals.stores.signins import SignIns
@@ -36,6 +37,7 @@ class Approvals:
         self.sessions = Sessions(store)
         self.standing = StandingAnswers(store)
         self.earlier_denials = EarlierDenials(store)
+        self.receipt_uses = ReceiptUses(store, self.people, self.holds)
         self.grants = Grants(store, self.people, self.standing)
         self.notices = Notices(store)
         self.audit = Audit(store)

@@ -28,6 +28,7 @@ from sayso_approvals.model.sessions import SessionState, Whereabouts
 from sayso_approvals.redis.encoding import dump
 from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Command, Plan, Store, moment
+from sayso_approvals.stores.caller_asks import CallerAsks
 from sayso_approvals.stores.earlier_denials import EarlierDenials
 from sayso_approvals.stores.holds import HoldStore
 from sayso_approvals.stores.notices import Notice, Notices
@@ -85,6 +86,7 @@ class Ledger:
         self._directory = directory
         self._read_present = ("TIME",), people.read_stamp, holds.read_stamp
         self._limits = limits or PendingLimits()
+        self.by_caller = CallerAsks(store, self._if_readable)
 
     async def open(self, draft: Draft) -> Ask:
         """Publish a new Ask, or return the one that the draft's key opened before, or that it joins."""
@@ -147,6 +149,7 @@ class Ledger:
             index_by_deadline(plan, self._keys.unfinished(channel), ask, now)
         self._write(plan, ask, 0, dump_ask(ask))
         self._note_session(plan, ask)
+        self.by_caller.add(plan, ask)
         plan.changes.append(ask.id)
 
     def _note_session(self, plan: Plan, ask: Ask) -> None:

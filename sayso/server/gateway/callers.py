@@ -12,7 +12,8 @@ from sayso.server.api.routes import HttpRoute
 from sayso.server.gateway.bodies import read_call, read_question
 from sayso.server.gateway.denials import Attempt, Denials
 from sayso.server.gateway.kubeconfig_header import KUBECONFIG, kubeconfig_of
-from sayso.server.gateway.views import ask_reply, verdict_reply
+from sayso.server.gateway.own_asks import OwnAsks
+from sayso.server.gateway.views import verdict_reply
 from sayso.server.http.wire import idempotency_key, number, read_bytes
 from sayso_approvals.jobs.waiters import Waiters
 from sayso_approvals.model.asks import Ask
@@ -37,7 +38,10 @@ _WAITING = (
 class CallerRoutes:
     """`/v1/calls` and `/v1/asks`."""
 
-    def __init__(self, denials: Denials, intake: Intake, gate: Gate, ledger: Ledger, waiters: Waiters) -> None:
+    def __init__(
+        self, denials: Denials, intake: Intake, gate: Gate, ledger: Ledger, waiters: Waiters, own: OwnAsks
+    ) -> None:
+        self._own = own
         self._denials = denials
         self._intake = intake
         self._gate = gate
@@ -105,7 +109,7 @@ class CallerRoutes:
         read = partial(read_question, await read_bytes(request), self._intake.reception(caller))
         question = await self._intake.runner.run(read, Submitter(caller.id))
         ask = await self._gate.ask(question, caller, key=idempotency_key(request))
-        return ask_reply(ask)
+        return self._own.reply(ask, caller)
 
     async def _wait(self, request: web.Request, identity: Identity) -> replies.Ask:
         ask = await self._own_ask(request, identity.caller)
@@ -115,12 +119,12 @@ class CallerRoutes:
             revision = int(revision)
         if seconds and ask.pending:
             ask = await self._waiters.wait(ask, seconds=seconds, grace=grace_for(request), revision=revision)
-        return ask_reply(ask)
+        return self._own.reply(ask, identity.caller)
 
     async def _cancel(self, request: web.Request, identity: Identity) -> replies.Ask:
         ask = await self._own_ask(request, identity.caller)
         reading = await self._ledger.apply(ask.id, Cancelled())
-        return ask_reply(reading.ask)
+        return self._own.reply(reading.ask, identity.caller)
 
     async def _own_ask(self, request: web.Request, caller: Caller) -> Ask:
         ask = await self._ledger.get(await self._ledger.id_for(request.match_info["id"]))

@@ -11,9 +11,9 @@ from sayso.server.gateway_role import Gateway
 from sayso.server.monitor import Monitor
 
 RULE = "core.sayso_admin"
-FOR_AGENTS = "ask wait run check sandbox mcp rules status doctor detect demo client completion"
+FOR_AGENTS = "ask wait run check sandbox mcp rules status doctor detect demo client completion verify"
 FOR_PEOPLE = (
-    "setup up serve service hook protect unprotect connect queue allow deny answer grants console sessions pause stop "
+    "jwks setup up serve service hook protect unprotect connect queue allow deny answer grants console sessions pause stop "
     "resume away back pair channels people token log audit trust guardrails report permissions"
 )
 ROUTES_FOR_AGENTS = {"/v1/admin/status", "/v1/admin/log", "/v1/admin/channels/{name}/test"}
