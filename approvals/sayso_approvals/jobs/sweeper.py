@@ -17,12 +17,17 @@ _LONGEST_NAP = 0.5
 
 
 class Sweeper:
-    """Reads each Ask that is due, which makes the ledger expire it, remind people of it or escalate it."""
+    """Reads each Ask that is due, which makes the ledger expire it, remind people of it or escalate it.
+
+    After a change to enrolment it reads every pending Ask, which cancels those whose token or requester is gone.
+    """
 
     def __init__(self, store: Store, ledger: Ledger) -> None:
         self._store = store
         self._ledger = ledger
         self._due = store.keys.due()
+        self._reviewed_at: str | None = None
+        """The stamp of the enrolment under which every pending Ask was last read."""
 
     async def run(self) -> NoReturn:
         """Sweep whenever something is due, through outages."""
@@ -35,7 +40,11 @@ class Sweeper:
 
     async def sweep(self) -> float:
         """Deal with a batch of what is due. Returns the seconds until it is worth looking again."""
-        time, first = await self._store.batch(("TIME",), ("ZRANGE", self._due, 0, 0, "WITHSCORES"))
+        read_first = ("ZRANGE", self._due, 0, 0, "WITHSCORES")
+        time, first, stamp = await self._store.batch(("TIME",), read_first, ("GET", self._store.keys.enrolment()))
+        if stamp != self._reviewed_at:
+            await self._ledger.pending()
+            self._reviewed_at = stamp
         now = moment(time)
         if not first:
             return _LONGEST_NAP

@@ -3,7 +3,7 @@
 from sayso_approvals.model.asks import Ask
 from sayso_approvals.model.holds import Holds
 from sayso_approvals.model.lifecycle import Cancelled, Effect, Event, Held, Reviewed, step
-from sayso_approvals.model.roster import Roster
+from sayso_approvals.model.roster import Roster, ids_among
 
 
 def reviewed(ask: Ask, roster: Roster, holds: Holds, now: int) -> tuple[Ask, list[Effect]]:
@@ -23,7 +23,9 @@ def reviewed(ask: Ask, roster: Roster, holds: Holds, now: int) -> tuple[Ask, lis
 
 def _why_orphaned(ask: Ask, roster: Roster) -> str:
     """Why whoever asked no longer has the standing to, if that is so."""
-    if any(person_id not in roster.people for person_id in ask.requester_ids):
+    # Format 1 stored a requester's id only to bar them. One whom it did not bar goes with their token.
+    requester_ids = ask.requester_ids or ids_among(ask.route.barred)
+    if any(person_id not in roster.people for person_id in requester_ids):
         return "Its requester was removed."
     if roster.has_revoked(ask.caller_id):
         return f"The token {ask.caller} was revoked."

@@ -17,12 +17,18 @@ LOCAL = "local"
 """The caller that every process on a gateway's unix socket is."""
 
 _NAME = re.compile(r"\w[\w.@+'-]*(?: [\w.@+'-]+)*")
+_PERSON_ID = re.compile("[0-9a-f]{32}")
 _TOKEN_ID = re.compile("[0-9a-f]{64}")
 
 
 def handle_of(name: str) -> str:
     """What a route bars a name or an alias by, whoever has it now or later."""
     return f"name:{name.casefold()}"
+
+
+def ids_among(handles: Iterable[str]) -> tuple[str, ...]:
+    """The people's ids among what a route bars, without the names and aliases."""
+    return tuple(filter(_PERSON_ID.fullmatch, handles))
 
 
 def check_name(kind: str, name: str) -> str:
