@@ -20,6 +20,7 @@ from sayso.server.gateway.callers import CallerRoutes
 from sayso.server.gateway.channels import ChannelRoutes
 from sayso.server.gateway.denials import Denials
 from sayso.server.gateway.enrolment import EnrolmentRoutes
+from sayso.server.gateway.freezes import FreezeRoutes
 from sayso.server.gateway.guardrails import GuardRoutes
 from sayso.server.gateway.hooks.routes import HookRoutes
 from sayso.server.gateway.log import LogRoutes
@@ -77,6 +78,7 @@ class Gateway:
             *StatusRoutes(approvals, policy, config.channel_names).routes(),
             *AnswerRoutes(approvals).routes(),
             *SessionRoutes(approvals).routes(),
+            *FreezeRoutes(approvals, policy).routes(),
             *AwayRoutes(approvals).routes(),
             *EnrolmentRoutes(approvals).routes(),
             *self._links.routes(),

@@ -36,6 +36,7 @@ from sayso.server.redis_connection import join_within, shared_key, shared_url, s
 from sayso.server.signals import Shutdown
 from sayso_approvals.archive.archiver import Archiver, Duties
 from sayso_approvals.archive.signatures import Signer
+from sayso_approvals.jobs.freeze_sweeper import sweep_freezes
 from sayso_approvals.jobs.health_alerts import HealthAlerts
 from sayso_approvals.jobs.session_sweeper import SessionSweeper
 from sayso_approvals.jobs.sweeper import Sweeper
@@ -302,6 +303,7 @@ class _Process:
             Sweeper(approvals.store, approvals.ledger).run,
             HealthAlerts(approvals, self.config.channel_names).run,
             SessionSweeper(approvals.store).run,
+            lambda: sweep_freezes(approvals.freezes),
             lambda: approvals.presence.announce(instance, lambda: Health(role="sweeper")),
         ]
         self.banner["Sweeper"] = "turns silence into a deny"

@@ -6,8 +6,11 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
+from sayso_approvals.model.asks import LONGEST_REASON
 from sayso_approvals.model.roster import Roster
-from sayso_base.times import minute
+from sayso_base.errors import BadInput
+from sayso_base.text.masking import mask_prose
+from sayso_base.times import iso, minute
 
 
 class HoldKind(StrEnum):
@@ -98,9 +101,23 @@ class Hold(Struct, frozen=True, kw_only=True):
             return f"{self.kind.done} this session"
         return f"{self.kind.done} all sessions"
 
+    @property
+    def ends_at(self) -> str | None:
+        """`until`, as JSON gives it."""
+        if self.until:
+            return iso(self.until)
+        return None
+
     def stands_at(self, now: int) -> bool:
         """Whether its time is not yet over."""
         return not self.until or now < self.until
+
+
+def hold_reason(text: str) -> str:
+    """A person's reason as a hold keeps it, masked. Raises `BadInput` for one that is too long."""
+    if len(text) > LONGEST_REASON:
+        raise BadInput(f"The reason is over the limit of {LONGEST_REASON:,} characters. Shorten it.")
+    return mask_prose(text.strip())
 
 
 class Holds:
@@ -114,9 +131,13 @@ class Holds:
         self.freezes = tuple(hold for hold in self.all if hold.kind is HoldKind.FREEZE)
         """With any whose time is over, and which the sweeper has not yet lifted."""
 
+    def freezes_at(self, now: int) -> list[Hold]:
+        """The freezes whose time is not over, the oldest first."""
+        return sorted((hold for hold in self.freezes if hold.stands_at(now)), key=lambda hold: hold.at)
+
     def freeze_on(self, topic: str, now: int) -> Hold | None:
         """The freeze that decides for this topic: the one that ends last."""
-        covering = [hold for hold in self.freezes if hold.stands_at(now) and hold.scope.covers_topic(topic)]
+        covering = [hold for hold in self.freezes_at(now) if hold.scope.covers_topic(topic)]
         return max(covering, key=lambda hold: (not hold.until, hold.until), default=None)
 
     def over(self, caller_id: str, session: str, roster: Roster) -> Hold | None:

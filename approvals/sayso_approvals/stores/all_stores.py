@@ -4,6 +4,7 @@ from sayso_approvals.redis.store import Store
 from sayso_approvals.stores.absences import Absences
 from sayso_approvals.stores.audit_stream import Audit
 from sayso_approvals.stores.earlier_denials import EarlierDenials
+from sayso_approvals.stores.freezes import Freezes
 from sayso_approvals.stores.grants import Grants
 from sayso_approvals.stores.holds import HoldStore
 from sayso_approvals.stores.ledger import Ledger, PendingLimits
@@ -33,6 +34,7 @@ class Approvals:
         self.directory = SessionDirectory(store, cards)
         self.ledger = Ledger(store, self.people, self.holds, self.directory, limits)
         self.steering = Steering(store, self.people, self.holds, self.directory, self.ledger)
+        self.freezes = Freezes(store, self.holds, self.ledger)
         self.absences = Absences(store, self.ledger)
         self.sessions = Sessions(store)
         self.standing = StandingAnswers(store)

@@ -10,7 +10,7 @@ from sayso_base.codes import new_id
 
 
 class HoldStore:
-    """Reads the holds, and adds changes to them to a plan. Who may make a change is for `Steering` to say."""
+    """Reads the holds, and adds changes to them to a plan. Who may make a change is for its users to say."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -55,8 +55,8 @@ def blind_to_holds(beats: Sequence[Heartbeat]) -> str:
     for beat in beats:
         if beat.health.role == "gateway" and HOLDS not in beat.can:
             return (
-                f"The gateway on {beat.host} (pid {beat.pid}) runs an older Sayso, which obeys no pause or stop. "
-                "Upgrade Sayso there, and restart that gateway."
+                f"The gateway on {beat.host} (pid {beat.pid}) runs an older Sayso, which obeys no pause or stop, "
+                "and no freeze. Upgrade Sayso there, and restart that gateway."
             )
     return ""
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from sayso_approvals.model.asks import LONGEST_REASON
-from sayso_approvals.model.holds import Hold, HoldKind, Holds, Scope
+from sayso_approvals.model.holds import Hold, HoldKind, Holds, Scope, hold_reason
 from sayso_approvals.model.records import Record
 from sayso_approvals.model.roster import Roster
 from sayso_approvals.model.sessions import Session, SessionState, session_name
@@ -19,7 +18,7 @@ from sayso_approvals.stores.ledger import Ledger
 from sayso_approvals.stores.people import People
 from sayso_approvals.stores.presence import Presence, blind_to_holds
 from sayso_approvals.stores.session_directory import LISTED, SessionDirectory
-from sayso_base.errors import BadInput, Conflict, Forbidden, NotFound
+from sayso_base.errors import Conflict, Forbidden, NotFound
 from sayso_base.text.masking import mask_prose
 
 _SHORTEST_PREFIX = 6
@@ -106,8 +105,7 @@ class Steering:
 
     async def hold(self, actor: Actor, kind: HoldKind, session: Session | None, reason: str = "") -> Steered:
         """Pause or stop. Raises `Forbidden`, or `Conflict` for a pause after a stop, or beside an older gateway."""
-        if len(reason) > LONGEST_REASON:
-            raise BadInput(f"The reason is over the limit of {LONGEST_REASON:,} characters. Shorten it.")
+        reason = hold_reason(reason)
         if problem := blind_to_holds(await Presence(self._store).running()):
             raise Conflict(f"Nothing was {kind.done}. {problem}")
         while True:
@@ -118,7 +116,7 @@ class Steering:
                 by=actor.name,
                 by_id=actor.person_id,
                 by_admin=actor.is_admin,
-                reason=mask_prose(reason.strip()),
+                reason=reason,
                 at=now,
             )
             replaced = [each for each in holds.on_sessions if each.scope == hold.scope and actor.may_lift(each)]

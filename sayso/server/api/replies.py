@@ -223,6 +223,25 @@ class StandingHold(Hold):
     session: str
 
 
+class Freeze(Struct):
+    """`topics` is a glob. `until` is null if it stands until it is lifted. `sentence` says who froze what, and why."""
+
+    topics: str
+    by: str
+    reason: str
+    at: Timestamp
+    until: Timestamp | None
+    sentence: str
+
+
+class FreezeChanged(Struct):
+    """`freeze` is the one that was set or lifted. `warning` says that its glob fits no route's topics."""
+
+    message: str
+    freeze: Freeze
+    warning: str = ""
+
+
 class Session(Struct):
     """`session` is the id that its caller gave it, and `name` is what cards call it. `pending` counts its open Asks."""
 
