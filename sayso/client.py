@@ -4,6 +4,7 @@ It needs Python 3.11 and its standard library, so this file may be copied into a
 Only the names in `__all__` are public.
 """
 
+import base64
 import functools
 import http.client
 import inspect
@@ -18,7 +19,7 @@ import tempfile
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypedDict, TypeVar, Unpack, cast
@@ -34,11 +35,12 @@ _OUTAGE_NAME = "outage"
 _LONGEST_SOCKET_PATH = 100
 _LONGEST_TITLE = 200
 _LONGEST_KUBECONFIG = 2000
+_LARGEST_FILE = 8 * 1024 * 1024
 _PATIENCE = 15
 """Seconds that the gateway gets to answer."""
 _LARGE = 2048
 _PATIENCE_IF_LARGE = 75
-"""Seconds that the gateway gets to judge or screen more than `_LARGE` bytes."""
+"""Seconds that the gateway gets to judge, screen or mask more than `_LARGE` bytes."""
 _HASTE = 3
 """Seconds that a request gets when the caller has been interrupted."""
 _LONG_POLL = 50
@@ -53,6 +55,7 @@ _FULL = 65536
 _LATE = 5
 """Seconds past its deadline for which an Ask's outcome is still sought."""
 _QUESTION_KEYS = ("options", "multiple", "text")
+_SUBJECT_KEYS = ("subject", "file", "metadata")
 
 Json = dict[str, Any]
 _Duration = str | float | timedelta | None
@@ -92,6 +95,12 @@ class Answer:
     """The answer that was written, with its secrets masked."""
     note: str = ""
     """What those who allowed it wrote for the caller."""
+    subject: str = ""
+    """What the Ask is for. For a file, it is `sha256:` and the file's hash."""
+    receipt: str = field(default="", repr=False)
+    """The signed proof that the `subject` was allowed."""
+    metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """What the caller attached, with any secret masked."""
 
     @property
     def allowed(self) -> bool:
@@ -221,14 +230,48 @@ def question_keys(options: Sequence[str] | None = None, multiple: bool = False, 
     return keys
 
 
+def subject_keys(subject: str | None, file: str | Path | bytes | None, metadata: Mapping[str, object] | None) -> Json:
+    """The keys that say what an Ask is for. Those not used are left out, since an older gateway refuses them."""
+    keys: Json = {}
+    if subject is not None:
+        if not str(subject).strip():
+            raise Refused("The subject is empty. If it comes from a variable, check that the variable is set.")
+        keys["subject"] = subject
+    if file is not None:
+        keys["file"] = _sent_file(file)
+    if metadata:
+        keys["metadata"] = dict(metadata)
+    return keys
+
+
+def _sent_file(file: str | Path | bytes) -> Json:
+    name = ""
+    if isinstance(file, bytes):
+        content = file
+    elif file == "":
+        raise Refused("The file's path is empty. If it comes from a variable, check that the variable is set.")
+    else:
+        name = Path(file).name
+        try:
+            with Path(file).open("rb") as source:
+                content = source.read(_LARGEST_FILE + 1)
+        except (OSError, ValueError) as error:
+            raise Refused(f"The file {file!s:.200} cannot be read ({_cause(error)}).") from None
+    if len(content) > _LARGEST_FILE:
+        raise Refused("The file is over the limit of 8 MiB. Give `sha256:` and its hash as the subject instead.")
+    return {"name": name, "content": base64.b64encode(content).decode()}
+
+
 @contextmanager
-def asking(question: Json) -> Iterator[None]:
-    """Around a request that has these `question_keys`: tells an older gateway's refusal of them for what it is."""
+def asking(keys: Json) -> Iterator[None]:
+    """Around a request with these `question_keys` or `subject_keys`: tells an older gateway's refusal as such."""
     try:
         yield
     except Refused as error:
-        if any(f"unknown field `{name}`" in str(error) for name in question):
-            raise Refused("This gateway runs an older Sayso, which takes no questions. Upgrade it.") from None
+        for name in keys:
+            if f"unknown field `{name}`" in str(error):
+                unknown = "questions" if name in _QUESTION_KEYS else name
+                raise Refused(f"This gateway runs an older Sayso, which takes no {unknown}. Upgrade it.") from None
         raise
 
 
@@ -661,7 +704,7 @@ def is_running(home: Path) -> bool:
 
 
 def _patience_for(request: _Request, message: bytes) -> float:
-    is_heavy = request.path in ("/v1/calls", "/v1/content") and len(message) > _LARGE
+    is_heavy = request.path in ("/v1/asks", "/v1/calls", "/v1/content") and len(message) > _LARGE
     is_observed = isinstance(request.body, dict) and request.body.get("observe")
     if is_heavy and not is_observed and request.patience != _HASTE:
         return _PATIENCE_IF_LARGE
@@ -727,8 +770,9 @@ def _answer(ask: Any, wanted: str = "") -> Answer:
             for each in ask["votes"]
         )
         deadline = datetime.fromisoformat(ask["deadline"])
-        texts["note"] = ask.get("note", "")
+        texts |= {name: ask.get(name, "") for name in ("note", "subject", "receipt")}
         answer = Answer(**texts, deadline=deadline, detached=ask["detached"] is True, votes=votes, stakes=_stakes(ask))
+        answer = replace(answer, metadata=dict(ask.get("metadata", {})))
         sound = all(isinstance(each, str) for each in texts.values()) and isinstance(ask["revision"], int)
         if not sound or ask["allowed"] is not answer.allowed:
             raise _strange()
@@ -772,6 +816,7 @@ def _outcome(
 ) -> _Steps[Json]:
     """Long-polls until the Ask has closed. The clients, the command line and the MCP proxy all wait with this."""
     lost = None
+    subject = _answer(ask).subject
     while _answer(ask).state == "pending":
         on_news(ask, lost)
         # A connection that goes silent holds the caller for this long, so it must not reach far past the deadline.
@@ -791,7 +836,13 @@ def _outcome(
             if news == ask:
                 yield _PAUSE  # something between us may be answering at once
             ask = news
+            subject = subject or _answer(ask).subject
             lost = None
+    if subject and ask["allowed"] and not ask.get("receipt"):
+        raise Unreachable(
+            f"Ask {ask['code']} was allowed, but the gateway gave no receipt, as an older Sayso does not. "
+            "Upgrade every gateway, and then wait for the Ask again."
+        )
     return ask
 
 
@@ -809,11 +860,12 @@ class _Errand:
 
     def ask(self, title: str, key: str, wait: bool, options: Mapping[str, Any]) -> _Steps[Answer]:
         fields = {str(name): str(value) for name, value in (options.get("fields") or {}).items()}
-        body = {name: value for name, value in options.items() if name not in _QUESTION_KEYS}
+        body = {name: value for name, value in options.items() if name not in _QUESTION_KEYS + _SUBJECT_KEYS}
         body |= {"title": title, "fields": fields, "detached": bool(key) or not wait}
         question = question_keys(options.get("options"), options.get("multiple", False), options.get("text", False))
-        with asking(question):
-            ask = yield from self._post("/v1/asks", body | question, key)
+        keys = question | subject_keys(options.get("subject"), options.get("file"), options.get("metadata"))
+        with asking(keys):
+            ask = yield from self._post("/v1/asks", body | keys, key)
         self._ask = ask
         if wait:
             ask = yield from _outcome(ask)
@@ -945,6 +997,9 @@ class _AskOptions(_Routing, total=False):
     options: Sequence[str]
     multiple: bool
     text: bool
+    subject: str
+    file: str | Path | bytes
+    metadata: Mapping[str, str | float | bool | None]
 
 
 class _CallOptions(TypedDict, total=False):
@@ -1017,8 +1072,8 @@ def _questioner(
 
 def _names_in(template: str) -> list[str]:
     """The arguments that a format string uses: `user` for `{user.name}`."""
-    fields = [field for _, field, _, _ in string.Formatter().parse(template) if field is not None]
-    return [re.split(r"[.\[]", field)[0] for field in fields]
+    fields = [each for _, each, _, _ in string.Formatter().parse(template) if each is not None]
+    return [re.split(r"[.\[]", each)[0] for each in fields]
 
 
 class _BaseClient:
@@ -1121,6 +1176,9 @@ class Client(_BaseClient):
 
         It is a question if it has `options`, of which people choose one, or several with `multiple`, or if it takes
         `text`. The Answer is then true once it has a `chosen` or a `text`, whichever option that is.
+
+        With a `subject`, or a `file` (a path, or bytes) for people to read, an allowed Answer has a `receipt` for it.
+        `metadata` is flat JSON that comes back in the Answer and in webhooks.
         """
         return self._do(lambda errand: errand.ask(title, key, wait, options))
 
