@@ -82,6 +82,14 @@ async def test_real_requests_and_replies_of_every_route_fit_the_document(slack, 
     await send("DELETE /v1/admin/grants/{code}", code=reset["code"])
     question = await send("POST /v1/asks", {"title": "Which?", "options": ["a", "b"], "multiple": True}, gives=201)
     await send("POST /v1/admin/asks/{code}/votes", {"choice": "allow", "chosen": ["a", 2]}, code=question["code"])
+    deploy = {"title": "Apply?", "file": {"name": "plan.txt", "content": "cGxhbg=="}, "metadata": {"run": 7}}
+    for choice in ("deny", "allow"):
+        code = (await send("POST /v1/asks", deploy, gives=201))["code"]
+        await send("POST /v1/admin/asks/{code}/votes", {"choice": choice}, code=code)
+    [deployed] = (await send("GET /v1/asks", query="?limit=1"))["asks"]
+    for gives in (200, 409):
+        await send("POST /v1/receipts/spend", {key: deployed[key] for key in ("receipt", "subject")}, gives=gives)
+    await send("GET /.well-known/jwks.json")
     await send("POST /v1/calls", {"tool": "Bash", "input": {"command": "ls"}, "session": "s1"})
     await send("POST /v1/admin/holds", {"action": "pause", "all": True})
     await send("POST /v1/admin/holds", {"action": "stop", "session": "none"}, gives=404)
