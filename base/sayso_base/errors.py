@@ -45,5 +45,9 @@ class Backlogged(SaysoError):
     """Too many records await the archiver, so no new call or Ask is taken."""
 
 
+class IssuerDown(SaysoError):
+    """An identity token cannot be checked, since its issuer's keys cannot be had."""
+
+
 class StoreDown(SaysoError):
     """Redis did not do what it was asked. A write may or may not have happened."""

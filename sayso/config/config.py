@@ -13,6 +13,8 @@ from msgspec import Struct
 from sayso.client import expand
 from sayso.config.home import Home
 from sayso.config.sandbox_settings import SandboxSettings
+from sayso.config.workloads import Workload
+from sayso_approvals.model.roster import LOCAL, OWNER
 from sayso_approvals.redis.store import BACKLOG_LIMIT
 from sayso_approvals.stores.ledger import PendingLimits
 from sayso_approvals.stores.session_directory import CardSettings
@@ -167,6 +169,7 @@ class _File(Struct, frozen=True):
     classifier: ClassifierSettings = ClassifierSettings()
     sandbox: SandboxSettings = SandboxSettings()
     channels: dict[str, dict[str, Any]] = {}
+    workloads: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -217,6 +220,7 @@ class Config:
         self.sandbox = file.sandbox
         self.metrics = file.metrics
         self.log = file.log
+        self.workloads = self._workloads(file.workloads)
         self._channels = file.channels
         self.channel_names = list(file.channels)
         """A running process keeps this very list up to date."""
@@ -228,6 +232,21 @@ class Config:
         if self.audit.notify and self.audit.notify not in self._channels:
             hint = self.channel_hint(self.audit.notify, if_none="Add its table.")
             raise self.error("audit.notify", f"There is no channel {self.audit.notify!r:.70}. {hint}")
+
+    def _workloads(self, tables: Mapping[str, object]) -> dict[str, Workload]:
+        taken = {LOCAL, OWNER}
+        workloads = {}
+        for name, table in tables.items():
+            at = f"workloads.{name}"
+            if not isinstance(table, dict):
+                raise self.error(at, "Each workload is a table of its own, such as [workloads.deploys].")
+            if not _NAME.fullmatch(name) or name.casefold() in taken:
+                raise self.error(
+                    at, "Give it a name of its own, with letters, digits and . - _, but not 'local' or 'owner'."
+                )
+            taken.add(name.casefold())
+            workloads[name] = shape(table, Workload, source=self._source, at=at, folder=self.home.path)
+        return workloads
 
     @property
     def archive(self) -> Path:
@@ -278,16 +297,24 @@ def _override(data: dict[str, Any], variable: str, value: str) -> None:
     *sections, key = variable.removeprefix("SAYSO_").lower().split("__")
     table = data
     for section in sections:
-        # A variable's name cannot hold the case, dashes or dots that a channel's name may have.
-        name = next((each for each in table if re.sub("[.-]", "_", each.lower()) == section), section)
+        name = _spelt_in(table, section)
         table = table.setdefault(name, {})
         if not isinstance(table, dict):
             raise BadInput(f"The environment variable {variable} names no key: '{name}' is not a table.")
-    table[key] = table_value(key, value)
+    table[_spelt_in(table, key)] = table_value(key, value)
+
+
+def _spelt_in(table: Mapping[str, object], word: str) -> str:
+    """A variable's name cannot hold the case, dashes or dots that the name of a channel or a claim may have."""
+    return next((each for each in table if re.sub("[.-]", "_", each.lower()) == word), word)
 
 
 def table_value(key: str, text: str) -> object:
     """A key's value from a variable or an option, where a list is written with commas."""
     if key in _LIST_KEYS:
         return re.findall(r"""[^\s,"'\[\]]+""", text)
+    if key == "topics":
+        # Brackets are part of a glob, unless they are around a quoted list.
+        listed = re.sub(r"""^\s*\[(\s*(?:["'].*)?)\]\s*$""", r"\1", text, flags=re.DOTALL)
+        return [each.strip().strip("\"'") for each in listed.split(",") if each.strip()]
     return text

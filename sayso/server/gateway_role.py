@@ -11,6 +11,7 @@ from sayso.server.api.access import ON_SOCKET, Access
 from sayso.server.api.browsers import Browsers
 from sayso.server.api.openapi import OpenApiRoutes
 from sayso.server.api.routes import add_routes
+from sayso.server.api.workloads import Workloads
 from sayso.server.console.console import Console
 from sayso.server.console.file_edits import Editor
 from sayso.server.engine import Engine
@@ -25,6 +26,7 @@ from sayso.server.gateway.guardrails import GuardRoutes
 from sayso.server.gateway.hooks.routes import HookRoutes
 from sayso.server.gateway.log import LogRoutes
 from sayso.server.gateway.own_asks import OwnAsks
+from sayso.server.gateway.previews import PreviewRoutes
 from sayso.server.gateway.receipts import ReceiptRoutes
 from sayso.server.gateway.sessions import SessionRoutes
 from sayso.server.gateway.sign_in_links import SignInRoutes
@@ -56,7 +58,8 @@ class Gateway:
         self._monitor = monitor
         self.waiters = Waiters(approvals.store, approvals.ledger)
         browsers = Browsers(config.gateway.public_url, approvals.store.keyring)
-        self._access = Access(approvals, owner_token, browsers)
+        workloads = Workloads(config.workloads, config.home.path, approvals)
+        self._access = Access(approvals, owner_token, browsers, workloads)
         policy = engine.policy
         intake = engine.intake
         gate = engine.gate
@@ -70,8 +73,9 @@ class Gateway:
         signer = ReceiptSigner(approvals.store.keyring, approvals.store.keys.namespace)
         own_asks = OwnAsks(signer, approvals.ledger.by_caller)
         public = [
-            *CallerRoutes(denials, intake, gate, approvals.ledger, self.waiters, own_asks).routes(),
+            *CallerRoutes(denials, intake, gate, approvals, self.waiters, own_asks).routes(),
             *own_asks.routes(),
+            *PreviewRoutes(intake).routes(),
             *ReceiptRoutes(signer, approvals.receipt_uses, intake).routes(),
             *HookRoutes(denials, engine, approvals, self.waiters).routes(),
             *GuardRoutes(denials, intake, screen, policy, approvals.audit).routes(),

@@ -106,6 +106,10 @@ class Keys:
         """Sorted set: when each of one caller's Asks was opened, and its id."""
         return self._key("asks", caller_id)
 
+    def waiting_token(self, digest: str) -> str:
+        """String: the workload as which one identity token may go on waiting for one Ask."""
+        return self._key("waiting", digest)
+
     def unfinished(self, channel: str) -> str:
         """Sorted set: Asks whose messages on this channel may still need work, by deadline."""
         return self._key("channel", channel, "unfinished")

@@ -19,6 +19,7 @@ from sayso_approvals.stores.signins import SignIns
 from sayso_approvals.stores.standing_answers import StandingAnswers
 from sayso_approvals.stores.steering import Steering
 from sayso_approvals.stores.tokens import Tokens
+from sayso_approvals.stores.waiting_tokens import WaitingTokens
 
 
 class Approvals:
@@ -29,6 +30,7 @@ class Approvals:
         self.people = People(store)
         self.pairing = Pairing(store, self.people)
         self.tokens = Tokens(store, self.people)
+        self.waiting_tokens = WaitingTokens(store)
         self.signins = SignIns(store)
         self.holds = HoldStore(store)
         self.directory = SessionDirectory(store, cards)

@@ -8,6 +8,8 @@ from aiohttp import web
 from msgspec import Struct
 
 from sayso.server.api.browsers import PROOF, Browsers
+from sayso.server.api.workloads import Workloads
+from sayso.server.oidc.identity_tokens import is_jwt
 from sayso_approvals.model.asks import CLI, CONSOLE, Ask
 from sayso_approvals.model.roster import LOCAL, OWNER, Person, Role, Roster
 from sayso_approvals.stores.all_stores import Approvals
@@ -39,6 +41,8 @@ class Identity(Struct, frozen=True):
     """The name under which the audit log records the request's effects."""
     signin: SignIn | None = None
     """Set if the request came from the console."""
+    identity_token: str = ""
+    """The hash of the identity token, if the request came from a workload."""
 
     @property
     def chat(self) -> str:
@@ -104,18 +108,22 @@ class Identity(Struct, frozen=True):
 class Access:
     """Finds the identity behind a request, from its socket, its bearer token or its sign-in."""
 
-    def __init__(self, approvals: Approvals, owner_token: str, browsers: Browsers) -> None:
+    def __init__(self, approvals: Approvals, owner_token: str, browsers: Browsers, workloads: Workloads) -> None:
         """`owner_token` is the home's admin token under `sayso up`, and empty in a fleet."""
         self._people = approvals.people
         self._signins = approvals.signins
         self._browsers = browsers
+        self._workloads = workloads
         self._owner_token_id = ""
         if owner_token:
             self._owner_token_id = token_id(owner_token)
         self._host = socket.gethostname()
 
-    async def identify(self, request: web.Request, sign_ins: Roles) -> Identity:
-        """Raises `Unauthenticated` for a stranger, and `Forbidden` for a sign-in whose role is not in `sign_ins`."""
+    async def identify(self, request: web.Request, sign_ins: Roles, awaited: str = "") -> Identity:
+        """Raises `Unauthenticated` for a stranger, and `Forbidden` for a sign-in whose role is not in `sign_ins`.
+
+        `awaited` is the id or code of an Ask, if all that the request does is to read or cancel that.
+        """
         on_socket = request.app[ON_SOCKET]
         host = self._host if on_socket else ""
         header = request.headers.get("Authorization")
@@ -128,6 +136,9 @@ class Access:
         if scheme.lower() != "bearer" or not secret.strip():
             raise Unauthenticated("This needs a token. Make one with `sayso token create`, and set SAYSO_TOKEN.")
         presented = token_id(secret.strip())
+        if is_jwt(secret.strip()):
+            caller = await self._workloads.caller(secret.strip(), awaited)
+            return Identity(caller, Role.CALLER, caller.name, identity_token=presented)
         if on_socket and hmac.compare_digest(presented, self._owner_token_id):
             return Identity(Caller(OWNER, OWNER, host=host, is_local=True, person=OWNER), Role.ADMIN, OWNER)
         roster = await self._people.roster()
@@ -191,9 +202,12 @@ class Admission:
         self._roles = roles
         self._sign_ins = sign_ins
 
-    async def admit(self, request: web.Request) -> Identity:
-        """Raises `Unauthenticated` or `Forbidden` unless the request may use the route."""
-        identity = await self._access.identify(request, self._sign_ins)
+    async def admit(self, request: web.Request, *, awaited: str = "") -> Identity:
+        """Raises `Unauthenticated` or `Forbidden` unless the request may use the route.
+
+        A route that only reads or cancels the caller's Ask names it as `awaited`, so that a wait outlives its token.
+        """
+        identity = await self._access.identify(request, self._sign_ins, awaited)
         if identity.role in self._roles:
             return identity
         if identity.signin:

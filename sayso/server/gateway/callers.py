@@ -18,7 +18,7 @@ from sayso.server.http.wire import idempotency_key, number, read_bytes
 from sayso_approvals.jobs.waiters import Waiters
 from sayso_approvals.model.asks import Ask
 from sayso_approvals.model.lifecycle import Cancelled
-from sayso_approvals.stores.ledger import Ledger
+from sayso_approvals.stores.all_stores import Approvals
 from sayso_base.errors import NotFound
 from sayso_base.times import MINUTE, SECOND
 from sayso_engine.intake.gate import Gate
@@ -39,13 +39,14 @@ class CallerRoutes:
     """`/v1/calls` and `/v1/asks`."""
 
     def __init__(
-        self, denials: Denials, intake: Intake, gate: Gate, ledger: Ledger, waiters: Waiters, own: OwnAsks
+        self, denials: Denials, intake: Intake, gate: Gate, approvals: Approvals, waiters: Waiters, own: OwnAsks
     ) -> None:
         self._own = own
         self._denials = denials
         self._intake = intake
         self._gate = gate
-        self._ledger = ledger
+        self._ledger = approvals.ledger
+        self._waiting_tokens = approvals.waiting_tokens
         self._waiters = waiters
 
     def routes(self) -> list[HttpRoute]:
@@ -81,6 +82,7 @@ class CallerRoutes:
                 CALLERS,
                 self._wait,
                 gives=replies.Ask,
+                handler_admits=True,
                 operation=Operation("getAsk", "Read an Ask, or wait for it", parameters=[_ID, *_WAITING]),
             ),
             HttpRoute(
@@ -89,19 +91,23 @@ class CallerRoutes:
                 CALLERS,
                 self._cancel,
                 gives=replies.Ask,
+                handler_admits=True,
                 operation=Operation("cancelAsk", "Cancel an Ask, unless it has closed", parameters=[_ID]),
             ),
         ]
 
     async def _call(self, request: web.Request, admission: Admission) -> replies.Verdict:
         async with self._denials.recorded(request, Attempt("call")) as attempt:
-            caller = (await admission.admit(request)).caller
+            identity = await admission.admit(request)
+            caller = identity.caller
             attempt.caller = caller
             body = await read_bytes(request)
             read = partial(read_call, body, self._intake.reception(caller), home_of(request), kubeconfig_of(request))
             call = await self._intake.runner.run(read, Submitter(caller.id))
             attempt.learn(call)
             verdict, ask = await self._gate.submit(call, caller, key=idempotency_key(request))
+        if ask:
+            await self._let_wait(identity, ask)
         return verdict_reply(verdict, ask, observed=call.head.observe)
 
     async def _ask(self, request: web.Request, identity: Identity) -> replies.Ask:
@@ -109,10 +115,13 @@ class CallerRoutes:
         read = partial(read_question, await read_bytes(request), self._intake.reception(caller))
         question = await self._intake.runner.run(read, Submitter(caller.id))
         ask = await self._gate.ask(question, caller, key=idempotency_key(request))
+        await self._let_wait(identity, ask)
         return self._own.reply(ask, caller)
 
-    async def _wait(self, request: web.Request, identity: Identity) -> replies.Ask:
+    async def _wait(self, request: web.Request, admission: Admission) -> replies.Ask:
+        identity = await admission.admit(request, awaited=request.match_info["id"])
         ask = await self._own_ask(request, identity.caller)
+        await self._let_wait(identity, ask)
         seconds = number("wait", request.query.get("wait"))
         revision = number("revision", request.query.get("revision"))
         if revision is not None:
@@ -121,10 +130,16 @@ class CallerRoutes:
             ask = await self._waiters.wait(ask, seconds=seconds, grace=grace_for(request), revision=revision)
         return self._own.reply(ask, identity.caller)
 
-    async def _cancel(self, request: web.Request, identity: Identity) -> replies.Ask:
+    async def _cancel(self, request: web.Request, admission: Admission) -> replies.Ask:
+        identity = await admission.admit(request, awaited=request.match_info["id"])
         ask = await self._own_ask(request, identity.caller)
         reading = await self._ledger.apply(ask.id, Cancelled())
         return self._own.reply(reading.ask, identity.caller)
+
+    async def _let_wait(self, identity: Identity, ask: Ask) -> None:
+        """An identity token lasts minutes, and people may take longer."""
+        if identity.identity_token:
+            await self._waiting_tokens.keep(identity.identity_token, ask)
 
     async def _own_ask(self, request: web.Request, caller: Caller) -> Ask:
         ask = await self._ledger.get(await self._ledger.id_for(request.match_info["id"]))

@@ -52,7 +52,7 @@ class Attempt:
         fields = {**said, "observed": False, **_UNKNOWN_OF[self.event], **_UNKNOWN, **self.about}
         if self.caller:
             fields["caller"] = self.caller.name
-            fields["requester"] = self.caller.person
+            fields["requester"] = self.caller.person or self.caller.requester
         return Record(self.event, fields)
 
 

@@ -32,6 +32,7 @@ _STATUSES = (
     (errors.KeyReused, 422),
     (errors.OverLimit, 429),
     (errors.StoreDown, 503),
+    (errors.IssuerDown, 503),
     (errors.Backlogged, 503),
 )
 

@@ -1,0 +1,1 @@
+"""OpenID Connect: an issuer's public keys, and the identity tokens that they sign."""
