@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from sayso_approvals.model.asks import NOWHERE, Route
 from sayso_approvals.model.records import Record
+from sayso_approvals.model.roster import Account
 from sayso_approvals.redis.encoding import dump, load
 from sayso_approvals.redis.replies import stream_entries
 from sayso_approvals.redis.store import Plan, Store, moment
@@ -28,6 +29,8 @@ class Notice(Struct, frozen=True, kw_only=True):
     """Shown as it is, for copying."""
     route: Route = Route()
     """It goes wherever an Ask with this route would."""
+    without: tuple[Account, ...] = ()
+    """Accounts that are not told, though the route leads to them."""
     data: dict[str, Any] = {}
     """For a webhook."""
     at: int = 0

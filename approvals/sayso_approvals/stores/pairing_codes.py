@@ -12,6 +12,8 @@ from sayso_approvals.redis.encoding import dump, load
 from sayso_approvals.redis.lifetimes import read_short_lived
 from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan, Store
+from sayso_approvals.stores.access_notices import pairing_notice
+from sayso_approvals.stores.notices import Notices
 from sayso_approvals.stores.people import Edit, People
 from sayso_base.codes import bare_pairing_code, new_pairing_code
 from sayso_base.errors import BadInput, Conflict
@@ -124,8 +126,11 @@ class Pairing:
             if holder and holder.id != person.id:
                 plan.record(_refused(account, Paired.TAKEN))
                 return Paired.TAKEN, holder
+            paired = replace(account, paired=now, invited_by=invitation.by)
+            if notice := pairing_notice(person, paired):
+                Notices(self._store).post(plan, notice)
             others = (each for each in person.accounts if each.identity != account.identity)
-            person = replace(person, accounts=(*others, replace(account, paired=now, invited_by=invitation.by)))
+            person = replace(person, accounts=(*others, paired))
             plan.record(Record("pairing.done", {"person": person.name, "person_id": person.id, **_about(account)}))
             self._people.put(plan, person)
             plan.write("DEL", key, account_guesses)

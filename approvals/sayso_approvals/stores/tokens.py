@@ -8,6 +8,8 @@ from sayso_approvals.model.records import Record
 from sayso_approvals.model.roster import LOCAL, OWNER, Role, Roster, Token, check_name
 from sayso_approvals.redis.encoding import dump
 from sayso_approvals.redis.store import Plan, Store
+from sayso_approvals.stores.access_notices import token_notice
+from sayso_approvals.stores.notices import Notices
 from sayso_approvals.stores.people import People
 from sayso_base.errors import BadInput, Conflict, NotFound
 
@@ -28,6 +30,7 @@ class Tokens:
     def __init__(self, store: Store, people: People) -> None:
         self._key = store.keys.tokens()
         self._people = people
+        self._notices = Notices(store)
 
     async def create(
         self, name: str, *, role: Role = Role.CALLER, person: str = "", topics: Sequence[str] = (), by: str
@@ -62,6 +65,8 @@ class Tokens:
             about = {"name": name, "role": role, "person": holder_name, "topics": token.topics}
             plan.record(Record("token.created", {**about, "by": by}))
             plan.write("HSET", self._key, token.id, dump(token))
+            if person and (notice := token_notice(holder, token)):
+                self._notices.post(plan, notice)
             return token
 
         return secret, await self._people.amend(change)

@@ -28,10 +28,10 @@ async def tell_notices(approvals: Approvals, state: ChannelState, channel: Watch
         async for position, notice in approvals.notices.after(await state.recall(_CURSOR)):
             roster = await approvals.people.roster()
             now = moment(await approvals.store.call("TIME"))
-            latecomers = paired_after(notice.at, roster, now=now)
+            untold = [*notice.without, *paired_after(notice.at, roster, now=now)]
             message = fitted(_message(notice), channel.adapter)
             sends = []
-            for place in places_on(notice.route, roster, channel.name, channel.adapter.settings, without=latecomers):
+            for place in places_on(notice.route, roster, channel.name, channel.adapter.settings, without=untold):
                 key = channel.key("notice", position, place)
                 sends.append(outbox.send_once(place, key, Urgency.PROMPT, partial(channel.post, place, message, key)))
             for over in sends:

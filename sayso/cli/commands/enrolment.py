@@ -127,7 +127,7 @@ def edit(
 
 
 def remove(name: str, as_json: AsJson = False) -> None:
-    """End a person's accounts, unused codes, tokens, grants, sign-ins and votes on open Asks."""
+    """End a person's accounts, unused codes, tokens, grants, sign-ins and votes, and cancel their open Asks."""
     person = as_admin().request("DELETE", f"/v1/admin/people/{segment(name)}")
     if as_json:
         print_json(person)
@@ -165,12 +165,13 @@ def _create_directly(name: str, role: Role, person: str, topics: list[str]) -> J
     from sayso.config.config import Config
     from sayso.server.gateway.views import token_view
     from sayso.server.redis_connection import shared_store
+    from sayso_approvals.stores.access_notices import DIRECT
 
     config = Config(Home())
 
     async def write() -> Json:
         async with shared_store(config) as approvals:
-            secret, token = await approvals.tokens.create(name, role=role, person=person, topics=topics, by="(direct)")
+            secret, token = await approvals.tokens.create(name, role=role, person=person, topics=topics, by=DIRECT)
             return {"token": secret, **token_view(token, await approvals.people.roster())}
 
     if not config.redis.url:
@@ -195,6 +196,6 @@ def _token_row(token: Json) -> tuple[str, ...]:
 
 
 def revoke(name: str, as_json: AsJson = False) -> None:
-    """End a token at once."""
+    """End a token at once, and cancel its open Asks."""
     token = as_admin().request("DELETE", f"/v1/admin/tokens/{segment(name)}")
     print_result(token, f"Revoked {token['name']}.", as_json=as_json)

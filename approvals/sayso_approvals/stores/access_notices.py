@@ -1,0 +1,61 @@
+"""Tells a person of each new way to answer in their name, so that an admin cannot take their vote unnoticed."""
+
+import shlex
+
+from sayso_approvals.model.asks import Route
+from sayso_approvals.model.roster import Account, Person, Token
+from sayso_approvals.stores.notices import Notice
+from sayso_base.text.visible import clip, reveal_line
+
+DIRECT = "(direct)"
+"""In place of a name, for a change that was written straight to Redis."""
+
+_ID_ROOM = 100
+
+
+def pairing_notice(person: Person, account: Account) -> Notice | None:
+    """For the other accounts of `person`, who is as they were before the pairing. None if they have no other."""
+    others = [each for each in person.accounts if each.identity != account.identity]
+    if not others:
+        return None
+    title = "An account was paired in your name"
+    if len(others) < len(person.accounts):
+        title = "One of your accounts was paired again"
+    # An id can be whatever its holder chose, as on Matrix.
+    account_id = clip(reveal_line(account.id), _ID_ROOM)
+    return Notice(
+        event="pairing.done",
+        title=title,
+        text=f"The account {account_id!r} on {account.channel} ({account.platform}) can now answer as {person.name}. "
+        f"The code was made by {_maker(account.invited_by)}.\n"
+        "If that account is not yours, have an admin run this at once. "
+        "It ends all your accounts, tokens and groups, so you must then be enrolled again.",
+        code=shlex.join(["sayso", "people", "remove", person.name]),
+        route=_direct_chats(person),
+        without=(account,),
+    )
+
+
+def token_notice(person: Person, token: Token) -> Notice | None:
+    """For the accounts of a new token's person. None if they have none, or if the token cannot answer."""
+    if not (person.accounts and token.role.answers):
+        return None
+    return Notice(
+        event="token.created",
+        title="A token was made in your name",
+        text=f"The {token.role} token {token.name} can now answer as {person.name}. "
+        f"It was made by {_maker(token.created_by)}.\n"
+        "If you did not ask for it, have an admin run this at once.",
+        code=shlex.join(["sayso", "token", "revoke", token.name]),
+        route=_direct_chats(person),
+    )
+
+
+def _maker(by: str) -> str:
+    if by == DIRECT:
+        return "someone with direct access to Sayso's Redis"
+    return by or "an admin"
+
+
+def _direct_chats(person: Person) -> Route:
+    return Route(people=(person.id,), private=True)
