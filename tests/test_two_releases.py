@@ -150,3 +150,31 @@ async def test_an_allow_through_the_first_releases_worker_is_spent_once_by_a_ret
     await slack.shows(ana, "Allowed by ana")
     assert not await is_denied()
     assert await is_denied()
+
+
+async def test_a_removal_cancels_the_first_releases_asks_and_its_worker_updates_their_cards(fleet, slack, approvals):
+    await asyncio.gather(
+        fleet.start_old("gateway"), fleet.start_old("channel", "team"), fleet.new.serve("serve", "gateway")
+    )
+    admin, _ = await approvals.tokens.create("anas", role=Role.ADMIN, person="ana", by="test")
+    ana = await slack.user("ana")
+    await slack.say(ana, f"pair {(await approvals.pairing.mint('ana', by='test')).code}")
+    await slack.shows(ana, "Paired")
+    await approvals.tokens.create("another", role=Role.APPROVER, person="ana", by="test")
+    await approvals.pairing.mint("bo", by="test")
+    ci, _ = await approvals.tokens.create("ci", by="test")
+
+    for requester, command, reason in (
+        ("bo", ("people", "remove", "bo"), "Its requester was removed."),
+        ("", ("token", "revoke", "ci"), "The token ci was revoked."),
+    ):
+        wanted = {"title": "Deploy?", "requester": requester, "detached": True}
+        _, ask, _ = await fleet.old.http("POST", "/v1/asks", wanted, token=ci, url=fleet.old_url)
+        await slack.shows(ana, ask["code"], "Expires")
+        assert (await fleet.new.cli(*command, SAYSO_TOKEN=admin)).code == 0
+        assert await approvals.ledger.pending_ids() == []
+        await slack.shows(ana, ask["code"], reason)
+
+    said = " ".join(each.text for each in await slack.shown(slack.room))
+    assert "Deploy?" in said
+    assert "in your name" not in said

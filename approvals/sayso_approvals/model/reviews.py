@@ -10,7 +10,7 @@ def reviewed(ask: Ask, roster: Roster, holds: Holds, now: int) -> tuple[Ask, lis
     """The Ask under the present holds and roster. This comes before every other event."""
     hold = holds.freeze_on(ask.subject.topic, now) or holds.over(ask.caller_id, ask.session, roster)
     events: list[Event] = [Held(hold)]
-    if reason := _why_orphaned(ask, roster):
+    if reason := why_orphaned(ask, roster):
         events.append(Cancelled(reason))
     if ask.votes or ask.route.escalation:
         events.append(Reviewed(frozenset(roster.eligible(ask.route)), roster.memberships))
@@ -21,7 +21,7 @@ def reviewed(ask: Ask, roster: Roster, holds: Holds, now: int) -> tuple[Ask, lis
     return ask, effects
 
 
-def _why_orphaned(ask: Ask, roster: Roster) -> str:
+def why_orphaned(ask: Ask, roster: Roster) -> str:
     """Why whoever asked no longer has the standing to, if that is so."""
     # Format 1 stored a requester's id only to bar them. One whom it did not bar goes with their token.
     requester_ids = ask.requester_ids or ids_among(ask.route.barred)

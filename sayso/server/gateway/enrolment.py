@@ -1,7 +1,5 @@
 """The routes for people, pairing codes and tokens."""
 
-from contextlib import suppress
-
 from aiohttp import web
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -15,7 +13,7 @@ from sayso_approvals.model.roster import OWNER, Role
 from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.pairing_codes import DEFAULT_LIFE
 from sayso_approvals.stores.people import Edit
-from sayso_base.errors import StoreDown
+from sayso_approvals.stores.removals import Removals
 from sayso_base.times import iso, parse_duration
 from sayso_engine.model.calls import Timeout
 
@@ -43,6 +41,7 @@ class EnrolmentRoutes:
     def __init__(self, approvals: Approvals) -> None:
         self._approvals = approvals
         self._people = approvals.people
+        self._removals = Removals(approvals)
 
     def routes(self) -> list[HttpRoute]:
         return [
@@ -141,8 +140,7 @@ class EnrolmentRoutes:
         # Read first, so that the reply shows the tokens that go with the person.
         roster = await self._people.roster()
         last_answers = await self._people.last_answers()
-        person = await self._people.remove(request.match_info["name"], by=identity.actor)
-        await self._cancel_orphaned_asks()
+        person = await self._removals.remove_person(request.match_info["name"], by=identity.actor)
         return person_reply(person, roster, last_answers)
 
     async def _list_tokens(self, _: web.Request, identity: Identity) -> list[replies.Token]:
@@ -158,12 +156,5 @@ class EnrolmentRoutes:
         return replies.CreatedToken(**asdict(created), token=secret)
 
     async def _revoke_token(self, request: web.Request, identity: Identity) -> replies.Token:
-        token = await self._approvals.tokens.revoke(request.match_info["name"], by=identity.actor)
-        await self._cancel_orphaned_asks()
+        token = await self._removals.revoke_token(request.match_info["name"], by=identity.actor)
         return token_reply(token, await self._people.roster())
-
-    async def _cancel_orphaned_asks(self) -> None:
-        """Reading an Ask cancels it if its token or its requester is gone. A worker of format 1 would not do that."""
-        # The change itself stands, and the sweeper finishes what an outage leaves undone.
-        with suppress(StoreDown):
-            await self._approvals.ledger.pending()

@@ -65,12 +65,14 @@ async def test_the_owner_is_the_requester_of_what_comes_over_the_socket(team):
     assert await team.allow(ask, "ana") == VoteResult.DECIDED
 
 
-async def test_a_requester_who_is_removed_and_enrolled_again_is_still_barred(team):
+async def test_a_requester_who_is_enrolled_again_finds_the_ask_cancelled_and_is_still_barred(team):
     team.route('group = "sre"')
     ask = await team.call(caller=await team.token("ci"), requester="ana")
     await team.approvals.people.remove("ana", by="test")
     await enrol(team.approvals, "ana", groups=["sre"])
     assert await team.allow(ask, "ana") is VoteResult.BARRED
+    assert await team.allow(ask, "bo") is VoteResult.CLOSED
+    assert (await team.approvals.ledger.get(ask.id)).state is State.CANCELLED
 
 
 async def test_a_route_to_the_requester_follows_the_token_and_not_what_the_caller_says(team):

@@ -1,0 +1,52 @@
+"""Revoking a token or removing a person, together with cancelling the Asks that they opened."""
+
+from contextlib import suppress
+
+from sayso_approvals.model.lifecycle import Cancelled
+from sayso_approvals.model.reviews import why_orphaned
+from sayso_approvals.model.roster import Person, Roster, Token
+from sayso_approvals.stores.all_stores import Approvals
+from sayso_approvals.stores.presence import HOLDS
+from sayso_base.errors import StoreDown, Unreadable
+
+
+class Removals:
+    """Any read of an Ask cancels it once its token or requester is gone. This does not wait for a reader."""
+
+    def __init__(self, approvals: Approvals) -> None:
+        self._approvals = approvals
+        self._ledger = approvals.ledger
+
+    async def revoke_token(self, name: str, *, by: str) -> Token:
+        """As `Tokens.revoke`. Its Asks are closed when this returns."""
+        roster = await self._approvals.people.roster()
+        others = [token for token in roster.tokens.values() if token.name.casefold() != name.casefold()]
+        await self._cancel_ahead(Roster(people=roster.people.values(), tokens=others))
+        token = await self._approvals.tokens.revoke(name, by=by)
+        await self._cancel_the_rest()
+        return token
+
+    async def remove_person(self, name: str, *, by: str) -> Person:
+        """As `People.remove`. The Asks that they requested are closed when this returns."""
+        roster = await self._approvals.people.roster()
+        leaver = roster.named(name)
+        others = [person for person in roster.people.values() if person is not leaver]
+        await self._cancel_ahead(Roster(people=others, tokens=roster.tokens.values()))
+        person = await self._approvals.people.remove(name, by=by)
+        await self._cancel_the_rest()
+        return person
+
+    async def _cancel_ahead(self, after: Roster) -> None:
+        """A role of format 1 counts a vote whoever has gone, but it cannot reopen a closed Ask."""
+        # A heartbeat that cannot be read must not hold up a removal.
+        with suppress(Unreadable):
+            if all(HOLDS in beat.can for beat in await self._approvals.presence.running()):
+                return
+        for ask in await self._ledger.pending():
+            if reason := why_orphaned(ask, after):
+                await self._ledger.apply(ask.id, Cancelled(reason))
+
+    async def _cancel_the_rest(self) -> None:
+        # The change itself stands, and the sweeper finishes what an outage leaves undone.
+        with suppress(StoreDown):
+            await self._ledger.pending()
