@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from sayso.audit.deploys import freeze_change
+from sayso.audit.filters import is_freeze
 from sayso.client import Json
 
 
@@ -27,6 +29,8 @@ def _wording(record: Json) -> str:
         return f"{record['by']} removed the person {record['person']}"
     if event == "person.changed":
         return _person_changed(record)
+    if is_freeze(record):
+        return freeze_change(record)
     if event == "trust.set":
         return _trust(record)
     if event == "guardrails.switched" and record["off"]:

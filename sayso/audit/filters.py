@@ -9,7 +9,9 @@ from fnmatch import fnmatchcase
 
 from sayso.client import Json
 from sayso_approvals.model.asks import Kind
+from sayso_approvals.model.holds import HoldKind
 from sayso_approvals.model.sessions import session_name
+from sayso_approvals.model.topic_globs import overlap
 from sayso_base.errors import BadInput
 from sayso_base.times import SECOND, from_iso, parse_duration
 
@@ -28,6 +30,15 @@ class Filter:
     agents: Sequence[str] = ()
     sessions: Sequence[str] = ()
     asks: Sequence[str] = ()
+    """Ids, codes or subjects."""
+    topics: Sequence[str] = ()
+    callers: Sequence[str] = ()
+    events: Sequence[str] = ()
+
+    @property
+    def picks_asks(self) -> bool:
+        """Whether there is a condition that all records of an Ask meet, if its opening does."""
+        return bool(self.asks or self.topics or self.callers)
 
     @property
     def is_timed(self) -> bool:
@@ -44,8 +55,10 @@ class Filter:
             return False
         return self.selects(record)
 
-    def selects(self, record: Json) -> bool:
-        """Whether the record meets the conditions other than those of time."""
+    def selects(self, record: Json, *, is_picked: bool = False) -> bool:
+        """Whether the record meets the conditions other than those of time. `is_picked` says that its Ask is picked."""
+        if self.events and record["event"] not in self.events:
+            return False
         if self.verdicts and not _any_of(self.verdicts, _verdicts(record)):
             return False
         if self.people and not _any_of(self.people, _people(record)):
@@ -56,7 +69,15 @@ class Filter:
             return False
         if self.sessions and not _is_among(record.get("session"), self.sessions):
             return False
-        return not self.asks or _any_of(self.asks, [record.get("ask"), record.get("code")])
+        return is_picked or self.picks(record)
+
+    def picks(self, record: Json) -> bool:
+        """Whether the record, by what it says itself, meets the conditions on the Ask, the topic and the caller."""
+        if self.topics and not _bears_on_topic(record, self.topics):
+            return False
+        if self.callers and not _bears_on_caller(record, self.callers):
+            return False
+        return not self.asks or _any_of(self.asks, _names_of_ask(record))
 
 
 def moment_of(record: Json) -> int:
@@ -84,6 +105,11 @@ def verdict_of(record: Json) -> str:
 def is_turn_notice(record: Json) -> bool:
     """Whether the record is of the Ask that tells a person that a turn has ended. It asks for no approval."""
     return record.get("kind") == Kind.TURN
+
+
+def is_freeze(record: Json) -> bool:
+    """Whether the record sets or lifts a freeze."""
+    return record.get("kind") == HoldKind.FREEZE and isinstance(record.get("topics"), str)
 
 
 def rules_of(record: Json) -> list[str]:
@@ -127,6 +153,39 @@ def _verdicts(record: Json) -> list[object]:
     if record["event"] == "ask.closed" and not is_turn_notice(record):
         return [verdict_of(record), "ask"]
     return [verdict_of(record)]
+
+
+def _bears_on_topic(record: Json, globs: Sequence[str]) -> bool:
+    if is_freeze(record):
+        return any(overlap(record["topics"], glob) for glob in globs)
+    return _fits(record.get("topic"), globs)
+
+
+def _bears_on_caller(record: Json, globs: Sequence[str]) -> bool:
+    event = record.get("event", "")
+    if event.startswith("token."):
+        return _fits(record.get("name"), globs)
+    if event.startswith("hold.") and record.get("scope") == "all":
+        return True
+    return _fits(record.get("caller"), globs)
+
+
+def _fits(name: object, globs: Sequence[str]) -> bool:
+    """Whether a name that is not empty is one of the globs, or matches one. As in a route, case does not count."""
+    if not isinstance(name, str) or not name:
+        return False
+    name = _folded(name)
+    return any(name == glob or fnmatchcase(name, glob) for glob in map(_folded, globs))
+
+
+def _folded(text: str) -> str:
+    return text.strip().casefold()
+
+
+def _names_of_ask(record: Json) -> list[object]:
+    """A file's hash is found as `sha256sum` prints it, too."""
+    subject = str(record.get("subject") or "")
+    return [record.get("ask"), record.get("code"), subject, subject.removeprefix("sha256:")]
 
 
 def _is_among(session: object, wanted: Sequence[str]) -> bool:

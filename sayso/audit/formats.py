@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from sayso import ask_text
 from sayso.audit.changes import change_in
-from sayso.audit.filters import is_turn_notice, verdict_of
+from sayso.audit.deploys import ask_notes, receipt_use
+from sayso.audit.filters import is_freeze, is_turn_notice, verdict_of
 from sayso.client import Json
 from sayso_approvals.model.sessions import session_name
 from sayso_base.text.visible import clip, reveal, reveal_line
@@ -16,7 +17,7 @@ COLUMNS = (
     *("id", "at", "event", "verdict", "state", "code", "title", "tool", "detail", "requester"),
     *("approvers", "denied_by", "votes", "reason", "created", "closed", "person", "by", "rules", "topic"),
     *("caller", "agent", "host", "cwd", "session", "route", "quorum", "policy", "grant", "observed"),
-    *("ask", "digest", "other", "barred", "stakes"),
+    *("ask", "digest", "other", "barred", "stakes", "subject", "file", "proven", "metadata", "receipt_id"),
 )
 """Public: add to the end, and rename none."""
 
@@ -86,8 +87,10 @@ def _known(record: Json) -> tuple[str, str | None]:
         return event, f"{ask_text.outcome(record)}  ({clip(record['detail'] or record['title'], 80)})"
     if event == "ask.delivery":
         return event, " ".join(ask_text.deliveries({"deliveries": [record["delivery"]]})) or None
-    if event in ("hold.set", "hold.lifted"):
+    if event in ("hold.set", "hold.lifted") and not is_freeze(record):
         return event, _hold(record)
+    if event in ("receipt.spent", "receipt.refused"):
+        return event, receipt_use(record)
     if event == "person.away":
         return event, f"{record['person']} is away  (said on {record['channel']})"
     if event == "person.back" and record["channel"] == "desk":
@@ -129,6 +132,8 @@ def _notes(record: Json) -> str:
     if record.get("rules") == ["error.gateway"]:
         return f"  {record['reason']}"
     said = "".join(f"  ({name}: {' '.join(words)})" for name, words in notes.items() if words)
+    if record["event"] in ("ask.opened", "ask.closed"):
+        said += "".join(f"  ({note})" for note in ask_notes(record))
     if stakes := _stakes(record, ". "):
         said += f"  (at stake: {clip(stakes, 160)})"
     return said

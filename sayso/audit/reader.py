@@ -11,6 +11,7 @@ import msgspec
 
 from sayso.ask_text import local_time
 from sayso.audit.filters import Filter
+from sayso.audit.selection import Selection
 from sayso.client import Connection, Json, Refused, Unreachable, find_target
 from sayso.config.config import Config
 from sayso.config.home import Home
@@ -20,6 +21,7 @@ from sayso_approvals.stores.audit_stream import START, id_moment
 from sayso_base.times import SECOND, from_iso, iso
 
 _IN_MEMORY = 1024 * 1024
+_OPENING = b'"ask.opened"'
 
 
 class Progress(Protocol):
@@ -47,6 +49,7 @@ class LogReader:
     ) -> None:
         """Without a token, the gateway's refusal is no error if the archive is at hand."""
         self._wanted = wanted
+        self._selection = Selection(wanted)
         self._connection = connection
         self._progress = progress
         self._decode = msgspec.json.Decoder(dict).decode
@@ -70,6 +73,8 @@ class LogReader:
             self._progress.total = self._folder.size(self._place)
         elif last is not None and self._wanted == Filter():
             return self._tail(self._newest(last), last)
+        elif self._wanted.picks_asks:
+            self._learn_ahead()
         if last is None:
             return self._all()
         return self._tail(self._all(), last)
@@ -114,7 +119,8 @@ class LogReader:
 
     def _start_in(self, folder: Folder, last: int | None) -> Place:
         """Where in the archive to begin."""
-        start = Place(_first_file(folder, self._wanted.since or 0))
+        looks_back = self._selection.looks_back
+        start = Place(_first_file(folder, max(0, (self._wanted.since or 0) - looks_back)))
         if last is None:
             return start
         found = 0
@@ -126,9 +132,24 @@ class LogReader:
                 continue
             if not isinstance(self._record(folder, link), _LeftOut):
                 found += 1
-            if found >= last:
-                return Place(line.file, line.start)
+            if found < last:
+                continue
+            if looks_back:
+                return Place(_first_file(folder, max(0, link.moment - looks_back)))
+            return Place(line.file, line.start)
         return start
+
+    def _learn_ahead(self) -> None:
+        """An Ask's opening may have left Redis. Its closing says the same, and so does the queue until then."""
+        if not self._page(last=0).get("starts"):
+            return
+        for ask in self._connection.request("GET", "/v1/admin/asks"):
+            self._selection.learn(ask["id"], ask)
+        page = self._page(after=START)
+        while page["records"]:
+            for record in page["records"]:
+                self._selection.note(record)
+            page = self._page(after=page["next"])
 
     def _all(self) -> Iterator[Json]:
         yield from self._from_archive()
@@ -185,7 +206,8 @@ class LogReader:
         return False
 
     def _record(self, folder: Folder, link: Link) -> Json | _LeftOut:
-        if self._wanted.is_timed and not self._wanted.covers(link.moment):
+        is_in_time = not self._wanted.is_timed or self._wanted.covers(link.moment)
+        if not is_in_time and not (self._wanted.picks_asks and _OPENING in link.record):
             return _LeftOut.UNWANTED
         try:
             record: Json = self._decode(link.record)
@@ -194,9 +216,9 @@ class LogReader:
         if not (isinstance(record.get("event"), str) and "at" in record and "format" in record):
             return _LeftOut.DAMAGED
         folder.check_format(record["format"])
-        if not self._wanted.selects(record):
-            return _LeftOut.UNWANTED
-        return record
+        if self._selection.selects(record) and is_in_time:
+            return record
+        return _LeftOut.UNWANTED
 
     def _skip(self, folder: Folder, line: Line) -> None:
         self.damaged += 1
@@ -219,7 +241,7 @@ class LogReader:
                 return
             self._move_past(page)
             self._is_ahead_of_archive = True
-            yield from filter(self._wanted.matches, page["records"])
+            yield from filter(self._selection.matches, page["records"])
             if wait:
                 return
 

@@ -47,12 +47,16 @@ def log(
     rule: Annotated[list[str] | None, typer.Option(help="A rule's id, or a pattern such as 'git.*'.")] = None,
     agent: Annotated[list[str] | None, typer.Option(help="Such as claude-code.")] = None,
     session: Annotated[list[str] | None, typer.Option(help="A session's id.")] = None,
-    ask: Annotated[list[str] | None, typer.Option(help="An Ask's id or code.")] = None,
+    ask: Annotated[list[str] | None, typer.Option(help="An Ask's id, code or subject.")] = None,
+    topic: Annotated[list[str] | None, typer.Option(help="A topic, or a pattern such as 'prod-*'.")] = None,
+    caller: Annotated[list[str] | None, typer.Option(help="A caller's name, or a pattern.")] = None,
+    event: Annotated[list[str] | None, typer.Option(help="Such as ask.closed, or a pattern: 'receipt.*'.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, for a spreadsheet.")] = False,
     form: Annotated[_Format | None, typer.Option("--format", case_sensitive=False, help="The same, by name.")] = None,
 ) -> None:
     """Print the audit log, oldest first. Give a filter twice for either value."""
+    from sayso.audit.events import events_named
     from sayso.audit.filters import Filter, parse_moment
     from sayso.audit.reader import LogReader
 
@@ -66,6 +70,9 @@ def log(
         agents=agent or (),
         sessions=session or (),
         asks=ask or (),
+        topics=_globs("--topic", topic),
+        callers=_globs("--caller", caller),
+        events=events_named(event or ()),
     )
     if wanted.until is not None and wanted.until <= (wanted.since or -1):
         raise BadInput("--since is not before --until, so no record could match. Swap them.")
@@ -84,6 +91,13 @@ def log(
     sys.stdout.flush()
     if records.damaged:
         raise typer.Exit(Exit.FAILED)
+
+
+def _globs(option: str, given: list[str] | None) -> list[str]:
+    globs = given or []
+    if not all(glob.strip() for glob in globs):
+        raise BadInput(f"{option} is empty, so no record could match. Give a name or a pattern, or leave it out.")
+    return globs
 
 
 def _chosen_format(named: _Format | None, *, as_json: bool, as_csv: bool) -> _Format:
