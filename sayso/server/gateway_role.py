@@ -75,7 +75,7 @@ class Gateway:
         public = [
             *CallerRoutes(denials, intake, gate, approvals, self.waiters, own_asks).routes(),
             *own_asks.routes(),
-            *PreviewRoutes(intake).routes(),
+            *PreviewRoutes(intake, config.workloads).routes(),
             *ReceiptRoutes(signer, approvals.receipt_uses, intake).routes(),
             *HookRoutes(denials, engine, approvals, self.waiters).routes(),
             *GuardRoutes(denials, intake, screen, policy, approvals.audit).routes(),
@@ -84,7 +84,7 @@ class Gateway:
             *SessionRoutes(approvals).routes(),
             *FreezeRoutes(approvals, policy).routes(),
             *AwayRoutes(approvals).routes(),
-            *EnrolmentRoutes(approvals).routes(),
+            *EnrolmentRoutes(approvals, config.workloads).routes(),
             *self._links.routes(),
             *ChannelRoutes(approvals).routes(),
             *LogRoutes(approvals).routes(),

@@ -9,10 +9,11 @@ from collections.abc import Iterator
 
 # Normalising is quadratic in the length of a run of accents, so runs are taken in pieces.
 _FOREIGN = re.compile(r"[^\x00-\x7f]{1,64}")
-_LOOK_ALIKES = str.maketrans(
+LOOK_ALIKES = str.maketrans(
     "авекмнорстухіјѕԁһԛԝαβεικνορτυχıɡᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢ",
     "abekmhopctyxijsdhqwabeikvoptuxigabcdefghijklmnoprstuvwyz",
 )
+"""For `str.translate`: letters in lower case that pass for Latin ones."""
 _UNSEEN = frozenset({"Mn", "Me", "Cf"})
 _ESCAPE = re.compile(
     r"\\(?:[nrt]|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2})|%[2-7][0-9a-fA-F]|&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-z]{2,6});"
@@ -73,7 +74,7 @@ def _fold(match: re.Match[str]) -> str:
             kept.append(character)
         else:
             kept.append(" ")
-    return "".join(kept).translate(_LOOK_ALIKES)
+    return "".join(kept).translate(LOOK_ALIKES)
 
 
 def _unescape(match: re.Match[str]) -> str:

@@ -8,7 +8,7 @@ from sayso_approvals.model.asks import Route
 from sayso_approvals.model.roster import LOCAL, OWNER, Person, Roster, handle_of
 from sayso_base.errors import BadInput, Forbidden
 from sayso_engine.model.callers import Caller
-from sayso_engine.policy.route_rules import REQUESTER, RouteRule
+from sayso_engine.policy.route_rules import REQUESTER, RouteRule, table_of
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,19 @@ def requester_of(caller: Caller, roster: Roster) -> Person | None:
 
 
 def audience_of(
-    rule: RouteRule | None, caller: Caller, named: str, roster: Roster, *, is_personal: bool = False
+    rule: RouteRule | None,
+    caller: Caller,
+    named: str,
+    roster: Roster,
+    *,
+    is_personal: bool = False,
+    bars_workload: bool = False,
 ) -> Audience:
     """Who is asked about a caller's request under a route, or under none.
 
     `named` is one more person whom the caller wants barred. A caller can add nobody whom the route does not name.
     With `is_personal`, a route that names nobody asks the same people as no route would.
+    With `bars_workload`, whoever set off a workload is barred whatever the route says.
     """
     requester = requester_of(caller, roster)
     owner = roster.named(OWNER)
@@ -52,7 +59,7 @@ def audience_of(
         behind_caller = owner
 
     barred: dict[str, tuple[str, ...]] = {}
-    if _bars_requester(rule, caller):
+    if _bars_requester(rule, caller) or (bars_workload and caller.requester):
         own = requester
         if rule and rule.table.self_approval is False:
             own = behind_caller
@@ -83,8 +90,8 @@ def audience_of(
 
 def _bars_requester(rule: RouteRule | None, caller: Caller) -> bool:
     if caller.requester:
-        return rule is None or rule.table.bars_workload
-    return rule is not None and rule.table.bars_requester
+        return table_of(rule).bars_workload
+    return table_of(rule).bars_requester
 
 
 def _own_person(rule: RouteRule, caller: Caller, person: Person | None) -> Person:

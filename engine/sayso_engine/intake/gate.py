@@ -20,12 +20,11 @@ from sayso_engine.intake.requests import Received, ReceivedQuestion
 from sayso_engine.intake.terms import Terms, terms_for_topic
 from sayso_engine.intake.trust_keeper import TrustKeeper
 from sayso_engine.judge.judge import Judge, folders_of
-from sayso_engine.judge.scores import NOBODY_IS_ASKED, score_findings, unasked, unscored_finding
+from sayso_engine.judge.scores import score_findings, unasked, unscored_finding
 from sayso_engine.model.budget import Budget, Heavy
 from sayso_engine.model.call_identity import Door, Retried
 from sayso_engine.model.callers import Caller
 from sayso_engine.model.calls import Call
-from sayso_engine.model.guardrails import NO_ASK
 from sayso_engine.model.plain_asks import Question, check_answerable, with_artifact
 from sayso_engine.model.stakes.own_work import OWN_WORK
 from sayso_engine.model.verdicts import Level, Verdict, failure
@@ -113,11 +112,11 @@ class Gate:
         question = received.head
         request = await self._intake.request(received.digest, caller, key, question.timeout, question.requester)
         terms = terms_for_topic(request.policy, caller.name, question.topic)
+        if terms.refusal and request.key and (earlier := await self._store.ask_under(request.key, request.digest)):
+            return earlier
         subject = await self._with_terms_and_past(received.subject, terms)
-        draft = self._intake.draft(subject, request, terms, await self._store.roster())
+        draft = self._intake.plain_draft(subject, request, terms, await self._store.roster())
         check_answerable(draft.subject, draft.route)
-        if NO_ASK in request.policy.guardrails.loosening.flags:
-            draft = replace(draft, unaskable=NOBODY_IS_ASKED, channels=(), loosened=(NO_ASK,))
         return await self._store.open_ask(replace(draft, detached=question.detached))
 
     async def _with_terms_and_past(self, subject: Subject, terms: Terms) -> Subject:

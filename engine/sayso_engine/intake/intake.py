@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import msgspec
 
@@ -19,9 +20,11 @@ from sayso_engine.intake.policy_file import PolicyFile
 from sayso_engine.intake.requests import Reception
 from sayso_engine.intake.store import AnswerUse, EngineStore, Recording, Ruling
 from sayso_engine.intake.terms import Terms
+from sayso_engine.judge.scores import NOBODY_IS_ASKED
 from sayso_engine.model.callers import Caller
 from sayso_engine.model.calls import Timeout
 from sayso_engine.model.facts import Facts
+from sayso_engine.model.guardrails import NO_ASK
 from sayso_engine.model.verdicts import Level, Verdict, failure
 from sayso_engine.policy.policy import Policy
 from sayso_engine.pool.jobs import Job, Runner, Submitter, T
@@ -55,7 +58,7 @@ class Intake:
         self.runner = runner or Runner()
         self.late_records = LateRecords(store)
         self._policy = policy
-        self._channels = channels
+        self.channels = channels
         self._local_facts = LocalFacts()
 
     def reception(self, caller: Caller) -> Reception:
@@ -94,7 +97,14 @@ class Intake:
         self, subject: Subject, request: Request, terms: Terms, roster: Roster, longest: int = LONGEST_TIMEOUT
     ) -> Draft:
         """The Ask that would be opened on these terms."""
-        audience = audience_of(terms.rule, request.caller, request.also_barred, roster, is_personal=terms.is_personal)
+        audience = audience_of(
+            terms.rule,
+            request.caller,
+            request.also_barred,
+            roster,
+            is_personal=terms.is_personal,
+            bars_workload=terms.bars_workload,
+        )
         # Heavy judging may have used up some of the caller's time.
         longest = max(1, longest - int(time.monotonic() - request.began) * SECOND)
         return Draft(
@@ -110,8 +120,18 @@ class Intake:
             digest=request.digest,
             key=request.key,
             timeout=min(longest, terms.timeout(request.timeout)),
-            channels=audience.route.channels or self._channels,
+            channels=audience.route.channels or self.channels,
         )
+
+    def plain_draft(self, subject: Subject, request: Request, terms: Terms, roster: Roster) -> Draft:
+        """As `draft`, for a plain Ask. One that is refused closes as it opens, and no channel shows it."""
+        draft = self.draft(subject, request, terms, roster)
+        if NO_ASK in request.policy.guardrails.loosening.flags:
+            return replace(draft, unaskable=NOBODY_IS_ASKED, channels=(), loosened=(NO_ASK,))
+        if terms.refusal:
+            # It takes no key, so that a job which is run again once the policy is mended gets to ask.
+            return replace(draft, unaskable=terms.refusal, channels=(), key="")
+        return draft
 
     async def settle(
         self, request: Request, verdict: Verdict, event: str, about: Mapping[str, object]

@@ -9,7 +9,8 @@ from msgspec import structs
 from sayso_approvals.model.artifacts import RECEIPT_LIFE
 from sayso_engine.model.verdicts import Verdict
 from sayso_engine.policy.policy import Policy
-from sayso_engine.policy.route_rules import REQUESTER, Escalation, RouteRule, RouteTable
+from sayso_engine.policy.route_rules import REQUESTER, Escalation, RouteRule, RouteTable, table_of
+from sayso_engine.policy.topics import why_refused
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Terms:
     is_personal: bool
     """Whether only the caller's own person and the owner are asked, as where no route takes the Ask."""
     receipt_life: int = RECEIPT_LIFE
+    bars_workload: bool = False
+    """Whether any version's route bars whoever set off a workload."""
+    refusal: str = ""
+    """Why a plain Ask is put to nobody, if that is so."""
 
     @property
     def route(self) -> int:
@@ -54,8 +59,12 @@ def terms_for_call(policy: Policy, verdict: Verdict) -> Terms:
 
 
 def terms_for_topic(policy: Policy, caller: str, topic: str) -> Terms:
-    """The terms for a plain Ask."""
-    return _of_first_route(policy, caller, lambda route: route.takes_topic(topic))
+    """The terms for a plain Ask. It is refused if any version refuses it."""
+    terms = _of_first_route(policy, caller, lambda route: route.takes_topic(topic))
+    for version in policy.versions or (policy,):
+        if refusal := why_refused(version, caller, topic):
+            return replace(_terms(version, None), refusal=refusal)
+    return terms
 
 
 def terms_for_rules(policy: Policy, caller: str, rules: Sequence[str]) -> Terms:
@@ -72,11 +81,15 @@ def _of_first_route(policy: Policy, caller: str, takes: Callable[[RouteRule], bo
 
 
 def _terms(policy: Policy, rule: RouteRule | None) -> Terms:
-    if rule is None:
-        return Terms(None, policy.timeout, policy.version, is_personal=True, receipt_life=policy.receipt_life)
-    timeout = rule.table.timeout or policy.timeout
-    receipt_life = int(rule.table.receipt_ttl or policy.receipt_life)
-    return Terms(rule, timeout, policy.version, is_personal=False, receipt_life=receipt_life)
+    table = table_of(rule)
+    return Terms(
+        rule=rule,
+        usual_timeout=table.timeout or policy.timeout,
+        policy=policy.version,
+        is_personal=rule is None,
+        receipt_life=int(table.receipt_ttl or policy.receipt_life),
+        bars_workload=table.bars_workload,
+    )
 
 
 def _stricter(old: Terms, new: Terms) -> Terms:
@@ -97,6 +110,7 @@ def _stricter(old: Terms, new: Terms) -> Terms:
         policy=lead.policy,
         is_personal=(old.is_personal or new.is_personal) and not names_people,
         receipt_life=min(old.receipt_life, new.receipt_life),
+        bars_workload=old.bars_workload or new.bars_workload,
     )
 
 

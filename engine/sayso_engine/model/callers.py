@@ -29,9 +29,14 @@ class Caller(Struct, frozen=True):
         """Whether its token is good for this topic. A token with no topics is good for all."""
         if not self.topics:
             return True
-        return bool(topic) and any(fnmatchcase(topic, pattern) for pattern in self.topics)
+        return bool(topic) and any(_fits(topic, pattern) for pattern in self.topics)
 
     def check_topic(self, topic: str) -> None:
         """Raises `Forbidden` if its token is not good for this topic."""
         if not self.reaches(topic):
             raise Forbidden(f"This token is only for Asks with a topic that matches {' or '.join(self.topics)}.")
+
+
+def _fits(topic: str, pattern: str) -> bool:
+    """It must also fit as a route reads it, or `prod-?` would let in a topic that misses the route for `prod-?`."""
+    return fnmatchcase(topic, pattern) and fnmatchcase(topic.strip().casefold(), pattern.strip().casefold())

@@ -14,10 +14,11 @@ from msgspec import Struct
 from sayso_approvals.model.artifacts import RECEIPT_LIFE
 from sayso_approvals.model.asks import LONGEST_TIMEOUT
 from sayso_base.errors import BadInput
-from sayso_base.settings import Duration, nearest, read_toml, shape
+from sayso_base.settings import Duration, nearest, parse_toml, read_text, read_toml, shape
 from sayso_base.times import HOUR, MINUTE
 from sayso_engine.model.guardrails import GATES, Guardrails, Postures
 from sayso_engine.model.verdicts import Level
+from sayso_engine.policy.expectations import TestTable
 from sayso_engine.policy.last_good import LastGood
 from sayso_engine.policy.permissions import Permission
 from sayso_engine.policy.route_rules import Routes, RouteTable, check_receipt_ttl, parse_routes
@@ -83,6 +84,7 @@ class _File(Struct, frozen=True):
     grants: GrantBounds = GrantBounds()
     guardrails: Postures = Postures()
     route: tuple[RouteTable, ...] = ()
+    test: tuple[TestTable, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ class Policy:
     grants: GrantBounds = field(default_factory=GrantBounds)
     guardrails: Guardrails = field(default_factory=Guardrails)
     version: str = ""
-    """Names the file's keys and values, so comments and layout do not change it."""
+    """Names the file's keys and values, so comments, layout and tests do not change it."""
     versions: tuple["Policy", ...] = ()
     """While the file is changing, each version that counts, the oldest first. See `all_of`."""
     unrouted: Unrouted = Unrouted.ASK
@@ -176,7 +178,8 @@ def policy_from(data: dict[str, Any], path: Path, catalog: Catalog, channels: Se
         routes = parse_routes(file.route, timeout=file.timeout, rule_ids=rule_ids, channels=channels)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from error
-    version = hashlib.sha256(msgspec.json.encode(data, order="deterministic")).hexdigest()[:12]
+    settings = {key: value for key, value in data.items() if key != "test"}
+    version = hashlib.sha256(msgspec.json.encode(settings, order="deterministic")).hexdigest()[:12]
     return Policy(
         timeout=int(file.timeout),
         permissions=permissions,
@@ -188,6 +191,13 @@ def policy_from(data: dict[str, Any], path: Path, catalog: Catalog, channels: Se
         unrouted=file.unrouted,
         receipt_life=int(file.receipt_ttl),
     )
+
+
+def read_with_tests(path: Path, catalog: Catalog) -> tuple[Policy, Sequence[TestTable]]:
+    """The policy in this very file, never a last good one, and its `[[test]]` tables. Raises `BadInput`."""
+    data = parse_toml(read_text(path), path)
+    policy = policy_from(data, path, catalog)
+    return policy, shape(data.get("test", ()), tuple[TestTable, ...], source=str(path))
 
 
 def parse_permissions(lists: PermissionLists, path: Path, folders: tuple[str, ...] = ()) -> dict[Level, RuleList]:

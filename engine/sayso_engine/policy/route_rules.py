@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from sayso_approvals.model.asks import LONGEST_TIMEOUT
+from sayso_approvals.model.asks import LONGEST_TIMEOUT, Route
+from sayso_approvals.model.quorums import spell_require
 from sayso_approvals.model.roster import check_name
 from sayso_base.errors import BadInput
 from sayso_base.settings import Duration, nearest
@@ -53,6 +54,19 @@ class RouteTable(Struct, frozen=True, kw_only=True):
         if self.require:
             return sum(self.require.values())
         return self.quorum or 1
+
+    @property
+    def needs(self) -> str:
+        """Who must allow, in words."""
+        if self.require:
+            return spell_require(Route(require=tuple(self.require.items())))
+        if self.group == REQUESTER:
+            return "the requester"
+        if self.group:
+            return f"{self.needed} from {self.group}"
+        if self.needed > 1:
+            return f"{self.needed} people"
+        return "1 person"
 
     @property
     def bars_requester(self) -> bool:
@@ -107,6 +121,13 @@ class RouteRule:
             return True
         topic = topic.strip()
         return bool(topic) and _any_fits(self.topics, topic)
+
+
+def table_of(rule: RouteRule | None) -> RouteTable:
+    """A route's table. With no route, every key has its default."""
+    if rule is None:
+        return RouteTable()
+    return rule.table
 
 
 class Routes(PackedOnce):

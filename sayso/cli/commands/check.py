@@ -1,4 +1,4 @@
-"""`sayso check`: a verdict with no gateway, no record and nothing run."""
+"""`sayso check`: a verdict with no record, nobody asked and nothing run. Only `--topic` turns to a gateway."""
 
 import codecs
 import difflib
@@ -17,6 +17,7 @@ from sayso.cli.output import AsJson, Exit, print_json, print_result, tell
 from sayso.client import expand
 from sayso.config.home import Home
 from sayso_approvals.model.asks import Mark
+from sayso_approvals.model.roster import LOCAL
 from sayso_approvals.model.stakes import AT_STAKE
 from sayso_base.errors import BadInput
 from sayso_base.text.visible import clip, reveal_line
@@ -24,6 +25,7 @@ from sayso_base.text.visible import clip, reveal_line
 if TYPE_CHECKING:
     from sayso_engine.model.calls import Call
     from sayso_engine.model.verdicts import Verdict
+    from sayso_engine.policy.route_rules import Routes
 
 _EXITS = {"allow": Exit.OK, "deny": Exit.FAILED, "ask": Exit.UNDECIDED}
 
@@ -36,10 +38,32 @@ def check(
     command: Annotated[list[str] | None, typer.Argument(help="A shell command, in quotes or after --.")] = None,
     cwd: Annotated[Path | None, typer.Option(help="The folder it would run in. Default: this one.")] = None,
     jsonl: Annotated[str, typer.Option(metavar="FILE", help="Judge one Call a line; - is standard input.")] = "",
-    caller: Annotated[str, typer.Option(help="Judge it as from this token, for routes with `callers`.")] = "local",
+    caller: Annotated[str, typer.Option(help="Judge it as from this token, for routes with `callers`.")] = "",
+    topic: Annotated[str | None, typer.Option(help="Say who would be asked about a plain Ask on this topic.")] = None,
+    requester: Annotated[str, typer.Option(help="With --topic: a person to bar, by name or alias.")] = "",
     as_json: AsJson = False,
 ) -> None:
-    """Give a command's verdict and the reason. Exits 0 for Allow, 1 for Deny and 3 for Ask."""
+    """Give a command's verdict, or say who a topic would ask. Exits 0 for Allow, 1 for Deny and 3 for Ask."""
+    if [bool(command), bool(jsonl), topic is not None].count(True) != 1:
+        raise BadInput("Give either a command or --jsonl FILE or --topic T, such as: sayso check 'git push --force'")
+    if topic is not None:
+        raise typer.Exit(_check_topic(topic, requester, caller, as_json=as_json))
+    if requester:
+        raise BadInput("--requester goes with --topic. A command's verdict is the same for any requester.")
+    raise typer.Exit(_check_calls(command, cwd, jsonl, caller or LOCAL, as_json=as_json))
+
+
+def _check_topic(topic: str, requester: str, caller: str, *, as_json: bool) -> Exit:
+    import msgspec
+
+    from sayso.cli.topic_check import described, preview_of
+
+    preview = preview_of(topic, requester, caller)
+    print_result(msgspec.to_builtins(preview), described(preview), as_json=as_json)
+    return _EXITS[preview.verdict]
+
+
+def _check_calls(command: list[str] | None, cwd: Path | None, jsonl: str, caller: str, *, as_json: bool) -> Exit:
     from msgspec.structs import replace
 
     from sayso.agents.registry import GUARDED
@@ -54,8 +78,6 @@ def check(
     from sayso_engine.policy.policy import read_policy
     from sayso_engine.rules.catalog import Catalog
 
-    if bool(command) == bool(jsonl):
-        raise BadInput("Give either a command or --jsonl FILE, such as: sayso check 'git push --force'")
     home = Home()
     catalog = Catalog(GUARDED)
     policy = read_policy(home.policy, catalog).on_host(Guardrails(Config(home).guardrails))
@@ -81,23 +103,24 @@ def check(
         return verdict
 
     if not command:
-        raise typer.Exit(_check_lines(jsonl, verdict_of))
+        return _check_lines(jsonl, verdict_of)
     # One word is a whole command line in quotes.
     line = command[0]
     if len(command) > 1:
         line = shlex.join(command)
     verdict = verdict_of(Call(tool="Bash", input={"command": line}))
-    print_result(verdict.view(), _described(verdict), as_json=as_json)
-    raise typer.Exit(_EXITS[verdict.level])
+    print_result(verdict.view(), _described(verdict, policy.routes), as_json=as_json)
+    return _EXITS[verdict.level]
 
 
-def _described(verdict: "Verdict") -> str:
+def _described(verdict: "Verdict", routes: "Routes") -> str:
     said = verdict.explanation
     parts = [(AT_STAKE, sentence) for sentence in verdict.stakes]
     if verdict.rules:
         parts.append(("Rule", ", ".join(verdict.rules)))
     if verdict.route:
         parts.append(("Route", str(verdict.route)))
+        parts.append(("Needs", routes[verdict.route - 1].table.needs))
     excerpts = dict.fromkeys(finding.excerpt for finding in verdict.findings)
     parts += [("Flagged", clip(excerpt, 200)) for excerpt in excerpts if excerpt]
     parts += [("What", said.what), ("Risk", said.why_risky), ("Usual use", said.normal_use)]

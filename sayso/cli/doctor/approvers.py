@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from sayso.cli.doctor.checks import Check, failure, ok, skipped, warning
 from sayso.cli.doctor.installation import Installation
 from sayso_approvals.model.asks import Route
+from sayso_approvals.model.places import places_of
 from sayso_approvals.model.roster import OWNER, Person, Role, Roster, Token
 from sayso_channels.api.options import TwoWaySettings
 from sayso_engine.intake.audience import audience_of
@@ -25,13 +26,13 @@ def approvers(found: Installation) -> Iterator[Check]:
     able = roster.eligible(Route()).values()
     in_chat = [person for person in able if _chats(found, person, Route())]
     if in_chat:
-        yield ok("approvers", f"In chat: {_names(in_chat)}.")
+        yield ok("approvers", f"In chat: {names_of(in_chat)}.")
     elif any(_needs_no_chat(roster, person) for person in able):
         yield warning("approvers", "Nobody is paired, so Asks cannot be answered in chat.", pair)
     else:
         yield failure("approvers", "Nobody can answer, so every Ask ends as a deny.", pair)
     if stranded := [person for person in able if person.accounts and person not in in_chat]:
-        text = f"Paired only on a channel that is gone or renamed: {_names(stranded)}."
+        text = f"Paired only on a channel that is gone or renamed: {names_of(stranded)}."
         yield warning("approvers", text, "Pair them again, or give the channel its old name back.")
 
 
@@ -51,7 +52,13 @@ def routes(found: Installation) -> Iterator[Check]:
                 checks += _requesters(found, found.roster, rule, tokens)
             else:
                 checks += _quorum(found, found.roster, rule, tokens)
-        yield from checks or [ok(rule.name, f"Its quorum of {rule.table.needed} can be met.")]
+        yield from checks or [ok(rule.name, f"Its quorum of {_size(rule)} can be met.")]
+
+
+def _size(rule: RouteRule) -> str:
+    if rule.table.require:
+        return rule.table.needs
+    return str(rule.table.needed)
 
 
 def _places(found: Installation, rule: RouteRule, route: Route) -> Iterator[Check]:
@@ -67,28 +74,33 @@ def _quorum(found: Installation, roster: Roster, rule: RouteRule, tokens: Sequen
     route = audience_of(rule, _NOBODY, "", roster).route
     admitted = roster.ever_eligible(route)
     able = {key: person for key, person in admitted.items() if _can_answer(found, roster, person, route)}
-    enrol = "`sayso pair NAME`"
-    if route.group:
-        enrol = f"`sayso pair NAME --group {route.group}`"
+    enrol = _how_to_enrol(roster, route, able)
     enrol_more = f"Enrol more people with {enrol}."
-    if route.quorum > 1:
+    if route.quorum > 1 and not route.require:
         enrol_more = f"Enrol more people with {enrol}, or lower `quorum`."
 
-    if len(able) < route.quorum:
-        text = f"Its quorum is {route.quorum}, and those who can allow are: {_names(able.values())}."
+    if not roster.suffice(able, route):
+        text = f"Its quorum is {_size(rule)}, and those who can allow are: {names_of(able.values())}."
         if elsewhere := [person for key, person in admitted.items() if key not in able]:
-            text += f" Not paired on a channel that it uses: {_names(elsewhere)}."
+            text += f" Not paired on a channel that it uses: {names_of(elsewhere)}."
         yield failure(rule.name, text, enrol_more)
         return
 
     barred: set[str] = set()
     if rule.table.bars_requester:
         barred = {token.person_id for token in tokens if token.person_id in able}
-    if barred and len(able) == route.quorum:
-        who = _names(able[key] for key in barred)
-        text = f"Its quorum of {route.quorum} cannot be met when the requester, who is barred, is one of: {who}."
+    vital = [person for key, person in able.items() if not roster.suffice(able.keys() - {key}, route)]
+    if missed := [person for person in vital if person.id in barred]:
+        who = names_of(missed)
+        enrol = _how_to_enrol(roster, route, able.keys() - {missed[0].id})
+        text = f"Its quorum of {_size(rule)} cannot be met when the requester, who is barred, is one of: {who}."
         yield failure(rule.name, text, f"Enrol one more person with {enrol}, or set self_approval = true.")
         return
+
+    if vital and (jobs := _workloads_that_bar(found, rule)):
+        enrol = _how_to_enrol(roster, route, able.keys() - {vital[0].id})
+        text = f"Its quorum of {_size(rule)} cannot be met for a job of {jobs} that is set off by: {names_of(vital)}."
+        yield warning(rule.name, text, f"Enrol one more person with {enrol}.")
 
     before_escalation = roster.eligible(route).keys() & able.keys()
     fewest = len(before_escalation)
@@ -102,9 +114,32 @@ def _quorum(found: Installation, roster: Roster, rule: RouteRule, tokens: Sequen
         yield warning(rule.name, f"Escalating to {route.escalation} adds nobody.", cure)
 
     prompted = [person for person in able.values() if _is_prompted(found, person, route)]
-    if len(prompted) < route.quorum:
-        text = f"Its quorum is {route.quorum}, and its prompts reach in chat: {_names(prompted)}."
+    if not roster.suffice((person.id for person in prompted), route):
+        text = f"Its quorum is {_size(rule)}, and its prompts reach in chat: {names_of(prompted)}."
         yield warning(rule.name, text, "Pair the others on a channel that shows its prompts.")
+
+
+def _workloads_that_bar(found: Installation, rule: RouteRule) -> str:
+    """The names of the workloads whose requester the route bars. That may be anyone."""
+    if not (found.config and rule.table.bars_workload):
+        return ""
+    names = []
+    for name, workload in found.config.workloads.items():
+        if workload.requester and rule.serves(name) and (_takes_topics(rule) or not workload.topics):
+            names.append(name)
+    return ", ".join(names)
+
+
+def _takes_topics(rule: RouteRule) -> bool:
+    return rule.table.match is None or bool(rule.topics)
+
+
+def _how_to_enrol(roster: Roster, route: Route, able: Iterable[str]) -> str:
+    """The command that adds someone whom the route lacks, beside these people."""
+    groups = (route.group, *places_of(route.require, able, roster.memberships).wanted)
+    if group := next(filter(None, groups), ""):
+        return f"`sayso pair NAME --group {group}`"
+    return "`sayso pair NAME`"
 
 
 def _requesters(found: Installation, roster: Roster, rule: RouteRule, tokens: Sequence[Token]) -> Iterator[Check]:
@@ -114,19 +149,18 @@ def _requesters(found: Installation, roster: Roster, rule: RouteRule, tokens: Se
         yield failure(rule.name, text, "Make their tokens again with --person, or narrow its `callers`.")
     people = {token.person_id: roster.people[token.person_id] for token in tokens if token.person_id}
     if mute := [person for person in people.values() if not _can_answer(found, roster, person, route)]:
-        text = f"It asks the requester, and these cannot answer: {_names(mute)}."
+        text = f"It asks the requester, and these cannot answer: {names_of(mute)}."
         yield failure(rule.name, text, "Pair them on a channel that it uses, with `sayso pair NAME`.")
 
 
 def _callers(rule: RouteRule, rules: Sequence[RouteRule], roster: Roster) -> list[Token]:
     """The tokens whose Asks can take this route."""
     earlier_catch_alls = [each for each in rules[: rule.number - 1] if each.table.match is None]
-    takes_topics = rule.table.match is None or bool(rule.topics)
     tokens = []
     for token in roster.tokens.values():
         if token.role is Role.AUDITOR or not rule.serves(token.name):
             continue
-        if token.topics and not takes_topics:
+        if token.topics and not _takes_topics(rule):
             continue
         if not any(each.serves(token.name) for each in earlier_catch_alls):
             tokens.append(token)
@@ -174,7 +208,8 @@ def _needs_no_chat(roster: Roster, person: Person) -> bool:
     return any(token.person_id == person.id and token.role.answers for token in roster.tokens.values())
 
 
-def _names(people: Iterable[Person]) -> str:
+def names_of(people: Iterable[Person]) -> str:
+    """Their names for a line of the report, which has room for a few."""
     names = sorted(person.name for person in people)
     if len(names) > _MOST_NAMES:
         return f"{', '.join(names[:_MOST_NAMES])} and {len(names) - _MOST_NAMES} more"

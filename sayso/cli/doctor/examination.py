@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sayso.cli.doctor import agents, approvers, archive, channels, files, gateway, guards, store
+from sayso.cli.doctor import agents, approvers, archive, channels, files, gateway, guards, store, topics, workloads
 from sayso.cli.doctor.checks import Check, failure, failure_from
 from sayso.cli.doctor.installation import Installation
 from sayso.cli.doctor.redaction import scrubber
@@ -22,6 +22,8 @@ _LOOKS = (
     channels.channels,
     approvers.approvers,
     approvers.routes,
+    topics.unrouted,
+    workloads.workloads,
     agents.agents,
     guards.classifier,
     gateway.holds,

@@ -24,6 +24,7 @@ from sayso_engine.analysis.paths import Own
 from sayso_engine.facts.local import LocalFacts
 from sayso_engine.facts.trust_file import TrustFile
 from sayso_engine.intake.policy_file import PolicyFile
+from sayso_engine.intake.terms import terms_for_call
 from sayso_engine.judge.judge import Judge
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.calls import Call
@@ -227,4 +228,6 @@ def _tried(judge: Judge, call: Call, policy: Policy, facts: Facts, own: Own, bud
     verdict = judge.judge(call, policy, {}, facts, own, budget=budget)
     shown = subject_of(call, verdict)
     tried = replies.Tried(**verdict.view(), flagged=shown.flagged, excerpts=shown.excerpts, route=verdict.route)
+    if verdict.route and (rule := terms_for_call(policy, verdict).rule):
+        tried.needs = rule.table.needs
     return Bytes.json(tried)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from sayso.server.api import replies
 from sayso.server.console.diffs import Diff
@@ -38,9 +38,13 @@ class QueueRow(Struct):
     deadline: replies.Timestamp
     title: str
     stakes: Sequence[str]
+    denied_before: str
+    """Who denied the same subject before, in a few words."""
     glimpse: str
+    subject: str
     origin: str
     votes: int
+    """The Allows that count."""
     quorum: int
     kind: Kind
     """`question` for every question but a turn's end, whoever asks it."""
@@ -57,6 +61,7 @@ class QueueRow(Struct):
     answered_at_desk: bool
     stopped: bool
     resumed: bool
+    frozen: bool
 
 
 class Gone(StrEnum):
@@ -87,8 +92,18 @@ class AskPage(replies.Ask, kw_only=True):
     origin: str
     now: int
     diff: Diff | None
+    denials: Sequence[str]
+    """A sentence for each earlier Deny of its subject."""
+    subject_label: str
+    about_file: str
+    needs: str
+    next_step: str
+    """What a quorum across groups still waits for."""
     refusal: str
     has_voted: bool
+    """Whether the person has done their part."""
+    own_vote: str
+    """What came of their Allow, if they have."""
     is_relayed: bool
     """It stands for a prompt of the agent's own, which the desk may answer even after the Ask has closed."""
     may_steer: bool
@@ -181,6 +196,8 @@ class Tried(replies.Verdict, kw_only=True):
     flagged: Sequence[str]
     excerpts: Sequence[Excerpt]
     route: int
+    needs: str | UnsetType = UNSET
+    """Who must allow it, if a route takes it."""
 
 
 class Permitted(Struct):

@@ -69,6 +69,8 @@ async def test_real_requests_and_replies_of_every_route_fit_the_document(slack, 
     plain = await send("POST /v1/asks", {"title": "Go?", "fields": {"n": 1}, "timeout": "1m"}, gives=201)
     await send("GET /v1/asks/{id}", id=plain["id"], query="?wait=0.01")
     await send("GET /v1/asks/{id}", id="none", gives=404)
+    for token in (admin, None):
+        await send("POST /v1/previews", {"topic": "prod"}, token=token)
     await send("GET /v1/admin/asks")
     await send("GET /v1/admin/asks", token=None, gives=403)
     await send("GET /v1/admin/asks", token="wrong", gives=401)

@@ -20,9 +20,8 @@ class Team:
         self.approvals = approvals
         self.folder = folder
         self.file = folder / "policy.toml"
-        self.gate = Gate(
-            Intake(RedisEngineStore(approvals), SettledPolicyFile(self.file, catalog), ["chat"]), Judge(catalog)
-        )
+        self.intake = Intake(RedisEngineStore(approvals), SettledPolicyFile(self.file, catalog), ["chat"])
+        self.gate = Gate(self.intake, Judge(catalog))
 
     def route(self, keys):
         self.file.write_text(f"[[route]]\n{keys}\n")

@@ -81,7 +81,7 @@ function trial() {
     const typed = verdict.flagged.filter((part) => !verdict.excerpts.some(({ text }) => text.includes(part)));
     const said = [
       h("p", badge(verdict.verdict), " ", h("strong", verdict.explanation.summary)),
-      facts([["Rules", verdict.rules.join(", ")], ["Flagged", typed.length > 0 && h("code", marked(typed.join("\n")))], ["Route", verdict.route || ""]]),
+      facts([["Rules", verdict.rules.join(", ")], ["Flagged", typed.length > 0 && h("code", marked(typed.join("\n")))], ["Route", verdict.route || ""], ["Needs", verdict.needs || ""]]),
       excerpts(verdict.excerpts),
       explained(verdict.explanation),
       verdict.warnings?.map((warning) => notice(warning.summary)),
