@@ -30,14 +30,20 @@ async def proxy(machine):
 
 
 @pytest.fixture
-async def served(machine, approvals, monkeypatch):
-    """A machine whose gateway runs in this process, which has the machine's home. The topic `prod` takes two people."""
+def at_home(machine, monkeypatch):
+    """A machine whose home this process has."""
     for name in ("SAYSO_URL", "SAYSO_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     for name in ("HOME", "SAYSO_HOME"):
         monkeypatch.setenv(name, machine.env[name])
-    async with gateway_on(machine, approvals, '[[route]]\nmatch = ["topic:prod"]\nquorum = 2\n'):
-        yield machine
+    return machine
+
+
+@pytest.fixture
+async def served(at_home, approvals):
+    """A machine whose gateway runs in this process, which has the machine's home. The topic `prod` takes two people."""
+    async with gateway_on(at_home, approvals, '[[route]]\nmatch = ["topic:prod"]\nquorum = 2\n'):
+        yield at_home
 
 
 @pytest.fixture
