@@ -6,6 +6,7 @@ from channel_contracts.rigs.slack import SlackRig
 from channel_contracts.stage import Stage
 from tests.support.chats import Phone, Workspace
 from tests.support.checkout import CHECKOUT
+from tests.support.issuers import issuing
 from tests.support.machine import Machine, table
 
 FIRST_RELEASE = "065f87c"
@@ -53,6 +54,13 @@ async def slack_stage(approvals, tmp_path):
     async with Stage(SlackRig(), approvals, tmp_path) as stage:
         yield stage
     assert not stage.rig.rejected
+
+
+@pytest.fixture
+async def issuer():
+    """An OpenID Connect issuer on loopback."""
+    async with issuing() as issuer:
+        yield issuer
 
 
 @pytest.fixture

@@ -135,6 +135,10 @@ class Roster:
         aliased = (person for person in self.people.values() if wanted in map(str.casefold, person.aliases))
         return self.named(wanted) or next(aliased, None)
 
+    def token_named(self, name: str) -> Token | None:
+        """The token with this name, in any letter case."""
+        return next((token for token in self.tokens.values() if token.name.casefold() == name.casefold()), None)
+
     def holder(self, account: Account) -> Person | None:
         """The person who paired this account."""
         return self._accounts.get(account.identity)

@@ -45,7 +45,7 @@ class Tokens:
         secret = new_secret()
 
         async def change(roster: Roster, plan: Plan, now: int) -> Token:
-            if _named(roster, name):
+            if roster.token_named(name):
                 raise Conflict(f"A token called '{name}' exists. Choose another name, or revoke that one first.")
             holder_id = ""
             holder_name = None
@@ -75,7 +75,7 @@ class Tokens:
         """End the token with this name, or raise `NotFound`."""
 
         async def change(roster: Roster, plan: Plan, _now: int) -> Token:
-            token = _named(roster, name)
+            token = roster.token_named(name)
             if token is None:
                 raise NotFound(f"No token is called {name!r:.80}. `sayso token list` shows them.")
             plan.record(Record("token.revoked", {"name": token.name, "by": by}))
@@ -83,7 +83,3 @@ class Tokens:
             return token
 
         return await self._people.amend(change)
-
-
-def _named(roster: Roster, name: str) -> Token | None:
-    return next((token for token in roster.tokens.values() if token.name.casefold() == name.casefold()), None)

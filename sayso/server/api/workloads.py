@@ -121,7 +121,7 @@ class Workloads:
     async def _check_name(self, name: str) -> None:
         """Routes, cards and receipts know a caller by its name, so two must not share one."""
         roster = await self._approvals.people.roster()
-        if any(token.name.casefold() == name.casefold() for token in roster.tokens.values()):
+        if roster.token_named(name):
             raise Unauthenticated(f"A token has the name of the workload {name}. Revoke it, or rename the workload.")
 
 

@@ -1,5 +1,7 @@
 """The routes for people, pairing codes and tokens."""
 
+from collections.abc import Iterable
+
 from aiohttp import web
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -14,6 +16,7 @@ from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.pairing_codes import DEFAULT_LIFE
 from sayso_approvals.stores.people import Edit
 from sayso_approvals.stores.removals import Removals
+from sayso_base.errors import Conflict
 from sayso_base.times import iso, parse_duration
 from sayso_engine.model.calls import Timeout
 
@@ -38,7 +41,8 @@ class NewToken(Struct, frozen=True, forbid_unknown_fields=True):
 class EnrolmentRoutes:
     """`/v1/admin/pairing-codes`, `/v1/admin/people` and `/v1/admin/tokens`."""
 
-    def __init__(self, approvals: Approvals) -> None:
+    def __init__(self, approvals: Approvals, workload_names: Iterable[str]) -> None:
+        self._workload_names = {name.casefold() for name in workload_names}
         self._approvals = approvals
         self._people = approvals.people
         self._removals = Removals(approvals)
@@ -149,6 +153,8 @@ class EnrolmentRoutes:
         return [token_reply(token, roster) for token in tokens]
 
     async def _create_token(self, _: web.Request, identity: Identity, wanted: NewToken) -> replies.CreatedToken:
+        if wanted.name.casefold() in self._workload_names:
+            raise Conflict(f"A workload is called '{wanted.name}'. Choose another name.")
         secret, token = await self._approvals.tokens.create(
             wanted.name, role=wanted.role, person=wanted.person, topics=wanted.topics, by=identity.actor
         )
