@@ -20,7 +20,7 @@ EVENTS = (
 )
 
 
-def events_named(patterns: Iterable[str]) -> list[str]:
+def events_named(patterns: Iterable[str]) -> tuple[str, ...]:
     """The events that these names or globs stand for. Raises `BadInput` for one that stands for none."""
     events = []
     for pattern in patterns:
@@ -29,7 +29,7 @@ def events_named(patterns: Iterable[str]) -> list[str]:
         if not found:
             raise BadInput(f"--event: no event is called {pattern!r:.60}. {_hint(glob)}")
         events += found
-    return events
+    return tuple(events)
 
 
 def _hint(name: str) -> str:

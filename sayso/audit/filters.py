@@ -49,11 +49,13 @@ class Filter:
         """Whether the moment lies between `since` and `until`."""
         return (self.since or 0) <= moment and (self.until is None or moment < self.until)
 
+    def is_in_time(self, record: Json) -> bool:
+        """Whether the record meets the conditions of time."""
+        return not self.is_timed or self.covers(moment_of(record))
+
     def matches(self, record: Json) -> bool:
         """Whether the record meets every condition."""
-        if self.is_timed and not self.covers(moment_of(record)):
-            return False
-        return self.selects(record)
+        return self.is_in_time(record) and self.selects(record)
 
     def selects(self, record: Json, *, is_picked: bool = False) -> bool:
         """Whether the record meets the conditions other than those of time. `is_picked` says that its Ask is picked."""

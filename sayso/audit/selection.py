@@ -1,6 +1,6 @@
 """A filter, applied to a run of records. Votes and deliveries name their Ask, but not its topic, caller or subject."""
 
-from sayso.audit.filters import Filter, moment_of
+from sayso.audit.filters import Filter
 from sayso.client import Json
 from sayso_approvals.model.asks import KEPT, LONGEST_TIMEOUT
 
@@ -45,6 +45,4 @@ class Selection:
 
     def matches(self, record: Json) -> bool:
         """Notes the record, and says whether it meets every condition."""
-        if not self.selects(record):
-            return False
-        return not self._wanted.is_timed or self._wanted.covers(moment_of(record))
+        return self.selects(record) and self._wanted.is_in_time(record)

@@ -93,8 +93,8 @@ def log(
         raise typer.Exit(Exit.FAILED)
 
 
-def _globs(option: str, given: list[str] | None) -> list[str]:
-    globs = given or []
+def _globs(option: str, given: list[str] | None) -> tuple[str, ...]:
+    globs = tuple(given or ())
     if not all(glob.strip() for glob in globs):
         raise BadInput(f"{option} is empty, so no record could match. Give a name or a pattern, or leave it out.")
     return globs
