@@ -81,6 +81,13 @@ _PLACES = (
     (Found.AFTER_FLAG, re.compile(rf"""\bcurl [^\n;|&]{{0,300}}?(?<= )(?:-u ?|--user[ =])["']?[\w.@-]+:{_VALUE}""")),
     (Found.AFTER_FLAG, re.compile(rf"\b(?:mysql\w*|mariadb) [^\n;|&]{{0,300}}?(?<= )-p{_VALUE}")),
 )
+# A plan lines up its `=` signs, and gives a changed value after an arrow. A diff puts a sign before a key's lines.
+_IN_A_PLAN = re.compile(
+    rf"""^[ \t]*+(?:[-+~] ++)?"?[\w.-]{{0,80}}?{_SECRET_WORD}"? ++= "([^"\n]{{1,500}})"(?: -> "([^"\n]{{1,500}})")?""",
+    re.IGNORECASE | re.MULTILINE,
+)
+_KEY_IN_A_DIFF = re.compile(r"PRIVATE KEY-----(?:\r?\n[-+ ] *+[A-Za-z0-9+/=]{4,}+(?=\r?\n|\Z))+")
+_KEY_LINE_IN_A_DIFF = re.compile(r"\n[-+ ] *+([A-Za-z0-9+/=]{16,})")
 # Every pattern above needs one of these, in lower case. Most text has none, and is passed over at once.
 _CLUE = re.compile(
     "token|secret|pass|pwd|credential|key|authorization|bearer|://[^/@]*+@|curl |mysql|mariadb|:aa|hooks.slack|"
@@ -120,6 +127,21 @@ def mask_prose(text: str) -> str:
         reading = _MARKDOWN.sub(stand_in, text)
         spans += [span for span in find_secrets(reading) if span.inert]
     return hide(text, spans)
+
+
+def mask_file(text: str) -> str:
+    """`mask` for a whole file, which also knows how a Terraform plan and a diff set out their secrets."""
+    if _is_clueless(text):
+        return text
+    spans = []
+    for match in _IN_A_PLAN.finditer(text):
+        for group in (1, 2):
+            if match[group] and _could_be_secret(match[group]):
+                spans.append(Span(*match.span(group), Found.BY_NAME, match.start()))
+    for block in _KEY_IN_A_DIFF.finditer(text):
+        for line in _KEY_LINE_IN_A_DIFF.finditer(text, *block.span()):
+            spans.append(Span(*line.span(1), Found.BY_FORM, line.start(1)))
+    return mask(hide(text, spans))
 
 
 def _is_data(text: str, span: Span) -> bool:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from sayso_approvals.model.artifacts import LONGEST_NAME, Artifact, SentFile
 from sayso_base.errors import BadInput, TooLarge
+from sayso_base.text.file_text import readable
 from sayso_base.text.masking import mask
 from sayso_base.text.visible import reveal_line
 from sayso_engine.model.calls import Label
@@ -54,6 +55,6 @@ def sent_artifact(file: File, claimed_name: str) -> tuple[Artifact, str]:
     is_text = b"\0" not in file.content
     text = ""
     if is_text:
-        text = mask(file.content.decode("utf-8-sig", "backslashreplace"))
+        text = readable(file.content.decode("utf-8-sig", "backslashreplace"))
     sent = SentFile(name=mask(file.name), size=len(file.content), is_shown=is_text)
     return Artifact(name=name, file=sent), text
