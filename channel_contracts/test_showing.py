@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from sayso_approvals.model.artifacts import Artifact, EarlierDenial
 from sayso_approvals.model.asks import Choice, State
 from sayso_approvals.model.records import Record
 from sayso_approvals.model.stakes import as_fields, bounded
@@ -27,6 +28,18 @@ async def test_the_card_says_what_who_why_and_until_when(stage):
     for fact in ("Force-push", "git push --force", "claude-code", "devbox", "/home/dev/project", "Commits are lost."):
         assert fact in text
     assert re.search(r"Expires .*\d\d:\d\d:\d\d", text)
+
+
+async def test_the_subject_and_an_earlier_denial_outlast_any_clipping_and_stay_inert(stage):
+    await stage.start()
+    place = await stage.audience()
+    name = f"registry.example.org/my_shop@sha256:{'ab' * 32}"
+    denial = EarlierDenial(code="P3X9A", person="bo", reason=HOSTILE[0], topic="prod", at=0)
+    ask = await stage.ask("echo step\n" * 12_000, artifact=Artifact(name=name, denials=(denial,)))
+    text = stage.read([await stage.prompt(place, ask)])
+    assert name in text
+    assert "Denied before by bo" in text
+    assert [each for shown in await stage.rig.shown(place) for each in shown.live] == []
 
 
 async def test_the_stakes_come_before_the_command_and_stay_inert(stage):

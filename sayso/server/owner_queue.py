@@ -108,7 +108,7 @@ class OwnerQueue:
         if reading.vote_result is VoteResult.DECIDED:
             # An outcome is printed once, when the change comes round.
             return ""
-        return wording.vote_reply(reading.ask, reading.vote_result)
+        return wording.vote_reply(reading.ask, reading.vote_result, reading.roster)
 
     async def _vote(self, typed: grammar.Answer | grammar.Reply) -> Reading:
         ask_id = await self._ledger.id_for(typed.code)

@@ -5,7 +5,7 @@ Callers know an artifact's name as the Ask's `subject`. In the code, `Subject` i
 
 from msgspec import Struct
 
-from sayso_base.text.visible import clip, reveal_line
+from sayso_base.text.visible import quoted, reveal_line
 from sayso_base.times import HOUR, minute
 
 LONGEST_NAME = 500
@@ -13,6 +13,7 @@ RECEIPT_LIFE = HOUR
 """How long a receipt lasts, unless the policy says."""
 
 _REASON_ROOM = 200
+_TOPIC_ROOM = 60
 
 
 class SentFile(Struct, frozen=True, kw_only=True):
@@ -36,13 +37,13 @@ class EarlierDenial(Struct, frozen=True, kw_only=True):
 
     @property
     def sentence(self) -> str:
-        """Who denied it, when, where and why. The topic and the reason are untrusted text."""
-        told = f"{self.code} by {self.person} at {minute(self.at)}"
+        """Who denied it, when, where and why, to follow "Denied before". The topic and the reason are quoted."""
+        told = f"by {reveal_line(self.person)} at {minute(self.at)} ({self.code})"
         if self.topic:
-            told += f", on topic {self.topic}"
+            told += f" on topic {quoted(self.topic, _TOPIC_ROOM)}"
         if self.reason:
-            told += f": {self.reason}"
-        return clip(reveal_line(told), len(told) - len(self.reason) + _REASON_ROOM)
+            told += f": {quoted(self.reason, _REASON_ROOM)}"
+        return told
 
 
 class Artifact(Struct, frozen=True, kw_only=True):

@@ -12,6 +12,7 @@ _HIDDEN_KINDS = frozenset({"Cc", "Cf", "Cn", "Co", "Cs", "Zl", "Zp", "Zs"})
 # The blank Braille cell and the stand-in for an object take up room, but show nothing.
 _BLANKS = re.compile(f"[{BLANKS}\u2800\ufffc]")
 _JOINING_SCRIPT = re.compile("[\u0620-\u06ff\u0900-\u0dff]")
+_STRAIGHT_QUOTES = str.maketrans("“”", '""')
 
 
 def reveal(text: str) -> str:
@@ -31,6 +32,12 @@ def clip(text: str, length: int) -> str:
     if len(text) <= length:
         return text
     return text[: max(0, length - 1)] + "…"
+
+
+def quoted(text: str, length: int = 500) -> str:
+    """Someone else's text on one line, between quotation marks that nothing in it can close."""
+    shown = clip(reveal_line(clip(text, length)), length)
+    return f"“{shown.translate(_STRAIGHT_QUOTES)}”"
 
 
 def _show_padding(run: re.Match[str]) -> str:

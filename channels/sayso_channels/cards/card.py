@@ -5,9 +5,9 @@ A long one has a single leading part, with all of the Ask in a file, where the p
 The layout depends only on what never changes about the Ask, and keeps room for any outcome.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from sayso_approvals.model.answers import MOST_OPTIONS
@@ -19,12 +19,15 @@ from sayso_base.text.visible import clip
 from sayso_base.times import clock, spell_duration
 from sayso_channels.api.adapter import Controls, Notifier, Site, Traits, TwoWay
 from sayso_channels.api.messages import Block, Button, File, Message, Style
-from sayso_channels.cards import hints, wording
+from sayso_channels.cards import hints, quorum, wording
 from sayso_channels.cards.attachment import file_of
 from sayso_channels.cards.buttons import open_buttons
 from sayso_channels.cards.clipping import clipped_blocks
 from sayso_channels.cards.content import QUOTE_LENGTH, audience, content, short_title, stakes_blocks, summary_line
+from sayso_channels.cards.own_lines import marked
 from sayso_channels.cards.paging import most, paged
+from sayso_channels.cards.provenance import denied_before, least_provenance, provenance_blocks
+from sayso_channels.cards.status import status_of
 
 _STATUS_ROOM = 220
 """The characters kept free in the last message, for the deadline or the outcome."""
@@ -35,9 +38,14 @@ _SHORTEST_QUOTE = 60
 _MOST_WITHOUT_FILE = 2
 """A card that would take more messages than this goes as a file, if it can."""
 _LONGEST_CLIPPING = 1000
+_READ_FOR_CLIPPING = 16_000
+"""How much of a body a clipping is made from. Padding takes little room once it is spelt out."""
 _BESIDE_FILE = 500
 """How much of each block the last message repeats from the file."""
 _LINES_BESIDE_FILE = 15
+_SHORTEST_CLIPPING = 40
+"""The provenance is cut only once every other block is this short."""
+_SHORTEST_DENIAL = 120
 
 
 class Card:
@@ -61,7 +69,7 @@ class Card:
         self._title = short_title(ask.subject.title)
         # Far past any hope of fitting, the rest need not be worked through.
         self._longest = 8 * traits.size * traits.parts
-        self._content = self._content_with(QUOTE_LENGTH)
+        self._provenance = provenance_blocks(ask.subject, ask.caller, ask.requester)
 
     @classmethod
     def on(cls, adapter: Notifier, ask: Ask, *, files: bool = True) -> "Card":
@@ -80,6 +88,8 @@ class Card:
     def file(self) -> File | None:
         """The file that goes with the card's one leading part, if it has one."""
         if not self._traits.file_size or 0 < len(self._pages) <= _MOST_WITHOUT_FILE:
+            return None
+        if len(self._ask.subject.body) > self._traits.file_size:
             return None
         file = file_of(self._ask)
         if len(file.text.encode()) > self._traits.file_size:
@@ -110,6 +120,9 @@ class Card:
             return self._clipped(_BESIDE_FILE, status, self._terms, buttons, code_lines=_LINES_BESIDE_FILE)
         heading = self._heading(wording.heading(self._ask), len(self._pages))
         status = self._status()
+        if self._ask.pending and self.leading and (warning := denied_before(self._ask.subject)):
+            # The first part may be screens away from the buttons.
+            status += f"\n{warning}: see part 1."
 
         def with_status(length: int) -> Message:
             blocks = [*self._pages[-1], Block(Style.TEXT, clip(status, length))]
@@ -147,6 +160,8 @@ class Card:
         waited = spell_duration(ask.route.remind * ask.reminders)
         deadline = clock(ask.deadline, seen_from=ask.created)
         text = f"{ask.code} was still open after {waited}, with its deadline at {deadline}."
+        if step := quorum.next_step(ask):
+            text += f" {step}"
         if self._is_two_way:
             text += " Answer on its card above."
         return replace(self._message(heading, [Block(Style.TEXT, text)]), event="ask.reminder")
@@ -157,18 +172,41 @@ class Card:
         """One message with each block cut to fit. `ending` follows the status while the Ask is open."""
         heading = self._heading(wording.heading(self._ask))
 
-        def clipped(length: int) -> Message:
-            blocks = clipped_blocks([*self._stakes, *self._content], length, code_lines=code_lines)
+        def clipped(kept: list[Block], rest: list[Block], length: int) -> Message:
+            blocks = [*kept, *clipped_blocks(rest, length, code_lines=code_lines)]
             blocks.append(Block(Style.TEXT, clip(status, max(2 * length, _STATUS_ROOM))))
             if self._ask.pending:
                 blocks += ending
             return self._message(heading, blocks, buttons)
 
-        return clipped(self._most(min(self._traits.size, longest), clipped))
+        for kept, rest in self._ways_to_clip():
+            build = partial(clipped, kept, rest)
+            if self._fits(build(_SHORTEST_CLIPPING)):
+                break
+        return build(self._most(min(self._traits.size, longest), build))
 
-    def _content_with(self, quote_length: int) -> list[Block]:
+    def _ways_to_clip(self) -> Iterator[tuple[list[Block], list[Block]]]:
+        """The blocks to keep whole, and those to cut. Each way needs less room than the one before."""
+        subject = self._ask.subject
+        rest = [*self._stakes, *self._content_with(QUOTE_LENGTH, longest=_READ_FOR_CLIPPING)]
+        yield self._provenance, rest
+        if not self._provenance:
+            return
+        least = least_provenance(subject, self._traits.size)
+        others = [block for block in self._provenance if block not in least]
+        yield least, [*others, *rest]
+        yield least, []
+        shortest = least_provenance(subject, _SHORTEST_DENIAL)
+        yield shortest, []
+        yield [], [*shortest, *rest]
+
+    def _content_with(self, quote_length: int, *, longest: int | None = None) -> list[Block]:
         ask = self._ask
-        blocks = content(ask.subject, ask.caller, ask.session, longest=self._longest, quote_length=quote_length)
+        blocks = []
+        for block in content(ask.subject, ask.caller, ask.session, longest=longest, quote_length=quote_length):
+            if block.style is Style.CODE:
+                block = Block(Style.CODE, marked(block.text))
+            blocks.append(block)
         return blocks + audience(ask)
 
     @cached_property
@@ -221,11 +259,12 @@ class Card:
         """
         if len(self._ask.subject.body) > self._longest:
             return []
-        pages = self._paged([*self._stakes, *self._content])
+        usual = self._content_with(QUOTE_LENGTH)
+        pages = self._paged([*self._stakes, *usual])
         if len(pages) == 1:
             return pages
         shorter = self._content_with(_SHORTEST_QUOTE)
-        if shorter != self._content:
+        if shorter != usual:
             both = [pages, self._paged([*self._stakes, *shorter])]
             pages = min(filter(None, both), key=len, default=[])
         least = self._content_with(0)
@@ -233,7 +272,7 @@ class Card:
 
     def _paged(self, blocks: list[Block]) -> list[list[Block]]:
         return paged(
-            blocks,
+            [*self._provenance, *blocks],
             parts=self._traits.parts,
             size=self._traits.size,
             fits_leading=lambda blocks: self._fits(self._roomiest(blocks, last=False)),
@@ -244,7 +283,7 @@ class Card:
         """The blocks in a message at least as large as any real one that will hold them."""
         heading = self._heading(wording.ROOMIEST_HEADING, 9)
         shown = [Block(Style.HEADING, heading), *blocks]
-        summary = summary_line(heading, self._ask.subject.stakes)
+        summary = self._summary(heading)
         if not last:
             return Message(blocks=tuple(shown), summary=summary)
         shown.append(Block(Style.TEXT, "x" * _STATUS_ROOM))
@@ -266,24 +305,14 @@ class Card:
             return self._title
         return f"{state}: {self._title}"
 
+    def _summary(self, heading: str) -> str:
+        subject = self._ask.subject
+        if warning := denied_before(subject):
+            return f"{heading} · {warning}"
+        return summary_line(heading, subject.stakes)
+
     def _status(self) -> str:
-        ask = self._ask
-        if not ask.pending:
-            return f"{ask.code} · {wording.outcome(ask)}"
-        deadline = clock(ask.deadline, seen_from=ask.created)
-        status = f"{ask.code} · Expires {deadline} ({spell_duration(ask.deadline - ask.created)})"
-        if ask.route.quorum > 1:
-            status += f" · {wording.progress(ask)}"
-        lines = [status]
-        if ask.retry and self._traits.edits:
-            lines.append(ask.retry.while_open)
-        elif ask.retry:
-            lines.append(ask.retry.at_any_time)
-        if ask.route.escalated:
-            lines.append(f"Escalated: {ask.route.escalation} can answer too.")
-        if self._shows_ticks:
-            lines += [wording.ticked_by(ticks) for ticks in ask.ticks if ticks.picks]
-        return "\n".join(lines)
+        return status_of(self._ask, edits=self._traits.edits, shows_ticks=self._shows_ticks)
 
     @property
     def _shows_ticks(self) -> bool:
@@ -305,7 +334,7 @@ class Card:
         summary = heading
         # A closed card may be `bare`, which must have none of the caller's text.
         if self._ask.pending:
-            summary = summary_line(heading, self._ask.subject.stakes)
+            summary = self._summary(heading)
         return Message(
             blocks=(Block(Style.HEADING, heading), *blocks),
             buttons=buttons,

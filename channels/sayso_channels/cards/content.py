@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 
 from sayso_approvals.model.answers import AnswerForm
 from sayso_approvals.model.asks import Ask, Excerpt, Kind, Subject
-from sayso_approvals.model.excerpts import flagged_excerpts, replaced_excerpts
+from sayso_approvals.model.excerpts import flagged_excerpts, more_lines, replaced_excerpts
 from sayso_approvals.model.roster import LOCAL
 from sayso_approvals.model.sessions import session_name
 from sayso_approvals.model.stakes import AT_STAKE, LONGEST_STAKE
-from sayso_base.text.visible import clip, reveal, reveal_line
+from sayso_base.text.visible import clip, quoted, reveal, reveal_line
 from sayso_channels.api.messages import Block, Style
-from sayso_channels.cards.wording import quoted
+from sayso_channels.cards.own_lines import in_quotes, is_own_name, reads_as_own, set_apart
+from sayso_channels.cards.provenance import sent_file
+from sayso_channels.cards.quorum import needs
 
 QUOTE_LENGTH = 160
 """How much of the task, and of the agent's claim, a card shows if it has room."""
@@ -20,12 +22,13 @@ _HEADING_TITLE = 100
 _LONGEST_NAME = 60
 _REPLACED_ROOM = 500
 _SUMMARY_STAKE = 120
+_CALLERS_WORD = "The caller's own word, like the title:"
 _OWN_LABELS = re.compile(r"\b(?:why|task|claims?|project|branch|session|similar|for|reply|expires)\b", re.IGNORECASE)
 
 
 def short_title(title: str) -> str:
     """An Ask's title as one line that fits a heading."""
-    return clip(reveal_line(title), _HEADING_TITLE)
+    return set_apart(clip(reveal_line(title), _HEADING_TITLE))
 
 
 def stakes_blocks(stakes: Sequence[str], length: int = LONGEST_STAKE) -> list[Block]:
@@ -48,11 +51,14 @@ def summary_line(heading: str, stakes: Sequence[str]) -> str:
 def content(
     subject: Subject, caller: str, session: str = "", *, longest: int | None = None, quote_length: int = QUOTE_LENGTH
 ) -> list[Block]:
-    """All that a card says of the request, most telling first, but the stakes. The call is cut at `longest`."""
+    """All that a card says of the request, most telling first, but the stakes and the provenance.
+
+    The call is cut at `longest`.
+    """
     title = reveal_line(subject.title)
     blocks = []
     if len(title) > _HEADING_TITLE:
-        blocks.append(Block(Style.TEXT, f"In full: {title}"))
+        blocks.append(Block(Style.TEXT, f"In full: {set_apart(title)}"))
     blocks += request_blocks(subject, longest)
     blocks += context_blocks(subject, session, quote_length)
     blocks.append(Block(Style.NOTE, origin(subject, caller)))
@@ -62,9 +68,9 @@ def content(
 def request_blocks(subject: Subject, longest: int | None = None) -> list[Block]:
     """What is asked for and why a person is asked, without the title or where it comes from."""
     # A plain Ask's detail is set as code too: it is the caller's text, and must not pass for Sayso's.
-    blocks = [Block(Style.CODE, reveal(subject.body[:longest]))]
+    blocks = [Block(Style.CODE, _start_of(subject.body, longest))]
     blocks += _excerpts(flagged_excerpts(subject))
-    fields = (f"{_field_name(name, subject)}: {reveal_line(value)}" for name, value in subject.other_fields)
+    fields = (_field(name, value, subject) for name, value in subject.other_fields)
     blocks.append(Block(Style.TEXT, "\n".join(fields)))
     blocks += _excerpts(replaced_excerpts(subject, _REPLACED_ROOM))
     blocks.append(_link(subject.link))
@@ -72,7 +78,33 @@ def request_blocks(subject: Subject, longest: int | None = None) -> list[Block]:
         blocks += option_blocks(subject.form)
     elif subject.explanation and subject.kind is Kind.REQUEST:
         blocks.append(Block(Style.TEXT, f"Why: {reveal_line(subject.explanation.why_risky)}"))
-    return [block for block in blocks if block.text.strip()]
+    return _under_its_label([block for block in blocks if block.text.strip()], subject)
+
+
+def _start_of(body: str, longest: int | None) -> str:
+    """The body up to `longest`, and how many lines follow."""
+    shown = reveal(body[:longest])
+    if not longest or len(body) <= longest:
+        return shown
+    if unshown := body.count("\n", longest, -1):
+        return f"{shown}…\n{more_lines(unshown)}"
+    return f"{shown}…"
+
+
+def _is_vouched_for(subject: Subject) -> bool:
+    """Whether it is a plain Ask with a subject or a proof, beside which the caller's word must be told apart."""
+    return not subject.tool and bool(subject.artifact or subject.proven)
+
+
+def _under_its_label(blocks: list[Block], subject: Subject) -> list[Block]:
+    """A file's text stays above the label, since the subject is its hash."""
+    start = 0
+    if sent_file(subject) and blocks and blocks[0].style is Style.CODE:
+        start = 1
+    # The detail beside a file has a label of its own.
+    if not _is_vouched_for(subject) or subject.excerpts or not blocks[start:]:
+        return blocks
+    return [*blocks[:start], Block(Style.NOTE, _CALLERS_WORD), *blocks[start:]]
 
 
 def option_blocks(form: AnswerForm) -> list[Block]:
@@ -106,25 +138,41 @@ def audience(ask: Ask) -> list[Block]:
     """Whose request it is and who is to decide, where a route or a token says."""
     route = ask.route
     said = []
-    if ask.requester and not route.private:
+    # A workload's requester is among what is proven.
+    if ask.requester and not (route.private or ask.subject.proven):
         said.append(f"Requested by {ask.requester}")
-    if route.group:
-        said.append(f"Needs {route.quorum} from {route.group}")
-    elif route.quorum > 1:
-        said.append(f"Needs {route.quorum} people")
+    if quorum := needs(route):
+        said.append(quorum)
     if ask.barred:
         said.append(f"Not for {' or '.join(ask.barred)} to answer")
     if not said:
         return []
-    return [Block(Style.NOTE, " · ".join(said))]
+    return [Block(Style.NOTE, reveal_line(" · ".join(said)))]
 
 
-def _field_name(name: str, subject: Subject) -> str:
-    """An agent names a command's inputs, and could make one pass for the task or another of the card's own lines."""
+def _field(name: str, value: str, subject: Subject) -> str:
+    shown = set_apart(reveal_line(value))
+    # One of Sayso's lines could be spread over the name and the value.
+    if shown == reveal_line(value) and reads_as_own(f"{reveal_line(name)} {shown}"):
+        return f"{_as_the_callers(name, subject)}: {shown}"
+    return f"{field_name(name, subject)}: {shown}"
+
+
+def field_name(name: str, subject: Subject) -> str:
+    """A caller names its fields, and an agent a command's inputs. Neither may pass for one of the card's own lines."""
+    shown = reveal_line(name)
     has_look_alikes = any(letter.isalpha() and not letter.isascii() for letter in name)
     if subject.tool and (has_look_alikes or _OWN_LABELS.search(name)):
-        return f"The caller's input {quoted(name, len(reveal_line(name)))}"
-    return reveal_line(name)
+        return _as_the_callers(name, subject)
+    if is_own_name(shown) or reads_as_own(shown):
+        return _as_the_callers(name, subject)
+    return shown
+
+
+def _as_the_callers(name: str, subject: Subject) -> str:
+    if subject.tool:
+        return f"The caller's input {in_quotes(reveal_line(name))}"
+    return f"The caller's field {in_quotes(reveal_line(name))}"
 
 
 def _link(address: str) -> Block:
@@ -132,7 +180,7 @@ def _link(address: str) -> Block:
     shown = reveal_line(address)
     if shown.isascii() and " " not in shown:
         return Block(Style.LINK, shown)
-    return Block(Style.TEXT, shown)
+    return Block(Style.TEXT, set_apart(shown))
 
 
 def _excerpts(excerpts: Sequence[Excerpt]) -> Iterator[Block]:
@@ -143,20 +191,26 @@ def _excerpts(excerpts: Sequence[Excerpt]) -> Iterator[Block]:
 
 def origin(subject: Subject, caller: str) -> str:
     """One line that says who asks, and from where."""
-    words = [f"From {_asker(subject, caller)}"]
-    if subject.host:
-        words.append(f"on {subject.host}")
-    if subject.cwd:
-        words.append(f"in {subject.cwd}")
+    line = f"From {_asker(subject, reveal_line(caller))}{whereabouts(subject)}"
     if subject.topic:
-        words.append(f"· topic {subject.topic}")
-    return reveal_line(" ".join(words))
+        line += f" · topic {set_apart(reveal_line(subject.topic))}"
+    return line
+
+
+def whereabouts(subject: Subject) -> str:
+    """The caller's host and folder, to follow its name. Nothing has checked them."""
+    places = {"on": subject.host, "in": subject.cwd}
+    where = "".join(f" {word} {set_apart(reveal_line(place))}" for word, place in places.items() if place)
+    if where and _is_vouched_for(subject):
+        return f", which says it is{where}"
+    return where
 
 
 def _asker(subject: Subject, caller: str) -> str:
     # A caller says for itself what its agent and host are called. Only the token's name is proven.
+    agent = set_apart(reveal_line(subject.agent))
     if caller == LOCAL:
-        return subject.agent or "a local process"
-    if subject.agent:
-        return f"{subject.agent} (token {caller})"
+        return agent or "a local process"
+    if agent:
+        return f"{agent} (token {caller})"
     return caller

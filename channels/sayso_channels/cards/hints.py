@@ -2,10 +2,11 @@
 
 from sayso_approvals.model.answers import AnswerForm
 from sayso_approvals.model.asks import Ask, Kind, Offer
+from sayso_base.text.visible import quoted
 from sayso_base.times import spell_duration
 from sayso_channels.api.adapter import Controls, Traits
 from sayso_channels.cards.buttons import offers_like, offers_options
-from sayso_channels.cards.wording import more_times, quoted
+from sayso_channels.cards.wording import more_times
 
 
 def for_two_way(ask: Ask, traits: Traits) -> list[str]:

@@ -9,12 +9,15 @@ from sayso_approvals.model.asks import Ask, Kind
 from sayso_approvals.model.holds import Hold
 from sayso_approvals.model.sessions import Session, SessionState, session_name
 from sayso_approvals.stores.grants import Grant
-from sayso_base.text.visible import clip, reveal_line
+from sayso_base.text.visible import clip, quoted, reveal_line
 from sayso_base.times import clock, spell_duration
 from sayso_channels.cards import wording
+from sayso_channels.cards.own_lines import set_apart
+from sayso_channels.cards.provenance import denied_before
 from sayso_channels.cards.vocabulary import REQUEST, vocabulary
 
 _LISTED = 10
+_SUBJECT_IN_A_LIST = 20
 
 
 def of_asks(asks: Sequence[Ask], page: int = 1, batch: str = "") -> str:
@@ -53,7 +56,12 @@ def of_questions(questions: Sequence[Ask]) -> str:
 
 
 def _by_title(ask: Ask) -> str:
-    title = clip(reveal_line(ask.subject.title), 60)
+    title = set_apart(clip(reveal_line(ask.subject.title), 60))
+    if artifact := ask.subject.artifact:
+        # The runs of one job share a title.
+        title += f" · for {quoted(artifact.name, _SUBJECT_IN_A_LIST)}"
+    if warning := denied_before(ask.subject):
+        title += f" · {warning}"
     words = vocabulary(ask)
     if ask.subject.kind is not Kind.REQUEST:
         # Several agents' turns and questions look alike.
@@ -102,7 +110,7 @@ def _grant_line(grant: Grant, now: int) -> str:
     answer = grant.found.answer
     call = clip(reveal_line(grant.covers.detail), 60)
     if grant.covers.like:
-        call = f"{wording.quoted(grant.covers.like.pattern)} in session {session_name(grant.covers.session)}"
+        call = f"{quoted(grant.covers.like.pattern)} in session {session_name(grant.covers.session)}"
     until = clock(answer.expires, seen_from=now)
     return f"{grant.id}: {call} (by {answer.names[0]}, until {until}, {answer.uses} left)"
 
@@ -117,7 +125,7 @@ def of_sessions(sessions: Sequence[Session], wide_holds: Sequence[Hold], now: in
     for session in ended_last[:_LISTED]:
         lines.append(_session_line(session, now))
         if session.task:
-            lines.append(f"  {wording.quoted(session.task, 60)}")
+            lines.append(f"  {quoted(session.task, 60)}")
     if len(sessions) > _LISTED:
         lines.append(f"and {len(sessions) - _LISTED} more")
     return "\n".join(lines)

@@ -1,10 +1,12 @@
 """What Sayso says about an Ask's state and about a vote, wherever it says it."""
 
 from sayso_approvals.model.answers import Answer, AnswerForm, Ticks
-from sayso_approvals.model.asks import Ask, Cause, Choice, Kind, Offer, Route, State
+from sayso_approvals.model.asks import Ask, Cause, Choice, Kind, Offer, State, Vote
 from sayso_approvals.model.lifecycle import VoteResult
-from sayso_base.text.visible import clip, reveal_line
+from sayso_approvals.model.roster import Roster
+from sayso_base.text.visible import quoted, reveal_line
 from sayso_base.times import clock, spell_duration
+from sayso_channels.cards import quorum
 from sayso_channels.cards.vocabulary import REQUEST, vocabulary
 
 HEADINGS = {
@@ -28,7 +30,6 @@ ROOMIEST_HEADING = "📭" + "x" * 20
 STRANGER = "You are not enrolled, so nothing was decided. Ask whoever runs Sayso for a pairing code."
 
 _LONGEST_QUOTE = 500
-_STRAIGHT_QUOTES = str.maketrans("“”", '""')
 
 
 def heading(ask: Ask) -> str:
@@ -43,12 +44,6 @@ def heading(ask: Ask) -> str:
     if ask.state is State.DENIED:
         return words.denied_heading
     return HEADINGS[ask.state]
-
-
-def quoted(text: str, length: int = _LONGEST_QUOTE) -> str:
-    """Someone else's text on one line, between quotation marks that nothing in it can close."""
-    shown = clip(reveal_line(clip(text, length)), length)
-    return f"“{shown.translate(_STRAIGHT_QUOTES)}”"
 
 
 def outcome(ask: Ask, *, bare: bool = False) -> str:
@@ -66,7 +61,7 @@ def outcome(ask: Ask, *, bare: bool = False) -> str:
         return f"Answered at the desk at {when}."
     if ask.cause is Cause.RESUME:
         return f"The session was resumed at {when}, so the call is judged afresh."
-    if ask.cause is Cause.STOP:
+    if ask.cause in (Cause.STOP, Cause.FREEZE):
         return f"Denied at {when}. {reason}".rstrip()
     if ask.state is State.DENIED:
         return _denial(ask, when, reason)
@@ -112,12 +107,15 @@ def _denial(ask: Ask, when: str, reason: str) -> str:
     return text
 
 
-def progress(ask: Ask) -> str:
-    """The votes so far on an Ask that needs a quorum."""
-    count = f"{len(ask.votes)} of {ask.route.quorum}"
-    if names := _voters(ask, Choice.ALLOW):
-        return f"{count}: {names}"
-    return f"{count} needed"
+def what_came_of(ask: Ask, vote: Vote, roster: Roster) -> str:
+    """What came of an Allow that left the Ask open, to follow "Your Allow"."""
+    if quorum.fills_no_place(ask, vote, roster):
+        return "is noted, but fills no further place"
+    return "is counted"
+
+
+def _so_far(ask: Ask) -> str:
+    return f"({quorum.progress(ask)}). {quorum.next_step(ask)}".rstrip()
 
 
 def ticked_by(ticks: Ticks) -> str:
@@ -133,21 +131,21 @@ def ticks_reply(ask: Ask, picks: tuple[int, ...]) -> str:
     return f"{ask.code}: press Done to send {labels}"
 
 
-def vote_reply(ask: Ask, result: VoteResult | None) -> str:
-    """What a person is told of their vote. `ask` is as the vote left it."""
+def vote_reply(ask: Ask, result: VoteResult | None, roster: Roster) -> str:
+    """What a person is told of their vote. `ask` and `roster` are as the vote left them."""
     match result:
         case VoteResult.DECIDED:
             return f"{ask.code}: {outcome(ask)}"
         case VoteResult.COUNTED:
-            return f"{ask.code}: your Allow is counted ({progress(ask)})."
+            return f"{ask.code}: your Allow {what_came_of(ask, ask.votes[-1], roster)} {_so_far(ask)}"
         case VoteResult.REPEATED:
-            return f"{ask.code}: you have allowed this already, and each person counts once ({progress(ask)})."
+            return f"{ask.code}: you have allowed this already, and each person counts once {_so_far(ask)}"
         case VoteResult.CLOSED:
             return f"{ask.code} was already closed, so this changed nothing. {outcome(ask)}"
         case VoteResult.BARRED:
             return f"{ask.code} is your own request, so someone else must answer it."
         case VoteResult.INELIGIBLE:
-            return f"{ask.code} is for other people to answer{_groups_needed(ask.route)}. Nothing was decided."
+            return f"{for_others(ask)} Nothing was decided."
         case VoteResult.ELSEWHERE:
             verb = vocabulary(ask).allowed.lower()
             if ask.subject.form:
@@ -217,12 +215,12 @@ def more_times(offer: Offer) -> str:
     return f"up to {offer.uses} more time"
 
 
-def _groups_needed(route: Route) -> str:
-    if not route.group:
-        return ""
-    if route.escalated and route.escalation:
-        return f": it needs someone from {route.group} or {route.escalation}"
-    return f": it needs someone from {route.group}"
+def for_others(ask: Ask) -> str:
+    """What someone is told whom the Ask's route does not admit."""
+    told = f"{ask.code} is for other people to answer"
+    if groups := quorum.groups_of(ask.route):
+        told += f": it needs someone from {' or '.join(groups)}"
+    return f"{told}."
 
 
 def read_whole(ask: Ask) -> str:

@@ -35,8 +35,15 @@ _BULKY = (
     "deliveries",
     "options",
     "answer",
+    "denied_before",
+    "note",
+    "proven",
+    "text",
 )
-"""The fields that are emptied, in this order, until a body is short enough."""
+"""The fields that are emptied, in this order, until a body is short enough.
+
+An app knows its Ask by `metadata` and `subject`, so those always stay.
+"""
 _GONE = "The webhook answered 410 Gone, so it gets nothing more. Correct its url, and restart."
 
 

@@ -10,6 +10,7 @@ from sayso_approvals.stores.channel_state import Copy
 from sayso_approvals.stores.ledger import Reading
 from sayso_base.times import DAY, HOUR
 from sayso_channels.api.options import ChannelSettings, Told, TwoWaySettings
+from sayso_channels.cards.quorum import awaits_a_repeat
 from sayso_channels.worker.chat_card import can_be_sent_again
 from sayso_channels.worker.places import places_for, places_on
 
@@ -42,12 +43,16 @@ class Comparison:
         words: list[str] = [ask.state]
         if ask.pending and self._edits:
             words += [vote.person_id for vote in ask.votes]
+            if ask.places and ask.votes:
+                words.append(f"{ask.places.filled}{list(ask.places.wanted)}")
             if isinstance(self._settings, TwoWaySettings):
                 words += [f"{ticks.person_id}{list(ticks.picks)}" for ticks in ask.ticks if ticks.picks]
             if ask.route.escalated:
                 words.append("escalated")
             if ask.retry and not ask.retry.is_waiting:
                 words.append("left")
+        elif awaits_a_repeat(ask) and isinstance(self._settings, TwoWaySettings):
+            words.append("again")
         return " ".join(words)
 
     def work(self, reading: Reading, copies: Sequence[Copy], refused: Collection[str]) -> dict[str, Copy | None]:
@@ -88,11 +93,13 @@ class Comparison:
         return wanted - complete
 
     def _owed_reminders(self, reading: Reading, cards: Sequence[Copy]) -> list[Copy]:
-        """One card for each place that is behind on reminders, but not for people who have answered."""
+        """One card for each place that is behind on reminders, but not for people who have done their part."""
         ask = reading.ask
         if not ask.pending or not ask.reminders:
             return []
-        voters = [vote.person_id for vote in ask.votes]
+        voters = []
+        if not awaits_a_repeat(ask):
+            voters = [vote.person_id for vote in ask.votes]
         route = replace(ask.route, barred=(*ask.route.barred, *voters))
         places = places_on(route, reading.roster, self._name, self._settings).keys()
         behind = places - {card.place for card in cards if card.reminders >= ask.reminders}

@@ -3,7 +3,7 @@
 from sayso.server.api.access import Identity
 from sayso.server.console import replies
 from sayso.server.console.diffs import Diff
-from sayso_approvals.model.asks import Ask, Cause, Kind
+from sayso_approvals.model.asks import Ask, Cause, Kind, Vote
 from sayso_approvals.model.excerpts import flagged_excerpts
 from sayso_approvals.model.holds import Holds
 from sayso_approvals.model.lifecycle import VoteResult
@@ -13,8 +13,8 @@ from sayso_approvals.model.sessions import session_name
 from sayso_approvals.stores.ledger import Reading
 from sayso_base.text.visible import clip
 from sayso_base.times import iso
-from sayso_channels.cards import wording
-from sayso_channels.cards.content import origin
+from sayso_channels.cards import provenance, quorum, wording
+from sayso_channels.cards.content import field_name, origin
 
 _GLIMPSE = 160
 
@@ -27,6 +27,9 @@ def queue_row(reading: Reading, identity: Identity, holds: Holds) -> replies.Que
     held = None
     if hold := holds.over(ask.caller_id, ask.session, reading.roster):
         held = hold.kind
+    name = ""
+    if subject.artifact:
+        name = subject.artifact.name
     return replies.QueueRow(
         id=ask.id,
         code=ask.code,
@@ -35,9 +38,11 @@ def queue_row(reading: Reading, identity: Identity, holds: Holds) -> replies.Que
         deadline=iso(ask.deadline),
         title=subject.title,
         stakes=subject.stakes,
+        denied_before=provenance.denied_before(subject),
+        subject=name,
         glimpse=clip(subject.body[: 2 * _GLIMPSE].replace("\n", " "), _GLIMPSE),
         origin=clip(origin(subject, ask.caller), _GLIMPSE),
-        votes=len(ask.votes),
+        votes=ask.counted,
         quorum=ask.route.quorum,
         kind=_kind(ask),
         caller=ask.caller,
@@ -47,10 +52,11 @@ def queue_row(reading: Reading, identity: Identity, holds: Holds) -> replies.Que
         may_steer=_may_steer(identity, reading),
         held=held,
         only_for=_only_for(person, reading),
-        has_voted=_has_voted(person, ask),
+        has_voted=_standing_vote(person, ask) is not None,
         answered_at_desk=ask.cause is Cause.DESK,
         stopped=ask.cause is Cause.STOP,
         resumed=ask.cause is Cause.RESUME,
+        frozen=ask.cause is Cause.FREEZE,
     )
 
 
@@ -58,21 +64,37 @@ def ask_page(reading: Reading, identity: Identity, diff: Diff | None, grant_uses
     """The whole Ask, with what this person may do about it."""
     ask = reading.ask
     person = identity.person(reading.roster)
+    subject = ask.subject
+    vote = _standing_vote(person, ask)
+    own_vote = ""
+    if vote and ask.pending:
+        own_vote = f"Your Allow {wording.what_came_of(ask, vote, reading.roster)}"
+    subject_label = ""
+    if subject.artifact:
+        subject_label = provenance.subject_label(subject.artifact)
     page = replies.AskPage(
         **ask_view(ask),
-        origin=origin(ask.subject, ask.caller),
+        origin=origin(subject, ask.caller),
         now=reading.now,
         diff=diff,
+        denials=provenance.denial_lines(subject),
+        subject_label=subject_label,
+        about_file=provenance.file_line(subject),
+        needs=quorum.needs(ask.route),
+        next_step=quorum.next_step(ask),
         refusal=_refusal(person, reading),
-        has_voted=_has_voted(person, ask),
+        has_voted=vote is not None,
+        own_vote=own_vote,
         is_relayed=bool(ask.desk),
         may_steer=_may_steer(identity, reading),
         grant_uses_left=grant_uses_left,
     )
-    page.fields = ask.subject.other_fields
+    page.fields = subject.other_fields
+    if not subject.tool:
+        page.fields = [(field_name(name, subject), value) for name, value in subject.other_fields]
     if diff:
         # The diff has the lines that are replaced.
-        page.excerpts = list(flagged_excerpts(ask.subject))
+        page.excerpts = list(flagged_excerpts(subject))
     return page
 
 
@@ -82,8 +104,11 @@ def _kind(ask: Ask) -> Kind:
     return ask.subject.kind
 
 
-def _has_voted(person: Person | None, ask: Ask) -> bool:
-    return person is not None and any(vote.person_id == person.id for vote in ask.votes)
+def _standing_vote(person: Person | None, ask: Ask) -> Vote | None:
+    """The person's vote, unless the Ask waits for one of its voters to repeat theirs."""
+    if person is None or quorum.awaits_a_repeat(ask):
+        return None
+    return next((vote for vote in ask.votes if vote.person_id == person.id), None)
 
 
 def _only_for(person: Person | None, reading: Reading) -> str:
@@ -96,7 +121,7 @@ def _only_for(person: Person | None, reading: Reading) -> str:
         return ", ".join(each.name for each in eligible.values()) or "someone else"
     if person and person.is_barred(route):
         return "others"
-    return route.group or "others"
+    return " or ".join(group for group, _ in route.require) or route.group or "others"
 
 
 def _may_steer(identity: Identity, reading: Reading) -> bool:
@@ -115,5 +140,5 @@ def _refusal(person: Person | None, reading: Reading) -> str:
     if ask.route.private:
         return f"Only {whose} can answer this, because it comes from their agent."
     if person and person.is_barred(ask.route):
-        return wording.vote_reply(ask, VoteResult.BARRED)
-    return wording.vote_reply(ask, VoteResult.INELIGIBLE)
+        return wording.vote_reply(ask, VoteResult.BARRED, reading.roster)
+    return wording.vote_reply(ask, VoteResult.INELIGIBLE, reading.roster)

@@ -101,7 +101,7 @@ class AnswerRoutes:
         identity = await admission.admit(request)
         reading = await self._cast(request, identity)
         identity.caller.check_topic(reading.ask.subject.topic)
-        message = wording.vote_reply(reading.ask, reading.vote_result)
+        message = wording.vote_reply(reading.ask, reading.vote_result, reading.roster)
         if reading.vote_result in (VoteResult.DECIDED, VoteResult.COUNTED):
             return replies.AnsweredAsk(**ask_view(reading.ask), message=message)
         if reading.vote_result in (VoteResult.CLOSED, VoteResult.REPEATED):

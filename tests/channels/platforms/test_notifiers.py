@@ -6,6 +6,7 @@ import json
 import jsonschema
 import pytest
 from aiohttp import web
+from msgspec.structs import replace
 
 from channel_contracts.rigs.ntfy import NtfyRig
 from channel_contracts.rigs.teams import TeamsRig
@@ -18,6 +19,8 @@ from sayso_channels import Site
 from sayso_channels.platforms.poster import Reply
 from sayso_channels.platforms.registry import adapter_for
 from tests.support.checkout import SHARED
+from tests.support.enrolled import open_ask
+from tests.support.sample_asks import CLAIMS, DENIAL, deploy
 
 CARD_SCHEMA = SHARED / "facts" / "adaptive-card-1.4.schema.json"
 
@@ -93,6 +96,29 @@ async def test_a_webhook_carries_the_ask_and_leaves_out_what_is_too_large(on):
         ("ask.pending", large.id, None, True),
         ("ask.allowed", small.id, "git push --force", False),
     ]
+
+
+@on_rig(WebhookRig)
+async def test_an_app_knows_its_ask_by_a_webhook_however_much_is_cut(on):
+    await on.start()
+    metadata = {"order": 77, "state": "m" * 4000}
+    denials = (replace(DENIAL, reason="🙂" * 1000),) * 3
+    subject = deploy(content=b"step\n" * 40_000, metadata=metadata, proven=CLAIMS, denials=denials)
+    ask = await open_ask(on.approvals, subject=subject, detached=True, channels=[on.name])
+    await on.prompt("", ask)
+    await on.answer_elsewhere(ask, reason="🙂" * 1000)
+    await on.told("", "Allowed")
+    assert [event["type"] for event in on.rig.events.values()] == ["ask.pending", "ask.allowed"]
+    for event in on.rig.events.values():
+        data = event["data"]
+        assert len(json.dumps(event, ensure_ascii=False, separators=(",", ":")).encode()) <= 20_000
+        assert data["cut"]
+        assert data["metadata"] == metadata
+        assert data["subject"] == subject.artifact.name
+        assert data["file"] == {"name": "plan.txt", "size": 200_000, "shown": True}
+        assert data["proven"] == dict(CLAIMS)
+        assert "receipt" not in data
+        assert "mmmm" not in data["text"]
 
 
 @on_rig(WebhookRig)

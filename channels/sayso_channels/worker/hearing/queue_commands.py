@@ -51,7 +51,9 @@ class QueueCommands:
         ask = reading.ask
         code = ask.code
         if person.id not in reading.roster.eligible(ask.route):
-            return f"{code} is for other people to answer."
+            if person.is_barred(ask.route):
+                return f"{code} is for other people to answer."
+            return wording.for_others(ask)
         if not ask.pending:
             return f"{code}: {wording.outcome(ask)}"
         places = self._read_by(account, person, reading)

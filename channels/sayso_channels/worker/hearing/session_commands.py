@@ -17,11 +17,10 @@ from sayso_approvals.stores.channel_state import ChannelState
 from sayso_approvals.stores.steering import Actor
 from sayso_base.errors import BadInput, Conflict, Forbidden, NotFound
 from sayso_base.text.masking import mask
-from sayso_base.text.visible import reveal
+from sayso_base.text.visible import quoted, reveal
 from sayso_base.times import MINUTE, SECOND, spell_duration
 from sayso_channels.api.inbound import Typed
 from sayso_channels.cards import listings
-from sayso_channels.cards.wording import quoted
 from sayso_channels.worker.hearing.grammar import Order, Steer
 
 _OLDEST = 10 * MINUTE

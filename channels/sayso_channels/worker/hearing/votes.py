@@ -10,7 +10,7 @@ from sayso_approvals.stores.ledger import Ledger, Reading
 from sayso_base.text.masking import mask_prose
 from sayso_channels.api.inbound import Inbound, Reaction, Tap, Typed
 from sayso_channels.api.messages import Action
-from sayso_channels.cards import wording
+from sayso_channels.cards import quorum, wording
 from sayso_channels.cards.buttons import Pressed
 from sayso_channels.worker.chat_card import ChatCard
 from sayso_channels.worker.hearing import grammar
@@ -44,8 +44,10 @@ class Votes:
         is_on_card = result is VoteResult.DECIDED
         if traits.edits and result in (VoteResult.COUNTED, VoteResult.TOGGLED):
             is_on_card = True
+        if result is VoteResult.COUNTED and quorum.fills_no_place(ask, ask.votes[-1], reading.roster):
+            is_on_card = False
         if isinstance(event, Tap) and _was_masked(event.reason, reading):
-            return reading, f"{_MASKED}\n{wording.vote_reply(ask, result)}"
+            return reading, f"{_MASKED}\n{wording.vote_reply(ask, result, reading.roster)}"
         if is_on_card and not (isinstance(event, Tap) and traits.toasts):
             return reading, ""
         if result is VoteResult.TOGGLED or (result is VoteResult.UNFIT and pressed.action is Action.DONE):
@@ -162,7 +164,7 @@ class Votes:
 
 
 def _reply(reading: Reading) -> str:
-    reply = wording.vote_reply(reading.ask, reading.vote_result)
+    reply = wording.vote_reply(reading.ask, reading.vote_result, reading.roster)
     if reading.ask.subject.form and reading.vote_result in (VoteResult.NO_ANSWER, VoteResult.UNFIT):
         reply += f" {wording.how_to_answer(reading.ask)}"
     return reply

@@ -12,7 +12,7 @@ export function approving(ask, reload, drafts) {
   const words = wordsFor(ask);
   const draft = drafts.get(ask.id) ?? { reason: "", note: "", length: 0 };
   let isAimed = false;
-  const counts = h("div.problem");
+  const counts = h("div.problem.stack");
   const reason = reasonBox({ enterkeyhint: "send", value: draft.reason });
   const note = reasonBox({ enterkeyhint: "next", value: draft.note });
   const allowWith = (more) => votes.cast({ choice: "allow", note: note.value, ...more });
@@ -30,7 +30,7 @@ export function approving(ask, reload, drafts) {
     bar(allow, !mayAllow);
     offer?.draw(mayAllow);
     allowLabel.textContent = words.allow + (offer?.suffix() ?? "");
-    fill(counts, fresh.has_voted && notice(`Your Allow is counted: ${fresh.votes.length} of ${fresh.quorum}. You can still deny.`, "good"));
+    fill(counts, fresh.has_voted && notice(`${fresh.own_vote}: ${fresh.counted ?? fresh.votes.length} of ${fresh.quorum}. You can still deny.`, "good"), notice(fresh.next_step));
   });
 
   function changed() {

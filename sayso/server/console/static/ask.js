@@ -2,7 +2,7 @@
 
 import { outageOver, own } from "./api.js";
 import { approving } from "./approving.js";
-import { agentsWait, context, deliveries, options, outcome, request, stakes, votes } from "./ask_parts.js";
+import { agentsWait, context, deliveries, options, outcome, provenance, request, stakes, votes } from "./ask_parts.js";
 import { fill, h } from "./dom.js";
 import { endingBadge, wordsFor } from "./kinds.js";
 import { empty, explained, facts, icon, marked, notice, reasonBox, toast } from "./parts.js";
@@ -87,7 +87,6 @@ export function askView({ me, live, drafts, code: name, next, signal }) {
       ["Opened", when(ask.created)],
       ["Deadline", when(ask.deadline)],
     ];
-    const needs = (ask.group || ask.quorum > 1) && `Needs ${ask.quorum} ${ask.group ? `from ${ask.group}` : "people"}.`;
     const label = wordsFor(ask).label || ask.tool;
     fill(
       element,
@@ -95,11 +94,12 @@ export function askView({ me, live, drafts, code: name, next, signal }) {
       h("div.card.request",
         h("div.spread.meta", h("span.soft", h("code", ask.code), label && ` · ${label}`), state),
         title,
+        provenance(ask),
         stakes(ask),
         request(ask),
         ask.explanation && h("p", h("strong", "Why it is risky. "), ask.explanation.why_risky),
         context(ask),
-        needs && h("p.soft", needs),
+        ask.needs && h("p.soft", `${ask.needs}.`),
         answer,
       ),
       progress,
@@ -122,7 +122,7 @@ export function askView({ me, live, drafts, code: name, next, signal }) {
       if (hadFocus) (focused.isConnected ? focused : answer).focus({ preventScroll: true });
     }
     controls.update(ask);
-    fill(progress, agentsWait(ask), content !== controls.element && options(ask), votes(ask), deliveries(ask));
+    fill(progress, content !== controls.element && notice(ask.next_step), agentsWait(ask), content !== controls.element && options(ask), votes(ask), deliveries(ask));
     drawOnward();
   }
 

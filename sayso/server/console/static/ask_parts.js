@@ -14,14 +14,33 @@ export function stakes(ask) {
   return ask.stakes && h("div.notice.warn.stakes", h("strong", "At stake"), ask.stakes.map((sentence) => h("p", marked(sentence))));
 }
 
+/** What Sayso vouches for, in a frame that no text of the caller's gets. */
+export function provenance(ask) {
+  const exact = (text) => text && h("code", marked(text));
+  const proven = ask.proven && [["Workload", ask.caller], ["Requested by", ask.requester], ...Object.entries(ask.proven)];
+  return [
+    ask.denials.map((sentence) => h("p.notice.bad.denied-before", marked(sentence))),
+    (ask.subject || proven) && h("div.stack.provenance",
+      ask.subject && h("div", h("strong", ask.subject_label), h("p", exact(ask.subject))),
+      proven && h("div", h("strong", "Proven by its identity token"), facts(proven.map(([claim, value]) => [claim, exact(value)]))),
+    ),
+  ];
+}
+
 export function request(ask) {
   // In a file tool's call, the fields are Sayso's own notes. They say how to read what follows.
   const areNotes = Boolean(ask.diff);
   const named = (pairs) => facts(pairs.map(([name, value]) => [name, h("code", marked(value))]));
+  // The detail beside a file comes with a label of its own.
+  const isToBeLabelled = !ask.tool && (ask.subject || ask.proven) && !ask.excerpts.length;
+  const saysMore = (ask.detail && !ask.file) || ask.fields.length > 0 || ask.link;
+  const label = isToBeLabelled && saysMore && h("p.soft", "The caller's own word, like the title:");
   return [
+    ask.file ? h(ask.file.shown ? "p.soft" : "p.notice.warn", marked(ask.about_file)) : label,
     ask.diff && named(ask.diff.inputs),
     areNotes && ask.fields.map(([name, value]) => notice([h("strong", `${name}. `), marked(value)])),
     ask.diff ? diff(ask.diff.runs) : body(ask),
+    ask.file && label,
     excerpts(ask.excerpts),
     !areNotes && named(ask.fields),
     ask.link && h("p", outside(ask.link)),
@@ -82,7 +101,7 @@ function grant({ grant: { like, expires_at: until }, grant_uses_left: uses }) {
 function consequence(ask) {
   if (ask.answered_at_desk) return "What was chosen there is not recorded here.";
   if (ask.resumed || ask.state === "allowed") return "";
-  if (ask.state === "denied" && !ask.stopped) return "";
+  if (ask.state === "denied" && !ask.stopped && !ask.frozen) return "";
   if (!ask.tool) return wordsFor(ask).missed;
   return ask.is_relayed ? "It was not allowed here." : "It did not run.";
 }

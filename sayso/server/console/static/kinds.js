@@ -8,7 +8,7 @@ const WORDS = {
   plan: { label: "Plan", heading: "Plan to approve", allow: "Approve", deny: "Reject", allowed: "Approved", denied: "Rejected", missed: "It was not approved here." },
   turn: { label: "Turn ended", heading: "Turn ended", allow: "Reply", deny: "Dismiss", allowed: "Instruction given", denied: "Dismissed", missed: "No instruction was sent." },
 };
-const CAUSES = { answered_at_desk: "Answered at the desk", stopped: "Stopped", resumed: "Resumed" };
+const CAUSES = { answered_at_desk: "Answered at the desk", stopped: "Stopped", resumed: "Resumed", frozen: "Frozen" };
 // In place of a state, for a row whose Ask can no longer be read.
 const LOST = { forbidden: "No longer for you", missing: "No longer stored", unreadable: "Cannot be read" };
 

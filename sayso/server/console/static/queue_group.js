@@ -82,8 +82,9 @@ export function sessionGroup(first) {
 function linkTo(row, isOriginInHeading) {
   const lines = [
     h("span.spread", h("strong.cut", row.title), h("span.state")),
+    row.denied_before && h("span.cut.at-stake", row.denied_before),
     row.stakes.map((sentence) => h("span.cut.at-stake", sentence)),
-    row.glimpse && h(row.kind === "request" ? "code.cut" : "span.cut", row.glimpse),
+    (row.subject || row.glimpse) && h(row.kind === "request" ? "code.cut" : "span.cut", row.subject || row.glimpse),
     h("span.cut.soft", [row.code, row.session_name, wordsFor(row).label, !isOriginInHeading && row.origin].filter(Boolean).join(" · ")),
   ];
   return h("a", { href: `#/asks/${row.code}` }, lines);
