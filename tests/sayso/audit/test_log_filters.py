@@ -174,7 +174,7 @@ def test_the_events_that_can_be_named_are_those_of_the_reference():
     assert set(re.findall(r"`(.+?)`", " ".join(names))) == set(EVENTS)
 
 
-async def test_the_report_holds_a_freeze_and_a_revocation_against_no_rule(served, approvals):
+async def test_the_report_holds_no_freeze_revocation_or_lack_of_a_route_against_a_rule(served, approvals):
     ci, _ = await approvals.tokens.create("ci", by="test")
     call = {"tool": "Bash", "input": {"command": "git push --force"}, "cwd": "/p"}
     for is_answered in (True, True, True, False):
@@ -185,9 +185,17 @@ async def test_the_report_holds_a_freeze_and_a_revocation_against_no_rule(served
     await approvals.freezes.freeze(ADMIN, "dev")
     _, frozen, _ = await served.http("POST", "/v1/asks", {"title": "Deploy?", "topic": "dev"})
     assert frozen["frozen"]
+    served.home.policy.write_text('unrouted = "deny"')
+
+    async def is_refused():
+        _, ask, _ = await served.http("POST", "/v1/asks", {"title": "Deploy?", "topic": "pord"})
+        return ask["state"] == "denied"
+
+    await until(is_refused)
+    plain_asks = await logged("--topic", "*", "--event", "ask.opened")
 
     summary = (await cli("report", "--json")).json
     assert summary["calls"] == 4
-    assert summary["other_asks"] == 1
+    assert summary["other_asks"] == len(plain_asks)
     assert summary["refused"] == 0
     assert summary["suggestions"] == [{"rules": ["Bash(git push --force)"], "times": 3}]
