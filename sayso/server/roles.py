@@ -285,8 +285,13 @@ class _Process:
         self.jobs.append(lambda: heartbeat.keep_beating(home, approvals.store, self.shutdown.is_requested))
 
         def health() -> Health:
+            newest, *earlier = policy.versions
             return Health(
-                role="gateway", problem=classifier.problem or workers.problem, loosened=tuple(loosening.named)
+                role="gateway",
+                problem=classifier.problem or workers.problem,
+                loosened=tuple(loosening.named),
+                policy=newest,
+                earlier_policies=tuple(earlier),
             )
 
         self.jobs += [gateway.run, lambda: approvals.presence.announce(instance, health)]

@@ -1,4 +1,4 @@
-"""Lifts each freeze whose time is over, so that its end is on record and people hear of it. It runs with the sweeper."""
+"""Lifts each freeze whose time is over, so that its end is on record and people hear of it."""
 
 import asyncio
 from typing import NoReturn

@@ -38,6 +38,10 @@ class Health(Struct, frozen=True, kw_only=True):
     """The flags that a gateway runs with."""
     partial: bool = False
     """A channel's problem is with some of its chats, and the others can still be told things."""
+    policy: str = ""
+    """The version of the policy that a gateway has in force. One of format 1 gives none."""
+    earlier_policies: tuple[str, ...] = ()
+    """While its file is being saved, the versions that still count beside that one."""
 
 
 class Heartbeat(Struct, frozen=True):
@@ -59,6 +63,22 @@ def blind_to_holds(beats: Sequence[Heartbeat]) -> str:
                 "and no freeze. Upgrade Sayso there, and restart that gateway."
             )
     return ""
+
+
+def differing_policies(beats: Sequence[Heartbeat]) -> str:
+    """Which gateways hold which policy, if they differ. Empty if they agree.
+
+    Gateways notice a save at different moments, so a version that still counts on all of them is agreement.
+    """
+    gateways = [beat for beat in beats if beat.health.policy]
+    counting = [{beat.health.policy, *beat.health.earlier_policies} for beat in gateways]
+    if not gateways or set.intersection(*counting):
+        return ""
+    places: dict[str, list[str]] = {}
+    for beat in sorted(gateways, key=lambda beat: (beat.host, beat.pid)):
+        places.setdefault(beat.health.policy, []).append(f"{beat.host} (pid {beat.pid})")
+    held = "; ".join(f"{version} on {', '.join(where)}" for version, where in places.items())
+    return f"The gateways hold different policies, so a verdict depends on which is asked: {held}."
 
 
 def channel_problem(name: str, beats: Sequence[Heartbeat]) -> str:

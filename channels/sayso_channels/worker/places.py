@@ -26,8 +26,8 @@ def places_for(reading: Reading, name: str, settings: ChannelSettings) -> dict[s
 
 
 def _was_never_open(ask: Ask) -> bool:
-    """Whether it was denied as it was made, since nobody was to be asked or its session was stopped."""
-    if ask.cause is Cause.STOP:
+    """Whether it was denied as it was made, since nobody was to be asked, or a stop or a freeze stood."""
+    if ask.cause in (Cause.STOP, Cause.FREEZE):
         return ask.closed == ask.created
     return ask.state is State.DENIED and not ask.votes
 

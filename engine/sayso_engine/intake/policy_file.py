@@ -54,6 +54,11 @@ class PolicyFile:
         self._versions.settled = self._known_at_start(wall_clock)
         self._take(self._reading, clock())
 
+    @property
+    def versions(self) -> tuple[str, ...]:
+        """The names of the versions that counted at the last look, the newest first. This reads no file."""
+        return tuple(each.version for each in reversed(self._policy.versions or [self._policy]))
+
     def current(self) -> Policy:
         """What is in force now, for showing. A changed file is parsed on the spot."""
         if self._needs_reading():

@@ -114,7 +114,7 @@ def hook(
 
 
 def status(as_json: AsJson = False) -> None:
-    """Show the roles, channels, holds and pending Asks. Exits 0 only if the gateway is ready and holds are obeyed."""
+    """Show roles, channels, holds, freezes and pending Asks. Exits 0 only if Sayso is ready and obeys its holds."""
     from msgspec import to_builtins
 
     from sayso.config.local_warnings import home_warnings, project_warnings
@@ -161,10 +161,12 @@ def _print_status(report: Json) -> None:
         print(f"\nLOOSENED: {' '.join(report['loosened'])}")
     if report["policy_problem"]:
         print(f"\n{report['policy_problem']}")
+    if report.get("policies_differ"):
+        print("\n" + reveal_line(f"Warning: {report['policies_differ']} Give each the same policy.toml."))
     for each in report["channels"]:
         if each.get("outdated"):
             print("\n" + reveal_line(f"Channel {each['name']}: {each['outdated']}"))
-    if holds := report.get("holds"):
+    if holds := [*report.get("holds", ()), *report.get("freezes", ())]:
         print("", *map(hold_line, holds), sep="\n")
     if report.get("holds_problem"):
         print("\n" + reveal_line(f"NOT HELD: {report['holds_problem']}"))

@@ -1,5 +1,6 @@
 """What the gateway says of itself, as far as this machine's token may hear it."""
 
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -39,6 +40,8 @@ def gateway(found: Installation) -> Iterator[Check]:
         yield failure("sweeper", "None runs, so Asks get no reminder or escalation.", "Start `sayso serve sweeper`.")
     if status and status["policy_problem"] and (found.policy or found.is_guest):
         yield failure_from("policy", f"On the gateway, {status['policy_problem']}", "Correct that file.")
+    if status and status.get("policies_differ"):
+        yield warning("policy", status["policies_differ"], "Give each gateway the same policy.toml.")
 
 
 def loosening(found: Installation) -> Iterator[Check]:
@@ -52,13 +55,16 @@ def loosening(found: Installation) -> Iterator[Check]:
 
 
 def holds(found: Installation) -> Iterator[Check]:
-    """Whether a pause or a stop stands, and whether every gateway obeys it. With none, there is nothing to say."""
+    """Whether a pause, a stop or a freeze stands, and every gateway obeys it. With none, there is nothing to say."""
     status = found.status or {}
     if status.get("holds_problem"):
         yield failure_from("holds", status["holds_problem"], "Upgrade that gateway.")
     for hold in status.get("holds", ()):
         cure = f"If that is no longer wanted, run `sayso resume {hold['session'] or '--all'}`."
         yield warning("holds", hold_line(hold), cure)
+    for freeze in status.get("freezes", ()):
+        cure = f"If that is no longer wanted, run `sayso unfreeze {shlex.quote(freeze['topics'])}`."
+        yield warning("holds", hold_line(freeze), cure)
 
 
 def _if_allowed(connection: Connection, what: str) -> Any:
@@ -78,7 +84,9 @@ def _roster(people: list[Json], tokens: list[Json]) -> Roster:
 
 def _person(view: Json) -> Person:
     accounts = (Account(channel=each["channel"], platform=each["type"], id=each["id"]) for each in view["accounts"])
-    return Person(id=view["name"], name=view["name"], groups=tuple(view["groups"]), accounts=tuple(accounts))
+    name = view["name"]
+    aliases = tuple(view["aliases"])
+    return Person(id=name, name=name, groups=tuple(view["groups"]), aliases=aliases, accounts=tuple(accounts))
 
 
 def _token(view: Json) -> Token:

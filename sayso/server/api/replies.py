@@ -360,7 +360,10 @@ class Audit(Struct):
 
 
 class Status(Struct):
-    """`holds_problem` names a gateway that lets calls through although a pause or a stop stands."""
+    """`holds` has the pauses and stops. `holds_problem` names a gateway that would not obey them, or `freezes`.
+
+    `policies_differ` says which gateways hold which version of the policy, unless they agree.
+    """
 
     ready: bool
     pending: int
@@ -373,6 +376,8 @@ class Status(Struct):
     audit: Audit
     holds: list[StandingHold]
     holds_problem: str
+    freezes: list[Freeze]
+    policies_differ: str
 
 
 class LogPage(Struct):

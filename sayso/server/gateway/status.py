@@ -9,12 +9,13 @@ from sayso.server.api import replies
 from sayso.server.api.access import ADMINS, READERS, Identity
 from sayso.server.api.operations import Operation
 from sayso.server.api.routes import HttpRoute
+from sayso.server.gateway.freezes import freezes_seen_by
 from sayso.server.gateway.views import hold_reply
 from sayso.server.policy_review import PolicyReview
 from sayso_approvals.model.holds import Hold
 from sayso_approvals.model.roster import Roster
 from sayso_approvals.stores.all_stores import Approvals
-from sayso_approvals.stores.presence import QUESTIONS, Heartbeat, blind_to_holds, channel_problem
+from sayso_approvals.stores.presence import QUESTIONS, Heartbeat, blind_to_holds, channel_problem, differing_policies
 from sayso_engine.intake.policy_file import PolicyFile
 
 
@@ -54,9 +55,9 @@ class StatusRoutes:
             flags += beat.health.loosened
             if beat.health.channel:
                 channels.append(beat.health.channel)
-        holds = (await self._approvals.holds.holds()).all
+        holds = (await self._approvals.holds.holds()).on_sessions
         holds_problem = ""
-        if holds:
+        if holds or await self._approvals.freezes.standing():
             holds_problem = blind_to_holds(beats)
         return replies.Status(
             ready=extent.backlog < limit,
@@ -70,6 +71,8 @@ class StatusRoutes:
             audit=replies.Audit(extent.bookmark.seq, extent.backlog, limit, _archiver_problem(beats)),
             holds=[hold_reply(hold) for hold in await self._holds_seen_by(identity, holds, roster)],
             holds_problem=holds_problem,
+            freezes=await freezes_seen_by(identity, self._approvals.freezes),
+            policies_differ=differing_policies(beats),
         )
 
     async def _holds_seen_by(self, identity: Identity, holds: Sequence[Hold], roster: Roster) -> list[Hold]:

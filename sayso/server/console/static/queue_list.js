@@ -1,6 +1,7 @@
 // The queue's list: a group for each session, the filters, and the person's place in it.
 
 import { h } from "./dom.js";
+import { freezeNotices } from "./freezes.js";
 import { wordsFor } from "./kinds.js";
 import { button, empty, input } from "./parts.js";
 import { isOnScreen, steadily } from "./presses.js";
@@ -22,7 +23,7 @@ export function queueList(live, view, signal) {
   const sessions = h("select", { "aria-label": "Show one session", onchange: refilter });
   const clear = button("small", "Clear closed", () => live.tidy());
   const top = h("div.top", h("div.spread", h("p.title", "Queue ", total), clear), h("div.choices", filter, sessions));
-  const element = h("section.list", { "aria-label": "Queue" }, top, all, blank);
+  const element = h("section.list", { "aria-label": "Queue" }, top, freezeNotices(signal), all, blank);
   // The Ask that is open, or else the one that was. J and K go on from it.
   let cursor = "";
 
@@ -32,7 +33,7 @@ export function queueList(live, view, signal) {
 
   function matches(row) {
     if (view.session && view.session !== keyOf(row.caller, row.session)) return false;
-    const words = [row.code, wordsFor(row).label, row.title, row.stakes, row.glimpse, row.origin, row.session_name, row.session, row.task];
+    const words = [row.code, wordsFor(row).label, row.title, row.stakes, row.denied_before, row.subject, row.glimpse, row.origin, row.session_name, row.session, row.task];
     return words.join(" ").toLowerCase().includes(view.text.trim().toLowerCase());
   }
 

@@ -75,10 +75,13 @@ export function told({ verdict, record, session_name: session, change }, ask) {
     case "vote":
       return [badge("vote"), `${record.person} chose ${wordsFor(ask ?? {})[record.choice]} for ${record.code} on ${record.channel}${because}`];
     case "hold.set": {
+      if (record.kind === "freeze") return [badge("frozen"), `${record.by} froze ${record.topics}${record.until ? ` until ${when(record.until)}` : ""}${because}`];
       const done = HELD[record.kind];
       return [badge(done), `${record.by} ${done} ${covered(record, session)} on ${record.channel}${because}`];
     }
     case "hold.lifted":
+      if (record.expired) return [badge("unfrozen"), `The freeze of ${record.topics} ended, as its time was over`];
+      if (record.kind === "freeze") return [badge("unfrozen"), `${record.by} lifted the freeze of ${record.topics}`];
       return [badge("resumed"), `${record.by} lifted the ${record.kind} of ${covered(record, session)} on ${record.channel}`];
     case "turn.ended":
       return [badge("turn", "Turn ended"), `A turn of ${record.agent} ${record.failed ? "failed" : "finished"} in the session ${session}`];

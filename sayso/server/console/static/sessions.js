@@ -3,6 +3,7 @@
 
 import { admin } from "./api.js";
 import { h } from "./dom.js";
+import { freezeNotices } from "./freezes.js";
 import { badge, button, capital, counted, empty, facts, marked, notice } from "./parts.js";
 import { redrawing, refreshing } from "./refreshing.js";
 import { HELD, keyOf, steering, targetOf } from "./steering.js";
@@ -59,6 +60,7 @@ export async function sessionsPage({ me, live, signal }) {
   await start(3, signal);
   const element = h("div.sheet.narrow",
     h("h1", "Sessions"),
+    freezeNotices(signal),
     away.element,
     h("section.card",
       h("h2", isAdmin ? "Everyone's sessions" : "All your sessions"),
