@@ -16,7 +16,7 @@ from msgspec import Struct
 from yarl import URL
 
 from sayso.client import expand
-from sayso.config.issuers import IssuerSettings, check_private
+from sayso.config.issuers import IssuerSettings, check_private, is_loopback
 from sayso_base.errors import BadInput, IssuerDown
 from sayso_base.settings import read_text
 from sayso_base.tls import client_context
@@ -53,12 +53,17 @@ class Discovery:
                 key_set = await self._key_set()
         except TimeoutError:
             raise _down(f"it gave no answer within {self._patience:g} s") from None
-        except (aiohttp.ClientError, OSError) as error:
+        except (aiohttp.ClientError, OSError, ValueError) as error:
             raise _down(_cause_of(error)) from error
         keys = _signing_keys(key_set)
         if not keys:
             raise _down("its key set has no RSA or EC key for signatures")
         return keys
+
+    @property
+    def _server(self) -> URL:
+        """The one that the config itself names."""
+        return URL(self._settings.jwks_url or self._settings.issuer).origin()
 
     async def _key_set(self) -> _KeySet:
         if self._settings.jwks_file:
@@ -68,7 +73,9 @@ class Discovery:
                 raise _down("jwks_file cannot be read") from error
             return _parsed(text.encode(), _KeySet, "jwks_file")
         connector = aiohttp.TCPConnector(ssl=await asyncio.to_thread(self._tls))
-        async with aiohttp.ClientSession(connector=connector, trust_env=True) as session:
+        # A proxy would take plain http off this machine.
+        may_use_proxy = not is_loopback(self._server.host or "")
+        async with aiohttp.ClientSession(connector=connector, trust_env=may_use_proxy) as session:
             url = self._settings.jwks_url or await self._discover(session)
             return await self._get(session, url, _KeySet, "its key set")
 
@@ -102,7 +109,7 @@ class Discovery:
         """The login goes only to a server that the config itself names."""
         settings = self._settings
         headers = {"User-Agent": "Sayso"}
-        if settings.jwks_token and URL(url).origin() == URL(settings.jwks_url or settings.issuer).origin():
+        if settings.jwks_token and URL(url).origin() == self._server:
             try:
                 headers["Authorization"] = f"Bearer {settings.jwks_token.reveal()}"
             except BadInput as error:

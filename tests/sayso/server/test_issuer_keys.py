@@ -170,3 +170,11 @@ async def test_keys_in_a_file_need_no_network(fetch, issuer, tmp_path, encoding)
     (tmp_path / "keys.json").write_text(json.dumps(issuer.key_set, indent=2), encoding, newline="\r\n")
     assert await fetch(issuer, jwks_file="keys.json") == ["key-1"]
     assert issuer.requests == []
+
+
+async def test_an_issuer_on_loopback_is_not_asked_through_a_proxy(fetch, issuer, monkeypatch):
+    async with issuing() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        assert await fetch(issuer) == ["key-1"]
+    assert proxy.requests == []
