@@ -12,6 +12,9 @@ import yaml
 
 from channel_contracts.servers import free_port
 from channel_contracts.waiting import until
+from sayso.config.config import Config
+from sayso.server.api.workloads import Workloads
+from sayso_base.errors import Unauthenticated
 from tests.support.checkout import CHECKOUT
 from tests.support.deploy.containers import Root, fill, image_environment, make_secrets
 from tests.support.deploy.fleet import compose_services
@@ -104,6 +107,8 @@ def test_each_role_loads_its_config_from_its_own_mounts(tmp_path):
     gateway = configs["gateway"]
     assert gateway.audit.backlog == 2_000_000
     assert gateway.classifier.api_key.reveal() == "key"
+    claims = {"kubernetes.io.namespace": ("shop",), "project_id": ("53804090",), "ref_protected": ("true",)}
+    assert gateway.workloads["pods.eu"].globs == claims
     assert gateway.gateway.tls_key.endswith("/run/secrets/tls/tls.key")
     assert "{{ not a template }}" in gateway.home.policy.read_text()
 
@@ -200,7 +205,7 @@ async def cluster(machine):
     flags = f"""
         --etcd-servers={store} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port}
         --endpoint-reconciler-type=none --service-cluster-ip-range=10.0.0.0/24 --token-auth-file=tokens.csv
-        --tls-cert-file=tls.pem --tls-private-key-file=tls.pem --service-account-issuer=test
+        --tls-cert-file=tls.pem --tls-private-key-file=tls.pem --service-account-issuer=https://127.0.0.1:{port}
         --service-account-key-file=tls.pem --service-account-signing-key-file=tls.pem
     """
     server = await machine.spawn(program("kube-apiserver"), *flags.split())
@@ -240,3 +245,29 @@ async def test_an_api_server_takes_an_install_and_an_upgrade_without_a_warning(t
     kept = run(tmp_path, "helm", "uninstall", "sayso", "-n", "sayso", "--kubeconfig", cluster)
     claims = re.findall(r"\[PersistentVolumeClaim\] (\S+)", kept)
     assert sorted(claims) == ["sayso-archiver", "sayso-channel-matrix", "sayso-redis"]
+
+
+async def test_a_service_accounts_token_from_an_api_server_is_a_workloads(machine, cluster, approvals):
+    url = json.loads(cluster.read_text())["clusters"][0]["cluster"]["server"]
+    authority = machine.folder / "ca.pem"
+    trusting = aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=authority))
+    accounts = "/api/v1/namespaces/sayso/serviceaccounts"
+    tokens = {}
+    async with aiohttp.ClientSession(url, connector=trusting, headers={"Authorization": "Bearer test-token"}) as api:
+        for name in ("migrate", "web"):
+            await api.post(accounts, json={"metadata": {"name": name}}, raise_for_status=True)
+            reply = await api.post(f"{accounts}/{name}/token", json={"spec": {"audiences": ["sayso"]}})
+            tokens[name] = (await reply.json())["status"]["token"]
+    table = f"""
+        [workloads.migrations]
+        issuer = "{url}"
+        audience = "sayso"
+        claims = {{ "kubernetes.io" = {{ namespace = "sayso", serviceaccount = {{ name = "migrate" }} }} }}
+        ca_file = "{authority}"
+        jwks_token = "test-token"
+    """
+    workloads = Workloads(Config(machine.home, {}, text=table).workloads, machine.home.path, approvals)
+    caller = await workloads.caller(tokens["migrate"])
+    assert dict(caller.proven) == {"kubernetes.io.namespace": "sayso", "kubernetes.io.serviceaccount.name": "migrate"}
+    with pytest.raises(Unauthenticated, match=r"serviceaccount\.name"):
+        await workloads.caller(tokens["web"])

@@ -4,6 +4,12 @@ config:
   gateway: {public_url: "https://sayso.example.org"}
   audit: {backlog: 2000000, notify: team}
   classifier: {allow_at: 0.05, api_key: {file: /run/secrets/gateway/api_key}}
+  workloads:
+    pods.eu:
+      issuer: https://kubernetes.default.svc
+      audience: sayso
+      claims: {kubernetes.io: {namespace: shop}, project_id: 53804090, ref_protected: true}
+      requester: "k8s:{sub}"
 policy: |
   [[route]]
   match = ["topic:prod-*"]  # {{ not a template }}

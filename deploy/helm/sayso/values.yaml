@@ -17,6 +17,14 @@ config:
     # public_url: https://sayso.example.org
   log:
     format: json
+  # CI jobs and pods with no stored secret: docs/guides/workloads.md.
+  # workloads:
+  #   deploys:
+  #     issuer: https://token.actions.githubusercontent.com
+  #     audience: sayso
+  #     claims: {repository: acme/shop, ref: refs/heads/main}
+  #     topics: [prod-*]
+  #     requester: "github:{actor}"
 
 # The text of policy.toml. A change restarts nothing.
 policy: |
@@ -38,7 +46,7 @@ gateway:
   service: {type: ClusterIP, port: 7463, annotations: {}}
   # A kubernetes.io/tls Secret, with which the gateway itself speaks HTTPS.
   tlsSecret: ""
-  # Mounted at /run/secrets/gateway, such as for classifier.api_key.
+  # Mounted at /run/secrets/gateway, such as for classifier.api_key, or a workload's jwks_file or ca_file.
   existingSecret: ""
   # Flags of `sayso serve gateway`.
   args: []
