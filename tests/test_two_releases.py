@@ -9,7 +9,7 @@ import pytest
 from channel_contracts.servers import free_port
 from channel_contracts.waiting import until
 from sayso.agents.registry import AGENTS
-from sayso_approvals.model.asks import Route, State, Subject
+from sayso_approvals.model.asks import Choice, Route, State, Subject
 from sayso_approvals.model.records import Record
 from sayso_approvals.model.roster import Role
 from sayso_approvals.stores.notices import Notice
@@ -89,6 +89,30 @@ async def test_the_first_release_closes_no_question_and_lets_no_hold_pass_unnoti
     await until(status_warns, 60)
 
 
+async def test_the_first_releases_worker_tells_of_a_freeze_and_allows_nothing_under_it(fleet, slack, approvals):
+    await asyncio.gather(fleet.start_old("channel", "team"), fleet.new.serve("serve", "gateway"))
+    token, _ = await approvals.tokens.create("anas", role=Role.ADMIN, person="ana", by="test")
+    ana = await slack.user("ana")
+    minted = await approvals.pairing.mint("ana", by="test")
+    await slack.say(ana, f"pair {minted.code}")
+    await slack.shows(ana, "Paired")
+    _, ask, _ = await fleet.new.http("POST", "/v1/asks", {"title": "Deploy?", "topic": "prod", "detached": True})
+    card = await slack.shows(ana, ask["code"])
+
+    assert (await fleet.new.cli("freeze", "prod", "--reason", "Year end", SAYSO_TOKEN=token)).code == 0
+    await slack.tap(ana, card, Action.ALLOW)
+    await slack.shows(ana, "prod is frozen", "Year end")
+    await slack.shows(ana, ask["code"], "Denied")
+    assert (await approvals.ledger.get(ask["id"])).state is State.DENIED
+    await fleet.start_old("gateway")
+
+    async def is_refused():
+        return "Upgrade Sayso" in (await fleet.new.cli("freeze", "prod", SAYSO_TOKEN=token)).err
+
+    await until(is_refused, 60)
+    assert (await fleet.new.cli("status", SAYSO_TOKEN=token)).code == 1
+
+
 async def no_bare_allow_closes_a_question(fleet, slack, ana, token):
     _, ask, _ = await fleet.new.http("POST", "/v1/asks", QUESTION)
     votes = f"/v1/admin/asks/{ask['code']}/votes"
@@ -126,6 +150,52 @@ async def the_old_sweeper_closes_a_question_in_time(fleet, approvals):
     closed = await approvals.ledger.get(ask["id"])
     assert closed.state is State.UNDELIVERABLE, "the old worker shows no question"
     assert closed.route == Route()
+
+
+async def test_the_first_releases_worker_shows_the_subject_and_an_earlier_denial(fleet, slack, approvals):
+    await asyncio.gather(fleet.start_old("channel", "team"), fleet.new.serve("serve", "gateway"))
+    ana = await slack.user("ana")
+    minted = await approvals.pairing.mint("ana", by="test")
+    await slack.say(ana, f"pair {minted.code}")
+    await slack.shows(ana, "Paired")
+    deploy = {"title": "Deploy?", "subject": "4f9c2e1", "metadata": {"order": "A-77"}, "detached": True}
+    _, first, _ = await fleet.new.http("POST", "/v1/asks", deploy)
+    card = await slack.shows(ana, first["code"], "Subject (the caller's word): 4f9c2e1")
+    assert "A-77" not in card.text
+    await approvals.ledger.vote(first["id"], lambda roster: roster.named("ana"), Choice.DENY, channel="cli")
+    _, second, _ = await fleet.new.http("POST", "/v1/asks", deploy)
+    await slack.tap(ana, await slack.shows(ana, second["code"], "Denied before: by ana"), Action.ALLOW)
+    await slack.shows(ana, second["code"], "Allowed by ana")
+
+
+async def test_the_first_release_cannot_allow_an_ask_that_needs_several_groups(fleet, slack, approvals):
+    fleet.new.home.policy.write_text("[[route]]\nrequire = { sre = 1, security = 1 }\n")
+    await asyncio.gather(
+        fleet.start_old("gateway"), fleet.start_old("channel", "team"), fleet.new.serve("serve", "gateway")
+    )
+    users = {}
+    tokens = {}
+    for name, group in (("ana", "sre"), ("bo", "sre"), ("eve", "security")):
+        users[name] = await slack.user(name)
+        minted = await approvals.pairing.mint(name, groups=[group], by="test")
+        await slack.say(users[name], f"pair {minted.code}")
+        await slack.shows(users[name], "Paired")
+        tokens[name], _ = await approvals.tokens.create(name, role=Role.APPROVER, person=name, by="test")
+    _, ask, _ = await fleet.new.http("POST", "/v1/asks", {"title": "Deploy?", "detached": True})
+    votes = f"/v1/admin/asks/{ask['code']}/votes"
+    allow = {"choice": "allow"}
+
+    await fleet.new.http("POST", votes, allow, token=tokens["ana"])
+    status, _, _ = await fleet.old.http("POST", votes, allow, token=tokens["bo"], url=fleet.old_url)
+    assert status in (403, 404)
+    await slack.say(users["bo"], f"allow {ask['code']}")
+    await slack.shows(users["bo"], ask["code"], "Nothing was decided")
+    assert (await approvals.ledger.get(ask["id"])).pending
+
+    await fleet.new.http("POST", votes, allow, token=tokens["eve"])
+    closed = await approvals.ledger.get(ask["id"])
+    assert closed.state is State.ALLOWED
+    assert [vote.person for vote in closed.votes] == ["ana", "eve"]
 
 
 async def test_an_allow_through_the_first_releases_worker_is_spent_once_by_a_retry(fleet, slack, approvals):

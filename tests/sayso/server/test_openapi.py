@@ -95,8 +95,11 @@ async def test_real_requests_and_replies_of_every_route_fit_the_document(slack, 
     await send("POST /v1/calls", {"tool": "Bash", "input": {"command": "ls"}, "session": "s1"})
     await send("POST /v1/admin/holds", {"action": "pause", "all": True})
     await send("POST /v1/admin/holds", {"action": "stop", "session": "none"}, gives=404)
-    for path in ("sessions", "holds", "status"):
+    await send("POST /v1/admin/freezes", {"topics": "prod", "for": "1h"})
+    for path in ("sessions", "holds", "freezes", "status"):
         assert await send(f"GET /v1/admin/{path}")
+    for gives in (200, 404):
+        await send("DELETE /v1/admin/freezes", query="?topics=prod", gives=gives)
     await send("POST /v1/admin/holds", {"action": "resume", "all": True})
     await send("PUT /v1/admin/away", {"away": True})
     await send("GET /v1/admin/away")
