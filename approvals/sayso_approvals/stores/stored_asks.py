@@ -3,17 +3,19 @@
 A role of format 1 knows of no questions, no private routes and no `require`. It would close a question on a bare Allow,
 post a private Ask in a room, and let anyone fill a group's place. So such an Ask's `route` is stored as one that leads
 nowhere and admits nobody, with the real route beside it. That role can still read it, keep its time, and cancel it.
+It would drop the votes of people whom that route does not admit, so those on an open `require` Ask lie beside it too.
 """
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso_approvals.model.asks import NOWHERE, Ask, Route
+from sayso_approvals.model.asks import NOWHERE, Ask, Route, Vote
 from sayso_approvals.redis.encoding import dump, load, redump, stored_fields
 
 
 class _Beside(Struct):
     real_route: Route
+    real_votes: tuple[Vote, ...] = ()
 
 
 def load_ask(body: str, subject: str) -> Ask:
@@ -21,8 +23,9 @@ def load_ask(body: str, subject: str) -> Ask:
     ask = load(body, Ask, subject=subject)
     if ask.route.people != NOWHERE.people:
         return ask
-    real = load(body, _Beside).real_route
-    return replace(ask, route=replace(real, escalated=ask.route.escalated))
+    beside = load(body, _Beside)
+    route = replace(beside.real_route, escalated=ask.route.escalated)
+    return replace(ask, route=route, votes=ask.votes or beside.real_votes)
 
 
 def dump_ask(ask: Ask) -> str:
@@ -41,6 +44,10 @@ def _fields(ask: Ask) -> dict[str, object]:
     if ask.subject.form or ask.route.private or ask.route.require:
         fields["route"] = _decoy(ask.route)
         fields["real_route"] = ask.route
+    if ask.route.require:
+        fields["real_votes"] = ask.votes
+        if ask.pending:
+            fields["votes"] = ()
     return fields
 
 
