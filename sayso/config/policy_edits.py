@@ -23,6 +23,9 @@ from sayso_engine.policy.permissions import Permission
 from sayso_engine.policy.policy import Policy, policy_from
 from sayso_engine.rules.catalog import Catalog
 
+_HEADING = re.compile(r"""(?m)^[ \t]*\[(?P<is_new>\[)?[ \t]*["']?(?:route|test)(?=["']?[ \t]*[.\]])""")
+_APART = "-kept-apart-"
+
 
 def why_policy_is_read_only(home: Home) -> str:
     """Why policy.toml cannot be edited, as a message for the person. Empty if it can be."""
@@ -94,10 +97,10 @@ def keep_asks_open(home: Home, length: int) -> bool:
         spelt = spell_duration(length).replace(" ", "")
         if parse_duration(spelt) < length:
             spelt = f"{math.ceil(length / SECOND)}s"
-        document = tomlkit.parse(text)
+        document = _parsed(text)
         if "timeout" in document:
             document["timeout"] = spelt
-            text = tomlkit.dumps(document)
+            text = _written(document)
         else:
             if text:
                 text = "\n" + text
@@ -123,9 +126,29 @@ def _editing(home: Home) -> Iterator[tuple[tomlkit.TOMLDocument, Policy]]:
     _require_writable(home)
     catalog = _rule_ids()
     with _locked(home, catalog) as (text, policy):
-        document = tomlkit.parse(text)
+        document = _parsed(text)
         yield document, policy
-        _save(home, _with_headings_kept(text, tomlkit.dumps(document)), catalog)
+        _save(home, _with_headings_kept(text, _written(document)), catalog)
+
+
+def _parsed(text: str) -> tomlkit.TOMLDocument:
+    """The text to edit, in which each route and test has a name of its own until it is `_written`.
+
+    Where the two alternate, tomlkit would gather each kind in one place, away from their comments.
+    """
+    count = 0
+
+    def renamed(heading: re.Match[str]) -> str:
+        nonlocal count
+        if heading["is_new"]:
+            count += 1
+        return f"{heading[0]}{_APART}{count}"
+
+    return tomlkit.parse(_HEADING.sub(renamed, text))
+
+
+def _written(document: tomlkit.TOMLDocument) -> str:
+    return re.sub(rf"{_APART}\d+", "", tomlkit.dumps(document))
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from sayso_base.settings import Duration, nearest, parse_toml, read_text, read_t
 from sayso_base.times import HOUR, MINUTE
 from sayso_engine.model.guardrails import GATES, Guardrails, Postures
 from sayso_engine.model.verdicts import Level
-from sayso_engine.policy.expectations import TestTable
+from sayso_engine.policy.expectations import TestTable, check_tests
 from sayso_engine.policy.last_good import LastGood
 from sayso_engine.policy.permissions import Permission
 from sayso_engine.policy.route_rules import Routes, RouteTable, check_receipt_ttl, parse_routes
@@ -174,6 +174,7 @@ def policy_from(data: dict[str, Any], path: Path, catalog: Catalog, channels: Se
             raise BadInput(f"{path}: rules: '{name}' is a Deny, which goes no lower than \"ask\".")
     try:
         check_receipt_ttl(file.receipt_ttl)
+        check_tests(file.test)
         rule_ids = [*catalog.rules, *_OTHER_ASKS]
         routes = parse_routes(file.route, timeout=file.timeout, rule_ids=rule_ids, channels=channels)
     except BadInput as error:
