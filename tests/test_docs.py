@@ -39,6 +39,7 @@ PAGES = {
         "": "guides/policy",
         "guardrails": "guides/guardrails",
         "route": "guides/routes-and-grants",
+        "test": "guides/policy",
         "grants": "guides/routes-and-grants",
     },
 }

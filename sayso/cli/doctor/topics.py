@@ -24,9 +24,7 @@ def unrouted(found: Installation) -> Iterator[Check]:
 
     by_topic = [rule for rule in routes if rule.topics and rule not in catch_alls]
     if by_topic and all(rule.table.callers for rule in catch_alls):
-        text = (
-            f"An Ask with a misspelt topic, or none, gets around {by_topic[0].name}, and any one person may allow it."
-        )
+        text = f"An Ask with a misspelt topic, or none, gets around {by_topic[0].name}, and one person can allow it."
         yield warning("unrouted", text, f"Put {_SETTING} at the top of policy.toml.")
         return
     for catch_all in catch_alls:

@@ -17,7 +17,7 @@ from sayso.agents.api.hook_lines import Hook
 from sayso.agents.hooks.command import hook_command, install_forwarder
 from sayso.agents.protection import installer
 from sayso.agents.registry import agent_named
-from sayso.cli.doctor import agents, approvers, archive, channels, files, gateway, guards, store
+from sayso.cli.doctor import agents, approvers, archive, channels, files, gateway, guards, store, topics
 from sayso.cli.doctor.checks import State, failure_from
 from sayso.cli.doctor.examination import examine
 from sayso.cli.doctor.installation import Installation
@@ -277,6 +277,12 @@ ESCALATE = 'escalate = { after = "1m", group = "%s" }'
         (f'group = "sre"; quorum = 2; {ESCALATE % "leads"}', "warning .* too small"),
         (f'group = "sre"; {ESCALATE % "leeds"}', "warning .* adds nobody"),
         ('group = "sre"; quorum = 2; callers = "ci"; channels = "a"', "failure .* uses: bo"),
+        ("require = { sre = 1, leads = 1 }", "ok .* 1 from sre and 1 from leads can be met"),
+        ("require = { sre = 1, legal = 1 }", r"failure .* can allow are: ana, bo\. .* --group legal"),
+        ("require = { leads = 1, sre = 2 }", r"failure .* barred, is one of: ana\. .* --group sre"),
+        ("require = { leads = 1, sre = 2 }; self_approval = true", "ok"),
+        ('require = { sre = 1, leads = 1 }; channels = "b"', "failure .* uses: ana, cy.* --group leads"),
+        ("require = { sre = 1, leads = 1 }; dm = false", "warning .* prompts reach in chat: bo"),
         ('dm = false; channels = "a"', "failure .* none of its channels has rooms"),
         ('dm = false; group = "sre"', "ok"),
         ('dm = false; group = "leads"', "warning .* prompts reach in chat: nobody"),
@@ -295,6 +301,38 @@ async def test_whether_a_route_can_be_answered(here, keys, expected):
         return ()
 
     assert re.match(expected, await look(here, files.policy, load, approvers.routes, roster=TEAM))
+
+
+async def test_a_route_that_a_job_of_one_of_its_own_people_cannot_meet(here):
+    slack = {"type": "slack", "bot_token": "xoxb-1", "app_token": "xapp-1"}
+    job = {"issuer": "https://127.0.0.1:1", "audience": "sayso", "requester": "github:{actor}"}
+    claims = table("workloads.deploys.claims", {"repository": "acme/shop"})
+    here.configure(table("channels.a", slack), table("channels.b", slack), table("workloads.deploys", job), claims)
+    here.home.policy.write_text("[[route]]\nrequire = { sre = 1, leads = 1 }")
+    said = await look(here, files.policy, approvers.routes, roster=TEAM)
+    assert re.match(r"warning .* a job of deploys that is set off by: cy\. .* --group leads", said)
+
+
+PROD = '[[route]]; match = "topic:prod-*"; quorum = 2'
+
+
+@pytest.mark.parametrize(
+    ("policy", "expected"),
+    [
+        ('[[route]]; match = "rule:infra.*"; quorum = 2', ""),
+        (PROD, 'warning unrouted: .* gets around route 1.* => Put unrouted = "deny" .*'),
+        (f'{PROD}; [[route]]; callers = "ci"', 'warning .* => Put unrouted = "deny" .*'),
+        (f"{PROD}; [[route]]", "warning .* route 2 then needs only 1 person.*"),
+        (f"{PROD}; [[route]]; quorum = 2", ""),
+        (f'unrouted = "deny"; {PROD}', "ok .*"),
+        (f'unrouted = "deny"; {PROD}; [[route]]', "warning .* since route 2 takes every topic.*"),
+        (f'unrouted = "deny"; {PROD}; [[route]]; match = "topic:*"', "warning .* since route 2 takes every topic.*"),
+        (f'unrouted = "deny"; {PROD}; [[route]]; callers = "ci"', "warning .* of the callers ci, since route 2.*"),
+    ],
+)
+async def test_whether_a_misspelt_topic_gets_around_its_route(here, policy, expected):
+    here.home.policy.write_text(policy.replace("; ", "\n"))
+    assert re.fullmatch(expected, await look(here, files.policy, topics.unrouted))
 
 
 async def test_approvers_who_cannot_be_reached(here):

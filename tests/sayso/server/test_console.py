@@ -216,6 +216,7 @@ async def test_a_gate_is_only_raised_and_an_open_page_does_not_hold_up_a_stop(ma
 
 
 async def test_the_policy_page_is_read_tried_and_given_a_trusted_folder(machine, tmp_path):
+    machine.home.policy.write_text('[[route]]\nmatch = "Bash(make deploy)"\nrequire = { sre = 1, security = 1 }\n')
     await serve_console(machine)
     tab = await signed_in(machine)
     folder = str(tmp_path.resolve())
@@ -230,6 +231,8 @@ async def test_the_policy_page_is_read_tried_and_given_a_trusted_folder(machine,
     tried = (await tab.send("POST", "/console/api/trials", {"command": "git push -f"})).json
     assert tried.keys() == {"verdict", "rules", "explanation", "flagged", "excerpts", "route"}
     assert tried["verdict"] == "ask"
+    routed = (await tab.send("POST", "/console/api/trials", {"command": "make deploy"})).json
+    assert routed["needs"] == "1 from sre and 1 from security"
 
     distrusted = await tab.send("DELETE", f"/console/api/trusted?folder={page['trusted'][0]['handle']}")
     assert distrusted.json == {"folder": folder}
