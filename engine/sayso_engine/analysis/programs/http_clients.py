@@ -4,8 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 
-from sayso_engine.analysis.analysis import Analysis
-from sayso_engine.analysis.network_flows import DOWNLOADED, carries_files
+from sayso_engine.analysis.network_flows import DOWNLOADED, carries_files, contents_of
 from sayso_engine.analysis.programs.handlers import Handlers
 from sayso_engine.analysis.programs.remote_writes.requests import CURL, HTTPIE, Sender, httpie_parts
 from sayso_engine.analysis.remote_effects.web_requests import Request, weigh_request
@@ -35,7 +34,7 @@ def _request(walk: Walk, command: Command, urls: list[str], files: list[str], se
     """Add the acts of a request. `files` go into its body, and `sends` says that its words give it a body too."""
     analysis = walk.scope.analysis
     in_words = Flow(UNKNOWN, walk.sources)
-    flows = [_contents(analysis, command, name, stdin) for name in files]
+    flows = [contents_of(analysis, command, name, stdin) for name in files]
     body = joined([in_words, *flows])
     # Text that is spelt out in the line is sent, but it is no file that is uploaded.
     if any(not flow.exact for flow in flows) or (sends and carries_files(in_words)):
@@ -53,14 +52,6 @@ def _request(walk: Walk, command: Command, urls: list[str], files: list[str], se
     if is_remote and kind is Kind.FETCH:
         analysis.sign(Sign.READS_UNTRUSTED, command)
     return DOWNLOADED
-
-
-def _contents(analysis: Analysis, command: Command, name: str, stdin: Input) -> Flow:
-    if name in ("-", ".", "/dev/stdin"):
-        return stdin or ANYTHING
-    if name.startswith("~/"):
-        name = analysis.places.home + name[1:]
-    return analysis.read(name, command)
 
 
 def _weigh(walk: Walk, command: Command, requests: Iterable[Request]) -> None:

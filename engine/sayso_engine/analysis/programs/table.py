@@ -17,6 +17,7 @@ from sayso_engine.analysis.programs import (
     network_tools,
     processes,
     remote_shells,
+    sayso_commands,
     shell_builtins,
     task_runners,
     wrappers,
@@ -56,6 +57,7 @@ _MODULES = (
     # These take over some programs of the modules above, and hand back what is not theirs.
     env_loaders,
     kubernetes,
+    sayso_commands,
     task_runners,
 )
 _VERSIONED = re.compile(r"(python|pypy|pip|ruby|perl|php|node|lua)[0-9.]+|(mkfs|newfs)[._]\w+|([\w.-]+)@[\w.^~-]+")
