@@ -6,6 +6,7 @@ Only the names in `__all__` are public.
 
 import base64
 import functools
+import hashlib
 import http.client
 import inspect
 import io
@@ -54,6 +55,12 @@ _FULL = 65536
 """A disk with fewer bytes free than this counts as full."""
 _LATE = 5
 """Seconds past its deadline for which an Ask's outcome is still sought."""
+_TOKEN_MARGIN = 60
+"""Seconds before its end at which an identity token is replaced."""
+_TOKEN_PATIENCE = 5
+"""Seconds that GitHub gets to answer, and for which it is then left alone. It gives a cancelled job 7.5 to end."""
+_LONGEST_PAGE = 200
+_ID_TOKEN_ADVICE = "In GitHub Actions, give the job `permissions: id-token: write`. A fork's pull request gets none."
 _QUESTION_KEYS = ("options", "multiple", "text")
 _SUBJECT_KEYS = ("subject", "file", "metadata")
 
@@ -245,21 +252,23 @@ def subject_keys(subject: str | None, file: str | Path | bytes | None, metadata:
 
 
 def _sent_file(file: str | Path | bytes) -> Json:
-    name = ""
-    if isinstance(file, bytes):
-        content = file
-    elif file == "":
-        raise Refused("The file's path is empty. If it comes from a variable, check that the variable is set.")
-    else:
-        name = Path(file).name
-        try:
-            with Path(file).open("rb") as source:
-                content = source.read(_LARGEST_FILE + 1)
-        except (OSError, ValueError) as error:
-            raise Refused(f"The file {file!s:.200} cannot be read ({_cause(error)}).") from None
+    with _opened(file) as source:
+        content = source.read(_LARGEST_FILE + 1)
     if len(content) > _LARGEST_FILE:
         raise Refused("The file is over the limit of 8 MiB. Give `sha256:` and its hash as the subject instead.")
+    name = "" if isinstance(file, bytes) else Path(file).name
     return {"name": name, "content": base64.b64encode(content).decode()}
+
+
+@contextmanager
+def _opened(file: str | Path | bytes) -> Iterator[io.BufferedIOBase]:
+    if file == "":
+        raise Refused("The file's path is empty. If it comes from a variable, check that the variable is set.")
+    try:
+        with io.BytesIO(file) if isinstance(file, bytes) else expand(file).open("rb") as source:
+            yield source
+    except (OSError, ValueError) as error:
+        raise Refused(f"The file {file!s:.200} cannot be read ({_cause(error)}). Check its path.") from None
 
 
 @contextmanager
@@ -301,6 +310,8 @@ class Target(NamedTuple):
     url: str = ""
     token: str = ""
     ca_file: str = ""
+    token_file: str = ""
+    """Where to read the token, if there is no `token`."""
 
 
 def find_target(home: Path, url: str = "", token: str = "", ca_file: str = "") -> Target:
@@ -310,19 +321,114 @@ def find_target(home: Path, url: str = "", token: str = "", ca_file: str = "") -
     """
     url = url or os.environ.get("SAYSO_URL", "")
     token = token or os.environ.get("SAYSO_TOKEN", "")
+    token_file = os.environ.get("SAYSO_TOKEN_FILE", "")
     file = home / CONNECTION_NAME
     try:
         lines = file.read_text(encoding="utf-8").splitlines()
     except (FileNotFoundError, NotADirectoryError):
-        return Target(url, token, ca_file)
+        return Target(url, token, ca_file, token_file)
     except (OSError, ValueError):
         lines = []
     stored = Target(*(line.strip() for line in lines[:3]))
     if url and url.strip().rstrip("/") != stored.url:
-        return Target(url, token, ca_file)
+        return Target(url, token, ca_file, token_file)
     if not (stored.url and stored.token):
         raise Refused(f"{file} cannot be read. Run `sayso connect URL` again, or `sayso connect --forget`.")
-    return Target(stored.url, token or stored.token, ca_file or stored.ca_file)
+    if not (token or token_file):
+        token = stored.token
+    return Target(stored.url, token, ca_file or stored.ca_file, token_file)
+
+
+def _checked(token: str) -> str:
+    token = token.strip()
+    if not (token.isascii() and token.isprintable()):
+        raise Refused("The token has characters that no token has. Copy it again.")
+    return token
+
+
+def _token_in(file: str) -> tuple[str, float]:
+    """The token that the file holds. It is never counted on to last, since Kubernetes replaces it unannounced."""
+    try:
+        token = expand(file).read_text("utf-8-sig", "replace")
+    except OSError as error:
+        # The value is not repeated, since it may be the token itself.
+        raise Refused(f"The file that SAYSO_TOKEN_FILE names cannot be read ({_cause(error)}).") from None
+    if not token.strip():
+        raise Refused(f"SAYSO_TOKEN_FILE names {file}, which is empty.")
+    return _checked(token), 0
+
+
+def _token_from_github(url: str, bearer: str) -> tuple[str, float]:
+    """A new identity token for this GitHub Actions job, and when it ends."""
+    from urllib import request  # slow to import
+
+    # With only these handlers, no redirect takes the bearer elsewhere.
+    opener = request.OpenerDirector()
+    for handler in (request.ProxyHandler, request.HTTPHandler, request.HTTPSHandler, request.UnknownHandler):
+        opener.add_handler(handler())
+    url += "&" if "?" in url else "?"
+    url += urlencode({"audience": os.environ.get("SAYSO_AUDIENCE") or "sayso"}, quote_via=quote)
+    failure = "GitHub gave this job no identity token"
+    try:
+        wish = request.Request(url, headers={"Authorization": f"Bearer {_checked(bearer)}"})
+        with opener.open(wish, timeout=_TOKEN_PATIENCE) as reply:
+            if reply.status in (401, 403):
+                raise Refused(f"{failure} (HTTP {reply.status}). {_ID_TOKEN_ADVICE}")
+            if reply.status != 200:
+                raise Unreachable(f"{failure} (HTTP {reply.status}). Run the job again.")
+            body = reply.read()
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise Unreachable(f"{failure} ({_cause(error)}). Check the runner's network and proxy.") from None
+    try:
+        token = json.loads(body)["value"]
+        claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
+        return _checked(token), float(claims["exp"])
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise Unreachable(f"{failure}: its reply holds none. Check the runner's proxy.") from None
+
+
+class _ShortLivedToken:
+    """A token that is fetched when it is first needed, and again when it nears its end."""
+
+    def __init__(self, fetch: Callable[[], tuple[str, float]]) -> None:
+        self._fetch = fetch
+        self._token = ""
+        self._ends_at = 0.0
+        self._failed_at = 0.0
+
+    def for_path(self, path: str) -> str:
+        """The token for a request. Even once it has ended, the gateway takes it for an Ask that it opened or read."""
+        now = time.time()
+        if now < self._ends_at - _TOKEN_MARGIN:
+            return self._token
+        is_usable = self._token and (now < self._ends_at or path.startswith("/v1/asks/"))
+        if not is_usable:
+            self._insist()
+        elif now > self._failed_at + _TOKEN_PATIENCE:
+            try:
+                self._token, self._ends_at = self._fetch()
+            except Denied:
+                self._failed_at = time.time()
+        return self._token
+
+    def _insist(self) -> None:
+        for pause in (_PAUSE, 4 * _PAUSE):
+            with suppress(Unreachable):
+                self._token, self._ends_at = self._fetch()
+                return
+            time.sleep(pause)
+        self._token, self._ends_at = self._fetch()
+
+
+def _short_lived_token(url: str, token_file: str) -> _ShortLivedToken | None:
+    """What stands in for a token that was neither given nor stored, if anything does."""
+    if token_file:
+        return _ShortLivedToken(functools.partial(_token_in, token_file))
+    github = os.environ.get("ACTIONS_ID_TOKEN_REQUEST_URL")
+    bearer = os.environ.get("ACTIONS_ID_TOKEN_REQUEST_TOKEN")
+    if url and github and bearer:
+        return _ShortLivedToken(functools.partial(_token_from_github, github, bearer))
+    return None
 
 
 @dataclass(frozen=True)
@@ -413,16 +519,17 @@ class Connection:
     Its methods raise Refused for a request that is turned away, and Unreachable when no gateway answers.
     """
 
-    def __init__(self, *, home: Path, url: str = "", token: str = "", ca_file: str = "") -> None:
+    def __init__(self, *, home: Path, url: str = "", token: str = "", ca_file: str = "", token_file: str = "") -> None:
         self._socket = home / SOCKET_NAME
         self._outages: _LocalOutages | _RemoteOutages
         if url:
             self._outages = _RemoteOutages(home, url)
         else:
             self._outages = _LocalOutages(home)
-        self._token = token.strip()
-        if not (self._token.isascii() and self._token.isprintable()):
-            raise Refused("The token has characters that no token has. Copy it again.")
+        self._token = _checked(token)
+        self._short_lived = None
+        if not self._token:
+            self._short_lived = _short_lived_token(url, token_file)
         try:
             self._url = urlsplit(url.strip())
             self._host = (self._url.hostname or "").encode("idna").decode()
@@ -468,6 +575,10 @@ class Connection:
         It can end the wait by raising. A poll lasts at most `longest_poll` seconds.
         """
         return self._run(_outcome(ask, on_news, longest_poll))
+
+    def own_asks(self, state: str, topic: str, limit: int) -> list[Json]:
+        """The caller's newest Asks, up to `limit`. An empty `state` or `topic` stands for any."""
+        return self._run(_own_asks(state, topic, limit))
 
     def _run(self, steps: "_Steps[_T]") -> _T:
         """Takes each step in turn, and hands its result or its error back to the generator."""
@@ -535,7 +646,10 @@ class Connection:
                     raise
 
     def _send(self, request: _Request) -> Any:
-        message = self._encode(request)
+        token = self._token
+        if self._short_lived:
+            token = self._short_lived.for_path(request.path)
+        message = self._encode(request, token)
         connected = False
         try:
             with self._connect(request.patience) as link:
@@ -544,7 +658,7 @@ class Connection:
                 # The gateway turns a huge request away without reading it, and its reply says why.
                 with suppress(BrokenPipeError, ConnectionResetError):
                     link.sendall(message)
-                return self._answered(_decode(link))
+                return self._answered(_decode(link, token))
         except (OSError, http.client.HTTPException) as error:
             raise self._unreachable(error, connected) from None
 
@@ -562,7 +676,10 @@ class Connection:
     async def _send_async(self, request: _Request) -> Any:
         import asyncio
 
-        message = self._encode(request)
+        token = self._token
+        if self._short_lived:
+            token = await asyncio.to_thread(self._short_lived.for_path, request.path)
+        message = self._encode(request, token)
         writer = None
         try:
             async with asyncio.timeout(request.patience) as limit:
@@ -573,7 +690,7 @@ class Connection:
                         reader, writer = await asyncio.open_unix_connection(address)
                 limit.reschedule(asyncio.get_running_loop().time() + _patience_for(request, message))
                 writer.write(message)
-                return self._answered(_decode(_Received(await reader.read())))
+                return self._answered(_decode(_Received(await reader.read()), token))
         except (OSError, http.client.HTTPException) as error:
             raise self._unreachable(error, writer is not None) from None
         finally:
@@ -584,7 +701,7 @@ class Connection:
         self._outages.note_answer()
         return reply
 
-    def _encode(self, request: _Request) -> bytes:
+    def _encode(self, request: _Request, token: str) -> bytes:
         if request.path == "/v1/calls" and isinstance(request.body, dict):
             _check_names(request.body)
         payload = _payload(request.body)
@@ -598,8 +715,8 @@ class Connection:
             "Content-Type: application/json",
             f"Content-Length: {len(payload)}",
         ]
-        if self._token:
-            lines.append(f"Authorization: Bearer {self._token}")
+        if token:
+            lines.append(f"Authorization: Bearer {token}")
         if request.key:
             key = quote(request.key, safe=string.punctuation.replace("%", ""), errors="backslashreplace")
             lines.append(f"Idempotency-Key: {key}")
@@ -730,7 +847,7 @@ def _cause(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error) or type(error).__name__
 
 
-def _decode(source: socket.socket | _Received) -> Any:
+def _decode(source: socket.socket | _Received, token: str) -> Any:
     with http.client.HTTPResponse(cast(socket.socket, source)) as response:
         response.begin()
         status = response.status
@@ -748,6 +865,8 @@ def _decode(source: socket.socket | _Received) -> Any:
         message = str(data["detail"])
     if status >= 500:
         raise _CutOff(message)
+    if status == 401 and not token and os.environ.get("GITHUB_ACTIONS") == "true":
+        message += f" {_ID_TOKEN_ADVICE}"
     raise Refused(message, status)
 
 
@@ -851,6 +970,45 @@ def _look(method: str, ask_id: str) -> _Steps[Answer]:
     return _answer(ask, ask_id)
 
 
+def _from_newer_gateway(request: _Request, ability: str) -> _Steps[Any]:
+    try:
+        return (yield _Persistent(request))
+    except Refused as error:
+        if error.status in (404, 405):
+            raise Refused(f"This gateway runs an older Sayso, which cannot {ability}. Upgrade it.") from None
+        raise
+
+
+def _own_asks(state: str, topic: str, limit: int) -> _Steps[list[Json]]:
+    asks: list[Json] = []
+    before = ""
+    while True:
+        given = {"state": state, "topic": topic, "before": before}
+        query: Json = {name: value for name, value in given.items() if value}
+        query["limit"] = min(limit - len(asks), _LONGEST_PAGE)
+        match (yield from _from_newer_gateway(_Request("GET", "/v1/asks", query=query), "list a caller's Asks")):
+            case {"asks": list(page), "next": str(before)}:
+                asks += page
+            case _:
+                raise _strange()
+        if not before or len(asks) >= limit:
+            return asks
+
+
+def _spend(receipt: str, demands: Mapping[str, Any]) -> _Steps[Json]:
+    body = {**demands, "receipt": receipt}
+    if ("subject" in body) == ("file" in body):
+        raise TypeError("Say what is about to be deployed, with either `subject` or `file`.")
+    if "file" in body:
+        with _opened(body.pop("file")) as source:
+            body["subject"] = f"sha256:{hashlib.file_digest(source, 'sha256').hexdigest()}"
+    request = _Request("POST", "/v1/receipts/spend", body, key=os.urandom(16).hex())
+    claims = yield from _from_newer_gateway(request, "spend a receipt")
+    if not isinstance(claims, dict) or claims.get("sub") != body["subject"]:
+        raise _strange()
+    return claims
+
+
 class _Errand:
     """One call of a client's method. It remembers enough to cancel its Ask if the caller is interrupted."""
 
@@ -863,6 +1021,8 @@ class _Errand:
         body = {name: value for name, value in options.items() if name not in _QUESTION_KEYS + _SUBJECT_KEYS}
         body |= {"title": title, "fields": fields, "detached": bool(key) or not wait}
         question = question_keys(options.get("options"), options.get("multiple", False), options.get("text", False))
+        if any(options.get(name, "") is None for name in ("subject", "file")):
+            raise Refused("The subject or the file is empty (None). Check where it comes from, or leave it out.")
         keys = question | subject_keys(options.get("subject"), options.get("file"), options.get("metadata"))
         with asking(keys):
             ask = yield from self._post("/v1/asks", body | keys, key)
@@ -990,6 +1150,7 @@ class _Routing(TypedDict, total=False):
     requester: str
     detail: str
     link: str
+    metadata: Mapping[str, str | float | bool | None]
 
 
 class _AskOptions(_Routing, total=False):
@@ -999,7 +1160,14 @@ class _AskOptions(_Routing, total=False):
     text: bool
     subject: str
     file: str | Path | bytes
-    metadata: Mapping[str, str | float | bool | None]
+
+
+class _Demands(TypedDict, total=False):
+    subject: str
+    file: str | Path | bytes
+    topic: str
+    min_approvers: int
+    shown: bool
 
 
 class _CallOptions(TypedDict, total=False):
@@ -1081,6 +1249,7 @@ class _BaseClient:
         """Takes the gateway's `url`, a `token` for it, and the `ca_file` of a private CA that signed its certificate.
 
         By default: SAYSO_URL and SAYSO_TOKEN, else the gateway of `sayso connect`, else that of `sayso up`.
+        In place of a token there may be SAYSO_TOKEN_FILE, or in GitHub Actions the job's own identity.
         Nothing is sent yet. Raises Denied if the URL, the token or the CA file cannot be used.
         """
         home = default_home()
@@ -1221,6 +1390,18 @@ class Client(_BaseClient):
         """Withdraws the Ask with this id or code, and returns it. One that has closed already stays as it is."""
         return self._connection._run(_look("DELETE", id))
 
+    def asks(self, *, state: str = "", topic: str = "", limit: int = 50) -> list[Answer]:
+        """Returns this caller's own Asks, newest first. `topic` is a glob."""
+        return [_answer(ask) for ask in self._connection.own_asks(state, topic, limit)]
+
+    def spend(self, receipt: str, **demands: Unpack[_Demands]) -> Json:
+        """Uses up a receipt and returns its claims. Raises Denied unless it is unspent, and for this subject or file.
+
+        It must also be on a `topic` that fits this glob, have `min_approvers`, and with `shown`, be for a file that
+        people could read.
+        """
+        return self._connection._run(_spend(receipt, demands))
+
 
 class AsyncClient(_BaseClient):
     """`Client` for asyncio: each method takes, returns and raises the same.
@@ -1259,3 +1440,11 @@ class AsyncClient(_BaseClient):
     async def cancel(self, id: str) -> Answer:
         """Withdraws the Ask with this id or code, and returns it. One that has closed already stays as it is."""
         return await self._connection._run_async(_look("DELETE", id))
+
+    async def asks(self, *, state: str = "", topic: str = "", limit: int = 50) -> list[Answer]:
+        """Returns this caller's own Asks, newest first. `topic` is a glob."""
+        return [_answer(ask) for ask in await self._connection._run_async(_own_asks(state, topic, limit))]
+
+    async def spend(self, receipt: str, **demands: Unpack[_Demands]) -> Json:
+        """Uses up a receipt and returns its claims. Raises Denied unless it holds. See `Client.spend`."""
+        return await self._connection._run_async(_spend(receipt, demands))

@@ -7,7 +7,7 @@ from sayso.config.home import Home
 
 
 def as_caller() -> Connection:
-    """A connection with a caller's rights: SAYSO_TOKEN or the stored token, or none on the home's socket."""
+    """A connection with a caller's rights: the given, stored or CI job's token, or none on the home's socket."""
     return _connection("")
 
 
@@ -20,7 +20,7 @@ def admin_token() -> str:
     """The token that was given or stored, or else the home's own, which is never sent to another gateway."""
     home = Home()
     target = find_target(home.path)
-    if target.token or target.url:
+    if target.token or target.token_file or target.url:
         return target.token
     return home.owner_token()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from sayso.client import Json
+from sayso.client import Json, expand
 from sayso_base.atomic_files import replace_file
 from sayso_base.errors import BadInput, SaysoError
 
@@ -26,11 +26,11 @@ class ReceiptFile:
             return None
         if not given:
             raise BadInput("--receipt is empty. If it comes from a variable, check that the variable is set.")
-        path = Path(os.path.realpath(given))
+        path = Path(os.path.realpath(expand(given)))
         try:
-            if Path(given).exists() and not path.is_file():
+            if expand(given).exists() and not path.is_file():
                 raise BadInput(f"--receipt takes the name of a plain file, which {given} is not.")
-            if apart_from and path.exists() and Path(apart_from).exists() and path.samefile(apart_from):
+            if apart_from and path.exists() and expand(apart_from).exists() and path.samefile(expand(apart_from)):
                 raise BadInput(f"--receipt would overwrite {given}, which --file names. Give it another path.")
             replace_file(path, b"")
             path.unlink()

@@ -1,7 +1,9 @@
 """What `ask`, `wait` and `run` share: saying where an Ask comes from, and waiting for it in view of the user."""
 
+import signal
 import socket
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -42,7 +44,7 @@ def await_outcome(connection: Connection, opened: Json) -> Ending:
         # This sends nothing, and checks the reply as that of any wait.
         return Ending(connection.wait(opened, lambda *_: None))
     try:
-        with _progress(opened) as on_news:
+        with _sigterm_interrupting(opened), _progress(opened) as on_news:
             return Ending(connection.wait(opened, on_news))
     except KeyboardInterrupt:
         try:
@@ -50,6 +52,20 @@ def await_outcome(connection: Connection, opened: Json) -> Ending:
         except Unreachable as error:
             raise Unreachable(f"Ask {opened['code']} could not be cancelled, and may still be open. {error}") from None
         return Ending(cancelled, was_interrupted=True)
+
+
+@contextmanager
+def _sigterm_interrupting(opened: Json) -> Iterator[None]:
+    """Makes SIGTERM, with which CI ends a job, cancel the Ask as Ctrl-C does. A detached Ask is to outlive its job."""
+    is_unhandled = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    if opened["detached"] or not is_unhandled or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 @contextmanager

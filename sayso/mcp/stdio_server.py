@@ -11,6 +11,7 @@ from sayso.client import Json
 from sayso.mcp import messages
 from sayso_base.errors import BadInput
 
+_WITHHELD = ("SAYSO_TOKEN", "SAYSO_TOKEN_FILE")
 _TO_DIE = 1
 """Seconds that the server has to end after each signal."""
 
@@ -34,7 +35,7 @@ class ChildServer:
                 *command,
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
-                env={name: value for name, value in os.environ.items() if name != "SAYSO_TOKEN"},
+                env={name: value for name, value in os.environ.items() if name not in _WITHHELD},
                 limit=sys.maxsize,
                 # Launchers such as npx leave the real server running when only they are signalled.
                 process_group=0,

@@ -324,4 +324,5 @@ class Policy:
 
 def _is_withheld(variable: str) -> bool:
     is_setting = variable.startswith("SAYSO_") and "__" in variable
-    return is_setting or variable in ("SAYSO_TOKEN", "SAYSO_KEY") or variable in known_paths.SOCKET_VARIABLES
+    is_credential = variable in ("SAYSO_TOKEN", "SAYSO_TOKEN_FILE", "SAYSO_KEY")
+    return is_setting or is_credential or variable in known_paths.SOCKET_VARIABLES

@@ -8,7 +8,7 @@ import typer
 from sayso import ask_text
 from sayso.cli.connection import as_caller, segment
 from sayso.cli.option_values import named_values
-from sayso.cli.output import AsJson, Exit, print_result, tell
+from sayso.cli.output import AsJson, Exit, print_json, print_result, print_table, tell
 from sayso.cli.receipt_file import ReceiptFile
 from sayso.cli.waiting import Requester, Timeout, await_outcome, origin
 from sayso.client import Connection, Json, asking, question_keys, subject_keys, with_own_labels
@@ -26,6 +26,7 @@ _EXITS = {"allowed": Exit.OK, "denied": Exit.FAILED, "expired": Exit.UNDECIDED}
 def add_to(app: typer.Typer) -> None:
     app.command(rich_help_panel="Ask")(ask)
     app.command(rich_help_panel="Ask")(wait)
+    app.command(rich_help_panel="Ask")(asks)
 
 
 def ask(
@@ -103,6 +104,27 @@ def wait(
             "Ask with --subject or --file."
         )
     _finish(connection, opened, {}, receipt_file, as_json=as_json)
+
+
+def asks(
+    state: Annotated[str, typer.Option(help="Only those in this state, such as pending or allowed.")] = "",
+    topic: Annotated[str, typer.Option(metavar="GLOB", help="Only those on such a topic.")] = "",
+    limit: Annotated[int, typer.Option(min=1, help="The most to list.")] = 50,
+    as_json: AsJson = False,
+) -> None:
+    """List this caller's own Asks, newest first."""
+    found = as_caller().own_asks(state, topic, limit)
+    if as_json:
+        print_json(found)
+    elif found:
+        print_table(("Code", "Opened", "State", "Topic", "Title", "Subject"), map(_row, found))
+    else:
+        print("This caller has no such Asks.")
+
+
+def _row(ask: Json) -> tuple[str, ...]:
+    opened = ask_text.local_time(ask["created"])
+    return ask["code"], opened, ask["state"], ask["topic"], ask["title"], ask.get("subject", "")
 
 
 def _finish(

@@ -77,9 +77,10 @@ async def gated(machine):
 
 async def test_a_stdio_server_is_gated_in_the_newest_revision_and_never_sees_the_token(gated):
     env = {"SAYSO_TOKEN": (await gated.admin("POST", "tokens", {"name": "ci", "role": "caller"}))["token"], "KEPT": "1"}
+    env["SAYSO_TOKEN_FILE"] = "token"
     async with connected(gated, "--name", "notes", "--", *NOTES, env=env) as client:
         await gates_the_notes(gated, client, "auto")
-        for name, value in (("SAYSO_TOKEN", "unset"), ("KEPT", "1")):
+        for name, value in (("SAYSO_TOKEN", "unset"), ("SAYSO_TOKEN_FILE", "unset"), ("KEPT", "1")):
             assert (await client.call_tool("variable", {"name": name})).content[0].text == value
 
 
