@@ -1,4 +1,4 @@
-"""The programs that check `deploy/`, fetched once into `.cache/`."""
+"""The programs that check `deploy/` and the example pipelines, fetched once into `.cache/`."""
 
 import os
 import subprocess
@@ -12,6 +12,8 @@ _CONDA_FORGE = {
     "helm": ("kubernetes-helm", "4.2.0"),
     "kube-apiserver": ("kubernetes-server", "1.34.3"),
     "etcd": ("etcd", "3.4.16"),
+    "terraform": ("terraform", "1.15.5"),
+    "actionlint": ("actionlint", "1.7.12"),
 }
 
 
