@@ -13,9 +13,9 @@ from sayso.server.monitor import Monitor
 RULE = "core.sayso_admin"
 FOR_AGENTS = "ask wait run check sandbox mcp rules status doctor detect demo client completion verify"
 FOR_PEOPLE = (
-    "jwks setup up serve service hook protect unprotect connect queue allow deny answer grants console sessions pause stop "
-    "freeze unfreeze asks "
-    "resume away back pair channels people token log audit trust guardrails report permissions policy"
+    "jwks setup up serve service hook protect unprotect connect queue allow deny answer grants console sessions pause "
+    "stop freeze unfreeze asks resume away back pair channels people token log audit trust guardrails report "
+    "permissions policy"
 )
 ROUTES_FOR_AGENTS = {"/v1/admin/status", "/v1/admin/log", "/v1/admin/channels/{name}/test"}
 

@@ -103,7 +103,7 @@ async def test_a_file_is_hashed_as_it_was_sent_and_shown_masked(served, approval
     ask = await allowed(served, approvals, "ana", file=as_file(content), detail="Routine")
     assert ask["subject"] == f"sha256:{hashlib.sha256(content).hexdigest()}"
     assert ask["file"] == {"name": "plan.txt", "size": len(content), "shown": True}
-    assert ask["detail"].startswith("+ token ")
+    assert "\n+ token [masked]\n" in ask["detail"]
     assert "caf\\xe9" in ask["detail"]
     assert "Routine" not in ask["detail"]
     assert claims_in(ask["receipt"])["shown"] is True
