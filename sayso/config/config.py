@@ -16,7 +16,7 @@ from sayso.config.sandbox_settings import SandboxSettings
 from sayso.config.workloads import Workload
 from sayso_approvals.model.roster import LOCAL, OWNER
 from sayso_approvals.redis.store import BACKLOG_LIMIT
-from sayso_approvals.stores.ledger import PendingLimits
+from sayso_approvals.stores.pending_limits import PendingLimits
 from sayso_approvals.stores.session_directory import CardSettings
 from sayso_base.errors import BadInput
 from sayso_base.settings import Duration, Secret, nearest, parse_toml, read_toml, secrets_in, shape

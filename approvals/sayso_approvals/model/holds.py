@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from sayso_approvals.model.asks import LONGEST_REASON
 from sayso_approvals.model.roster import Roster
+from sayso_approvals.model.topic_globs import may_fit
 from sayso_base.errors import BadInput
 from sayso_base.text.masking import mask_prose
 from sayso_base.times import iso, minute
@@ -137,7 +138,7 @@ class Holds:
 
     def freeze_on(self, topic: str, now: int) -> Hold | None:
         """The freeze that decides for this topic: the one that ends last."""
-        covering = [hold for hold in self.freezes_at(now) if hold.scope.covers_topic(topic)]
+        covering = [hold for hold in self.freezes_at(now) if may_fit(topic, hold.scope.topics)]
         return max(covering, key=lambda hold: (not hold.until, hold.until), default=None)
 
     def over(self, caller_id: str, session: str, roster: Roster) -> Hold | None:

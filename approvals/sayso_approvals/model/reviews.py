@@ -1,9 +1,23 @@
 """What the present roster and holds mean for an Ask, as the events that `lifecycle.step` takes."""
 
+from dataclasses import replace
+
 from sayso_approvals.model.asks import Ask
+from sayso_approvals.model.drafts import Draft, new_ask
 from sayso_approvals.model.holds import Holds
-from sayso_approvals.model.lifecycle import Cancelled, Effect, Event, Held, Reviewed, step
+from sayso_approvals.model.lifecycle import Cancelled, Effect, Event, Held, Opened, Reviewed, step
 from sayso_approvals.model.roster import Roster, ids_among
+
+
+def opened(draft: Draft, roster: Roster, holds: Holds, now: int) -> tuple[Ask, list[Effect]]:
+    """The Ask that the draft becomes under the present holds and roster. It may close at once."""
+    if holds.freeze_on(draft.subject.topic, now):
+        # Without its key, it can neither find an Allow from before the freeze nor stand in the way of one after it.
+        draft = replace(draft, key="")
+    event = Opened(frozenset(roster.ever_eligible(draft.route)), draft.unaskable, roster.memberships)
+    ask, first = step(new_ask(draft, now), event, now)
+    ask, then = reviewed(ask, roster, holds, now)
+    return ask, first + then
 
 
 def reviewed(ask: Ask, roster: Roster, holds: Holds, now: int) -> tuple[Ask, list[Effect]]:

@@ -2,8 +2,10 @@
 
 import re
 from fnmatch import fnmatchcase
+from glob import escape
 
 from sayso_base.errors import BadInput
+from sayso_base.text.masking import MASK
 
 _LONGEST = 200
 _PIECE = re.compile(r"\[!?+.[^\]]*\]|.", re.DOTALL)
@@ -20,6 +22,14 @@ def topic_glob(text: str) -> str:
     if not glob.isprintable():
         raise BadInput(f"{glob!a:.80} has a line break or a hidden character. Give one glob, in plain text.")
     return glob
+
+
+def may_fit(topic: str, glob: str) -> bool:
+    """Whether an Ask's topic may have fitted a stored glob as it was sent. A part that is masked could be anything."""
+    topic = topic.strip().casefold()
+    if MASK in topic:
+        return overlap("*".join(map(escape, topic.split(MASK))), glob)
+    return bool(topic) and fnmatchcase(topic, glob)
 
 
 def overlap(one: str, other: str) -> bool:

@@ -7,9 +7,10 @@ from sayso_approvals.stores.earlier_denials import EarlierDenials
 from sayso_approvals.stores.freezes import Freezes
 from sayso_approvals.stores.grants import Grants
 from sayso_approvals.stores.holds import HoldStore
-from sayso_approvals.stores.ledger import Ledger, PendingLimits
+from sayso_approvals.stores.ledger import Ledger
 from sayso_approvals.stores.notices import Notices
 from sayso_approvals.stores.pairing_codes import Pairing
+from sayso_approvals.stores.pending_limits import PendingLimits
 from sayso_approvals.stores.people import People
 from sayso_approvals.stores.presence import Presence
 from sayso_approvals.stores.receipt_uses import ReceiptUses

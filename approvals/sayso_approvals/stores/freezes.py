@@ -7,13 +7,13 @@ from sayso_approvals.model.asks import Cause
 from sayso_approvals.model.holds import Hold, HoldKind, Holds, Scope, hold_reason
 from sayso_approvals.model.lifecycle import Held
 from sayso_approvals.model.records import Record
-from sayso_approvals.model.topic_globs import overlap, topic_glob
+from sayso_approvals.model.topic_globs import may_fit, overlap, topic_glob
 from sayso_approvals.redis.change_stream import EVERYTHING
 from sayso_approvals.redis.store import Plan, Store, moment
 from sayso_approvals.stores.holds import HoldStore
 from sayso_approvals.stores.ledger import Ledger
 from sayso_approvals.stores.notices import Notice, Notices
-from sayso_approvals.stores.presence import HOLDS, Presence, blind_to_holds
+from sayso_approvals.stores.presence import Presence, blind_to_holds, has_older_role
 from sayso_approvals.stores.steering import Actor
 from sayso_base.errors import BadInput, Conflict, Forbidden, NotFound
 from sayso_base.times import DAY
@@ -58,14 +58,13 @@ class Freezes:
         beats = await Presence(self._store).running()
         if problem := blind_to_holds(beats):
             raise Conflict(f"Nothing was frozen. {problem}")
-        covered = [ask.id for ask in await self._ledger.pending() if scope.covers_topic(ask.subject.topic)]
+        covered = [ask.id for ask in await self._ledger.pending() if may_fit(ask.subject.topic, scope.topics)]
         while True:
             holds, now = await self._present()
             if await self._lift_ended(holds, now):
                 continue
             hold = _freeze(actor, scope, reason, now, length)
-            if any(HOLDS not in beat.can for beat in beats):
-                # A worker of format 1 counts a vote without a look at the holds, but cannot reopen a closed Ask.
+            if has_older_role(beats):
                 for ask_id in covered:
                     await self._ledger.apply(ask_id, Held(hold))
             is_change = any(each.scope == scope for each in holds.freezes)

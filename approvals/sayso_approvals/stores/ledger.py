@@ -9,20 +9,11 @@ import msgspec
 
 from sayso_approvals.model.answers import Answer
 from sayso_approvals.model.asks import KEPT, LONGEST_REASON, Ask, Cause, Choice, Kind, State
-from sayso_approvals.model.drafts import Draft, Joining, new_ask
+from sayso_approvals.model.drafts import Draft, Joining
 from sayso_approvals.model.holds import Holds
-from sayso_approvals.model.lifecycle import (
-    Effect,
-    Event,
-    Opened,
-    Ticked,
-    Toggled,
-    Voted,
-    VoteResult,
-    step,
-)
+from sayso_approvals.model.lifecycle import Effect, Event, Ticked, Toggled, Voted, VoteResult, step
 from sayso_approvals.model.records import Record
-from sayso_approvals.model.reviews import reviewed
+from sayso_approvals.model.reviews import opened, reviewed
 from sayso_approvals.model.roster import Person, Roster
 from sayso_approvals.model.sessions import SessionState, Whereabouts
 from sayso_approvals.redis.encoding import dump
@@ -31,7 +22,7 @@ from sayso_approvals.redis.store import Command, Plan, Store, moment
 from sayso_approvals.stores.caller_asks import CallerAsks
 from sayso_approvals.stores.earlier_denials import EarlierDenials
 from sayso_approvals.stores.holds import HoldStore
-from sayso_approvals.stores.notices import Notice, Notices
+from sayso_approvals.stores.pending_limits import Limiter, PendingLimits
 from sayso_approvals.stores.people import People
 from sayso_approvals.stores.session_directory import SessionDirectory
 from sayso_approvals.stores.sessions import Sessions
@@ -39,23 +30,11 @@ from sayso_approvals.stores.standing_answers import StandingAnswers
 from sayso_approvals.stores.stored_asks import dump_ask, load_ask, redump_ask
 from sayso_approvals.stores.trust_answers import leave_trusts
 from sayso_base.codes import is_ask_code
-from sayso_base.errors import KeyReused, NotFound, OverLimit, Unreadable
+from sayso_base.errors import KeyReused, NotFound, Unreadable
 from sayso_base.text.masking import mask_prose
-from sayso_base.times import HOUR, MINUTE
+from sayso_base.times import HOUR
 
 _TOGETHER = 100
-_QUIET = 10 * MINUTE
-
-
-class PendingLimits(msgspec.Struct, frozen=True):
-    """How many Asks one caller, and one of its sessions, may have pending."""
-
-    pending_per_caller: int = 1000
-    pending_per_session: int = 50
-
-    def __post_init__(self) -> None:
-        if min(self.pending_per_caller, self.pending_per_session) < 1:
-            raise ValueError("each limit must be at least 1")
 
 
 @dataclass(frozen=True)
@@ -85,7 +64,7 @@ class Ledger:
         self._holds = holds
         self._directory = directory
         self._read_present = ("TIME",), people.read_stamp, holds.read_stamp
-        self._limits = limits or PendingLimits()
+        self._limiter = Limiter(store, limits or PendingLimits())
         self.by_caller = CallerAsks(store, self._if_readable)
 
     async def open(self, draft: Draft) -> Ask:
@@ -95,11 +74,9 @@ class Ledger:
             now = moment(time)
             roster = await self._people.roster_at(stamp)
             holds = await self._holds.holds_at(holds_stamp)
-            opened = Opened(frozenset(roster.ever_eligible(draft.route)), draft.unaskable, roster.memberships)
-            ask, opening = step(new_ask(draft, now), opened, now)
-            ask, effects = reviewed(ask, roster, holds, now)
+            ask, effects = opened(draft, roster, holds, now)
 
-            plan = self._plan(ask, 0, roster, holds, opening + effects)
+            plan = self._plan(ask, 0, roster, holds, effects)
             self._publish(plan, ask, draft.channels, now)
             if draft.joining and (joined := await self._join_or_lead(plan, ask, draft.joining)):
                 return joined
@@ -111,7 +88,7 @@ class Ledger:
                 if earlier:
                     return earlier
             if refusal in (Refusal.CALLER, Refusal.SESSION):
-                await self._refuse_over_limit(ask, refusal)
+                await self._limiter.refuse(ask, refusal)
 
     async def _join_or_lead(self, plan: Plan, ask: Ask, joining: Joining) -> Ask | None:
         """The pending Ask about the same call. Without one, the plan makes this the Ask that others will join."""
@@ -142,7 +119,7 @@ class Ledger:
         plan.write("HSET", self._keys.ask(ask.id), "subject", dump(ask.subject))
         for name in self._names(ask):
             plan.write("SET", name, ask.id)
-        for scope, (index, limit) in self._scopes(ask).items():
+        for scope, (index, limit) in self._limiter.scopes(ask).items():
             plan.limit(scope, ("ZCOUNT", index, f"({now}", "+inf"), limit)
             index_by_deadline(plan, index, ask, now)
         for channel in channels:
@@ -254,10 +231,20 @@ class Ledger:
 
         def voted(ask: Ask, roster: Roster) -> Event:
             eligible = frozenset(roster.eligible(ask.route))
-            length = _grant_length(ask, grant, like=like)
-            person = voter(roster)
-            given = (choice, channel, account, reason, shown_whole, length, via, like, answer)
-            return Voted(person, eligible, *given, roster.memberships)
+            return Voted(
+                person=voter(roster),
+                eligible=eligible,
+                choice=choice,
+                channel=channel,
+                account=account,
+                reason=reason,
+                shown_whole=shown_whole,
+                grant=_grant_length(ask, grant, like=like),
+                via=via,
+                like=like,
+                answer=answer,
+                memberships=roster.memberships,
+            )
 
         return await self._transact(ask_id, voted)
 
@@ -319,7 +306,7 @@ class Ledger:
             plan.write("ZADD", self._keys.due(), ask.due, ask.id)
         else:
             plan.write("ZREM", self._keys.due(), ask.id)
-            for index, _ in self._scopes(ask).values():
+            for index, _ in self._limiter.scopes(ask).values():
                 plan.write("ZREM", index, ask.id)
         if ask.state is State.ALLOWED:
             Sessions(self._store).add(plan, ask.caller_id, ask.session, ask.marks)
@@ -341,28 +328,6 @@ class Ledger:
             names.append(self._keys.idempotency(ask.key))
         return names
 
-    def _scopes(self, ask: Ask) -> dict[Refusal, tuple[str, int]]:
-        """Each limit that the Ask counts against: its index of pending Asks and its size, by the refusal it gives."""
-        scopes = {Refusal.CALLER: (self._keys.pending(ask.caller_id), self._limits.pending_per_caller)}
-        if ask.session:
-            index = self._keys.pending(f"{ask.caller_id}:{ask.session}")
-            scopes[Refusal.SESSION] = (index, self._limits.pending_per_session)
-        return scopes
-
-    async def _refuse_over_limit(self, ask: Ask, scope: Refusal) -> None:
-        """Record the refusal and raise `OverLimit`. People are told again only after a quiet spell."""
-        index, limit = self._scopes(ask)[scope]
-        cause = f"This {scope} has {limit} pending Asks (limits.pending_per_{scope}). Wait for answers, or cancel some."
-        about = {"caller": ask.caller, "session": ask.session, "title": ask.subject.title, "digest": ask.digest}
-        about |= {"tool": ask.subject.tool, "agent": ask.subject.agent}
-        plan = Plan(intake=True)
-        plan.record(Record("ask.refused", {**about, "reason": cause}))
-        flooding = self._keys.flooding(self._store.keyring.digest("flooding", index.encode()))
-        if not await self._store.call("SET", flooding, 1, "PX", _QUIET, "GET"):
-            Notices(self._store).post(plan, _flood_notice(ask, scope, limit))
-        await self._store.commit(plan)
-        raise OverLimit(cause)
-
 
 def _grant_length(ask: Ask, wanted: int | None, *, like: bool) -> int:
     if wanted is not None:
@@ -372,21 +337,6 @@ def _grant_length(ask: Ask, wanted: int | None, *, like: bool) -> int:
     if like:
         return ask.offer.longest
     return ask.offer.usual
-
-
-def _flood_notice(ask: Ask, scope: Refusal, limit: int) -> Notice:
-    if scope is Refusal.SESSION:
-        who = f"A session of {ask.caller}"
-    else:
-        who = f"The caller {ask.caller}"
-    return Notice(
-        event="caller.limited",
-        title="Too many Asks are waiting",
-        text=f"{who} has {limit} pending Asks, which is its limit. Its further Asks are refused without a prompt "
-        "until some are answered. To list them, send: pending",
-        route=ask.route,
-        data={"caller": ask.caller, "session": ask.session, "limit": limit},
-    )
 
 
 def index_by_deadline(plan: Plan, index: str, ask: Ask, now: int) -> None:

@@ -65,6 +65,14 @@ def blind_to_holds(beats: Sequence[Heartbeat]) -> str:
     return ""
 
 
+def has_older_role(beats: Sequence[Heartbeat]) -> bool:
+    """Whether a role of format 1 runs.
+
+    It counts a vote in spite of a freeze or a removal, but cannot reopen a closed Ask. So those close their Asks first.
+    """
+    return any(HOLDS not in beat.can for beat in beats)
+
+
 def differing_policies(beats: Sequence[Heartbeat]) -> str:
     """Which gateways hold which policy, if they differ. Empty if they agree.
 

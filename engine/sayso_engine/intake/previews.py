@@ -5,12 +5,9 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso_approvals.model.asks import Ask, Subject
-from sayso_approvals.model.drafts import Draft, new_ask
-from sayso_approvals.model.holds import Holds
-from sayso_approvals.model.lifecycle import Opened, step
-from sayso_approvals.model.reviews import reviewed
-from sayso_approvals.model.roster import Person, Roster
+from sayso_approvals.model.asks import Subject
+from sayso_approvals.model.reviews import opened
+from sayso_approvals.model.roster import Person
 from sayso_base.errors import Forbidden
 from sayso_base.text.masking import mask
 from sayso_base.times import SECOND
@@ -107,7 +104,7 @@ async def preview_of_ask(intake: Intake, caller: Caller, topic: str, requester: 
         draft = intake.plain_draft(Subject(title="", topic=preview.topic), request, terms, roster)
     except Forbidden as error:
         return _refused_outright(preview, str(error))
-    ask = _once_opened(draft, roster, await intake.store.holds(), now)
+    ask, _ = opened(draft, roster, await intake.store.holds(), now)
     if not ask.pending:
         preview = replace(preview, verdict=Level.DENY, reason=ask.reason)
     if draft.unaskable:
@@ -121,13 +118,6 @@ def _refused_outright(preview: Preview, reason: str) -> Preview:
     """No Ask would be opened, so the caller is told of no route."""
     terms = Terms(None, 0, preview.policy, is_personal=True, receipt_life=0, refusal=reason)
     return preview_of_terms(terms, preview.caller, preview.topic, ())
-
-
-def _once_opened(draft: Draft, roster: Roster, holds: Holds, now: int) -> Ask:
-    opened = Opened(frozenset(roster.ever_eligible(draft.route)), draft.unaskable, roster.memberships)
-    ask, _ = step(new_ask(draft, now), opened, now)
-    ask, _ = reviewed(ask, roster, holds, now)
-    return ask
 
 
 def _listed(people: Iterable[Person]) -> tuple[Asked, ...]:

@@ -10,6 +10,7 @@ from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.presence import Health
 from sayso_approvals.stores.steering import Actor
 from sayso_base.errors import BadInput, Conflict, Forbidden, NotFound, StoreDown
+from sayso_base.text.masking import mask
 from sayso_base.times import DAY, HOUR
 from tests.support.enrolled import enrol, open_ask, records, vote
 from tests.support.freezes import ADMIN, beat, freeze_that_has_ended
@@ -53,6 +54,24 @@ async def test_a_job_asks_again_under_its_key_once_the_freeze_is_lifted(approval
     again = await ask_on(approvals, "prod", key="run-1")
     assert (await vote(approvals, again, "ana", Choice.ALLOW)).ask.state is State.ALLOWED
     assert (await approvals.ledger.get(early.id)).state is State.DENIED
+
+
+async def test_a_key_brings_back_no_earlier_allow_while_the_freeze_stands(approvals):
+    early = await ask_on(approvals, "prod", key="run-1")
+    await vote(approvals, early, "ana", Choice.ALLOW)
+    await approvals.freezes.freeze(ADMIN, "prod")
+    assert (await ask_on(approvals, "prod", key="run-1")).cause is Cause.FREEZE
+    await approvals.freezes.unfreeze(ADMIN, "prod")
+    assert (await ask_on(approvals, "prod", key="run-1")).id == early.id
+
+
+async def test_masking_takes_no_topic_out_of_a_freeze(approvals):
+    topic = mask("token=abc12345-prod")
+    assert "prod" not in topic
+    await ask_on(approvals, topic)
+    assert (await approvals.freezes.freeze(ADMIN, "*-prod")).message.endswith("Open Asks denied: 1.")
+    assert (await ask_on(approvals, topic)).cause is Cause.FREEZE
+    assert (await ask_on(approvals, f"{topic} staging*")).pending
 
 
 async def test_a_vote_that_was_worked_out_before_the_freeze_does_not_allow(approvals, monkeypatch):

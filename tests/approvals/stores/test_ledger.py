@@ -14,7 +14,7 @@ from sayso_approvals.redis.change_stream import EVERYTHING, follow_changes
 from sayso_approvals.redis.refusals import Refusal
 from sayso_approvals.redis.store import Plan
 from sayso_approvals.stores.all_stores import Approvals
-from sayso_approvals.stores.ledger import PendingLimits
+from sayso_approvals.stores.pending_limits import PendingLimits
 from sayso_base.errors import KeyReused, OverLimit, Unreadable
 from tests.support.enrolled import dump, enrol, open_ask, records, vote
 

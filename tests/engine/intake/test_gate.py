@@ -9,7 +9,7 @@ from sayso_approvals.jobs.sweeper import Sweeper
 from sayso_approvals.model.asks import Choice, State
 from sayso_approvals.model.lifecycle import Cancelled, VoteResult
 from sayso_approvals.stores.all_stores import Approvals
-from sayso_approvals.stores.ledger import PendingLimits
+from sayso_approvals.stores.pending_limits import PendingLimits
 from sayso_approvals.stores.people import Edit
 from sayso_base.errors import BadInput, Forbidden, NotFound, OverLimit
 from sayso_base.times import HOUR, MINUTE
