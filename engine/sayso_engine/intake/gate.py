@@ -112,8 +112,10 @@ class Gate:
         question = received.head
         request = await self._intake.request(received.digest, caller, key, question.timeout, question.requester)
         terms = terms_for_topic(request.policy, caller.name, question.topic)
-        if terms.refusal and request.key and (earlier := await self._store.ask_under(request.key, request.digest)):
-            return earlier
+        if terms.refusal and request.key:
+            earlier = await self._store.ask_under(request.key, request.digest)
+            if earlier and earlier.pending:
+                return earlier
         subject = await self._with_terms_and_past(received.subject, terms)
         draft = self._intake.plain_draft(subject, request, terms, await self._store.roster())
         check_answerable(draft.subject, draft.route)

@@ -1,4 +1,4 @@
-"""Plain Asks that a policy refuses for their topic: one that no route takes, or one that only looks like a route's."""
+"""What `unrouted = "deny"` refuses: a topic that no route takes, or one that only looks like a route's."""
 
 import difflib
 import re
@@ -20,6 +20,8 @@ _LONGEST_SHOWN = 100
 
 def why_refused(policy: Policy, caller: str, topic: str) -> str:
     """Why this version of the policy puts a plain Ask to nobody. Empty if it does not refuse it."""
+    if policy.unrouted is Unrouted.ASK:
+        return ""
     routes = policy.routes.by_name(caller)
     seen = _as_seen(topic)
     for route in routes:
@@ -28,9 +30,7 @@ def why_refused(policy: Policy, caller: str, topic: str) -> str:
         for pattern in route.topics:
             if seen and fnmatchcase(seen, _as_seen(pattern)):
                 return _only_looks_like(topic, pattern, route)
-    if policy.unrouted is Unrouted.DENY:
-        return _unrouted(topic, caller, routes)
-    return ""
+    return _unrouted(topic, caller, routes)
 
 
 def _as_seen(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from sayso_approvals.model.asks import State, Subject
+from sayso_approvals.model.asks import Choice, State, Subject
 from sayso_base.errors import BadInput, Forbidden
 from sayso_base.times import HOUR, MINUTE
 from sayso_engine.intake.personal_asks import AgentSession, PersonalAsks
@@ -14,7 +14,7 @@ from sayso_engine.model.plain_asks import Question
 from sayso_engine.policy.policy import all_of
 from tests.support.engine.guarded import LOCAL
 from tests.support.engine.policies import policy_of
-from tests.support.enrolled import records
+from tests.support.enrolled import records, vote
 
 DENY = 'unrouted = "deny"\n'
 ROUTES = """
@@ -85,6 +85,13 @@ async def test_a_retry_under_its_key_asks_once_the_policy_is_mended_and_then_fin
     assert (await ask_on(team, "prod-eu", key="run-7")).id == asked.id
 
 
+async def test_a_key_brings_back_no_allow_on_a_topic_that_is_now_refused(team, approvals):
+    allowed = await vote(approvals, await ask_on(team, "prod-eu", key="run-7"), "ana", Choice.ALLOW)
+    assert allowed.ask.state is State.ALLOWED
+    team.file.write_text(DENY)
+    assert (await ask_on(team, "prod-eu", key="run-7")).state is State.DENIED
+
+
 @pytest.mark.parametrize("topic", ["PROD-eu", " prod-eu\t", "\u00a0prod-eu", "prod-é"])
 async def test_letter_case_and_outer_blanks_do_not_count(team, topic):
     team.file.write_text(DENY + ROUTES)
@@ -107,9 +114,14 @@ async def test_letter_case_and_outer_blanks_do_not_count(team, topic):
 def test_a_topic_that_only_looks_like_a_routes_falls_to_no_later_route_and_not_to_anyone(
     catalog, topic, character, rest
 ):
-    refusal = terms_for_topic(policy_of(ROUTES + rest, catalog), "local", topic).refusal
+    refusal = terms_for_topic(policy_of(DENY + ROUTES + rest, catalog), "local", topic).refusal
     assert "only looks like 'prod-*' of route 1" in refusal
     assert character in refusal
+
+
+def test_without_the_setting_no_topic_is_refused_for_its_looks(catalog):
+    policy = policy_of('[[route]]\nmatch = "topic:c*"\n[[route]]\nmatch = "topic:сборка"', catalog)
+    assert terms_for_topic(policy, "local", "сборка").route == 2
 
 
 @pytest.mark.parametrize("topic", ["прод", "本番", "résumé", "ship-🚀"])
