@@ -6,7 +6,7 @@ from sayso_approvals.model.lifecycle import Cancelled
 from sayso_approvals.model.reviews import why_orphaned
 from sayso_approvals.model.roster import Person, Roster, Token
 from sayso_approvals.stores.all_stores import Approvals
-from sayso_approvals.stores.presence import HOLDS
+from sayso_approvals.stores.presence import has_older_role
 from sayso_base.errors import StoreDown, Unreadable
 
 
@@ -21,7 +21,7 @@ class Removals:
         """As `Tokens.revoke`. Its Asks are closed when this returns."""
         roster = await self._approvals.people.roster()
         others = [token for token in roster.tokens.values() if token.name.casefold() != name.casefold()]
-        await self._cancel_ahead(Roster(people=roster.people.values(), tokens=others))
+        await self._cancel_ahead(roster, Roster(people=roster.people.values(), tokens=others))
         token = await self._approvals.tokens.revoke(name, by=by)
         await self._cancel_the_rest()
         return token
@@ -31,19 +31,20 @@ class Removals:
         roster = await self._approvals.people.roster()
         leaver = roster.named(name)
         others = [person for person in roster.people.values() if person is not leaver]
-        await self._cancel_ahead(Roster(people=others, tokens=roster.tokens.values()))
+        await self._cancel_ahead(roster, Roster(people=others, tokens=roster.tokens.values()))
         person = await self._approvals.people.remove(name, by=by)
         await self._cancel_the_rest()
         return person
 
-    async def _cancel_ahead(self, after: Roster) -> None:
-        """A role of format 1 counts a vote whoever has gone, but it cannot reopen a closed Ask."""
+    async def _cancel_ahead(self, before: Roster, after: Roster) -> None:
+        """Beside a role of format 1, cancel the Asks that the change from one roster to the other will orphan."""
         # A heartbeat that cannot be read must not hold up a removal.
         with suppress(Unreadable):
-            if all(HOLDS in beat.can for beat in await self._approvals.presence.running()):
+            if not has_older_role(await self._approvals.presence.running()):
                 return
         for ask in await self._ledger.pending():
-            if reason := why_orphaned(ask, after):
+            # A pending Ask that `before` knows nothing of comes from a token or a person that was added since.
+            if not why_orphaned(ask, before) and (reason := why_orphaned(ask, after)):
                 await self._ledger.apply(ask.id, Cancelled(reason))
 
     async def _cancel_the_rest(self) -> None:

@@ -6,14 +6,13 @@ import pytest
 
 from sayso_approvals.jobs.sweeper import Sweeper
 from sayso_approvals.model.asks import Choice, Route, State
-from sayso_approvals.redis.encoding import dump
-from sayso_approvals.redis.store import moment
 from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.audit_stream import START
-from sayso_approvals.stores.presence import Health, Heartbeat
+from sayso_approvals.stores.presence import Health
 from sayso_approvals.stores.removals import Removals
 from sayso_base.errors import NotFound
 from tests.support.enrolled import enrol, open_ask, records, vote
+from tests.support.freezes import beat
 
 
 @pytest.fixture
@@ -90,9 +89,7 @@ async def test_a_vote_that_is_overtaken_before_its_commit_does_not_allow(approva
 @pytest.mark.parametrize(("removal", "name"), [(Removals.revoke_token, "ci"), (Removals.remove_person, "ana")])
 async def test_beside_a_worker_of_format_1_the_asks_close_first(approvals, token, removal, name):
     """It would count a tap that came between the two commits."""
-    store = approvals.store
-    beat = Heartbeat(Health(role="channel", channel="chat"), "old", 1, moment(await store.call("TIME")))
-    await store.call("HSET", store.keys.roles(), "old", dump(beat))
+    await beat(approvals.store, Health(role="channel", channel="chat"))
     await open_ask(approvals, caller_id=token.id)
     with pytest.raises(NotFound):
         await removal(Removals(approvals), "nobody", by="test")
@@ -101,6 +98,20 @@ async def test_beside_a_worker_of_format_1_the_asks_close_first(approvals, token
     await removal(Removals(approvals), name, by="test")
     events = [each["event"] async for page in approvals.audit.after(START) for each in page]
     assert events.index("ask.closed") < events.index("token.revoked")
+
+
+async def test_beside_a_worker_of_format_1_a_token_made_meanwhile_keeps_its_ask(approvals, token, monkeypatch):
+    await beat(approvals.store, Health(role="channel", channel="chat"))
+    running = approvals.presence.running
+
+    async def overtaken():
+        _, newer = await approvals.tokens.create("newer", by="test")
+        await open_ask(approvals, caller_id=newer.id)
+        return await running()
+
+    monkeypatch.setattr(approvals.presence, "running", overtaken)
+    await Removals(approvals).revoke_token("ci", by="test")
+    assert await closings(approvals) == []
 
 
 async def test_an_ask_that_is_opened_as_its_token_goes_is_not_left_open(approvals, token):
