@@ -104,20 +104,14 @@ def _known(record: Json) -> tuple[str, str | None]:
 
 def _hold(record: Json) -> str:
     scope = "all sessions"
-    if record["scope"] == "topics":
-        scope = record["topics"]
-    elif record["scope"] == "session":
+    if record["scope"] == "session":
         scope = f"session {session_name(record['session'])} of {record['caller']}"
     elif record["scope"] == "person":
         scope = f"all sessions of {record['person']}"
-    if record.get("expired"):
-        return f"The freeze of {scope} ended, as its time was over"
     if record["event"] == "hold.lifted":
         return f"{record['by']} lifted the {record['kind']} of {scope}  (on {record['channel']})"
-    done = {"pause": "paused", "stop": "stopped", "freeze": "froze"}[record["kind"]]
+    done = {"pause": "paused", "stop": "stopped"}[record["kind"]]
     said = f"{record['by']} {done} {scope}"
-    if record.get("until"):
-        said += f" until {ask_text.local_time(record['until'])}"
     if record["reason"]:
         said += f": {record['reason']}"
     return f"{said}  (on {record['channel']})"
