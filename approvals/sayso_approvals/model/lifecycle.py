@@ -46,6 +46,8 @@ class Opened:
     unaskable: str = ""
     """Why nobody may be asked, if that is so."""
     memberships: Memberships = field(default_factory=dict)
+    freeze: Hold | None = None
+    """The one on its topic, which comes before any other reason to close it."""
 
 
 @dataclass(frozen=True)
@@ -256,6 +258,8 @@ def _apply(ask: Ask, event: _Happening, now: int) -> _Step:
 
 
 def _open(ask: Ask, event: Opened, now: int) -> _Step:
+    if event.freeze:
+        return _hold(ask, event.freeze, now)
     if event.unaskable:
         return _close(ask, State.DENIED, event.unaskable, now)
     if reason := too_few(ask.route, ask.barred, event.eligible, event.memberships):

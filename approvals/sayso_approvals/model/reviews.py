@@ -11,10 +11,11 @@ from sayso_approvals.model.roster import Roster, ids_among
 
 def opened(draft: Draft, roster: Roster, holds: Holds, now: int) -> tuple[Ask, list[Effect]]:
     """The Ask that the draft becomes under the present holds and roster. It may close at once."""
-    if holds.freeze_on(draft.subject.topic, now):
+    freeze = holds.freeze_on(draft.subject.topic, now)
+    if freeze:
         # Without its key, it can neither find an Allow from before the freeze nor stand in the way of one after it.
         draft = replace(draft, key="")
-    event = Opened(frozenset(roster.ever_eligible(draft.route)), draft.unaskable, roster.memberships)
+    event = Opened(frozenset(roster.ever_eligible(draft.route)), draft.unaskable, roster.memberships, freeze)
     ask, first = step(new_ask(draft, now), event, now)
     ask, then = reviewed(ask, roster, holds, now)
     return ask, first + then

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from sayso_approvals.model.asks import Cause, Choice, State, Subject
+from sayso_approvals.model.asks import Cause, Choice, Route, State, Subject
 from sayso_approvals.model.holds import HoldKind
 from sayso_approvals.stores.all_stores import Approvals
 from sayso_approvals.stores.presence import Health
@@ -63,6 +63,11 @@ async def test_a_key_brings_back_no_earlier_allow_while_the_freeze_stands(approv
     assert (await ask_on(approvals, "prod", key="run-1")).cause is Cause.FREEZE
     await approvals.freezes.unfreeze(ADMIN, "prod")
     assert (await ask_on(approvals, "prod", key="run-1")).id == early.id
+
+
+async def test_the_freeze_is_the_reason_even_where_too_few_could_answer(approvals):
+    await approvals.freezes.freeze(ADMIN, "prod")
+    assert (await ask_on(approvals, "prod", route=Route(quorum=9))).cause is Cause.FREEZE
 
 
 async def test_masking_takes_no_topic_out_of_a_freeze(approvals):
