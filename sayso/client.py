@@ -57,8 +57,6 @@ _LATE = 5
 """Seconds past its deadline for which an Ask's outcome is still sought."""
 _TOKEN_MARGIN = 60
 """Seconds before its end at which an identity token is replaced."""
-_TOKEN_PATIENCE = 5
-"""Seconds that GitHub gets to answer, and for which it is then left alone. It gives a cancelled job 7.5 to end."""
 _LONGEST_PAGE = 200
 _ID_TOKEN_ADVICE = "In GitHub Actions, give the job `permissions: id-token: write`. A fork's pull request gets none."
 _QUESTION_KEYS = ("options", "multiple", "text")
@@ -172,6 +170,10 @@ class Refused(Denied):
     def __init__(self, message: str, status: int = 400) -> None:
         super().__init__(message)
         self.status = status
+
+
+class _Unauthenticated(Refused):
+    """The gateway does not accept the token, or there is none."""
 
 
 def expand(path: str | Path) -> Path:
@@ -371,7 +373,7 @@ def _token_from_github(url: str, bearer: str) -> tuple[str, float]:
     failure = "GitHub gave this job no identity token"
     try:
         wish = request.Request(url, headers={"Authorization": f"Bearer {_checked(bearer)}"})
-        with opener.open(wish, timeout=_TOKEN_PATIENCE) as reply:
+        with opener.open(wish, timeout=_PATIENCE) as reply:
             if reply.status in (401, 403):
                 raise Refused(f"{failure} (HTTP {reply.status}). {_ID_TOKEN_ADVICE}")
             if reply.status != 200:
@@ -394,30 +396,27 @@ class _ShortLivedToken:
         self._fetch = fetch
         self._token = ""
         self._ends_at = 0.0
-        self._failed_at = 0.0
 
-    def for_path(self, path: str) -> str:
-        """The token for a request. Even once it has ended, the gateway takes it for an Ask that it opened or read."""
-        now = time.time()
-        if now < self._ends_at - _TOKEN_MARGIN:
+    def kept_for(self, path: str) -> str:
+        """The token at hand, if the path is that of one Ask.
+
+        For an Ask that it has opened or read, the gateway takes it even once it has ended or its issuer is down.
+        """
+        if path.startswith("/v1/asks/"):
             return self._token
-        is_usable = self._token and (now < self._ends_at or path.startswith("/v1/asks/"))
-        if not is_usable:
-            self._insist()
-        elif now > self._failed_at + _TOKEN_PATIENCE:
-            try:
-                self._token, self._ends_at = self._fetch()
-            except Denied:
-                self._failed_at = time.time()
+        return ""
+
+    def fresh(self) -> str:
+        if time.time() > self._ends_at - _TOKEN_MARGIN:
+            self._token, self._ends_at = self._fetch_with_retries()
         return self._token
 
-    def _insist(self) -> None:
+    def _fetch_with_retries(self) -> tuple[str, float]:
         for pause in (_PAUSE, 4 * _PAUSE):
             with suppress(Unreachable):
-                self._token, self._ends_at = self._fetch()
-                return
+                return self._fetch()
             time.sleep(pause)
-        self._token, self._ends_at = self._fetch()
+        return self._fetch()
 
 
 def _short_lived_token(url: str, token_file: str) -> _ShortLivedToken | None:
@@ -646,9 +645,14 @@ class Connection:
                     raise
 
     def _send(self, request: _Request) -> Any:
-        token = self._token
-        if self._short_lived:
-            token = self._short_lived.for_path(request.path)
+        if not self._short_lived:
+            return self._exchange(request, self._token)
+        if kept := self._short_lived.kept_for(request.path):
+            with suppress(_Unauthenticated):
+                return self._exchange(request, kept)
+        return self._exchange(request, self._short_lived.fresh())
+
+    def _exchange(self, request: _Request, token: str) -> Any:
         message = self._encode(request, token)
         connected = False
         try:
@@ -676,9 +680,16 @@ class Connection:
     async def _send_async(self, request: _Request) -> Any:
         import asyncio
 
-        token = self._token
-        if self._short_lived:
-            token = await asyncio.to_thread(self._short_lived.for_path, request.path)
+        if not self._short_lived:
+            return await self._exchange_async(request, self._token)
+        if kept := self._short_lived.kept_for(request.path):
+            with suppress(_Unauthenticated):
+                return await self._exchange_async(request, kept)
+        return await self._exchange_async(request, await asyncio.to_thread(self._short_lived.fresh))
+
+    async def _exchange_async(self, request: _Request, token: str) -> Any:
+        import asyncio
+
         message = self._encode(request, token)
         writer = None
         try:
@@ -865,9 +876,11 @@ def _decode(source: socket.socket | _Received, token: str) -> Any:
         message = str(data["detail"])
     if status >= 500:
         raise _CutOff(message)
-    if status == 401 and not token and os.environ.get("GITHUB_ACTIONS") == "true":
+    if status != 401:
+        raise Refused(message, status)
+    if not token and os.environ.get("GITHUB_ACTIONS") == "true":
         message += f" {_ID_TOKEN_ADVICE}"
-    raise Refused(message, status)
+    raise _Unauthenticated(message, status)
 
 
 # The protocol, with no I/O, so that both clients run the same steps. A step is a request, or seconds to sleep.

@@ -68,7 +68,7 @@ async def test_a_token_that_is_given_or_stored_comes_first_and_the_socket_needs_
     assert TOKEN not in issuer.requests
 
 
-async def test_the_token_at_hand_serves_a_wait_when_no_other_can_be_had(issuer, machine):
+async def test_a_wait_keeps_its_token_so_it_needs_no_issuer(issuer, machine):
     client = AsyncClient()
     pending = await client.ask("Ship?", subject="v1", timeout="30m", **DEPLOY)
     issuer.status = 503
@@ -76,9 +76,29 @@ async def test_the_token_at_hand_serves_a_wait_when_no_other_can_be_had(issuer, 
     assert (await client.get(pending.id)).state == "pending"
     await machine.answer({"code": pending.code}, "allow")
     assert (await client.wait(pending.id)).receipt
-    assert issuer.requests.count(TOKEN) == 2
+    assert issuer.requests.count(TOKEN) == 1
     with pytest.raises(Unreachable, match=r"no identity token \(HTTP 503\)"):
         await client.ask("Another?", **DEPLOY)
+
+
+@pytest.mark.parametrize("kind", [Client, AsyncClient])
+async def test_a_wait_takes_a_new_token_only_once_its_own_is_refused(issuer, machine, monkeypatch, kind):
+    async def call(method, *arguments, **options):
+        if kind is Client:
+            return await asyncio.to_thread(method, *arguments, **options)
+        return await method(*arguments, **options)
+
+    file = machine.folder / "token"
+    monkeypatch.setenv("SAYSO_TOKEN_FILE", str(file))
+    file.write_text(issuer.token())
+    client = kind()
+    pending = await call(client.ask, "Ship?", **DEPLOY)
+    file.write_text(issuer.token(header={"kid": "not-yet-published"}))
+    assert (await call(client.get, pending.id)).state == "pending"
+    with pytest.raises(Denied, match="kid"):
+        await call(client.ask, "Another?", **DEPLOY)
+    file.write_text(issuer.token())
+    assert (await call(client.cancel, pending.id)).state == "cancelled"
 
 
 @pytest.mark.parametrize(("status", "code", "cause"), [(403, 2, "id-token: write"), (500, 5, "500"), (302, 5, "302")])
@@ -112,7 +132,7 @@ async def test_the_fetch_goes_through_a_proxy_and_is_tried_again(issuer, monkeyp
     assert TOKEN not in issuer.requests
 
 
-async def test_a_token_file_is_read_for_each_request(issuer, machine, monkeypatch):
+async def test_a_token_file_is_read_again_for_each_ask(issuer, machine, monkeypatch):
     file = machine.folder / "token"
     monkeypatch.setenv("SAYSO_TOKEN_FILE", str(file))
     (machine.folder / "connection").write_text(f"{os.environ['SAYSO_URL']}\nstale\n")
