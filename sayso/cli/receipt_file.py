@@ -9,6 +9,9 @@ from sayso.client import Json, expand
 from sayso_base.atomic_files import replace_file
 from sayso_base.errors import BadInput, SaysoError
 
+JWT_START = "eyJ"
+"""`{"` in base64."""
+
 
 @dataclass(frozen=True)
 class ReceiptFile:
@@ -17,10 +20,10 @@ class ReceiptFile:
     path: Path
 
     @classmethod
-    def cleared(cls, given: str | None, apart_from: str | None = None) -> Self | None:
+    def cleared(cls, given: str | None) -> Self | None:
         """Removes any earlier receipt at the path `given`, or returns None if none is given.
 
-        Raises `BadInput` if no receipt could be saved there, or if it is the file `apart_from`.
+        Raises `BadInput` if no receipt could be saved there, or if the file there is anything else.
         """
         if given is None:
             return None
@@ -30,8 +33,8 @@ class ReceiptFile:
         try:
             if expand(given).exists() and not path.is_file():
                 raise BadInput(f"--receipt takes the name of a plain file, which {given} is not.")
-            if apart_from and path.exists() and expand(apart_from).exists() and path.samefile(expand(apart_from)):
-                raise BadInput(f"--receipt would overwrite {given}, which --file names. Give it another path.")
+            if path.exists() and not _may_be_replaced(path):
+                raise BadInput(f"--receipt would overwrite {given}, which is no receipt. Give it another path.")
             replace_file(path, b"")
             path.unlink()
         except OSError as error:
@@ -47,3 +50,10 @@ class ReceiptFile:
                 f"Ask {ask['code']} was allowed, but its receipt cannot be saved as {self.path} ({error.strerror}). "
                 f"Get it again with: sayso wait {ask['id']}"
             ) from None
+
+
+def _may_be_replaced(path: Path) -> bool:
+    """Whether the file holds a receipt, or is empty, as mktemp leaves it."""
+    with path.open("rb") as file:
+        start = file.read(100).decode("utf-8-sig", "replace").strip()
+    return not start or start.startswith(JWT_START)

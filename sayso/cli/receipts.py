@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from sayso.cli.connection import as_caller
+from sayso.cli.receipt_file import JWT_START
 from sayso.client import Refused, Unreachable, expand
 from sayso_approvals.model.receipt_keys import ReceiptKeys
 from sayso_approvals.model.receipts import BadReceipt, Claims, Demands, check_claims, spell_topic
@@ -17,9 +18,6 @@ from sayso_base.errors import BadInput
 from sayso_base.settings import read_text
 from sayso_base.text.visible import reveal_line
 from sayso_base.times import SECOND, minute
-
-_JWT_START = "eyJ"
-"""`{"` in base64."""
 
 
 def subject_from(subject: str | None, file: str | None) -> str:
@@ -77,7 +75,7 @@ def _receipt_in(given: str) -> str:
         text = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
     elif given and os.path.exists(expand(given)):  # noqa: PTH110 (a receipt is too long a name for pathlib)
         text = read_text(expand(given))
-    elif given.strip() and not given.strip().startswith(_JWT_START):
+    elif given.strip() and not given.strip().startswith(JWT_START):
         raise BadReceipt(f"{given!r:.60} is neither a receipt nor a file.")
     if not text.strip():
         raise BadReceipt("The receipt is empty. Only an allowed Ask with a --subject or a --file gives one.")

@@ -64,7 +64,7 @@ def ask(
     A question prints only its answer, a line for each choice. It exits 0 if answered, and 1 if declined.
     An Ask with a subject or a file prints only its receipt, and only if allowed.
     """
-    receipt_file = ReceiptFile.cleared(receipt, apart_from=file)
+    receipt_file = ReceiptFile.cleared(receipt)
     if receipt_file and subject is None and file is None:
         raise BadInput("--receipt needs --subject or --file: only an Ask that names what it is for has a receipt.")
     if receipt_file and detach:

@@ -49,6 +49,7 @@ async def test_a_saved_receipt_is_private_unprinted_and_never_stale(served, tmp_
     plan = tmp_path / "plan.txt"
     plan.write_bytes(b"\xef\xbb\xbf+ one bucket\r\n")
     saved = tmp_path / "receipt.jwt"
+    saved.touch()
     allowed, done = await answered(served, "--file", plan, "--receipt", saved)
     assert "+ one bucket" in allowed["detail"]
     assert subject_of(saved.read_text()) == f"sha256:{hashlib.sha256(plan.read_bytes()).hexdigest()}"
@@ -97,6 +98,7 @@ async def test_bad_input_is_told_before_anyone_is_asked(served, tmp_path, monkey
         ("--subject", "v1", "--receipt", "."): "plain file",
         ("--subject", "v1", "--receipt", "r", "--detach"): "sayso wait",
         ("--file", "plan", "--receipt", "./plan"): "would overwrite",
+        ("--receipt", "plan"): "would overwrite",
         ("--subject", "v1", "--option", "eu"): "A question takes no subject",
         ("--field", "Region"): "equals sign",
         ("--metadata", "a=1", "--metadata", "a=2"): "twice",
