@@ -8,6 +8,7 @@ from sayso_engine.model.acts import UNKNOWN, Command, Flow, Input, Kind, joined
 from sayso_engine.model.arguments import Grammar, option_set, words_after
 
 _TOKEN_FILE = "SAYSO_TOKEN_FILE"
+_AUDIENCE = "SAYSO_AUDIENCE"
 _VERIFY = Grammar(option_set("--subject --file --topic --min-approvers --jwks"))
 
 
@@ -15,6 +16,10 @@ def _sayso(walk: Walk, command: Command, stdin: Input) -> Flow | None:
     walk.scope.note_use(_TOKEN_FILE)
     if token_file := walk.scope.variables.get(_TOKEN_FILE):
         _send(walk, command, stdin, list(token_file.values))
+    walk.scope.note_use(_AUDIENCE)
+    if _AUDIENCE in walk.scope.variables:
+        # In GitHub Actions this fetches the job's login to whichever service is named, and sends it on.
+        walk.scope.analysis.reach(Kind.UPLOAD, UNKNOWN, command, Flow(UNKNOWN, walk.sources))
     match command.arguments.operands:
         case ["ask" | "wait", *_]:
             _ask(walk, command, stdin)
