@@ -112,7 +112,8 @@ class Outcomes:
         if shown.retry and (joined := await self._store.ask_to_join(shown.retry.name)):
             return case.verdict, joined
         terms = _terms(case)
-        may_grant = _may_grant(case.verdict, terms.rule)
+        # A grant stands only while its caller's token is in the roster, which a workload's never is.
+        may_grant = _may_grant(case.verdict, terms.rule) and not request.caller.proven
         while True:
             # Together these make one round trip.
             holds, roster, task = await asyncio.gather(

@@ -5,11 +5,13 @@ import json
 import time
 from contextlib import AsyncExitStack
 from functools import partial
+from unittest.mock import AsyncMock
 
 import pytest
 
 from sayso.server import gateway_role
 from sayso.server.api.workloads import Workloads
+from sayso.server.gateway.hooks.exchange import Exchange
 from sayso_approvals.model.asks import Choice
 from sayso_approvals.stores.people import Edit
 from sayso_approvals.stores.tokens import token_id
@@ -144,6 +146,16 @@ async def test_an_issuer_that_is_down_is_a_refusal_with_its_cause(start, issuer,
     assert await approvals.ledger.pending() == []
 
 
+async def test_a_hooks_payload_is_not_read_while_its_token_cannot_be_checked(start, issuer, monkeypatch):
+    gateway = await start(issuer.table(topics=None))
+    issuer.status = 502
+    read_body = AsyncMock()
+    monkeypatch.setattr(Exchange, "read_body", read_body)
+    _, reply, _ = await gateway.http("POST", "/v1/hooks/claude-code", {}, token=issuer.token())
+    assert reply["hookSpecificOutput"]["permissionDecision"] == "deny"
+    read_body.assert_not_called()
+
+
 async def test_a_wait_outlives_its_token_on_another_gateway_while_the_issuer_is_down(start, issuer, approvals):
     await enrol_all(approvals, "ben")
     first = await start(issuer.table())
@@ -188,13 +200,14 @@ async def test_an_expired_token_may_do_nothing_but_wait_for_what_it_had_opened_o
         assert "expired" in problem["detail"]
 
 
-async def test_a_calls_ask_can_be_waited_for_too(start, issuer, approvals):
+async def test_a_calls_ask_can_be_waited_for_too_and_offers_no_grant(start, issuer, approvals):
     await enrol_all(approvals, "ben")
     first = await start(issuer.table(topics=None), policy='[permissions]\nask = ["Bash"]\n')
     token = issuer.token()
     _, verdict, _ = await first.http("POST", "/v1/calls", {"tool": "Bash", "input": {"command": "ls"}}, token=token)
     second = await start(issuer.table(topics=None), later=301)
     assert await status_of(second, token, "GET", f"/v1/asks/{verdict['ask']['id']}") == 200
+    assert (await approvals.ledger.get(verdict["ask"]["id"])).offer is None
 
 
 async def test_the_wait_ends_soon_after_the_deadline_or_with_its_workload(start, issuer, approvals):

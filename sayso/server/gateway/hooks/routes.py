@@ -28,7 +28,7 @@ from sayso.server.gateway.kubeconfig_header import KUBECONFIG
 from sayso.server.http.wire import idempotency_key, send
 from sayso_approvals.jobs.waiters import Waiters
 from sayso_approvals.stores.all_stores import Approvals
-from sayso_base.errors import SaysoError, StoreDown, Unauthenticated
+from sayso_base.errors import IssuerDown, SaysoError, StoreDown, Unauthenticated
 from sayso_engine.intake.personal_asks import PersonalAsks
 from sayso_engine.model.budget import Budget
 from sayso_engine.model.callers import Caller
@@ -164,7 +164,7 @@ class HookRoutes:
         """The reply that denies, in the payload's own shape if that can be had. A stranger's payload is not read."""
         cause = cause_of(error)
         try:
-            if not isinstance(error, Unauthenticated):
+            if not isinstance(error, Unauthenticated | IssuerDown):
                 await exchange.read_body()
             return await exchange.run(partial(exchange.payload.fail, cause))
         except Exception:
