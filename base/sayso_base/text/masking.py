@@ -81,11 +81,16 @@ _PLACES = (
     (Found.AFTER_FLAG, re.compile(rf"""\bcurl [^\n;|&]{{0,300}}?(?<= )(?:-u ?|--user[ =])["']?[\w.@-]+:{_VALUE}""")),
     (Found.AFTER_FLAG, re.compile(rf"\b(?:mysql\w*|mariadb) [^\n;|&]{{0,300}}?(?<= )-p{_VALUE}")),
 )
-# A plan lines up its `=` signs, and gives a changed value after an arrow. A diff puts a sign before a key's lines.
+# A plan lines up its `=` signs, and gives a changed value after an arrow.
+_PLAN_INDENT = r"[ \t]*+(?:[-+~] ++)?"
+_PLAN_NAME = rf"[\w.-]{{0,80}}?{_SECRET_WORD}(?:_string)?"
+_PLAN_VALUE = r'"((?:[^"\\\n]|\\.){1,500})"'
 _IN_A_PLAN = re.compile(
-    rf"""^[ \t]*+(?:[-+~] ++)?"?[\w.-]{{0,80}}?{_SECRET_WORD}"? ++= "([^"\n]{{1,500}})"(?: -> "([^"\n]{{1,500}})")?""",
+    rf'^{_PLAN_INDENT}(?:"?{_PLAN_NAME}"?|name ++= "{_PLAN_NAME}"\n{_PLAN_INDENT}value)'
+    rf" ++= {_PLAN_VALUE}(?: -> {_PLAN_VALUE})?",
     re.IGNORECASE | re.MULTILINE,
 )
+# A diff puts a sign before a key's lines.
 _KEY_IN_A_DIFF = re.compile(r"PRIVATE KEY-----(?:\r?\n[-+ ] *+[A-Za-z0-9+/=]{4,}+(?=\r?\n|\Z))+")
 _KEY_LINE_IN_A_DIFF = re.compile(r"\n[-+ ] *+([A-Za-z0-9+/=]{16,})")
 # Every pattern above needs one of these, in lower case. Most text has none, and is passed over at once.
@@ -142,6 +147,11 @@ def mask_file(text: str) -> str:
         for line in _KEY_LINE_IN_A_DIFF.finditer(text, *block.span()):
             spans.append(Span(*line.span(1), Found.BY_FORM, line.start(1)))
     return mask(hide(text, spans))
+
+
+def mask_script(text: str) -> str:
+    """`mask` for a file that is run. What looks like a quoted value there may lie between two strings, and be code."""
+    return hide(text, (span for span in find_secrets(text) if span.inert))
 
 
 def _is_data(text: str, span: Span) -> bool:

@@ -5,8 +5,11 @@ import unicodedata
 
 from sayso_base.text.invisible_characters import BLANKS, EMOJI_STYLE, JOINER, KEYCAP, NON_JOINER, PICTURE
 
+WIDEST_GAP = 32
+"""A longer run of spaces could push text out of sight, so it is spelt out."""
+
 _UNUSUAL = re.compile(r"([^\n\t -~])\1*")
-_PADDING = re.compile(r"[ \t]{33,}|\t[ \t]{7,}")
+_PADDING = re.compile(rf"[ \t]{{{WIDEST_GAP + 1},}}|\t[ \t]{{7,}}")
 _BLANK_LINES = re.compile(r"\n(?:[ \t]*+\n){3,}")
 _HIDDEN_KINDS = frozenset({"Cc", "Cf", "Cn", "Co", "Cs", "Zl", "Zp", "Zs"})
 # The blank Braille cell and the stand-in for an object take up room, but show nothing.
