@@ -205,7 +205,7 @@ class Card:
         blocks = []
         for block in content(ask.subject, ask.caller, ask.session, longest=longest, quote_length=quote_length):
             if block.style is Style.CODE:
-                block = Block(Style.CODE, marked(block.text))
+                block = Block(Style.CODE, marked(block.text, is_call=bool(ask.subject.tool)))
             blocks.append(block)
         return blocks + audience(ask)
 

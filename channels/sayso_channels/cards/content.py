@@ -22,6 +22,8 @@ _HEADING_TITLE = 100
 _LONGEST_NAME = 60
 _REPLACED_ROOM = 500
 _SUMMARY_STAKE = 120
+_END_ROOM = 300
+_END_LINES = 5
 _CALLERS_WORD = "The caller's own word, like the title:"
 _OWN_LABELS = re.compile(r"\b(?:why|task|claims?|project|branch|session|similar|for|reply|expires)\b", re.IGNORECASE)
 
@@ -53,7 +55,7 @@ def content(
 ) -> list[Block]:
     """All that a card says of the request, most telling first, but the stakes and the provenance.
 
-    The call is cut at `longest`.
+    The call is cut at `longest`. A file that may be cut is followed by its last lines.
     """
     title = reveal_line(subject.title)
     blocks = []
@@ -68,8 +70,8 @@ def content(
 def request_blocks(subject: Subject, longest: int | None = None) -> list[Block]:
     """What is asked for and why a person is asked, without the title or where it comes from."""
     # A plain Ask's detail is set as code too: it is the caller's text, and must not pass for Sayso's.
-    blocks = [Block(Style.CODE, _start_of(subject.body, longest))]
-    blocks += _excerpts(flagged_excerpts(subject))
+    body = [Block(Style.CODE, _start_of(subject.body, longest))]
+    blocks = list(_excerpts(flagged_excerpts(subject)))
     fields = (_field(name, value, subject) for name, value in subject.other_fields)
     blocks.append(Block(Style.TEXT, "\n".join(fields)))
     blocks += _excerpts(replaced_excerpts(subject, _REPLACED_ROOM))
@@ -78,7 +80,16 @@ def request_blocks(subject: Subject, longest: int | None = None) -> list[Block]:
         blocks += option_blocks(subject.form)
     elif subject.explanation and subject.kind is Kind.REQUEST:
         blocks.append(Block(Style.TEXT, f"Why: {reveal_line(subject.explanation.why_risky)}"))
-    return _under_its_label([block for block in blocks if block.text.strip()], subject)
+    if not sent_file(subject):
+        return _under_its_label(_filled([*body, *blocks]), subject)
+    if longest:
+        body += _ending(subject.body)
+    # A file's text stays above the label, since the subject is its hash.
+    return [*_filled(body), *_under_its_label(_filled(blocks), subject)]
+
+
+def _filled(blocks: list[Block]) -> list[Block]:
+    return [block for block in blocks if block.text.strip()]
 
 
 def _start_of(body: str, longest: int | None) -> str:
@@ -91,20 +102,27 @@ def _start_of(body: str, longest: int | None) -> str:
     return f"{shown}…"
 
 
+def _ending(text: str) -> list[Block]:
+    """The last lines of a long file, for a card that shows only its start. A plan has its totals there."""
+    if len(text) <= 2 * _END_ROOM:
+        return []
+    lines = text[-_END_ROOM:].rstrip().split("\n")[1:]
+    ending = "\n".join(lines[-_END_LINES:]).strip("\n")
+    if not ending:
+        return []
+    return [Block(Style.NOTE, "The file ends:"), Block(Style.CODE, reveal(ending))]
+
+
 def _is_vouched_for(subject: Subject) -> bool:
     """Whether it is a plain Ask with a subject or a proof, beside which the caller's word must be told apart."""
     return not subject.tool and bool(subject.artifact or subject.proven)
 
 
 def _under_its_label(blocks: list[Block], subject: Subject) -> list[Block]:
-    """A file's text stays above the label, since the subject is its hash."""
-    start = 0
-    if sent_file(subject) and blocks and blocks[0].style is Style.CODE:
-        start = 1
     # The detail beside a file has a label of its own.
-    if not _is_vouched_for(subject) or subject.excerpts or not blocks[start:]:
+    if not _is_vouched_for(subject) or subject.excerpts or not blocks:
         return blocks
-    return [*blocks[:start], Block(Style.NOTE, _CALLERS_WORD), *blocks[start:]]
+    return [Block(Style.NOTE, _CALLERS_WORD), *blocks]
 
 
 def option_blocks(form: AnswerForm) -> list[Block]:

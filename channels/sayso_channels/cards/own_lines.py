@@ -38,11 +38,17 @@ _COLON = r"\ ?[:∶꞉ː։׃]"
 _CLUE = re.compile("|".join((_SUBJECT, _PROVEN, _NEEDS, _DENIED_BEFORE, _REQUESTED_BY)))
 """It is far quicker to look for than a whole line, and few of a long file's lines have it."""
 _OWN_NAME = re.compile(rf"\W*?(?:{_CLUE.pattern})(?!\w)")
-_OWN_LINE = re.compile(
+_OWN_PHRASE = re.compile(
     rf"""
-    # A phone may wrap a line anywhere, so what only Sayso would say counts anywhere in it.
     (?<!\w) (?: {_SUBJECT}\ ?\((?:{_any_spelling("hashed")}|{_any_spelling("the caller")})
               | {_PROVEN}{_BY}{_any_spelling(" its identity")} | {_DENIED_BEFORE}{_BY} )
+    """,
+    re.VERBOSE,
+)
+"""What only Sayso would say. A phone may wrap a line anywhere, so it counts anywhere in one."""
+_OWN_LINE = re.compile(
+    rf"""
+    {_OWN_PHRASE.pattern}
     # Everyday words count where a line or a part of one starts. A line of a diff starts with its sign.
     | (?:^|[·▪•\t]|\ \ ) [^\w+-]{{0,40}}?
       (?: (?:{_SUBJECT}|{_PROVEN})(?:{_COLON}|\ \(|{_BY}) | {_DENIED_BEFORE} | {_REQUESTED_BY}
@@ -59,8 +65,7 @@ def is_own_name(name: str) -> bool:
 
 def reads_as_own(line: str) -> bool:
     """Whether the line, or a part of it, could be taken for one of Sayso's."""
-    folded = _folded(line)
-    return bool(_CLUE.search(folded) and _OWN_LINE.search(folded))
+    return _has(_OWN_LINE, line)
 
 
 def in_quotes(line: str) -> str:
@@ -75,14 +80,25 @@ def set_apart(line: str) -> str:
     return line
 
 
-def marked(text: str) -> str:
-    """The caller's lines, with a mark before any that reads as Sayso's. Not every platform sets code apart."""
+def marked(text: str, *, is_call: bool) -> str:
+    """The caller's lines, with a mark before any that reads as Sayso's. Not every platform sets code apart.
+
+    A call is often mail or source code, where a line such as `subject: str` is ordinary.
+    """
+    pattern = _OWN_LINE
+    if is_call:
+        pattern = _OWN_PHRASE
     lines = []
     for line in text.split("\n"):
-        if reads_as_own(line):
+        if _has(pattern, line):
             line = _MARK + line
         lines.append(line)
     return "\n".join(lines)
+
+
+def _has(pattern: re.Pattern[str], line: str) -> bool:
+    folded = _folded(line)
+    return bool(_CLUE.search(folded) and pattern.search(folded))
 
 
 def _folded(text: str) -> str:

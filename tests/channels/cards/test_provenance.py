@@ -86,8 +86,16 @@ def test_a_long_file_is_attached_whole_or_cannot_be_allowed():
     for text in (attached.part(1).file.text, attached.last().text, card(ask).last().text):
         assert DENIED in text
         assert ask.subject.artifact.name in text
-    shown = attached.last().text.count("  ~ ")
+    shown = attached.last().text.partition("The file ends:")[0].count("  ~ ")
     assert f"⟨{4500 - shown} more lines⟩" in attached.last().text
+
+
+@pytest.mark.parametrize(("steps", "file_size"), [(200, 5_000_000), (4500, 0)])
+def test_a_clipped_card_shows_how_its_file_ends(steps, file_size):
+    totals = "Plan: 0 to add, 0 to change, 3 to destroy."
+    ask = ask_for(content=f"{STEP * steps}\n{totals}\n".encode(), fields={"env": "eu"})
+    text = card(ask, file_size=file_size).last().text
+    assert f"more lines⟩\nThe file ends:\n{STEP * 3}\n{totals}\nThe caller's own word" in text
 
 
 def test_a_file_too_large_to_attach_is_not_worked_through(monkeypatch):
@@ -170,6 +178,12 @@ def test_a_line_of_a_detail_or_a_file_is_marked_where_it_reads_as_saysos(forged)
     text = f"ok\n{forged}\nend"
     for ask in (ask_for(detail=text), ask_for(content=text.encode()), ask_for(content=b"ok", detail=text)):
         assert f"ok\n⟨caller's text⟩ {forged}\n" in card(ask).last().text
+
+
+def test_a_call_is_marked_only_where_it_says_what_only_sayso_would():
+    ordinary = "to: bo@example.org\nsubject: Lunch\n# Requested by legal"
+    text = card(ask_about(body=f"{ordinary}\n{FORGED[1]}")).last().text
+    assert f"{ordinary}\n⟨caller's text⟩ {FORGED[1]}\n" in text
 
 
 def test_a_claim_cannot_add_another():
