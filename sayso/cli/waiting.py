@@ -30,6 +30,13 @@ class Ending:
     """Ctrl-C was pressed. An Allow that beats the cancel must still not go ahead."""
 
 
+class _Terminated(SystemExit):
+    """SIGTERM came during a wait. A container's first process cannot end by its own signal, and exits with `code`."""
+
+    def __init__(self) -> None:
+        super().__init__(128 + signal.SIGTERM)
+
+
 def origin() -> dict[str, str]:
     """This machine and the current folder, as a request names them."""
     try:
@@ -47,21 +54,36 @@ def await_outcome(connection: Connection, opened: Json) -> Ending:
         with _sigterm_interrupting(opened), _progress(opened) as on_news:
             return Ending(connection.wait(opened, on_news))
     except KeyboardInterrupt:
+        return Ending(_cancel(connection, opened), was_interrupted=True)
+    except _Terminated:
         try:
-            cancelled = connection.request("DELETE", f"/v1/asks/{opened['id']}")
-        except Unreachable as error:
-            raise Unreachable(f"Ask {opened['code']} could not be cancelled, and may still be open. {error}") from None
-        return Ending(cancelled, was_interrupted=True)
+            _cancel(connection, opened)
+        finally:
+            # Whoever sent the signal expects the process to end by it.
+            signal.raise_signal(signal.SIGTERM)
+        raise
+
+
+def _cancel(connection: Connection, opened: Json) -> Json:
+    try:
+        cancelled: Json = connection.request("DELETE", f"/v1/asks/{opened['id']}")
+    except Unreachable as error:
+        raise Unreachable(f"Ask {opened['code']} could not be cancelled, and may still be open. {error}") from None
+    return cancelled
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
 
 
 @contextmanager
 def _sigterm_interrupting(opened: Json) -> Iterator[None]:
-    """Makes SIGTERM, with which CI ends a job, cancel the Ask as Ctrl-C does. A detached Ask is to outlive its job."""
+    """Makes SIGTERM, with which CI ends a job, cancel the Ask first. A detached Ask is to outlive its job."""
     is_unhandled = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     if opened["detached"] or not is_unhandled or threading.current_thread() is not threading.main_thread():
         yield
         return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _terminate)
     try:
         yield
     finally:

@@ -156,3 +156,12 @@ async def test_progress_counts_filled_places_and_a_detached_ask_outlives_sigterm
         waiting.signal(signal.SIGTERM)
         await waiting.done()
         assert (await machine.pending())["id"] == opened.id
+
+
+async def test_sigterm_cancels_the_ask_and_still_ends_the_process(served):
+    asking = await served.start("ask", "Ship?", "--subject", "v1")
+    await asking.says("Ctrl-C cancels it")
+    asking.signal(signal.SIGTERM)
+    assert (await asking.done()).code == -signal.SIGTERM
+    [record] = await served.records("ask.closed")
+    assert record["state"] == "cancelled"
