@@ -11,6 +11,8 @@ from channel_contracts.waiting import until
 from sayso_channels import Action
 from tests.support.machine import payload, table
 
+pytestmark = pytest.mark.slow
+
 POLICY = """
 [[route]]
 match = ["topic:prod-*", "Bash(terraform apply*)"]

@@ -1,7 +1,11 @@
 """A caller's `KUBECONFIG` reaches the judge, over real processes."""
 
+import pytest
+
 from tests.support.kubeconfigs import kubeconfig, write_kubeconfig
 from tests.support.machine import payload
+
+pytestmark = pytest.mark.slow
 
 DELETE = "kubectl delete pod web-0"
 

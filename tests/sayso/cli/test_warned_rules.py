@@ -1,6 +1,10 @@
 """Rules that match nothing or cover everything, as `permissions add`, `status` and the doctor tell of them."""
 
+import pytest
+
 from tests.support.engine.policies import permissions
+
+pytestmark = pytest.mark.slow
 
 
 async def test_a_dead_rule_is_refused_and_a_broad_one_is_added_with_a_warning(machine):

@@ -9,6 +9,8 @@ from channel_contracts.waiting import until
 from tests.support.machine import payload, table
 from tests.support.redises import Redis
 
+pytestmark = pytest.mark.slow
+
 HOOK = "/v1/hooks/claude-code"
 
 
@@ -48,7 +50,6 @@ async def test_unknown_tokens_are_on_record_but_cannot_fill_it(running):
     assert 0 < counted[0]["count"] <= 20
 
 
-@pytest.mark.slow
 async def test_denial_while_redis_is_down_is_recorded_when_it_is_back_once_for_all_retries(machine, redis_program):
     port = free_port()
     redis = Redis(redis_program, machine.folder / "redis", "appendonly yes", "appendfsync always", port=port)

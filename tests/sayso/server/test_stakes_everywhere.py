@@ -11,6 +11,8 @@ from tests.support.agents.mcp_wire import request, text
 from tests.support.kubeconfigs import kubeconfig, write_kubeconfig
 from tests.support.machine import payload
 
+pytestmark = pytest.mark.slow
+
 DELETE = "kubectl delete pod web-0"
 
 

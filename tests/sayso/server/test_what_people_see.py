@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.machine import payload
 
+pytestmark = pytest.mark.slow
+
 REAL = "host: db\npassword: old-value-1\ntimeout: 30\n"
 
 
