@@ -241,6 +241,7 @@ BROKEN = {
     ),
     "test_a_private_ask_reaches_no_room_and_no_notifier": CopiesToItsRooms,
     "test_a_person_steers_their_sessions_from_chat": hears_typed(sent=1.0),
+    "test_the_subject_and_an_earlier_denial_outlast_any_clipping_and_stay_inert": rewrites(lambda b: b.text[:60]),
     "test_the_stakes_come_before_the_command_and_stay_inert": sends(lambda m: replace(m, blocks=m.blocks[::-1])),
     "test_a_flood_is_summarised_and_can_be_listed_seen_and_denied": rewrites(lambda b: b.text.replace("more Ask", "")),
     "test_a_notifier_gets_a_summary_of_a_flood_or_else_every_card": SendsOnlyAFew,
