@@ -9,6 +9,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from sayso.client import Json, seconds_left
+from sayso_approvals.model.quorums import spell_require
 from sayso_base.text.visible import reveal_line
 from sayso_base.times import SECOND, from_iso, spell_duration
 
@@ -213,7 +214,7 @@ def _needs(ask: Json) -> str:
         return ""
     groups = [group for group in (ask["group"], ask["escalated"]) if group]
     if "require" in ask:
-        needs = " and ".join(f"{count} from {group}" for group, count in ask["require"].items())
+        needs = spell_require(ask["require"].items())
     elif groups:
         needs = f"{ask['quorum']} from {' or '.join(groups)}"
     else:

@@ -11,7 +11,7 @@ from sayso.client import Json
 from sayso_approvals.model.asks import Kind
 from sayso_approvals.model.holds import HoldKind
 from sayso_approvals.model.sessions import session_name
-from sayso_approvals.model.topic_globs import overlap
+from sayso_approvals.model.topic_globs import folded, overlap
 from sayso_base.errors import BadInput
 from sayso_base.times import SECOND, from_iso, parse_duration
 
@@ -176,12 +176,8 @@ def _fits(name: object, globs: Sequence[str]) -> bool:
     """Whether a name that is not empty is one of the globs, or matches one. As in a route, case does not count."""
     if not isinstance(name, str) or not name:
         return False
-    name = _folded(name)
-    return any(name == glob or fnmatchcase(name, glob) for glob in map(_folded, globs))
-
-
-def _folded(text: str) -> str:
-    return text.strip().casefold()
+    name = folded(name)
+    return any(name == glob or fnmatchcase(name, glob) for glob in map(folded, globs))
 
 
 def _names_of_ask(record: Json) -> list[object]:

@@ -127,8 +127,7 @@ def _progress(opened: Json) -> Iterator[Callable[[Json, Unreachable | None], Non
 
 def _votes(ask: Json) -> list[str]:
     """Who has allowed it so far. Where each group has its places, a vote may fill none."""
-    counted = ask.get("counted", len(ask["votes"]))
-    lines = [f"{vote['person']} allowed it ({counted} of {ask['quorum']})." for vote in ask["votes"]]
+    lines = [f"{vote['person']} allowed it ({ask_text.progress(ask)})." for vote in ask["votes"]]
     if ask.get("wanted"):
         lines.append(reveal_line(f"Still wanted: {', '.join(ask['wanted'])}."))
     return lines

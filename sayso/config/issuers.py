@@ -1,10 +1,10 @@
 """The keys of a table that say who signs identity tokens, and where that issuer's public keys are."""
 
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from sayso_base.hosts import is_loopback
 from sayso_base.settings import Secret
 from sayso_channels.api.options import check_url
 
@@ -42,11 +42,3 @@ def check_private(key: str, url: str) -> None:
         raise ValueError(f"{key} must start with https://, or anyone on the network could forge a token")
     if "@" in parts.netloc or "#" in url or url != url.strip():
         raise ValueError(f"{key} must be an address alone, with no user, fragment or space in it")
-
-
-def is_loopback(host: str) -> bool:
-    """Whether the host of a URL is this machine."""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -346,6 +346,11 @@ class Ask(Struct, frozen=True, kw_only=True):
         return sum(vote.choice is Choice.ALLOW for vote in self.votes)
 
     @property
+    def awaits_a_repeat(self) -> bool:
+        """Whether a change of groups has filled every place. Only a vote closes an Ask, so it then takes one more."""
+        return self.pending and self.places is not None and not self.places.wanted
+
+    @property
     def ends(self) -> int:
         """When it closes if nobody answers."""
         return min(self.deadline, self.abandon_at or self.deadline)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
@@ -42,11 +41,6 @@ class Scope(Struct, frozen=True, kw_only=True):
     person_id: str = ""
     topics: str = ""
     """A glob, in lower case."""
-
-    def covers_topic(self, topic: str) -> bool:
-        """Whether an Ask on this topic is within it. As in a route, letter case and outer blanks do not count."""
-        topic = topic.strip().casefold()
-        return bool(topic and self.topics) and fnmatchcase(topic, self.topics)
 
     def covers(self, caller_id: str, session: str, roster: Roster) -> bool:
         """Whether a call of this caller and session is within it."""

@@ -322,9 +322,7 @@ def _flaw(ask: Ask, event: Voted, person: Person) -> VoteResult | None:
         return VoteResult.NO_GRANT
     if event.choice is Choice.DENY:
         return None
-    # A change of groups can complete the places. That closes nothing by itself, so one of the voters says it again.
-    awaits_a_repeat = ask.places is not None and not ask.places.wanted
-    if any(vote.person_id == person.id for vote in ask.votes) and not awaits_a_repeat:
+    if any(vote.person_id == person.id for vote in ask.votes) and not ask.awaits_a_repeat:
         return VoteResult.REPEATED
     channel = event.via or event.channel
     if channel != CLI and not ask.route.uses(channel):

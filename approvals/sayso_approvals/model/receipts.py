@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from sayso_approvals.model.holds import Scope
+from sayso_approvals.model.topic_globs import fits
 from sayso_base.errors import Forbidden
 from sayso_base.times import SECOND, minute
 
@@ -46,7 +46,7 @@ def check_claims(claims: Claims, demands: Demands, now: int) -> None:
         raise BadReceipt(f"The receipt is for {claims.sub}, not for {demands.subject:.500}. That needs its own Ask.")
     if now >= claims.exp * SECOND:
         raise BadReceipt(f"The receipt expired at {minute(claims.exp * SECOND)}. Ask again.")
-    if demands.topic is not None and not Scope(topics=demands.topic.strip().casefold()).covers_topic(claims.topic):
+    if demands.topic is not None and not fits(claims.topic, demands.topic):
         raise BadReceipt(f"The receipt is {spell_topic(claims)}, not on {demands.topic:.200}. Ask on that topic.")
     if len(claims.approvers) < demands.min_approvers:
         who = ", ".join(claims.approvers)

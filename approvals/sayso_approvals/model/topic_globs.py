@@ -1,4 +1,4 @@
-"""Globs over topics, as a freeze names them. As in a route, letter case and outer blanks do not count."""
+"""Globs over topics. As in a route, letter case and outer blanks do not count."""
 
 import re
 from fnmatch import fnmatchcase
@@ -12,9 +12,20 @@ _PIECE = re.compile(r"\[!?+.[^\]]*\]|.", re.DOTALL)
 """A set of characters, or one character, which may be a wildcard."""
 
 
+def folded(text: str) -> str:
+    """A topic or a glob as it is compared."""
+    return text.strip().casefold()
+
+
+def fits(topic: str, glob: str) -> bool:
+    """Whether the topic fits the glob. No glob takes an empty topic."""
+    topic = folded(topic)
+    return bool(topic) and fnmatchcase(topic, folded(glob))
+
+
 def topic_glob(text: str) -> str:
     """The glob as it is stored. Raises `BadInput`."""
-    glob = text.strip().casefold()
+    glob = folded(text)
     if not glob:
         raise BadInput("Name a topic, or a glob such as 'prod-*'.")
     if len(glob) > _LONGEST:
@@ -26,16 +37,16 @@ def topic_glob(text: str) -> str:
 
 def may_fit(topic: str, glob: str) -> bool:
     """Whether an Ask's topic may have fitted a stored glob as it was sent. A part that is masked could be anything."""
-    topic = topic.strip().casefold()
+    topic = folded(topic)
     if MASK in topic:
         return overlap("*".join(map(escape, topic.split(MASK))), glob)
-    return bool(topic) and fnmatchcase(topic, glob)
+    return fits(topic, glob)
 
 
 def overlap(one: str, other: str) -> bool:
     """Whether some topic fits both globs. Two sets of characters in the same place are taken to share one."""
-    ours = _PIECE.findall(one.strip().casefold())
-    theirs = _PIECE.findall(other.strip().casefold())
+    ours = _PIECE.findall(folded(one))
+    theirs = _PIECE.findall(folded(other))
     # Each pair is how far into the two globs some start of a topic gets.
     reached = {(0, 0)}
     for here in range(len(ours) + 1):

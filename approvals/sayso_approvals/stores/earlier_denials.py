@@ -2,6 +2,7 @@
 
 from sayso_approvals.model.artifacts import EarlierDenial
 from sayso_approvals.model.asks import Ask, Choice, State
+from sayso_approvals.model.topic_globs import folded
 from sayso_approvals.redis.encoding import dump, load
 from sayso_approvals.redis.store import Plan, Store
 from sayso_base.times import DAY
@@ -25,19 +26,15 @@ class EarlierDenials:
         topic = ask.subject.topic
         denial = EarlierDenial(code=ask.code, person=vote.person, reason=vote.reason, topic=topic, at=ask.closed)
         key = self._key(artifact.name)
-        plan.write("HSET", key, _folded(topic), dump(denial))
+        plan.write("HSET", key, folded(topic), dump(denial))
         plan.write("PEXPIRE", key, _KEPT)
 
     async def of(self, artifact: str, topic: str) -> tuple[EarlierDenial, ...]:
         """The denials to show on a new Ask: that on its own topic first, and then the newest."""
         stored = await self._store.call("HVALS", self._key(artifact))
         denials = [load(each, EarlierDenial) for each in stored]
-        denials.sort(key=lambda each: (_folded(each.topic) == _folded(topic), each.at), reverse=True)
+        denials.sort(key=lambda each: (folded(each.topic) == folded(topic), each.at), reverse=True)
         return tuple(denials[:_MOST_SHOWN])
 
     def _key(self, artifact: str) -> str:
-        return self._store.keys.denials(self._store.keyring.digest("denied artifact", _folded(artifact).encode()))
-
-
-def _folded(name: str) -> str:
-    return name.strip().casefold()
+        return self._store.keys.denials(self._store.keyring.digest("denied artifact", folded(artifact).encode()))

@@ -20,7 +20,8 @@ class Removals:
     async def revoke_token(self, name: str, *, by: str) -> Token:
         """As `Tokens.revoke`. Its Asks are closed when this returns."""
         roster = await self._approvals.people.roster()
-        others = [token for token in roster.tokens.values() if token.name.casefold() != name.casefold()]
+        revoked = roster.token_named(name)
+        others = [token for token in roster.tokens.values() if token is not revoked]
         await self._cancel_ahead(roster, Roster(people=roster.people.values(), tokens=others))
         token = await self._approvals.tokens.revoke(name, by=by)
         await self._cancel_the_rest()

@@ -9,7 +9,7 @@ from sayso_approvals.model.roster import Roster
 def needs(route: Route) -> str:
     """Such as `Needs 1 from sre and 1 from security`. Empty if any one person will do."""
     if route.require:
-        return f"Needs {spell_require(route)}"
+        return f"Needs {spell_require(route.require)}"
     if route.group:
         return f"Needs {route.quorum} from {route.group}"
     if route.quorum > 1:
@@ -33,11 +33,6 @@ def progress(ask: Ask) -> str:
     if names := ", ".join(vote.person for vote in _allows(ask)):
         return f"{count}: {names}"
     return f"{count} needed"
-
-
-def awaits_a_repeat(ask: Ask) -> bool:
-    """Whether a change of groups has filled every place. Only a vote closes an Ask, so it then takes one more."""
-    return ask.pending and ask.places is not None and not ask.places.wanted
 
 
 def next_step(ask: Ask) -> str:

@@ -10,7 +10,6 @@ from sayso_approvals.stores.channel_state import Copy
 from sayso_approvals.stores.ledger import Reading
 from sayso_base.times import DAY, HOUR
 from sayso_channels.api.options import ChannelSettings, Told, TwoWaySettings
-from sayso_channels.cards.quorum import awaits_a_repeat
 from sayso_channels.worker.chat_card import can_be_sent_again
 from sayso_channels.worker.places import places_for, places_on
 
@@ -51,7 +50,7 @@ class Comparison:
                 words.append("escalated")
             if ask.retry and not ask.retry.is_waiting:
                 words.append("left")
-        elif awaits_a_repeat(ask) and isinstance(self._settings, TwoWaySettings):
+        elif ask.awaits_a_repeat and isinstance(self._settings, TwoWaySettings):
             words.append("again")
         return " ".join(words)
 
@@ -98,7 +97,7 @@ class Comparison:
         if not ask.pending or not ask.reminders:
             return []
         voters = []
-        if not awaits_a_repeat(ask):
+        if not ask.awaits_a_repeat:
             voters = [vote.person_id for vote in ask.votes]
         route = replace(ask.route, barred=(*ask.route.barred, *voters))
         places = places_on(route, reading.roster, self._name, self._settings).keys()

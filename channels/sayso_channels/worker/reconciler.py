@@ -29,7 +29,6 @@ from sayso_base.errors import NotFound, StoreDown, Unreadable
 from sayso_channels.api.failures import ChannelError, Permanent, RetryAfter
 from sayso_channels.api.options import ChannelSettings, Told
 from sayso_channels.cards.card import Card
-from sayso_channels.cards.quorum import awaits_a_repeat
 from sayso_channels.worker.chat_card import ChatCard, file_refusal
 from sayso_channels.worker.comparison import Comparison, standing_of
 from sayso_channels.worker.delivery import delivery_on
@@ -296,7 +295,7 @@ class Reconciler:
             ways = [partial(edit, full), partial(edit, card.bare()), partial(follow_up, card.bare())]
         elif not ask.pending:
             ways = [partial(follow_up, card.brief()), partial(follow_up, card.bare())]
-        elif awaits_a_repeat(ask):
+        elif ask.awaits_a_repeat:
             # The card cannot be made to say so, and a button that was pressed may not work twice.
             ways = [partial(follow_up, card.last())]
         for way in ways:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from sayso_approvals.model.asks import LONGEST_TIMEOUT, Route
+from sayso_approvals.model.asks import LONGEST_TIMEOUT
 from sayso_approvals.model.quorums import spell_require
 from sayso_approvals.model.roster import check_name
 from sayso_base.errors import BadInput
@@ -59,7 +59,7 @@ class RouteTable(Struct, frozen=True, kw_only=True):
     def needs(self) -> str:
         """Who must allow, in words."""
         if self.require:
-            return spell_require(Route(require=tuple(self.require.items())))
+            return spell_require(self.require.items())
         if self.group == REQUESTER:
             return "the requester"
         if self.group:

@@ -13,6 +13,7 @@ from sayso.cli.output import AsJson, print_result, tell
 from sayso.client import CONNECTION_NAME, Connection, Refused, Unreachable, expand
 from sayso.config.home import Home, write_private
 from sayso_base.errors import BadInput
+from sayso_base.hosts import is_loopback
 
 
 def add_to(app: typer.Typer) -> None:
@@ -63,19 +64,10 @@ def _check_address(home: Home, url: str, ca_file: str) -> None:
     parts = urlsplit(url)
     if "@" in parts.netloc or "?" in url or "#" in url or not url.isascii():
         raise BadInput("Give only the gateway's address, in ASCII, with no user, token, query or fragment in it.")
-    if parts.scheme == "http" and not _is_loopback(parts.hostname or ""):
+    if parts.scheme == "http" and not is_loopback(parts.hostname or ""):
         raise BadInput("Plain http would show the token to the network, and let it forge an allow. Use https://.")
     if parts.scheme == "http" and ca_file:
         raise BadInput("--ca-file is for an https:// URL.")
-
-
-def _is_loopback(host: str) -> bool:
-    import ipaddress
-
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _read_token() -> str:

@@ -106,7 +106,7 @@ def _kind(ask: Ask) -> Kind:
 
 def _standing_vote(person: Person | None, ask: Ask) -> Vote | None:
     """The person's vote, unless the Ask waits for one of its voters to repeat theirs."""
-    if person is None or quorum.awaits_a_repeat(ask):
+    if person is None or ask.awaits_a_repeat:
         return None
     return next((vote for vote in ask.votes if vote.person_id == person.id), None)
 

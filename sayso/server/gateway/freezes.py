@@ -10,7 +10,6 @@ from sayso.server.api.routes import HttpRoute
 from sayso_approvals.model.holds import Hold
 from sayso_approvals.model.topic_globs import overlap
 from sayso_approvals.stores.all_stores import Approvals
-from sayso_approvals.stores.freezes import Freezes
 from sayso_base.times import iso, parse_duration
 from sayso_engine.intake.policy_file import PolicyFile
 from sayso_engine.policy.policy import Policy
@@ -67,7 +66,7 @@ class FreezeRoutes:
         ]
 
     async def _list(self, _: web.Request, identity: Identity) -> list[replies.Freeze]:
-        return await freezes_seen_by(identity, self._freezes)
+        return freezes_seen_by(identity, await self._freezes.standing())
 
     async def _freeze(self, _: web.Request, identity: Identity, order: FreezeOrder) -> replies.FreezeChanged:
         length = 0
@@ -84,10 +83,10 @@ class FreezeRoutes:
         return replies.FreezeChanged(change.message, _freeze_reply(change.hold))
 
 
-async def freezes_seen_by(identity: Identity, freezes: Freezes) -> list[replies.Freeze]:
+def freezes_seen_by(identity: Identity, standing: list[Hold]) -> list[replies.Freeze]:
     """The standing freezes. A token that is limited to topics sees those that bear on them."""
     globs = identity.caller.topics or ("*",)
-    seen = [hold for hold in await freezes.standing() if any(overlap(hold.scope.topics, each) for each in globs)]
+    seen = [hold for hold in standing if any(overlap(hold.scope.topics, each) for each in globs)]
     return [_freeze_reply(hold) for hold in seen]
 
 

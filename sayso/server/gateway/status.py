@@ -56,8 +56,9 @@ class StatusRoutes:
             if beat.health.channel:
                 channels.append(beat.health.channel)
         holds = (await self._approvals.holds.holds()).on_sessions
+        freezes = await self._approvals.freezes.standing()
         holds_problem = ""
-        if holds or await self._approvals.freezes.standing():
+        if holds or freezes:
             holds_problem = blind_to_holds(beats)
         return replies.Status(
             ready=extent.backlog < limit,
@@ -71,7 +72,7 @@ class StatusRoutes:
             audit=replies.Audit(extent.bookmark.seq, extent.backlog, limit, _archiver_problem(beats)),
             holds=[hold_reply(hold) for hold in await self._holds_seen_by(identity, holds, roster)],
             holds_problem=holds_problem,
-            freezes=await freezes_seen_by(identity, self._approvals.freezes),
+            freezes=freezes_seen_by(identity, freezes),
             policies_differ=differing_policies(beats),
         )
 

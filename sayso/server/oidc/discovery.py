@@ -16,8 +16,9 @@ from msgspec import Struct
 from yarl import URL
 
 from sayso.client import expand
-from sayso.config.issuers import IssuerSettings, check_private, is_loopback
+from sayso.config.issuers import IssuerSettings, check_private
 from sayso_base.errors import BadInput, IssuerDown
+from sayso_base.hosts import is_loopback
 from sayso_base.settings import read_text
 from sayso_base.tls import client_context
 
